@@ -1,0 +1,1 @@
+"""All of Fluewise's computation and file formats. Nothing here imports Qt."""

@@ -1,0 +1,1 @@
+"""Support for the operator: monitoring, setting optimisation and tasks."""

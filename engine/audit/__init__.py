@@ -1,0 +1,1 @@
+"""Cleaner-production audits: index system, AHP, scores and the LSSVM evaluator."""

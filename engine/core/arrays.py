@@ -1,0 +1,52 @@
+"""Array types for annotations. A dataclass field of one of these types can be saved in a project."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class ArrayStore(Protocol):
+    """Keeps arrays beside the JSON that refers to them by name."""
+
+    def put(self, array: NDArray[Any]) -> str: ...
+
+    def get(self, name: str) -> NDArray[Any]: ...
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """Makes pydantic exchange an array for its name in the `ArrayStore` that is given as context."""
+
+    dtype: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        def load(name: str, info: Any) -> Any:
+            array = info.context.get(name)
+            if array.dtype != self.dtype:
+                raise ValueError(f"array {name} holds {array.dtype}, not {self.dtype}")
+            return array
+
+        def save(array: Any, info: Any) -> Any:
+            return info.context.put(np.asarray(array, self.dtype))
+
+        return core_schema.with_info_after_validator_function(
+            load,
+            core_schema.str_schema(),
+            serialization=core_schema.plain_serializer_function_ser_schema(save, info_arg=True),
+        )
+
+
+FloatArray = Annotated[NDArray[np.float64], _Stored("float64")]
+IntArray = Annotated[NDArray[np.int64], _Stored("int64")]
+BoolArray = Annotated[NDArray[np.bool_], _Stored("bool")]
+TimeArray = Annotated[NDArray[np.datetime64], _Stored("datetime64[ms]")]
+
+
+def true_runs(mask: BoolArray) -> tuple[IntArray, IntArray]:
+    """The first row, and the row after the last, of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]

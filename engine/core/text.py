@@ -1,0 +1,26 @@
+"""Small pieces of wording that messages share."""
+
+from collections.abc import Iterable
+
+
+def counted(number: int, singular: str, plural: str | None = None) -> str:
+    """'1 row', '43,200 rows'."""
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """'a, b and c', or 'a, b and 7 more' where there are over `most` items."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(names: Iterable[str], most: int = 6) -> str:
+    """Like `listed`, for names that the user chose."""
+    return listed((f"'{name}'" for name in names), most)
+
+
+def with_unit(name: str, unit: str) -> str:
+    """'NOx (mg/Nm³)', or just the name where the unit is unknown."""
+    return f"{name} ({unit})" if unit else name

@@ -1,0 +1,1 @@
+"""Plant data: reading exports, preparing them, and handing them to models."""

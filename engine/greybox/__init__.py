@@ -1,0 +1,1 @@
+"""Grey-box equations: their terms, their fitting and the genetic search."""

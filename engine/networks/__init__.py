@@ -1,0 +1,1 @@
+"""Neural networks: forward pass, Levenberg-Marquardt training and pruning."""

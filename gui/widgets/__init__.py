@@ -1,0 +1,1 @@
+"""Plots, tables, forms and banners that the tabs share."""
