@@ -35,8 +35,9 @@ given the analyser's alone.
 """
 ANALYSER_DELAY_S = 120.0
 TIME_CONSTANTS_S = {NOX: 120.0, CO: 60.0, STEAM: 360.0, FLUE_GAS: 300.0}
-PURGE_EVERY_H = 8.0
-PURGE_H = 10 / 60
+PURGE_EVERY_S = 8 * HOUR_S
+PURGE_S = 600.0
+_FIRST_PURGE_S = 3 * HOUR_S
 
 # The standard deviation of each sensor's noise, and the decimals that the historian keeps. Damper and tilt
 # are positions, which rightly stay constant.
@@ -80,11 +81,8 @@ def simulate(settings: BoilerSettings) -> Simulation:
     truth |= _outputs(timeline, settings, truth)
     truth[NOX] *= nitrogen
     readings = {tag.name: _read(timeline, settings, tag.name, truth[tag.name]) for tag in TAGS}
-    purging = (
-        settings.purges
-        & (timeline.hours % PURGE_EVERY_H >= 3)
-        & (timeline.hours % PURGE_EVERY_H < 3 + PURGE_H - 1e-9)
-    )
+    since_purge = (np.arange(rows) - timeline.rows_in(_FIRST_PURGE_S)) % timeline.rows_in(PURGE_EVERY_S)
+    purging = settings.purges & (since_purge < timeline.rows_in(PURGE_S))
     readings[NOX] = _held(readings[NOX], purging)
     step = np.timedelta64(round(1000 * settings.step_s), "ms")
     dataset = Dataset(
@@ -132,4 +130,4 @@ def _read(timeline: Timeline, settings: BoilerSettings, name: str, true: FloatAr
 
 
 def _held(values: FloatArray, holding: BoolArray) -> FloatArray:
-    return values[np.maximum.accumulate(np.where(holding, 0, np.arange(len(values))))]
+    return values.take(np.maximum.accumulate(np.where(holding, 0, np.arange(len(values)))))
