@@ -1,0 +1,87 @@
+"""What training a network leaves behind, and what it shows while it runs."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from engine.core.arrays import FloatArray
+from engine.models.model import Model, Search
+from engine.networks.network import Network
+from engine.networks.settings import NetworkSettings
+
+
+class Verdict(StrEnum):
+    """What became of a network of one size, and why."""
+
+    START = "Starting size"
+    NO_WORSE = "Accepted: no worse"
+    PASSED = "Accepted: L is within the limit"
+    VALIDATES = "Accepted: validates as well"
+    FAILED = "Rejected: L is over the limit"
+    FAILED_TWICE = "Rejected: L is over the limit, validates worse"
+    VALIDATES_WORSE = "Rejected: validates worse"
+
+    @property
+    def accepted(self) -> bool:
+        return self not in (Verdict.FAILED, Verdict.FAILED_TWICE, Verdict.VALIDATES_WORSE)
+
+
+@dataclass(frozen=True)
+class FTest:
+    """The statistic L and its critical value, for `samples` independent rows."""
+
+    statistic: float
+    critical: float
+    samples: float
+
+
+@dataclass(frozen=True)
+class PruningStep:
+    """Errors are RMS, in the target's unit. A test is None at the start, and with too few samples."""
+
+    nodes: int
+    weights: int
+    training_error: float
+    validation_error: float
+    published: FTest | None
+    corrected: FTest | None
+    verdict: Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """RMS errors after each Levenberg-Marquardt step, from the largest network down through the pruning.
+
+    It is also the `detail` of the progress updates, for live plots.
+    """
+
+    training_errors: FloatArray
+    validation_errors: FloatArray
+    pruning: tuple[PruningStep, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkFit:
+    """The search's result, with the choices that a refit on more rows keeps.
+
+    `time_constants`, in rows, and `ridge_penalty` describe the linear model from which every network starts.
+    """
+
+    search: Search[Network]
+    settings: NetworkSettings
+    trace: Trace
+    time_constants: tuple[float, ...]
+    ridge_penalty: float
+    weight_decay: float
+
+    @property
+    def pruning(self) -> tuple[PruningStep, ...]:
+        return self.trace.pruning
+
+    @property
+    def hidden_nodes(self) -> int:
+        return hidden_nodes(self.search.model)
+
+
+def hidden_nodes(model: Model[Network]) -> int:
+    """The size of the largest member."""
+    return max(member.nodes for member in model.members)
