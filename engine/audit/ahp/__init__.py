@@ -1,0 +1,1 @@
+"""The analytic hierarchy process: from experts' pairwise judgments to weights."""
