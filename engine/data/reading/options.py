@@ -1,0 +1,86 @@
+"""How to read a file, and the question that is asked where the file itself cannot tell."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from engine.core.errors import InputError
+
+ALL_SHEETS = "*"
+"""As `sheet`: every sheet that holds data. Excel allows no asterisk in a sheet's name."""
+
+
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
+class Layout(StrEnum):
+    """A column per tag, a row per tag and time, or a time column per tag."""
+
+    WIDE = "wide"
+    LONG = "long"
+    PAIRS = "pairs"
+
+
+class Join(StrEnum):
+    """Whether several files share one time axis, or follow each other as separate recordings."""
+
+    TIME = "time"
+    APPEND = "append"
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """What the user chose. None leaves the choice to the reader.
+
+    Rows and columns count from 1, as in Excel, and 0 says that the file has no such row or column.
+    `usual_date_order` and `usual_decimal` are what earlier files showed. They settle a file that is
+    ambiguous, and never overrule one that is clear.
+    """
+
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+    header_row: int | None = None
+    unit_row: int | None = None
+    description_row: int | None = None
+    first_data_row: int | None = None
+    layout: Layout | None = None
+    time_column: int | None = None
+    tag_column: int | None = None
+    value_column: int | None = None
+    quality_column: int | None = None
+    good_quality: str | None = None
+    join: Join | None = None
+    interval_s: float | None = None
+    usual_date_order: DateOrder | None = None
+    usual_decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """Each of `answers` maps a value of the field `option` of `ImportOptions` to what it would mean."""
+
+    text: str
+    option: str
+    answers: dict[str, str]
+
+
+class Ambiguous(InputError):
+    """The file can be read in several ways. The window asks `question`; the message names the option."""
+
+    def __init__(self, question: Question) -> None:
+        flag = "--" + question.option.replace("_", "-")
+        ways = (
+            f"{flag} {value if value.isalnum() else f'{chr(34)}{value}{chr(34)}'} ({meaning})"
+            for value, meaning in question.answers.items()
+        )
+        super().__init__(f"{question.text} Choose {' or '.join(ways)}.")
+        self.question = question
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ambiguous, (self.question,)
