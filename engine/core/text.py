@@ -1,5 +1,6 @@
 """Small pieces of wording that messages share."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -24,3 +25,10 @@ def quoted(names: Iterable[str], most: int = 6) -> str:
 def with_unit(name: str, unit: str) -> str:
     """'NOx (mg/Nm³)', or just the name where the unit is unknown."""
     return f"{name} ({unit})" if unit else name
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number for people: '1,235', '12.35', '0.001235', '1.235e-07', and nothing for NaN."""
+    if math.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0:.{digits}g}"

@@ -1,0 +1,99 @@
+"""The `.fluewise` file: a zip of versioned JSON and `.npy` arrays, with nothing in it that is executed."""
+
+import json
+import tokenize
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.core.errors import InputError
+from engine.core.files import MAX_UNPACKED_BYTES, replacing
+from engine.core.version import VERSION
+from engine.project.codec import NamedArrays, decode, encode
+from engine.project.project import Project
+
+SUFFIX = ".fluewise"
+FORMAT = 1
+
+_MANIFEST = "fluewise.json"
+_PROJECT = "project.json"
+_ARRAYS = "arrays/"
+_LIMIT = f"{MAX_UNPACKED_BYTES / 1024**3:g} GB"
+# What zipfile, zlib, json, pydantic and numpy raise on bytes that are not what they expect.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    MemoryError,
+)
+
+
+def save_project(project: Project, path: Path) -> None:
+    """Write the project. The file at `path` is replaced only once the new one is complete."""
+    arrays = NamedArrays()
+    text = encode(project, arrays)
+    # Whatever saves must reopen, so both of the reader's checks are made now, while the work is still open.
+    decode(Project, text, arrays)
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, "application": VERSION}))
+        archive.writestr(_PROJECT, text)
+        for name, array in arrays.by_name.items():
+            with archive.open(f"{_ARRAYS}{name}.npy", "w") as entry:
+                np.lib.format.write_array(entry, array, allow_pickle=False)
+        if _unpacked_size(archive) > MAX_UNPACKED_BYTES:
+            raise InputError(f"The project is larger than {_LIMIT}. Delete some models, then save again.")
+
+
+def load_project(path: Path) -> Project:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_format(archive, path)
+            entries = [name for name in archive.namelist() if name.startswith(_ARRAYS) and name != _ARRAYS]
+            arrays = NamedArrays({Path(name).stem: _read_array(archive, name) for name in entries})
+            return decode(Project, archive.read(_PROJECT), arrays)
+    except OSError as error:
+        raise InputError(f"'{path}' cannot be opened: {error.strerror or error}.") from error
+    except DAMAGE as error:
+        raise InputError(
+            f"'{path}' is not a Fluewise project, or it is damaged or was copied only in part. "
+            "Copy it again, or open a backup."
+        ) from error
+
+
+def open_or_new(path: Path) -> Project:
+    """The project that a command adds its result to. Any other file of that name is refused, not replaced."""
+    return load_project(path) if path.exists() and path.stat().st_size else Project()
+
+
+def _check_format(archive: zipfile.ZipFile, path: Path) -> None:
+    if _MANIFEST not in archive.namelist():
+        raise InputError(f"'{path}' is not a Fluewise project. Their names end in {SUFFIX}.")
+    if _unpacked_size(archive) > MAX_UNPACKED_BYTES:
+        raise InputError(f"'{path}' unpacks to more than {_LIMIT}, which is the limit for a project.")
+    version = json.loads(archive.read(_MANIFEST))["format"]
+    if version > FORMAT:
+        raise InputError(
+            f"'{path}' was saved by a newer Fluewise, in format {version}; this one reads up to format "
+            f"{FORMAT}. Install the newer version to open it."
+        )
+
+
+def _unpacked_size(archive: zipfile.ZipFile) -> int:
+    return sum(entry.file_size for entry in archive.infolist())
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as entry:
+        return np.lib.format.read_array(entry, allow_pickle=False)

@@ -1,0 +1,38 @@
+"""The project: one immutable value that holds all of a user's work, and shares its arrays between edits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from engine.advisor.state import AdvisorState
+from engine.audit.audit import Audit
+from engine.core.errors import InputError
+from engine.data.plant import PlantData
+from engine.study.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    data: PlantData | None = None
+    study: Study = field(default_factory=Study)
+    advisor: AdvisorState = field(default_factory=AdvisorState)
+    audit: Audit = field(default_factory=Audit)
+
+    @property
+    def plant(self) -> PlantData:
+        """The plant data, for work that cannot be done without it."""
+        if self.data is None:
+            raise InputError("The project holds no plant data. Import an export in the Data tab first.")
+        return self.data
+
+    def with_data(self, change: Callable[[PlantData], PlantData]) -> Self:
+        return replace(self, data=change(self.plant))
+
+    def with_study(self, change: Callable[[Study], Study]) -> Self:
+        return replace(self, study=change(self.study))
+
+    def with_advisor(self, change: Callable[[AdvisorState], AdvisorState]) -> Self:
+        return replace(self, advisor=change(self.advisor))
+
+    def with_audit(self, change: Callable[[Audit], Audit]) -> Self:
+        return replace(self, audit=change(self.audit))
