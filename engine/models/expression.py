@@ -1,7 +1,7 @@
 """A model member as a small graph of arithmetic, from which its typeset, Excel and Python forms all come."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.models.lags import Lag
 
-Operator = Literal["add", "multiply", "divide", "power", "exp", "sqrt", "tanh", "min", "max"]
+Operator = Literal["add", "multiply", "divide", "power", "exp", "log", "sqrt", "tanh", "min", "max"]
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,16 @@ class Past:
 
 @dataclass(frozen=True, eq=False)
 class Operation:
-    """An operator on its operands. One object may be an operand of many, and is then worked out once."""
+    """An operator on its operands. One object may be an operand of many, and is then worked out once.
+
+    `guard` and `name` serve the typeset form alone. It leaves out a guard, which only keeps its first operand
+    in a safe range, and it shows a derived quantity by its name.
+    """
 
     operator: Operator
     operands: tuple["Expression", ...]
+    guard: bool = False
+    name: str = ""
 
 
 Expression = float | Lag | Past | Operation
@@ -37,6 +43,7 @@ _FUNCTIONS: dict[Operator, Callable[..., Any]] = {
     "divide": np.divide,
     "power": np.power,
     "exp": np.exp,
+    "log": np.log,
     "sqrt": np.sqrt,
     "tanh": np.tanh,
     "min": np.minimum,
@@ -48,17 +55,48 @@ def apply(operator: Operator, *operands: Expression) -> Operation:
     return Operation(operator, operands)
 
 
+def at_least(expression: Expression, low: float) -> Operation:
+    return Operation("max", (expression, float(low)), guard=True)
+
+
+def at_most(expression: Expression, high: float) -> Operation:
+    return Operation("min", (expression, float(high)), guard=True)
+
+
 def clipped(expression: Expression, low: float, high: float) -> Operation:
-    return apply("min", apply("max", expression, float(low)), float(high))
+    return at_most(at_least(expression, low), high)
 
 
-def evaluate(expression: Expression, values: Mapping[Lag | Past, FloatArray]) -> FloatArray:
-    """The expression's value on each row, given a column for each of its variables."""
-    known: dict[object, Any] = dict(values.items())
+def nodes(expression: Expression) -> Iterator[Expression]:
+    """The expression and all its parts, operands first. A shared part comes once for each use."""
+    if isinstance(expression, Operation):
+        for operand in expression.operands:
+            yield from nodes(operand)
+    yield expression
 
-    def value(node: Expression) -> Any:
-        if isinstance(node, Operation) and node not in known:
-            known[node] = _FUNCTIONS[node.operator](*map(value, node.operands))
-        return known[node] if isinstance(node, Lag | Past | Operation) else node
 
-    return np.asarray(value(expression), dtype=np.float64)
+def lags_in(*expressions: Expression) -> tuple[Lag, ...]:
+    """The delayed inputs that the expressions read, in order."""
+    return tuple(sorted({node for part in expressions for node in nodes(part) if isinstance(node, Lag)}))
+
+
+def delayed_by(expression: Expression, rows: int) -> Expression:
+    """The same function of inputs that are `rows` older."""
+    match expression:
+        case Lag():
+            return Lag(expression.input, expression.delay + rows)
+        case Operation():
+            return replace(expression, operands=tuple(delayed_by(part, rows) for part in expression.operands))
+        case _:
+            return expression
+
+
+def evaluate(expression: Expression, values: Mapping[Any, FloatArray]) -> FloatArray:
+    """The expression's value on each row, given a column for each `Lag` and `Past` in it."""
+    return np.asarray(_value(expression, dict(values.items())), dtype=np.float64)
+
+
+def _value(node: Expression, known: dict[object, Any]) -> Any:
+    if isinstance(node, Operation) and node not in known:
+        known[node] = _FUNCTIONS[node.operator](*[_value(operand, known) for operand in node.operands])
+    return known[node] if isinstance(node, Lag | Past | Operation) else node

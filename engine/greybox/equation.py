@@ -1,0 +1,130 @@
+"""A grey-box equation: a sum of terms, which the output follows through up to two first-order lags."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.data.tags import Tag
+from engine.greybox.settings import Element
+from engine.models.expression import Expression, Past, apply, clipped, evaluate, lags_in
+from engine.models.lags import Lag
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """An element applied to delayed tags, with the guards that keep it finite."""
+
+    element: Element
+    expression: Expression
+    meaning: str
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """`coefficient` times the factors' product, whose mean and standard deviation over the fitted rows are
+    `mean` and `spread`. `uncertainty` is the coefficient's standard error."""
+
+    factors: tuple[Factor, ...]
+    coefficient: float
+    uncertainty: float
+    mean: float
+    spread: float
+
+    @property
+    def product(self) -> Expression:
+        return apply("multiply", *(factor.expression for factor in self.factors))
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """`y(t) = Σ aᵢ y(t − i) + (1 − Σ aᵢ) S(t)`, held between `low` and `high`.
+
+    `S = constant + Σ terms` is the steady output. The aᵢ come from positive time constants, in rows, so the
+    equation is stable whatever was fitted.
+    """
+
+    input_tags: tuple[Tag, ...]
+    target_tag: Tag
+    constant: float
+    terms: tuple[Term, ...]
+    time_constants: tuple[float, ...]
+    low: float
+    high: float
+
+    @cached_property
+    def lags(self) -> tuple[Lag, ...]:
+        return lags_in(*(term.product for term in self.terms))
+
+    @property
+    def order(self) -> int:
+        return len(self.time_constants)
+
+    @property
+    def size(self) -> int:
+        """The number of terms, those in past outputs included and the constant not."""
+        return len(self.terms) + self.order
+
+    @property
+    def parameter_count(self) -> int:
+        return self.size + 1
+
+    @cached_property
+    def feedback(self) -> tuple[float, ...]:
+        """The aᵢ."""
+        poles = np.exp(-1 / np.array(self.time_constants))
+        return tuple((-np.atleast_1d(np.poly(poles))[1:]).tolist())
+
+    @property
+    def gain(self) -> float:
+        return 1 - sum(self.feedback)
+
+    def products(self, delayed: FloatArray) -> FloatArray:
+        """Each term without its coefficient, along a new last axis in place of the lags'."""
+        values = {lag: delayed[..., column] for column, lag in enumerate(self.lags)}
+        products = np.empty((*delayed.shape[:-1], len(self.terms)))
+        for column, term in enumerate(self.terms):
+            products[..., column] = evaluate(term.product, values)
+        return products
+
+    def steady_state(self, delayed: FloatArray) -> FloatArray:
+        return np.clip(self._drive(delayed), self.low, self.high)
+
+    def simulate(self, delayed: FloatArray, past: FloatArray) -> FloatArray:
+        drive = self.gain * self._drive(delayed)
+        if not self.order:
+            return np.clip(drive, self.low, self.high)
+        first, second = (*self.feedback, 0.0)[:2]
+        last, before = past[:, 0], past[:, -1]
+        if len(drive) == 1:
+            return self._run_one(drive[0].tolist(), float(last[0]), float(before[0]))[None]
+        output = np.empty_like(drive)
+        for step in range(drive.shape[1]):
+            output[:, step] = np.clip(first * last + second * before + drive[:, step], self.low, self.high)
+            last, before = output[:, step], last
+        return output
+
+    def features(self, delayed: FloatArray, past: FloatArray) -> FloatArray:
+        means, spreads = [term.mean for term in self.terms], [term.spread for term in self.terms]
+        return np.asarray((self.products(delayed) - means) / spreads)
+
+    def expression(self) -> Expression:
+        terms = (apply("multiply", term.coefficient, term.product) for term in self.terms)
+        output = apply("add", self.constant, *terms)
+        if self.order:
+            past = (apply("multiply", weight, Past(back)) for back, weight in enumerate(self.feedback, 1))
+            output = apply("add", *past, apply("multiply", self.gain, output))
+        return clipped(output, self.low, self.high)
+
+    def _drive(self, delayed: FloatArray) -> FloatArray:
+        return self.constant + self.products(delayed) @ np.array([term.coefficient for term in self.terms])
+
+    def _run_one(self, drive: list[float], last: float, before: float) -> FloatArray:
+        # One long run is some thirty times faster in plain floats than in arrays of one element.
+        first, second = (*self.feedback, 0.0)[:2]
+        output = []
+        for value in drive:
+            last, before = min(max(first * last + second * before + value, self.low), self.high), last
+            output.append(last)
+        return np.array(output)

@@ -1,0 +1,92 @@
+"""What an engineer can choose about a grey-box search."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+MOST_TERMS = 30
+MOST_DELAY = 600
+
+
+class Element(StrEnum):
+    """A kind of factor from which terms are built."""
+
+    LINEAR = "linear"
+    POWER = "power"
+    OPTIMUM = "optimum"
+    THRESHOLD = "threshold"
+    ARRHENIUS = "arrhenius"
+    OXYGEN_ORDER = "oxygen order"
+    SATURATION = "saturation"
+    EXCESS_AIR = "excess air"
+    STOICHIOMETRY = "stoichiometry"
+    RATIO = "ratio"
+    MILL_SHARE = "mill share"
+    HUMIDITY = "humidity"
+    AMBIENT = "ambient"
+    OWN = "own"
+
+    @property
+    def label(self) -> str:
+        return _DESCRIPTIONS[self][0]
+
+    @property
+    def mechanism(self) -> str:
+        """What the element stands for in the plant."""
+        return _DESCRIPTIONS[self][1]
+
+
+_DESCRIPTIONS = {
+    Element.LINEAR: ("Proportional", "A steady rise or fall with the tag."),
+    Element.POWER: ("Power law", "A reaction order or, with a negative power, a residence time."),
+    Element.OPTIMUM: ("Optimum", "A best or worst setting, as of a burner tilt or a damper."),
+    Element.THRESHOLD: (
+        "Threshold",
+        "An effect on one side of a level only, as when the firing mode changes.",
+    ),
+    Element.ARRHENIUS: (
+        "Arrhenius",
+        "Thermal NO climbs steeply with flame temperature, or with load for it.",
+    ),
+    Element.OXYGEN_ORDER: ("Oxygen order", "Thermal NO goes as the square root of oxygen."),
+    Element.SATURATION: ("Saturation", "Fuel NO rises with oxygen and then levels off."),
+    Element.EXCESS_AIR: ("Excess air", "Air supplied over air needed, 21 / (21 − O₂)."),
+    Element.STOICHIOMETRY: ("Stoichiometry", "Excess air at the burners, once overfire air is taken off."),
+    Element.RATIO: ("Ratio", "Air to fuel, overfire to total air, or a pressure ratio."),
+    Element.MILL_SHARE: ("Mill share", "One mill's share of the coal, which sets the height of the fire."),
+    Element.HUMIDITY: ("Humidity", "Water in the intake air cools the flame (after 40 CFR 60.335)."),
+    Element.AMBIENT: ("Ambient", "Warmer or denser intake air makes more NO (after 40 CFR 60.335)."),
+    Element.OWN: ("Own term", "A formula that you supplied."),
+}
+
+
+@dataclass(frozen=True)
+class OwnTerm:
+    """The engineer's formula in tags. The search finds its delay; a pinned one is in every candidate."""
+
+    formula: str
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Sign:
+    """The steady output must never fall (`rises`), or never rise, as the tag goes up."""
+
+    tag: str
+    rises: bool = True
+
+
+@dataclass(frozen=True)
+class GreyboxSettings:
+    """`max_delay` is in rows, and None lets the sample time set it. `size` adopts the equation of that many
+    terms from the front, and None the smallest within noise of the best."""
+
+    max_terms: int = 12
+    generations: int = 100
+    population: int = 120
+    dynamic: bool = True
+    max_delay: int | None = None
+    switched_off: tuple[Element, ...] = ()
+    own_terms: tuple[OwnTerm, ...] = ()
+    signs: tuple[Sign, ...] = ()
+    size: int | None = None
+    seed: int = 0
