@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from engine.core.errors import InputError
 from engine.data.reading.durations import parse_duration
 from engine.data.reading.options import DateOrder, ImportOptions, Join, Layout
+from engine.data.reading.words import column_number
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
@@ -74,6 +75,4 @@ def _row(typed: str) -> int:
 
 
 def _column(typed: str) -> int:
-    if not re.fullmatch("[A-Za-z]{1,3}", typed):
-        return _row(typed)
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(typed.upper()[::-1]))
+    return column_number(typed) if re.fullmatch("[A-Za-z]{1,3}", typed) else _row(typed)

@@ -1,0 +1,127 @@
+"""Dates and times of day in their usual spellings.
+
+Libraries settle 01/02/2024 cell by cell. Here every reading of a date is kept, so that the column as a
+whole can decide.
+"""
+
+import re
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+from unicodedata import normalize
+
+from engine.data.reading.options import DateOrder
+
+_MONTH_NAMES = (
+    "jan jän ene gen янв", "feb fév fev фев", "mar mär mrz mrt мар", "apr avr abr апр", "may mai mag mei мая май",
+    "jun juin giu июн", "jul juil lug июл", "aug aoû ago авг", "sep set сен", "oct okt out ott окт", "nov ноя",
+    "dec dez déc dic дек",
+)  # fmt: skip
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周).|(?<=\d)(st|nd|rd|th)\b")
+_PART = r"(\d{1,4}|[^\W\d_年月日]{3,10})"
+_DATE = re.compile(rf"{_PART}[-/.,年 ]*(?<!\d(?=\d)){_PART}[-/.,月 ]*(?<!\d(?=\d))(\d{{1,4}})日?")
+_TIME = re.compile(
+    r"(?P<before>上午|下午)? ?(?<![\d:])(?P<hour>\d\d?)[:时h](?P<minute>\d\d?)分?"
+    r"(?::?(?<=[:分])(?P<second>\d\d?)(?:[.,:](?P<fraction>\d{1,9}))?秒?)?(?: ?(?P<after>[ap])\.? ?m\b\.?)?"
+    r"(?: ?(?P<zone>(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?(?![-/.\d])|z\b|utc|gmt|[a-z]{1,2}[sd]t\b|[cwe]et|mes?z))?"
+)
+# Times that have no colon are only recognised after a date.
+_RESPELT = (
+    (re.compile(r"^(\d{4})(\d\d)(\d\d)(?=[ t_-]\d)"), r"\1-\2-\3"),
+    (re.compile(r"(?<=[-/.]\d\d[ t_-])(\d\d)(\d\d)(\d\d)(?=z?$)"), r"\1:\2:\3"),
+    (re.compile(r"^(\S{8,10})[ t_-](\d\d?)[.-](\d\d)[.-](\d\d)"), r"\1 \2:\3:\4"),
+    (re.compile(r"^(\S{8,10}) (\d\d?)(?:\.(\d\d))$"), r"\1 \2:\3"),
+    (re.compile(r"^(\S{8,11}) ?(?<=[ t日])(\d\d?)[时h]?( ?[ap]m)?$"), r"\1 \2:00\3"),
+)
+
+
+class Stamp(NamedTuple):
+    """`day` is the date's text, empty for a bare time. `ms` counts from midnight, None for a bare date."""
+
+    day: str
+    ms: int | None
+    utc_offset_min: int | None = None
+
+
+def parse_stamp(text: str) -> Stamp | None:
+    """The date, the time of day or both that make up the whole of `text`."""
+    if not 3 <= len(text) <= 60:
+        return None
+    text = " ".join(normalize("NFKC", text).lower().split()).strip("'#")
+    if date_readings(day := text.rstrip("t_-,: ")):
+        return Stamp(day, None)
+    for pattern, spelling in _RESPELT:
+        text = pattern.sub(spelling, text)
+    match = _TIME.search(text)
+    if not match or (ms := _milliseconds(match)) is None:
+        return None
+    day = f"{text[: match.start()].rstrip('t_-,: ')} {text[match.end() :]}".strip(", ")
+    return Stamp(day, ms, _offset(match["zone"])) if not day or date_readings(day) else None
+
+
+def _milliseconds(time: re.Match[str]) -> int | None:
+    hour, minute, second = int(time["hour"]), int(time["minute"]), int(time["second"] or 0)
+    if (half := time["before"] or time["after"]) and hour <= 12:
+        hour = hour % 12 + (12 if half in ("p", "下午") else 0)
+    ms = ((hour * 60 + minute) * 60 + second) * 1000 + round(float(f"0.{time['fraction'] or 0}") * 1000)
+    return ms if minute < 60 and second <= 60 and ms <= 86_400_000 else None
+
+
+def _offset(zone: str | None) -> int | None:
+    if match := re.search(r"([+-])(\d\d?):?(\d\d)?$", zone or ""):
+        return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3] or 0))
+    return 0 if zone in ("z", "utc", "gmt") else None
+
+
+@lru_cache(maxsize=20_000)
+def date_readings(day: str) -> dict[DateOrder, date]:
+    """The date that a `Stamp.day` means under each order in which it is a date at all."""
+    match = _DATE.fullmatch(_WEEKDAY.sub("", day).strip(",. "))
+    if not match:
+        return {}
+    first, second, third = match.groups()
+    if (len(first) == 4 and first.isdecimal()) or "年" in day:
+        spellings = dict.fromkeys(DateOrder, (first, second, third))
+    elif not first.isdecimal():
+        spellings = dict.fromkeys(DateOrder, (third, first, second))
+    elif not second.isdecimal():
+        spellings = dict.fromkeys(DateOrder, (third, second, first))
+        if len(third) < 4:
+            spellings[DateOrder.YMD] = (first, second, third)
+    else:
+        spellings = {
+            DateOrder.DMY: (third, second, first),
+            DateOrder.MDY: (third, first, second),
+            DateOrder.YMD: (first, second, third),
+        }
+    return {order: found for order, parts in spellings.items() if (found := _date(*parts))}
+
+
+def _date(year: str, month: str, day: str) -> date | None:
+    if len(year) in (2, 4) and len(day) <= 2 and (len(month) <= 2 or not month.isdecimal()):
+        with suppress(ValueError):
+            full_year = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < 69 else 1900)
+            if 1900 <= full_year < 2200:
+                return date(full_year, _month(month), int(day))
+    return None
+
+
+def _month(text: str) -> int:
+    return int(text) if text.isdecimal() else _MONTHS.get(text[:4]) or _MONTHS.get(text[:3], 0)
+
+
+def day_and_month(text: str) -> tuple[int, int] | None:
+    """The day and month of a cell that Excel has made a date, as it does with a typed 1/3.
+
+    Which of the two was typed first depends on the settings of that computer, and is not in the file.
+    """
+    text = text.strip().lower()
+    if match := re.fullmatch(r"(\d\d?)月(\d\d?)日", text):
+        return int(match[2]), int(match[1])
+    if re.fullmatch(r"\d\d?[-. ]+[^\W\d]{3,}\.?|[^\W\d]{3,}[-. ]+\d\d?", text):
+        text += " 2000"
+    stamp = parse_stamp(text)
+    found = next(iter(date_readings(stamp.day).values()), None) if stamp and not stamp.ms else None
+    return (found.day, found.month) if found else None

@@ -1,0 +1,126 @@
+"""The words by which cells and column names are recognised, in the languages that plants' exports use."""
+
+import re
+from unicodedata import normalize
+
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\ufffe\uffff]")
+
+
+def tidy(text: str) -> str:
+    """One line, with single spaces and no invisible characters."""
+    return " ".join(_CONTROL.sub(" ", _INVISIBLE.sub("", normalize("NFC", text))).split())
+
+
+def column_letter(column: int) -> str:
+    """Excel's name for a column that is counted from 0."""
+    return (column_letter(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+
+def column_number(letters: str) -> int:
+    """The number of Excel's column, with A as 1."""
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+# These are searched for within a column's name.
+DATE_NAME = _any_of(r"(?<![a-z])(date|datum|fecha|data$|day$)|日期|дата")
+TIME_NAME = _any_of(
+    DATE_NAME.pattern, r"time|stamp|zeit|heure|(?<![a-z])(hora|ts|epoch|unix|utc)(?![a-z])|时间|时刻|время"
+)
+QUALITY_NAME = _any_of(
+    r"quality|qualit[äaé]t?|status|valid|flag|(?<![a-z])(qc|q|is ?good)(?![a-z])|questionable|calidad|质量|品质|状态"
+)
+VALIDITY_NAME = _any_of(r"(?<!in)valid|is ?good|有效")
+INVALIDITY_NAME = _any_of(r"invalid|questionable")
+
+# These match a whole cell.
+TAG_NAME = _any_of(
+    r"(tag|var|variable|point|signal|item|sensor|channel|parameter|attribute|metric)s?[ _.]?(name|id|index|path)?",
+    r"name|kks|alias|messstelle|测点(名称?|编码|编号)?|点名|位号|标签(名称?)?|变量名?|名称",
+)
+VALUE_NAME = _any_of(
+    r"(var|tag|point|real|raw|num|numeric|float|process|measured)?[ _.]?(values?|val)y?",
+    r"reading|pv|(mess)?wert|valor|valeur|(数|测点|测量)?值|значение",
+)
+UNIT_NAME = _any_of(r"(eng(ineering)?\.?[ _]?)?units?( of measure)?|uom|eu|einheit|unidad|unité|(工程)?单位")
+DESCRIPTION_NAME = _any_of(
+    r"(tag|point)?[ _]?desc(r|ription|riptor)?|long name|beschreibung|bezeichnung|(测点)?描述|说明"
+)
+HOUR_NAME = _any_of(r"(op[ _])?hour|hr|stunde|小?时")
+CALENDAR_NAMES = tuple(
+    _any_of(pattern)
+    for pattern in (
+        "year|yyyy|jahr|年", "month|monat|月", "day|tag|日", HOUR_NAME.pattern, "min(ute)?|分钟?", "sec(ond)?|秒"
+    )
+)  # fmt: skip
+SUMMARY = _any_of(
+    r"((grand|sub|daily|hourly|monthly|shift|day)[ -]?)?"
+    r"(totals?|sum(me|mary)?|average|avg|mean|median|min(imum)?|max(imum)?|count|st(an)?d(ard)?\.? ?(dev(iation)?)?"
+    r"|mittel(wert)?|durchschnitt|gesamt|promedio|moyenne|итого|среднее)\b.{0,20}",
+    r"[日月班]?(合计|总计|小计|累计|平均值?|均值|最大值?|最小值?)[:：]?",
+)
+STATUS = _any_of(
+    r"\[-?\d+\].*|#.+|[-–—?*/.]+|-?(nan|inf(inity)?)|-?1\.#\w+|n/?a|n\.a\.|null|none|missing|invalid|error|err",
+    r"bad\b.*|no (good )?(data|sample|result|value).*|.*\b(timeout|fail(ed|ure)?|fault|offline|off-line)",
+    r"shutdown|pt created|configure|scan off|intf shut|not connect(ed)?|out of serv(ice)?|(over|under) ?range",
+    r"tag not found|calib.*|cal|purge|maint.*|uncertain|störung|ungültig|坏点|坏值|无效|无数据|故障|超时",
+)
+GOOD_FLAG = _any_of(r"good.*|ok|valid|normal|gut|gültig|bueno|bon|好点?|良好|正常|有效")
+BAD_FLAG = _any_of(r"bad.*|uncertain.*|questionable|invalid|suspect|schlecht|ungültig|坏点?|坏值|无效")
+
+SWITCH_STATES = {
+    **dict.fromkeys(
+        [
+            "true",
+            "on",
+            "yes",
+            "running",
+            "run",
+            "open",
+            "opened",
+            "active",
+            "ein",
+            "wahr",
+            "运行",
+            "开",
+            "投入",
+            "是",
+        ],
+        1.0,
+    ),
+    **dict.fromkeys(
+        [
+            "false",
+            "off",
+            "no",
+            "stopped",
+            "stop",
+            "closed",
+            "close",
+            "inactive",
+            "aus",
+            "falsch",
+            "停止",
+            "停运",
+            "关",
+            "退出",
+            "否",
+        ],
+        0.0,
+    ),
+}
+"""How historians spell a digital tag."""
+
+_UNIT_PART = (
+    r"(?:[kmgµμunhdc]?(?:w|wh|we|wth|va|var|pa|bar|g|l|m|v|a|j|s|hz|n|lbs?|t|mol|cal|btu)|[ns]?m[3³]|[nm]?m[2²]"
+    r"|%|‰|pp[mb]v?d?|vol\.?|wt|rh|(?:°|º|deg\.?(?:rees?)? ?)[cfk]?|[℃℉㎡㎥cfk]|h|hr|d|min|sec|rpm|r|u|1|psi[ag]?"
+    r"|bar[ag]|pct|percent|(?:in|mm) ?(?:hg|h2o|wc|wg)|[ks]pph|tph|gpm|[as]?cf[mh]|mmbtu|amps?|tons?|ft3?|gal"
+    r"|吨|小时|度|兆瓦)[23²³]?"
+)
+UNIT = re.compile(
+    rf"(?!1$|u$|r$){_UNIT_PART}(?:[ /·*.-]{{0,3}}{_UNIT_PART}){{0,3}}(?: ?(?:@|dry).*)?", re.IGNORECASE
+)
