@@ -13,6 +13,14 @@ class Role(StrEnum):
     CONSTRAINT = "constraint"
     IGNORED = "ignored"
 
+    @property
+    def is_input(self) -> bool:
+        return self in (Role.CONTROL, Role.DISTURBANCE)
+
+    @property
+    def is_output(self) -> bool:
+        return self in (Role.TARGET, Role.CONSTRAINT)
+
 
 class Quantity(StrEnum):
     """The physical quantity that a tag measures."""
@@ -38,11 +46,30 @@ class Quantity(StrEnum):
     HUMIDITY = "humidity"
     COUNTER = "clock or counter"
 
+    @property
+    def is_emission(self) -> bool:
+        return self in (Quantity.NOX, Quantity.CO, Quantity.OTHER_EMISSION)
+
+    @property
+    def is_analysed(self) -> bool:
+        """Whether a gas analyser measures it, which is purged and calibrated, and can freeze."""
+        return self.is_emission or self is Quantity.OXYGEN
+
 
 @dataclass(frozen=True)
 class Tag:
+    """A reading below `valid_low` or above `valid_high` is not believed."""
+
     name: str
     unit: str = ""
     description: str = ""
     quantity: Quantity = Quantity.UNKNOWN
     role: Role = Role.IGNORED
+    valid_low: float | None = None
+    valid_high: float | None = None
+
+    @property
+    def label(self) -> str:
+        """The name with its description, for lists and legends."""
+        described = self.description and self.description.casefold() != self.name.casefold()
+        return f"{self.name} – {self.description}" if described else self.name

@@ -1,0 +1,157 @@
+"""What a tag measures, and in which unit, guessed from its English or Chinese name and description."""
+
+import re
+import unicodedata
+
+from engine.data.tags import Quantity
+from engine.data.units import quantity_of_unit, standard_unit
+
+_TEMPERATURE = r"\b(temp\w*|tmp)\b|(?<!减)温(?!水)"
+_PRESSURE = r"\b(press\w*|prs|pres|dp|draft|draught|vacuum|baro\w*)\b|压力|差压|压差|[气风负汽]压|真空"
+_FLOW = r"\b(flow\w*|flw|rate|feed)\b|量"
+_AMBIENT = r"\b(ambient|amb|atmospher\w*|atm|outdoor|outside|baro\w*|weather)\b|环境|大气|室外"
+_REAGENT = r"\b(nh3|ammonia|urea|reagent|aig)\b|氨|尿素|还原剂"
+_MILL = r"\b(mills?|pulveri[sz]ers?|pulv|feeders?)\b|磨|给煤机"
+_AIR = r"\b(air|pa|sa)\b|风"
+_OPENING = r"\b(dampers?|dmpr?|vanes?|registers?)\b|挡板|风门"
+_NOX = r"\b(nox|no2|no x)\b|^no$|\b(nitrogen oxides?|oxides of nitrogen|nitric oxide)\b|氮氧化物|[一二]氧化氮"
+
+
+def _all(*patterns: str) -> str:
+    return "".join(f"(?=.*(?:{pattern}))" for pattern in patterns)
+
+
+def _without(pattern: str) -> str:
+    return f"(?!.*(?:{pattern}))"
+
+
+_NOT_A_READING = _without(f"{_TEMPERATURE}|{_PRESSURE}|{_OPENING}")
+
+# The first pattern that fits decides, so the particular stand before the general.
+_PATTERNS = (
+    (
+        Quantity.COUNTER,
+        r"^(time|date|date ?time|time ?stamp|clock|index|idx|id|row|rows|sample|record|counter"
+        r"|year|month|day|hour|minute|second|unnamed \d+)"
+        r"( (no|number|num|id|index|s|min|h|utc))?$"
+        r"|(时间|日期|序号|编号|行号|时间戳)$"
+        r"|.*(\b(counter|totali[sz]er|elapsed|(running|operating) hours)\b|累[计积])",
+    ),
+    (Quantity.OTHER_EMISSION, _all(_REAGENT, r"\b(slip|ppm)\b|逃逸")),
+    (Quantity.REAGENT_FLOW, _all(_REAGENT)),
+    (Quantity.NOX, _NOT_A_READING + _without(r"\b(low nox|burners?|o2 at)\b") + _all(_NOX)),
+    (Quantity.CO, _NOT_A_READING + _all(r"\bco\b|carbon monoxide|一氧化碳")),
+    (
+        Quantity.OTHER_EMISSION,
+        _NOT_A_READING
+        + _all(
+            r"\b(so2|so3|sox|co2|n2o|hcl|thc|uhc|voc|pm|pm10|dust|opacity|particulates?|mercury)\b"
+            r"|(sul(f|ph)ur|carbon) dioxide|二氧化[硫碳]|[烟粉]尘|颗粒物|浊度|脱硝效率"
+            r"|\b(scr|denox|de nox) efficiency"
+        ),
+    ),
+    (
+        Quantity.OXYGEN,
+        _NOT_A_READING + _without(r"dissolved|溶") + _all(r"\b(o2|oxygen)\b|氧量|含氧|氧含量|氧浓度|氧气"),
+    ),
+    (Quantity.HUMIDITY, _all(r"\bhumid\w*|^(rh|ah)$|湿度")),
+    (Quantity.AMBIENT_TEMPERATURE, _all(_AMBIENT, _TEMPERATURE) + r"|^(at|气温)$"),
+    (Quantity.AMBIENT_PRESSURE, _all(_AMBIENT, _PRESSURE) + r"|^ap$"),
+    (Quantity.TEMPERATURE, _all(_TEMPERATURE + r"|^(tit|tat|tet|egt|fegt|cdt)$")),
+    (Quantity.PRESSURE, _all(_PRESSURE + r"|^(afdp|gtep|cdp)$")),
+    (Quantity.OVERFIRE_AIR, _all(r"\b((s|cc|b)?ofa|over ?fire)\b|燃[尽烬]风|火上风")),
+    (Quantity.TILT, _all(r"\btilts?\b|摆角|倾角")),
+    (Quantity.DAMPER, _all(_OPENING)),
+    (Quantity.AIR_FLOW, _all(_AIR, _FLOW) + r"|.*\b(airflow|(total|primary|secondary|combustion) air)$"),
+    (
+        Quantity.MILL,
+        _without(r"\b(num|number|count|in service|classifier|vibration|bias|air)\b|台数|分离器|振动|风")
+        + _all(_MILL),
+    ),
+    (
+        Quantity.COAL_FLOW,
+        _all(r"\b(coal|fuel)\b", _FLOW + r"|\btotal\b") + r"|^(coal|fuel)$|.*(煤量|煤流量|燃料量)",
+    ),
+    (
+        Quantity.LOAD,
+        _without(r"\b(fan|pump|motor|aux\w*|reactive|factor|rate|ramp)\b|风机|泵|电机功率$|无功|厂用|速率")
+        + _all(
+            r"\b(load|mw|mwe|megawatts?|(gross|net|active|generator|unit) (power|output))\b"
+            r"|^(power|tey)$|负荷|有功|功率"
+        ),
+    ),
+    (Quantity.FLOW, _all(r"\b(flow\w*|flw)\b|流量|水量|汽量|蒸发量")),
+)
+_FINER = {
+    Quantity.TEMPERATURE: {Quantity.AMBIENT_TEMPERATURE},
+    Quantity.PRESSURE: {Quantity.AMBIENT_PRESSURE},
+    Quantity.FLOW: {
+        Quantity.REAGENT_FLOW,
+        Quantity.COAL_FLOW,
+        Quantity.MILL,
+        Quantity.AIR_FLOW,
+        Quantity.OVERFIRE_AIR,
+    },
+}
+_STACK = r"\b(stack|chimney|outlet|out|exit|cems|clean|after|downstream)\b|出口|净烟气|烟囱|排放|总排"
+_BEFORE_SCR = (
+    r"\b(inlet|in|furnace|boiler|economi[sz]er|econ|raw|before|upstream)\b|[入进]口|炉膛|原烟气|省煤器"
+)
+_SET_POINT = r"\b(sp|set ?point|limit|demand|target|predicted)\b|设定|给定|定值|限值|指令"
+
+
+def words(text: str) -> str:
+    """'SCRInletNOx_A.PV' as 'scr inlet nox a pv', so that patterns can rely on word borders."""
+    text = unicodedata.normalize("NFKC", text[:200])
+    text = re.sub(r"(?i:(?<![a-z])(?:de)?nox)|NO[xX]|(?<=[a-z])Nox", r" \g<0> ", text)
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).casefold()
+    parts = re.findall(r"(?:n2o|nh3|[ncs]?o2|so3|pm10)(?!\d)|[a-z]+|\d+|[^\W\da-z_]+", text)
+    return " ".join(parts)
+
+
+def guess_unit(name: str, description: str = "") -> str:
+    """A known unit at the end of the name or description: 'NOx (ppm)', 'Load_MW', 'O2 %'."""
+    for text in (name, description):
+        text = unicodedata.normalize("NFKC", text).strip()
+        bracketed = re.search(r"[(\[]([^()\[\]]{2,16}|[%°K])[)\]]$", text)
+        last = re.search(r"(?:[\s_,-]([^\s_,]{2,16})|(%))$", text)
+        spelling = bracketed[1] if bracketed else (last[1] or last[2]) if last else ""
+        # 'PA' is primary air far more often than pascals.
+        if (unit := standard_unit(spelling)) and spelling != "PA":
+            return unit
+    return ""
+
+
+def guess_quantity(name: str, description: str = "", unit: str = "") -> Quantity:
+    """The description counts before the name, and a unit overrules words that do not fit it."""
+    by_unit = quantity_of_unit(unit)
+    for text in map(words, (description, name)):
+        for quantity, pattern in _PATTERNS:
+            if re.match(pattern, text):
+                emitted_mass = quantity.is_emission and by_unit is Quantity.FLOW
+                reagent = quantity is Quantity.REAGENT_FLOW
+                if (
+                    by_unit in (Quantity.UNKNOWN, quantity)
+                    or quantity in _FINER.get(by_unit, ())
+                    or emitted_mass
+                    or reagent
+                ):
+                    return quantity
+    if by_unit is Quantity.UNKNOWN and standard_unit(unit) in ("mg/Nm³", "mg/m³", "lb/MMBtu"):
+        return Quantity.OTHER_EMISSION
+    return by_unit
+
+
+def is_before_scr(name: str, description: str = "") -> bool:
+    """Whether the words place a NOx measurement between the furnace and the SCR."""
+    text = words(f"{name} {description}")
+    return bool(re.search(_BEFORE_SCR, text)) and not re.search(r"\b(stack|chimney)\b|烟囱", text)
+
+
+def is_at_stack(name: str, description: str = "") -> bool:
+    """Whether the words place a NOx measurement after the SCR."""
+    return bool(re.search(_STACK, words(f"{name} {description}"))) and not is_before_scr(name, description)
+
+
+def is_set_point(name: str, description: str = "") -> bool:
+    return bool(re.search(_SET_POINT, words(f"{name} {description}")))

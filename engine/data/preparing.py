@@ -1,0 +1,229 @@
+"""A recipe applied to a data set: cleaned, derived and resampled tags, split in time.
+
+Nothing that a modelled tag reads decides the rows, their split, or any input. Thresholds are learnt before
+the test period, and no fault is judged across its border.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, FloatArray
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.cleaning import Cleaned, clean
+from engine.data.dataset import Dataset
+from engine.data.faults import Readings, valid_bounds
+from engine.data.lineage import formula_of, outcomes, raw_sources
+from engine.data.norms import Norms, is_code, learn_norms
+from engine.data.recipe import Action, Fault, Recipe
+from engine.data.rows import failing, in_exclusions, load_tags, mostly, outages, periods_of
+from engine.data.signals import Periods, Signals
+from engine.data.timeline import Timeline, lay_out
+
+
+@dataclass(frozen=True)
+class LearntRecipe:
+    """All that a model needs to prepare a new file as its own data was prepared.
+
+    `units` are those that the files stated, and `step_s` is the model's step.
+    """
+
+    recipe: Recipe
+    target: str
+    inputs: tuple[str, ...]
+    norms: dict[str, Norms]
+    units: dict[str, str]
+    raw_step_s: float | None
+    step_s: float | None
+
+
+class Prepared:
+    """Each tag is worked out when it is first asked for, and then kept.
+
+    A new file is prepared with the `stored` norms of a model; see `engine.data.new_file`.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        recipe: Recipe,
+        timeline: Timeline,
+        stored: dict[str, Norms] | None = None,
+        live: bool = False,
+    ) -> None:
+        self.recipe = recipe
+        self.timeline = timeline
+        self.outcomes = outcomes(recipe)
+        self._columns = {column.name: column for column in dataset.columns}
+        self._stored = stored
+        self._live = live
+        self._norms: dict[str, Norms | None] = {}
+        self._cleaned: dict[str, Cleaned] = {}
+
+    def __len__(self) -> int:
+        return len(self.timeline)
+
+    def raw(self, name: str) -> FloatArray:
+        """A tag on the raw rows before cleaning; all missing for one that a new file lacks."""
+        if formula := formula_of(self.recipe, name):
+            return formula.evaluate(self.raw)
+        column = self._columns.get(name)
+        return column.values if column else np.full(len(self.timeline.positions), np.nan)
+
+    def cleaned(self, name: str) -> Cleaned:
+        """A tag on the raw rows after cleaning, with the marks of what was found."""
+        if name not in self._cleaned:
+            self._cleaned[name] = self._clean(name)
+        return self._cleaned[name]
+
+    def values(self, name: str) -> FloatArray:
+        """A tag on the prepared rows: cleaned, averaged, and NaN where it is missing or left out."""
+        values = self.cleaned(name).values
+        if name in self.outcomes:
+            left_out = self.raw_excluded | self._failing_outcome_rules
+        elif self._stored is None:
+            left_out = self.raw_excluded
+        else:
+            return self.timeline.means(values)
+        if not left_out.any():
+            return self.timeline.means(values)
+        return np.where(
+            mostly(left_out, self.timeline), np.nan, self.timeline.means(np.where(left_out, np.nan, values))
+        )
+
+    def signals(self, target: str, inputs: Sequence[str]) -> Signals:
+        if leaks := [name for name in inputs if name == target or name in self.outcomes]:
+            raise InputError(
+                f"{quoted(leaks)} cannot be an input: it is a modelled tag, or is tied to one by a formula. "
+                "Leave it out of the inputs."
+            )
+        tags = tuple(map(self.recipe.tag, inputs))
+        matrix = np.empty((len(self), len(inputs)))
+        for column, name in enumerate(inputs):
+            matrix[:, column] = self.values(name)
+        restarts = self.timeline.restarts.copy()
+        if self._stored is None:
+            restarts[1:] |= self.excluded[:-1] & ~self.excluded[1:]
+        timeline = self.timeline
+        return Signals(
+            tags,
+            self.recipe.tag(target),
+            matrix,
+            self.values(target),
+            restarts,
+            timeline.step_s,
+            timeline.time,
+        )
+
+    def learnt(self, target: str, inputs: Sequence[str]) -> LearntRecipe:
+        """What to store with a model of these tags."""
+        ruling = [*load_tags(self.recipe, self.outcomes), *(rule.tag for rule in self.recipe.row_rules)]
+        names = raw_sources(self.recipe, [target, *inputs, *ruling])
+        norms = {name: found for name in names if (found := self.norms(name))}
+        units = {name: self._columns[name].unit for name in names if name in self._columns}
+        steps = self.timeline.raw_step_s, self.timeline.step_s
+        return LearntRecipe(self.recipe, target, tuple(inputs), norms, units, *steps)
+
+    def norms(self, name: str) -> Norms | None:
+        """What is usual for a raw tag while the unit runs, before the test period."""
+        if self._stored is not None:
+            return self._stored.get(name)
+        if name not in self._norms:
+            unusable = (
+                self._in_exclusions
+                if name in load_tags(self.recipe, self.outcomes)
+                else self._in_exclusions | self.outage
+            )
+            self._norms[name] = learn_norms(
+                np.where(unusable, np.nan, self._plausible(name))[: self._raw_test_start]
+            )
+        return self._norms[name]
+
+    @cached_property
+    def periods(self) -> Periods:
+        # Cleaning learns from the rows before the test period, so the split cannot wait for it.
+        rules = [rule for rule in self.recipe.row_rules if rule.tag not in self.outcomes]
+        unusable = self._in_exclusions | failing(rules, self._plausible, len(self._in_exclusions))
+        if self.recipe.split is None and self.recipe.rule(Fault.OUTAGE).action is Action.EXCLUDE:
+            loads = map(self._plausible, load_tags(self.recipe, self.outcomes))
+            unusable |= outages([(load, learn_norms(load)) for load in loads], self.timeline)
+        return periods_of(self.recipe, self.timeline, unusable)
+
+    @cached_property
+    def outage(self) -> BoolArray:
+        """The raw rows on which the unit is off."""
+        names = load_tags(self.recipe, self.outcomes)
+        return outages([(self.raw(name), self.norms(name)) for name in names], self.timeline)
+
+    @cached_property
+    def raw_excluded(self) -> BoolArray:
+        """The raw rows in an excluded period or an outage, or that break a rule on what is no outcome."""
+        rules = [rule for rule in self.recipe.row_rules if rule.tag not in self.outcomes]
+        found = self._in_exclusions | failing(rules, lambda name: self.cleaned(name).values, len(self.outage))
+        return found | self.outage if self.recipe.rule(Fault.OUTAGE).action is Action.EXCLUDE else found
+
+    @cached_property
+    def excluded(self) -> BoolArray:
+        """The prepared rows that are left out. In a new file they keep their inputs, and lose the target."""
+        return mostly(self.raw_excluded, self.timeline)
+
+    @cached_property
+    def _failing_outcome_rules(self) -> BoolArray:
+        rules = [rule for rule in self.recipe.row_rules if rule.tag in self.outcomes]
+        return failing(rules, lambda name: self.cleaned(name).values, len(self.outage))
+
+    @cached_property
+    def _in_exclusions(self) -> BoolArray:
+        return in_exclusions(self.timeline.positions, self.recipe.exclusions if self._stored is None else ())
+
+    @cached_property
+    def _raw_test_start(self) -> int:
+        return int(np.searchsorted(self.timeline.row_of, self.periods.test_start))
+
+    @cached_property
+    def _borders(self) -> BoolArray:
+        """The raw rows across which no fault is judged."""
+        borders = self.timeline.raw_restarts.copy()
+        if self._stored is None:
+            borders[self._raw_test_start : self._raw_test_start + 1] = True
+        return borders
+
+    def _plausible(self, name: str) -> FloatArray:
+        values, (low, high) = self.raw(name), valid_bounds(self.recipe.tag(name))
+        return np.where(is_code(values) | (values < low) | (values > high), np.nan, values)
+
+    def _clean(self, name: str) -> Cleaned:
+        tag, outcome = self.recipe.tag(name), name in self.outcomes
+        formula = formula_of(self.recipe, name)
+        # A derived tag's sources are clean already. Without norms, only its valid range applies.
+        values = formula.evaluate(lambda source: self.cleaned(source).values) if formula else self.raw(name)
+        norms = None if formula else self.norms(name)
+        readings = Readings(
+            tag, values, norms, self._borders, self.timeline.raw_step_s, self._live and outcome
+        )
+        return clean(readings, self.recipe, self.outage, outcome, keep_rows=self._stored is not None)
+
+
+_latest: WeakKeyDictionary[Dataset, Prepared] = WeakKeyDictionary()
+
+
+def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
+    """The project's own data under its recipe. Asking again for the same costs nothing."""
+    last = _latest.get(dataset)
+    if last and last.recipe == recipe:
+        return last
+    same_rows = last and (last.recipe.interval_s, last.recipe.resample) == (
+        recipe.interval_s,
+        recipe.resample,
+    )
+    timeline = (
+        last.timeline
+        if last and same_rows
+        else lay_out(dataset, recipe.interval_s or dataset.interval_s, recipe.resample)
+    )
+    prepared = _latest[dataset] = Prepared(dataset, recipe, timeline)
+    return prepared

@@ -1,0 +1,167 @@
+"""How raw data is made fit to model. A recipe is stored with each model and applied again to new files.
+
+A *position* is a place on the time axis: seconds since 1970 on the plant's clock, or the row number (from 0)
+where the data has no clock.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal, Self
+
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.tags import Role, Tag
+
+
+class Fault(StrEnum):
+    """What cleaning looks for, in the order in which it looks."""
+
+    SENTINEL = "sentinel"
+    RANGE = "range"
+    OFF = "off"
+    OUTAGE = "outage"
+    PURGE = "purge"
+    SPIKE = "spike"
+    FROZEN = "frozen"
+
+
+class Action(StrEnum):
+    """What becomes of a faulty reading."""
+
+    EXCLUDE = "exclude"
+    REPLACE = "replace"
+    CLIP = "clip"
+    KEEP = "keep"
+
+
+@dataclass(frozen=True)
+class CleaningRule:
+    """A rule without a tag holds for every tag that can have the fault; one with a tag overrides it."""
+
+    fault: Fault
+    action: Action
+    tag: str | None = None
+
+
+DEFAULT_CLEANING = (
+    CleaningRule(Fault.SENTINEL, Action.EXCLUDE),
+    CleaningRule(Fault.RANGE, Action.EXCLUDE),
+    CleaningRule(Fault.OFF, Action.CLIP),
+    CleaningRule(Fault.OUTAGE, Action.EXCLUDE),
+    CleaningRule(Fault.PURGE, Action.REPLACE),
+    CleaningRule(Fault.SPIKE, Action.REPLACE),
+    CleaningRule(Fault.FROZEN, Action.EXCLUDE),
+)
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """The rows from position `start` to position `end`, both included, are left out."""
+
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class RowRule:
+    """Only rows on which the tag is above, or below, the value are used."""
+
+    tag: str
+    side: Literal["above", "below"]
+    value: float
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A tag that is worked out from the cleaned values of others."""
+
+    name: str
+    formula: str
+
+
+@dataclass(frozen=True)
+class Split:
+    """The positions at which the validation and the test period begin."""
+
+    validation_from: float
+    test_from: float
+
+
+@dataclass(frozen=True)
+class Step:
+    """How much is averaged into one row: a time, or a number of raw rows."""
+
+    size: float
+    unit: Literal["s", "rows"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`tags` lists the raw tags and then the derived ones.
+
+    `interval_s` is the time between rows that have no clock. Without a `split`, the usable rows are divided
+    60/20/20.
+    """
+
+    tags: tuple[Tag, ...]
+    cleaning: tuple[CleaningRule, ...] = DEFAULT_CLEANING
+    exclusions: tuple[Exclusion, ...] = ()
+    row_rules: tuple[RowRule, ...] = ()
+    derived: tuple[Derived, ...] = ()
+    interval_s: float | None = None
+    resample: Step | None = None
+    split: Split | None = None
+
+    @cached_property
+    def _by_name(self) -> dict[str, Tag]:
+        return {tag.name: tag for tag in self.tags}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._by_name)
+
+    @property
+    def target(self) -> str | None:
+        return next(iter(self.with_role(Role.TARGET)), None)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The controls and disturbances, in the order of the file."""
+        return self.with_role(Role.CONTROL, Role.DISTURBANCE)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """Every modelled tag: the target, then the constraints."""
+        return self.with_role(Role.TARGET) + self.with_role(Role.CONSTRAINT)
+
+    def with_role(self, *roles: Role) -> tuple[str, ...]:
+        return tuple(tag.name for tag in self.tags if tag.role in roles)
+
+    def tag(self, name: str) -> Tag:
+        if name not in self._by_name:
+            raise InputError(f"There is no tag '{name}'. The data has {quoted(self.names, 12)}.")
+        return self._by_name[name]
+
+    def formula(self, name: str) -> str | None:
+        """The formula of a derived tag; None for a raw one."""
+        return next((derived.formula for derived in self.derived if derived.name == name), None)
+
+    def with_tag(self, changed: Tag) -> Self:
+        """Put `changed` in place of the tag of its name. A new target leaves the old one ignored."""
+
+        def updated(tag: Tag) -> Tag:
+            if tag.name == changed.name:
+                return changed
+            return replace(tag, role=Role.IGNORED) if tag.role is changed.role is Role.TARGET else tag
+
+        return replace(self, tags=tuple(map(updated, self.tags)))
+
+    def rule(self, fault: Fault, tag: str | None = None) -> CleaningRule:
+        """The rule in force for one tag, or for tags in general."""
+        rules = {rule.tag: rule for rule in self.cleaning if rule.fault is fault}
+        return rules.get(tag) or rules.get(None) or CleaningRule(fault, Action.KEEP)
+
+    def with_rule(self, rule: CleaningRule) -> Self:
+        rules = {(known.fault, known.tag): known for known in (*self.cleaning, rule)}
+        return replace(self, cleaning=tuple(rules.values()))

@@ -1,0 +1,146 @@
+"""Which tag is the target and which are inputs, by default and as the user chooses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.dataset import Dataset, name_key
+from engine.data.lineage import outcomes
+from engine.data.naming import is_before_scr, is_set_point
+from engine.data.norms import is_code
+from engine.data.preparing import Prepared, prepare
+from engine.data.recipe import Recipe
+from engine.data.tags import Quantity, Role, Tag
+
+COPY_CORRELATION = 0.99999
+_CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
+_UNFIT = {
+    Quantity.COUNTER: "it is a clock or a counter",
+    Quantity.NOX: "it is another NOx value, which follows the target instead of causing it",
+    Quantity.CO: "it is another emission, a result of combustion and not a cause",
+    Quantity.OTHER_EMISSION: "it is another emission, a result of combustion and not a cause",
+    Quantity.REAGENT_FLOW: "it is a reagent flow, which follows NOx instead of causing it",
+}
+
+
+def guess_target(tags: Sequence[Tag]) -> str | None:
+    """The NOx measurement nearest the furnace, where the settings act."""
+    found = [
+        tag for tag in tags if tag.quantity is Quantity.NOX and not is_set_point(tag.name, tag.description)
+    ]
+    found.sort(key=lambda tag: not is_before_scr(tag.name, tag.description))
+    return found[0].name if found else None
+
+
+def input_role(tag: Tag) -> Role:
+    return Role.CONTROL if tag.quantity in _CONTROLLED else Role.DISTURBANCE
+
+
+def with_default_inputs(dataset: Dataset, recipe: Recipe) -> Recipe:
+    """Make an input of every tag that is not modelled and that nothing speaks against."""
+    cleared = _with_roles(recipe, dict.fromkeys(recipe.inputs, Role.IGNORED))
+    unfit = unfit_inputs(prepare(dataset, cleared))
+    fit = [tag for tag in recipe.tags if not tag.role.is_output and tag.name not in unfit]
+    return _with_roles(cleared, {tag.name: tag.role if tag.role.is_input else input_role(tag) for tag in fit})
+
+
+def unfit_inputs(prepared: Prepared) -> dict[str, str]:
+    """Why each of the ignored tags that would make a bad input would do so."""
+    recipe, rows = prepared.recipe, max(prepared.periods.test_start, min(len(prepared), 3))
+    ignored = [tag for tag in recipe.tags if tag.role is Role.IGNORED]
+    reasons = {tag.name: _UNFIT[tag.quantity] for tag in ignored if tag.quantity in _UNFIT}
+    reasons |= {
+        tag.name: "a formula ties it to a modelled tag" for tag in ignored if tag.name in prepared.outcomes
+    }
+    target = _readings(prepared, recipe.target, rows) if recipe.target else None
+    doubts = {}
+    for tag in ignored:
+        if tag.name in reasons:
+            continue
+        values = _readings(prepared, tag.name, rows)
+        present = values[np.isfinite(values)]
+        if len(present) == 0 or present.min() == present.max():
+            before = " before the test period" if np.isfinite(prepared.raw(tag.name)).any() else ""
+            reasons[tag.name] = "it never changes" if len(present) else f"it has no values{before}"
+        elif len(present) < 0.5 * rows:
+            doubts[tag.name] = f"it is missing on {1 - len(present) / rows:.0%} of the rows"
+        elif target is not None and rows > 30 and abs(correlation(values, target)) > COPY_CORRELATION:
+            doubts[tag.name] = "it is a copy of the target"
+    others_remain = recipe.inputs or len(reasons) + len(doubts) < len(ignored)
+    reasons |= doubts if others_remain else {}
+    return {tag.name: reasons[tag.name] for tag in ignored if tag.name in reasons}
+
+
+def _readings(prepared: Prepared, name: str, rows: int) -> FloatArray:
+    """Prepared rows without the cost of full cleaning."""
+    raw = prepared.raw(name)
+    return prepared.timeline.means(np.where(is_code(raw) & (raw < 0), np.nan, raw))[:rows]
+
+
+def correlation(first: FloatArray, second: FloatArray) -> float:
+    """Pearson's r over the rows that both have, of which long series give an even sample; 0 without one."""
+    stride = 1 + len(first) // 50_000
+    pairs = np.array([first[::stride], second[::stride]])
+    pairs = pairs[:, (np.abs(pairs) < 1e100).all(axis=0)]
+    if pairs.shape[1] < 3 or np.ptp(pairs, axis=1).min() == 0:
+        return 0.0
+    return float(np.corrcoef(pairs)[0, 1])
+
+
+def choose_roles(
+    dataset: Dataset,
+    recipe: Recipe,
+    target: str,
+    inputs: Sequence[str] | None,
+    controls: Sequence[str] | None,
+    outputs: Sequence[str],
+) -> Recipe:
+    """Give the named tags their roles. Inputs and controls that are not named are guessed."""
+    target = _resolve(dataset, recipe, target)
+    modelled = {_resolve(dataset, recipe, name): Role.CONSTRAINT for name in outputs} | {target: Role.TARGET}
+    named = [_resolve(dataset, recipe, name) for name in inputs or ()]
+    settable = [_resolve(dataset, recipe, name) for name in controls or ()]
+    if both := [name for name in modelled if name in named or name in settable]:
+        raise InputError(
+            f"{quoted(both)} cannot be both modelled and an input. Name each tag in one place only."
+        )
+    recipe = _with_roles(recipe, dict.fromkeys(recipe.names, Role.IGNORED) | modelled)
+    if inputs is None:
+        named = list(with_default_inputs(dataset, recipe).inputs)
+    roles = {name: input_role(recipe.tag(name)) if controls is None else Role.DISTURBANCE for name in named}
+    return _with_roles(recipe, roles | dict.fromkeys(settable, Role.CONTROL))
+
+
+def with_role(recipe: Recipe, name: str, role: Role) -> Recipe:
+    """Change one role. Inputs that would then give a modelled tag away become ignored."""
+    changed = recipe.with_tag(replace(recipe.tag(name), role=role))
+    tied = [tag for tag in changed.inputs if tag in outcomes(changed)]
+    if name in tied:
+        raise InputError(
+            f"'{name}' cannot be an input: a formula ties it to a modelled tag, which it would give away."
+        )
+    return _with_roles(changed, dict.fromkeys(tied, Role.IGNORED))
+
+
+def _with_roles(recipe: Recipe, roles: dict[str, Role]) -> Recipe:
+    return replace(
+        recipe, tags=tuple(replace(tag, role=roles.get(tag.name, tag.role)) for tag in recipe.tags)
+    )
+
+
+def _resolve(dataset: Dataset, recipe: Recipe, typed: str) -> str:
+    """The tag that the user means by its name or, failing that, by its description."""
+    if typed not in recipe.names:
+        if column := dataset.find(typed):
+            return column.name
+        key = name_key(typed)
+        alike = [
+            tag.name for tag in recipe.tags if key and key in (name_key(tag.name), name_key(tag.description))
+        ]
+        if len(alike) == 1:
+            return alike[0]
+    return recipe.tag(typed).name

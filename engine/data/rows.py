@@ -1,0 +1,83 @@
+"""Which raw rows are used, and where they are split into training, validation and test periods."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, FloatArray
+from engine.data.faults import run_bounds
+from engine.data.norms import Norms
+from engine.data.recipe import Exclusion, Recipe, RowRule
+from engine.data.signals import Periods
+from engine.data.tags import Quantity
+from engine.data.timeline import Timeline
+
+TRAINING_SHARE = 0.6
+VALIDATION_SHARE = 0.2
+_OFF_LOAD_SHARE = 0.03
+_SHORTEST_OUTAGE_S = 600.0
+_SHORTEST_OUTAGE_ROWS = 10
+
+
+def in_exclusions(positions: FloatArray, exclusions: Iterable[Exclusion]) -> BoolArray:
+    found = np.zeros(len(positions), dtype=bool)
+    for period in exclusions:
+        found[np.searchsorted(positions, period.start) : np.searchsorted(positions, period.end, "right")] = (
+            True
+        )
+    return found
+
+
+def failing(rules: Iterable[RowRule], values_of: Callable[[str], FloatArray], rows: int) -> BoolArray:
+    """The rows that break a rule. A missing reading breaks none."""
+    found = np.zeros(rows, dtype=bool)
+    for rule in rules:
+        values = values_of(rule.tag)
+        found |= values <= rule.value if rule.side == "above" else values >= rule.value
+    return found
+
+
+def load_tags(recipe: Recipe, outcomes: frozenset[str]) -> list[str]:
+    """The raw tags that tell whether the unit runs: the loads among the inputs, or else all loads."""
+    loads = [
+        tag
+        for tag in recipe.tags
+        if tag.quantity is Quantity.LOAD and tag.name not in outcomes and recipe.formula(tag.name) is None
+    ]
+    return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
+
+
+def outages(loads: Iterable[tuple[FloatArray, Norms | None]], timeline: Timeline) -> BoolArray:
+    """The rows on which every load that is known stays near zero for a while."""
+    off, running = np.zeros((2, len(timeline.positions)), dtype=bool)
+    for values, norms in loads:
+        # A "load" that swings well below zero is a deviation or a scaled value, and tells nothing.
+        if norms and norms.high > 0 and norms.low > -0.1 * norms.high:
+            off |= np.abs(values) < _OFF_LOAD_SHARE * norms.high
+            running |= values >= _OFF_LOAD_SHARE * norms.high
+    off &= ~running
+    if not off.any():
+        return off
+    starts, stops = run_bounds(np.append(True, np.diff(off)))
+    step_s = timeline.raw_step_s
+    return off & (
+        stops - starts >= (max(_SHORTEST_OUTAGE_S / step_s, 2) if step_s else _SHORTEST_OUTAGE_ROWS)
+    )
+
+
+def periods_of(recipe: Recipe, timeline: Timeline, unusable: BoolArray) -> Periods:
+    """The borders that the user chose, or those that divide the usable rows 60/20/20."""
+    if recipe.split:
+        borders = [recipe.split.validation_from, recipe.split.test_from]
+        validation, test = np.searchsorted(timeline.positions[timeline.first_raw], borders).tolist()
+        return Periods(min(validation, test), test)
+    usable = np.flatnonzero(~mostly(unusable, timeline))
+    if len(usable) == 0:
+        usable = np.arange(len(timeline))
+    shares = np.array([TRAINING_SHARE, TRAINING_SHARE + VALIDATION_SHARE])
+    return Periods(*usable[(shares * len(usable) + 1e-6).astype(int)].tolist())
+
+
+def mostly(raw_mask: BoolArray, timeline: Timeline) -> BoolArray:
+    """The prepared rows of which over half the raw rows are marked."""
+    return timeline.means(raw_mask.astype(np.float64)) > 0.5 if timeline.is_resampled else raw_mask

@@ -1,0 +1,157 @@
+"""Where raw rows lie in time, and how they are gathered into the evenly spaced rows that models see."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, FloatArray, IntArray, TimeArray
+from engine.core.errors import InputError
+from engine.core.text import counted
+from engine.data.dataset import Dataset
+from engine.data.reading.durations import format_duration, parse_duration
+from engine.data.recipe import Step
+
+GAP_STEPS = 1.5
+"""Rows further apart than this many steps have a gap between them."""
+
+_CLOCK_CHANGE_MS = 3_600_000
+
+
+def parse_step(text: str) -> Step:
+    """'30 s', '5min' or '1 h' is a time; a bare number counts rows."""
+    if rows := re.fullmatch(r"([1-9]\d{0,8})(?:\.0*)?\s*(?:rows?)?", text.strip().lower()):
+        return Step(float(rows[1]), "rows")
+    if re.fullmatch(r"[\d.,\s]*", text):
+        raise InputError(
+            f"'{text}' is not a step. Give a time such as 30s or 5min, or a whole number of rows."
+        )
+    return Step(parse_duration(text), "s")
+
+
+def step_text(step: Step) -> str:
+    """The step as `parse_step` reads it."""
+    return format_duration(step.size) if step.unit == "s" else counted(int(step.size), "row").replace(",", "")
+
+
+def rows_text(rows: int, step_s: float | None) -> str:
+    """A number of rows as a time, where the step is known."""
+    return format_duration(rows * step_s) if step_s else counted(rows, "row")
+
+
+def position_text(position: float, time_axis: bool) -> str:
+    """'2024-03-14 08:00:00', or 'row 1,201' counting from 1."""
+    if time_axis:
+        return str(np.datetime64(round(position), "s")).replace("T", " ")
+    return f"row {round(position) + 1:,}"
+
+
+def has_time_axis(dataset: Dataset) -> bool:
+    """Whether positions are times. Recordings that overlap in time can only be told apart by row."""
+    return (
+        dataset.time is not None and np.diff(_milliseconds(dataset.time)).min(initial=0) >= -_CLOCK_CHANGE_MS
+    )
+
+
+def positions_of(dataset: Dataset) -> FloatArray:
+    """Each row's position. They never decrease: in the repeated autumn hour they wait for the clock."""
+    if dataset.time is None or not has_time_axis(dataset):
+        return np.arange(len(dataset), dtype=np.float64)
+    return np.maximum.accumulate(_milliseconds(dataset.time)) / 1000
+
+
+def clock_step_s(time: TimeArray) -> float | None:
+    """The usual time between rows. The median, because one logger pause would distort the mean."""
+    steps = np.diff(_milliseconds(time))
+    steps = steps[steps > 0]
+    return float(np.quantile(steps, 0.5, method="lower")) / 1000 if len(steps) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The raw rows, and the prepared rows that they are averaged into.
+
+    `row_of` gives each raw row's prepared row; `first_raw` each prepared row's first raw row. `restarts` and
+    `raw_restarts` mark the rows that do not follow the one before by one step.
+    """
+
+    positions: FloatArray
+    time_axis: bool
+    raw_restarts: BoolArray
+    raw_step_s: float | None
+    row_of: IntArray
+    first_raw: IntArray
+    restarts: BoolArray
+    step_s: float | None
+    time: TimeArray | None
+
+    def __len__(self) -> int:
+        return len(self.first_raw)
+
+    @property
+    def last_raw(self) -> IntArray:
+        """Each prepared row's last raw row: only from then on is its mean known."""
+        return np.append(self.first_raw[1:] - 1, len(self.row_of) - 1)
+
+    @property
+    def is_resampled(self) -> bool:
+        return len(self.first_raw) < len(self.row_of)
+
+    def means(self, values: FloatArray) -> FloatArray:
+        """Each prepared row's mean of the raw values that are not missing."""
+        if not self.is_resampled:
+            return values
+        present = np.isfinite(values)
+        sums = np.add.reduceat(np.where(present, values, 0), self.first_raw)
+        counts = np.add.reduceat(present, self.first_raw, dtype=np.int64)
+        return np.asarray(sums / np.where(counts, counts, np.nan))
+
+
+def lay_out(dataset: Dataset, interval_s: float | None, resample: Step | None) -> Timeline:
+    rows = np.arange(len(dataset))
+    recording_starts = np.zeros(len(rows), dtype=bool)
+    recording_starts[[0, *dataset.breaks]] = True
+    raw_restarts = recording_starts.copy()
+    raw_step_s = interval_s if dataset.time is None else clock_step_s(dataset.time)
+    if dataset.time is not None and raw_step_s:
+        elapsed = np.diff(_milliseconds(dataset.time))
+        raw_restarts[1:] |= (elapsed < 0) | (elapsed > 1000 * GAP_STEPS * raw_step_s)
+    raw = positions_of(dataset), has_time_axis(dataset), raw_restarts, raw_step_s
+    size = 1.0 if resample is None else _rows_in(resample, raw_step_s)
+    if resample is None or (size == 1 and resample.unit == "rows"):
+        return Timeline(*raw, rows, rows, raw_restarts, raw_step_s, dataset.time)
+    step_s = resample.size if resample.unit == "s" else raw_step_s and raw_step_s * size
+    stamps = dataset.time
+    if dataset.time is not None and step_s:
+        step_ms = round(1000 * step_s)
+        blocks = _milliseconds(dataset.time) // step_ms
+        stamps = (blocks * step_ms).astype("datetime64[ms]")
+    else:
+        ages = rows - np.maximum.accumulate(np.where(recording_starts, rows, 0))
+        blocks = (ages / size + 1e-9).astype(np.int64)
+    advance = np.diff(blocks, prepend=blocks[0])
+    begins = recording_starts | (advance != 0)
+    restarts = (recording_starts | (advance != 1))[begins]
+    time = None if stamps is None else stamps[begins]
+    return Timeline(*raw, np.cumsum(begins) - 1, np.flatnonzero(begins), restarts, step_s, time)
+
+
+def _rows_in(step: Step, raw_step_s: float | None) -> float:
+    if step.unit == "rows":
+        return step.size
+    if raw_step_s is None:
+        raise InputError(
+            f"The rows have no clock, so they cannot be averaged over {step_text(step)}. "
+            "Give the row interval (--interval), or resample by a number of rows."
+        )
+    if step.size < 0.9 * raw_step_s:
+        raise InputError(
+            f"The rows are {format_duration(raw_step_s)} apart, so they cannot be averaged over "
+            f"{step_text(step)}. "
+            "Choose a longer step."
+        )
+    return max(step.size / raw_step_s, 1.0)
+
+
+def _milliseconds(time: TimeArray) -> IntArray:
+    return time.astype("datetime64[ms]", copy=False).view(np.int64)
