@@ -69,4 +69,4 @@ def held_out_errors(products: FloatArray, penalty: float) -> FloatArray:
 
 
 def best_penalty(products: FloatArray) -> float:
-    return min(PENALTIES, key=lambda penalty: held_out_errors(products, penalty).sum())
+    return float(PENALTIES[np.argmin([held_out_errors(products, penalty).sum() for penalty in PENALTIES])])

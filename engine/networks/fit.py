@@ -16,6 +16,7 @@ class Verdict(StrEnum):
     NO_WORSE = "Accepted: no worse"
     PASSED = "Accepted: L is within the limit"
     VALIDATES = "Accepted: validates as well"
+    TOO_LARGE = "Accepted: the larger one has more weights than rows"
     FAILED = "Rejected: L is over the limit"
     FAILED_TWICE = "Rejected: L is over the limit, validates worse"
     VALIDATES_WORSE = "Rejected: validates worse"
@@ -71,6 +72,7 @@ class NetworkFit:
     trace: Trace
     time_constants: tuple[float, ...]
     ridge_penalty: float
+    level_weight: float
     weight_decay: float
 
     @property

@@ -47,7 +47,7 @@ class Feedback:
     ) -> tuple[FloatArray, FloatArray]:
         """The (steps, runs) outputs for a (steps, runs, nodes + 1) drive, and the past that each step read.
 
-        `starts` is (steps, runs, order). A run takes its past from there at step 0, and where `restarts` says.
+        `starts` is (steps, runs, order). A run takes its past from it at step 0 and at `restarts`.
         """
         steps, runs, _ = drive.shape
         past = np.empty((steps + 1, runs, len(self.from_past)))

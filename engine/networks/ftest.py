@@ -1,0 +1,74 @@
+"""The tests that decide whether a smaller network will do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtri, stdtrit
+
+from engine.core.arrays import FloatArray
+from engine.networks.fit import FTest, Verdict
+
+_FEWEST_DEGREES = 10
+_BLOCKS = 10
+_NEGLIGIBLE = 0.02
+"""A rise in the mean squared error below this share is never called worse, however steady it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """A trained network's errors in time order."""
+
+    weights: int
+    training: FloatArray
+    validation: FloatArray
+
+
+def published_test(larger: Errors, smaller: Errors, significance: float) -> FTest | None:
+    """The test of Li et al. (2003), which takes every row as independent."""
+    return _f_test(larger, smaller, len(larger.training), significance, 1)
+
+
+def corrected_test(larger: Errors, smaller: Errors, significance: float) -> FTest | None:
+    """The same test on the effective sample size `s (1 − ρ) / (1 + ρ)`, ρ being the errors' autocorrelation."""
+    errors = larger.training - larger.training.mean()
+    correlation = max(float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300)), 0.0)
+    samples = len(errors) * (1 - correlation) / (1 + correlation)
+    return _f_test(larger, smaller, samples, significance, _FEWEST_DEGREES)
+
+
+def _f_test(
+    larger: Errors, smaller: Errors, samples: float, significance: float, fewest: int
+) -> FTest | None:
+    """`L = ((E₂ − E₁) / (n₁ − n₂)) / (E₁ / (s − n₁))` against `F(n₁ − n₂, s − n₁)`; 0 where E₂ < E₁."""
+    dropped, degrees = larger.weights - smaller.weights, samples - larger.weights
+    if degrees < fewest:
+        return None
+    before, after = float(larger.training @ larger.training), float(smaller.training @ smaller.training)
+    statistic = (max(after - before, 0.0) / dropped) / (max(before, 1e-300) / degrees)
+    return FTest(statistic, float(fdtri(dropped, degrees, 1 - significance)), samples)
+
+
+def validates_worse(errors: Errors, reference: Errors, significance: float) -> bool:
+    """A one-sided paired t-test on the mean squared errors of ten blocks of the validation period."""
+    excess = errors.validation**2 - reference.validation**2
+    blocks = np.array([block.mean() for block in np.array_split(excess, min(_BLOCKS, len(excess)))])
+    noise = stdtrit(len(blocks) - 1, 1 - significance) * blocks.std(ddof=1) / np.sqrt(len(blocks))
+    return bool(blocks.mean() > max(noise, _NEGLIGIBLE * np.mean(reference.validation**2)))
+
+
+def published_verdict(test: FTest | None) -> Verdict:
+    if test is None:
+        return Verdict.TOO_LARGE
+    if test.statistic > test.critical:
+        return Verdict.FAILED
+    return Verdict.PASSED if test.statistic > 0 else Verdict.NO_WORSE
+
+
+def corrected_verdict(test: FTest | None, worse_than_larger: bool, worse_than_best: bool) -> Verdict:
+    """A rejection stands only if validation agrees, and validation may reject on its own."""
+    failed = published_verdict(test) == Verdict.FAILED
+    if failed and (worse_than_larger or worse_than_best):
+        return Verdict.FAILED_TWICE
+    if worse_than_best:
+        return Verdict.VALIDATES_WORSE
+    return Verdict.VALIDATES if failed or test is None else published_verdict(test)

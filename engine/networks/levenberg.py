@@ -1,0 +1,100 @@
+"""Levenberg-Marquardt training: `w ← w − (JᵀJ + λI)⁻¹ Jᵀe` (Hagan and Menhaj, 1994), with weight decay."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from engine.core.arrays import FloatArray
+from engine.networks.derivatives import Pass
+from engine.networks.layers import Layers
+from engine.networks.samples import Samples
+
+_FIRST_DAMPING = 1e-2
+_LAST_DAMPING = 1e8
+_SETTLED_STEPS = 3
+
+
+class Stop(StrEnum):
+    """Why training ended, as words that follow "because"."""
+
+    SETTLED = "the error had stopped falling"
+    MINIMUM = "no step could lower the error further"
+    STEPS = "the allowed number of steps was reached"
+
+
+@dataclass(frozen=True, eq=False)
+class Decay:
+    """Draws a network towards `linear`, a network without nodes, at a cost of `strength · Σ distance²`.
+
+    Distances of output weights are counted in units of `gain`. A slow plant needs small ones, since each step
+    adds to the last, and this makes one strength mean the same for slow and fast plants.
+    """
+
+    strength: float
+    linear: Layers
+    gain: float = 1.0
+
+    def terms(self, nodes: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """For each weight of a network: where it is drawn to, its unit, and how strongly it is drawn."""
+        width = len(self.linear.direct)
+        centre = np.append(np.zeros(nodes * (width + 1)), self.linear.direct)
+        units = np.append(np.ones(nodes * width), np.full(nodes + width, self.gain))
+        strengths = np.full(len(units), self.strength)
+        strengths[-width] = 0.0
+        return centre, units, strengths
+
+
+def minimise(
+    layers: Layers,
+    samples: Samples,
+    decay: Decay,
+    steps: int,
+    on_step: Callable[[Pass], None],
+    tolerance: float = 3e-4,
+) -> tuple[Pass, Stop]:
+    """Train until a few steps in a row each gain less than `tolerance` of the cost.
+
+    The damping λ follows how well the last step's gain was foreseen (Nielsen, 1999).
+    """
+    centre, units, strengths = decay.terms(layers.nodes)
+
+    def cost_of(run: Pass) -> float:
+        return run.loss + float(strengths @ ((run.layers.vector() - centre) / units) ** 2)
+
+    current = Pass.of(layers, samples)
+    cost = cost_of(current)
+    damping, small_gains = _FIRST_DAMPING * cost, 0
+    for _ in range(steps):
+        weights = current.layers.vector()
+        curvature, slope = current.normal_equations()
+        curvature *= np.outer(units, units)
+        slope = units * slope + strengths * (weights - centre) / units
+        growth = 2.0
+        while True:
+            move = _solve(curvature, strengths + damping, -slope)
+            if move is not None:
+                trial = Pass.of(Layers.from_vector(weights + units * move, samples.width), samples)
+                if (gain := cost - cost_of(trial)) > 0:
+                    break
+            damping, growth = max(damping, 1e-12) * growth, 2 * growth
+            if damping > _LAST_DAMPING:
+                return current, Stop.MINIMUM
+        foreseen = float(move @ (damping * move - slope))
+        damping *= max(1 / 4, 1 - (2 * min(gain / foreseen, 1.0) - 1) ** 3)
+        small_gains = small_gains + 1 if gain < tolerance * cost else 0
+        current, cost = trial, cost - gain
+        on_step(current)
+        if small_gains == _SETTLED_STEPS:
+            return current, Stop.SETTLED
+    return current, Stop.STEPS
+
+
+def _solve(matrix: FloatArray, diagonal: FloatArray, right: FloatArray) -> FloatArray | None:
+    """By Cholesky; None where rounding has left the matrix short of positive definite."""
+    damped = matrix.copy()
+    damped[np.diag_indices_from(damped)] += diagonal
+    _, solution, failed = dposv(damped.T, right, lower=True, overwrite_a=True)
+    return None if failed or not np.isfinite(solution).all() else solution
