@@ -1,0 +1,99 @@
+"""A model's free run on the test period, beside the baselines."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, FloatArray
+from engine.data.signals import Periods, Signals
+from engine.evaluation.envelope import fit_envelope
+from engine.evaluation.errors import Errors, errors_of
+from engine.evaluation.intervals import coverage, half_width, widened
+from engine.models.model import Member, Search
+from engine.models.ridge import fit_ridge
+from engine.models.running import free_run
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Every array spans all three periods; every figure is of the test period alone.
+
+    The model, the baselines `ridge` and `mean`, the interval, and the envelope from which `distance` is
+    measured were all made without the test rows.
+    """
+
+    periods: Periods
+    measured: FloatArray
+    predicted: FloatArray
+    ridge: FloatArray
+    mean: float
+    half_width: float
+    distance: FloatArray
+
+    @property
+    def test(self) -> slice:
+        return slice(self.periods.test_start, None)
+
+    @cached_property
+    def scored(self) -> BoolArray:
+        """The test rows on which the model and the baselines can all be judged."""
+        scored = np.isfinite(self.measured) & np.isfinite(self.predicted) & np.isfinite(self.ridge)
+        scored[: self.periods.test_start] = False
+        return scored
+
+    @cached_property
+    def errors(self) -> Errors:
+        return errors_of(self.measured[self.scored], self.predicted[self.scored])
+
+    @cached_property
+    def ridge_errors(self) -> Errors:
+        return errors_of(self.measured[self.scored], self.ridge[self.scored])
+
+    @cached_property
+    def mean_errors(self) -> Errors:
+        return errors_of(self.measured[self.scored], np.full(self.scored.sum(), self.mean))
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the model does better than predicting the mean."""
+        return self.errors.rmse < self.mean_errors.rmse
+
+    @property
+    def beats_baselines(self) -> bool:
+        """By a hundredth at least, so that a model which is the ridge regression does not win by rounding."""
+        return self.errors.rmse < 0.99 * min(self.mean_errors.rmse, self.ridge_errors.rmse)
+
+    @property
+    def residuals(self) -> FloatArray:
+        """Measured minus predicted."""
+        return self.measured - self.predicted
+
+    @property
+    def half_widths(self) -> FloatArray:
+        return widened(self.half_width, self.distance)
+
+    @property
+    def outside(self) -> BoolArray:
+        return self.distance > 1
+
+    @property
+    def coverage(self) -> float:
+        return coverage(self.residuals[self.test], self.half_widths[self.test])
+
+
+def assess(search: Search[Member], signals: Signals, periods: Periods) -> Assessment:
+    """Judge what a search found on the rows before `periods.test_start` by the rows from there on."""
+    seen = signals.between(0, periods.test_start)
+    # A tag that the model can do without must not cost the baseline, and so the assessment, its rows.
+    read = np.isfinite(signals.inputs[:, search.model.inputs]).all(axis=1, keepdims=True)
+    filled = np.where(np.isnan(signals.inputs) & read, np.nanmean(seen.inputs, axis=0), signals.inputs)
+    return Assessment(
+        periods,
+        signals.target,
+        free_run(search.model, signals),
+        fit_ridge(filled[: len(seen)], seen.target).predict(filled),
+        float(np.nanmean(seen.target)),
+        half_width(search.held_out - seen.target),
+        fit_envelope(seen.inputs, search.model.inputs).distance(signals.inputs),
+    )

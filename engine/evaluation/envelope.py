@@ -1,0 +1,86 @@
+"""The joint envelope: the combinations of inputs that the data has seen."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, FloatArray, IntArray
+
+_LANDMARKS = 1200
+_TIME_BLOCKS = 40
+_RANGE_MARGIN = 0.05
+_CHUNK_ROWS = 2000
+# Tags that agree almost exactly would otherwise turn their rounding into a large distance.
+_VARIANCE_FLOOR = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Envelope:
+    """A row is inside if each tag is within its range, and the row is within `reach` of a landmark.
+
+    Landmarks are rows of the data. Distances are Mahalanobis', so that parting two tags that have always
+    moved together counts for much. `columns` says which of the input tags the envelope covers.
+    """
+
+    columns: tuple[int, ...]
+    low: FloatArray
+    high: FloatArray
+    whitening: FloatArray
+    landmarks: FloatArray
+    reach: float
+
+    def distance(self, inputs: FloatArray) -> FloatArray:
+        """For each of (rows, input tags): up to 1 inside, over 1 outside, NaN where a tag is missing."""
+        values = inputs[:, list(self.columns)]
+        present = np.isfinite(values).all(axis=1)
+        values = values[present]
+        margin = np.maximum(_RANGE_MARGIN * (self.high - self.low), 1e-9)
+        beyond = np.maximum(self.low - values, values - self.high) / margin
+        nearest = np.empty(len(values))
+        for rows, squares in _squared_distances((values - self.low) @ self.whitening, self.landmarks):
+            nearest[rows] = squares.min(axis=1)
+        distance = np.full(len(inputs), np.nan)
+        distance[present] = np.maximum(np.sqrt(nearest.clip(0)) / self.reach, beyond.max(axis=1, initial=0))
+        return distance
+
+    def contains(self, inputs: FloatArray) -> BoolArray:
+        return self.distance(inputs) <= 1
+
+
+def fit_envelope(inputs: FloatArray, columns: Sequence[int] | None = None) -> Envelope:
+    """The envelope of (rows, input tags) in time order, over `columns` or else all of them."""
+    covered = list(range(inputs.shape[1]) if columns is None else columns)
+    values = inputs[:, covered]
+    values = values[np.isfinite(values).all(axis=1)]
+    low, high = values.min(axis=0), values.max(axis=0)
+    scale = np.where(high > low, values.std(axis=0), 1.0)
+    standard = (values - values.mean(axis=0)) / scale
+    variances, axes = np.linalg.eigh(standard.T @ standard / len(values))
+    whitening = axes / np.sqrt(variances.clip(0) + _VARIANCE_FLOOR) / scale[:, None]
+    picked, probed = evenly(len(values), _LANDMARKS), evenly(len(values), 4 * _LANDMARKS + 1)
+    landmarks, probes = (values[picked] - low) @ whitening, (values[probed] - low) @ whitening
+
+    # A row always lies close to the rows just before it, so the reach is set by landmarks of other times.
+    nearest = np.empty(len(probes))
+    probe_blocks, landmark_blocks = (rows * _TIME_BLOCKS // len(values) for rows in (probed, picked))
+    for rows, squares in _squared_distances(probes, landmarks):
+        squares[probe_blocks[rows, None] == landmark_blocks] = np.inf
+        nearest[rows] = squares.min(axis=1)
+    reach = float(np.sqrt(np.quantile(nearest.clip(0), 0.99, method="higher")))
+    return Envelope(tuple(covered), low, high, whitening, landmarks, max(reach, 0.25))
+
+
+def evenly(rows: int, most: int) -> IntArray:
+    """At most `most` row numbers, evenly spread."""
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
+
+
+def _squared_distances(points: FloatArray, landmarks: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
+    norms = np.sum(landmarks**2, axis=1)
+    for start in range(0, len(points), _CHUNK_ROWS):
+        rows = slice(start, start + _CHUNK_ROWS)
+        squares = (-2 * points[rows]) @ landmarks.T
+        squares += norms
+        squares += np.sum(points[rows] ** 2, axis=1, keepdims=True)
+        yield rows, squares

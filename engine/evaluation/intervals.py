@@ -1,0 +1,44 @@
+"""90% intervals, set by errors on rows that the prediction had not seen."""
+
+import numpy as np
+
+from engine.core.arrays import FloatArray, IntArray
+
+LEVEL = 0.9
+
+_FEWEST_ERRORS = 20
+_MOST_WIDENING = 3.0
+
+
+def half_width(misses: FloatArray) -> float:
+    """The size that 90% of these errors stay within; the rank is that of split conformal prediction."""
+    sizes = np.abs(misses[np.isfinite(misses)])
+    return float(np.quantile(sizes, min(1.0, LEVEL * (1 + 1 / len(sizes))), method="higher"))
+
+
+def widened(width: float, distance: FloatArray) -> FloatArray:
+    """The half-width on each row. It grows with the distance outside the envelope, as errors do."""
+    return width * np.sqrt(np.clip(distance, 1.0, _MOST_WIDENING**2))
+
+
+def tracking_half_widths(misses: FloatArray, known: IntArray, initial: FloatArray) -> FloatArray:
+    """The half-width on each row from the latest errors among its `known` leading rows.
+
+    `initial` holds until enough have arrived. The window spans many updates, because the errors between two
+    updates move together and count for little more than one.
+    """
+    scored = np.flatnonzero(np.isfinite(misses))
+    arrived = np.searchsorted(scored, known) // _FEWEST_ERRORS * _FEWEST_ERRORS
+    counts, first_rows = np.unique(arrived, return_index=True)
+    widths = initial.copy()
+    for count, start, stop in zip(counts, first_rows, [*first_rows[1:], len(known)], strict=True):
+        lead = start - (known[start - 1] if start else 0)
+        if count:
+            widths[start:stop] = half_width(misses[scored[max(0, count - max(500, 20 * lead)) : count]])
+    return widths
+
+
+def coverage(misses: FloatArray, widths: FloatArray) -> float:
+    """The share of measured rows that lie inside their interval; NaN where there are none."""
+    scored = np.isfinite(misses)
+    return float(np.mean(np.abs(misses[scored]) <= widths[scored])) if scored.any() else np.nan

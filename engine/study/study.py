@@ -1,0 +1,116 @@
+"""The project's models, and which of them is chosen for each modelled tag."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Self
+
+from engine.core.errors import InputError
+from engine.core.fingerprint import fingerprint
+from engine.core.text import quoted
+from engine.greybox.settings import GreyboxSettings
+from engine.models.model import Kind
+from engine.networks.settings import NetworkSettings
+from engine.study.trained import TrainedModel
+
+LONGEST_NAME = 80
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """The kinds that were tried for one tag. `winner` is a position in `models`."""
+
+    models: tuple[TrainedModel, ...]
+    winner: int
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`models` run from the oldest to the newest. `chosen` gives a model's name for each modelled tag."""
+
+    models: tuple[TrainedModel, ...] = ()
+    chosen: dict[str, str] = field(default_factory=dict)
+    network_settings: NetworkSettings = field(default_factory=NetworkSettings)
+    greybox_settings: GreyboxSettings = field(default_factory=GreyboxSettings)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(model.target for model in self.models))
+
+    def models_for(self, target: str | None) -> tuple[TrainedModel, ...]:
+        return tuple(model for model in self.models if model.target == target)
+
+    def chosen_for(self, target: str | None) -> TrainedModel | None:
+        name = self.chosen.get(target or "")
+        return next((model for model in self.models if model.name == name), None)
+
+    def latest(self, target: str | None, kinds: Collection[Kind]) -> TrainedModel | None:
+        return next((model for model in reversed(self.models_for(target)) if model.kind in kinds), None)
+
+    def named(self, name: str) -> TrainedModel:
+        names = [model.name for model in self.models]
+        if name not in names:
+            raise InputError(f"There is no model '{name}'. The project has {quoted(names) or 'none'}.")
+        return self.models[names.index(name)]
+
+    def with_model(self, model: TrainedModel, replacing: str | None = None) -> Self:
+        """Add the model as the newest, and choose it if its tag has no choice made on the same data.
+
+        It takes the place and the name of the model `replacing`, or of one with the same data and settings.
+        """
+        siblings = self.models_for(model.target)
+        same_data = [old for old in siblings if old.data_fingerprint == model.data_fingerprint]
+        replaced = [old.name for old in siblings if old.name == replacing]
+        replaced += [old.name for old in same_data if old.settings == model.settings]
+        model = replace(model, name=replaced[0] if replaced else self._free_name(model.name))
+        if same_data and fingerprint(same_data[0].signals) == fingerprint(model.signals):
+            # Each job returns its own copy of the rows, and one is enough.
+            model = replace(model, signals=same_data[0].signals)
+        study = replace(self, models=(*(old for old in self.models if old.name != model.name), model))
+        choice = self.chosen_for(model.target)
+        if choice in same_data and choice and choice.name != model.name:
+            return study
+        return study.with_choice(model.name) if model.instability is None else study._with_valid_choices()
+
+    def with_contest(self, contest: Contest) -> Self:
+        """Add every model of the contest, and choose its winner."""
+        study, names = self, []
+        for model in contest.models:
+            study = study.with_model(model)
+            names.append(study.models[-1].name)
+        return study.with_choice(names[contest.winner])
+
+    def with_choice(self, name: str) -> Self:
+        model = self.named(name)
+        if model.instability:
+            raise InputError(f"'{name}' cannot be chosen: it {model.instability}. Choose another model.")
+        return replace(self, chosen={**self.chosen, model.target: name})
+
+    def renamed(self, old: str, new: str) -> Self:
+        model, new = self.named(old), " ".join(new.split())
+        if not 0 < len(new) <= LONGEST_NAME:
+            raise InputError(f"A model's name needs 1 to {LONGEST_NAME} characters.")
+        if any(other.name == new for other in self.models if other is not model):
+            raise InputError(f"There is already a model '{new}'. Give this one another name.")
+        models = tuple(replace(other, name=new) if other is model else other for other in self.models)
+        chosen = {target: new if name == old else name for target, name in self.chosen.items()}
+        return replace(self, models=models, chosen=chosen)
+
+    def without(self, name: str) -> Self:
+        """If the model was the chosen one, the newest stable model of its tag takes over."""
+        gone = self.named(name)
+        study = replace(self, models=tuple(model for model in self.models if model is not gone))
+        heirs = [model for model in study.models_for(gone.target) if model.instability is None]
+        if heirs and self.chosen_for(gone.target) is gone:
+            return study.with_choice(heirs[-1].name)
+        return study._with_valid_choices()
+
+    def _with_valid_choices(self) -> Self:
+        stable = {model.name for model in self.models if model.instability is None}
+        return replace(self, chosen={target: name for target, name in self.chosen.items() if name in stable})
+
+    def _free_name(self, wanted: str) -> str:
+        taken = {model.name for model in self.models}
+        names = (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
+        return next(name for name in names if name not in taken)

@@ -1,0 +1,101 @@
+"""A finished model, with all that is needed to judge it and to apply it to new files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.data.plant import PlantData
+from engine.data.preparing import LearntRecipe
+from engine.data.signals import Periods, Signals
+from engine.data.tags import Tag
+from engine.evaluation.assessment import Assessment
+from engine.evaluation.envelope import Envelope
+from engine.greybox.equation import Equation
+from engine.greybox.evolution import Evolution
+from engine.greybox.settings import GreyboxSettings
+from engine.models.model import AnyModel, Kind, Model
+from engine.networks.fit import NetworkFit
+from engine.networks.network import Network
+from engine.networks.settings import NetworkSettings
+
+Settings = NetworkSettings | GreyboxSettings
+Fit = NetworkFit | Evolution
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """Two fits of one structure.
+
+    The assessed fit, in `fit`, never saw the test rows and supplies every reported error. The `delivered` one
+    is refitted on all rows and supplies predictions, advice and export; `envelope` and `half_width`, of the
+    90% interval, belong to it. `signals` are the rows both were made from, so that a model can still be
+    studied once the project's data has changed. `instability` says why it must not run free, if so.
+    """
+
+    name: str
+    recipe: LearntRecipe
+    signals: Signals
+    fit: Fit
+    assessment: Assessment
+    delivered: Model[Network] | Model[Equation]
+    envelope: Envelope
+    half_width: float
+    notes: tuple[str, ...]
+    instability: str | None
+    training_s: float
+    simulated: bool
+    data_fingerprint: str
+
+    @property
+    def settings(self) -> Settings:
+        return self.fit.settings
+
+    @property
+    def assessed(self) -> AnyModel:
+        return self.fit.search.model
+
+    @property
+    def kind(self) -> Kind:
+        return self.delivered.kind
+
+    @property
+    def target(self) -> str:
+        return self.target_tag.name
+
+    @property
+    def target_tag(self) -> Tag:
+        return self.signals.target_tag
+
+    @property
+    def input_tags(self) -> tuple[Tag, ...]:
+        return self.signals.input_tags
+
+    @property
+    def step_s(self) -> float | None:
+        return self.signals.step_s
+
+    @property
+    def periods(self) -> Periods:
+        return self.assessment.periods
+
+    @property
+    def hidden_nodes(self) -> int:
+        """Of the largest committee member; 0 for a model that is no network."""
+        return max(member.nodes if isinstance(member, Network) else 0 for member in self.delivered.members)
+
+    @property
+    def equation(self) -> Equation | None:
+        """The delivered equation of a grey box."""
+        member = self.delivered.members[0]
+        return member if isinstance(member, Equation) else None
+
+    @property
+    def held_out_residuals(self) -> FloatArray:
+        """Measured minus predicted on each row, by a fit that had not seen it; NaN where there is none."""
+        test = self.assessment.predicted[self.assessment.test]
+        return self.signals.target - np.append(self.fit.search.held_out, test)
+
+    def out_of_date(self, plant: PlantData | None) -> bool:
+        """Whether the data, the inputs or their preparation have changed since the model was trained."""
+        return plant is None or plant.fingerprint(self.target) != self.data_fingerprint

@@ -1,0 +1,124 @@
+"""The training and test periods of the real data sets, and how each is scored.
+
+A `Split` gives its rows as `Signals`, for timing or scoring one kind of model, and runs them through the
+`fit` and `predict` commands, for the figures that a user gets.
+"""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from engine.core.files import INSTALL_FOLDER
+from engine.data.signals import Signals
+from engine.data.tags import Role, Tag
+from tests.support import SHARED
+
+DATA = SHARED / "data"
+
+
+@dataclass(frozen=True)
+class Split:
+    """`training` and `test` hold one table per file. The first `warmup` test rows are read, not scored."""
+
+    name: str
+    training: list[pd.DataFrame]
+    test: list[pd.DataFrame]
+    target: str
+    inputs: list[str]
+    metric: str
+    warmup: int = 0
+
+    @property
+    def measured(self):
+        return pd.concat(self.test)[self.target].to_numpy(float)
+
+    def signals(self, tables):
+        """`self.training` or `self.test` as they are, without cleaning or guessed quantities."""
+        rows = pd.concat(tables)
+        restarts = np.concatenate([np.arange(len(table)) == 0 for table in tables])
+        tags = tuple(Tag(name, role=Role.DISTURBANCE) for name in self.inputs)
+        inputs, target = rows[self.inputs].to_numpy(float), rows[self.target].to_numpy(float)
+        return Signals(tags, Tag(self.target, role=Role.TARGET), inputs, target, restarts)
+
+    def score(self, predicted):
+        """The error over every test row after the warm-up; NaN if any lacks a prediction."""
+        miss = (np.asarray(predicted, float) - self.measured)[self.warmup :]
+        return float(np.mean(np.abs(miss)) if self.metric == "MAE" else np.sqrt(np.mean(miss**2)))
+
+    def fit(self, folder, *options):
+        """Run `fluewise fit` with nothing but the target. Gives the project and what `--json` printed."""
+        project = Path(folder) / "model.fluewise"
+        project.unlink(missing_ok=True)
+        files = _written(self.training, folder, "training")
+        printed = fluewise("fit", *files, "--target", self.target, "--out", project, "--json", *options)
+        return project, json.loads(printed)
+
+    def predict(self, project, recalibrate_every=None):
+        """Run `fluewise predict` on files from which every measurement it may not read is removed."""
+        tables = [table.copy() for table in self.test]
+        if recalibrate_every:
+            options = ["--recalibrate-every", recalibrate_every]
+        elif self.warmup:
+            options = ["--warmup", self.warmup]
+            tables[0].loc[tables[0].index[self.warmup :], self.target] = np.nan
+        else:
+            options, tables = [], [table.drop(columns=self.target) for table in tables]
+        out = project.with_name("predicted.csv")
+        fluewise("predict", project, *_written(tables, project.parent, "test"), *options, "--out", out)
+        return pd.read_csv(out)
+
+
+def fluewise(*arguments):
+    """What the command prints."""
+    command = [sys.executable, INSTALL_FOLDER / "main.py", *arguments]
+    done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def _written(tables, folder, stem):
+    paths = [Path(folder) / f"{stem}{number}.csv" for number in range(len(tables))]
+    for table, path in zip(tables, paths, strict=True):
+        table.to_csv(path, index=False)
+    return paths
+
+
+def gas_turbine():
+    """The three splits, the publishers' first."""
+    years = {year: pd.read_csv(DATA / f"gas_turbine/gt_{year}.csv") for year in range(2011, 2016)}
+    years = {year: table.rename(columns=str.strip) for year, table in years.items()}
+    inputs = [name for name in years[2011] if name not in ("CO", "NOX")]
+    splits = {
+        "2011-13 to 2014-15": ([2011, 2012, 2013], [2014, 2015]),
+        "2011-12 to 2013": ([2011, 2012], [2013]),
+        "2014 to 2015": ([2014], [2015]),
+    }
+    return [
+        Split(name, [years[year] for year in training], [years[year] for year in test], "NOX", inputs, "MAE")
+        for name, (training, test) in splits.items()
+    ]
+
+
+def three_split_figure(errors):
+    """The geometric mean of the gas turbine's three errors."""
+    return float(np.exp(np.mean(np.log(errors))))
+
+
+def cascaded_tanks():
+    table = pd.read_csv(DATA / "cascaded_tanks/dataBenchmark.csv")
+    training, test = (pd.DataFrame({"u": table[f"u{end}"], "y": table[f"y{end}"]}) for end in ("Est", "Val"))
+    return Split("cascaded tanks", [training], [test], "y", ["u"], "RMSE", warmup=50)
+
+
+def coal_unit():
+    """Means of 30 rows, with only the load and the mill currents as inputs."""
+    table = pd.read_csv(DATA / "coal_unit/211009.csv", encoding="gbk")
+    target, inputs = "入口氮氧化物", ["有功功率", *(name for name in table if "磨煤机" in name)]
+    means = table[[*inputs, target]].groupby(np.arange(len(table)) // 30).mean()
+    return Split("coal unit", [means[:1008]], [means[1008:1440]], target, inputs, "RMSE", warmup=50)
