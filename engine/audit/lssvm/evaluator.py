@@ -47,7 +47,7 @@ class EvaluatorSettings:
     def _axis(self, name: str, low: float, high: float) -> FloatArray:
         if not -MAX_LOG2 <= low < high <= MAX_LOG2:
             raise InputError(
-                f"The range of log₂{name} is {low:g} to {high:g}. It must rise, and stay within ±{MAX_LOG2:g}."
+                f"The range of log₂{name} is {low:g} to {high:g}. It must rise, within ±{MAX_LOG2:g}."
             )
         if not (high - low) / (MAX_GRID_POINTS - 1) <= self.step <= high - low:
             raise InputError(

@@ -46,7 +46,7 @@ def named_plants(names: Sequence[str], plants: Sequence[str]) -> list[str]:
     spellings = {name_key(plant): plant for plant in plants}
     if unknown := [name for name in names if name_key(name) not in spellings]:
         raise InputError(
-            f"There is no plant called {quoted(unknown)}. Choose test plants from {quoted(spellings.values())}."
+            f"No plant is called {quoted(unknown)}. Choose test plants from {quoted(spellings.values())}."
         )
     return list(dict.fromkeys(spellings[name_key(name)] for name in names))
 
@@ -56,4 +56,4 @@ def fold_of_rows(plants: Sequence[str], folding: Folding, seed: int) -> IntArray
     groups = np.arange(len(plants))
     if folding is Folding.PLANT:
         groups = np.unique(plants, return_inverse=True)[1]
-    return np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % FOLDS
+    return np.random.default_rng(seed).permutation(int(groups.max()) + 1)[groups] % FOLDS

@@ -12,6 +12,8 @@ from engine.core.errors import InputError
 
 YEARS = range(1900, 2201)
 MAX_ROWS = 20_000
+SIMULATED_SOURCE = "Simulated data"
+"""The source of simulated values. Rows that give it stay labelled after a trip through Excel."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,145 @@
+"""An audit's results and open warnings in plain sentences, for the window, the command line and the report."""
+
+import numpy as np
+
+from engine.audit.ahp.weighting import weigh
+from engine.audit.audit import Audit
+from engine.audit.lssvm.applying import verdicts
+from engine.audit.lssvm.evaluator import Evaluator, Target
+from engine.audit.lssvm.training import Untrainable, split_rows
+from engine.audit.plants.checks import Doubt, implausible_values
+from engine.audit.scoring.firmness import swaps
+from engine.audit.scoring.levels import breaches
+from engine.audit.scoring.rescaling import rescaling, unstored_indicators
+from engine.audit.scoring.scores import Scores
+from engine.core.arrays import BoolArray
+from engine.core.text import counted, listed, quoted
+
+SIMULATED = "Simulated: these values or judgments come from no real plant or expert."
+OUT_OF_DATE = (
+    "The LSSVM evaluator is out of date: its rows, weights or settings have changed. Train it again."
+)
+MOST_NAMED = 10
+"""Beyond this many doubtful values of one kind, the rest are counted."""
+
+
+def ranking_sentence(scores: Scores, year: int) -> str:
+    ranked = [row for row in scores.ranking(year) if scores.rank[row]]
+    if not ranked:
+        return f"No plant has values for {year}."
+    leaders = [row for row in ranked if scores.rank[row] == 1]
+    first, names = ranked[0], listed((scores.rows[row].plant for row in leaders), 3)
+    value = f"{scores.score[first]:.3f}"
+    if len(ranked) == 1:
+        span = f"{scores.sums.low[first]:.3f} to {scores.sums.high[first]:.3f}"
+        open_range = "" if scores.complete[first] else f", or {span} once the missing values are known"
+        return f"{names} scores {value} in {year}{open_range}."
+    verb = "leads" if len(leaders) == 1 else "share the lead among"
+    if len(leaders) == 1 and scores.rank_range[1][first] > 1:
+        verb = "provisionally leads"
+    sentence = f"In {year}, {names} {verb} {len(ranked):,} plants with {value}"
+    if len(ranked) > len(leaders):
+        second = ranked[len(leaders)]
+        sentence += f", ahead of {scores.rows[second].plant} with {scores.score[second]:.3f}"
+    return sentence + "."
+
+
+def basis_sentence(scores: Scores) -> str:
+    if not scores.relative:
+        return "Scores rest on fixed reference values and marks, so they do not depend on the other plants."
+    return "Scores are relative to the rows that set the scale, and cannot be compared with another audit's."
+
+
+def firmness_sentence(scores: Scores, year: int) -> str:
+    """Empty where the year has no two plants to swap."""
+    if not (found := swaps(scores, year)):
+        return ""
+    top = found[0]
+    leader, second = scores.rows[top.ahead].plant, scores.rows[top.behind].plant
+    if scores.rank[top.behind] == 1:
+        return f"{leader} and {second} are level in {year}, so the smallest change of weight may part them."
+    if top.lever is None:
+        return f"No change of a single weight puts {second} ahead of {leader} in {year}."
+    return f"{second} would draw level with {leader} in {year} {top.remedy(scores)}."
+
+
+def evaluator_sentence(evaluator: Evaluator) -> str:
+    mean = evaluator.mape(evaluator.trials[-1], test=True)
+    plants = counted(len(evaluator.plants(test=True)), "plant")
+    what = "scores" if evaluator.settings.target is Target.SCORE else "overall marks"
+    return (
+        f"On {plants} that it has not seen, GS-LSSVM misses the {what} by {evaluator.test_mape:.2f}% on "
+        f"average; guessing the mean misses by {mean:.2f}%."
+    )
+
+
+def evaluator_standing(evaluator: Evaluator) -> str:
+    if evaluator.settings.target is Target.SCORE:
+        return "It relearns the weighted score, so it is no independent evidence. Ranks follow the score."
+    return "It is trained on the independent overall marks. Ranks follow the weighted score."
+
+
+def doubt_sentences(audit: Audit, doubts: list[Doubt], rest: str) -> list[str]:
+    sentences = [f"{doubt.sentence(audit)}." for doubt in doubts[:MOST_NAMED]]
+    if len(doubts) > MOST_NAMED:
+        sentences.append(f"The same goes for {counted(len(doubts) - MOST_NAMED, 'more value')}: {rest}.")
+    return sentences
+
+
+def value_warnings(scores: Scores) -> list[str]:
+    """Breaches of legal limits, doubtful values, gaps, and a scale that the rows have outgrown."""
+    audit = scores.audit
+    found = doubt_sentences(audit, breaches(audit), "a legal limit is breached")
+    found += doubt_sentences(audit, list(implausible_values(audit)), "they look implausible")
+    if scores.missing.any():
+        found.append(
+            f"Values are missing {_cells(scores, scores.missing)}. Each such row has a range of scores and a "
+            "provisional rank."
+        )
+    if not audit.applicable.all():
+        found.append(f"Marked not applicable {_cells(scores, ~audit.applicable)}. The weight is shared out.")
+    if scores.relative and len(audit.plants) == 1:
+        found.append(
+            "There is one plant and not every indicator has reference values, so it is compared only with "
+            "itself. Give each indicator a worst and a best value."
+        )
+    if change := rescaling(scores):
+        found.append(change.sentence)
+    if names := unstored_indicators(audit):
+        found.append(f"No scale is stored yet for {quoted(names)}. Score the plants again to store it.")
+    return found
+
+
+def _cells(scores: Scores, marked: BoolArray) -> str:
+    rows = listed((scores.rows[row].label for row in np.flatnonzero(marked.any(axis=1))), 4)
+    names = quoted((scores.indicators[column].name for column in np.flatnonzero(marked.any(axis=0))), 4)
+    return f"for {rows}: {names}"
+
+
+def evaluator_warnings(scores: Scores) -> list[str]:
+    evaluator, view = scores.audit.evaluator, verdicts(scores)
+    if evaluator is None or view is None:
+        try:
+            split_rows(scores, scores.audit.evaluator_settings)
+        except Untrainable as reason:
+            return [str(reason)]
+        return [] if evaluator is None else [OUT_OF_DATE]
+    found = []
+    if edges := evaluator.grid.edges:
+        found.append(
+            f"The LSSVM's optimum lies on the edge of the grid, at the {' and the '.join(edges)}. "
+            "A wider range may lower its error."
+        )
+    if evaluator.test_mape >= evaluator.mape(evaluator.trials[-1], test=True):
+        found.append("On the test plants the LSSVM does no better than guessing the mean. Do not rely on it.")
+    rows = zip(scores.rows, view.roles, view.cautions, strict=True)
+    if strangers := [row.label for row, role, caution in rows if role == "new" and caution]:
+        found.append(f"Outside the LSSVM's experience, so its value is doubtful: {listed(strangers)}.")
+    return found
+
+
+def audit_warnings(scores: Scores) -> list[str]:
+    audit = scores.audit
+    simulated = [SIMULATED] if audit.simulated else []
+    weighting = weigh(audit.index, audit.panel)
+    return [*simulated, *weighting.warnings, *value_warnings(scores), *evaluator_warnings(scores)]

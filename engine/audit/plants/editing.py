@@ -1,0 +1,69 @@
+"""Edits of an audit's table of plant-years."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from engine.audit.audit import Audit
+from engine.audit.index import name_key
+from engine.audit.plants.cells import with_mark
+from engine.audit.plants.rows import Entry, PlantYear
+
+
+def merged_entry(old: Entry, new: Entry) -> Entry:
+    """`new` laid over `old`. A blank erases nothing, and each expert's mark replaces only their own."""
+    if new.applicable and new.value is None and all(mark.expert for mark in new.marks):
+        for mark in new.marks:
+            old = with_mark(old, mark.expert, mark.value)
+        return replace(old, source=new.source or old.source)
+    # A source vouches for one value, so it does not outlive a change of that value.
+    return old if replace(old, source="") == new else new
+
+
+def merged_row(old: PlantYear, new: PlantYear) -> PlantYear:
+    entries = old.entries | {key: merged_entry(old.entry(key), entry) for key, entry in new.entries.items()}
+    mark = old.overall_mark if new.overall_mark is None else new.overall_mark
+    return replace(old, entries=entries, overall_mark=mark, simulated=old.simulated or new.simulated)
+
+
+def with_imported(audit: Audit, rows: Iterable[PlantYear], file: str = "") -> Audit:
+    """With new plant-years added, and the given values laid over those that the audit already has."""
+    merged = {row.identity: row for row in audit.rows}
+    for row in rows:
+        merged[row.identity] = merged_row(merged[row.identity], row) if row.identity in merged else row
+    files = tuple(dict.fromkeys(filter(None, (*audit.files, file))))
+    return replace(audit, files=files).with_rows(merged.values())
+
+
+def with_changed_rows(audit: Audit, changed: Mapping[int, PlantYear]) -> Audit:
+    """With other rows at these positions; positions past the end add rows.
+
+    Measures follow a row whose plant or year is corrected, and test plants follow a renamed plant.
+    """
+    rows = dict(enumerate(audit.rows)) | dict(changed)
+    edited = audit.with_rows(rows[at] for at in sorted(rows))
+    now = {old.identity: new for old, new in zip(audit.rows, edited.rows, strict=False)}
+    measures = []
+    for measure in audit.measures:
+        row = now.get((name_key(measure.plant), measure.year))
+        measures.append(measure if row is None else replace(measure, plant=row.plant, year=row.year))
+    kept = {name_key(plant) for plant in edited.plants}
+    renamed = {name: row.plant for (name, _), row in now.items() if name not in kept}
+    tests = tuple(renamed.get(name_key(plant), plant) for plant in audit.evaluator_settings.test_plants)
+    settings = replace(audit.evaluator_settings, test_plants=tests)
+    return replace(edited, measures=tuple(measures), evaluator_settings=settings)
+
+
+def without_rows(audit: Audit, positions: Collection[int]) -> Audit:
+    return audit.with_rows(row for at, row in enumerate(audit.rows) if at not in positions)
+
+
+def next_row(audit: Audit, like: int | None, year: int) -> PlantYear:
+    """An empty row: the next year of the plant at position `like`, or else a new plant."""
+    if like is not None:
+        plant = audit.rows[like].plant
+        return PlantYear(plant, 1 + max(row.year for row in audit.rows if row.plant == plant))
+    taken = {name_key(plant) for plant in audit.plants}
+    names = (f"Plant {number}" for number in range(len(taken) + 1, 2 * len(taken) + 2))
+    return PlantYear(
+        next(name for name in names if name_key(name) not in taken), max(audit.years, default=year)
+    )

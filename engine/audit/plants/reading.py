@@ -1,0 +1,163 @@
+"""Reading a table of plants: a row per plant and year, a column per indicator."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from math import isnan
+from pathlib import Path
+from typing import TypeVar
+
+from engine.audit.index import IndexSystem, Indicator, Kind, name_key
+from engine.audit.plants.cells import parse_entry, parse_overall_mark, parse_year, with_mark
+from engine.audit.plants.columns import PLANT, YEAR, Columns, absent_text, find_columns
+from engine.audit.plants.editing import merged_row
+from engine.audit.plants.rows import MISSING, SIMULATED_SOURCE, Entry, PlantYear, checked_rows
+from engine.core.errors import InputError
+from engine.core.text import listed, quoted
+from engine.data.reading.numbers import Cell
+from engine.data.reading.options import ImportOptions
+from engine.data.reading.table import Table, pasted_table, read_sheets, read_table
+
+T = TypeVar("T")
+
+VALUES_SHEET, MARKS_SHEET, SOURCES_SHEET = "Values", "Marks", "Sources"
+
+_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "average", "mean", "合计", "总计", "平均"}
+_NO_OPTIONS = ImportOptions()
+
+
+@dataclass(frozen=True)
+class PlantTable:
+    rows: tuple[PlantYear, ...]
+    notes: tuple[str, ...]
+    absent: str
+    """A sentence that names the indicators without a column, or empty."""
+
+
+def read_plants(path: Path, index: IndexSystem, options: ImportOptions = _NO_OPTIONS) -> PlantTable:
+    """Read a text file or a sheet. A workbook laid out like the template also gives marks and sources."""
+    expect = _expected(index)
+    sheets = {} if options.sheet else read_sheets(path, options)
+    if VALUES_SHEET not in sheets:
+        return _plant_table([read_table(path, options, expect=expect)], None, index)
+    tables = {
+        name: read_table(path, replace(options, sheet=name), expect=expect)
+        for name in (VALUES_SHEET, MARKS_SHEET, SOURCES_SHEET)
+        if name in sheets
+    }
+    sources = tables.pop(SOURCES_SHEET, None)
+    return _plant_table(list(tables.values()), sources, index)
+
+
+def pasted_plants(text: str, index: IndexSystem) -> PlantTable:
+    """The same for a table with its headings on the clipboard."""
+    return _plant_table([pasted_table(text, expect=_expected(index))], None, index)
+
+
+def _expected(index: IndexSystem) -> list[str]:
+    return [*PLANT, *YEAR, *(indicator.name for indicator in index.indicators)]
+
+
+def _plant_table(tables: list[Table], sources: Table | None, index: IndexSystem) -> PlantTable:
+    readers = [_Reader(table, find_columns(table, index)) for table in tables]
+    found = [indicator for reader in readers for indicator in reader.columns.indicators.values()]
+    unknown = tuple(heading for reader in readers for heading in reader.columns.unknown)
+    names = [indicator.name for indicator in index.indicators if indicator not in found]
+    absent = absent_text(names, unknown, tables[0].source) if names else ""
+    if not found:
+        raise InputError(f"{absent} Head each column with the name of its indicator.".strip())
+
+    rows: dict[tuple[str, int], PlantYear] = {}
+    for row in (row for reader in readers for row in reader.values()):
+        rows[row.identity] = merged_row(rows[row.identity], row) if row.identity in rows else row
+    for row in _Reader(sources, find_columns(sources, index)).sources() if sources else ():
+        if row.identity in rows:
+            rows[row.identity] = merged_row(rows[row.identity], row)
+    if not rows:
+        raise InputError(f"There are no plants in {tables[0].source}. Add a row for each plant and year.")
+
+    notes = [note for reader in readers for note in reader.notes]
+    if unknown:
+        notes.append(f"Left out, as no indicator has that name: {quoted(unknown)}.")
+    return PlantTable(checked_rows(rows.values()), tuple(notes), absent)
+
+
+class _Reader:
+    """Reads the rows of one table, and names the cell in every complaint."""
+
+    def __init__(self, table: Table, columns: Columns) -> None:
+        self.table, self.columns = table, columns
+        self.notes: list[str] = []
+
+    def values(self) -> Iterator[PlantYear]:
+        table, columns = self.table, self.columns
+        seen: dict[tuple[tuple[str, int], str], int] = {}
+        given: dict[tuple[tuple[str, int], str], Entry] = {}
+        for at, row in self._plant_years():
+            expert = self._text(at, columns.expert)
+            if (first := seen.setdefault((row.identity, name_key(expert)), at)) != at:
+                raise InputError(
+                    f"{row.label} is in rows {table.row_numbers[first]} and {table.row_numbers[at]} of "
+                    f"{table.source}. Keep one row for each plant and year."
+                )
+            source, entries = self._text(at, columns.source), {}
+            for column, indicator in columns.indicators.items():
+                entry = self._parsed(at, column, partial(self._entry, indicator, expert))
+                if entry == MISSING:
+                    continue
+                if not entry.marks and given.setdefault((row.identity, indicator.key), entry) != entry:
+                    raise InputError(
+                        f"{row.label} has a second, different value of '{indicator.name}' in "
+                        f"{table.where(at, column)}. Keep one."
+                    )
+                entries[indicator.key] = replace(entry, source=source) if source else entry
+            mark = None
+            if columns.overall_mark is not None:
+                mark = self._parsed(
+                    at, columns.overall_mark, partial(parse_overall_mark, decimal=table.decimal)
+                )
+            simulated = source.startswith(SIMULATED_SOURCE)
+            yield replace(row, entries=entries, overall_mark=mark, simulated=simulated)
+
+    def sources(self) -> Iterator[PlantYear]:
+        for at, row in self._plant_years():
+            texts = {item.key: self._text(at, column) for column, item in self.columns.indicators.items()}
+            entries = {key: Entry(source=text) for key, text in texts.items() if text}
+            simulated = any(text.startswith(SIMULATED_SOURCE) for text in texts.values())
+            yield replace(row, entries=entries, simulated=simulated)
+
+    def _plant_years(self) -> Iterator[tuple[int, PlantYear]]:
+        table, columns = self.table, self.columns
+        plant, year, skipped = "", None, []
+        for at, texts in enumerate(table.rows):
+            has_values = any(texts[column] for column in columns.indicators)
+            if name_key(texts[columns.plant]).strip(":") in _SUMMARY_ROWS or not (
+                has_values or (texts[columns.year] and texts[columns.year][-1].isdigit())
+            ):
+                skipped.append(str(table.row_numbers[at]))
+                continue
+            # Merged cells name a plant only on its first row, and a year only on its first expert's.
+            if texts[columns.year] or texts[columns.plant] or columns.expert is None or year is None:
+                year = self._parsed(at, columns.year, parse_year)
+            plant = texts[columns.plant] or plant
+            if not plant:
+                raise InputError(f"There is no plant in {table.where(at, columns.plant)}. Give its name.")
+            yield at, PlantYear(plant, year)
+        if skipped:
+            self.notes.append(f"Left out as totals or notes: row {listed(skipped)} of {table.source}.")
+
+    def _entry(self, indicator: Indicator, expert: str, cell: Cell) -> Entry:
+        entry = parse_entry(cell, indicator, self.table.decimal)
+        if expert and indicator.kind is Kind.QUALITATIVE and not isnan(entry.number):
+            return with_mark(MISSING, expert, entry.number)
+        return entry
+
+    def _text(self, row: int, column: int | None) -> str:
+        return "" if column is None else self.table.rows[row][column]
+
+    def _parsed(self, row: int, column: int, parse: Callable[[Cell], T]) -> T:
+        cell = self.table.cells[row][column]
+        try:
+            return parse(self.table.rows[row][column] if isinstance(cell, str) else cell)
+        except InputError as error:
+            raise InputError(f"In {self.table.where(row, column)}, {error}") from error
