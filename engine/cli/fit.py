@@ -11,19 +11,19 @@ from pathlib import Path
 from engine.cli.console import add_json_argument, print_result, progress_bar
 from engine.cli.importing import add_import_arguments, import_options
 from engine.cli.outputs import check_output
-from engine.core.progress import Progress, portion
+from engine.core.progress import portion
 from engine.core.text import quoted
-from engine.data.plant import PlantData, left_out, new_plant_data, with_choices
+from engine.data.plant import left_out, new_plant_data, with_choices
 from engine.data.reading.files import read_files
+from engine.data.warnings import input_warnings
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.writing import as_text
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings
 from engine.project.file import open_or_new, save_project
-from engine.study.best import settings_for, train_best
+from engine.study.best import train_outputs
 from engine.study.study import Contest
 from engine.study.trained import TrainedModel
-from engine.study.training import task_of, train
 from engine.study.verdict import verdict, warnings_of
 
 _BEST = "best"
@@ -65,21 +65,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     networks = NetworkSettings(max_nodes=args.max_nodes, seed=args.seed)
     networks.check()
+    kind = None if args.kind == _BEST else Kind(args.kind)
     check_output(args.out, args.files)
     project = open_or_new(args.out)
     with progress_bar() as progress:
         options = import_options(args, project.data.options if project.data else None)
         plant = new_plant_data(read_files(args.files, options, portion(progress, 0, 0.05)))
         plant = with_choices(plant, args.target, args.inputs, args.controls, args.outputs, args.resample)
-        contests = _train(plant, args.kind, networks, portion(progress, 0.05, 1))
-    study, winners = project.study, []
-    for contest in contests:
-        study = study.with_contest(contest)
-        winners.append(study.named(study.chosen[contest.models[0].target]))
+        contests = train_outputs(
+            plant, kind, networks, GreyboxSettings(seed=args.seed), portion(progress, 0.05, 1)
+        )
+    study = project.study.with_contests(contests)
+    winners = [study.named(study.chosen[target]) for target in plant.recipe.outputs]
     save_project(replace(project, data=plant, study=study), args.out)
     unused = left_out(plant) if args.inputs is None else {}
     warnings = [
         *plant.summary.warnings(),
+        *input_warnings(plant.prepared),
         *(f"'{name}' is not an input: {reason}." for name, reason in unused.items()),
         *(warning for model in winners for warning in warnings_of(model)),
     ]
@@ -95,23 +97,6 @@ def run(args: Namespace) -> None:
     lines = [line for model, contest in zip(winners, contests, strict=True) for line in _told(model, contest)]
     inputs = f"Inputs: {quoted(plant.recipe.inputs, most=60)}."
     print_result(args, result, [*lines, inputs, *warnings, f"Saved in '{args.out}'."])
-
-
-def _train(plant: PlantData, kind: str, networks: NetworkSettings, progress: Progress) -> list[Contest]:
-    """A contest for the target, and then one for each further output."""
-    targets, greybox = plant.recipe.outputs, GreyboxSettings(seed=networks.seed)
-    for target in targets:
-        # An output that cannot be modelled is refused now, not after minutes spent on the others.
-        task_of(plant, target, portion(progress, 0, 0))
-    contests = []
-    for number, target in enumerate(targets):
-        share = portion(progress, number / len(targets), (number + 1) / len(targets))
-        if kind == _BEST:
-            contests.append(train_best(plant, target, networks, greybox, share))
-        else:
-            model = train(plant, target, settings_for(Kind(kind), networks, greybox), share)
-            contests.append(Contest((model,), 0, ""))
-    return contests
 
 
 def _described(model: TrainedModel, contest: Contest) -> dict[str, object]:

@@ -15,7 +15,7 @@ from engine.data.reading.files import read_files
 from engine.project.file import load_project
 from engine.study.applying import Reading, Use, apply_model
 from engine.study.prediction_file import write_prediction
-from engine.study.verdict import prediction_summary
+from engine.study.verdict import prediction_accuracy, prediction_summary
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,7 +51,8 @@ def run(args: Namespace) -> None:
     stale = [f"'{model.name}' is out of date: the project's data has changed."] * model.out_of_date(
         project.data
     )
-    print(prediction_summary(model, prediction), *stale, *imported.summary.warnings(), sep="\n")
+    lines = [prediction_summary(model, prediction), prediction_accuracy(model, prediction), *stale]
+    print(*filter(None, lines), *imported.summary.warnings(), sep="\n")
 
 
 def _use(args: Namespace) -> Use:

@@ -72,6 +72,14 @@ class Acceptance:
             Criterion("Correlation r", self.correlation, "at least 0.8", self.correlation >= 0.8),
         )
 
+    @property
+    def verdict(self) -> str:
+        failed = sum(criterion.passed is False for criterion in self.criteria)
+        if failed:
+            return f"The model fails {failed} of the {len(self.criteria)} criteria."
+        judged = all(criterion.passed for criterion in self.criteria)
+        return "The model passes the check." if judged else "The model's accuracy cannot be judged."
+
     def _accuracy(self) -> Criterion:
         name, accuracy, level = "Relative accuracy (%)", self.relative_accuracy_percent, self.reference.mean()
         if not self.in_ppm:

@@ -12,6 +12,9 @@ from engine.models.lags import delayed_inputs, past_outputs, row_ages
 from engine.models.model import AnyModel
 from engine.models.running import member_runs
 
+LONGEST_HORIZON = 120
+"""Further ahead than this, a run has forgotten where it began, and costs much to repeat for every row."""
+
 
 def known_at_horizon(rows: int, horizon: int) -> IntArray:
     """Each row knows the measurements that are at least `horizon` rows old."""

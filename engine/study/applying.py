@@ -5,22 +5,19 @@ from enum import StrEnum
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray, TimeArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray, TimeArray
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.data.dataset import Dataset
 from engine.data.new_file import prepare_new
 from engine.data.preparing import Prepared
 from engine.data.signals import Signals
-from engine.evaluation.forecast import forecast_run, last_measured
+from engine.evaluation.forecast import LONGEST_HORIZON, forecast_run, last_measured
 from engine.evaluation.intervals import tracking_half_widths, widened
 from engine.evaluation.recalibration import corrected, drift_features
 from engine.models.lags import row_ages
 from engine.models.running import free_run
 from engine.study.trained import TrainedModel
-
-# Further ahead than this, a run has forgotten where it began, and costs much to repeat for every row.
-_LONGEST_RESTARTED_RUN = 120
 
 
 class Reading(StrEnum):
@@ -79,8 +76,8 @@ class Prediction:
     high: FloatArray
     status: IntArray
 
-    def count(self, status: Status) -> int:
-        return int(np.sum(self.status == STATUSES.index(status)))
+    def rows_that_are(self, status: Status) -> BoolArray:
+        return np.equal(self.status, STATUSES.index(status))
 
 
 def apply_model(
@@ -118,7 +115,7 @@ def _run(
     if use.reading is Reading.WARMUP:
         return free_run(fit, signals, warmup=int(known[-1])), widths
     runs = [free_run(fit, signals)]
-    if fit.order and np.max(np.arange(len(known)) - known) < _LONGEST_RESTARTED_RUN:
+    if fit.order and np.max(np.arange(len(known)) - known) < LONGEST_HORIZON:
         runs.append(forecast_run(fit, signals, known, portion(progress, 0.1, 0.4)))
     if use.reading is Reading.HORIZON:
         held = last_measured(signals.target, known)

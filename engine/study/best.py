@@ -12,7 +12,7 @@ from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings
 from engine.study.study import Contest
 from engine.study.trained import Settings, TrainedModel
-from engine.study.training import task_of, train_on
+from engine.study.training import task_of, train, train_on
 
 _EFFORT = {
     Kind.LINEAR: 0.05,
@@ -24,8 +24,31 @@ _EFFORT = {
 _NEGLIGIBLE_GAIN = 0.01
 
 
-def settings_for(kind: Kind, networks: NetworkSettings, greybox: GreyboxSettings) -> Settings:
+def _settings_for(kind: Kind, networks: NetworkSettings, greybox: GreyboxSettings) -> Settings:
     return greybox if kind is Kind.GREYBOX else replace(networks, kind=kind)
+
+
+def train_outputs(
+    plant: PlantData,
+    kind: Kind | None,
+    networks: NetworkSettings,
+    greybox: GreyboxSettings,
+    progress: Progress,
+) -> list[Contest]:
+    """A model of one kind, or else the best, for the target and then for each further output."""
+    targets = plant.recipe.outputs
+    for target in targets:
+        # An output that cannot be modelled is refused now, not after minutes spent on the others.
+        task_of(plant, target, portion(progress, 0, 0))
+    contests = []
+    for number, target in enumerate(targets):
+        share = portion(progress, number / len(targets), (number + 1) / len(targets))
+        if kind is None:
+            contests.append(train_best(plant, target, networks, greybox, share))
+        else:
+            model = train(plant, target, _settings_for(kind, networks, greybox), share)
+            contests.append(Contest((model,), 0, ""))
+    return contests
 
 
 def train_best(
@@ -43,7 +66,7 @@ def train_best(
         if kind in (Kind.NARX, Kind.RECURRENT) and not any(model.assessed.memory for model in models):
             continue
         reporting = _named(portion(progress, done, done + effort), kind)
-        model = train_on(task, settings_for(kind, networks, greybox), reporting)
+        model = train_on(task, _settings_for(kind, networks, greybox), reporting)
         done += effort
         # A search that fell back has found the linear model again.
         if model.kind is kind:

@@ -1,7 +1,8 @@
 """The project's models, and which of them is chosen for each modelled tag."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import count
 from typing import Self
 
@@ -80,6 +81,9 @@ class Study:
             study = study.with_model(model)
             names.append(study.models[-1].name)
         return study.with_choice(names[contest.winner])
+
+    def with_contests(self, contests: Iterable[Contest]) -> Self:
+        return reduce(type(self).with_contest, contests, self)
 
     def with_choice(self, name: str) -> Self:
         model = self.named(name)

@@ -1,8 +1,11 @@
 """What a model's assessment comes to, in plain sentences."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.core.text import counted, figure
+from engine.evaluation.errors import errors_of
 from engine.study.applying import Prediction, Status
 from engine.study.trained import TrainedModel
 
@@ -21,6 +24,15 @@ def verdict(model: TrainedModel) -> str:
     start = f"On {source} it has not seen, '{model.name}' predicts {model.target} with an RMSE of {sized}"
     link = "against" if found.beats_baselines else "which does not beat the baselines:"
     return f"{start}, {link} {ridge} for ridge regression and {mean} for the mean."
+
+
+def comparison_verdict(models: Sequence[TrainedModel], chosen: TrainedModel | None) -> str:
+    """One sentence on all the models of a tag, by those made from the newest data."""
+    current = [model for model in models if model.data_fingerprint == models[-1].data_fingerprint]
+    told = verdict(chosen or current[-1])
+    if any(model.assessment.beats_baselines for model in current):
+        return told
+    return f"No model beats the baselines. {told}"
 
 
 def warnings_of(model: TrainedModel) -> tuple[str, ...]:
@@ -50,7 +62,9 @@ def warnings_of(model: TrainedModel) -> tuple[str, ...]:
 
 def prediction_summary(model: TrainedModel, prediction: Prediction) -> str:
     """How many rows were predicted, and how many of them cannot be relied on."""
-    missing, outside = prediction.count(Status.MISSING_INPUT), prediction.count(Status.OUTSIDE)
+    missing, outside = (
+        int(prediction.rows_that_are(s).sum()) for s in (Status.MISSING_INPUT, Status.OUTSIDE)
+    )
     source = ", trained on simulated data," if model.simulated else ""
     sentences = [f"'{model.name}'{source} predicted {counted(len(prediction.status) - missing, 'row')}."]
     if outside:
@@ -58,3 +72,16 @@ def prediction_summary(model: TrainedModel, prediction: Prediction) -> str:
     if missing:
         sentences.append(f"Left empty for a missing input: {counted(missing, 'row')}.")
     return " ".join(sentences)
+
+
+def prediction_accuracy(model: TrainedModel, prediction: Prediction) -> str:
+    """How the prediction compares with the file's own measurements; nothing where it has none."""
+    errors = errors_of(prediction.measured, prediction.predicted)
+    if not errors.rows:
+        return ""
+    inside = np.sum((prediction.low <= prediction.measured) & (prediction.measured <= prediction.high))
+    rmse = f"{figure(errors.rmse, 3)} {model.target_tag.unit}".strip()
+    return (
+        f"Against the file's measurements, the RMSE is {rmse} and the MAE {figure(errors.mae, 3)}, "
+        f"with {inside / errors.rows:.0%} inside the interval."
+    )

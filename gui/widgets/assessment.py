@@ -1,0 +1,120 @@
+"""Predicted against measured on the test period, beside the baselines."""
+
+import numpy as np
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from engine.core.arrays import BoolArray, FloatArray, TimeArray
+from engine.core.text import with_unit
+from engine.data.tags import Tag
+from engine.evaluation.errors import Errors
+from engine.study.trained import TrainedModel
+from gui.widgets.cells import Cell
+from gui.widgets.colours import Tone
+from gui.widgets.controls import split
+from gui.widgets.plot import Plot, positions
+from gui.widgets.table import Table
+
+OUTSIDE = "Outside its experience"
+
+
+class AssessmentView(QWidget):
+    """The trend, the parity plot and, unless the tab has its own table, the errors."""
+
+    def __init__(self, *, with_errors: bool = True) -> None:
+        super().__init__()
+        self.trend, self.parity, self.errors = Plot(), Plot(), Table()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(split((self.trend, 7), (self.parity, 3)), 1)
+        layout.addWidget(self.errors)
+        self.errors.setVisible(with_errors)
+        self.errors.setFixedHeight(4 * self.errors.verticalHeader().defaultSectionSize() + 8)
+
+    def show_model(self, model: TrainedModel | None) -> None:
+        if model is None:
+            self.trend.start()
+            self.parity.start()
+            self.errors.fill([], [])
+            return
+        found, test, tag = model.assessment, model.assessment.test, model.target_tag
+        measured, predicted, widths = found.measured[test], found.predicted[test], found.half_widths[test]
+        x = start_test_trend(self.trend, model, with_unit(tag.name, tag.unit), "Test period")
+        draw_prediction(
+            self.trend, x, measured, predicted, (predicted - widths, predicted + widths), found.outside[test]
+        )
+        _draw_parity(self.parity, tag, measured, predicted, found.outside[test])
+        rows = {model.name: found.errors, "Ridge regression": found.ridge_errors, "Mean": found.mean_errors}
+        self.errors.fill(
+            ["Free run on the test period", *error_headers(tag.unit)],
+            [[name, *error_cells(errors)] for name, errors in rows.items()],
+        )
+
+
+def error_headers(unit: str) -> list[str]:
+    return [with_unit("RMSE", unit), "MAE", "Bias", "R²"]
+
+
+def error_cells(errors: Errors, tone: Tone | None = None) -> list[Cell]:
+    return [
+        Cell(errors.rmse, tone=tone, tooltip="Root mean square error: large misses count for more."),
+        Cell(errors.mae, tone=tone, tooltip="Mean absolute error: the size of the usual miss."),
+        Cell(errors.bias, tone=tone, tooltip="The mean error. Above zero, the prediction is too high."),
+        Cell(
+            errors.r2,
+            f"{errors.r2:.3f}".replace("nan", ""),
+            tone=tone,
+            tooltip="1 is perfect. Below 0, it is worse than knowing the test period's own mean.",
+        ),
+    ]
+
+
+def start_trend(plot: Plot, time: TimeArray | None, rows: range, y: str, title: str) -> FloatArray:
+    """Start a plot over time, or over row numbers where there is no clock, and give these rows' places."""
+    plot.start("Row" if time is None else "Time", y, title=title, time=time is not None)
+    if time is None:
+        return np.arange(rows.start + 1, rows.stop + 1, dtype=np.float64)
+    # Where the clock is set back, the line waits for it.
+    return np.maximum.accumulate(positions(time[rows.start : rows.stop]))
+
+
+def start_test_trend(plot: Plot, model: TrainedModel, y: str, title: str) -> FloatArray:
+    rows = range(model.periods.test_start, len(model.signals))
+    return start_trend(
+        plot, model.signals.time, rows, y, f"{title} (simulated)" if model.simulated else title
+    )
+
+
+def draw_prediction(
+    plot: Plot,
+    x: FloatArray,
+    measured: FloatArray,
+    predicted: FloatArray,
+    interval: tuple[FloatArray, FloatArray],
+    outside: BoolArray,
+) -> None:
+    marked = x[outside], predicted[outside]
+    x, measured, predicted, low, high = with_gaps(x, measured, predicted, *interval)
+    if np.isfinite(measured).any():
+        plot.line(x, measured, "Measured", Tone.MUTED)
+    plot.line(x, predicted, "Predicted", 0)
+    plot.band(x, low, high, "90% interval", 0)
+    if outside.any():
+        plot.points(*marked, OUTSIDE, 1, size=5, symbol="d")
+
+
+def with_gaps(x: FloatArray, *series: FloatArray) -> list[FloatArray]:
+    """The series with a missing row in each pause of the clock, so that no line is drawn across it."""
+    steps = np.diff(x)
+    usual = np.median(steps[steps > 0]) if steps.any() else np.inf
+    pauses = np.flatnonzero(steps > 10 * usual) + 1
+    return [np.insert(x, pauses, x[pauses]), *(np.insert(values, pauses, np.nan) for values in series)]
+
+
+def _draw_parity(
+    plot: Plot, tag: Tag, measured: FloatArray, predicted: FloatArray, outside: BoolArray
+) -> None:
+    plot.start(with_unit("Measured", tag.unit), with_unit("Predicted", tag.unit), title="Parity")
+    plot.points(measured[~outside], predicted[~outside], which=0, size=4)
+    plot.points(measured[outside], predicted[outside], which=1, size=5, symbol="d")
+    ends = [np.nanmin(measured), np.nanmax(measured)]
+    plot.line(ends, ends, "Perfect", Tone.INK, dashed=True)

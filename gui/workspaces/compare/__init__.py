@@ -1,0 +1,1 @@
+"""The Compare tab: which model do I trust on unseen data?"""

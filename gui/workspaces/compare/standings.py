@@ -1,0 +1,89 @@
+"""The table of models and baselines."""
+
+from collections.abc import Collection, Sequence
+
+from PySide6.QtCore import QSignalBlocker, Signal
+
+from engine.study.comparison import Standing
+from gui.widgets.assessment import error_cells, error_headers
+from gui.widgets.cells import Cell, Entry
+from gui.widgets.colours import Tone
+from gui.widgets.table import Table
+
+_MOST_ROWS_SHOWN = 8
+
+
+class StandingsTable(Table):
+    """Its signals carry the names of models; `renamed` the old and the new."""
+
+    viewed = Signal(str)
+    renamed = Signal(str, str)
+
+    def __init__(self) -> None:
+        super().__init__(whole_rows=True)
+        self.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.horizontalHeader().setStretchLastSection(True)
+        self._names: list[str] = []
+        self.picked.connect(self._view)
+        self.entered.connect(self._rename)
+
+    def show_standings(
+        self, standings: Sequence[Standing], unit: str, chosen: str, viewed: str, stale: Collection[str]
+    ) -> None:
+        self._names = [standing.name for standing in standings if standing.model]
+        headers = [
+            "Model",
+            *error_headers(unit),
+            "Validation MAE",
+            "In interval",
+            "Size",
+            "Time (s)",
+            "State",
+        ]
+        with QSignalBlocker(self):
+            self.fill(headers, [_cells(standing, chosen, stale) for standing in standings])
+            if viewed in self._names and self.selected_rows() != [self._names.index(viewed)]:
+                self.selectRow(self._names.index(viewed))
+        rows = min(len(standings), _MOST_ROWS_SHOWN) * self.verticalHeader().defaultSectionSize()
+        self.setFixedHeight(rows + self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth())
+
+    def edit_name(self, name: str) -> None:
+        if name in self._names:
+            self.edit(self.cells.index(self._names.index(name), 0))
+
+    def _view(self, row: int) -> None:
+        if row < len(self._names):
+            self.viewed.emit(self._names[row])
+
+    def _rename(self, entries: list[Entry]) -> None:
+        self.renamed.emit(self._names[entries[0].row], entries[0].text)
+
+
+def _cells(standing: Standing, chosen: str, stale: Collection[str]) -> list[Cell]:
+    model = standing.model
+    if model is None:
+        name, state = Cell(standing.name, tone=Tone.MUTED), Cell("Baseline", tone=Tone.MUTED)
+        return [name, *error_cells(standing.errors, Tone.MUTED), *[Cell()] * 4, state]
+    states = {
+        "Chosen": model.name == chosen,
+        "Out of date": model.name in stale,
+        "Other test rows": not standing.comparable,
+        "Unstable": bool(model.instability),
+    }
+    words = [word for word, holds in states.items() if holds]
+    tone = None if not words else Tone.GOOD if words == ["Chosen"] else Tone.WARNING
+    held = model.assessment.coverage
+    return [
+        Cell(
+            model.name,
+            bold=states["Chosen"],
+            editable=True,
+            tooltip="\n".join([model.kind.label, *model.notes]),
+        ),
+        *error_cells(standing.errors),
+        Cell(standing.validation_mae, tooltip="Running free on the validation period. Choose by this one."),
+        Cell(held, f"{held:.0%}", tooltip="The test rows inside the free run's 90% interval."),
+        Cell(model.delivered.parameter_count, tooltip="The number of fitted coefficients."),
+        Cell(model.training_s, f"{model.training_s:.1f}", tooltip="How long training took."),
+        Cell(", ".join(words).capitalize(), tone=tone),
+    ]

@@ -1,0 +1,180 @@
+"""The Compare tab: all of a tag's models beside the baselines, and a close look at one of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from engine.core.errors import InputError
+from engine.core.text import counted
+from engine.evaluation.forecast import LONGEST_HORIZON
+from engine.study.best import train_outputs
+from engine.study.comparison import Standing, compare
+from engine.study.diagnosis import influences, load_column
+from engine.study.study import Contest, Study
+from engine.study.trained import TrainedModel
+from engine.study.verdict import comparison_verdict, warnings_of
+from gui.document import Document
+from gui.jobs.pool import Jobs
+from gui.widgets.assessment import AssessmentView
+from gui.widgets.colours import Tone
+from gui.widgets.controls import column, pages, row
+from gui.widgets.form import Choice, Number
+from gui.workspace import Need, Workspace
+from gui.workspaces.compare.acceptance import AcceptancePage
+from gui.workspaces.compare.applying import Applying
+from gui.workspaces.compare.learnt import LearntPage
+from gui.workspaces.compare.residuals import ResidualsPage
+from gui.workspaces.compare.standings import StandingsTable
+
+_FIND = "Find the best model"
+_FREE, _ONE_STEP, _SEVERAL_STEPS = "Free run", "One step ahead", "Several steps ahead"
+_RUN_TIP = """Free run: the model sees only its inputs, as when it stands in for the analyser. Trust this one.
+Steps ahead: it also reads the analyser up to so many rows before, which flatters any model."""
+
+
+class CompareTab(Workspace):
+    def __init__(self, document: Document, jobs: Jobs) -> None:
+        super().__init__(document, jobs)
+        self._viewed_name = ""
+        self._add_settings()
+        self.applying = Applying(self, self.viewed, self._reveal_new_file)
+        self.set_primary(_FIND, "Train each suitable kind, and choose on the validation period.", self._find)
+        self.table, self.fit = StandingsTable(), AssessmentView(with_errors=False)
+        self.residuals, self.learnt, self.acceptance = ResidualsPage(), LearntPage(), AcceptancePage()
+        self.pages = pages(
+            {
+                "Predicted and measured": self.fit,
+                "Residuals": self.residuals,
+                "What it has learnt": self.learnt,
+                "Acceptance check": self.acceptance,
+                "New file": self.applying.page,
+            }
+        )
+        self.set_body(column(self.table, self.pages))
+        self.pages.currentChanged.connect(self._show_viewed)
+        self.table.viewed.connect(self._view)
+        self.table.renamed.connect(self._rename)
+        document.replaced.connect(self.applying.forget)
+
+    def _add_settings(self) -> None:
+        form = self.form
+        self.target = form.add(Choice(), "Modelled tag", "The target, or a further output such as CO.")
+        self.run_kind = form.add(
+            Choice({r: r for r in (_FREE, _ONE_STEP, _SEVERAL_STEPS)}), "Errors", _RUN_TIP
+        )
+        self.steps = form.add(Number(2, LONGEST_HORIZON), "Rows ahead", "How far ahead each row is forecast.")
+        self.steps.setValue(10)
+        self.load = form.add(Choice(), "Load", "The input across which residuals and acceptance are judged.")
+        for signal in (self.target.chosen, self.run_kind.chosen, self.steps.valueChanged, self.load.chosen):
+            signal.connect(lambda: self.update_view())
+        form.heading("Selected model")
+        tip = "Predictions, advice, reports and export use the chosen model."
+        self.choose_button = self.button("Choose", tip, self._choose)
+        rename = self.button(
+            "Rename", "Give it another name.", lambda: self.table.edit_name(self.viewed().name)
+        )
+        form.add(row(self.choose_button, rename, self.button("Delete", "Undo brings it back.", self._delete)))
+
+    def need(self) -> Need | None:
+        plant = self.project.data
+        if plant is None or not (plant.recipe.target or self.project.study.models):
+            wanted = "Import plant data" if plant is None else "Choose a target"
+            return Need(f"{wanted} first. Models are then compared here.", (("Go to Data", "Data"),))
+        if self.project.study.models:
+            return None
+        return Need(
+            f"There is no model of {plant.recipe.target} yet. Fluewise can try the kinds that suit the data, "
+            "and keep the one that validates best.",
+            ((_FIND, self._find), ("Train a network", "Networks"), ("Evolve an equation", "Grey box")),
+        )
+
+    def refresh(self) -> None:
+        study, recipe = self.project.study, self.project.plant.recipe
+        targets = sorted(study.targets, key=lambda target: target != recipe.target)
+        self.target.offer({target: target for target in targets})
+        self.form.set_row_visible(self.steps, self.run_kind.value == _SEVERAL_STEPS)
+        horizon = {_ONE_STEP: 1, _SEVERAL_STEPS: round(self.steps.value())}.get(self.run_kind.value)
+        models = study.models_for(self.target.value)
+        self.headline.setText(comparison_verdict(models, study.chosen_for(self.target.value)))
+        self.compute(partial(compare, models, horizon), self._show_standings, "standings")
+        self._show_viewed()
+
+    def take_files(self, paths: Sequence[Path]) -> bool:
+        if self.need():
+            return False
+        self.applying.open(paths)
+        return True
+
+    def viewed(self) -> TrainedModel:
+        """The model that is selected in the table, and at first the chosen one."""
+        study = self.project.study
+        if not (models := study.models_for(self.target.value)):
+            raise InputError("There is no model to use. Train one first.")
+        selected = (model for model in models if model.name == self._viewed_name)
+        return next(selected, None) or study.chosen_for(self.target.value) or models[-1]
+
+    def _show_standings(self, standings: list[Standing]) -> None:
+        project, model = self.project, self.viewed()
+        stale = [
+            each.name for each in project.study.models_for(model.target) if each.out_of_date(project.data)
+        ]
+        chosen = project.study.chosen.get(model.target, "")
+        self.table.show_standings(standings, model.target_tag.unit, chosen, model.name, stale)
+
+    def _show_viewed(self) -> None:
+        model, page = self.viewed(), self.pages.currentWidget()
+        stale = f"'{model.name}' is out of date: the data or its preparation has changed. Train it again."
+        self.warnings.tell([stale * model.out_of_date(self.project.data), *warnings_of(model)])
+        self.choose_button.setEnabled(self.project.study.chosen_for(model.target) is not model)
+        names = [tag.name for tag in model.input_tags]
+        picked = self.load.value
+        self.load.offer({tag.name: tag.label for tag in model.input_tags})
+        load = names.index(picked) if picked in names else load_column(model)
+        self.load.display(names[load])
+        if page is self.fit:
+            self.fit.show_model(model)
+        elif isinstance(page, ResidualsPage | AcceptancePage):
+            page.show_model(model, load)
+        elif page is self.learnt:
+            self.compute(partial(influences, model), partial(self.learnt.show_influences, model), "learnt")
+        else:
+            self.applying.refresh()
+
+    def _view(self, name: str) -> None:
+        self._viewed_name = name
+        self._show_viewed()
+
+    def _reveal_new_file(self) -> None:
+        if not self.need():
+            self.pages.setCurrentWidget(self.applying.page)
+            self.applying.refresh()
+
+    def _edit(self, label: str, change: Callable[[Study], Study]) -> bool:
+        return self.document.edit(label, lambda project: project.with_study(change))
+
+    def _choose(self) -> None:
+        name = self.viewed().name
+        self._edit("Choose model", lambda study: study.with_choice(name))
+
+    def _delete(self) -> None:
+        name = self.viewed().name
+        self._edit("Delete model", lambda study: study.without(name))
+
+    def _rename(self, old: str, new: str) -> None:
+        self.banner.clear()
+        if self._edit("Rename model", lambda study: study.renamed(old, new)):
+            self._view(" ".join(new.split()))
+
+    def _find(self) -> None:
+        plant, study = self.project.plant, self.project.study
+        if not plant.recipe.target:
+            raise InputError("No tag is the target. Choose one in the Data tab.")
+
+        def done(contests: list[Contest]) -> None:
+            self._viewed_name = ""
+            self._edit(_FIND, lambda study: study.with_contests(contests))
+            tried = counted(len(contests[0].models), "kind")
+            self.banner.tell(f"Tried {tried} of model. {contests[0].reason}", Tone.GOOD)
+
+        settings = study.network_settings, study.greybox_settings
+        self.run("Finding the best model", train_outputs, plant, None, *settings, done=done)
