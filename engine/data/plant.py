@@ -7,13 +7,13 @@ from typing import Self
 from engine.core.fingerprint import fingerprint
 from engine.data.dataset import Dataset
 from engine.data.guessing import guess_resampling, guess_tag
-from engine.data.lineage import outcomes, raw_sources, with_sources
+from engine.data.lineage import raw_sources, with_sources
 from engine.data.preparing import Prepared, prepare
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.summary import Import, ImportSummary
 from engine.data.recipe import Recipe
 from engine.data.roles import choose_roles, guess_target, unfit_inputs, with_default_inputs, with_role
-from engine.data.rows import load_tags
+from engine.data.rows import ruling_tags
 from engine.data.tags import Role, Tag
 from engine.data.timeline import parse_step
 
@@ -40,8 +40,7 @@ class PlantData:
         recipe = self.recipe
         if target not in recipe.names:
             return ""
-        ruling = [*load_tags(recipe, outcomes(recipe)), *(rule.tag for rule in recipe.row_rules)]
-        used = with_sources(recipe, [target, *recipe.inputs, *ruling])
+        used = with_sources(recipe, [target, *recipe.inputs, *ruling_tags(recipe)])
         relevant = replace(
             recipe,
             tags=tuple(

@@ -5,7 +5,7 @@ the test period, and no fault is judged across its border.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -20,7 +20,7 @@ from engine.data.faults import Readings, valid_bounds
 from engine.data.lineage import formula_of, outcomes, raw_sources
 from engine.data.norms import Norms, is_code, learn_norms
 from engine.data.recipe import Action, Fault, Recipe
-from engine.data.rows import failing, in_exclusions, load_tags, mostly, outages, periods_of
+from engine.data.rows import failing, in_exclusions, load_tags, mostly, outages, periods_of, ruling_tags
 from engine.data.signals import Periods, Signals
 from engine.data.timeline import Timeline, lay_out
 
@@ -121,8 +121,7 @@ class Prepared:
 
     def learnt(self, target: str, inputs: Sequence[str]) -> LearntRecipe:
         """What to store with a model of these tags."""
-        ruling = [*load_tags(self.recipe, self.outcomes), *(rule.tag for rule in self.recipe.row_rules)]
-        names = raw_sources(self.recipe, [target, *inputs, *ruling])
+        names = raw_sources(self.recipe, [target, *inputs, *ruling_tags(self.recipe)])
         norms = {name: found for name in names if (found := self.norms(name))}
         units = {name: self._columns[name].unit for name in names if name in self._columns}
         steps = self.timeline.raw_step_s, self.timeline.step_s
@@ -142,6 +141,24 @@ class Prepared:
                 np.where(unusable, np.nan, self._plausible(name))[: self._raw_test_start]
             )
         return self._norms[name]
+
+    def inherit(self, earlier: "Prepared") -> None:
+        """Take over the raw tags cleaned under an earlier recipe, where the change cannot touch them."""
+        if earlier._basis() != self._basis():
+            return
+        for name, cleaned in earlier._cleaned.copy().items():
+            if name in self._columns and earlier._settings(name) == self._settings(name):
+                self._cleaned[name], self._norms[name] = cleaned, earlier.norms(name)
+
+    def _basis(self) -> tuple[object, ...]:
+        """What the cleaning of every tag depends on, through the split and the outages."""
+        recipe = self.recipe
+        ruling = [self._settings(name) for name in ruling_tags(recipe)]
+        return replace(recipe, tags=(), cleaning=()), recipe.rule(Fault.OUTAGE), ruling
+
+    def _settings(self, name: str) -> tuple[object, ...]:
+        tag, rules = self.recipe.tag(name), [self.recipe.rule(fault, name) for fault in Fault]
+        return name, tag.quantity, valid_bounds(tag), tag.role.is_output, name in self.outcomes, rules
 
     @cached_property
     def periods(self) -> Periods:
@@ -225,5 +242,8 @@ def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
         if last and same_rows
         else lay_out(dataset, recipe.interval_s or dataset.interval_s, recipe.resample)
     )
-    prepared = _latest[dataset] = Prepared(dataset, recipe, timeline)
+    prepared = Prepared(dataset, recipe, timeline)
+    if last:
+        prepared.inherit(last)
+    _latest[dataset] = prepared
     return prepared

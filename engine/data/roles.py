@@ -14,11 +14,12 @@ from engine.data.naming import is_before_scr, is_set_point
 from engine.data.norms import is_code
 from engine.data.preparing import Prepared, prepare
 from engine.data.recipe import Recipe
+from engine.data.relations import correlation
 from engine.data.tags import Quantity, Role, Tag
 
 COPY_CORRELATION = 0.99999
 _CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
-_UNFIT = {
+UNFIT = {
     Quantity.COUNTER: "it is a clock or a counter",
     Quantity.NOX: "it is another NOx value, which follows the target instead of causing it",
     Quantity.CO: "it is another emission, a result of combustion and not a cause",
@@ -52,7 +53,7 @@ def unfit_inputs(prepared: Prepared) -> dict[str, str]:
     """Why each of the ignored tags that would make a bad input would do so."""
     recipe, rows = prepared.recipe, max(prepared.periods.test_start, min(len(prepared), 3))
     ignored = [tag for tag in recipe.tags if tag.role is Role.IGNORED]
-    reasons = {tag.name: _UNFIT[tag.quantity] for tag in ignored if tag.quantity in _UNFIT}
+    reasons = {tag.name: UNFIT[tag.quantity] for tag in ignored if tag.quantity in UNFIT}
     reasons |= {
         tag.name: "a formula ties it to a modelled tag" for tag in ignored if tag.name in prepared.outcomes
     }
@@ -79,16 +80,6 @@ def _readings(prepared: Prepared, name: str, rows: int) -> FloatArray:
     """Prepared rows without the cost of full cleaning."""
     raw = prepared.raw(name)
     return prepared.timeline.means(np.where(is_code(raw) & (raw < 0), np.nan, raw))[:rows]
-
-
-def correlation(first: FloatArray, second: FloatArray) -> float:
-    """Pearson's r over the rows that both have, of which long series give an even sample; 0 without one."""
-    stride = 1 + len(first) // 50_000
-    pairs = np.array([first[::stride], second[::stride]])
-    pairs = pairs[:, (np.abs(pairs) < 1e100).all(axis=0)]
-    if pairs.shape[1] < 3 or np.ptp(pairs, axis=1).min() == 0:
-        return 0.0
-    return float(np.corrcoef(pairs)[0, 1])
 
 
 def choose_roles(

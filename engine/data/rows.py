@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.data.faults import run_bounds
+from engine.data.lineage import outcomes
 from engine.data.norms import Norms
 from engine.data.recipe import Exclusion, Recipe, RowRule
 from engine.data.signals import Periods
@@ -37,14 +38,19 @@ def failing(rules: Iterable[RowRule], values_of: Callable[[str], FloatArray], ro
     return found
 
 
-def load_tags(recipe: Recipe, outcomes: frozenset[str]) -> list[str]:
+def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
     """The raw tags that tell whether the unit runs: the loads among the inputs, or else all loads."""
     loads = [
         tag
         for tag in recipe.tags
-        if tag.quantity is Quantity.LOAD and tag.name not in outcomes and recipe.formula(tag.name) is None
+        if tag.quantity is Quantity.LOAD and tag.name not in modelled and recipe.formula(tag.name) is None
     ]
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
+
+
+def ruling_tags(recipe: Recipe) -> list[str]:
+    """The tags that decide which rows are used."""
+    return [*load_tags(recipe, outcomes(recipe)), *(rule.tag for rule in recipe.row_rules)]
 
 
 def outages(loads: Iterable[tuple[FloatArray, Norms | None]], timeline: Timeline) -> BoolArray:

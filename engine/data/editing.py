@@ -1,0 +1,108 @@
+"""The changes that a user makes to a recipe. Each is checked, and gives a new recipe."""
+
+from dataclasses import replace
+
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.dataset import Column, Dataset, name_key
+from engine.data.guessing import guess_tag
+from engine.data.lineage import formula_of, outcomes, with_sources
+from engine.data.naming import guess_quantity
+from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split
+from engine.data.roles import UNFIT, input_role
+from engine.data.tags import Quantity, Role, Tag
+
+
+def with_words(dataset: Dataset, recipe: Recipe, name: str, description: str, unit: str) -> Recipe:
+    """Give a tag a description and a unit. What was only guessed about it is guessed again."""
+    old = recipe.tag(name)
+    new = replace(old, description=description, unit=unit)
+    if recipe.formula(name) is not None or (column := dataset.find(name)) is None:
+        return recipe.with_tag(new)
+    before, after = (guess_tag(Column(name, column.values, tag.unit, tag.description)) for tag in (old, new))
+    if (old.valid_low, old.valid_high) == (before.valid_low, before.valid_high):
+        new = replace(new, valid_low=after.valid_low, valid_high=after.valid_high)
+    if old.quantity is before.quantity is not after.quantity:
+        new = replace(new, quantity=after.quantity)
+        if old.role is input_role(old):
+            new = replace(new, role=Role.IGNORED if new.quantity in UNFIT else input_role(new))
+    return recipe.with_tag(new)
+
+
+def with_valid_range(recipe: Recipe, name: str, low: float | None, high: float | None) -> Recipe:
+    if low is not None and high is not None and low >= high:
+        raise InputError(
+            f"The valid range of '{name}' would run from {low:g} to {high:g}. Put the lower end first."
+        )
+    return recipe.with_tag(replace(recipe.tag(name), valid_low=low, valid_high=high))
+
+
+def with_exclusion(recipe: Recipe, first: float, second: float) -> Recipe:
+    """Leave out the period between two positions. Periods that overlap become one."""
+    start, end = sorted((first, second))
+    touched = [period for period in recipe.exclusions if period.start <= end and period.end >= start]
+    merged = Exclusion(min([start, *(p.start for p in touched)]), max([end, *(p.end for p in touched)]))
+    periods = [merged, *(period for period in recipe.exclusions if period not in touched)]
+    return replace(recipe, exclusions=tuple(sorted(periods, key=lambda period: period.start)))
+
+
+def with_row_rule(recipe: Recipe, rule: RowRule) -> Recipe:
+    """Add the rule, in place of any for the same side of the same tag."""
+    others = [known for known in recipe.row_rules if (known.tag, known.side) != (rule.tag, rule.side)]
+    return replace(recipe, row_rules=(*others, replace(rule, tag=recipe.tag(rule.tag).name)))
+
+
+def with_split(
+    recipe: Recipe, positions: tuple[float, float], validation_from: float, test_from: float
+) -> Recipe:
+    """Set both borders. `positions` are those of the first and the last row."""
+    if not positions[0] < validation_from < test_from <= positions[1]:
+        raise InputError(
+            "Training, validation and test follow each other in this order, and each needs some rows."
+        )
+    return replace(recipe, split=Split(validation_from, test_from))
+
+
+def with_derived(recipe: Recipe, tag: Tag, formula: str) -> Recipe:
+    """Add a derived tag. Its quantity is guessed unless it is given."""
+    name = tag.name.strip()
+    if not name:
+        raise InputError("The new tag needs a name.")
+    if name_key(name) in map(name_key, recipe.names):
+        raise InputError(f"There is already a tag '{name}'. Give the new one another name.")
+    if tag.quantity is Quantity.UNKNOWN:
+        tag = replace(tag, quantity=guess_quantity(name, tag.description, tag.unit))
+    added = replace(
+        recipe,
+        tags=(*recipe.tags, replace(tag, name=name)),
+        derived=(*recipe.derived, Derived(name, formula)),
+    )
+    return _checked(added, name)
+
+
+def with_formula(recipe: Recipe, name: str, formula: str) -> Recipe:
+    derived = tuple(Derived(name, formula) if known.name == name else known for known in recipe.derived)
+    return _checked(replace(recipe, derived=derived), name)
+
+
+def without_derived(recipe: Recipe, name: str) -> Recipe:
+    """Remove a derived tag, with the rules that name it."""
+    others = [derived for derived in recipe.derived if derived.name != name]
+    if users := [derived.name for derived in others if name in with_sources(recipe, [derived.name])]:
+        raise InputError(f"'{name}' is used in {quoted(users)}. Remove that first.")
+    return replace(
+        recipe,
+        tags=tuple(tag for tag in recipe.tags if tag.name != name),
+        derived=tuple(others),
+        cleaning=tuple(rule for rule in recipe.cleaning if rule.tag != name),
+        row_rules=tuple(rule for rule in recipe.row_rules if rule.tag != name),
+    )
+
+
+def _checked(recipe: Recipe, name: str) -> Recipe:
+    formula_of(recipe, name)
+    if tied := sorted(outcomes(recipe).intersection(recipe.inputs)):
+        raise InputError(
+            f"The formula would tie the input {quoted(tied)} to a modelled tag. Ignore that input first."
+        )
+    return recipe
