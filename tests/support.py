@@ -1,10 +1,13 @@
 """Helpers that tests in several folders share."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from engine.cli.commands import run_command
 from engine.data.signals import Signals
 from engine.data.tags import Role, Tag
 from engine.project.codec import NamedArrays, decode, encode
@@ -33,3 +36,20 @@ def saved_and_reopened(value):
     """Any part of a project, after a trip through the project file's encoding."""
     arrays = NamedArrays()
     return decode(type(value), encode(value, arrays), arrays)
+
+
+def recalculated(path):
+    """The path of a copy that LibreOffice has recalculated and saved. Skips the test where it is absent."""
+    if not (office := shutil.which("soffice")):
+        pytest.skip("LibreOffice is not installed")
+    folder = path.parent / "recalculated"
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder, path]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    return folder / path.name
+
+
+def run_fluewise(capsys, *arguments):
+    """Run a command, and return its exit status with what it printed (`.out` and `.err`)."""
+    status = run_command([str(argument) for argument in arguments])
+    return status, capsys.readouterr()

@@ -13,6 +13,8 @@ from engine.core.errors import InputError
 
 INSTALL_FOLDER = Path(__file__).resolve().parents[2]
 RESOURCES = INSTALL_FOLDER / "resources"
+MANUAL = INSTALL_FOLDER / "docs"
+EXAMPLE = INSTALL_FOLDER / "projects" / "simulated-example.fluewise"
 
 MAX_UNPACKED_BYTES = 2 * 1024**3
 """The most that a project file or a workbook may unpack to."""

@@ -47,7 +47,7 @@ def save_project(project: Project, path: Path) -> None:
         replacing(path) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, "application": VERSION}))
+        archive.writestr(_MANIFEST, json.dumps(manifest()))
         archive.writestr(_PROJECT, text)
         for name, array in arrays.by_name.items():
             with archive.open(f"{_ARRAYS}{name}.npy", "w") as entry:
@@ -59,10 +59,12 @@ def save_project(project: Project, path: Path) -> None:
 def load_project(path: Path) -> Project:
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_format(archive, path)
+            _check_archive(archive, path)
             entries = [name for name in archive.namelist() if name.startswith(_ARRAYS) and name != _ARRAYS]
             arrays = NamedArrays({Path(name).stem: _read_array(archive, name) for name in entries})
-            return decode(Project, archive.read(_PROJECT), arrays)
+            return project_from(
+                json.loads(archive.read(_MANIFEST)), archive.read(_PROJECT), arrays, f"'{path}'"
+            )
     except OSError as error:
         raise InputError(f"'{path}' cannot be opened: {error.strerror or error}.") from error
     except DAMAGE as error:
@@ -77,17 +79,26 @@ def open_or_new(path: Path) -> Project:
     return load_project(path) if path.exists() and path.stat().st_size else Project()
 
 
-def _check_format(archive: zipfile.ZipFile, path: Path) -> None:
+def manifest() -> dict[str, Any]:
+    """What a reader must know before it looks at the project itself."""
+    return {"format": FORMAT, "application": VERSION}
+
+
+def project_from(written: dict[str, Any], text: bytes, arrays: NamedArrays, source: str) -> Project:
+    """The project in `text`, given the manifest that was written with it."""
+    if written["format"] > FORMAT:
+        raise InputError(
+            f"{source} was saved by a newer Fluewise, in format {written['format']}; this one reads up to "
+            f"format {FORMAT}. Install the newer version to open it."
+        )
+    return decode(Project, text, arrays)
+
+
+def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
     if _MANIFEST not in archive.namelist():
         raise InputError(f"'{path}' is not a Fluewise project. Their names end in {SUFFIX}.")
     if _unpacked_size(archive) > MAX_UNPACKED_BYTES:
         raise InputError(f"'{path}' unpacks to more than {_LIMIT}, which is the limit for a project.")
-    version = json.loads(archive.read(_MANIFEST))["format"]
-    if version > FORMAT:
-        raise InputError(
-            f"'{path}' was saved by a newer Fluewise, in format {version}; this one reads up to format "
-            f"{FORMAT}. Install the newer version to open it."
-        )
 
 
 def _unpacked_size(archive: zipfile.ZipFile) -> int:

@@ -1,0 +1,43 @@
+"""A workbook of report sheets."""
+
+import io
+from pathlib import Path
+
+from openpyxl import Workbook
+from openpyxl.worksheet.properties import PageSetupProperties
+
+from engine.core.files import replacing
+from engine.core.version import VERSION
+from engine.reports.sheet import Sheet
+
+
+class Book:
+    def __init__(self) -> None:
+        self.workbook = Workbook()
+        self.workbook.remove(self.workbook.worksheets[0])
+        self.workbook.properties.creator = f"Fluewise {VERSION}"
+        self._sheets: list[Sheet] = []
+
+    def sheet(self, name: str, *, landscape: bool = True) -> Sheet:
+        """A new last sheet, one A4 page wide. Its name is the report's own, never a user's text."""
+        worksheet = self.workbook.create_sheet(name)
+        worksheet.sheet_view.showGridLines = False
+        worksheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+        setup = worksheet.page_setup
+        setup.orientation = "landscape" if landscape else "portrait"
+        setup.paperSize, setup.fitToWidth, setup.fitToHeight = worksheet.PAPERSIZE_A4, 1, 0
+        worksheet.page_margins.left = worksheet.page_margins.right = 0.5
+        worksheet.page_margins.top, worksheet.page_margins.bottom = 0.6, 0.8
+        worksheet.oddFooter.left.text = f"Fluewise {VERSION}: &A"
+        worksheet.oddFooter.right.text = "Page &P of &N"
+        self._sheets.append(Sheet(worksheet))
+        return self._sheets[-1]
+
+    def save(self, path: Path) -> None:
+        for sheet in self._sheets:
+            sheet.finish()
+        # Built in memory, so that stopping the slow part leaves no draft beside the user's files.
+        contents = io.BytesIO()
+        self.workbook.save(contents)
+        with replacing(path) as file:
+            file.write(contents.getbuffer())

@@ -1,0 +1,173 @@
+"""A report sheet that is written from the top down, and comes out ready to read and to print."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from openpyxl.styles import Alignment, Border, Font, Side
+from openpyxl.utils import get_column_letter, quote_sheetname
+from openpyxl.worksheet.pagebreak import Break
+from openpyxl.worksheet.worksheet import Worksheet
+
+from engine.reports.cells import Entry, Shade, Styled, write_cell
+
+_INK = "0B4F79"
+_LINE_POINTS = 15
+_NUMBER_WIDTH = 11
+_WIDEST_COLUMN = 48
+_PAGE_WIDTH = 125
+_RULE = Border(bottom=Side("thin", color="BFC5CA"))
+_WRAPPED = Alignment(wrap_text=True, vertical="top", horizontal="left")
+_TOP = Alignment(vertical="top")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Where a table's values lie. Its rows and columns count from 0, and its header is row -1."""
+
+    worksheet: Worksheet
+    first_row: int
+    rows: int
+
+    def cell(self, row: int, column: int) -> str:
+        """An address for a formula on any sheet."""
+        return f"{quote_sheetname(self.worksheet.title)}!{self._address(row, column)}"
+
+    def span(self, first: tuple[int, int], last: tuple[int, int]) -> str:
+        return f"{self.cell(*first)}:{self._address(*last)}"
+
+    def column(self, column: int) -> str:
+        return self.span((0, column), (self.rows - 1, column))
+
+    def _address(self, row: int, column: int) -> str:
+        return f"${get_column_letter(column + 1)}${self.first_row + row}"
+
+
+class Sheet:
+    """`row` is where the next thing goes. `worksheet` is openpyxl's, for drop-downs and the like."""
+
+    def __init__(self, worksheet: Worksheet) -> None:
+        self.worksheet = worksheet
+        self.row = 1
+        self._widths: dict[int, float] = {}
+        self._long_cells: list[Any] = []
+        self._wide_cells: list[Any] = []
+
+    def put(self, row: int, column: int, entry: Entry, number_format: str = "") -> Any:
+        """Write one cell, counting rows and columns from 1, and return it."""
+        cell = self.worksheet.cell(row, column)
+        write_cell(cell, entry, number_format)
+        return cell
+
+    def title(self, text: str, subtitle: str = "") -> None:
+        self._across(1, text).font = Font(name="Calibri", size=16, bold=True, color=_INK)
+        if subtitle:
+            self._across(1, subtitle).font = Font(name="Calibri", size=11, color="5F6368")
+
+    def heading(self, text: str) -> None:
+        self.row += 1
+        self._across(1, text).font = Font(name="Calibri", size=12, bold=True, color=_INK)
+
+    def paragraph(self, text: str, shade: Shade | None = None) -> None:
+        self._across(1, Styled(text, shade=shade))
+
+    def facts(self, facts: Iterable[tuple[str, Entry]]) -> Block:
+        """Names in the first column, with their values beside them."""
+        first_row = self.row
+        for name, entry in facts:
+            self._fit(self.put(self.row, 1, Styled(name, bold=True)))
+            self._across(2, entry)
+        return Block(self.worksheet, first_row, self.row - first_row)
+
+    def next_table(self, rows: int) -> Block:
+        """Where the next table will lie, for formulas that refer to their own table."""
+        return Block(self.worksheet, self.row + 1, rows)
+
+    def table(
+        self,
+        headers: Sequence[str],
+        rows: Iterable[Sequence[Entry]],
+        formats: Sequence[str] = (),
+        *,
+        freeze: bool = False,
+    ) -> Block:
+        """`formats` are the columns' number formats. With `freeze`, the header always stays in view."""
+        header_row = self.row
+        for column, header in enumerate(headers, 1):
+            cell = self.put(header_row, column, Styled(header, shade="header", bold=True))
+            cell.alignment = Alignment(wrap_text=True, vertical="bottom")
+            self._widen(column, max([_length(header) / 3, *map(_length, header.split())]) + 3)
+            self._long_cells.append(cell)
+        for entries in rows:
+            self.row += 1
+            for column, entry in enumerate(entries, 1):
+                cell = self.put(
+                    self.row, column, entry, formats[column - 1] if column <= len(formats) else ""
+                )
+                cell.border = _RULE
+                self._fit(cell)
+                if self.row == header_row + 1 and cell.value is not None and cell.data_type != "s":
+                    self.worksheet.cell(header_row, column).alignment = Alignment("right", wrap_text=True)
+        block = Block(self.worksheet, header_row + 1, self.row - header_row)
+        self.row += 1
+        if freeze:
+            self.worksheet.freeze_panes = f"B{header_row + 1}"
+            self.worksheet.print_title_rows = f"{header_row}:{header_row}"
+        return block
+
+    def add_chart(self, *charts: Any) -> None:
+        """Place charts of `engine.reports.charts` one below the other."""
+        for chart in charts:
+            self.worksheet.add_chart(chart, f"A{self.row + 1}")
+            self.row += math.ceil(chart.height / 2.54 * 72 / _LINE_POINTS) + 2
+
+    def new_page(self) -> None:
+        self.worksheet.row_breaks.append(Break(id=self.row - 1))
+
+    def finish(self) -> None:
+        """Set the widths, and the heights of wrapped rows, which spreadsheets do not fit to merged cells."""
+        widths = [
+            self._widths.get(column, _NUMBER_WIDTH) for column in range(1, max(self._widths, default=1) + 1)
+        ]
+        if sum(widths) < _PAGE_WIDTH:
+            widths.append(_PAGE_WIDTH - sum(widths))
+        for column, width in enumerate(widths, 1):
+            self.worksheet.column_dimensions[get_column_letter(column)].width = width
+        last = next((n for n in range(2, len(widths)) if sum(widths[:n]) >= _PAGE_WIDTH), len(widths))
+        for cell in self._wide_cells:
+            self.worksheet.merge_cells(None, cell.row, cell.column, cell.row, last)
+            self._heighten(cell, sum(widths[cell.column - 1 : last]))
+        for cell in self._long_cells:
+            self._heighten(cell, widths[cell.column - 1])
+
+    def _across(self, column: int, entry: Entry) -> Any:
+        cell = self.put(self.row, column, entry)
+        cell.alignment = _WRAPPED
+        self._wide_cells.append(cell)
+        self.row += 1
+        return cell
+
+    def _fit(self, cell: Any) -> None:
+        wanted = _length(cell.value) + 2 if cell.data_type == "s" else 17 if cell.data_type == "d" else 0
+        self._widen(cell.column, wanted)
+        cell.alignment = _WRAPPED if wanted > _WIDEST_COLUMN else _TOP
+        if wanted > _WIDEST_COLUMN:
+            self._long_cells.append(cell)
+
+    def _widen(self, column: int, width: float) -> None:
+        self._widths[column] = max(self._widths.get(column, _NUMBER_WIDTH), min(width, _WIDEST_COLUMN))
+
+    def _heighten(self, cell: Any, width: float) -> None:
+        scale = cell.font.sz / 11
+        lines = sum(
+            math.ceil(1.08 * scale * _length(line) / width) or 1 for line in str(cell.value).split("\n")
+        )
+        dimension = self.worksheet.row_dimensions[cell.row]
+        if cell.data_type == "s" and lines * scale > 1:
+            dimension.height = min(max(dimension.height or 0, lines * scale * _LINE_POINTS + 2), 409)
+
+
+def _length(text: str) -> int:
+    """The width in digits: a Chinese character takes two."""
+    return len(text) + sum(character >= "\u2e80" for character in text)

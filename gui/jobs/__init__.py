@@ -1,0 +1,1 @@
+"""Work that runs beside the window, so that the window never stalls."""

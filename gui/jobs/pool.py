@@ -1,0 +1,113 @@
+"""Long work in worker processes, with progress and Stop."""
+
+import threading
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from engine.core.progress import Update
+from gui.jobs.worker import Crashed, Finished, Outcome, Worker, outcome_of
+
+_GRACE_MS = 800
+_PRELOADED = ("engine.data.reading.files", "engine.study.training")
+
+
+class Job(QObject):
+    """One running function. `updated` carries each `Update`, and `ended` the `Outcome`, once."""
+
+    updated = Signal(object)
+    ended = Signal(object)
+    _reported = Signal(object)
+    _returned = Signal(object)
+
+    def __init__(
+        self, worker: Worker, function: Callable[..., object], arguments: tuple[object, ...]
+    ) -> None:
+        super().__init__()
+        self.worker = worker
+        self.running = True
+        self._deadline = QTimer(self, singleShot=True, interval=_GRACE_MS)
+        self._deadline.timeout.connect(worker.end)
+        self._reported.connect(self._update)
+        self._returned.connect(self._end)
+        self._thread = threading.Thread(target=self._wait, args=(function, arguments), daemon=True)
+
+    def start(self) -> None:
+        self.worker.stop_asked.value = False
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Ask the work to stop, and end its process if it has not within a second."""
+        if self.running and not self._deadline.isActive():
+            self.worker.stop_asked.value = True
+            self._deadline.start()
+
+    def abandon(self) -> None:
+        """End the work now, and let no result land."""
+        self.running = False
+        self._deadline.stop()
+        self.worker.end()
+        self._thread.join()
+
+    def _wait(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
+        sent = outcome_of(lambda: self.worker.call(function, arguments, self._reported.emit))
+        self._returned.emit(sent.result if isinstance(sent, Finished) else sent)
+
+    def _update(self, update: Update) -> None:
+        if self.running:
+            self.updated.emit(update)
+
+    def _end(self, outcome: Outcome) -> None:
+        if self.running:
+            self.running = False
+            self._deadline.stop()
+            if isinstance(outcome, Crashed):
+                self.worker.end()
+            self.ended.emit(outcome)
+
+
+class Jobs(QObject):
+    """Gives each job a process, so that a short one never waits behind a training run."""
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._idle: Worker | None = None
+        self._running: list[Job] = []
+
+    def warm_up(self) -> None:
+        """Have a worker ready, with the slow imports behind it, so that the first job starts at once."""
+        self._idle = self._idle or Worker(_PRELOADED)
+
+    def start(
+        self,
+        function: Callable[..., object],
+        *arguments: object,
+        ended: Callable[[Outcome], None],
+        updated: Callable[[Update], None] | None = None,
+    ) -> Job:
+        """Run `function(*arguments, progress)`. The callbacks are called in the window's thread."""
+        worker = self._idle if self._idle is not None and self._idle.alive else Worker()
+        job, self._idle = Job(worker, function, arguments), None
+        self._running.append(job)
+        job.ended.connect(self._release)
+        job.ended.connect(ended)
+        if updated is not None:
+            job.updated.connect(updated)
+        job.start()
+        return job
+
+    def close(self) -> None:
+        """End all work and every process."""
+        while self._running:
+            self._running.pop().abandon()
+        if self._idle is not None:
+            self._idle.end()
+            self._idle = None
+
+    def _release(self) -> None:
+        for job in [job for job in self._running if not job.running]:
+            self._running.remove(job)
+            if self._idle is None and job.worker.alive:
+                self._idle = job.worker
+            else:
+                job.worker.end()

@@ -1,0 +1,94 @@
+"""Array work and file access in a thread: they release the interpreter, and need no copy of the data."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+from PySide6.QtCore import QEventLoop, QObject, Qt, Signal
+from PySide6.QtWidgets import QProgressDialog, QWidget
+
+from gui.jobs.worker import Crashed, Finished, Outcome, outcome_of
+
+T = TypeVar("T")
+
+_PATIENCE_S = 0.08
+
+
+@dataclass(frozen=True)
+class _Request:
+    work: Callable[[], object]
+    ended: Callable[[Outcome], None]
+
+
+class Latest(QObject):
+    """Runs one function at a time. Of those asked for meanwhile, only the newest runs and reports."""
+
+    _returned = Signal(object, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._thread: threading.Thread | None = None
+        self._wanted: _Request | None = None
+        self._returned.connect(self._deliver)
+
+    @property
+    def busy(self) -> bool:
+        return self._thread is not None
+
+    def start(self, work: Callable[[], object], ended: Callable[[Outcome], None]) -> None:
+        self._wanted = _Request(work, ended)
+        if self._thread is None:
+            self._begin()
+
+    def cancel(self) -> None:
+        """Let no result land."""
+        self._wanted = None
+
+    def close(self) -> None:
+        """Let no result land, and wait until the thread has ended."""
+        self.cancel()
+        if self._thread is not None:
+            self._thread.join()
+
+    def _begin(self) -> None:
+        if self._wanted is not None:
+            self._thread = threading.Thread(target=self._work, args=(self._wanted,))
+            self._thread.start()
+
+    def _work(self, request: _Request) -> None:
+        self._returned.emit(request, outcome_of(request.work))
+
+    def _deliver(self, request: _Request, outcome: Outcome) -> None:
+        self._thread = None
+        if request is self._wanted:
+            self._wanted = None
+            request.ended(outcome)
+        else:
+            self._begin()
+
+
+def wait_for(parent: QWidget, message: str, work: Callable[[], T]) -> T:
+    """The result of work that the user must wait for, such as saving. The window is repainted meanwhile."""
+    outcomes: list[Outcome] = []
+    thread = threading.Thread(target=lambda: outcomes.append(outcome_of(work)))
+    thread.start()
+    thread.join(_PATIENCE_S)
+    if thread.is_alive():
+        dialog = QProgressDialog(message, "", 0, 0, parent)
+        dialog.setCancelButton(None)
+        dialog.setWindowModality(Qt.WindowModality.WindowModal)
+        dialog.show()
+        loop, waiter = QEventLoop(), Latest()
+        waiter.start(thread.join, lambda _: loop.quit())
+        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        thread.join()
+        dialog.hide()
+        dialog.deleteLater()
+    match outcomes[0]:
+        case Finished(result):
+            return cast(T, result)
+        case Crashed(details):
+            raise RuntimeError(details)
+        case error:
+            raise error

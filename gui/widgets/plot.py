@@ -1,0 +1,204 @@
+"""The plot that every tab uses: named axes, a legend, a read-out under the cursor, and saving as PNG."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
+
+from engine.core.arrays import FloatArray
+from engine.core.text import figure
+from gui.widgets.band import Band
+from gui.widgets.colours import Colour, Tone, colour, css
+from gui.widgets.controls import as_paper
+from gui.widgets.curve import Curve
+from gui.widgets.pictures import add_picture_actions
+
+_MOST_POINTS = 5000
+
+
+def positions(values: ArrayLike) -> FloatArray:
+    """Values as a plot places them: times become seconds since 1970."""
+    array = np.asarray(values)
+    if array.dtype.kind == "M":
+        return array.astype("datetime64[ms]").astype(np.int64) / 1000.0
+    return array.astype(np.float64, copy=False)
+
+
+def time_at(position: float) -> np.datetime64:
+    return np.datetime64(round(position * 1000), "ms")
+
+
+class Plot(QWidget):
+    """Call `start`, then draw. `item` is pyqtgraph's `PlotItem`, for whatever else is needed.
+
+    `clicked` carries the x and y of a left click.
+    """
+
+    clicked = Signal(float, float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.view = pg.PlotWidget(enableMenu=False, background=self.palette().base().color())
+        self.view.setMinimumSize(160, 70)
+        self.item = self.view.getPlotItem()
+        self.legend = as_paper(QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, margin=3))
+        self.readout = as_paper(QLabel(self.view, textFormat=Qt.TextFormat.PlainText, margin=2))
+        self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.readout.hide()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.legend)
+        layout.addWidget(self.view, 1)
+        self.curves: dict[str, Curve] = {}
+        self._keys: list[str] = []
+        self._time = False
+        self.view.scene().sigMouseMoved.connect(self._read_out)
+        self.view.scene().sigMouseClicked.connect(self._click)
+        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.addAction("Show all").triggered.connect(self._show_all)
+        add_picture_actions(self)
+        self.start()
+
+    def start(self, x: str = "", y: str = "", *, title: str = "", time: bool = False) -> None:
+        """Clear the plot and name its axes, units included. With `time`, x takes datetime64 values."""
+        self.item.clear()
+        self.curves, self._keys = {}, [f"<b>{html.escape(title)}</b>"] if title else []
+        self._write_legend()
+        if time != self._time:
+            self._time = time
+            self.item.setAxisItems(
+                {"bottom": pg.DateAxisItem(utcOffset=0) if time else pg.AxisItem("bottom")}
+            )
+        self.view.setBackground(QGuiApplication.palette().base().color())
+        for side, name in (("bottom", x), ("left", y)):
+            axis = self.item.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setTicks(None)
+            axis.setPen(colour(Tone.MUTED))
+            axis.setTextPen(colour(Tone.INK))
+            axis.setLabel(html.escape(name), color=colour(Tone.INK).name())
+        self.item.showGrid(x=True, y=True, alpha=0.12)
+        self._show_all()
+
+    def line(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        name: str = "",
+        which: Colour = 0,
+        *,
+        dashed: bool = False,
+        width: float = 1,
+    ) -> Curve:
+        """NaN leaves a gap. Keep `width` at 1 for long lines: wider pens are slow."""
+        style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+        curve = Curve(positions(x), positions(y), pen=pg.mkPen(colour(which), width=width, style=style))
+        self.add(curve, name, which, "╍╍" if dashed else "━━")
+        if name:
+            self.curves[name] = curve
+        return curve
+
+    def points(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        name: str = "",
+        which: Colour = 0,
+        *,
+        size: int = 6,
+        symbol: str = "o",
+    ) -> Any:
+        """Markers. Of very many, an even sample is drawn, and faintly."""
+        xs, ys = positions(x), positions(y)
+        rows = np.flatnonzero(np.isfinite(xs) & np.isfinite(ys))
+        rows = rows[:: len(rows) // _MOST_POINTS + 1]
+        brush = colour(which, 1.0 if len(rows) < 300 else 0.4)
+        item = pg.ScatterPlotItem(xs[rows], ys[rows], size=size, symbol=symbol, pen=None, brush=brush)
+        return self.add(
+            item, name, which, {"o": "●", "s": "■", "d": "◆", "t": "▼", "t1": "▲", "x": "✕"}.get(symbol, "★")
+        )
+
+    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, name: str = "", which: Colour = 0) -> None:
+        """A shaded interval, behind the lines."""
+        self.add(Band(positions(x), positions(low), positions(high), colour(which, 0.22)), name, which, "▒▒")
+
+    def bars(
+        self,
+        at: ArrayLike,
+        sizes: ArrayLike,
+        name: str = "",
+        which: Colour = 0,
+        *,
+        base: ArrayLike = 0.0,
+        width: float = 0.7,
+        horizontal: bool = False,
+    ) -> Any:
+        """Bars of `sizes` that start from `base`, so that they can be stacked."""
+        keys = ("y", "x0", "width", "height") if horizontal else ("x", "y0", "height", "width")
+        shape = dict(zip(keys, (positions(at), base, np.nan_to_num(positions(sizes)), width), strict=True))
+        return self.add(pg.BarGraphItem(**shape, brush=colour(which), pen=pg.mkPen(None)), name, which, "■")
+
+    def level(
+        self, value: float, name: str = "", which: Colour = Tone.MUTED, *, vertical: bool = False
+    ) -> Any:
+        """A dashed line across the plot, such as a limit."""
+        pen = pg.mkPen(colour(which), style=Qt.PenStyle.DashLine)
+        return self.add(pg.InfiniteLine(value, angle=90 if vertical else 0, pen=pen), name, which, "╍╍")
+
+    def categories(self, names: Sequence[str], side: str = "bottom") -> None:
+        """Name the positions 0, 1, 2, ... of the "bottom" or the "left" axis."""
+        self.item.getAxis(side).setTicks([list(enumerate(names))])
+
+    def add(self, item: Any, name: str = "", which: Colour = 0, mark: str = "■") -> Any:
+        """Add any pyqtgraph item, with a key in the legend if it has a name."""
+        self.item.addItem(item)
+        if name:
+            text = html.escape(name).replace(" ", "&nbsp;")
+            self._keys.append(f'<span style="color:{css(which)}">{mark}</span>&nbsp;{text}')
+            self._write_legend()
+        return item
+
+    def describe(self, x: float, y: float) -> str:
+        """The read-out at a place. On a time axis it gives each named line's value at that moment."""
+        if not self._time:
+            return f"{figure(x)}, {figure(y)}"
+        parts = [str(time_at(x).astype("datetime64[s]")).replace("T", " ")]
+        for name, curve in self.curves.items():
+            xs, ys = curve.points
+            if len(xs) and xs[0] <= x <= xs[-1]:
+                parts.append(f"{name}: {figure(ys[np.searchsorted(xs, x)]) or 'missing'}")
+        return "   ".join(parts)
+
+    def leaveEvent(self, event: Any) -> None:
+        self.readout.hide()
+
+    def _write_legend(self) -> None:
+        self.legend.setText("&nbsp;&nbsp;&nbsp; ".join(self._keys))
+        self.legend.setVisible(bool(self._keys))
+
+    def _show_all(self) -> None:
+        self.item.enableAutoRange()
+
+    def _read_out(self, place: QPointF) -> None:
+        inside = self.item.vb.sceneBoundingRect().contains(place)
+        self.readout.setVisible(inside)
+        if inside:
+            point = self.item.vb.mapSceneToView(place)
+            self.readout.setText(self.describe(point.x(), point.y()))
+            self.readout.adjustSize()
+            self.readout.move(max(self.view.width() - self.readout.width() - 4, 0), 2)
+
+    def _click(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and self.item.vb.sceneBoundingRect().contains(
+            event.scenePos()
+        ):
+            point = self.item.vb.mapSceneToView(event.scenePos())
+            self.clicked.emit(point.x(), point.y())

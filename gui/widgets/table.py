@@ -1,0 +1,163 @@
+"""The table that every tab uses. It copies to and pastes from Excel."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QAbstractItemModel, Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+
+from gui.widgets.cells import Cell, CellModel, Entry, Index, Value
+from gui.widgets.clipboard import copy_cells, pasted_cells
+
+_WIDEST_COLUMN = 320
+_ROWS_MEASURED = 40
+
+
+class Table(QTableView):
+    """Shows what it is filled with. The owner turns `entered` into an edit, and fills it again.
+
+    `entered` carries a list of `Entry`: one for typing, many for a paste or Delete. With `grows`, a paste may
+    run past the last row. `picked` carries the row that the user moves to.
+    """
+
+    entered = Signal(object)
+    toggled = Signal(int, int, bool)
+    picked = Signal(int)
+
+    def __init__(self, *, whole_rows: bool = False, grows: bool = False) -> None:
+        super().__init__(wordWrap=False)
+        self.setAlternatingRowColors(True)
+        self.setTabKeyNavigation(False)
+        self._grows = grows
+        self.cells = CellModel()
+        self.cells.setParent(self)
+        self.cells.entered.connect(self.entered)
+        self.cells.toggled.connect(self.toggled)
+        self.setModel(self.cells)
+        self.setItemDelegate(_Editor(self))
+        self.selectionModel().currentRowChanged.connect(self._report_row)
+        if whole_rows:
+            self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.horizontalHeader().setResizeContentsPrecision(_ROWS_MEASURED)
+        self.horizontalHeader().setHighlightSections(False)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.add_action("Copy", self.copy, QKeySequence.StandardKey.Copy)
+        self.add_action("Copy the whole table", self.copy_all)
+        self.add_action("Paste", self.paste, QKeySequence.StandardKey.Paste)
+        self.add_action("Clear", self.clear_cells, QKeySequence.StandardKey.Delete)
+
+    def add_action(
+        self, text: str, action: Callable[[], object], keys: QKeySequence.StandardKey | None = None
+    ) -> None:
+        """Add to the right-click menu."""
+        item = QAction(text, self, shortcutContext=Qt.ShortcutContext.WidgetShortcut)
+        if keys is not None:
+            item.setShortcuts(keys)
+        item.triggered.connect(lambda: action())
+        self.addAction(item)
+
+    def fill(
+        self, headers: Sequence[str], rows: Sequence[Sequence[Cell | Value]], row_headers: Sequence[str] = ()
+    ) -> None:
+        self.fill_lazily(headers, len(rows), lambda row, column: rows[row][column], row_headers)
+
+    def fill_lazily(
+        self,
+        headers: Sequence[str],
+        rows: int,
+        source: Callable[[int, int], Cell | Value],
+        row_headers: Sequence[str] = (),
+    ) -> None:
+        """For long tables: `source(row, column)` is asked only for the cells that are shown."""
+        reshaped = self.cells.fill(headers, rows, source, row_headers)
+        self.verticalHeader().setVisible(bool(row_headers))
+        for column in range(len(headers)):
+            wanted = max(self.sizeHintForColumn(column) + 8, self.horizontalHeader().sectionSizeHint(column))
+            widest = _WIDEST_COLUMN if column < len(headers) - 1 else 3 * _WIDEST_COLUMN
+            self.setColumnWidth(column, max(min(wanted, widest), 0 if reshaped else self.columnWidth(column)))
+
+    def texts(self) -> list[list[str]]:
+        """Every row as it is shown."""
+        return [[cell.shown for cell in row] for row in self._block(*self._everything())]
+
+    def selected_rows(self) -> list[int]:
+        return sorted({index.row() for index in self.selectedIndexes()})
+
+    def copy(self) -> None:
+        columns = sorted({index.column() for index in self.selectedIndexes()})
+        copy_cells(self._block(self.selected_rows(), columns))
+
+    def copy_all(self) -> None:
+        rows = [[Cell(name) for name in self.cells.headers], *self._block(*self._everything())]
+        if self.cells.row_headers:
+            rows = [[Cell(name), *row] for name, row in zip(("", *self.cells.row_headers), rows, strict=True)]
+        copy_cells(rows)
+
+    def paste(self) -> None:
+        """Paste from the selection's top left corner. One value fills the whole selection."""
+        block, selected = pasted_cells(), self.selectedIndexes()
+        if len(block) == 1 and len(block[0]) == 1 and selected:
+            self._enter([Entry(index.row(), index.column(), block[0][0]) for index in selected])
+            return
+        top = min((index.row() for index in selected), default=0)
+        left = min((index.column() for index in selected), default=0)
+        self._enter(
+            [Entry(top + r, left + c, text) for r, row in enumerate(block) for c, text in enumerate(row)]
+        )
+
+    def clear_cells(self) -> None:
+        self._enter([Entry(index.row(), index.column(), "") for index in self.selectedIndexes()])
+
+    def _enter(self, entries: list[Entry]) -> None:
+        if accepted := [entry for entry in entries if self._accepts(entry)]:
+            self.entered.emit(accepted)
+
+    def _accepts(self, entry: Entry) -> bool:
+        if entry.column >= self.cells.columnCount():
+            return False
+        if entry.row >= self.cells.rowCount():
+            return self._grows
+        cell = self.cells.cell(entry.row, entry.column)
+        return cell.editable or entry.text in cell.choices
+
+    def _everything(self) -> tuple[range, range]:
+        return range(self.cells.rowCount()), range(self.cells.columnCount())
+
+    def _block(self, rows: Sequence[int], columns: Sequence[int]) -> list[list[Cell]]:
+        return [[self.cells.cell(row, column) for column in columns] for row in rows]
+
+    def _report_row(self, index: Index) -> None:
+        if index.isValid():
+            self.picked.emit(index.row())
+
+
+class _Editor(QStyledItemDelegate):
+    """Offers a cell's choices as a drop-down list."""
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        model = index.model()
+        assert isinstance(model, CellModel)
+        cell = model.cell(index.row(), index.column())
+        if not cell.choices:
+            return super().createEditor(parent, option, index)
+        editor = QComboBox(parent, editable=cell.editable)
+        editor.addItems(cell.choices)
+        editor.view().setMinimumWidth(editor.view().sizeHintForColumn(0) + 24)
+        editor.activated.connect(lambda: self._finish(editor))
+        return editor
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
+        if not isinstance(editor, QComboBox) or editor.isEditable() or editor.currentIndex() >= 0:
+            super().setModelData(editor, model, index)
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        if isinstance(editor, QComboBox):
+            # Otherwise a cell that is merely opened would take the first choice.
+            editor.setCurrentIndex(-1)
+        super().setEditorData(editor, index)
+
+    def _finish(self, editor: QWidget) -> None:
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor)

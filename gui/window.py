@@ -1,0 +1,135 @@
+"""The main window: menus, tabs, dropped files, and closing without losing work."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
+
+from engine.core.errors import InputError
+from engine.core.text import listed
+from engine.project.file import SUFFIX
+from gui.autosave import Autosave
+from gui.document import Document
+from gui.jobs.pool import Jobs
+from gui.project_files import ProjectFiles, recent_projects
+from gui.tabs import QUESTIONS, Tabs
+from gui.widgets.colours import Tone
+from gui.workspaces.start.tab import StartTab
+
+Key = QKeySequence.StandardKey
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.document = Document(self)
+        self.jobs = Jobs(self)
+        self.files = ProjectFiles(self, self.document)
+        self.autosave = Autosave(self.document)
+        self.tabs = Tabs(
+            self.document, self.jobs, StartTab(self.document, self.jobs, self.files, self.autosave)
+        )
+        self.setCentralWidget(self.tabs)
+        self.setAcceptDrops(True)
+        self._add_menus()
+        self.autosave.failed.connect(self.report_problem)
+        for signal in (self.document.replaced, self.document.history.cleanChanged, self.files.filed):
+            signal.connect(self._write_title)
+        self._write_title()
+        self.resize(1366, 728)
+        if isinstance(geometry := QSettings().value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+
+    def report_problem(self, message: str) -> None:
+        self.tabs.current.banner.tell(message, Tone.BAD)
+
+    def take_files(self, paths: Sequence[Path]) -> None:
+        """Open a project, or hand other files to the tab in view, and failing that to the Data tab."""
+        if len(paths) == 1 and paths[0].suffix.lower() == SUFFIX:
+            self.attempt(partial(self.files.open, paths[0]))
+        else:
+            self.attempt(
+                lambda: self.tabs.current.take_files(paths) or self.tabs.go_to("Data").take_files(paths)
+            )
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        _finish_typing()
+        self.tabs.current.banner.clear()
+        try:
+            action()
+        except InputError as error:
+            self.report_problem(str(error))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.take_files([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.ignore()
+        self.attempt(lambda: event.setAccepted(self._may_stop_work() and self.files.may_leave()))
+        if event.isAccepted():
+            QSettings().setValue("geometry", self.saveGeometry())
+            self.shut_down()
+
+    def shut_down(self) -> None:
+        """End every job, thread and process of this window."""
+        for workspace in self.tabs.built.values():
+            workspace.shut_down()
+        self.jobs.close()
+        self.autosave.close()
+
+    def _may_stop_work(self) -> bool:
+        working = [title for title, workspace in self.tabs.built.items() if workspace.job_running]
+        question = f"Work is still running in {listed(working)}. Stop it and close?"
+        return (
+            not working or QMessageBox.question(self, "Fluewise", question) == QMessageBox.StandardButton.Yes
+        )
+
+    def _add_menus(self) -> None:
+        file = self.menuBar().addMenu("&File")
+        self._add(file, "&New project", self.files.new, Key.New)
+        self._add(file, "&Open…", self.files.choose_and_open, Key.Open)
+        self._recent = file.addMenu("Open &recent")
+        file.aboutToShow.connect(self._list_recent)
+        self._add(file, "&Save", self.files.save, Key.Save)
+        self._add(file, "Save &as…", self.files.save_as, "Ctrl+Shift+S")
+        file.addSeparator()
+        file.addAction("&Quit", "Ctrl+Q", self.close)
+        edit = self.menuBar().addMenu("&Edit")
+        history = self.document.history
+        for action, keys in (
+            (history.createUndoAction(self, "&Undo"), Key.Undo),
+            (history.createRedoAction(self, "&Redo"), Key.Redo),
+        ):
+            action.setShortcuts(keys)
+            edit.addAction(action)
+        go = self.menuBar().addMenu("&Go")
+        for number, title in enumerate(QUESTIONS, 1):
+            self._add(go, title, partial(self.tabs.go_to, title), f"Ctrl+{number}")
+
+    def _add(self, menu: QMenu, text: str, action: Callable[[], object], keys: Key | str = "") -> None:
+        item = menu.addAction(text)
+        item.setShortcut(QKeySequence(keys))
+        item.triggered.connect(lambda: self.attempt(action))
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for path in recent_projects():
+            self._add(self._recent, str(path).replace("&", "&&"), partial(self.files.open, path))
+        self._recent.setEnabled(not self._recent.isEmpty())
+
+    def _write_title(self) -> None:
+        self.setWindowTitle(f"{self.files.name}[*] – Fluewise")
+        self.setWindowModified(self.document.modified)
+
+
+def _finish_typing() -> None:
+    """A field reports its value on losing the focus, which Ctrl+S and the like do not take from it."""
+    if field := QApplication.focusWidget():
+        field.clearFocus()
+        field.setFocus()

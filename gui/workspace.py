@@ -1,0 +1,259 @@
+"""The shape that every tab has: settings on the left, one primary button, and the result in a sentence."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QScrollArea, QStackedWidget, QVBoxLayout, QWidget
+
+from engine.core.errors import InputError
+from engine.core.progress import Stopped, Update
+from engine.project.project import Project
+from gui.document import Document
+from gui.jobs.pool import Job, Jobs
+from gui.jobs.threads import Latest
+from gui.jobs.worker import Crashed, Finished, Outcome
+from gui.problems import logged
+from gui.widgets.banner import Banner
+from gui.widgets.colours import Tone
+from gui.widgets.controls import button, label
+from gui.widgets.form import Form
+from gui.widgets.states import EmptyState, JobBar, make_primary
+
+T = TypeVar("T")
+
+_SETTINGS_WIDTH = 270
+
+
+@dataclass(frozen=True)
+class Need:
+    """What an empty workspace says, and its buttons. An action is a function, or the title of a tab."""
+
+    message: str
+    actions: tuple[tuple[str, Callable[[], object] | str], ...]
+
+
+class Workspace(QWidget):
+    """A tab builds its widgets in `__init__`, and shows `self.project` in `refresh`. It keeps no copy of it.
+
+    `form` holds the settings, `set_body` the plots and tables. `headline` is the result in one sentence,
+    `warnings` what stands against it, and `banner` the outcome of the user's last action.
+    """
+
+    tab_wanted = Signal(str)
+
+    def __init__(self, document: Document, jobs: Jobs) -> None:
+        super().__init__()
+        self.document, self.jobs = document, jobs
+        self.settings_panel = QWidget()
+        self.form = Form()
+        self.headline = label(bold=True, scale=1.1)
+        self.banner = Banner(closable=True)
+        self.warnings = Banner()
+        self.empty = EmptyState()
+        self.job_bar = JobBar(self.stop)
+        self.primary: QPushButton | None = None
+        self._job: Job | None = None
+        self._computations: dict[str, Latest] = {}
+        self._bindings: list[tuple[Form, Callable[[Project], object]]] = []
+        self._stale = True
+        self._lay_out()
+        document.changed.connect(self.update_view)
+        document.replaced.connect(self._forget)
+        document.refused.connect(self._refused)
+
+    # What a tab overrides
+
+    def need(self) -> Need | None:
+        """What must be there before this tab can show anything."""
+        return None
+
+    def refresh(self) -> None:
+        """Show the project. Called after each edit while the tab is in view and needs nothing."""
+
+    def take_files(self, paths: Sequence[Path]) -> bool:
+        """Take files that were dropped on the window, or return False to leave them to the Data tab."""
+        return False
+
+    # What a tab calls
+
+    @property
+    def project(self) -> Project:
+        return self.document.project
+
+    @property
+    def busy(self) -> bool:
+        return self.job_running or any(computation.busy for computation in self._computations.values())
+
+    @property
+    def job_running(self) -> bool:
+        return self._job is not None
+
+    def set_body(self, body: QWidget) -> None:
+        self._results.addWidget(body, 1)
+
+    def set_primary(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+        self.primary = make_primary(self.button(text, tooltip, action))
+        self.primary.setShortcut("Ctrl+Return")
+        self._settings.addWidget(self.primary)
+        return self.primary
+
+    def button(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+        """A button whose action may raise `InputError`."""
+        return button(text, tooltip, lambda: self.attempt(action))
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        """Carry out something the user asked for. An `InputError` is shown in the banner."""
+        self.banner.clear()
+        self._guarded(action)
+
+    def bind(self, form: Form, read: Callable[[Project], T], write: Callable[[Project, T], Project]) -> None:
+        """Keep a form in step with a settings dataclass in the project. Each change is an edit."""
+
+        def edit(field: str, value: object, text: str) -> None:
+            def change(project: Project) -> Project:
+                settings: Any = read(project)
+                return write(project, replace(settings, **{field: value}))
+
+            self.document.edit(f"Change {text[:1].lower()}{text[1:]}", change)
+
+        form.edited.connect(edit)
+        self._bindings.append((form, read))
+
+    def run(
+        self,
+        message: str,
+        function: Callable[..., T],
+        *arguments: object,
+        done: Callable[[T], object],
+        updated: Callable[[Update], None] | None = None,
+        stopped: Callable[[], object] | None = None,
+    ) -> None:
+        """Run `function(*arguments, progress)` in a worker process, with a progress bar and Stop."""
+        if self._job is not None:
+            raise InputError("This tab is still working. Wait until it has finished, or press Stop.")
+
+        def ended(outcome: Outcome) -> None:
+            self._set_job(None)
+            self._settle(outcome, done, stopped or (lambda: self.banner.tell("Stopped.", Tone.MUTED)))
+            if not isinstance(outcome, Finished):
+                self.update_view()
+
+        job = self.jobs.start(function, *arguments, ended=ended, updated=updated)
+        job.updated.connect(self.job_bar.display)
+        self.job_bar.display(Update(message))
+        self._set_job(job)
+
+    def compute(self, work: Callable[[], T], done: Callable[[T], object], key: str = "") -> None:
+        """Work out something to show in a thread, for array work too slow for `refresh` itself.
+
+        `work` touches no widget. A newer request with the same key supersedes an older one.
+        """
+        if key not in self._computations:
+            self._computations[key] = Latest()
+        self._computations[key].start(work, lambda outcome: self._settle(outcome, done, lambda: None))
+
+    def stop(self) -> None:
+        if self._job is not None:
+            self._job.stop()
+
+    def update_view(self) -> None:
+        """Refresh now, or on next being shown."""
+        self._stale = not self.isVisible()
+        if self._stale:
+            return
+        need = self.need()
+        self._pages.setCurrentIndex(0 if need else 1)
+        if need:
+            self._cancel_computations()
+            self.empty.display(need.message, [self._need_button(*action) for action in need.actions])
+            return
+        for form, read in self._bindings:
+            form.display(read(self.project))
+        self._guarded(self.refresh)
+
+    # What the window calls
+
+    def shut_down(self) -> None:
+        self._forget()
+        for computation in self._computations.values():
+            computation.close()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self.update_view()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self.update_view()
+
+    def _lay_out(self) -> None:
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setFixedWidth(_SETTINGS_WIDTH)
+        scroll.setWidget(self.form)
+        self._settings, self._results = QVBoxLayout(self.settings_panel), QVBoxLayout()
+        self._settings.setContentsMargins(0, 0, 0, 0)
+        self._settings.addWidget(scroll, 1)
+        self._results.addWidget(self.headline)
+        self._results.addWidget(self.warnings)
+        work = QWidget()
+        sides = QHBoxLayout(work)
+        sides.setContentsMargins(0, 0, 0, 0)
+        sides.setSpacing(12)
+        sides.addWidget(self.settings_panel)
+        sides.addLayout(self._results, 1)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.empty)
+        self._pages.addWidget(work)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._pages, 1)
+        layout.addWidget(self.job_bar)
+
+    def _need_button(self, text: str, action: Callable[[], object] | str) -> QPushButton:
+        if isinstance(action, str):
+            return button(text, "", lambda: self.tab_wanted.emit(action))
+        return self.button(text, "", action)
+
+    def _guarded(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except InputError as error:
+            self.banner.tell(str(error), Tone.BAD)
+
+    def _settle(self, outcome: Outcome, done: Callable[[Any], object], stopped: Callable[[], object]) -> None:
+        match outcome:
+            case Finished(result):
+                self._guarded(lambda: done(result))
+            case Stopped():
+                self._guarded(stopped)
+            case Crashed(details):
+                self.banner.tell(logged(details), Tone.BAD)
+            case error:
+                self.banner.tell(str(error), Tone.BAD)
+
+    def _set_job(self, job: Job | None) -> None:
+        self._job = job
+        self.job_bar.setVisible(job is not None)
+        if self.primary is not None:
+            self.primary.setEnabled(job is None)
+
+    def _cancel_computations(self) -> None:
+        for computation in self._computations.values():
+            computation.cancel()
+
+    def _forget(self) -> None:
+        if self._job is not None:
+            self._job.abandon()
+            self._set_job(None)
+        self._cancel_computations()
+        self.banner.clear()
+
+    def _refused(self, message: str) -> None:
+        if self.isVisible():
+            self.banner.tell(message, Tone.BAD)

@@ -1,0 +1,54 @@
+import multiprocessing
+
+import pytest
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QFileDialog
+
+from gui.window import MainWindow
+
+
+@pytest.fixture(autouse=True)
+def own_user_folders(qapp, tmp_path, monkeypatch):
+    """Settings, logs and recovery files go to the test's folder, not the user's."""
+    qapp.setOrganizationName("Fluewise")
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
+    for module in ("gui.problems", "gui.autosave"):
+        monkeypatch.setattr(f"{module}.data_folder", lambda: tmp_path / "user")
+
+
+@pytest.fixture
+def new_window(qtbot, caplog):
+    """Makes windows. Afterwards none may have left a process behind, or logged an unexpected error."""
+    windows = []
+
+    def make():
+        windows.append(MainWindow())
+        windows[-1].show()
+        windows[-1].activateWindow()
+        qtbot.waitUntil(windows[-1].isActiveWindow)
+        return windows[-1]
+
+    yield make
+    for window in windows:
+        window.shut_down()
+        window.hide()
+        window.deleteLater()
+    assert not multiprocessing.active_children()
+    assert [record.getMessage() for record in caplog.get_records("call") if record.name == "fluewise"] == []
+
+
+@pytest.fixture
+def window(new_window):
+    return new_window()
+
+
+@pytest.fixture
+def pick_files(monkeypatch):
+    """`pick_files(path, ...)` answers the file dialogs that follow; with no path it cancels them."""
+
+    def pick(*paths):
+        monkeypatch.setattr(QFileDialog, "exec", lambda dialog: bool(paths))
+        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(path) for path in paths])
+
+    return pick
