@@ -1,5 +1,6 @@
 """A grey-box equation: a sum of terms, which the output follows through up to two first-order lags."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,10 @@ class Factor:
     meaning: str
 
 
+def product_of(factors: Iterable[Factor]) -> Expression:
+    return apply("multiply", *(factor.expression for factor in factors))
+
+
 @dataclass(frozen=True, eq=False)
 class Term:
     """`coefficient` times the factors' product, whose mean and standard deviation over the fitted rows are
@@ -34,7 +39,7 @@ class Term:
 
     @property
     def product(self) -> Expression:
-        return apply("multiply", *(factor.expression for factor in self.factors))
+        return product_of(self.factors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +123,7 @@ class Equation:
         return clipped(output, self.low, self.high)
 
     def _drive(self, delayed: FloatArray) -> FloatArray:
-        return self.constant + self.products(delayed) @ np.array([term.coefficient for term in self.terms])
+        return np.asarray(self.constant + self.products(delayed) @ [term.coefficient for term in self.terms])
 
     def _run_one(self, drive: list[float], last: float, before: float) -> FloatArray:
         # One long run is some thirty times faster in plain floats than in arrays of one element.

@@ -7,74 +7,80 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
 from engine.greybox import scoring
-from engine.greybox.equation import Equation, Factor, Term
-from engine.greybox.genome import Genome
-from engine.greybox.library import Library
-from engine.greybox.sample import take_sample
+from engine.greybox.equation import Equation, Factor, Term, product_of
+from engine.greybox.sample import Sample, take_sample
+from engine.greybox.signs import SignProbes, solve_rising
 from engine.greybox.variables import rounded
-from engine.models.expression import apply, lags_in
+from engine.models.expression import lags_in
 
 _JACKKNIFE_BLOCKS = 10
-_HUBER = 1.345
-_REWEIGHTINGS = 6
-
-
-def factors_of(genome: Genome, library: Library) -> list[tuple[Factor, ...]]:
-    return [tuple(library.offers[gene.offer].factor(gene) for gene in term) for term in genome.terms]
+_HUBER = 1.345 / 0.6745
+"""Huber's knee in median absolute residuals, at which normal errors lose only 5% of efficiency."""
+_REWEIGHTINGS = 5
+_PROBED_ROWS = 1000
 
 
 def fit_equation(
-    terms: Sequence[tuple[Factor, ...]], time_constants: tuple[float, ...], signals: Signals, library: Library
+    terms: Sequence[tuple[Factor, ...]],
+    time_constants: tuple[float, ...],
+    signals: Signals,
+    signs: dict[int, int],
 ) -> Equation:
     """Least squares on the free-run error of all rows, with Huber's weights against analyser spikes."""
-    products = [apply("multiply", *(factor.expression for factor in term)) for term in terms]
+    products = [product_of(term) for term in terms]
     lags = lags_in(*products)
-    settling = max(lag.delay for lag in lags) + round(3 * sum(time_constants))
-    sample = take_sample(signals, [lag.input for lag in lags], settling)
-    columns = np.array([sample.lagged(sample.values(p), time_constants)[sample.scored] for p in products]).T
-    means, spreads = columns.mean(axis=0), columns.std(axis=0)
-    spreads[spreads <= 1e-9 * np.abs(means)] = 1.0
-    design = np.column_stack([np.ones(len(columns)), (columns - means) / spreads])
-    weights = np.ones(len(design))
-    for _ in range(_REWEIGHTINGS):
-        residuals = np.abs(sample.target - design @ _solve(*_normal(design, sample.target, weights)))
-        knee = _HUBER * np.median(residuals) / 0.6745
-        weights = np.where(residuals > knee, knee / np.maximum(residuals, 1e-300), 1.0)
-    solution = _solve(*_normal(design, sample.target, weights))
+    inputs = [lag.input for lag in lags]
+    sample = take_sample(signals, inputs, max(lag.delay for lag in lags) + round(3 * sum(time_constants)))
+    columns = [sample.standardised(sample.values(product), time_constants) for product in products]
+    ones = sample.response(np.ones(len(sample.rows)), time_constants)
+    design = np.array([ones, *(column.values for column in columns)]).T
+    means, spreads = np.array([c.mean for c in columns]), np.array([c.spread for c in columns])
+    probes = SignProbes(sample, {column: signs[column] for column in signs if column in inputs}, _PROBED_ROWS)
+    rises = np.array([probes.rises(product) for product in products]).T / spreads
+    solution, errors = _robust_fit(design, sample.target, np.pad(rises, ((0, 0), (1, 0))))
     coefficients = solution[1:] / spreads
-    uncertainties = _jackknife(design, sample.target, weights)[1:] / spreads
-    numbers = np.column_stack([coefficients, uncertainties, means, spreads]).tolist()
+    numbers = np.column_stack([coefficients, errors[1:] / spreads, means, spreads]).tolist()
     return Equation(
         signals.input_tags,
         signals.target_tag,
-        float(solution[0] - coefficients @ means),
+        float(sample.origin + solution[0] - coefficients @ means),
         tuple(Term(factors, *row) for factors, row in zip(terms, numbers, strict=True)),
         time_constants,
-        *_bounds(sample.target),
+        *_bounds(sample),
     )
 
 
-def _normal(design: FloatArray, target: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
-    weighted = design.T * weights
-    return weighted @ design, weighted @ target
+def _robust_fit(design: FloatArray, target: FloatArray, rises: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The solution, and its standard errors from leaving out one time block after another.
+
+    Plant residuals are slow, so the textbook errors, which take rows to be independent, are far too small.
+    """
+    weights = np.ones(len(design))
+    for _ in range(_REWEIGHTINGS):
+        gram, moment = _normal_equations(design, target, weights)
+        solution = solve_rising(gram, moment, rises)
+        residuals = np.abs(target - design @ solution)
+        knee = _HUBER * np.median(residuals)
+        weights = knee / np.maximum(residuals, knee) if knee > 0 else weights
+    blocks = np.arange(len(design)) * _JACKKNIFE_BLOCKS // len(design)
+    parts = [
+        np.linalg.solve(*_normal_equations(design, target, weights * (blocks != block)))
+        for block in range(_JACKKNIFE_BLOCKS)
+    ]
+    return solution, np.sqrt((_JACKKNIFE_BLOCKS - 1) * np.var(parts, axis=0))
 
 
-def _solve(gram: FloatArray, moment: FloatArray) -> FloatArray:
-    ridge = np.diag([0.0] + [scoring.RIDGE * gram[0, 0]] * (len(gram) - 1))
-    return np.asarray(np.linalg.solve(gram + ridge, moment), dtype=np.float64)
+def _normal_equations(
+    design: FloatArray, target: FloatArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    weighted = design.T * (weights / weights.sum())
+    return weighted @ design + np.diag([0.0] + [scoring.RIDGE] * (design.shape[1] - 1)), weighted @ target
 
 
-def _jackknife(design: FloatArray, target: FloatArray, weights: FloatArray) -> FloatArray:
-    """Standard errors from leaving out one time block after another, which allows for slow residuals."""
-    gram, moment = _normal(design, target, weights)
-    blocks = np.array_split(np.arange(len(design)), _JACKKNIFE_BLOCKS)
-    parts = (_normal(design[rows], target[rows], weights[rows]) for rows in blocks)
-    solutions = [_solve(gram - part_gram, moment - part_moment) for part_gram, part_moment in parts]
-    return np.asarray(np.sqrt((_JACKKNIFE_BLOCKS - 1) * np.var(solutions, axis=0)))
-
-
-def _bounds(target: FloatArray) -> tuple[float, float]:
-    low, high = float(target.min()), float(target.max())
+def _bounds(sample: Sample) -> tuple[float, float]:
+    """Wide limits on the output, which is never negative unless the target has been."""
+    low, high = float(np.nanmin(sample.signals.target)), float(np.nanmax(sample.signals.target))
     span = high - low or 1.0
     floor = rounded(low - span, span)
-    return max(floor, 0.0) if low >= 0 else floor, rounded(high + 2 * span, span)
+    top = rounded(high + 2 * span, span) if sample.ceiling is None else sample.ceiling
+    return max(floor, 0.0) if low >= 0 else floor, top

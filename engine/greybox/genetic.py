@@ -46,7 +46,7 @@ def front_of(genomes: Iterable[Genome], scorer: Scorer) -> list[Genome]:
     """The fittest of each size, smallest first, leaving out any that a smaller one matches in error."""
     front: list[Genome] = []
     for genome in sorted(genomes, key=lambda genome: (genome.size, scorer(genome).fitness)):
-        if not front or (genome.size > front[-1].size and scorer(genome).fitness < scorer(front[-1]).fitness):
+        if not front or (genome.size > front[-1].size and scorer(genome).error < scorer(front[-1]).error):
             front.append(genome)
     return front
 

@@ -7,10 +7,14 @@ import numpy as np
 
 from engine.core.errors import InputError
 from engine.data.signals import Signals
+from engine.greybox.equation import Factor
+from engine.greybox.genome import Gene
 from engine.greybox.offers import Offer, generic_offers
+from engine.greybox.own_terms import own_offer
 from engine.greybox.physics import physical_offers
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.variables import Variables, significant
+from engine.models.expression import delayed_by
 
 _USUAL_DELAY_S = 1800
 _USUAL_DELAY_ROWS = 30
@@ -30,20 +34,33 @@ class Library:
     def inputs(self) -> list[int]:
         return sorted({column for offer in self.offers.values() for column in offer.inputs})
 
+    def factor(self, gene: Gene) -> Factor:
+        offer = self.offers[gene.offer]
+        return Factor(offer.element, delayed_by(offer.build(gene.constant), gene.delay), offer.meaning)
+
 
 def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]) -> Library:
     """The offers on these input columns. They depend on the inputs' ranges, and never on the target."""
-    variables = Variables(signals, inputs)
+    variables, target = Variables(signals, inputs), signals.target_tag.name
     if not variables.tags:
         raise InputError("None of the inputs changes in this data. Choose other inputs or load more data.")
-    offers = [offer for tag in variables.tags for offer in generic_offers(tag)]
-    offers = [o for o in (*offers, *physical_offers(variables)) if o.element not in settings.switched_off]
+    generic = (offer for tag in variables.tags for offer in generic_offers(tag))
+    offers = [o for o in (*generic, *physical_offers(variables)) if o.element not in settings.switched_off]
+    own = {term: own_offer(term.formula, variables) for term in settings.own_terms if term.target == target}
+    offers += own.values()
     if not offers:
         raise InputError("No element that suits these tags is switched on. Tick more elements.")
+    pinned = tuple(dict.fromkeys(offer.meaning for term, offer in own.items() if term.pinned))
+    if len(pinned) > settings.max_terms:
+        raise InputError(f"{len(pinned)} terms are pinned. Unpin some, or allow at least that many terms.")
+    signs = {
+        variables.names.index(sign.tag): 1 if sign.rises else -1
+        for sign in settings.signs
+        if sign.target == target and any(tag.name == sign.tag for tag in variables.tags)
+    }
     delay = _max_delay(signals, settings)
-    return Library(
-        {offer.meaning: offer for offer in offers}, (), {}, delay, _time_constants(delay, settings)
-    )
+    by_meaning = {offer.meaning: offer for offer in offers}
+    return Library(by_meaning, pinned, signs, delay, _time_constants(delay, settings))
 
 
 def _max_delay(signals: Signals, settings: GreyboxSettings) -> int:

@@ -6,11 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.greybox.equation import Factor
-from engine.greybox.genome import Gene
 from engine.greybox.settings import Element
 from engine.greybox.variables import Variable, significant
-from engine.models.expression import Expression, apply, at_least, delayed_by, lags_in
+from engine.models.expression import Expression, apply, at_least, lags_in
 
 LEVELS = 49
 """How many values a nonlinear constant can take. A grid lets candidates share their columns."""
@@ -31,9 +29,6 @@ class Offer:
     @cached_property
     def inputs(self) -> tuple[int, ...]:
         return tuple(lag.input for lag in lags_in(self.build(self.constants[0])))
-
-    def factor(self, gene: Gene) -> Factor:
-        return Factor(self.element, delayed_by(self.build(gene.constant), gene.delay), self.meaning)
 
 
 def fixed(element: Element, meaning: str, expression: Expression) -> Offer:
@@ -73,14 +68,13 @@ def _power(tag: Variable) -> Iterator[Offer]:
     if tag.clear_of_zero:
         # A tag that moves by a few percent, like an absolute temperature, needs a high power to bend at all.
         steepest = min(_STEEPEST / np.log(tag.high / tag.low), 40.0)
-        base = apply("divide", tag.divisor, significant(tag.median))
+        meaning, base = f"power law in {tag.name}", apply("divide", tag.divisor, significant(tag.median))
         powers = np.delete(np.linspace(-steepest, steepest, LEVELS), LEVELS // 2)
     elif tag.high > 0 and tag.low > -0.02 * tag.high:
+        meaning = f"power law in {tag.name} from zero"
         base = apply("divide", at_least(tag.expression, 0.0), significant(tag.high))
         powers = np.arange(0.3, 3.05, 0.1)
     else:
         return
     constants = tuple(sorted({significant(power, 2) for power in powers}))
-    yield Offer(
-        Element.POWER, f"power law in {tag.name}", lambda power: apply("power", base, power), constants
-    )
+    yield Offer(Element.POWER, meaning, lambda power: apply("power", base, power), constants)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine.data.tags import Quantity
+from engine.data.units import AIR_OXYGEN, kelvin_conversion, standard_unit
 from engine.greybox.offers import LEVELS, Offer, fixed
 from engine.greybox.settings import Element
 from engine.greybox.variables import Variable, Variables, significant
 from engine.models.expression import Expression, Operation, apply, at_least, clipped
 
-_OXYGEN_IN_AIR = 21.0
 _ISO_KELVIN = 288.0
 _SEA_LEVEL_HPA = 1013.25
 
@@ -26,11 +26,11 @@ def physical_offers(variables: Variables) -> Iterator[Offer]:
 
 
 def _kelvin(tag: Variable) -> Expression:
-    unit = tag.unit.casefold().replace("deg", "").strip("°º ")
-    if unit in ("f", "℉"):
-        return apply("divide", apply("add", tag.expression, 459.67), 1.8)
-    absolute = unit == "k" or (tag.quantity == Quantity.AMBIENT_TEMPERATURE and tag.median > 200)
-    return tag.expression if absolute else apply("add", tag.expression, 273.15)
+    """Without a unit a temperature is in °C, unless it is the weather's and too high for that."""
+    absolute = tag.quantity == Quantity.AMBIENT_TEMPERATURE and tag.median > 200
+    scale, offset = kelvin_conversion(tag.unit) or (1.0, 0.0 if absolute else 273.15)
+    scaled = tag.expression if scale == 1 else apply("multiply", scale, tag.expression)
+    return apply("add", scaled, offset) if offset else scaled
 
 
 def _temperatures(variables: Variables) -> Iterator[Variable]:
@@ -75,10 +75,10 @@ def _oxygen(tag: Variable, variables: Variables) -> Iterator[Offer]:
         lambda half: apply("divide", oxygen, apply("add", half, oxygen)),
         tuple(significant(half) for half in tag.median * np.geomspace(0.2, 5, LEVELS // 2)),
     )
-    used = variables.derive("", apply("add", _OXYGEN_IN_AIR, apply("multiply", -1.0, tag.expression)))
+    used = variables.derive("", apply("add", AIR_OXYGEN, apply("multiply", -1.0, tag.expression)))
     if not used.clear_of_zero:
         return  # The analyser has read air, as it does while the unit is off.
-    excess = apply("divide", _OXYGEN_IN_AIR, used.divisor)
+    excess = apply("divide", AIR_OXYGEN, used.divisor)
     yield fixed(Element.EXCESS_AIR, f"excess air from {tag.name}", excess)
     for share in _overfire_shares(variables):
         at_burners = apply("multiply", excess, apply("add", 1.0, apply("multiply", -1.0, share.expression)))
@@ -87,7 +87,7 @@ def _oxygen(tag: Variable, variables: Variables) -> Iterator[Offer]:
 
 def _overfire_shares(variables: Variables) -> Iterator[Variable]:
     for tag in variables.of(Quantity.OVERFIRE_AIR):
-        if tag.unit == "%":
+        if standard_unit(tag.unit) == "%":
             yield variables.derive(tag.name, apply("divide", tag.expression, 100.0))
         else:
             air = [flow for flow in variables.of(Quantity.AIR_FLOW) if flow.unit == tag.unit]
@@ -98,7 +98,7 @@ def _ratios(variables: Variables) -> Iterator[Offer]:
     mills = variables.of(Quantity.MILL)
     all_mills = [variables.total("all mills", [mill.expression for mill in mills])] if len(mills) > 1 else []
     air, fuel = variables.of(Quantity.AIR_FLOW), [*variables.of(Quantity.COAL_FLOW), *all_mills]
-    overfire = [tag for tag in variables.of(Quantity.OVERFIRE_AIR) if tag.unit != "%"]
+    overfire = [tag for tag in variables.of(Quantity.OVERFIRE_AIR) if standard_unit(tag.unit) != "%"]
     pairs = [
         (air, fuel or variables.of(Quantity.LOAD)),
         (overfire, air),

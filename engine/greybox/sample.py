@@ -1,16 +1,18 @@
 """The rows that equations are fitted and judged on, laid out so that a whole column is run free at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.signals import Signals
 from engine.models.expression import Expression, evaluate, lags_in
-from engine.models.lags import Lag, row_ages
+from engine.models.lags import row_ages
 
 FEWEST_ROWS = 30
 
@@ -21,60 +23,91 @@ _WINDOWS = 12
 class Sample:
     """`rows` of the signals that are run, and the positions among them, `scored`, that are judged.
 
-    `reach` is how far back a delay may look from each row, and `ages` how many rows were run just before it.
+    `reach` is how far back a delay may look from each row, and `begins` marks where a run starts afresh.
+    `ceiling` is the value at which the target saturates, if it does.
     """
 
     signals: Signals
     rows: IntArray
     reach: IntArray
-    ages: IntArray
+    begins: BoolArray
     scored: IntArray
+    ceiling: float | None
+
+    @cached_property
+    def origin(self) -> float:
+        """The output that a column's zero stands for."""
+        return float(np.nanmean(self.signals.target)) if self.ceiling is None else self.ceiling
 
     @cached_property
     def target(self) -> FloatArray:
-        return self.signals.target[self.rows[self.scored]]
-
-    def delayed(self, lag: Lag) -> FloatArray:
-        return self._by_input[lag.input][self.rows - np.minimum(lag.delay, self.reach)]
+        """The scored rows' measurements, from the origin."""
+        return np.asarray(self.signals.target[self.rows[self.scored]] - self.origin)
 
     def values(self, expression: Expression) -> FloatArray:
-        return evaluate(expression, {lag: self.delayed(lag) for lag in lags_in(expression)})
+        """The expression on every row that is run."""
+        delayed = {
+            lag: self._by_input[lag.input][self.rows - np.minimum(lag.delay, self.reach)]
+            for lag in lags_in(expression)
+        }
+        return evaluate(expression, delayed)
 
-    def lagged(self, column: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
-        """The column through first-order lags of unit gain, each stretch starting from its steady state.
+    def response(self, values: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
+        """The scored rows of these values after first-order lags of unit gain.
 
-        One pass of the filter runs over all stretches. What it carries across a stretch's start decays
-        geometrically, and is then taken off exactly.
+        A run starts from its steady state, and again from the origin wherever the target is at its ceiling.
+        One pass of the filter covers all runs: what it carries across a start decays geometrically, and is
+        then taken off exactly.
         """
-        from scipy.signal import lfilter  # It takes a second to import, and static equations do without.
-
-        starts, lengths = self._stretches
+        starts, lengths, is_free = self._runs
         for time_constant in time_constants:
+            from scipy.signal import lfilter  # It takes a second to import, and the window does without.
+
             pole = np.exp(-1 / time_constant)
-            through = lfilter([1 - pole], [1, -pole], column)
-            column = through + np.repeat(column[starts] - through[starts], lengths) * self._decay(
-                time_constant
-            )
-        return column
+            through = lfilter([1 - pole], [1, -pole], values)
+            carried = np.repeat(through[starts] - values[starts] * is_free, lengths)
+            values = through - carried * self._decay(time_constant)
+        return values[self.scored]
+
+    def standardised(self, values: FloatArray, time_constants: tuple[float, ...]) -> "Column":
+        mean = float(values.sum() / len(values))
+        response = self.response(values - mean, time_constants)
+        spread = float(np.sqrt(response @ response / len(response)))
+        if spread <= 1e-9 * abs(mean):
+            return Column(np.zeros_like(response), mean, abs(mean) or 1.0)
+        return Column(response / spread, mean, spread)
 
     @cached_property
     def _by_input(self) -> FloatArray:
         return np.ascontiguousarray(self.signals.inputs.T)
 
     @cached_property
-    def _stretches(self) -> tuple[IntArray, IntArray]:
-        starts = np.flatnonzero(self.ages == 0)
-        return starts, np.diff(starts, append=len(self.ages))
+    def _runs(self) -> tuple[IntArray, IntArray, BoolArray]:
+        saturated = self.signals.target[self.rows] == self.ceiling
+        starts = np.flatnonzero(self.begins | saturated)
+        return starts, np.diff(starts, append=len(self.rows)), ~saturated[starts]
 
     @cached_property
-    def _decays(self) -> dict[float, FloatArray]:
-        return {}
+    def _decay(self) -> Callable[[float], FloatArray]:
+        starts, lengths, _ = self._runs
+        ages = np.arange(len(self.rows)) - np.repeat(starts, lengths)
+        # The floor keeps clear of subnormal numbers, which are slow to multiply.
+        return cache(lambda time_constant: np.exp(np.maximum(-ages / time_constant, -100)))
 
-    def _decay(self, time_constant: float) -> FloatArray:
-        if time_constant not in self._decays:
-            # The floor keeps clear of subnormal numbers, which are slow to multiply.
-            self._decays[time_constant] = np.exp(np.maximum(-self.ages / time_constant, -100))
-        return self._decays[time_constant]
+
+class Column(NamedTuple):
+    """A term's response on the scored rows, as `(term − mean) / spread`."""
+
+    values: FloatArray
+    mean: float
+    spread: float
+
+
+def ceiling_of(target: FloatArray) -> float | None:
+    """The value at which the target piles up without ever passing it, like a full tank or an analyser's range."""
+    values, counts = np.unique(target[np.isfinite(target)], return_counts=True)
+    piled_up = len(values) > 20 and counts[-1] >= max(10, 0.005 * counts.sum(), 3 * counts[-6:-1].max())
+    return float(values[-1]) if piled_up else None
 
 
 def usable_inputs(signals: Signals) -> list[int]:
@@ -106,7 +139,8 @@ def take_sample(
     positions = np.arange(len(rows))
     begins = (reach[rows] == 0) | (np.diff(rows, prepend=-2) != 1)
     ages = positions - np.maximum.accumulate(np.where(begins, positions, 0))
-    scored = np.flatnonzero(np.isfinite(signals.target[rows]))
+    ceiling = ceiling_of(signals.target)
+    scored = np.flatnonzero(signals.target[rows] < (np.inf if ceiling is None else ceiling))
     if len(scored) < FEWEST_ROWS:
         raise InputError(
             f"A grey box needs {FEWEST_ROWS} training rows with '{signals.target_tag.name}' and its inputs, "
@@ -115,4 +149,4 @@ def take_sample(
     scored = scored[ages[scored] >= min(settling, int(np.quantile(ages[scored], 0.15)))]
     if most_scored is not None and len(scored) > most_scored:
         scored = scored[np.linspace(0, len(scored) - 1, most_scored).astype(np.int64)]
-    return Sample(signals, rows, reach[rows], ages, scored)
+    return Sample(signals, rows, reach[rows], begins, scored, ceiling)

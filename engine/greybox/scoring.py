@@ -1,18 +1,25 @@
 """The fitness of a candidate: its free-run error on time blocks that its coefficients did not see."""
 
-from functools import lru_cache, reduce
+import math
+from dataclasses import replace
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.greybox.equation import product_of
 from engine.greybox.genome import Gene, Genome, Product
 from engine.greybox.library import Library
-from engine.greybox.sample import Sample
+from engine.greybox.sample import Column, Sample
+from engine.greybox.signs import SignProbes, solve_rising
+from engine.models.lags import Lag
 
 BLOCKS = 6
 RIDGE = 1e-5
 PRICE = 0.002
+SHORT = 1
+_PROBED_ROWS = 60
 
 
 class Score(NamedTuple):
@@ -31,32 +38,48 @@ class Scorer:
     """
 
     def __init__(self, sample: Sample, library: Library) -> None:
-        self.sample, self.library = sample, library
+        self.sample = replace(sample, scored=sample.scored[len(sample.scored) % BLOCKS :])
+        self.library = library
         self.scores: dict[Genome, Score] = {}
-        self._scored = sample.scored[len(sample.scored) % BLOCKS :]
-        target = sample.target[-len(self._scored) :]
-        self._target = target - target.mean()
-        self._ones = np.ones(len(target))
-        self._factor = lru_cache(600)(self._evaluate_factor)
-        self._column = lru_cache(2500)(self._evaluate_column)
+        self.price = float(np.clip(SHORT / _effective_rows(sample, library), PRICE, 0.1))
+        self._probes = SignProbes(sample, library.signs, _PROBED_ROWS)
+        self._factor = lru_cache(600)(self._factor_values)
+        self._column = lru_cache(2500)(self._term_column)
+        self._constant = lru_cache(200)(partial(self.sample.response, np.ones(len(sample.rows))))
+        self._rises = lru_cache(2500)(self._term_rises)
 
     def __call__(self, genome: Genome) -> Score:
         if genome not in self.scores:
             self.scores[genome] = self._score(genome)
         return self.scores[genome]
 
+    def fitness(self, genome: Genome) -> float:
+        return self(genome).fitness
+
     def _score(self, genome: Genome) -> Score:
         columns = [self._column(term, genome.time_constants) for term in genome.terms]
-        blocks = np.array([self._ones, *columns, self._target]).reshape(len(columns) + 2, BLOCKS, -1)
-        blocks = blocks.transpose(1, 0, 2)
+        rows = [self._constant(genome.time_constants), *(c.values for c in columns), self.sample.target]
+        blocks = np.array(rows).reshape(len(rows), BLOCKS, -1).transpose(1, 0, 2)
         grams = blocks @ blocks.transpose(0, 2, 1) / blocks.shape[2]
-        others = (grams.sum(axis=0) - grams) / (BLOCKS - 1)
-        ridge = np.diag([0.0] + [RIDGE] * len(columns))
-        weights = np.full((BLOCKS, len(columns) + 2, 1), -1.0)
-        weights[:, :-1] = np.linalg.solve(others[:, :-1, :-1] + ridge, others[:, :-1, -1:])
+        ridge = np.diag([0.0] + [RIDGE] * len(columns) + [0.0])
+        others = (grams.sum(axis=0) - grams) / (BLOCKS - 1) + ridge
+        weights = np.full((BLOCKS, len(rows), 1), -1.0)
+        weights[:, :-1] = np.linalg.solve(others[:, :-1, :-1], others[:, :-1, -1:])
         errors = np.sqrt(np.abs((weights * (grams @ weights)).sum(axis=(1, 2))))
+        if self.library.signs:
+            errors *= self._cost_of_signs(genome, columns, grams.mean(axis=0) + ridge)
         error = float(errors.sum() / BLOCKS)
-        return Score(error * (1 + PRICE * self._complexity(genome)), error, errors)
+        return Score(error * math.exp(self.price * self._complexity(genome)), error, errors)
+
+    def _cost_of_signs(self, genome: Genome, columns: list[Column], gram: FloatArray) -> float:
+        """How many times larger the error is once the coefficients obey the sign requirements."""
+        rises = [self._rises(term) / c.spread for term, c in zip(genome.terms, columns, strict=True)]
+        constraints = np.array([np.zeros_like(rises[0]), *rises]).T
+        bound, free = (
+            np.append(solve_rising(gram[:-1, :-1], gram[:-1, -1], rows), -1)
+            for rows in (constraints, constraints[:0])
+        )
+        return float(np.sqrt(abs(bound @ gram @ bound / (free @ gram @ free))))
 
     def _complexity(self, genome: Genome) -> float:
         genes, offers = genome.genes, self.library.offers
@@ -65,13 +88,24 @@ class Scorer:
         delays = sum(delay > 0 for _, delay in reads)
         return genome.size + len(genes) + (constants + len(reads) + delays) / 2
 
-    def _evaluate_factor(self, gene: Gene) -> FloatArray:
-        return self.sample.values(self.library.offers[gene.offer].factor(gene).expression)
+    def _factor_values(self, gene: Gene) -> FloatArray:
+        return self.sample.values(self.library.factor(gene).expression)
 
-    def _evaluate_column(self, term: Product, time_constants: tuple[float, ...]) -> FloatArray:
-        product = reduce(np.multiply, map(self._factor, term))
-        column = self.sample.lagged(product, time_constants)[self._scored]
-        mean = column.sum() / len(column)
-        column -= mean
-        spread = np.sqrt(column @ column / len(column))
-        return column / spread if spread > 1e-9 * abs(mean) else np.zeros_like(column)
+    def _term_column(self, term: Product, time_constants: tuple[float, ...]) -> Column:
+        return self.sample.standardised(reduce(np.multiply, map(self._factor, term)), time_constants)
+
+    def _term_rises(self, term: Product) -> FloatArray:
+        return self._probes.rises(product_of([self.library.factor(gene) for gene in term]))
+
+
+def _effective_rows(sample: Sample, library: Library) -> float:
+    """n (1 − ρ) / (1 + ρ), with ρ the lag-1 autocorrelation of what the best linear equation leaves."""
+    columns = [sample.values(Lag(column)) for column in library.inputs]
+    residuals = []
+    for lags in [(), *((rows,) for rows in library.time_constants[::12])]:
+        responses = (sample.standardised(column, lags).values for column in columns)
+        design = np.array([sample.response(np.ones(len(sample.rows)), lags), *responses]).T
+        residuals.append(sample.target - design @ np.linalg.lstsq(design, sample.target)[0])
+    least = min(residuals, key=lambda residual: float(residual @ residual))
+    correlation = max(least[1:] @ least[:-1] / (least @ least or 1.0), 0.0)
+    return float(len(least) * (1 - correlation) / (1 + correlation))

@@ -61,16 +61,18 @@ _DESCRIPTIONS = {
 
 @dataclass(frozen=True)
 class OwnTerm:
-    """The engineer's formula in tags. The search finds its delay; a pinned one is in every candidate."""
+    """A formula for the equation of `target`. The search finds its delay; a pinned one is in every candidate."""
 
+    target: str
     formula: str
     pinned: bool = False
 
 
 @dataclass(frozen=True)
 class Sign:
-    """The steady output must never fall (`rises`), or never rise, as the tag goes up."""
+    """The steady value of `target` must never fall (`rises`), or never rise, as `tag` goes up."""
 
+    target: str
     tag: str
     rises: bool = True
 

@@ -11,7 +11,7 @@ from engine.core.text import counted
 from engine.data.signals import Signals
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint, Evolution, FrontPoint
-from engine.greybox.fitting import factors_of, fit_equation
+from engine.greybox.fitting import fit_equation
 from engine.greybox.genetic import evolve, front_of
 from engine.greybox.library import build_library
 from engine.greybox.polishing import polished
@@ -46,16 +46,16 @@ def search(
         start = Checkpoint(problem, (), (), (), ())
     checkpoint = evolve(scorer, settings, start, portion(progress, 0, 0.85))
     genomes = front_of(checkpoint.population, scorer)
-    genomes = front_of([polished(g, scorer.library, lambda g: scorer(g).fitness) for g in genomes], scorer)
+    genomes = front_of([polished(g, scorer.library, scorer.fitness) for g in genomes], scorer)
     front, runs = [], []
     for genome in genomes:
         progress(Update("Fitting the best equation of each size", 0.85 + 0.15 * len(front) / len(genomes)))
-        terms = factors_of(genome, scorer.library)
-        trial = fit_equation(terms, genome.time_constants, scorer.sample.signals, scorer.library)
+        terms = [tuple(map(scorer.library.factor, term)) for term in genome.terms]
+        trial = fit_equation(terms, genome.time_constants, scorer.sample.signals, scorer.library.signs)
         run = free_run(_model(trial), signals)
         run[:validation_start] = np.nan
         runs.append(run)
-        equation = fit_equation(terms, genome.time_constants, signals, scorer.library)
+        equation = fit_equation(terms, genome.time_constants, signals, scorer.library.signs)
         error = float(np.sqrt(np.nanmean((run - signals.target) ** 2)))
         front.append(FrontPoint(genome, equation, scorer(genome).error, error))
     recommended = _smallest_within_noise(np.array(runs) - signals.target)
@@ -71,9 +71,18 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
     """The adopted equation with its coefficients fitted on all rows."""
     progress(Update("Refitting the equation on all rows"))
     point = evolution.front[evolution.adopted]
-    library = build_library(signals, evolution.settings, usable_inputs(signals))
-    terms = [term.factors for term in point.equation.terms]
-    return _model(fit_equation(terms, point.genome.time_constants, signals, library))
+    settings = replace(evolution.settings, own_terms=(), switched_off=())
+    library = build_library(signals, settings, evolution.search.model.inputs)
+    # Factors are built again, so that their guards reach around all the rows. One that the new rows rule
+    # out keeps the guards it has, and with them stays clear of its pole.
+    terms = [
+        tuple(
+            library.factor(gene) if gene.offer in library.offers else factor
+            for gene, factor in zip(genes, term.factors, strict=True)
+        )
+        for genes, term in zip(point.genome.terms, point.equation.terms, strict=True)
+    ]
+    return _model(fit_equation(terms, point.genome.time_constants, signals, library.signs))
 
 
 def _model(equation: Equation) -> Model[Equation]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.core.errors import InputError
 from engine.data.signals import Signals
 from engine.data.tags import Quantity, Tag
 from engine.models.expression import Expression, Operation, apply, at_least, clipped, evaluate, lags_in
@@ -83,8 +84,15 @@ class Variables:
 
     def __init__(self, signals: Signals, inputs: Sequence[int]) -> None:
         self._inputs = signals.inputs
+        self.names = [tag.name for tag in signals.input_tags]
         tags = (self._tag(column, signals.input_tags[column]) for column in inputs)
         self.tags = [tag.held for tag in tags if tag.varies]
+
+    def named(self, name: str) -> Expression:
+        for tag in self.tags:
+            if tag.name == name:
+                return tag.expression
+        raise InputError(f"'{name}' never changes or is mostly missing. Leave it out.")
 
     def of(self, *quantities: Quantity) -> list[Variable]:
         """The tags of these quantities, in the quantities' order."""

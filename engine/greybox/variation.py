@@ -1,5 +1,6 @@
 """Random candidates, mutation and crossover."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from random import Random
@@ -87,7 +88,7 @@ class Breeder:
 
     def _steps(self, reach: float) -> int:
         """Mostly a small step, sometimes a leap, never none."""
-        return self.random.choice((-1, 1)) * round(max(reach, 1) ** self.random.random() ** 2)
+        return self.random.choice((-1, 1)) * round(math.pow(max(reach, 1), self.random.random() ** 2))
 
     def _split(self, genome: Genome) -> tuple[list[Product], Product, Gene]:
         """A random factor, after the other terms and the other factors of its own term."""

@@ -1,5 +1,6 @@
 """An equation as one line of text that evaluates to exactly the model's output."""
 
+from engine.data.formula import reference
 from engine.greybox.equation import Equation
 from engine.models.expression import Expression, Operation, Past
 from engine.models.lags import Lag
@@ -14,7 +15,7 @@ def as_text(equation: Equation) -> str:
 
 
 def _tag(name: str, delay: int) -> str:
-    return f"[{name}]" + (f"(t-{delay})" if delay else "")
+    return reference(name) + (f"(t-{delay})" if delay else "")
 
 
 def _text(node: Expression, equation: Equation, binding: int) -> str:
