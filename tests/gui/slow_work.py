@@ -2,9 +2,10 @@
 
 import os
 import time
+from contextlib import suppress
 
 from engine.core.errors import InputError
-from engine.core.progress import Update
+from engine.core.progress import Stopped, Update
 
 
 def doubled(values, progress):
@@ -19,7 +20,8 @@ def endless(progress):
 
 
 def deaf(progress):
-    progress(Update("Not listening", detail=os.getpid()))
+    with suppress(Stopped):
+        progress(Update("Not listening", detail=os.getpid()))
     time.sleep(600)
 
 
