@@ -4,7 +4,6 @@ Every criterion and indicator has a key that outlives renaming and moving, and i
 Judgments and plants' values refer to keys, never to names.
 """
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -12,13 +11,9 @@ from itertools import count
 from math import isfinite
 
 from engine.core.errors import InputError
+from engine.data.dataset import name_key
 
 LEVEL_NAMES = ("I", "II", "III")
-
-
-def name_key(name: str) -> str:
-    """What two spellings of a name share: case, spacing, subscripts and full-width forms do not count."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class Kind(StrEnum):
@@ -101,6 +96,14 @@ class IndexSystem:
         return tuple(indicator for criterion in self.criteria for indicator in criterion.indicators)
 
     @property
+    def outline(self) -> tuple[Item, ...]:
+        """Each criterion, followed by its indicators."""
+        items: list[Item] = []
+        for criterion in self.criteria:
+            items += [criterion, *criterion.indicators]
+        return tuple(items)
+
+    @property
     def groups(self) -> tuple[Group, ...]:
         """The top level, then each criterion."""
         below = (Group(criterion.key, criterion.name, criterion.indicators) for criterion in self.criteria)
@@ -110,7 +113,7 @@ class IndexSystem:
         return {indicator.key: indicator for indicator in self.indicators}[key]
 
     def item(self, key: str) -> Item | None:
-        return next((item for group in self.groups for item in group.items if item.key == key), None)
+        return next((item for item in self.outline if item.key == key), None)
 
     def criterion_of(self, key: str) -> Criterion:
         """The criterion that holds the indicator."""
@@ -123,7 +126,7 @@ class IndexSystem:
     def succeeded_by(self, new: "IndexSystem") -> "IndexSystem":
         """`new`, with this system's keys wherever the names match, so judgments and values carry over."""
         numbers = count(self.keys_issued + 1)
-        known = {(type(item), name_key(item.name)): item.key for g in self.groups for item in g.items}
+        known = {(type(item), name_key(item.name)): item.key for item in self.outline}
 
         def key(item: Item) -> str:
             return known.get((type(item), name_key(item.name))) or f"k{next(numbers)}"
@@ -139,21 +142,31 @@ class IndexSystem:
         issued = replace(self, keys_issued=self.keys_issued + 1)
         return issued._inserting(replace(item, key=f"k{issued.keys_issued}"), parent, None)
 
-    def with_changed(self, item: Item) -> "IndexSystem":
-        """With `item` in place of the one that has its key."""
-        if isinstance(item, Criterion):
-            return self._holding(item if old.key == item.key else old for old in self.criteria)
+    def with_changed(self, *items: Item) -> "IndexSystem":
+        """With each item in place of the one that has its key."""
+        criteria = {item.key: item for item in items if isinstance(item, Criterion)}
+        indicators = {item.key: item for item in items if isinstance(item, Indicator)}
         return self._holding(
-            replace(c, indicators=tuple(item if old.key == item.key else old for old in c.indicators))
-            for c in self.criteria
+            replace(criterion, indicators=tuple(indicators.get(old.key, old) for old in criterion.indicators))
+            for criterion in (criteria.get(old.key, old) for old in self.criteria)
         )
 
-    def without(self, key: str) -> "IndexSystem":
+    def without(self, *keys: str) -> "IndexSystem":
         return self._holding(
-            replace(c, indicators=tuple(item for item in c.indicators if item.key != key))
+            replace(c, indicators=tuple(item for item in c.indicators if item.key not in keys))
             for c in self.criteria
-            if c.key != key
+            if c.key not in keys
         )
+
+    def with_stepped(self, key: str, step: int) -> "IndexSystem":
+        """With the item one place up (-1) or down (1). An indicator steps on into the next criterion."""
+        number, group = next((n, group) for n, group in enumerate(self.groups) if key in group.keys)
+        position = group.keys.index(key) + step
+        if 0 <= position < len(group.items):
+            return self.with_moved(key, group.key, position)
+        if number and 1 <= number + step <= len(self.criteria):
+            return self.with_moved(key, self.groups[number + step].key, 0 if step > 0 else None)
+        return self
 
     def with_moved(self, key: str, parent: str, position: int | None = None) -> "IndexSystem":
         """With the item at `position` (by default last) under `parent`, which is empty for a criterion."""

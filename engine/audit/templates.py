@@ -10,6 +10,7 @@ from engine.core.files import RESOURCES
 
 @dataclass(frozen=True)
 class Template:
+    title: str
     description: str
     index: IndexSystem
 
@@ -26,7 +27,9 @@ def templates() -> dict[str, Template]:
                 Indicator("", name, Kind(fields.pop("kind")), **fields) for name, fields in indicators.items()
             )
             criteria.append(Criterion("", criterion, tuple(items)))
-        found[path.stem] = Template(content["description"], IndexSystem.of(criteria, content["name"]))
+        found[path.stem] = Template(
+            content["title"], content["description"], IndexSystem.of(criteria, content["name"])
+        )
     return found
 
 

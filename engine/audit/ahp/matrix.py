@@ -79,7 +79,7 @@ def priorities(
 @lru_cache(maxsize=1024)
 def _priorities(cells: bytes, size: int, method: Method, table: RandomIndex) -> Priorities | None:
     matrix = np.frombuffer(cells).reshape(size, size)
-    if len(islands(matrix)) != 1:
+    if not size or len(islands(matrix)) != 1:
         return None
     filled = completed(matrix)
     lambda_max, weights = principal(filled)

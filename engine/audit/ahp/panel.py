@@ -6,9 +6,10 @@ from math import isclose, isfinite
 
 from engine.audit.ahp.matrix import blank_matrix
 from engine.audit.ahp.methods import Merging, Method, RandomIndex
-from engine.audit.index import Group, name_key
+from engine.audit.index import Group
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
+from engine.data.dataset import name_key
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,11 @@ from engine.audit.ahp.matrix import (
     MAX_ITEMS,
     Priorities,
     answered_pairs,
+    blank_matrix,
     gaps_text,
     priorities,
     unconnected_text,
+    winner_text,
 )
 from engine.audit.ahp.merging import consensus, merged_matrix
 from engine.audit.ahp.methods import CONSISTENT_BELOW, Merging
@@ -20,15 +22,15 @@ from engine.audit.ahp.panel import Expert, Panel
 from engine.audit.index import Group, IndexSystem
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
-from engine.core.text import quoted
+from engine.core.text import listed, quoted
 
 
 class State(StrEnum):
     """How far a group of siblings has come."""
 
     EMPTY = "empty"
-    SINGLE = "nothing to compare"
-    TYPED = "typed weights"
+    SINGLE = "one item"
+    TYPED = "typed"
     UNTOUCHED = "untouched"
     UNFINISHED = "unfinished"
     INCONSISTENT = "inconsistent"
@@ -71,6 +73,20 @@ class GroupWeights:
     """Where several experts' judgments were merged into one matrix."""
     consensus: float | None = None
 
+    @property
+    def needs_judgments(self) -> bool:
+        return self.state is not State.TYPED and 2 <= len(self.group.items) <= MAX_ITEMS
+
+    @property
+    def merged_matrix(self) -> FloatArray:
+        """The experts' judgments in one matrix, whichever way of merging gives the weights."""
+        if not self.opinions:
+            return blank_matrix(len(self.group.items))
+        return _merged(self.opinions)
+
+    def share(self, position: int) -> float | None:
+        return None if self.weights is None else float(self.weights[position])
+
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
@@ -94,6 +110,19 @@ class Weighting:
         """The inconsistent and unfinished matrices, named briefly enough to stand beside a score."""
         doubtful = (State.INCONSISTENT, State.UNFINISHED)
         return tuple(f"{part.group.name} ({part.state})" for part in self.groups if part.state in doubtful)
+
+    @property
+    def summary(self) -> str:
+        """The result in a sentence or two."""
+        if not self.weights:
+            lacking = [part.group.name for part in self.groups if part.problem]
+            return f"There are no weights yet. Still to be weighed: {listed(lacking, 3)}."
+        top, *below = self.groups
+        part = top if len(below) > 1 else below[0]
+        text = "" if part.weights is None else winner_text(part.weights, part.group.names)
+        if self.doubts:
+            return f"{text} In doubt: {listed(self.doubts, 3)}."
+        return f"{text} All judgments are consistent." if any(p.opinions for p in self.groups) else text
 
     def require(self) -> dict[str, float]:
         if not self.weights:
@@ -158,8 +187,7 @@ def _judged(group: Group, panel: Panel, experts: list[Expert], warnings: list[st
 
     merged = None
     if panel.merging is Merging.JUDGMENTS and len(experts) > 1:
-        matrices = [own.matrix for _, own in opinions]
-        merged = opinion(merged_matrix(matrices, [expert.weight for expert in experts]), panel)
+        merged = opinion(_merged(opinions), panel)
         named.append((f"{group.name}, merged", merged))
         weights = merged.result.weights if merged.result else None
     else:
@@ -176,6 +204,10 @@ def _judged(group: Group, panel: Panel, experts: list[Expert], warnings: list[st
     )
     agreement = consensus(vectors, shares) if len(usable) > 1 else None
     return GroupWeights(group, state, weights, "", tuple(warnings), opinions, merged, agreement)
+
+
+def _merged(opinions: tuple[tuple[Expert, Opinion], ...]) -> FloatArray:
+    return merged_matrix([own.matrix for _, own in opinions], [expert.weight for expert, _ in opinions])
 
 
 def _faults(own: Opinion, merged: bool) -> list[str]:

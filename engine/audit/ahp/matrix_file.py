@@ -1,0 +1,112 @@
+"""Reading one judgment matrix: a square table with names in its first row and column."""
+
+import re
+from dataclasses import dataclass
+
+from engine.audit.ahp.answers import Answer, read_ratios, reconciled
+from engine.audit.ahp.matrix import blank_matrix, check_size, with_cell
+from engine.core.arrays import FloatArray
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.dataset import name_key
+from engine.data.reading.numbers import number_readings
+from engine.data.reading.table import Table
+from engine.data.reading.words import SUMMARY
+
+_CORNER_WITHIN = 10
+# What spreadsheets for AHP put beside and below the matrix.
+_WORKING = re.compile(
+    r"(weight|priorit|eigen|normali[sz]ed|geo(metric)? ?mean|lambda|λ|consistency|rank|note|comment|权重).*"
+    r"|w_?i?|aw|c\.?[ir]\.?|r\.?i\.?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class NamedMatrix:
+    names: tuple[str, ...]
+    answers: tuple[Answer, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def matrix(self) -> FloatArray:
+        matrix = blank_matrix(len(self.names))
+        for (a, b), value in reconciled(self.answers).items():
+            matrix = with_cell(matrix, self.names.index(a), self.names.index(b), value)
+        return matrix
+
+
+def matrix_in(table: Table) -> NamedMatrix:
+    """The matrix in a table that was read without a header. Rows and columns may be in different orders."""
+    top, left = _corner(table)
+    across = {at: name for at, name in enumerate(table.rows[top]) if at > left and name}
+    down = {at: row[left] for at, row in enumerate(table.rows) if at > top and row[left]}
+    in_both = set(map(name_key, across.values())) & set(map(name_key, down.values()))
+    check_size(len(in_both), f"The matrix in {table.source}")
+    if not in_both:
+        raise InputError(
+            f"There is no judgment matrix in {table.source}. It needs the items' names in its first row, "
+            "and the same names in its first column."
+        )
+    # A footnote has nothing beside it.
+    down = {at: n for at, n in down.items() if name_key(n) in in_both or any(table.rows[at][left + 1 :])}
+    columns, rows = _places(across, in_both, "column", table), _places(down, in_both, "row", table)
+    _refuse_nameless(table, top, left, rows, len(columns))
+
+    names = {key: across[column] for key, column in columns.items()}
+    pairs = {(rows[a], columns[b]): (names[a], names[b]) for a in rows for b in columns}
+    ratios, notes = read_ratios(table, pairs)
+    answers = tuple(Answer(*pairs[cell], value, table.where(*cell)) for cell, value in ratios.items())
+    return NamedMatrix(tuple(names.values()), answers, tuple(notes))
+
+
+def _corner(table: Table) -> tuple[int, int]:
+    """The cell from which the same names run to the right and downwards."""
+
+    def shared_names(corner: tuple[int, int]) -> tuple[int, int]:
+        top, left = corner
+        names = {name_key(name) for name in table.rows[top][left + 1 :] if name}
+        names &= {name_key(row[left]) for row in table.rows[top + 1 :]}
+        return sum(not number_readings(name) and "/" not in name for name in names), len(names)
+
+    rows, columns = range(len(table.rows))[:_CORNER_WITHIN], range(len(table.header))[:_CORNER_WITHIN]
+    top, left = max(((row, column) for row in rows for column in columns), key=shared_names)
+    # Judgments alone must not pass for names, but items may be numbered.
+    if not shared_names((top, left))[0]:
+        top, left = 0, 0
+        if number_readings(table.rows[0][0]):
+            raise InputError(
+                f"The matrix in {table.source} has no names. Add them as a first row and column."
+            )
+    return top, left
+
+
+def _places(labels: dict[int, str], in_both: set[str], line: str, table: Table) -> dict[str, int]:
+    """Where each item's row, or column, is."""
+    other = "row" if line == "column" else "column"
+    strays = [
+        name
+        for name in labels.values()
+        if name_key(name) not in in_both and not (_WORKING.fullmatch(name) or SUMMARY.fullmatch(name))
+    ]
+    if strays:
+        raise InputError(
+            f"The matrix in {table.source} has a {line} but no {other} for {quoted(strays)}. "
+            "Give its first row and its first column the same names."
+        )
+    places: dict[str, int] = {}
+    for at, name in labels.items():
+        if name_key(name) in in_both and places.setdefault(name_key(name), at) != at:
+            raise InputError(f"The matrix in {table.source} has two {line}s for '{name}'. Keep one.")
+    return places
+
+
+def _refuse_nameless(table: Table, top: int, left: int, rows: dict[str, int], size: int) -> None:
+    """A value under no name means that a row has slipped, as it does on an unquoted decimal comma."""
+    for row in rows.values():
+        for column in range(left + 1, len(table.header)):
+            if not table.rows[top][column] and number_readings(table.rows[row][column]):
+                raise InputError(
+                    f"The number in {table.where(row, column)} has no name above it. "
+                    f"Each row takes {size} judgments: check this one, or name the column."
+                )

@@ -1,0 +1,174 @@
+"""Reading an index system from a table with one row per indicator."""
+
+import re
+from dataclasses import replace
+from math import isclose
+from pathlib import Path
+
+from engine.audit.index import LEVEL_NAMES, Criterion, IndexSystem, Indicator, Kind
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.dataset import name_key
+from engine.data.reading.options import ImportOptions
+from engine.data.reading.table import Table, read_table
+
+LEVEL_COLUMNS = tuple(f"Level {name}" for name in LEVEL_NAMES)
+
+# The first spelling of each is the one that Fluewise writes.
+_SPELLINGS = {
+    "criterion": ("Criterion", "criteria", "category", "一级指标", "准则"),
+    "indicator": ("Indicator", "indicators", "name", "二级指标", "指标"),
+    "unit": ("Unit", "units", "单位"),
+    "kind": ("Kind", "direction", "type", "方向", "类型"),
+    "criterion_weight": ("Criterion weight", "criteria weight", "一级指标权重"),
+    "weight": (
+        "Weight in criterion",
+        "local weight",
+        "weight",
+        "weights",
+        "indicator weight",
+        "global weight",
+        "权重",
+        "二级指标权重",
+    ),
+    "worst": ("Worst", "worst value", "reference worst", "worst reference"),
+    "best": ("Best", "best value", "reference best", "best reference"),
+    **{
+        column: (column, f"level {number}", f"{name}级基准值")
+        for number, (column, name) in enumerate(zip(LEVEL_COLUMNS, LEVEL_NAMES, strict=True), 1)
+    },
+    "limit": ("Legal limit", "limit", "限值"),
+    "definition": ("Definition", "description", "定义"),
+}
+HEADERS = tuple(spellings[0] for spellings in _SPELLINGS.values())
+
+_KINDS = {
+    Kind.HIGHER: r"(higher|high|more|larger)((is)?better)?|positive|benefit|max|正向(指标)?",
+    Kind.LOWER: r"(lower|low|less|smaller)((is)?better)?|negative|inverse|cost|min|[逆负]向(指标)?",
+    Kind.QUALITATIVE: r"qualitative|markedbyexperts|定性(指标)?",
+}
+_BLANKS = ("", "-", "–", "—", "n/a", "na", "nan", "null", "none")
+_NO_OPTIONS = ImportOptions()
+
+
+def read_index(path: Path, options: ImportOptions = _NO_OPTIONS) -> IndexSystem:
+    table = read_table(path, options, expect=HEADERS)
+    columns = _columns(table)
+    criteria: dict[str, Criterion] = {}
+    name = ""
+    for number in range(len(table.rows)):
+        row = _Row(table, number, columns)
+        # A criterion written once, or a merged cell, stands for the rows below it.
+        name = row.text("criterion") or name
+        if not (row.text("indicator") or row.text("kind") or row.text("criterion_weight")):
+            continue
+        if not name:
+            raise InputError(f"There is no criterion in {row.where('criterion')}. Give the indicator one.")
+        criterion = criteria.get(name_key(name), Criterion("", name))
+        weight = row.number("criterion_weight")
+        if weight is not None and criterion.weight not in (None, weight):
+            raise InputError(f"'{name}' has a second weight in {row.where('criterion_weight')}. Give it one.")
+        added = (row.indicator(),) if row.text("indicator") or row.text("kind") else ()
+        criteria[name_key(name)] = replace(
+            criterion,
+            indicators=criterion.indicators + added,
+            weight=criterion.weight if weight is None else weight,
+        )
+    if not criteria:
+        raise InputError(f"There are no indicators in {table.source}. Give each a row under the header.")
+    local = table.column("weight in criterion", "local weight", "local_weight") is not None
+    found = list(criteria.values())
+    try:
+        return IndexSystem.of(found if local else _with_summed_weights(found), path.stem)
+    except InputError as error:
+        raise InputError(f"In {table.source}: {error}") from error
+
+
+def index_rows(index: IndexSystem) -> list[list[str | float | None]]:
+    """The rows under `HEADERS` from which `read_index` makes this system again."""
+    return [
+        [
+            *(criterion.name, item.name, item.unit, item.kind.label),
+            *(criterion.weight, item.weight, item.worst, item.best),
+            *(item.levels or [None] * len(LEVEL_NAMES)),
+            *(item.limit, item.definition),
+        ]
+        for criterion in index.criteria
+        for item in criterion.indicators
+    ]
+
+
+def _columns(table: Table) -> dict[str, int]:
+    """Where each field is. Underscores, and a unit such as '(%)' in a header, do not count."""
+    headers = [name_key(re.sub(r"[_\-]|\(.*\)", "", header)) for header in table.header]
+    columns = {}
+    for field, spellings in _SPELLINGS.items():
+        if found := [key for key in map(name_key, spellings) if key in headers]:
+            if headers.count(found[0]) > 1:
+                raise InputError(f"{table.source} has two columns called '{spellings[0]}'. Keep one.")
+            columns[field] = headers.index(found[0])
+    if missing := [field for field in ("criterion", "indicator", "kind") if field not in columns]:
+        raise InputError(
+            f"{table.source} has no column {quoted(missing)}. An index system needs the columns 'criterion', "
+            "'indicator' and 'kind' (higher, lower or qualitative)."
+        )
+    return columns
+
+
+class _Row:
+    def __init__(self, table: Table, row: int, columns: dict[str, int]) -> None:
+        self._table, self._row, self._columns = table, row, columns
+
+    def text(self, field: str) -> str:
+        return self._table.rows[self._row][self._columns[field]] if field in self._columns else ""
+
+    def where(self, field: str) -> str:
+        return self._table.where(self._row, self._columns[field])
+
+    def number(self, field: str) -> float | None:
+        if self.text(field).lower() in _BLANKS:
+            return None
+        number = self._table.number(self._row, self._columns[field], fractions=True)
+        if number is None:
+            raise InputError(
+                f"'{self.text(field)}' in {self.where(field)} is not a number. Correct or clear it."
+            )
+        return number
+
+    def indicator(self) -> Indicator:
+        if not self.text("indicator"):
+            raise InputError(f"There is no name in {self.where('indicator')}. Give the indicator one.")
+        kind = next(
+            (k for k, words in _KINDS.items() if re.fullmatch(words, name_key(self.text("kind")))), None
+        )
+        if kind is None:
+            raise InputError(
+                f"The kind of '{self.text('indicator')}' in {self.where('kind')} is '{self.text('kind')}'. "
+                "Give 'higher', 'lower' or 'qualitative'."
+            )
+        return Indicator(
+            key="",
+            name=self.text("indicator"),
+            kind=kind,
+            unit=self.text("unit"),
+            definition=self.text("definition"),
+            weight=self.number("weight"),
+            worst=self.number("worst"),
+            best=self.number("best"),
+            levels=tuple(level for level in map(self.number, LEVEL_COLUMNS) if level is not None),
+            limit=self.number("limit"),
+        )
+
+
+def _with_summed_weights(criteria: list[Criterion]) -> list[Criterion]:
+    """Where all indicators have weights but no criterion has, they are global: criteria get their sums.
+
+    Weights that add up to 1, or to 100, within every criterion are plainly not global.
+    """
+    typed = all(item.weight is not None for criterion in criteria for item in criterion.indicators)
+    if not typed or any(criterion.weight is not None for criterion in criteria):
+        return criteria
+    sums = [sum(item.weight or 0 for item in criterion.indicators) for criterion in criteria]
+    if any(all(isclose(total, whole, rel_tol=0.02) for total in sums) for whole in (1, 100)):
+        return criteria
+    return [replace(criterion, weight=total) for criterion, total in zip(criteria, sums, strict=True)]

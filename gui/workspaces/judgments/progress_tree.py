@@ -1,0 +1,61 @@
+"""The tree of comparisons, which shows how far each has come."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from engine.audit.ahp.weighting import State
+from engine.audit.index import Group
+from gui.widgets.colours import colour
+from gui.widgets.controls import plain_tip
+from gui.workspaces.judgments.context import TONES
+
+_MARKS = {
+    State.EMPTY: "!",
+    State.SINGLE: "–",
+    State.TYPED: "=",
+    State.UNTOUCHED: "○",
+    State.UNFINISHED: "◐",
+    State.INCONSISTENT: "✗",
+    State.CONSISTENT: "✓",
+}
+_KEY = Qt.ItemDataRole.UserRole
+
+
+class ProgressTree(QTreeWidget):
+    """`chosen` carries the key of the group that the user moves to."""
+
+    chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setHeaderHidden(True)
+        self.setRootIsDecorated(False)
+        self.setItemsExpandable(False)
+        self.setIndentation(10)
+        self.setColumnCount(2)
+        self.setAccessibleName("Comparisons")
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.setMinimumHeight(10 * (self.fontMetrics().height() + 4))
+        self.rows: list[QTreeWidgetItem] = []
+        self.currentItemChanged.connect(lambda row: self.chosen.emit(row.data(0, _KEY)))
+
+    def display(self, groups: Sequence[tuple[Group, State]], current: str) -> None:
+        with QSignalBlocker(self):
+            # Rows are reused, since this may be called from within a click on one of them.
+            if len(self.rows) != len(groups):
+                self.clear()
+                top = QTreeWidgetItem(self)
+                self.rows = [top, *(QTreeWidgetItem(top) for _ in groups[1:])]
+                self.expandAll()
+            for row, (group, state) in zip(self.rows, groups, strict=True):
+                row.setData(0, _KEY, group.key)
+                row.setText(0, group.name)
+                row.setText(1, f"{_MARKS[state]} {state}")
+                row.setForeground(1, colour(TONES[state]))
+                row.setToolTip(0, plain_tip(group.name))
+                if group.key == current:
+                    self.setCurrentItem(row)

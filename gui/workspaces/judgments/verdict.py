@@ -1,0 +1,99 @@
+"""What one matrix says, and the changes that would make it consistent."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+from engine.audit.ahp.matrix import gaps_text, unconnected_text, winner_text
+from engine.audit.ahp.methods import CONSISTENT_BELOW
+from engine.audit.ahp.panel import Expert, Judgment
+from engine.audit.ahp.repair import Repair, circle_text, repair_text
+from engine.audit.ahp.scale import in_words
+from engine.audit.ahp.weighting import State
+from gui.widgets.banner import Banner
+from gui.widgets.controls import button, column, label, row
+from gui.workspaces.judgments.context import TONES, Edits, View
+
+
+class Verdict(QWidget):
+    def __init__(self, edits: Edits) -> None:
+        super().__init__()
+        self._edits = edits
+        self.banner = Banner()
+        self._offers = QScrollArea(widgetResizable=True)
+        self._offers.setFrameShape(QScrollArea.Shape.NoFrame)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._offers, 1)
+
+    def display(self, view: View, repairs: Sequence[Repair]) -> None:
+        state = view.opinion.state if view.part.needs_judgments else view.part.state
+        self.banner.tell(_verdict(view), TONES[state])
+        offers: list[QWidget] = []
+        if repairs and view.expert is not None:
+            offers.append(label("The judgments most to blame. Ask the expert to reconsider one:", bold=True))
+            offers += [self._suggestion(view, view.expert, repair) for repair in repairs]
+        elif repairs:
+            offers.append(label(circle_text(view.opinion.matrix, repairs[0], view.group.names)))
+            offers.append(label("Choose an expert on the left to reconsider his or her judgments."))
+        if view.expert is not None:
+            changed = (j for j in view.expert.judgments_in(view.group) if j.original is not None)
+            offers += [self._original(view, view.expert, judgment) for judgment in changed]
+        # The old rows may hold the button whose click has led here, so they must outlive this call.
+        if old := self._offers.takeWidget():
+            old.setParent(self)
+            old.hide()
+            old.deleteLater()
+        self._offers.setWidget(column(*offers, None))
+
+    def _suggestion(self, view: View, expert: Expert, repair: Repair) -> QWidget:
+        names, keys = view.group.names, view.group.keys
+        change = partial(
+            Expert.with_answer, a=keys[repair.row], b=keys[repair.column], value=repair.value, repair=True
+        )
+        return _offer(
+            f"{circle_text(view.opinion.matrix, repair, names)}\n{repair_text(repair, names)}",
+            button(
+                "Apply",
+                "Use the suggested value. The first answer is kept, and shown in the report.",
+                lambda: self._edits.expert("Apply suggestion", expert, change),
+            ),
+        )
+
+    def _original(self, view: View, expert: Expert, judgment: Judgment) -> QWidget:
+        names = dict(zip(view.group.keys, view.group.names, strict=True))
+        first = in_words(names[judgment.a], names[judgment.b], judgment.original or judgment.value)
+        change = partial(Expert.with_answer, a=judgment.a, b=judgment.b, value=judgment.original)
+        return _offer(
+            f"Changed on a suggestion. The first answer was: {first}.",
+            button(
+                "Restore",
+                "Go back to the expert's first answer.",
+                lambda: self._edits.expert("Restore first answer", expert, change),
+            ),
+        )
+
+
+def _offer(text: str, action: QWidget) -> QWidget:
+    action.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    return row(action, label(text))
+
+
+def _verdict(view: View) -> list[str]:
+    group, own = view.group, view.opinion
+    if view.part.state is State.TYPED:
+        return ["The typed weights apply here. To use judgments, clear them on the page 'Index system'."]
+    if not view.part.needs_judgments:
+        return [view.part.problem or f"'{group.names[0]}' stands alone, so there is nothing to compare."]
+    if own.result is None:
+        count = f"{own.answered} of {group.pair_count} pairs are judged."
+        return [count, unconnected_text(own.matrix, group.names) if own.answered else ""]
+    if own.result.consistent:
+        verdict = f"Consistent ({own.result.cr_text})."
+    else:
+        verdict = f"Inconsistent: {own.result.cr_text}, and it should be below {CONSISTENT_BELOW}."
+    if own.result.gaps:
+        verdict = f"{verdict if own.result.cross_checked else ''} {gaps_text(own.result)}".strip()
+    return [winner_text(own.result.weights, group.names), verdict]
