@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from engine.audit.ahp.panel import Panel
-from engine.audit.index import IndexSystem, name_key
+from engine.audit.index import IndexSystem
 from engine.audit.lssvm.evaluator import Evaluator, EvaluatorSettings
 from engine.audit.plants.rows import PlantYear, checked_rows, value_table
 from engine.audit.scoring.scale import Scale
 from engine.core.arrays import BoolArray, FloatArray
+from engine.data.dataset import name_key
 
 
 @dataclass(frozen=True)

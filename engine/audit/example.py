@@ -65,7 +65,7 @@ _MEASURES = (
     ("Sell fly ash to a cement works", "Fly ash utilisation", 95.0),
 )
 # Standard deviations on the 0 to 1 scale of goodness.
-_HABIT, _YEARLY_NOISE, _EXPERT_NOISE = 0.09, 0.03, 0.06
+_HABIT, _YEARLY_NOISE, _EXPERT_NOISE = 0.14, 0.03, 0.06
 
 
 def simulated_audit(progress: Progress = silent, seed: int = 0) -> Audit:

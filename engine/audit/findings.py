@@ -1,4 +1,4 @@
-"""An audit's results and open warnings in plain sentences, for the window, the command line and the report."""
+"""An audit's results and open warnings in plain sentences, for the window, commands and reports."""
 
 import numpy as np
 

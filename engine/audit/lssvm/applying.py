@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.audit.index import name_key
 from engine.audit.lssvm.evaluator import Evaluator
 from engine.audit.lssvm.machine import squared_distances
 from engine.audit.lssvm.samples import input_columns, inputs_of, targets_of
@@ -13,6 +12,7 @@ from engine.audit.lssvm.training import sample_fingerprint
 from engine.audit.scoring.scores import Scores
 from engine.core.arrays import FloatArray
 from engine.core.text import quoted
+from engine.data.dataset import name_key
 
 RANGE_MARGIN = 0.1
 """How far a scaled value may lie beyond those of the training rows before it counts as unfamiliar."""

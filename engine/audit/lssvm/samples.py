@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.audit.index import name_key
 from engine.audit.lssvm.evaluator import Folding, Target
 from engine.audit.scoring.scores import Scores
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
+from engine.data.dataset import name_key
 
 FOLDS = 5
 

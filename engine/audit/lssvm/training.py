@@ -3,7 +3,6 @@
 import numpy as np
 
 from engine.audit.audit import Audit
-from engine.audit.index import name_key
 from engine.audit.lssvm.evaluator import Evaluator, EvaluatorSettings, Folding, Target, Trial
 from engine.audit.lssvm.machine import fit
 from engine.audit.lssvm.samples import FOLDS, default_test_plants, fold_of_rows, inputs_of, targets_of
@@ -14,6 +13,7 @@ from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, portion
 from engine.core.text import counted
+from engine.data.dataset import name_key
 
 MAX_TRAINING_ROWS = 1_000
 FIXED_C, FIXED_SIGMA = 20.0, 5.0

@@ -3,20 +3,20 @@
 import re
 from dataclasses import replace
 
-from engine.audit.index import Indicator, Kind, name_key
+from engine.audit.index import Indicator, Kind
 from engine.audit.plants.rows import MISSING, YEARS, Entry, Mark
 from engine.core.errors import InputError
 from engine.core.text import listed
-from engine.data.dataset import name_key as unit_key
+from engine.data.dataset import name_key
 from engine.data.reading.numbers import Cell, number_readings, parse_number
 
 BANDS = {"worst": 0.1, "worse": 0.3, "general": 0.5, "better": 0.7, "excellent": 0.9}
 """The five bands of a qualitative mark, each 0.2 wide, and the mark that its word stands for."""
 NOT_APPLICABLE = "n/a"
 
-_NOT_APPLICABLE = {NOT_APPLICABLE, "n.a.", "not applicable", "不适用"}
+_NOT_APPLICABLE = set(map(name_key, (NOT_APPLICABLE, "n.a.", "not applicable", "不适用")))
 # R and Excel write NA and #N/A for a value that exists but is not known.
-_MISSING = {"", "-", "--", "–", "—", "?", "na", "#n/a", "nan", "null", "none", "missing", "no data", "缺失"}
+_MISSING = {"", "-", "--", "–", "—", "?", "na", "#n/a", "nan", "null", "none", "missing", "nodata", "缺失"}
 
 
 def band_of(mark: float) -> str:
@@ -58,9 +58,9 @@ def parse_value(text: str, indicator: Indicator, decimal: str | None = None) -> 
     """A number, which the indicator's unit may follow, or a band's word for a qualitative indicator."""
     if indicator.kind is Kind.QUALITATIVE and name_key(text) in BANDS:
         return BANDS[name_key(text)]
-    bare, unit = text.strip(), unit_key(indicator.unit)
-    cuts = (at for at in range(1, len(bare)) if unit_key(bare[at:]) == unit)
-    if unit and unit_key(bare).endswith(unit):
+    bare, unit = text.strip(), name_key(indicator.unit)
+    cuts = (at for at in range(1, len(bare)) if name_key(bare[at:]) == unit)
+    if unit and name_key(bare).endswith(unit):
         bare = bare[: next(cuts, None)]
     if (value := parse_number(bare, decimal)) is not None:
         return value

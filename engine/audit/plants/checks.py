@@ -95,7 +95,7 @@ def _against_other_rows(values: FloatArray) -> dict[int, str]:
             for row in rows[gap + 1 :].tolist():
                 reasons[row] = f"is {values[row] / below:.1f} times the highest usual value, {below:g}"
         # Emissions spread over decades, so a low value is odd only where the others lie close together.
-        elif gap < few and above / below > ordered[-1 - few] / above:
+        elif gap < few and not (values == 0).any() and above / below > ordered[-1 - few] / above:
             for row in rows[: gap + 1].tolist():
                 reasons[row] = f"is 1/{above / values[row]:.1f} of the lowest usual value, {above:g}"
     return reasons

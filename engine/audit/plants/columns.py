@@ -69,7 +69,7 @@ def _indicator(heading: str, by_name: dict[str, Indicator]) -> tuple[Indicator, 
 def _check_unit(table: Table, indicator: Indicator, unit: str) -> None:
     if unit and indicator.unit and name_key(unit) != name_key(indicator.unit):
         raise InputError(
-            f"'{indicator.name}' is in {unit} in {table.source}, but in {indicator.unit} in the index system. "
+            f"'{indicator.name}' is in {unit} in {table.source}, but in {indicator.unit} in the audit. "
             "Convert the values, or correct the unit."
         )
 

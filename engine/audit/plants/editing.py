@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from engine.audit.audit import Audit
-from engine.audit.index import name_key
 from engine.audit.plants.cells import with_mark
 from engine.audit.plants.rows import Entry, PlantYear
+from engine.data.dataset import name_key
 
 
 def merged_entry(old: Entry, new: Entry) -> Entry:

@@ -7,13 +7,14 @@ from math import isnan
 from pathlib import Path
 from typing import TypeVar
 
-from engine.audit.index import IndexSystem, Indicator, Kind, name_key
+from engine.audit.index import IndexSystem, Indicator, Kind
 from engine.audit.plants.cells import parse_entry, parse_overall_mark, parse_year, with_mark
 from engine.audit.plants.columns import PLANT, YEAR, Columns, absent_text, find_columns
 from engine.audit.plants.editing import merged_row
 from engine.audit.plants.rows import MISSING, SIMULATED_SOURCE, Entry, PlantYear, checked_rows
 from engine.core.errors import InputError
 from engine.core.text import listed, quoted
+from engine.data.dataset import name_key
 from engine.data.reading.numbers import Cell
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.table import Table, pasted_table, read_sheets, read_table
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 VALUES_SHEET, MARKS_SHEET, SOURCES_SHEET = "Values", "Marks", "Sources"
 
-_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "average", "mean", "合计", "总计", "平均"}
+_SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "average", "mean", "合计", "总计", "平均"}
 _NO_OPTIONS = ImportOptions()
 
 

@@ -6,9 +6,9 @@ from math import fsum, nan
 
 import numpy as np
 
-from engine.audit.index import name_key
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
+from engine.data.dataset import name_key
 
 YEARS = range(1900, 2201)
 MAX_ROWS = 20_000

@@ -90,8 +90,8 @@ def swaps(scores: Scores, year: int) -> tuple[Swap, ...]:
 def tie_weights(scores: Scores, movable: list[Lever], pairs: IntArray) -> FloatArray:
     """Pairs by levers: the weight at which the pair's second row draws level with its first, or NaN.
 
-    For complete rows this is (w − δ) / (1 − δ) with δ = (Pⱼ − Pᵢ) / (sⱼ − sᵢ). Missing and inapplicable values
-    make a score nonlinear in the weight, so the tie is found by halving.
+    For complete rows this is (w − δ) / (1 − δ) with δ = (Pⱼ − Pᵢ) / (sⱼ − sᵢ). Gaps in a row make its
+    score nonlinear in the weight, so the tie is found by halving.
     """
     ahead, behind = (_Response(scores, movable, rows) for rows in pairs.T)
     start = np.tile([lever.weight for lever in movable], (len(pairs), 1))
@@ -121,7 +121,7 @@ class _Response:
             ~np.isnan(scaled),
             np.nan_to_num(scaled),
         )
-        parts = np.array(masks) * scores.weights
+        parts = np.array(masks, dtype=np.float64) * scores.weights
         chosen = np.array([np.isin(np.arange(len(scores.weights)), lever.columns) for lever in movable])
         criteria = [scores.criterion[lever.columns[0]] for lever in movable]
         by_criterion = parts @ scores.membership

@@ -13,7 +13,10 @@ from engine.audit.scoring.sums import TIE, ratio
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 
 LEVEL_SHARE = 0.85
-"""The share of the weight that must reach level I or II for the plant to have that level."""
+LEVEL_RULE = (
+    "Level III needs every indicator with thresholds at III or better. Levels I and II also need "
+    f"{LEVEL_SHARE:.0%} of those indicators' weight at that level."
+)
 NO_LEVEL = f"below {LEVEL_NAMES[-1]}"
 _NAMES = (*LEVEL_NAMES, NO_LEVEL)
 
@@ -54,10 +57,7 @@ class Levels:
 
 @lru_cache(maxsize=2)
 def levels(scores: Scores) -> Levels | None:
-    """Level III needs every indicator at III; I and II also need 85% of the weight at that level.
-
-    None where no indicator has thresholds.
-    """
+    """Each row's level by `LEVEL_RULE`. None where no indicator has thresholds."""
     columns = [at for at, item in enumerate(scores.indicators) if item.levels and scores.weights[at] > 0]
     if not columns:
         return None

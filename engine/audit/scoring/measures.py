@@ -7,11 +7,12 @@ from math import isfinite
 import numpy as np
 
 from engine.audit.audit import Audit, Measure
-from engine.audit.index import Indicator, Kind, name_key
+from engine.audit.index import Indicator, Kind
 from engine.audit.scoring.scale import full_mark_value
 from engine.audit.scoring.scores import Scores
 from engine.audit.scoring.sums import TIE, ranks_among, weighted_sums
 from engine.core.errors import InputError
+from engine.data.dataset import name_key
 
 
 @dataclass(frozen=True)

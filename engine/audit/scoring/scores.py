@@ -14,6 +14,7 @@ from engine.audit.scoring.scale import Span, is_relative, scaled, spans_of
 from engine.audit.scoring.sums import TIE, Sums, ranks_among, ranks_by_year, ratio, weighted_sums
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
+from engine.data.dataset import name_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +118,11 @@ class Scores:
         """Row positions, best first, of one year or of every year from the latest back."""
         rows = range(len(self.rows)) if year is None else np.flatnonzero(self.years == year).tolist()
         return sorted(rows, key=lambda at: (-self.years[at], self.rank[at] or np.inf, self.rows[at].identity))
+
+    def trend(self, plant: str) -> FloatArray:
+        """The plant's score in each of the audit's years, NaN where it has none."""
+        rows = (self.audit.positions.get((name_key(plant), year)) for year in self.audit.years)
+        return np.array([np.nan if row is None else self.score[row] for row in rows])
 
     def rank_text(self, row: int) -> str:
         """'2', or '2 (1 to 4)' where missing values leave the rank open."""

@@ -1,0 +1,1 @@
+"""The audit workbook, and the Excel template for plants' values."""

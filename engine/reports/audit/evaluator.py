@@ -1,0 +1,74 @@
+"""The GS-LSSVM evaluator beside its peers."""
+
+import numpy as np
+
+from engine.audit.findings import OUT_OF_DATE, evaluator_sentence, evaluator_standing
+from engine.audit.lssvm.applying import verdicts
+from engine.audit.lssvm.evaluator import Evaluator
+from engine.audit.scoring.scores import Scores
+from engine.reports.audit.style import SCORE, YEAR, audit_sheet
+from engine.reports.book import Book
+from engine.reports.charts import category_chart
+from engine.reports.sheet import Sheet
+
+_MOST_COLUMNS = 30
+
+
+def add_evaluator(book: Book, scores: Scores) -> None:
+    evaluator, view = scores.audit.evaluator, verdicts(scores)
+    if evaluator is None:
+        return
+    sheet = audit_sheet(
+        book, scores.audit, "Evaluator", "The GS-LSSVM evaluator", "After Ye, Sun and Huang (2019)"
+    )
+    if view is None:
+        sheet.paragraph(OUT_OF_DATE, "warning")
+    sheet.paragraph(f"{evaluator_sentence(evaluator)} {evaluator_standing(evaluator)}")
+    sheet.heading("Mean absolute percentage error (MAPE)")
+    methods = (
+        [
+            trial.name,
+            *(evaluator.mape(trial, test=test) for test in (True, False)),
+            trial.cv_mse,
+            trial.c,
+            trial.sigma,
+        ]
+        for trial in evaluator.trials
+    )
+    names = ("Method", "Test MAPE (%)", "Training MAPE (%)", "Cross-validated MSE", "C", "σ")
+    sheet.table(names, methods, ("", "0.000", "0.000", "0.00E+00"))
+    _test_errors(sheet, evaluator)
+    if view is not None:
+        sheet.new_page()
+        sheet.heading("Every plant-year")
+        rows = (
+            [
+                *(scores.rows[row].plant, scores.rows[row].year, scores.score[row], view.predicted[row]),
+                *(scores.rows[row].overall_mark, view.roles[row], view.cautions[row] or None),
+            ]
+            for row in scores.ranking()
+        )
+        headers = ("Plant", "Year", "Score", "GS-LSSVM", "Overall mark", "Used for", "Outside its experience")
+        sheet.table(headers, rows, ("", YEAR, SCORE, SCORE))
+
+
+def _test_errors(sheet: Sheet, evaluator: Evaluator) -> None:
+    sheet.heading("Relative error (RE) on the test rows")
+    errors = np.array([evaluator.relative_errors(trial) for trial in evaluator.trials])
+    rows = [
+        [f"{plant} {year}", evaluator.targets[at], evaluator.trials[0].predicted[at], *errors[:, at]]
+        for at, (plant, year) in enumerate(evaluator.rows)
+        if evaluator.is_test[at]
+    ]
+    names = [f"RE of {trial.name} (%)" for trial in evaluator.trials]
+    headers = ("Plant and year", evaluator.settings.target.label, "GS-LSSVM", *names)
+    block = sheet.table(headers, rows, ("", SCORE, SCORE, *["0.00"] * len(names)))
+    sheet.new_page()
+    # The mean's errors would dwarf the others.
+    machines = range(3, 2 + len(names))
+    title = "Relative error on the test rows"
+    sheet.add_chart(
+        category_chart(
+            "columns" if len(rows) <= _MOST_COLUMNS else "lines", block, 0, machines, title, "RE (%)"
+        )
+    )
