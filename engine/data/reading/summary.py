@@ -3,9 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from engine.core.text import counted, listed, quoted
 from engine.data.dataset import Dataset
+from engine.data.reading.durations import format_duration
 from engine.data.reading.options import ImportOptions
+
+_ROWS_FOR_STEP = 100_000
 
 
 @dataclass(frozen=True)
@@ -66,3 +71,14 @@ class Import:
     dataset: Dataset
     options: ImportOptions
     summary: ImportSummary
+
+
+def describe(dataset: Dataset) -> str:
+    """'1,440 rows of 3 tags, from 2024-03-14 00:00 to 2024-03-14 23:59, every 1 min.'"""
+    size = f"{counted(len(dataset), 'row')} of {counted(len(dataset.columns), 'tag')}"
+    if dataset.time is None:
+        return f"{size}, {f'every {format_duration(dataset.interval_s)}' if dataset.interval_s else 'without a clock'}."
+    start, end = (str(time).replace("T", " ") for time in np.datetime_as_string(dataset.time[[0, -1]], "m"))
+    steps_ms = np.diff(dataset.time[:_ROWS_FOR_STEP]).astype(np.int64)
+    step = f", every {format_duration(float(np.median(steps_ms)) / 1000)}" if len(steps_ms) else ""
+    return f"{size}, from {start} to {end}{step}."

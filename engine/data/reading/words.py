@@ -50,6 +50,10 @@ UNIT_NAME = _any_of(r"(eng(ineering)?\.?[ _]?)?units?( of measure)?|uom|eu|einhe
 DESCRIPTION_NAME = _any_of(
     r"(tag|point)?[ _]?desc(r|ription|riptor)?|long name|beschreibung|bezeichnung|(测点)?描述|说明"
 )
+GROUP_NAME = _any_of(r"(unit|boiler|plant|facility|device|stack)[ _]?(id|no\.?|number)?|id|block|机组号?")
+FLAG_SUFFIX = _any_of(
+    r"(data|opc)?[ _]?(quality|qualität)([ _]?(code|flag))?|valid(ity)?|flag|qc|质量码?|品质"
+)
 HOUR_NAME = _any_of(r"(op[ _])?hour|hr|stunde|小?时")
 CALENDAR_NAMES = tuple(
     _any_of(pattern)

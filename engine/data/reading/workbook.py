@@ -23,25 +23,32 @@ from engine.core.errors import InputError
 from engine.core.files import MAX_UNPACKED_BYTES
 from engine.data.reading.limits import MAX_CELLS, check_size
 from engine.data.reading.numbers import Cell
+from engine.data.reading.percents import as_percent, percent_columns
 from engine.data.reading.words import column_number
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SheetGrid:
     """A sheet, which is loaded when it is first looked at. `source` names it in messages."""
 
     source: str
     name: str
     hidden: bool
+    path: Path
     book: CalamineWorkbook
 
     @cached_property
     def _sheet(self) -> CalamineSheet:
         with _explained(self.source):
             return self.book.get_sheet_by_name(self.name)
+
+    @cached_property
+    def _percents(self) -> list[list[int]]:
+        with _explained(self.source):
+            return percent_columns(self.path, self.name)
 
     @property
     def height(self) -> int:
@@ -52,13 +59,18 @@ class SheetGrid:
         return self._sheet.end[1] + 1 if self._sheet.end else 0
 
     def rows(self) -> Iterator[list[Cell]]:
-        """From cell A1 on, with dates and times as ISO text."""
+        """From cell A1 on, with dates and times as ISO text, and percentages as they are shown."""
         if self._sheet.start is None:
             return
-        for row in self._sheet.iter_rows():
+        percents = self._percents or [[]]
+        for index, row in enumerate(self._sheet.iter_rows()):
             # Calamine leaves out the empty columns on the left.
             margin: list[Cell] = [""] * (self.width - len(row))
-            yield margin + [cell if isinstance(cell, (float, str)) else _as_cell(cell) for cell in row]
+            cells = margin + [cell if isinstance(cell, (float, str)) else _as_cell(cell) for cell in row]
+            for column in percents[min(index, len(percents) - 1)]:
+                if column < len(cells) and isinstance(share := cells[column], float):
+                    cells[column] = as_percent(share)
+            yield cells
 
 
 def open_workbook(path: Path) -> list[SheetGrid]:
@@ -71,7 +83,11 @@ def open_workbook(path: Path) -> list[SheetGrid]:
             book = CalamineWorkbook.from_filelike(file)
     return [
         SheetGrid(
-            f"sheet '{sheet.name}' of {source}", sheet.name, sheet.visible != SheetVisibleEnum.Visible, book
+            f"sheet '{sheet.name}' of {source}",
+            sheet.name,
+            sheet.visible != SheetVisibleEnum.Visible,
+            path,
+            book,
         )
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet
@@ -84,7 +100,8 @@ def _as_cell(value: int | date | time | timedelta) -> Cell:
     if isinstance(value, int):
         return float(value)
     if isinstance(value, timedelta):
-        return str(value)
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, time):
         return _on_the_second(datetime.combine(date.min, value)).time().isoformat()
     return str(_on_the_second(value) if isinstance(value, datetime) else value)

@@ -1,0 +1,115 @@
+"""Telling rows of data from the blank rows, repeated headers, totals and notes among them."""
+
+import numpy as np
+
+from engine.core.arrays import BoolArray
+from engine.core.errors import InputError
+from engine.core.text import counted, listed
+from engine.data.reading.account import Account
+from engine.data.reading.clocks import Clock
+from engine.data.reading.columns import RawColumn
+from engine.data.reading.words import STATUS, SUMMARY, SWITCH_STATES
+
+_FEW_ROWS = 5
+_MOST_UNTIMED_SHARE = 0.2
+
+
+def data_rows(columns: list[RawColumn], clock: Clock | None, first_row: int, account: Account) -> BoolArray:
+    """The rows to keep. The others are counted in `account`."""
+    every = [*(clock.columns if clock else ()), *columns]
+    numbers = _any([column.numbers() for column in columns])
+    values = numbers | _any([column.filled() for column in columns if column.words] or [numbers])
+    filled = values | _any([column.filled() for column in every if column not in columns] or [values])
+    timed = ~np.isnat(clock.time) if clock else np.zeros(len(values), bool)
+    if clock and clock.bare_dates is not None:
+        # Excel writes midnight as a bare date, but a bare date without values is a caption.
+        captions = timed & clock.bare_dates & ~values
+        timed, filled = timed & ~captions, filled | captions
+    headers = _repeated_headers(every, ~timed & filled, numbers, first_row, account)
+    if clock:
+        summaries = ~timed & ~headers & _any([column.says(SUMMARY.fullmatch) for column in every])
+        keep = timed
+        _note_untimed(numbers & ~timed & ~headers & ~summaries, clock, first_row, account)
+        notes = filled & ~numbers & ~timed & ~headers & ~summaries
+    else:
+        summaries = columns[0].says(SUMMARY.fullmatch) & ~headers
+        summaries &= summaries.sum() <= max(_FEW_ROWS, _MOST_UNTIMED_SHARE * len(summaries))
+        notes = _notes(columns, numbers) & ~headers & ~summaries
+        keep = filled & ~headers & ~summaries & ~notes
+    # Blank rows at the end are no rows to anyone, and are how the shorter of two blocks ends.
+    blanks = ~filled & ~timed & (np.arange(len(keep)) < np.flatnonzero(keep).max(initial=0))
+    for kind, rows, what in (
+        ("empty_rows", blanks, "empty row"),
+        ("repeated_headers", headers, "repeated header row"),
+        ("summary_rows", summaries, "summary row"),
+        ("text_rows", notes, "text row"),
+    ):
+        count = int(rows.sum())
+        account.note(kind, count, f"Left out {counted(count, what)} ({_numbers_of(rows, first_row)}).")
+    return keep
+
+
+def _any(masks: list[BoolArray]) -> BoolArray:
+    found = masks[0].copy()
+    for mask in masks[1:]:
+        found |= mask
+    return found
+
+
+def _numbers_of(rows: BoolArray, first_row: int) -> str:
+    found = np.flatnonzero(rows)
+    shown = [str(first_row + row) for row in found[:3]] + ["others"] * (len(found) > 3)
+    return f"row{'s' if len(found) > 1 else ''} {listed(shown)}"
+
+
+def _repeated_headers(
+    columns: list[RawColumn], candidates: BoolArray, numbers: BoolArray, first_row: int, account: Account
+) -> BoolArray:
+    """The rows that repeat a row above the data. A header with other names is refused."""
+    own, names, strange = (np.zeros(len(candidates), np.int16) for _ in range(3))
+    labels = {column.heading.label for column in columns} - {""}
+    for column in columns:
+        if column.words:
+            repeats = column.says(column.heading.texts.__contains__)
+            own += repeats
+            names += column.says(labels.__contains__)
+            strange += column.filled() & ~repeats
+    if (other := np.flatnonzero(candidates & ~numbers & (names >= 2) & (strange > 0))).size:
+        raise InputError(
+            f"Row {first_row + other[0]:,} of {account.source} begins another table, with other columns. "
+            "Save each table as a file of its own, and import them together."
+        )
+    return candidates & (own > 0) & (strange == 0) & (~numbers | (names > 0))
+
+
+def _note_untimed(rows: BoolArray, clock: Clock, first_row: int, account: Account) -> None:
+    count = int(rows.sum())
+    if not count:
+        return
+    cells = [column.words[code] for column in clock.columns if (code := column.codes[rows.argmax()]) >= 0]
+    example = _numbers_of(rows, first_row) + (f": '{cells[0][:40]}'" if cells else "")
+    if count > max(_FEW_ROWS, _MOST_UNTIMED_SHARE * len(rows)):
+        raise InputError(
+            f"{account.source} has {counted(count, 'row')} without a readable time ({example}). Mend the "
+            "times, or read the rows without a clock (--time-column none)."
+        )
+    message = f"Left out {counted(count, 'row')} without a readable time ({example})."
+    account.note("untimed_rows", count, message, warning=True)
+
+
+def _notes(columns: list[RawColumn], numbers: BoolArray) -> BoolArray:
+    """Without a clock: a lone remark, and the lines under the table such as 'Rows, 1440'."""
+
+    def is_remark(word: str) -> bool:
+        is_status = STATUS.fullmatch(word) and not word.startswith("# ")
+        return not is_status and word.lower() not in SWITCH_STATES
+
+    remarks = columns[0].says(is_remark)
+    if not remarks.any():
+        return remarks
+    others = _any([column.filled() for column in columns[1:]] or [np.ones_like(numbers)])
+    lone = remarks & ~others & ~numbers
+    if 2 * columns[0].numbers().sum() < len(numbers) or len(columns) == 1:
+        return lone
+    complete = _any([columns[0].numbers(), columns[-1].numbers() & (len(columns) > 2)])
+    return lone | (remarks & (np.arange(len(numbers)) > np.flatnonzero(complete).max()))
