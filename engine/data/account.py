@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,21 +51,50 @@ def findings(prepared: Prepared, names: Iterable[str]) -> list[Finding]:
     return found
 
 
-def usable_rows(prepared: Prepared) -> tuple[int, int, int]:
-    """How many rows of the training, validation and test period have the target and every input."""
-    recipe, periods = prepared.recipe, prepared.periods
+@dataclass(frozen=True)
+class PeriodCount:
+    """A period's first and last position, its prepared rows, and those with the target and every input."""
+
+    start: float
+    end: float
+    rows: int
+    usable: int
+
+
+def period_counts(prepared: Prepared) -> list[PeriodCount]:
+    """Of the training, the validation and the test period."""
+    recipe, periods, positions = prepared.recipe, prepared.periods, prepared.timeline.prepared_positions
     complete = ~prepared.excluded
     for name in (*recipe.outputs[:1], *recipe.inputs):
         complete &= np.isfinite(prepared.values(name))
-    training, validation, test = np.split(complete, [periods.validation_start, periods.test_start])
-    return int(training.sum()), int(validation.sum()), int(test.sum())
+    counts = []
+    for start, stop in pairwise([0, periods.validation_start, periods.test_start, len(prepared)]):
+        first, last = positions.take([start, stop - 1], mode="clip").tolist()
+        counts.append(PeriodCount(first, last, stop - start, int(complete[start:stop].sum())))
+    return counts
+
+
+def extent_text(plant: PlantData) -> str:
+    """The files, the size and the time that the data covers, on a few lines."""
+    dataset = plant.dataset
+    lines = [
+        listed(plant.summary.files, 3),
+        f"{counted(len(dataset), 'row')}, {counted(len(dataset.columns), 'tag')}",
+    ]
+    if dataset.time is not None:
+        first, last = (
+            str(moment)[:16].replace("T", " ") for moment in (dataset.time.min(), dataset.time.max())
+        )
+        step_s = plant.prepared.timeline.raw_step_s
+        lines += [f"{first} to {last}", f"A row every {format_duration(step_s)}" if step_s else ""]
+    return "\n".join(filter(None, lines))
 
 
 def headline(prepared: Prepared) -> str:
     recipe, rows = prepared.recipe, len(prepared)
     if recipe.target is None:
         return f"{counted(rows, 'row')} of {counted(len(recipe.tags), 'tag')}. Choose the target to model."
-    usable = sum(usable_rows(prepared))
+    usable = sum(count.usable for count in period_counts(prepared))
     share = "All" if usable == rows else f"{usable:,} of"
     inputs = counted(len(recipe.inputs), "input")
     return f"{share} {counted(rows, 'row')} can be used to model '{recipe.target}' from {inputs}."
@@ -101,7 +131,7 @@ def preparation_lines(plant: PlantData) -> list[str]:
         )
     lines.append(
         "Usable rows: {:,} for training, {:,} for validation and {:,} for the test.".format(
-            *usable_rows(prepared)
+            *(count.usable for count in period_counts(prepared))
         )
     )
     return lines

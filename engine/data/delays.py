@@ -15,7 +15,7 @@ from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.data.faults import run_bounds
-from engine.data.signals import Signals
+from engine.data.signals import Periods, Signals
 
 LONGEST_DELAY = 60
 MOST_ROWS = 20_000
@@ -24,7 +24,7 @@ _LAG_ROWS = (0, 0.5, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16, 23, 32)
 _DRIFT_POLES = (0.0, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98)
 _SWEEPS = 4
 # In noise variances: what an input must explain, and how much worse a delay may fit and still be likely.
-_SIGNIFICANT = 30.0
+SIGNIFICANT = 30.0
 _LIKELY = 6.0
 
 
@@ -54,10 +54,14 @@ class Delays:
     step_s: float | None
 
 
+def delay_rows(signals: Signals, periods: Periods) -> Signals:
+    """The rows to search: the latest before the test period, up to the last measured target."""
+    stop = int(np.flatnonzero(np.isfinite(signals.target[: periods.test_start])).max(initial=0)) + 1
+    return signals.between(max(stop - MOST_ROWS, 0), stop)
+
+
 def find_delays(signals: Signals, progress: Progress = silent) -> Delays:
-    """From the given rows, or the latest `MOST_ROWS` of them that end with a measured target."""
-    stop = int(np.flatnonzero(np.isfinite(signals.target)).max(initial=0)) + 1
-    fit = _Fit(signals.between(max(stop - MOST_ROWS, 0), stop))
+    fit = _Fit(signals)
     count = len(signals.input_tags)
     found: dict[int, Delay] = {}
     for sweep in range(_SWEEPS):
@@ -129,7 +133,7 @@ class _Fit:
             self.rows
         )
         evidence = explained / noise
-        found = bool(evidence[best] > _SIGNIFICANT)
+        found = bool(evidence[best] > SIGNIFICANT)
         if found:
             self.delays[column] = best
         else:

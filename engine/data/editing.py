@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import Column, Dataset, name_key
 from engine.data.guessing import guess_tag
 from engine.data.lineage import formula_of, outcomes, with_sources
 from engine.data.naming import guess_quantity
-from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split
+from engine.data.preparing import Prepared, prepare
+from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split, Step
 from engine.data.roles import UNFIT, input_role
 from engine.data.tags import Quantity, Role, Tag
 
@@ -37,9 +40,13 @@ def with_valid_range(recipe: Recipe, name: str, low: float | None, high: float |
     return recipe.with_tag(replace(recipe.tag(name), valid_low=low, valid_high=high))
 
 
-def with_exclusion(recipe: Recipe, first: float, second: float) -> Recipe:
-    """Leave out the period between two positions. Periods that overlap become one."""
-    start, end = sorted((first, second))
+def with_exclusion(prepared: Prepared, first: float, second: float) -> Recipe:
+    """Leave out the rows between two positions. Periods that overlap become one."""
+    recipe, positions = prepared.recipe, prepared.timeline.positions
+    covered = positions[(positions >= min(first, second)) & (positions <= max(first, second))]
+    if len(covered) == 0:
+        raise InputError("There are no rows in that period, so nothing was excluded.")
+    start, end = float(covered[0]), float(covered[-1])
     touched = [period for period in recipe.exclusions if period.start <= end and period.end >= start]
     merged = Exclusion(min([start, *(p.start for p in touched)]), max([end, *(p.end for p in touched)]))
     periods = [merged, *(period for period in recipe.exclusions if period not in touched)]
@@ -52,15 +59,20 @@ def with_row_rule(recipe: Recipe, rule: RowRule) -> Recipe:
     return replace(recipe, row_rules=(*others, replace(rule, tag=recipe.tag(rule.tag).name)))
 
 
-def with_split(
-    recipe: Recipe, positions: tuple[float, float], validation_from: float, test_from: float
-) -> Recipe:
-    """Set both borders. `positions` are those of the first and the last row."""
-    if not positions[0] < validation_from < test_from <= positions[1]:
+def with_split(prepared: Prepared, validation_from: float, test_from: float) -> Recipe:
+    """Begin the validation and the test period with the first rows from these positions on."""
+    positions = prepared.timeline.prepared_positions
+    validation, test = np.searchsorted(positions, [validation_from, test_from])
+    if not 0 < validation < test < len(positions):
         raise InputError(
             "Training, validation and test follow each other in this order, and each needs some rows."
         )
-    return replace(recipe, split=Split(validation_from, test_from))
+    return replace(prepared.recipe, split=Split(float(positions[validation]), float(positions[test])))
+
+
+def with_timing(dataset: Dataset, recipe: Recipe, interval_s: float | None, resample: Step | None) -> Recipe:
+    """Set the row interval and the resampling, which must fit the data and each other."""
+    return prepare(dataset, replace(recipe, interval_s=interval_s, resample=resample)).recipe
 
 
 def with_derived(recipe: Recipe, tag: Tag, formula: str) -> Recipe:

@@ -84,7 +84,7 @@ class Prepared:
         """A tag on the prepared rows: cleaned, averaged, and NaN where it is missing or left out."""
         values = self.cleaned(name).values
         if name in self.outcomes:
-            left_out = self.raw_excluded | self._failing_outcome_rules
+            left_out = self.raw_left_out
         elif self._stored is None:
             left_out = self.raw_excluded
         else:
@@ -189,9 +189,10 @@ class Prepared:
         return mostly(self.raw_excluded, self.timeline)
 
     @cached_property
-    def _failing_outcome_rules(self) -> BoolArray:
+    def raw_left_out(self) -> BoolArray:
+        """The raw rows that lose their outcomes: the excluded, and those that break a rule on an outcome."""
         rules = [rule for rule in self.recipe.row_rules if rule.tag in self.outcomes]
-        return failing(rules, lambda name: self.cleaned(name).values, len(self.outage))
+        return self.raw_excluded | failing(rules, lambda name: self.cleaned(name).values, len(self.outage))
 
     @cached_property
     def _in_exclusions(self) -> BoolArray:

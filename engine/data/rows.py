@@ -75,7 +75,7 @@ def periods_of(recipe: Recipe, timeline: Timeline, unusable: BoolArray) -> Perio
     """The borders that the user chose, or those that divide the usable rows 60/20/20."""
     if recipe.split:
         borders = [recipe.split.validation_from, recipe.split.test_from]
-        validation, test = np.searchsorted(timeline.positions[timeline.first_raw], borders).tolist()
+        validation, test = np.searchsorted(timeline.prepared_positions, borders).tolist()
         return Periods(min(validation, test), test)
     usable = np.flatnonzero(~mostly(unusable, timeline))
     if len(usable) == 0:

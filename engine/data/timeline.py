@@ -1,7 +1,9 @@
 """Where raw rows lie in time, and how they are gathered into the evenly spaced rows that models see."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -44,6 +46,22 @@ def position_text(position: float, time_axis: bool) -> str:
     if time_axis:
         return str(np.datetime64(round(position), "s")).replace("T", " ")
     return f"row {round(position) + 1:,}"
+
+
+def parse_position(text: str, time_axis: bool, *, end: bool = False) -> float:
+    """What `position_text` writes. As the `end` of a period, a date alone means the end of that day."""
+    typed = text.strip().lower()
+    if not time_axis:
+        if row := re.fullmatch(r"(?:row)?\s*(\d{1,12}|\d{1,3}(?:,\d{3}){1,3})", typed):
+            return float(row[1].replace(",", "")) - 1
+        raise InputError(f"'{text}' is not a row number.")
+    moment = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t]+(\d\d?):(\d\d)(?::(\d\d))?)?", typed)
+    with suppress(ValueError):
+        if moment:
+            year, month, day, hour, minute, second = (int(part or 0) for part in moment.groups())
+            position = datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
+            return position + (86_399.999 if end and moment[4] is None else 0)
+    raise InputError(f"'{text}' is not a time. Write the year first, like 2024-03-14 08:00.")
 
 
 def has_time_axis(dataset: Dataset) -> bool:
@@ -92,6 +110,15 @@ class Timeline:
     def last_raw(self) -> IntArray:
         """Each prepared row's last raw row: only from then on is its mean known."""
         return np.append(self.first_raw[1:] - 1, len(self.row_of) - 1)
+
+    @property
+    def prepared_positions(self) -> FloatArray:
+        return self.positions[self.first_raw]
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The positions of the first and the last raw row."""
+        return float(self.positions[0]), float(self.positions[-1])
 
     @property
     def is_resampled(self) -> bool:

@@ -26,6 +26,18 @@ class Trend:
     removed: Line | None
     faults: dict[Fault, Spans]
 
+    def value_at(self, position: float) -> float:
+        """The last reading up to a position; NaN in a gap."""
+        row = np.searchsorted(self.line[0], position, "right") - 1
+        return float(self.line[1][row]) if row >= 0 else np.nan
+
+    def faults_at(self, position: float) -> list[Fault]:
+        return [
+            fault
+            for fault, (first, last) in self.faults.items()
+            if np.any((first <= position) & (position <= last))
+        ]
+
 
 def trend_of(prepared: Prepared, name: str) -> Trend:
     cleaned, timeline = prepared.cleaned(name), prepared.timeline
@@ -48,6 +60,21 @@ def trend_of(prepared: Prepared, name: str) -> Trend:
 def spans_of(raw_mask: BoolArray, timeline: Timeline) -> Spans:
     starts, stops = true_runs(raw_mask)
     return timeline.positions[starts], timeline.positions[stops - 1]
+
+
+def visible_spans(spans: Spans, view: tuple[float, float], least: float) -> Spans:
+    """The stretches in view, each at least `least` wide. Those that then touch become one."""
+    shown = slice(np.searchsorted(spans[1], view[0] - least), np.searchsorted(spans[0], view[1] + least))
+    starts, ends = spans[0][shown] - least / 2, spans[1][shown] + least / 2
+    apart = np.flatnonzero(starts[1:] > ends[:-1])
+    return np.append(starts[:1], starts[apart + 1]).clip(*view), np.append(ends[apart], ends[-1:]).clip(*view)
+
+
+def borders_of(prepared: Prepared) -> tuple[float, float]:
+    """The positions at which the validation and the test period begin."""
+    rows = [prepared.periods.validation_start, prepared.periods.test_start]
+    validation, test = prepared.timeline.prepared_positions.take(rows, mode="clip").tolist()
+    return validation, test
 
 
 def _line(timeline: Timeline, values: FloatArray) -> Line:
@@ -84,7 +111,7 @@ def glance_at(prepared: Prepared, name: str, columns: int = 100) -> Glance:
     x, y = _line(prepared.timeline, values)
     if len(x) == 0:
         return Glance(missing, np.nan, np.nan, (x, y))
-    first, last = prepared.timeline.positions[[0, -1]]
+    first, last = prepared.timeline.extent
     x, y = thinned(x, y, (first, last), columns)
     low, high = float(np.fmin.reduce(y)), float(np.fmax.reduce(y))
     scaled = (y - low) / (high - low) if high > low else y - low + 0.5

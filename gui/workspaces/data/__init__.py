@@ -1,0 +1,1 @@
+"""The Data tab: what is in my export, and which of it can be trusted?"""

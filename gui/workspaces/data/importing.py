@@ -1,0 +1,126 @@
+"""Bringing files into the project, and the account of how they were read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QMessageBox, QPlainTextEdit
+
+from engine.core.errors import InputError
+from engine.core.text import counted
+from engine.data.account import preparation_lines
+from engine.data.plant import PlantData, new_plant_data
+from engine.data.reading.options import ImportOptions
+from engine.data.reading.summary import Import
+from engine.project.project import Project
+from gui.widgets.colours import Tone
+from gui.widgets.controls import label
+from gui.widgets.files import ask_files
+from gui.workspace import Workspace
+from gui.workspaces.data.page import Page
+
+
+class Importer:
+    """Until a file has been read in full, the project is not touched."""
+
+    def __init__(self, tab: Workspace) -> None:
+        self._tab = tab
+
+    def pick(self, adding: bool = False) -> None:
+        if paths := ask_files(self._tab, "Add later files" if adding else "Import historian exports"):
+            self.read(paths, adding)
+
+    def read(self, paths: Sequence[Path], adding: bool = False) -> None:
+        # The readers bring pandas with them, which would slow the window's start.
+        from engine.data.appending import continues
+        from gui.widgets.importing.dialog import ImportDialog
+
+        def take(imported: Import) -> None:
+            plant = self._tab.project.data
+            if plant and adding:
+                self._add(imported)
+            elif plant and continues(plant, imported.dataset):
+                self._ask(imported)
+            else:
+                self._replace(imported)
+
+        plant = self._tab.project.data
+        dialog = ImportDialog(paths, plant.options if plant else ImportOptions(), self._tab)
+        dialog.imported.connect(take)
+        dialog.open()
+
+    def _ask(self, imported: Import) -> None:
+        box = QMessageBox(
+            QMessageBox.Icon.Question,
+            "Import files",
+            "These files have the same tags as the project's data.",
+            parent=self._tab,
+        )
+        box.setInformativeText(
+            "Adding them keeps your roles, rules and derived tags. Replacing starts afresh."
+        )
+        add = box.addButton("Add to the data", QMessageBox.ButtonRole.AcceptRole)
+        add.clicked.connect(lambda: self._add(imported))
+        box.addButton("Replace the data", QMessageBox.ButtonRole.DestructiveRole).clicked.connect(
+            lambda: self._replace(imported)
+        )
+        box.addButton(QMessageBox.StandardButton.Cancel)
+        box.setDefaultButton(add)
+        box.finished.connect(box.deleteLater)
+        box.open()
+
+    def _replace(self, imported: Import) -> None:
+        def land(plant: PlantData) -> None:
+            replaced = self._tab.project.data is not None
+            self._tab.document.edit("Import files", lambda project: replace(project, data=plant))
+            self._tab.banner.tell(
+                "The new files took the place of the earlier data. Undo brings it back." if replaced else "",
+                Tone.GOOD,
+            )
+
+        self._tab.banner.tell("Looking at the tags…", Tone.MUTED)
+        self._tab.compute(lambda: new_plant_data(imported), land, "import")
+
+    def _add(self, imported: Import) -> None:
+        from engine.data.appending import joined, with_joined
+
+        earlier = self._tab.project.plant
+
+        def land(whole: Import) -> None:
+            def change(project: Project) -> Project:
+                if project.plant.dataset is not earlier.dataset:
+                    raise InputError("The data changed while the files were being added. Add them again.")
+                return project.with_data(lambda plant: with_joined(plant, whole))
+
+            if self._tab.document.edit("Add files", change):
+                rows = counted(len(whole.dataset) - len(earlier.dataset), "row")
+                new = [
+                    column.name for column in whole.dataset.columns if column.name not in earlier.recipe.names
+                ]
+                tags = f" and {counted(len(new), 'new tag')}, ignored until you choose a role" if new else ""
+                self._tab.banner.tell(f"Added {rows}{tags}.", Tone.GOOD)
+
+        self._tab.banner.tell("Joining the files…", Tone.MUTED)
+        self._tab.compute(lambda: joined(earlier, imported), land, "import")
+
+
+class SummaryPage(Page):
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        self.reading, self.preparing = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
+        for title, text in (
+            ("How the files were read", self.reading),
+            ("How the tags in use are prepared", self.preparing),
+        ):
+            self.box.addWidget(label(title, bold=True))
+            self.box.addWidget(text)
+
+    def refresh(self) -> None:
+        plant = self.plant
+        clean = (
+            "The data is simulated."
+            if plant.dataset.simulated
+            else "No row or value was dropped or reinterpreted."
+        )
+        self.reading.setPlainText("\n".join(plant.summary.lines()) or clean)
+        self.compute(lambda _: "\n".join(preparation_lines(plant)), self.preparing.setPlainText)

@@ -1,0 +1,98 @@
+"""What the parts of the Data tab share."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
+
+from engine.core.errors import InputError
+from engine.data.plant import PlantData
+from engine.data.preparing import Prepared
+from engine.data.reading.numbers import parse_number
+from engine.data.recipe import Recipe
+from gui.widgets.controls import label, plain_tip
+from gui.widgets.table import Table
+from gui.workspace import Workspace
+
+T = TypeVar("T")
+
+
+def edit_recipe(tab: Workspace, label: str, change: Callable[[PlantData], Recipe]) -> bool:
+    """Make one step that can be undone, and say whether it was accepted."""
+    tab.banner.clear()
+    return tab.document.edit(
+        label, lambda project: project.with_data(lambda plant: plant.with_recipe(change(plant)))
+    )
+
+
+def typed_number(text: str) -> float | None:
+    """A number as the user typed it; None for an empty field."""
+    number = parse_number(text)
+    if number is None and text.strip():
+        raise InputError(f"'{text}' is not a number.")
+    return number
+
+
+def tag_labels(recipe: Recipe) -> dict[str, str]:
+    return {tag.name: tag.label for tag in recipe.tags}
+
+
+def text_field(tooltip: str, example: str = "") -> QLineEdit:
+    field = QLineEdit(placeholderText=example)
+    field.setToolTip(plain_tip(tooltip))
+    return field
+
+
+def hint(text: str) -> QLabel:
+    """A few words on one line."""
+    made = label(text)
+    made.setWordWrap(False)
+    return made
+
+
+def fit_height(table: Table) -> None:
+    """Give a short table just the height of its rows."""
+    table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    table.setFixedHeight(table.verticalHeader().length() + table.horizontalHeader().sizeHint().height() + 4)
+
+
+def selected(table: Table, items: Sequence[T], word: str) -> list[T]:
+    """The items whose rows are selected."""
+    if not table.selected_rows():
+        raise InputError(f"Select a {word} in the table first.")
+    return [items[row] for row in table.selected_rows()]
+
+
+class Page(QWidget):
+    """One view of the data. Only the page in front is refreshed."""
+
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__()
+        self.tab = tab
+        self.box = QVBoxLayout(self)
+        self.box.setContentsMargins(6, 6, 6, 6)
+
+    @property
+    def plant(self) -> PlantData:
+        return self.tab.project.plant
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.plant.recipe
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def edit(self, label: str, change: Callable[[PlantData], Recipe]) -> bool:
+        return edit_recipe(self.tab, label, change)
+
+    def compute(self, work: Callable[[Prepared], T], done: Callable[[T], object], key: str = "page") -> None:
+        """Cleaning a year of data takes a second, so it is never done in the window's thread."""
+        plant = self.plant
+
+        def land(result: T) -> None:
+            if self.tab.project.data is plant:
+                done(result)
+
+        self.tab.compute(lambda: work(plant.prepared), land, key)

@@ -1,0 +1,104 @@
+"""The left side of the Data tab: the files, the target, and the time between rows."""
+
+from dataclasses import dataclass
+
+from engine.data.account import extent_text
+from engine.data.editing import with_timing
+from engine.data.plant import PlantData
+from engine.data.reading.durations import format_duration, parse_duration
+from engine.data.recipe import Recipe
+from engine.data.roles import with_default_inputs, with_role
+from engine.data.tags import Role
+from engine.data.timeline import parse_step, step_text
+from gui.widgets.controls import label
+from gui.workspace import Workspace
+from gui.workspaces.data.importing import Importer
+from gui.workspaces.data.page import edit_recipe, tag_labels
+
+
+@dataclass(frozen=True)
+class _Shown:
+    target: str | None
+    interval: str
+    resample: str
+
+
+class Settings:
+    def __init__(self, tab: Workspace, importer: Importer) -> None:
+        self._tab, form = tab, tab.form
+        form.heading("Data")
+        self.extent = form.add(label())
+        form.add(
+            tab.button(
+                "Add later files…",
+                "Add next month's export to this data. Tags are matched by name, and your settings stay.",
+                lambda: importer.pick(adding=True),
+            )
+        )
+        form.heading("What to model")
+        self.target = form.choice("target", "Target", "The tag that the models predict, usually NOx.", {})
+        self.roles = form.add(label())
+        form.add(
+            tab.button(
+                "Use the default inputs",
+                "Make an input of every tag except clocks, counters, constants, other emissions and "
+                "reagent flows.",
+                lambda: edit_recipe(
+                    tab,
+                    "Use the default inputs",
+                    lambda plant: with_default_inputs(plant.dataset, plant.recipe),
+                ),
+            )
+        )
+        form.heading("Time")
+        self.interval = form.text(
+            "interval",
+            "Row interval",
+            "The time between two rows, such as 2 s or 1 h. The files have no clock.",
+        )
+        self.interval.setPlaceholderText("unknown")
+        self.resample = form.text(
+            "resample",
+            "Average over",
+            "Model the means of a time, such as 5 min, or of a number of rows. "
+            "It smooths fast data and speeds up training.",
+        )
+        self.resample.setPlaceholderText("no averaging")
+        form.edited.connect(self._edited)
+
+    def refresh(self) -> None:
+        plant = self._tab.project.plant
+        recipe, interval_s = plant.recipe, plant.recipe.interval_s or plant.dataset.interval_s
+        self.extent.setText(extent_text(plant))
+        counts = {
+            "Controls": Role.CONTROL,
+            "Disturbances": Role.DISTURBANCE,
+            "Constraints": Role.CONSTRAINT,
+            "Ignored": Role.IGNORED,
+        }
+        self.roles.setText(
+            "\n".join(f"{word}: {len(recipe.with_role(role))}" for word, role in counts.items())
+        )
+        self.target.offer(({} if recipe.target else {None: "Choose a tag"}) | tag_labels(recipe))
+        self._tab.form.set_row_visible(self.interval, plant.dataset.time is None)
+        interval = format_duration(interval_s) if interval_s else ""
+        self._tab.form.display(
+            _Shown(recipe.target, interval, step_text(recipe.resample) if recipe.resample else "")
+        )
+
+    def _edited(self, field: str, text: str, caption: str) -> None:
+        def change(plant: PlantData) -> Recipe:
+            recipe = plant.recipe
+            if field == "target":
+                return with_role(recipe, text, Role.TARGET)
+            if field == "interval":
+                return with_timing(
+                    plant.dataset, recipe, parse_duration(text) if text else None, recipe.resample
+                )
+            return with_timing(plant.dataset, recipe, recipe.interval_s, parse_step(text) if text else None)
+
+        edit_recipe(
+            self._tab,
+            "Change the averaging" if field == "resample" else f"Change the {caption.lower()}",
+            change,
+        )

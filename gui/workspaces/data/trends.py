@@ -1,0 +1,155 @@
+"""Stacked trends on one time axis."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
+
+from engine.core.errors import InputError
+from engine.data.editing import with_exclusion, with_split
+from engine.data.preparing import Prepared
+from engine.data.trends import Spans, Trend, borders_of, spans_of, trend_of
+from gui.widgets.cells import Cell
+from gui.widgets.controls import as_paper, plain_tip, row, split
+from gui.widgets.pictures import add_picture_actions
+from gui.widgets.table import Table
+from gui.workspace import Workspace
+from gui.workspaces.data.page import Page, hint
+from gui.workspaces.data.trend_plot import TrendPlot
+
+MOST_TRENDS = 6
+_USUAL_TRENDS = 4
+_AXIS_HEIGHT = 28
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    trends: list[Trend]
+    left_out: Spans
+    borders: tuple[float, float]
+    extent: tuple[float, float]
+    time_axis: bool
+
+
+class TrendsPage(Page):
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        self.plots: list[TrendPlot] = []
+        self._ticked: list[str] = []
+        self._extent = (0.0, 1.0)
+        self._wanted_span: tuple[float, float] | None = None
+        self._span = self._extent
+        self.picker = Table()
+        self.picker.horizontalHeader().setStretchLastSection(True)
+        self.picker.toggled.connect(lambda row, _, on: tab.attempt(lambda: self._tick(row, on)))
+        self.exclude = QPushButton("Exclude a period")
+        self.exclude.setCheckable(True)
+        self.exclude.setToolTip(
+            plain_tip("Press this, then drag across a trend. Dragging with Shift does the same.")
+        )
+        self.exclude.toggled.connect(self._arm)
+        stack = as_paper(QWidget())
+        add_picture_actions(stack)
+        self._stack = QVBoxLayout(stack)
+        self._stack.setContentsMargins(0, 0, 0, 0)
+        self._stack.setSpacing(0)
+        how = hint("Drag to pan, and turn the wheel to zoom. Drag a dashed border to move it.")
+        self.box.addWidget(split((stack, 5), (self.picker, 1)), 1)
+        show_all = tab.button(
+            "Show all", "Zoom out to the whole recording.", lambda: self.show_span(self._extent)
+        )
+        self.box.addWidget(row(self.exclude, show_all, how, None))
+
+    @property
+    def names(self) -> list[str]:
+        """The tags shown: those that the user ticked, and until then the target and the first inputs."""
+        recipe = self.recipe
+        usual = list(dict.fromkeys([*recipe.outputs[:1], *recipe.inputs, *recipe.names]))[:_USUAL_TRENDS]
+        return [name for name in self._ticked if name in recipe.names] or usual
+
+    def look_at(self, name: str, start: float, end: float) -> None:
+        """From the next refresh on, show this tag on top, and this span."""
+        self._ticked = list(dict.fromkeys([name, *self.names]))[:MOST_TRENDS]
+        self._wanted_span = (start, end)
+
+    def show_span(self, span: tuple[float, float]) -> None:
+        self._span = span
+        for plot in self.plots:
+            if not plot.isHidden():
+                plot.item.vb.setXRange(*span, padding=0)
+
+    def refresh(self) -> None:
+        names = self.names
+        self.picker.fill(
+            ["Tags shown"], [[Cell(tag.label, checked=tag.name in names)] for tag in self.recipe.tags]
+        )
+        self.compute(lambda prepared: _drawing(prepared, names), self._draw)
+
+    def _draw(self, drawing: _Drawing) -> None:
+        span = self._wanted_span or (self._span if drawing.extent == self._extent else drawing.extent)
+        self._extent, self._wanted_span = drawing.extent, None
+        count = len(drawing.trends)
+        while len(self.plots) < count:
+            self._add_plot()
+        for number, plot in enumerate(self.plots):
+            plot.setVisible(number < count)
+        for number, (plot, trend) in enumerate(zip(self.plots, drawing.trends, strict=False)):
+            last = number == count - 1
+            plot.item.vb.setLimits(xMin=drawing.extent[0], xMax=drawing.extent[1], minXRange=1)
+            plot.show_trend(self.recipe.tag(trend.name), trend, drawing.left_out, drawing.time_axis, last)
+            self._stack.setStretch(number, self.height() // count + last * _AXIS_HEIGHT)
+        self.plots[0].colour_labels()
+        for number, position in enumerate(drawing.borders):
+            self._move_border(number, position)
+        self.show_span(span)
+
+    def _add_plot(self) -> None:
+        plot = TrendPlot()
+        if not self.plots:
+            plot.name_periods()
+        plot.item.vb.sigXRangeChanged.connect(self._follow)
+        plot.border_moved.connect(self._move_border)
+        plot.border_dropped.connect(self._drop_borders)
+        plot.sweep.swept.connect(self._exclude)
+        plot.sweep.armed = self.exclude.isChecked()
+        self.plots.append(plot)
+        self._stack.addWidget(plot)
+
+    def _follow(self, view: Any, span: tuple[float, float]) -> None:
+        if tuple(span) != self._span:
+            self.show_span((span[0], span[1]))
+
+    def _tick(self, row: int, shown: bool) -> None:
+        name, names = self.recipe.names[row], self.names
+        if shown and len(names) >= MOST_TRENDS:
+            raise InputError(f"At most {MOST_TRENDS} trends fit. Untick one first.")
+        self._ticked = [*names, name] if shown else [other for other in names if other != name] or names
+        self.refresh()
+
+    def _arm(self, armed: bool) -> None:
+        for plot in self.plots:
+            plot.sweep.armed = armed
+
+    def _exclude(self, first: float, second: float) -> None:
+        self.exclude.setChecked(False)
+        self.edit("Exclude period", lambda plant: with_exclusion(plant.prepared, first, second))
+
+    def _move_border(self, number: int, position: float) -> None:
+        for plot in self.plots:
+            plot.borders[number].setValue(position)
+
+    def _drop_borders(self) -> None:
+        validation_from, test_from = (border.value() for border in self.plots[0].borders)
+        self.edit("Move period border", lambda plant: with_split(plant.prepared, validation_from, test_from))
+
+
+def _drawing(prepared: Prepared, names: list[str]) -> _Drawing:
+    timeline = prepared.timeline
+    first, last = timeline.extent
+    return _Drawing(
+        [trend_of(prepared, name) for name in names],
+        spans_of(prepared.raw_left_out, timeline),
+        borders_of(prepared),
+        (first, max(last, first + 1)),
+        timeline.time_axis,
+    )
