@@ -63,7 +63,9 @@ def import_options(args: Namespace, remembered: ImportOptions | None = None) -> 
 
 
 def _separator(typed: str) -> str:
-    (character,) = _SEPARATORS.get(typed.lower(), typed)
+    character = _SEPARATORS.get(typed.lower(), typed)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise ValueError(typed)
     return character
 
 

@@ -85,7 +85,7 @@ def _cells(column: "pd.Series[Any]", is_text: bool) -> Cells:
 
 def too_many_cells(grid: Grid, row_number: int) -> InputError:
     return InputError(
-        f"Row {row_number:,} of {grid.source} has more cells than the header, so its values cannot be matched "
-        "to tags. A number or text may hold the separator without quotation marks. Export the file with "
-        "another separator, or set the right one (--separator)."
+        f"Row {row_number:,} of {grid.source} has more cells than the header, so its values cannot be "
+        "matched to tags. A number or text may hold the separator without quotation marks. Export the file "
+        "with another separator, or set the right one (--separator)."
     )

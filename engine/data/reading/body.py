@@ -102,7 +102,7 @@ def _is_cut_off(grid: TextGrid, structure: Structure) -> bool:
 def _refuse_shifted_rows(
     grid: TextGrid, structure: Structure, columns: list[RawColumn], account: Account
 ) -> None:
-    """A number beyond the header, or a gap where only spaces part the columns, puts values under other tags."""
+    """A number beyond the header, or a gap between spaces, would put values under other tags."""
     header_row = account.found.header_row
     width = len(structure.head[header_row - 1]) if header_row else structure.width
     for column in columns:
@@ -114,6 +114,6 @@ def _refuse_shifted_rows(
         some = np.logical_or.reduce([column.numbers() for column in columns])
         if (rows := np.flatnonzero(some & ~last.filled())).size:
             raise InputError(
-                f"Row {structure.start + 1 + rows[0]:,} of {grid.source} has fewer cells than the others, and "
-                "spaces do not show which is missing. Export the file with tabs or commas between the columns."
+                f"Row {structure.start + 1 + rows[0]:,} of {grid.source} has fewer cells than the others, "
+                "and spaces do not show which is missing. Export the file with tabs or commas."
             )

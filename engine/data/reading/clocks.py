@@ -138,10 +138,10 @@ def _from_numbers(
     clocks = []
     for column in columns:
         name = column.heading.name
-        if column.index == chosen or (chosen is None and TIME_NAME.search(name)):
-            if decoded := _decode(column.values, column.index == chosen or bool(DATE_NAME.search(name))):
-                clocks.append(Clock((column,), decoded[0]))
-                account.note("numeric_time", 1, f"The numbers in '{name}' were read as {decoded[1]}.")
+        wanted = TIME_NAME.search(name) if chosen is None else column.index == chosen
+        if wanted and (decoded := _decode(column.values, chosen is not None or bool(DATE_NAME.search(name)))):
+            clocks.append(Clock((column,), decoded[0]))
+            account.note("numeric_time", 1, f"The numbers in '{name}' were read as {decoded[1]}.")
     if not clocks:
         clocks = _from_calendar(columns)
     if len(clocks) == len(times) == 1 and (clocks[0].time.astype(np.int64) % _DAY_MS == 0).mean() > 0.5:
@@ -159,7 +159,7 @@ def _decode(values: FloatArray, named_a_date: bool) -> tuple[TimeArray, str] | N
     for digits, spelling in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         if 1990 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2051:
             time = pd.to_datetime([f"{value:.0f}" for value in values], format=spelling, errors="coerce")
-            if time.notna().sum() > 0.9 * known.size:
+            if np.sum(time.notna()) > 0.9 * known.size:
                 return time.to_numpy("datetime64[ms]"), "year, month, day and time"
     for per_second in (1, 1e3, 1e6, 1e9):
         if _UNIX_SECONDS[0] <= low / per_second <= high / per_second <= _UNIX_SECONDS[1]:

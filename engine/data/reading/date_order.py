@@ -9,12 +9,11 @@ import numpy as np
 from engine.core.arrays import IntArray, TimeArray
 from engine.core.errors import InputError
 from engine.data.reading.account import Account
-from engine.data.reading.dates import date_readings
+from engine.data.reading.dates import MONTHS, date_readings
 from engine.data.reading.options import Ambiguous, DateOrder, ImportOptions, Question
 from engine.data.reading.stamps import StampColumn
 
 _WORDS = {DateOrder.DMY: "day first", DateOrder.MDY: "month first", DateOrder.YMD: "year first"}
-_DAY_MS = 86_400_000
 _MOST_EMPTINESS = 10
 """A reading counts as continuous if its span is at most this many times what its rows need."""
 
@@ -82,7 +81,8 @@ def _most_plausible(
         return options.usual_date_order
     raise Ambiguous(
         Question(
-            f"The order of day and month in {account.source} is unclear: '{differing[0]}' can be read both ways.",
+            f"The order of day and month in {account.source} is unclear: "
+            f"'{differing[0]}' can be read both ways.",
             "date_order",
             {order: f"{_WORDS[order]}: {_spelt(date_readings(differing[0])[order])}" for order in others},
         )
@@ -131,7 +131,7 @@ def _distinct_ms(column: StampColumn, order: DateOrder, swap_stored: bool = Fals
     dated = ~np.isnat(time)
     ms = np.sort(time[dated].astype(np.int64) + np.maximum(column.ms[dated], 0))
     # Stamps that differ by less than a minute often belong to one scan of several tags.
-    return ms[np.diff(ms // 60_000, prepend=-1) != 0]
+    return np.extract(np.diff(ms // 60_000, prepend=-1), ms)
 
 
 def _emptiness(ms: IntArray) -> float:
@@ -141,5 +141,4 @@ def _emptiness(ms: IntArray) -> float:
 
 
 def _spelt(day: date) -> str:
-    months = "January February March April May June July August September October November December"
-    return f"{day.day} {months.split()[day.month - 1]} {day.year}"
+    return f"{day.day} {MONTHS[day.month - 1]} {day.year}"

@@ -13,22 +13,28 @@ from unicodedata import normalize
 
 from engine.data.reading.options import DateOrder
 
-_MONTH_NAMES = (
-    "jan jän ene gen янв", "feb fév fev фев", "mar mär mrz mrt мар", "apr avr abr апр", "may mai mag mei мая май",
-    "jun juin giu июн", "jul juil lug июл", "aug aoû ago авг", "sep set сен", "oct okt out ott окт", "nov ноя",
-    "dec dez déc dic дек",
+MONTHS = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH_STEMS = (
+    "jan jän ene gen янв", "feb fév fev фев", "mar mär mrz mrt мар", "apr avr abr апр",
+    "may mai mag mei мая май", "jun juin giu июн", "jul juil lug июл", "aug aoû ago авг",
+    "sep set сен", "oct okt out ott окт", "nov ноя", "dec dez déc dic дек",
+)  # fmt: skip
+_MONTHS = {stem: month for month, stems in enumerate(_MONTH_STEMS, 1) for stem in stems.split()}
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周).|(?<=\d)(st|nd|rd|th)\b")
 _PART = r"(\d{1,4}|[^\W\d_年月日]{3,10})"
 _DATE = re.compile(rf"{_PART}[-/.,年 ]*(?<!\d(?=\d)){_PART}[-/.,月 ]*(?<!\d(?=\d))(\d{{1,4}})日?")
 _TIME = re.compile(
     r"(?P<before>上午|下午)? ?(?<![\d:])(?P<hour>\d\d?)[:时h](?P<minute>\d\d?)分?"
     r"(?::?(?<=[:分])(?P<second>\d\d?)(?:[.,:](?P<fraction>\d{1,9}))?秒?)?(?: ?(?P<after>[ap])\.? ?m\b\.?)?"
-    r"(?: ?(?P<zone>(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?(?![-/.\d])|z\b|utc|gmt|[a-z]{1,2}[sd]t\b|[cwe]et|mes?z))?"
+    r"(?: ?(?P<zone>(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?(?![-/.\d])"
+    r"|z\b|utc|gmt|[a-z]{1,2}[sd]t\b|[cwe]et|mes?z))?"
 )
 # Times that have no colon are only recognised after a date.
 _RESPELT = (
+    (re.compile(r"^(\d\d[a-z]{3}\d{2,4}):"), r"\1 "),
     (re.compile(r"^(\d{4})(\d\d)(\d\d)(?=[ t_-]\d)"), r"\1-\2-\3"),
     (re.compile(r"(?<=[-/.]\d\d[ t_-])(\d\d)(\d\d)(\d\d)(?=z?$)"), r"\1:\2:\3"),
     (re.compile(r"^(\S{8,10})[ t_-](\d\d?)[.-](\d\d)[.-](\d\d)"), r"\1 \2:\3:\4"),

@@ -169,9 +169,14 @@ def _unit(cell: str) -> str:
 def _aligned(structure: Structure, labels: list[str], names_row: int) -> list[str]:
     """R writes no name above its first column, so that every name stands one column too far left."""
     short = names_row and len(structure.head[names_row - 1]) == len(structure.head[structure.start]) - 1
-    if short and 0 in structure.stamp_columns() and labels[0] and not TIME_NAME.search(labels[0]):
-        if structure.width - 1 in structure.used_columns():
-            return ["", *labels[:-1]]
+    names_a_tag = labels[0] and not TIME_NAME.search(labels[0])
+    if (
+        short
+        and names_a_tag
+        and 0 in structure.stamp_columns()
+        and structure.width - 1 in structure.used_columns()
+    ):
+        return ["", *labels[:-1]]
     return [labels[0].removeprefix("# "), *labels[1:]]
 
 

@@ -101,8 +101,8 @@ def _matched(files: list[tuple[str, Recording]], account: Account, must_share: b
             known = tags.get(key, column)
             if known.unit and column.unit and name_key(known.unit) != name_key(column.unit):
                 raise InputError(
-                    f"'{column.name}' is in {column.unit} in {source}, but in {known.unit} in an earlier file. "
-                    "Export them in the same unit."
+                    f"'{column.name}' is in {column.unit} in {source}, but in {known.unit} in an earlier "
+                    "file. Export them in the same unit."
                 )
             tags[key] = replace(
                 known, unit=known.unit or column.unit, description=known.description or column.description
@@ -205,7 +205,7 @@ def _keys(recording: Recording) -> IntArray:
 
 def _all_keys(recordings: Sequence[Recording]) -> IntArray:
     keys = np.sort(np.concatenate([_keys(recording) for recording in recordings]))
-    return keys[np.diff(keys, prepend=keys[0] - 1) != 0]
+    return np.extract(np.diff(keys, prepend=keys[0] - 1), keys)
 
 
 def _placed(values: FloatArray, rows: IntArray, total: int) -> FloatArray:

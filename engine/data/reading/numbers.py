@@ -17,9 +17,13 @@ _PLAIN_CHARACTERS = str.maketrans(
 )
 _NUMBER = {
     mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:{re.escape(other)}\d\d)+[{other}]\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?",
-        re.ASCII,
+        rf"""[+-]? (?: (?: \d+
+                         | [1-9]\d?\d? (?:[{other} ']\d\d\d)+          # 12,345,678
+                         | [1-9]\d? (?:[{other}]\d\d)+ [{other}]\d\d\d  # 1,23,45,678, as in India
+                       ) (?:[{mark}]\d*)?
+                     | [{mark}]\d+
+                   ) (?:[eE][+-]?\d+)?""",
+        re.ASCII | re.VERBOSE,
     )
     for mark, other in OTHER_MARK.items()
 }

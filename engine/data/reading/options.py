@@ -1,5 +1,6 @@
 """How to read a file, and the question that is asked where the file itself cannot tell."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -84,3 +85,8 @@ class Ambiguous(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ambiguous, (self.question,)
+
+
+def without_flags(message: str) -> str:
+    """The message without the command-line options that it names in brackets, for the window."""
+    return re.sub(r" \(--[a-z, -]+\)", "", message)

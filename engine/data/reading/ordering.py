@@ -46,7 +46,7 @@ class Recording:
 
 def wall_clock(keys: IntArray) -> TimeArray:
     passes, within = np.divmod(keys // _REPEATS, _HOUR_MS)
-    return (passes // 2 * _HOUR_MS + within).astype("datetime64[ms]")
+    return np.asarray(passes // 2 * _HOUR_MS + within, "datetime64[ms]")
 
 
 def shifted(keys: IntArray, minutes: int) -> IntArray:
@@ -152,9 +152,9 @@ def _second_pass(ms: IntArray, rows: IntArray, columns: list[Column]) -> BoolArr
 def _refuse_clashes(clashes: BoolArray, source: str) -> None:
     if clashes.sum() >= max(_FEWEST_CLASHES, len(clashes) / 4):
         raise InputError(
-            f"In {source}, {counted(int(clashes.sum()), 'row')} repeat the time of a row elsewhere with other "
-            "values. The clock may lack AM and PM, or the table may hold several units. Export it again, or "
-            "read the rows as they stand (--time-column none)."
+            f"In {source}, {counted(int(clashes.sum()), 'row')} repeat the time of a row elsewhere with "
+            "other values. The clock may lack AM and PM, or the table may hold several units. Export it "
+            "again, or read the rows as they stand (--time-column none)."
         )
 
 

@@ -13,7 +13,7 @@ _PERCENT_STYLE = re.compile(rb'formatCode="[^"]*%|<(?:\w+:)?cellXfs.*numFmtId="(
 
 
 def percent_columns(path: Path, sheet: str) -> list[list[int]]:
-    """For each of an .xlsx sheet's first rows, the columns with a percent format. Empty where there are none."""
+    """For each of an .xlsx sheet's first rows, the columns with a percent format, if it has any."""
     if not zipfile.is_zipfile(path):
         return []
     with zipfile.ZipFile(path) as archive:

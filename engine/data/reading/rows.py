@@ -79,7 +79,8 @@ def _repeated_headers(
             f"Row {first_row + other[0]:,} of {account.source} begins another table, with other columns. "
             "Save each table as a file of its own, and import them together."
         )
-    return candidates & (own > 0) & (strange == 0) & (~numbers | (names > 0))
+    repeated: BoolArray = candidates & (own > 0) & (strange == 0) & (~numbers | (names > 0))
+    return repeated
 
 
 def _note_untimed(rows: BoolArray, clock: Clock, first_row: int, account: Account) -> None:
@@ -112,4 +113,5 @@ def _notes(columns: list[RawColumn], numbers: BoolArray) -> BoolArray:
     if 2 * columns[0].numbers().sum() < len(numbers) or len(columns) == 1:
         return lone
     complete = _any([columns[0].numbers(), columns[-1].numbers() & (len(columns) > 2)])
-    return lone | (remarks & (np.arange(len(numbers)) > np.flatnonzero(complete).max()))
+    remarks[: np.flatnonzero(complete).max()] = False
+    return lone | (remarks & ~complete)

@@ -1,5 +1,6 @@
 """A column of dates or times, read without yet choosing between day first and month first."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -19,8 +20,8 @@ EXCEL_DAYS = (32_874, 55_000)
 
 NO_OFFSET = 10_000
 
-_DAY, _MS, _OFFSET, _WORD = range(4)
-_BLANK = (-1, -1, NO_OFFSET, -1)
+# A cell is parsed to four integers: its day's code, its time of day, its offset and its word's code.
+_DAY, _MS = 0, 1
 
 _cached_stamp = lru_cache(maxsize=100_000)(parse_stamp)
 
@@ -77,7 +78,7 @@ class StampReader:
     def _parts(self, text: str, whole: bool) -> tuple[int, int, int, int]:
         stamp = _cached_stamp(text_of(text) if whole else text)
         if stamp is None:
-            return (*_BLANK[:_WORD], self._words.code(text_of(text))) if whole else _BLANK
+            return -1, -1, NO_OFFSET, self._words.code(text_of(text)) if whole else -1
         offset = NO_OFFSET if stamp.utc_offset_min is None else stamp.utc_offset_min
         return self._days.code(stamp.day), -1 if stamp.ms is None else stamp.ms, offset, -1
 
@@ -86,4 +87,4 @@ def _from_number(number: float) -> str:
     """A blank cell, or one that has lost its date format."""
     if EXCEL_DAYS[0] <= number <= EXCEL_DAYS[1]:
         return str(EXCEL_EPOCH + timedelta(seconds=round(number * 86_400)))
-    return "" if number != number else text_of(number)
+    return "" if math.isnan(number) else text_of(number)

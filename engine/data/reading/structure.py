@@ -65,8 +65,8 @@ def find_structure(source: str, head: list[list[Cell]], options: ImportOptions) 
     if options.first_data_row:
         if not max(named) < options.first_data_row <= len(head):
             raise InputError(
-                f"Row {options.first_data_row:,} of {source} cannot be the first row of data (--first-data-row): "
-                "that row must exist, and lie below the names, units and descriptions."
+                f"Row {options.first_data_row:,} of {source} cannot be the first row of data "
+                "(--first-data-row). It must exist, and lie below the names, units and descriptions."
             )
         return replace(structure, start=options.first_data_row - 1)
     rows = _data_rows(replace(structure, start=max(named)))
@@ -123,10 +123,10 @@ def _after_details(structure: Structure, rows: list[int]) -> int:
         before = [row for row in rows if start <= row < index]
         after = [row for row in rows if row > index]
         narrow = all(_filled(structure.kinds[row]) < _filled(kinds) for row in before)
-        # Rows that have a header of their own and are as wide as the table are data.
-        if len(before) <= _MOST_DETAIL_ROWS and (narrow or (not seen and len(before) < len(after))):
-            if not (seen and before and _filled([kind_of(cell) for cell in seen[-1]]) >= _filled(kinds)):
-                start = after[0]
+        # Rows under a header of their own that is as wide as this one are data.
+        headed = bool(seen and before) and sum(cell != "" for cell in seen[-1]) >= _filled(kinds)
+        if len(before) <= _MOST_DETAIL_ROWS and not headed and (narrow or len(before) < len(after)):
+            start = after[0]
         seen.append(structure.head[index])
     return start
 

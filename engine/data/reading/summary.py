@@ -77,7 +77,8 @@ def describe(dataset: Dataset) -> str:
     """'1,440 rows of 3 tags, from 2024-03-14 00:00 to 2024-03-14 23:59, every 1 min.'"""
     size = f"{counted(len(dataset), 'row')} of {counted(len(dataset.columns), 'tag')}"
     if dataset.time is None:
-        return f"{size}, {f'every {format_duration(dataset.interval_s)}' if dataset.interval_s else 'without a clock'}."
+        step = f"every {format_duration(dataset.interval_s)}" if dataset.interval_s else "without a clock"
+        return f"{size}, {step}."
     start, end = (str(time).replace("T", " ") for time in np.datetime_as_string(dataset.time[[0, -1]], "m"))
     steps_ms = np.diff(dataset.time[:_ROWS_FOR_STEP]).astype(np.int64)
     step = f", every {format_duration(float(np.median(steps_ms)) / 1000)}" if len(steps_ms) else ""

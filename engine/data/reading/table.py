@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from engine.core.errors import InputError
@@ -140,7 +141,7 @@ def _header_index(rows: list[list[Cell]], wanted: set[str], header: bool) -> int
     # A matrix has an empty corner, and a list without a header may have gaps anywhere.
     needed = min(max(width - 1, 2) if header else 2, fullest)
     spanning = [index for index in top if _fill(rows[index]) >= needed]
-    for index, below in zip(spanning, spanning[1:], strict=False):
+    for index, below in pairwise(spanning):
         # Export details and group names are narrower than the names that follow them.
         names_follow = all(kind_of(cell) in (Kind.TEXT, Kind.EMPTY) for cell in rows[below])
         if not (header and names_follow and _fill(rows[below]) > _fill(rows[index])):

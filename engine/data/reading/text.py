@@ -115,7 +115,8 @@ def _explained(source: str, encoding: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise InputError(
-            f"{source} is cut off, or is not {encoding} text. Export it again, or set its encoding (--encoding)."
+            f"{source} is cut off, or is not {encoding} text. "
+            "Export it again, or set its encoding (--encoding)."
         ) from error
     except csv.Error as error:
         raise InputError(f"{source} is not a table, or has a quotation mark that is never closed.") from error

@@ -32,14 +32,16 @@ TIME_NAME = _any_of(
     DATE_NAME.pattern, r"time|stamp|zeit|heure|(?<![a-z])(hora|ts|epoch|unix|utc)(?![a-z])|时间|时刻|время"
 )
 QUALITY_NAME = _any_of(
-    r"quality|qualit[äaé]t?|status|valid|flag|(?<![a-z])(qc|q|is ?good)(?![a-z])|questionable|calidad|质量|品质|状态"
+    r"quality|qualit[äaé]t?|status|valid|flag|(?<![a-z])(qc|q|is ?good)(?![a-z])",
+    r"questionable|calidad|质量|品质|状态",
 )
 VALIDITY_NAME = _any_of(r"(?<!in)valid|is ?good|有效")
 INVALIDITY_NAME = _any_of(r"invalid|questionable")
 
 # These match a whole cell.
 TAG_NAME = _any_of(
-    r"(tag|var|variable|point|signal|item|sensor|channel|parameter|attribute|metric)s?[ _.]?(name|id|index|path)?",
+    r"(tag|var|variable|point|signal|item|sensor|channel|parameter|attribute|metric)s?"
+    r"[ _.]?(name|id|index|path)?",
     r"name|kks|alias|messstelle|测点(名称?|编码|编号)?|点名|位号|标签(名称?)?|变量名?|名称",
 )
 VALUE_NAME = _any_of(
@@ -58,72 +60,37 @@ HOUR_NAME = _any_of(r"(op[ _])?hour|hr|stunde|小?时")
 CALENDAR_NAMES = tuple(
     _any_of(pattern)
     for pattern in (
-        "year|yyyy|jahr|年", "month|monat|月", "day|tag|日", HOUR_NAME.pattern, "min(ute)?|分钟?", "sec(ond)?|秒"
+        "year|yyyy|jahr|年", "month|monat|月", "day|tag|日",
+        HOUR_NAME.pattern, "min(ute)?|分钟?", "sec(ond)?|秒"
     )
 )  # fmt: skip
 SUMMARY = _any_of(
     r"((grand|sub|daily|hourly|monthly|shift|day)[ -]?)?"
-    r"(totals?|sum(me|mary)?|average|avg|mean|median|min(imum)?|max(imum)?|count|st(an)?d(ard)?\.? ?(dev(iation)?)?"
+    r"(totals?|sum(me|mary)?|average|avg|mean|median|min(imum)?|max(imum)?|count"
+    r"|st(an)?d(ard)?\.? ?(dev(iation)?)?"
     r"|mittel(wert)?|durchschnitt|gesamt|promedio|moyenne|итого|среднее)\b.{0,20}",
     r"[日月班]?(合计|总计|小计|累计|平均值?|均值|最大值?|最小值?)[:：]?",
 )
 STATUS = _any_of(
     r"\[-?\d+\].*|#.+|[-–—?*/.]+|-?(nan|inf(inity)?)|-?1\.#\w+|n/?a|n\.a\.|null|none|missing|invalid|error|err",
     r"bad\b.*|no (good )?(data|sample|result|value).*|.*\b(timeout|fail(ed|ure)?|fault|offline|off-line)",
-    r"shutdown|pt created|configure|scan off|intf shut|not connect(ed)?|out of serv(ice)?|(over|under) ?range",
+    r"shutdown|pt created|configure|scan off|intf shut|not connect(ed)?",
+    r"out of serv(ice)?|(over|under) ?range",
     r"tag not found|calib.*|cal|purge|maint.*|uncertain|störung|ungültig|坏点|坏值|无效|无数据|故障|超时",
 )
 GOOD_FLAG = _any_of(r"good.*|ok|valid|normal|gut|gültig|bueno|bon|好点?|良好|正常|有效")
 BAD_FLAG = _any_of(r"bad.*|uncertain.*|questionable|invalid|suspect|schlecht|ungültig|坏点?|坏值|无效")
 
-SWITCH_STATES = {
-    **dict.fromkeys(
-        [
-            "true",
-            "on",
-            "yes",
-            "running",
-            "run",
-            "open",
-            "opened",
-            "active",
-            "ein",
-            "wahr",
-            "运行",
-            "开",
-            "投入",
-            "是",
-        ],
-        1.0,
-    ),
-    **dict.fromkeys(
-        [
-            "false",
-            "off",
-            "no",
-            "stopped",
-            "stop",
-            "closed",
-            "close",
-            "inactive",
-            "aus",
-            "falsch",
-            "停止",
-            "停运",
-            "关",
-            "退出",
-            "否",
-        ],
-        0.0,
-    ),
-}
+_ON = "true on yes running run open opened active ein wahr 运行 开 投入 是"
+_OFF = "false off no stopped stop closed close inactive aus falsch 停止 停运 关 退出 否"
+SWITCH_STATES = dict.fromkeys(_ON.split(), 1.0) | dict.fromkeys(_OFF.split(), 0.0)
 """How historians spell a digital tag."""
 
 _UNIT_PART = (
     r"(?:[kmgµμunhdc]?(?:w|wh|we|wth|va|var|pa|bar|g|l|m|v|a|j|s|hz|n|lbs?|t|mol|cal|btu)|[ns]?m[3³]|[nm]?m[2²]"
-    r"|%|‰|pp[mb]v?d?|vol\.?|wt|rh|(?:°|º|deg\.?(?:rees?)? ?)[cfk]?|[℃℉㎡㎥cfk]|h|hr|d|min|sec|rpm|r|u|1|psi[ag]?"
-    r"|bar[ag]|pct|percent|(?:in|mm) ?(?:hg|h2o|wc|wg)|[ks]pph|tph|gpm|[as]?cf[mh]|mmbtu|amps?|tons?|ft3?|gal"
-    r"|吨|小时|度|兆瓦)[23²³]?"
+    r"|%|‰|pp[mb]v?d?|vol\.?|wt|rh|(?:°|º|deg\.?(?:rees?)? ?)[cfk]?|[℃℉㎡㎥cfk]|h|hr|d|min|sec"
+    r"|rpm|r|u|1|psi[ag]?|bar[ag]|pct|percent|(?:in|mm) ?(?:hg|h2o|wc|wg)|[ks]pph|tph|gpm"
+    r"|[as]?cf[mh]|mmbtu|amps?|tons?|ft3?|gal|吨|小时|度|兆瓦)[23²³]?"
 )
 UNIT = re.compile(
     rf"(?!1$|u$|r$){_UNIT_PART}(?:[ /·*.-]{{0,3}}{_UNIT_PART}){{0,3}}(?: ?(?:@|dry).*)?", re.IGNORECASE

@@ -1,9 +1,11 @@
 """A data set as a plain CSV file, which any program reads, Fluewise included."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from engine.core.arrays import TimeArray
 from engine.core.files import replacing
@@ -16,7 +18,7 @@ _BLOCK_CELLS = 200_000
 def write_csv(dataset: Dataset, path: Path, progress: Progress = silent) -> None:
     """UTF-8, an ISO `time` column where there is a clock, a column per tag, and empty cells where missing."""
     names = [_as_text(column.name) for column in dataset.columns]
-    arrays = [column.values for column in dataset.columns]
+    arrays: list[NDArray[Any]] = [column.values for column in dataset.columns]
     if dataset.time is not None:
         names = ["time", *(f"{name} (tag)" if name == "time" else name for name in names)]
         arrays.insert(0, iso_times(dataset.time))
@@ -29,7 +31,7 @@ def write_csv(dataset: Dataset, path: Path, progress: Progress = silent) -> None
             file.write(text.encode())
 
 
-def iso_times(time: TimeArray) -> np.typing.NDArray[np.str_]:
+def iso_times(time: TimeArray) -> NDArray[np.str_]:
     """'2024-03-14T08:00:00', with milliseconds only if some time has them."""
     return np.datetime_as_string(time, "ms" if (time.astype(np.int64) % 1000).any() else "s")
 

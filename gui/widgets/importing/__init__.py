@@ -1,0 +1,1 @@
+"""The preview through which every tab imports plant data."""

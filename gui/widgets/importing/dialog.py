@@ -1,0 +1,211 @@
+"""The import preview: what the files hold, how they are read, and what is asked where that is unclear."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QPlainTextEdit,
+    QPushButton,
+    QScrollArea,
+    QWidget,
+)
+
+from engine.core.errors import InputError
+from engine.core.progress import Stopped, Update
+from engine.core.text import listed
+from engine.data.reading.durations import parse_duration
+from engine.data.reading.options import Ambiguous, ImportOptions, Question, without_flags
+from engine.data.reading.preview import Preview, preview_files
+from engine.data.reading.summary import Import, describe
+from gui.jobs.pool import Job
+from gui.jobs.worker import Crashed, Finished, Outcome
+from gui.problems import logged
+from gui.widgets.banner import Banner
+from gui.widgets.colours import Tone
+from gui.widgets.controls import button, column, label, pages, row, split
+from gui.widgets.importing.settings import ImportForm
+from gui.widgets.importing.views import show_file, show_tags, show_values
+from gui.widgets.states import JobBar, make_primary
+from gui.widgets.table import Table
+from gui.workspace import Workspace
+
+_SIZE = (1180, 660)
+_FORM_WIDTH = 330
+
+
+class ImportDialog(QDialog):
+    """Reads the files in a worker, and again after each change. `imported` carries the accepted `Import`."""
+
+    imported = Signal(object)
+
+    def __init__(self, paths: Sequence[Path], options: ImportOptions, tab: Workspace) -> None:
+        super().__init__(tab)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(f"Import {listed((path.name for path in paths), most=3)}")
+        self._paths, self._options, self._jobs = tuple(paths), options, tab.jobs
+        self._job: Job | None = None
+        self._changed_meanwhile = False
+        self._result: Import | None = None
+
+        self.form = ImportForm()
+        self.form.edited.connect(self._edit)
+        self.headline = label(bold=True, scale=1.1)
+        self.banner = Banner()
+        self.answers = QWidget()
+        self._answer_row = QHBoxLayout(self.answers)
+        self.file_table, self.value_table, self.tag_table = Table(), Table(), Table()
+        self.summary = QPlainTextEdit(readOnly=True)
+        self._file_caption = label(bold=True)
+        self._pages = pages({"As read": self.value_table, "Tags": self.tag_table, "Summary": self.summary})
+        self.job_bar = JobBar(self._stop)
+        self.import_button = make_primary(button("Import", "Take the data as it is shown.", self._accept))
+        self._reset = button("Guess again", "Forget every choice, and read the files afresh.", self._guess)
+        self._lay_out()
+        self._read()
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def done(self, result: int) -> None:
+        if self._job is not None:
+            self._job.ended.disconnect(self._ended)
+            self._stop()
+            self._job = None
+        super().done(result)
+
+    def _lay_out(self) -> None:
+        settings = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        settings.setWidget(column(self.form, None))
+        settings.setFixedWidth(_FORM_WIDTH)
+        settings.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._answer_row.setContentsMargins(0, 0, 0, 0)
+        self._answer_row.setAlignment(Qt.AlignmentFlag.AlignLeft)
+        tables = split((column(self._file_caption, self.file_table), 1), (self._pages, 1), vertical=True)
+        cancel = button("Cancel", "Close without importing.", self.reject)
+        self.import_button.setDefault(True)
+        grid = QGridLayout(self)
+        grid.setHorizontalSpacing(14)
+        grid.addWidget(settings, 0, 0, 4, 1)
+        for place, widget in enumerate((self.headline, self.banner, self.answers, tables)):
+            grid.addWidget(widget, place, 1)
+        grid.setRowStretch(3, 1)
+        grid.addWidget(row(self._reset, None), 4, 0)
+        bottom = QHBoxLayout()
+        bottom.addWidget(column(self.job_bar), 1)
+        bottom.addWidget(self.import_button)
+        bottom.addWidget(cancel)
+        grid.addLayout(bottom, 4, 1)
+        room = self.screen().availableGeometry()
+        self.resize(min(_SIZE[0], room.width() - 40), min(_SIZE[1], room.height() - 60))
+
+    def _edit(self, field: str, value: Any) -> None:
+        if field == "interval_s" and value:
+            try:
+                value = parse_duration(value)
+            except InputError as error:
+                self.banner.tell(str(error), Tone.BAD)
+                return
+        self._options = replace(self._options, **{field: None if value == "" else value})
+        self._read()
+
+    def _guess(self) -> None:
+        self._options = ImportOptions()
+        self._read()
+
+    def _read(self) -> None:
+        self._result = None
+        self.import_button.setEnabled(False)
+        self.answers.hide()
+        if self._job is not None:
+            self._changed_meanwhile = True
+            self._job.stop()
+            return
+        self.headline.setText("Reading…")
+        self.job_bar.display(Update("Opening"))
+        self.job_bar.show()
+        self._job = self._jobs.start(
+            preview_files, self._paths, self._options, ended=self._ended, updated=self.job_bar.display
+        )
+
+    def _stop(self) -> None:
+        self._changed_meanwhile = False
+        if self._job is not None:
+            self._job.stop()
+
+    def _ended(self, outcome: Outcome) -> None:
+        self._job = None
+        if self._changed_meanwhile:
+            self._changed_meanwhile = False
+            self._read()
+            return
+        self.job_bar.hide()
+        match outcome:
+            case Finished(Preview() as preview):
+                self._show(preview)
+            case Stopped():
+                self._show_nothing("Stopped.", "")
+                self._offer({"Read again": self._read})
+            case Crashed(details):
+                self._show_nothing("Nothing was read.", logged(details))
+            case _:
+                self._show_nothing("Nothing was read.", str(outcome))
+
+    def _show(self, preview: Preview) -> None:
+        self.form.show_options(self._options, preview, len(self._paths) > 1)
+        self._file_caption.setText(f"The first rows of {preview.file}")
+        show_file(self.file_table, preview)
+        if preview.imported is not None:
+            self._show_result(preview.imported)
+        elif isinstance(preview.problem, Ambiguous):
+            self._ask(preview.problem.question)
+        else:
+            self._show_nothing("This cannot be imported as it is.", without_flags(str(preview.problem)))
+
+    def _show_result(self, imported: Import) -> None:
+        self._result = imported
+        lines = [without_flags(line) for line in imported.summary.lines()]
+        self.headline.setText(describe(imported.dataset))
+        self.banner.tell([without_flags(warning) for warning in imported.summary.warnings()])
+        show_values(self.value_table, imported.dataset)
+        show_tags(self.tag_table, imported)
+        self.summary.setPlainText("\n".join(lines) or "Every row and value was read as it stands.")
+        self._pages.setTabText(2, f"Summary ({len(lines)})" if lines else "Summary")
+        self._pages.show()
+        self.import_button.setEnabled(True)
+
+    def _show_nothing(self, headline: str, message: str, tone: Tone = Tone.BAD) -> None:
+        self.headline.setText(headline)
+        self.banner.tell(message, tone)
+        self._pages.hide()
+
+    def _ask(self, question: Question) -> None:
+        self._show_nothing("One thing is unclear.", question.text, Tone.ACCENT)
+        self._offer(
+            {
+                meaning[0].upper() + meaning[1:]: partial(self._edit, question.option, value)
+                for value, meaning in question.answers.items()
+            }
+        )
+
+    def _offer(self, actions: Mapping[str, Callable[[], object]]) -> None:
+        for old in self.answers.findChildren(QPushButton):
+            old.hide()
+            old.deleteLater()
+        for text, action in actions.items():
+            self._answer_row.addWidget(button(text.replace("&", "&&"), "", action))
+        self.answers.show()
+
+    def _accept(self) -> None:
+        # Clicking Import ends the editing of a field, which may have begun another reading.
+        if (result := self._result) is not None:
+            self.accept()
+            self.imported.emit(result)
