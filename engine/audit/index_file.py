@@ -54,6 +54,7 @@ _NO_OPTIONS = ImportOptions()
 def read_index(path: Path, options: ImportOptions = _NO_OPTIONS) -> IndexSystem:
     table = read_table(path, options, expect=HEADERS)
     columns = _columns(table)
+    refuse_overlong_rows(table)
     criteria: dict[str, Criterion] = {}
     name = ""
     for number in range(len(table.rows)):
@@ -96,6 +97,17 @@ def index_rows(index: IndexSystem) -> list[list[str | float | None]]:
         for criterion in index.criteria
         for item in criterion.indicators
     ]
+
+
+def refuse_overlong_rows(table: Table) -> None:
+    """A number beyond the last header means that a row has slipped, as on an unquoted decimal comma."""
+    beyond = max(column for column, header in enumerate(table.header) if header) + 1
+    for row, cells in enumerate(table.rows):
+        if beyond < len(cells) and cells[beyond].isdigit():
+            raise InputError(
+                f"The number in {table.where(row, beyond)} has no header. If it belongs to the number before "
+                "it, write that with a decimal point. Otherwise name the column."
+            )
 
 
 def _columns(table: Table) -> dict[str, int]:

@@ -111,9 +111,9 @@ def gaps_text(result: Priorities) -> str:
     return f"{text}." if result.cross_checked else f"{text}, which nothing cross-checks."
 
 
-def winner_text(weights: FloatArray, names: Sequence[str]) -> str:
+def winner_text(weights: FloatArray, names: Sequence[str], *, loser: bool = True) -> str:
     """Which item wins. A transposed matrix has the same CR, so only words can show that mistake."""
-    if np.allclose(weights, weights[0]):
+    if len(weights) > 1 and np.allclose(weights, weights[0]):
         return "All matter equally."
 
     def at(weight: float, end: str) -> str:
@@ -121,4 +121,5 @@ def winner_text(weights: FloatArray, names: Sequence[str]) -> str:
         verb, each = ("matters", "") if len(tied) == 1 else ("matter", " each")
         return f"{listed(tied, 3)} {verb} {end} ({weight:.1%}{each})"
 
-    return f"{at(weights.max(), 'most')}; {at(weights.min(), 'least')}."
+    most = at(weights.max(), "most")
+    return f"{most}; {at(weights.min(), 'least')}." if loser else f"{most}."

@@ -19,6 +19,7 @@ from engine.audit.ahp.questions import (
     name_on,
 )
 from engine.audit.index import Group, IndexSystem
+from engine.audit.index_file import refuse_overlong_rows
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import name_key
@@ -115,6 +116,7 @@ def _read_file(path: Path, index: IndexSystem, options: ImportOptions) -> tuple[
 def _listed(
     table: Table, columns: tuple[int, int, int], nameless: str, index: IndexSystem
 ) -> tuple[list[_Entry], list[str]]:
+    refuse_overlong_rows(table)
     a, b, value = columns
     who, under = table.column("expert", "experts", "name"), table.column("criterion", "criteria")
     say = table.column("expert_weight", "expert weight")

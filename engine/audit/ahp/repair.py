@@ -10,9 +10,9 @@ import numpy as np
 
 from engine.audit.ahp.matrix import answered_pairs, priorities, with_cell
 from engine.audit.ahp.methods import RandomIndex
-from engine.audit.ahp.scale import SCALE, in_words, is_equal, ratio_text
+from engine.audit.ahp.scale import SCALE, STRENGTHS, is_equal, ratio_text
 from engine.core.arrays import FloatArray
-from engine.core.text import listed
+from engine.core.text import quoted
 
 
 @dataclass(frozen=True)
@@ -75,21 +75,23 @@ def _circle(matrix: FloatArray, start: int, end: int) -> tuple[int, ...]:
 
 
 def circle_text(matrix: FloatArray, repair: Repair, names: Sequence[str]) -> str:
-    """The judgments that contradict each other, in words."""
+    """The judgment to blame, and the others that contradict it."""
+    given = ratio_text(matrix[repair.row, repair.column])
+    answer = f"'{names[repair.row]}' against '{names[repair.column]}' is {given}"
     ring = [*repair.circle, repair.row]
     for way in (ring, ring[::-1]):
         if all(matrix[step] > 1 and not is_equal(matrix[step]) for step in pairwise(way)):
-            wins = (f"'{names[i]}' beats '{names[j]}'" for i, j in pairwise(way))
-            return f"The judgments run in a circle: {listed(wins, len(way))}."
-    steps = list(pairwise(repair.circle))
-    detour = (f"'{names[i]}' : '{names[j]}' = {ratio_text(matrix[i, j])}" for i, j in steps)
+            winner, *beaten = (f"'{names[item]}'" for item in way)
+            return f"{answer}, which closes a circle: {winner} beats {', which beats '.join(beaten)}."
+    steps = [matrix[step] for step in pairwise(repair.circle)]
     return (
-        f"{listed(detour, len(steps))} imply '{names[repair.row]}' : '{names[repair.column]}' = "
-        f"{ratio_text(prod(matrix[step] for step in steps))}, "
-        f"but the answer is {ratio_text(matrix[repair.row, repair.column])}."
+        f"{answer}, but by way of {quoted(names[item] for item in repair.circle[1:-1])} it comes to "
+        f"{' × '.join(map(ratio_text, steps))} = {ratio_text(prod(steps))}."
     )
 
 
 def repair_text(repair: Repair, names: Sequence[str]) -> str:
-    suggestion = in_words(names[repair.row], names[repair.column], repair.value)
-    return f"If {suggestion}, CR falls to {repair.cr_after:.3f}."
+    winner = names[repair.row if repair.value > 1 else repair.column]
+    strength = STRENGTHS[round(max(repair.value, 1 / repair.value))]
+    meaning = "they matter equally" if repair.value == 1 else f"'{winner}' matters {strength} more"
+    return f"With {ratio_text(repair.value)} ({meaning}), CR falls to {repair.cr_after:.3f}."

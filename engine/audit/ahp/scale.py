@@ -12,7 +12,7 @@ STRENGTHS = {
     5: "strongly",
     6: "strongly to very strongly",
     7: "very strongly",
-    8: "very to extremely strongly",
+    8: "very strongly to extremely",
     9: "extremely",
 }
 

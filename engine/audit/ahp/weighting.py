@@ -119,7 +119,7 @@ class Weighting:
             return f"There are no weights yet. Still to be weighed: {listed(lacking, 3)}."
         top, *below = self.groups
         part = top if len(below) > 1 else below[0]
-        text = "" if part.weights is None else winner_text(part.weights, part.group.names)
+        text = "" if part.weights is None else winner_text(part.weights, part.group.names, loser=False)
         if self.doubts:
             return f"{text} In doubt: {listed(self.doubts, 3)}."
         return f"{text} All judgments are consistent." if any(p.opinions for p in self.groups) else text

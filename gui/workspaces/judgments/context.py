@@ -4,22 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from engine.audit.ahp.panel import Expert, Panel
-from engine.audit.ahp.weighting import GroupWeights, Opinion, State, Weighting
+from engine.audit.ahp.weighting import GroupWeights, Opinion, Weighting
 from engine.audit.index import Group, IndexSystem
 from engine.project.project import Project
 from gui.document import Document
-from gui.widgets.cells import Cell
-from gui.widgets.colours import Tone
-
-TONES = {
-    State.EMPTY: Tone.WARNING,
-    State.SINGLE: Tone.MUTED,
-    State.TYPED: Tone.ACCENT,
-    State.UNTOUCHED: Tone.MUTED,
-    State.UNFINISHED: Tone.WARNING,
-    State.INCONSISTENT: Tone.BAD,
-    State.CONSISTENT: Tone.GOOD,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +56,3 @@ class Edits:
         if accepted := self._document.edit(label, change):
             self._accepted()
         return accepted
-
-
-def percent(share: float | None, *, bold: bool = False) -> Cell:
-    return Cell() if share is None else Cell(share, f"{share:.1%}", bold=bold)

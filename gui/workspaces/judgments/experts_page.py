@@ -17,7 +17,8 @@ from gui.widgets.cells import Cell, Entry, Value
 from gui.widgets.colours import Tone
 from gui.widgets.controls import button, column, label, pages, row, split
 from gui.widgets.table import Table
-from gui.workspaces.judgments.context import Edits, View, percent
+from gui.workspaces.judgments.context import Edits, View
+from gui.workspaces.judgments.marks import percent
 
 _WEIGHT_TIP = "This expert's say, relative to the others'. With 0 the judgments are kept but do not count."
 

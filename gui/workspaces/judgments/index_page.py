@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.audit.index import Criterion, IndexSystem, Indicator, Item
@@ -27,6 +28,7 @@ class IndexPage(QWidget):
         self._items: list[Item] = []
         self.table = Table()
         self.table.setAccessibleName("Index system")
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.table.entered.connect(self._enter)
         up = button("↑", "Move up, or into the criterion above (Alt+Up).", partial(self._step, -1))
         down = button("↓", "Move down, or into the criterion below (Alt+Down).", partial(self._step, 1))

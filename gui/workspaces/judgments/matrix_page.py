@@ -18,7 +18,8 @@ from gui.widgets.clipboard import pasted_cells
 from gui.widgets.colours import Tone
 from gui.widgets.controls import column, label, split
 from gui.widgets.table import Table
-from gui.workspaces.judgments.context import Edits, View, percent
+from gui.workspaces.judgments.context import Edits, View
+from gui.workspaces.judgments.marks import percent
 from gui.workspaces.judgments.verdict import Verdict
 
 _HEADER_LETTERS = 15

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from engine.audit.ahp.weighting import State
 from engine.audit.index import Group
-from gui.widgets.colours import colour
 from gui.widgets.controls import plain_tip
-from gui.workspaces.judgments.context import TONES
+from gui.workspaces.judgments.marks import TONES, badge
 
 _MARKS = {
     State.EMPTY: "!",
     State.SINGLE: "–",
     State.TYPED: "=",
-    State.UNTOUCHED: "○",
-    State.UNFINISHED: "◐",
+    State.UNTOUCHED: "",
+    State.UNFINISHED: "…",
     State.INCONSISTENT: "✗",
     State.CONSISTENT: "✓",
 }
@@ -34,11 +34,7 @@ class ProgressTree(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setItemsExpandable(False)
         self.setIndentation(10)
-        self.setColumnCount(2)
         self.setAccessibleName("Comparisons")
-        self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.setMinimumHeight(10 * (self.fontMetrics().height() + 4))
         self.rows: list[QTreeWidgetItem] = []
         self.currentItemChanged.connect(lambda row: self.chosen.emit(row.data(0, _KEY)))
@@ -53,9 +49,9 @@ class ProgressTree(QTreeWidget):
                 self.expandAll()
             for row, (group, state) in zip(self.rows, groups, strict=True):
                 row.setData(0, _KEY, group.key)
-                row.setText(0, group.name)
-                row.setText(1, f"{_MARKS[state]} {state}")
-                row.setForeground(1, colour(TONES[state]))
+                row.setText(0, f"{group.name}\n{state.capitalize()}")
+                row.setIcon(0, QIcon(badge(TONES[state], _MARKS[state])))
+                row.setSizeHint(0, QSize(0, 2 * self.fontMetrics().lineSpacing() + 10))
                 row.setToolTip(0, plain_tip(group.name))
                 if group.key == current:
                     self.setCurrentItem(row)

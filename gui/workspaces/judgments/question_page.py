@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QVBoxLayout
 
 from engine.audit.ahp.panel import Expert
 from engine.audit.ahp.repair import Repair
-from engine.audit.ahp.scale import STRENGTHS, in_words, is_equal
+from engine.audit.ahp.scale import STRENGTHS, in_words, is_equal, ratio_text
 from engine.audit.index import Indicator, Item
 from engine.core.text import listed
 from gui.widgets.cells import Cell
@@ -45,9 +45,7 @@ class QuestionPage(QWidget):
         }
         self._meanings = label(), label()
         self.answers = Table(whole_rows=True)
-        self.answers.horizontalHeader().setStretchLastSection(True)
-        self.answers.horizontalHeader().hide()
-        self.answers.setWordWrap(True)
+        self.answers.setAccessibleName("Questions")
         self.answers.picked.connect(self._ask)
         self.verdict = Verdict(edits)
 
@@ -64,20 +62,15 @@ class QuestionPage(QWidget):
         layout.addLayout(choices)
         layout.addWidget(label("By how much?", bold=True))
         layout.addWidget(row(*self.strengths.values()))
-        layout.addWidget(split((self.answers, 1), (self.verdict, 1)), 1)
+        layout.addWidget(split((self.answers, 3), (self.verdict, 2)), 1)
 
     def display(self, view: View, repairs: Sequence[Repair]) -> None:
         moved = self._view is None or self._view.group.keys != view.group.keys
         self._view, names, matrix = view, view.compared, view.opinion.matrix
         self._pairs = list(combinations(range(len(names)), 2))
         blamed = {(repair.row, repair.column) for repair in repairs}
-        rows = [
-            Cell(f"'{names[i]}' or '{names[j]}'?", tone=Tone.MUTED)
-            if isnan(matrix[i, j])
-            else Cell(in_words(names[i], names[j], matrix[i, j]), tone=Tone.BAD if (i, j) in blamed else None)
-            for i, j in self._pairs
-        ]
-        self.answers.fill(["Answer"], [[cell] for cell in rows], [str(n + 1) for n in range(len(rows))])
+        rows = [_answer_row(names[i], names[j], matrix[i, j], (i, j) in blamed) for i, j in self._pairs]
+        self.answers.fill(("First", "Answer", "Second"), rows, [str(n + 1) for n in range(len(rows))])
         if moved:
             self.answers.selectRow(next((n for n, pair in enumerate(self._pairs) if isnan(matrix[pair])), 0))
         self._ask()
@@ -139,6 +132,15 @@ class QuestionPage(QWidget):
             change = partial(Expert.with_answer, a=a, b=b, value=float(times) ** self._side)
             self._edits.expert("Answer question", view.expert, change)
             self.answers.selectRow(min(number + 1, len(self._pairs) - 1))
+
+
+def _answer_row(a: str, b: str, value: float, blamed: bool) -> list[Cell]:
+    if isnan(value):
+        return [Cell(text, tone=Tone.MUTED) for text in (a, "?", b)]
+    tip, tone = f"{in_words(a, b, value)}.", Tone.BAD if blamed else None
+    sign = "=" if is_equal(value) else f"◀ {ratio_text(value)}" if value > 1 else f"{ratio_text(1 / value)} ▶"
+    bolds = sign.startswith("◀"), False, sign.endswith("▶")
+    return [Cell(text, None, tip, tone, bold) for text, bold in zip((a, sign, b), bolds, strict=True)]
 
 
 def _meaning(item: Item) -> str:

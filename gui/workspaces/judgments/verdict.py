@@ -13,7 +13,8 @@ from engine.audit.ahp.scale import in_words
 from engine.audit.ahp.weighting import State
 from gui.widgets.banner import Banner
 from gui.widgets.controls import button, column, label, row
-from gui.workspaces.judgments.context import TONES, Edits, View
+from gui.workspaces.judgments.context import Edits, View
+from gui.workspaces.judgments.marks import TONES
 
 
 class Verdict(QWidget):
@@ -46,7 +47,9 @@ class Verdict(QWidget):
             old.setParent(self)
             old.hide()
             old.deleteLater()
-        self._offers.setWidget(column(*offers, None))
+        self._offers.setWidget(rows := column(*offers, None))
+        for layer in (rows, self._offers.viewport()):
+            layer.setAutoFillBackground(False)
 
     def _suggestion(self, view: View, expert: Expert, repair: Repair) -> QWidget:
         names, keys = view.group.names, view.group.keys

@@ -7,7 +7,8 @@ from gui.widgets.cells import Cell, Value
 from gui.widgets.controls import label, split
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
-from gui.workspaces.judgments.context import View, percent
+from gui.workspaces.judgments.context import View
+from gui.workspaces.judgments.marks import badge, percent
 
 
 class WeightsPage(QWidget):
@@ -26,9 +27,10 @@ class WeightsPage(QWidget):
         top, *below = weighting.groups
         rows: list[list[Cell | Value]] = []
         for position, part in enumerate(below):
-            rows.append([Cell(part.group.name, bold=True), None, percent(top.share(position), bold=True)])
+            name = Cell(part.group.name, bold=True, picture=badge(position))
+            rows.append([name, None, percent(top.share(position), bold=True)])
             rows += [
-                [f"    {item.name}", percent(part.share(at)), percent(weighting.weights.get(item.key))]
+                [f"      {item.name}", percent(part.share(at)), percent(weighting.weights.get(item.key))]
                 for at, item in enumerate(part.group.items)
             ]
         self.table.fill(("Criterion and indicator", "In criterion", "Global"), rows)

@@ -73,13 +73,13 @@ def test_a_repair_is_the_best_value_of_the_whole_scale(matrix):
 def test_a_contradiction_of_degree_is_spelled_out():
     matrix = triangle(3, 2, 3)
     texts = [circle_text(matrix, repair, "abc") for repair in repairs(matrix)]
-    assert "'a' : 'b' = 3 and 'b' : 'c' = 3 imply 'a' : 'c' = 9, but the answer is 2." in texts
+    assert "'a' against 'c' is 2, but by way of 'b' it comes to 3 × 3 = 9." in texts
 
 
 def test_a_circle_of_four_is_found_where_no_three_items_close_one():
     matrix = triangle(3, None, 1 / 3, 3, None, 3)
     text = circle_text(matrix, repairs(matrix)[0], "abcd")
-    assert all(f"'{a}' beats '{b}'" in text for a, b in pairwise("abcda"))
+    assert text.endswith("'a' beats 'b', which beats 'c', which beats 'd', which beats 'a'.")
 
 
 def test_words_put_the_winner_first():
