@@ -1,5 +1,6 @@
 """Everything that a search may build an equation from, for one set of signals."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,8 @@ from engine.greybox.genome import Gene
 from engine.greybox.offers import Offer, generic_offers
 from engine.greybox.own_terms import own_offer
 from engine.greybox.physics import physical_offers
-from engine.greybox.settings import GreyboxSettings
+from engine.greybox.sample import usable_inputs
+from engine.greybox.settings import Element, GreyboxSettings
 from engine.greybox.variables import Variables, significant
 from engine.models.expression import delayed_by
 
@@ -44,8 +46,7 @@ def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]
     variables, target = Variables(signals, inputs), signals.target_tag.name
     if not variables.tags:
         raise InputError("None of the inputs changes in this data. Choose other inputs or load more data.")
-    generic = (offer for tag in variables.tags for offer in generic_offers(tag))
-    offers = [o for o in (*generic, *physical_offers(variables)) if o.element not in settings.switched_off]
+    offers = [offer for offer in _all_offers(variables) if offer.element not in settings.switched_off]
     own = {term: own_offer(term.formula, variables) for term in settings.own_terms if term.target == target}
     offers += own.values()
     if not offers:
@@ -76,3 +77,32 @@ def _time_constants(max_delay: int, settings: GreyboxSettings) -> tuple[float, .
     if not settings.dynamic:
         return ()
     return tuple(significant(rows) for rows in np.geomspace(0.4, 3 * max(max_delay, 5), 80))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Which tags each element is offered for, and why any of the engineer's formulas cannot be used."""
+
+    tags: dict[Element, list[str]]
+    problems: dict[str, str]
+
+
+def survey(signals: Signals, formulas: Iterable[str]) -> Survey:
+    variables = Variables(signals, usable_inputs(signals))
+    columns: dict[Element, set[int]] = {}
+    for offer in _all_offers(variables):
+        columns.setdefault(offer.element, set()).update(offer.inputs)
+    problems = {}
+    for formula in formulas:
+        try:
+            own_offer(formula, variables)
+        except InputError as error:
+            problems[formula] = str(error)
+    names = {
+        element: [variables.names[column] for column in sorted(used)] for element, used in columns.items()
+    }
+    return Survey(names, problems)
+
+
+def _all_offers(variables: Variables) -> list[Offer]:
+    return [*(offer for tag in variables.tags for offer in generic_offers(tag)), *physical_offers(variables)]

@@ -1,7 +1,8 @@
 """What an engineer can choose about a grey-box search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 MOST_TERMS = 30
 MOST_DELAY = 600
@@ -92,3 +93,13 @@ class GreyboxSettings:
     signs: tuple[Sign, ...] = ()
     size: int | None = None
     seed: int = 0
+
+    def posed_for(self, target: str) -> Self:
+        """Only what shapes the search for this target: not how long it runs, nor what is adopted from it."""
+        return replace(
+            self,
+            generations=0,
+            size=None,
+            own_terms=tuple(term for term in self.own_terms if term.target == target),
+            signs=tuple(sign for sign in self.signs if sign.target == target),
+        )

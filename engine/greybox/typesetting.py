@@ -1,0 +1,134 @@
+"""An equation as people read it: with the plant's names and times, and without its guards."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.core.text import figure
+from engine.data.reading.durations import format_duration
+from engine.data.tags import Tag
+from engine.greybox.equation import Equation
+from engine.models.expression import Expression, Operation, apply, delayed_by, lags_in, nodes
+from engine.models.lags import Lag
+
+_SUM, _PRODUCT, _ATOM = range(3)
+
+
+@dataclass(frozen=True)
+class Typesetter:
+    """Writes plain text or, with `rich`, HTML in which the tags' names are escaped."""
+
+    tags: Sequence[Tag]
+    step_s: float | None
+    rich: bool = False
+
+    def text(self, node: Expression, least: int = _SUM) -> str:
+        """The node, in brackets if it binds less tightly than `least`."""
+        text, binding = self._written(node)
+        return text if binding >= least else f"({text})"
+
+    def name(self, name: str, delay: int = 0) -> str:
+        name = f"<i>{html.escape(name)}</i>" if self.rich else name
+        return f"{name}(t − {self.duration(delay)})" if delay else name
+
+    def duration(self, rows: float) -> str:
+        if self.step_s is None:
+            return f"{rows:g} row{'s' * (rows != 1)}"
+        seconds = rows * self.step_s
+        return format_duration(seconds) if float(rows).is_integer() else _about(seconds)
+
+    def _written(self, node: Expression) -> tuple[str, int]:
+        match node:
+            case Lag():
+                return self.name(self.tags[node.input].name, node.delay), _ATOM
+            case Operation() if node.name:
+                return self.name(node.name, lags_in(node)[0].delay), _ATOM
+            case Operation() if node.guard or (
+                node.operator in ("add", "multiply") and len(node.operands) == 1
+            ):
+                return self._written(node.operands[0])
+            case Operation():
+                return self._operation(node)
+        assert isinstance(node, float)
+        return _minus(f"{node:.7g}"), _ATOM
+
+    def _operation(self, node: Operation) -> tuple[str, int]:
+        first, last = node.operands[0], node.operands[-1]
+        match node.operator:
+            case "add":
+                return self.text(first) + "".join(map(self._added, node.operands[1:])), _SUM
+            case "multiply" if first == -1:
+                return "−" + self.text(apply("multiply", *node.operands[1:]), _PRODUCT), _PRODUCT
+            case "multiply":
+                return " · ".join(self.text(part, _PRODUCT) for part in node.operands), _PRODUCT
+            case "divide":
+                return f"{self.text(first, _PRODUCT)} / {self.text(last, _ATOM)}", _PRODUCT
+            case "power":
+                power = f"<sup>{self.text(last)}</sup>" if self.rich else f"^{self.text(last, _ATOM)}"
+                base = self.text(first, _ATOM)
+                return (f"({base})" if base.startswith(("−", "√")) else base) + power, _PRODUCT
+            case "sqrt":
+                return f"√({self.text(first)})", _ATOM
+        function = "ln" if node.operator == "log" else node.operator
+        return f"{function}({', '.join(map(self.text, node.operands))})", _ATOM
+
+    def _added(self, part: Expression) -> str:
+        text = self.text(part)
+        return f" − {text[1:]}" if text.startswith("−") else f" + {text}"
+
+
+def term_lines(equation: Equation, typesetter: Typesetter) -> list[str]:
+    """The steady output's constant and then each term with its sign and coefficient, to five digits."""
+    lines = [_minus(f"{equation.constant:.5g}")]
+    for term in equation.terms:
+        sign = "−" if term.coefficient < 0 else "+"
+        lines.append(f"{sign} {abs(term.coefficient):.5g} · {typesetter.text(term.product, _PRODUCT)}")
+    return lines
+
+
+def dynamics_line(equation: Equation, typesetter: Typesetter) -> str:
+    """How the output follows its steady value S; nothing for a static equation."""
+    if not equation.order:
+        return ""
+    target = equation.target_tag.name
+    past = " + ".join(
+        f"{weight:.5g} · {typesetter.name(target, back)}" for back, weight in enumerate(equation.feedback, 1)
+    )
+    return f"{typesetter.name(target)} = {past.replace('+ -', '− ')} + {equation.gain:.5g} · S"
+
+
+def notes_on(equation: Equation, typesetter: Typesetter) -> list[str]:
+    """The lags in words, the derived quantities, and the limits that the typeset form leaves out."""
+    notes = []
+    if equation.order:
+        lags = " and then ".join(map(typesetter.duration, equation.time_constants))
+        notes.append(f"S is the steady value, which the output follows with a time constant of {lags}.")
+    parts = [node for term in equation.terms for node in nodes(term.product) if isinstance(node, Operation)]
+    for name, part in {part.name: part for part in parts if part.name}.items():
+        undelayed = delayed_by(apply(part.operator, *part.operands), -lags_in(part)[0].delay)
+        notes.append(f"{typesetter.name(name)} = {typesetter.text(undelayed)}")
+    limits = [(equation.input_tags[column], *ends) for column, ends in _held(parts).items()]
+    ranges = (
+        f"{typesetter.name(tag.name)} {_minus(f'{low:g} to {high:g}')} "
+        f"{html.escape(tag.unit) if typesetter.rich else tag.unit}".strip()
+        for tag, low, high in [*limits, (equation.target_tag, equation.low, equation.high)]
+    )
+    return [*notes, f"Units, and the limits at which values are held: {'; '.join(ranges)}."]
+
+
+def _held(parts: list[Operation]) -> dict[int, tuple[float, float]]:
+    ranges = {}
+    for part in parts:
+        match part:
+            case Operation("min", (Operation("max", (Lag(column), float(low))), float(high)), guard=True):
+                ranges[column] = (low, high)
+    return dict(sorted(ranges.items()))
+
+
+def _minus(text: str) -> str:
+    return text.replace("-", "−").replace("e−", "e-")
+
+
+def _about(seconds: float) -> str:
+    unit, size = next(((u, s) for u, s in (("h", 3600), ("min", 60)) if seconds >= 1.5 * s), ("s", 1))
+    return f"{figure(seconds / size, 3)} {unit}"

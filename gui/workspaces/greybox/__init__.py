@@ -1,0 +1,1 @@
+"""The Grey box tab: which equation explains it?"""
