@@ -126,7 +126,7 @@ def _read(timeline: Timeline, settings: BoilerSettings, name: str, true: FloatAr
             reading += fault.by * timeline.during(fault)
         elif isinstance(fault, FrozenSensor) and fault.tag == name:
             reading = _held(reading, timeline.during(fault))
-    return np.round(reading, decimals)
+    return np.asarray(np.round(reading, decimals))
 
 
 def _held(values: FloatArray, holding: BoolArray) -> FloatArray:

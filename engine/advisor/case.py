@@ -1,0 +1,55 @@
+"""All that a piece of the advisor's work depends on."""
+
+from dataclasses import dataclass
+
+from engine.advisor.settings import AdvisorSettings, Location
+from engine.advisor.unit import Unit
+from engine.core.fingerprint import fingerprint
+from engine.data.dataset import Dataset
+from engine.data.naming import is_before_scr
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`history` is the project's own data, and `dataset` what is watched: the latest export, or else that."""
+
+    unit: Unit
+    history: Dataset
+    dataset: Dataset
+    settings: AdvisorSettings
+
+    @property
+    def location(self) -> Location:
+        target = self.unit.target
+        guess = Location.BEFORE_SCR if is_before_scr(target.name, target.description) else Location.STACK
+        return self.settings.location or guess
+
+    @property
+    def permit(self) -> float | None:
+        """The permit limit, where one applies."""
+        return self.settings.permit if self.location is Location.STACK else None
+
+    @property
+    def simulated(self) -> bool:
+        return self.dataset.simulated or self.unit.nox.simulated
+
+    @property
+    def monitoring_fingerprint(self) -> str:
+        settings = self.settings
+        own = self.permit, settings.permit_minutes, settings.smallest_shift_percent
+        return fingerprint(self.unit.fingerprint, self.dataset, settings.replay, own)
+
+    @property
+    def limits_fingerprint(self) -> str:
+        """Of the results that rest on the history and the limits alone."""
+        return fingerprint(self.unit.fingerprint, self.settings.limits, self.settings.seed)
+
+    @property
+    def advice_fingerprint(self) -> str:
+        end = self.settings.replay and self.settings.replay.end
+        return fingerprint(self.limits_fingerprint, self.dataset, end, self.settings.o2_price)
+
+    @property
+    def proof_fingerprint(self) -> str:
+        periods = self.settings.before, self.settings.after
+        return fingerprint(self.unit.fingerprint, self.history, self.dataset, periods)

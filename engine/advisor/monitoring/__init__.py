@@ -1,0 +1,1 @@
+"""Watching a recording: expected NOx, the permit, and a few plain events."""

@@ -1,0 +1,176 @@
+"""Monitoring a recording."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.advisor.case import Case
+from engine.advisor.monitoring.causes import shift_events
+from engine.advisor.monitoring.events import Event, EventKind
+from engine.advisor.monitoring.experience import outside_events
+from engine.advisor.monitoring.permit import permit_events, permit_for, rolling_means
+from engine.advisor.monitoring.sensors import disagreements, frozen_events
+from engine.advisor.monitoring.watch import SHORT, Watch
+from engine.advisor.recording import Recording, record
+from engine.advisor.series import carried_forward, rows_in, trailing_medians
+from engine.core.arrays import BoolArray, FloatArray
+from engine.core.errors import InputError
+from engine.core.progress import Progress, Update, silent
+from engine.core.text import counted
+from engine.data.signals import Signals
+from engine.data.timeline import position_text
+from engine.evaluation.intervals import widened
+from engine.models.running import free_run
+
+_FORECAST_S = 1800.0
+_SHORTEST_FORECAST_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Monitoring:
+    """The arrays run over the rows of `signals`, and on into a forecast with the inputs held.
+
+    `expected` is the model's free run, good to `half_width` on 90% of rows. `estimate` is the measurement or,
+    where there is none, the model with its latest offset. `permit_mean` is its rolling mean, or NaN.
+    """
+
+    signals: Signals
+    positions: FloatArray
+    time_axis: bool
+    expected: FloatArray
+    half_width: FloatArray
+    estimate: FloatArray
+    permit: float | None
+    permit_mean: FloatArray
+    events: tuple[Event, ...]
+    warnings: tuple[str, ...]
+    fingerprint: str
+
+    @property
+    def now(self) -> int:
+        """The first row of the forecast."""
+        return len(self.signals)
+
+    @property
+    def stood_in(self) -> BoolArray:
+        """The rows on which the model stands in for the analyser."""
+        return np.isnan(self.signals.target) & np.isfinite(self.estimate[: self.now])
+
+    @property
+    def sentence(self) -> str:
+        first, last = (position_text(self.positions[row], self.time_axis) for row in (0, self.now - 1))
+        period = f"from {first} to {last}"
+        if not self.events:
+            return f"Nothing to report {period}."
+        ongoing = sum(event.ongoing for event in self.events)
+        state = f"{ongoing} still going on" if ongoing else "none still going on"
+        return f"{counted(len(self.events), 'event')} {period}, {state}."
+
+
+def monitor(case: Case, progress: Progress = silent) -> Monitoring:
+    unit, settings = case.unit, case.settings
+    progress(Update("Preparing the rows", 0.0))
+    recording = record(unit.nox, case.dataset, settings.replay)
+    for name in (unit.target.name, *unit.nox.recipe.inputs):
+        progress(Update(f"Cleaning '{name}'", 0.1))
+        recording.prepared.cleaned(name)
+    signals, watch = recording.signals, Watch(unit, recording)
+    permit = None if case.permit is None else permit_for(signals, case.permit, settings.permit_minutes)
+    progress(Update("Running the model", 0.3))
+    if not np.isfinite(recording.expected).any():
+        raise InputError("No row has all of the model's inputs. Check the export's tags and its period.")
+    ahead = max(rows_in(_FORECAST_S, signals.step_s), _SHORTEST_FORECAST_ROWS)
+    expected = np.append(recording.expected, _forecast(recording, ahead))
+    progress(Update("Comparing with the model's experience", 0.5))
+    distance = unit.distance(signals.inputs)
+    events, trusted = _input_events(watch, distance)
+    progress(Update("Looking for shifts", 0.8))
+    events += shift_events(case, watch, trusted)
+    estimate = _estimate(watch, expected)
+    means = np.full(len(expected), np.nan)
+    if permit:
+        means = rolling_means(estimate, _steps(recording, permit.rows, ahead), permit)
+        events += permit_events(permit, watch.rows, means, np.isnan(signals.target))
+    return Monitoring(
+        signals,
+        _extended_positions(recording, ahead),
+        recording.time_axis,
+        expected,
+        widened(unit.nox.half_width, np.pad(distance, (0, ahead), "edge")),
+        estimate,
+        case.permit,
+        means,
+        tuple(sorted(events, key=lambda event: (event.start, list(EventKind).index(event.kind)))),
+        _warnings(case, recording),
+        case.monitoring_fingerprint,
+    )
+
+
+def _input_events(watch: Watch, distance: FloatArray) -> tuple[list[Event], BoolArray]:
+    """What is wrong with the inputs, and the rows on which nothing is. One cause should raise one event."""
+    recording = watch.recording
+    frozen = [rows for name, rows in recording.frozen.items() if name != watch.unit.target.name]
+    doubtful = recording.prepared.excluded | recording.rows_with(np.any(frozen, axis=0))
+    inputs = np.where(doubtful[:, None], np.nan, watch.unit.completed(recording.signals.inputs))
+    events = frozen_events(watch)
+    for found in disagreements(watch, inputs):
+        events.append(found.event)
+        doubtful = doubtful | found.rows
+    outside = outside_events(watch, inputs, np.where(doubtful, np.nan, distance))
+    for event in outside:
+        for start, end in event.spans:
+            doubtful = doubtful | (
+                (recording.positions >= start) & (recording.positions <= end) & (distance > 1)
+            )
+    return events + outside, ~doubtful
+
+
+def _forecast(recording: Recording, ahead: int) -> FloatArray:
+    """With the inputs held: the moves already made work through the delays, and the output settles."""
+    signals, fit = recording.signals, recording.model.delivered
+    tail = signals.between(max(len(signals) - 20 * ahead - fit.memory, 0), len(signals))
+    held = replace(
+        tail,
+        inputs=np.pad(tail.inputs, ((0, ahead), (0, 0)), "edge"),
+        target=np.pad(tail.target, (0, ahead), constant_values=np.nan),
+        restarts=np.pad(tail.restarts, (0, ahead)),
+        time=None,
+    )
+    return free_run(fit, held)[-ahead:]
+
+
+def _estimate(watch: Watch, expected: FloatArray) -> FloatArray:
+    """The model takes over from the analyser at the level that was last measured, not with a jump."""
+    recording, size = watch.recording, watch.unit.block_rows
+    ahead = len(expected) - len(recording.signals)
+    measured = np.pad(recording.signals.target, (0, ahead), constant_values=np.nan)
+    offsets = carried_forward(trailing_medians(watch.blocks(measured - expected), SHORT // 2, fewest=2))
+    # A block's offset is known only once the block is over.
+    modelled = expected + np.append(0.0, offsets)[np.arange(len(expected)) // size]
+    modelled[np.pad(recording.prepared.excluded, (0, ahead), "edge")] = np.nan
+    return np.where(np.isfinite(measured), measured, modelled.clip(0))
+
+
+def _steps(recording: Recording, period_rows: int, ahead: int) -> FloatArray:
+    """Each row's time in steps. Without a clock, a gap is taken to be longer than the period."""
+    signals = recording.signals
+    if recording.time_axis and signals.step_s:
+        return (_extended_positions(recording, ahead) - recording.positions[0]) / signals.step_s
+    return np.cumsum(1 + period_rows * np.pad(signals.restarts, (0, ahead)), dtype=np.float64)
+
+
+def _extended_positions(recording: Recording, ahead: int) -> FloatArray:
+    positions = recording.positions
+    step = recording.signals.step_s if recording.time_axis else len(recording.raw_positions) / len(positions)
+    return np.append(positions, positions[-1] + (step or 1.0) * np.arange(1, ahead + 1))
+
+
+def _warnings(case: Case, recording: Recording) -> tuple[str, ...]:
+    target, warnings = case.unit.target.name, list(case.unit.warnings)
+    if case.settings.permit is not None and case.permit is None:
+        warnings.append(f"'{target}' is measured before the SCR, and a permit applies only at the stack.")
+    if not np.isfinite(recording.signals.target).any():
+        warnings.append(f"There is no measured '{target}', so the model stands in and no shift can be seen.")
+    if (missing := np.mean(np.isnan(recording.expected))) > 0.05:
+        warnings.append(f"An input is missing on {missing:.0%} of the rows, on which NOx cannot be judged.")
+    return tuple(warnings)

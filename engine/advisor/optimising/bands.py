@@ -1,0 +1,126 @@
+"""The best settings by load band: a table for the control room."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.advisor.case import Case
+from engine.advisor.optimising.advice import NO_CONTROLS
+from engine.advisor.optimising.bounds import bounds_of, check_limits, round_size
+from engine.advisor.optimising.deciding import decide
+from engine.advisor.optimising.evidence import Evidence, gather_evidence
+from engine.advisor.optimising.surface import Surface
+from engine.advisor.series import evenly
+from engine.advisor.settings import AdvisorSettings
+from engine.core.arrays import FloatArray
+from engine.core.errors import InputError
+from engine.core.progress import Progress, Update, portion, silent
+from engine.core.text import figure, with_unit
+from engine.data.tags import Tag
+
+_FEWEST_BANDS = 5
+_SMALLEST_SHARE = 0.02
+_MOMENTS = 7
+
+
+@dataclass(frozen=True)
+class Band:
+    """`usual` and `best` have a value per control; NaN in `best` leaves one as usual.
+
+    `nox_usual` is NOx at the usual settings, and `outputs` has NOx and each constraint at the best ones.
+    """
+
+    low: float
+    high: float
+    usual: tuple[float, ...]
+    best: tuple[float, ...]
+    nox_usual: float
+    outputs: tuple[float, ...]
+    margin: float
+    note: str
+
+
+@dataclass(frozen=True)
+class BandTable:
+    """`withheld` says why a control has no best setting in any band."""
+
+    load: Tag
+    controls: tuple[Tag, ...]
+    outputs: tuple[Tag, ...]
+    bands: tuple[Band, ...]
+    withheld: dict[str, str]
+    fingerprint: str
+
+    @property
+    def headers(self) -> list[str]:
+        nox, *others = (with_unit(tag.description or tag.name, tag.unit) for tag in self.outputs)
+        named = [with_unit(tag.description or tag.name, tag.unit) for tag in (self.load, *self.controls)]
+        return [*named, f"{nox}, usual", f"{nox}, best", *others, "Note"]
+
+    @property
+    def rows(self) -> list[list[str | float]]:
+        """As the window shows them and the report prints them."""
+        return [
+            [
+                f"{figure(band.low)} to {figure(band.high)}",
+                *("as usual" if np.isnan(value) else value for value in band.best),
+                *(float(f"{value:.3g}") for value in (band.nox_usual, *band.outputs)),
+                band.note,
+            ]
+            for band in self.bands
+        ]
+
+
+def band_table(case: Case, progress: Progress = silent) -> BandTable:
+    """Each band gets one setting that keeps the limits at several moments spread over its loads."""
+    unit = case.unit
+    check_limits(unit, case.settings)
+    if unit.load is None or not unit.controls:
+        load = "No input is the load. Set its quantity to 'load' in the Data tab, and train again."
+        raise InputError(load if unit.controls else NO_CONTROLS)
+    evidence = gather_evidence(unit, portion(progress, 0, 0.3))
+    # A table is not followed in one move, so the largest steps do not apply.
+    limits = {name: replace(limit, step=None) for name, limit in case.settings.limits.items()}
+    settings = replace(case.settings, limits=limits)
+    rows = unit.history[np.isfinite(unit.history).all(axis=1)]
+    rows = rows[np.argsort(rows[:, unit.load], kind="stable")]
+    loads, bands = rows[:, unit.load], []
+    width = round_size(float(np.diff(np.quantile(loads, [0.01, 0.99]))[0]) / _FEWEST_BANDS)
+    numbers = np.floor(loads / width)
+    for number in np.unique(numbers):
+        inside = np.flatnonzero(numbers == number)
+        if len(inside) >= _SMALLEST_SHARE * len(rows):
+            progress(Update("Searching each load band", 0.3 + 0.7 * inside[0] / len(rows)))
+            bands.append(_band(evidence, settings, rows[inside], number * width, (number + 1) * width))
+    doubts = zip(unit.control_tags, evidence.controls, strict=True)
+    return BandTable(
+        unit.tags[unit.load],
+        unit.control_tags,
+        (unit.target, *unit.constraint_tags),
+        tuple(bands),
+        {tag.name: known.doubt for tag, known in doubts if known.doubt},
+        case.limits_fingerprint,
+    )
+
+
+def _band(evidence: Evidence, settings: AdvisorSettings, rows: FloatArray, low: float, high: float) -> Band:
+    unit = evidence.unit
+    usual = np.median(rows[:, list(unit.controls)], axis=0)
+    moments = rows[evenly(np.arange(len(rows)), _MOMENTS)]
+    as_run = Surface(unit, moments, evidence.habits.response, np.zeros(len(unit.models)))
+    # A control that is tied to load keeps following it within the band.
+    steadied = np.where([bool(known.doubt) for known in evidence.controls], np.nan, usual)
+    surface = replace(as_run, points=as_run.inputs(steadied[None]))
+    bounds = bounds_of(evidence, surface, settings)
+    decision = decide(evidence, surface, bounds, settings.seed)
+    before, after = surface.outputs(np.vstack([surface.unmoved, decision.settings])).T
+    return Band(
+        float(low),
+        float(high),
+        tuple(usual.tolist()),
+        tuple(decision.settings.tolist()),
+        float(before[0]),
+        tuple(after.tolist()),
+        decision.margin,
+        decision.obstacle,
+    )

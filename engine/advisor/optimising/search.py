@@ -1,0 +1,56 @@
+"""The settings with the lowest steady NOx, by the cross-entropy method.
+
+The envelope has no gradient and a model may have several minima, while a few hundred candidates cost hardly
+more than one.
+"""
+
+import numpy as np
+
+from engine.advisor.optimising.bounds import Bounds
+from engine.advisor.optimising.surface import Surface
+from engine.core.arrays import BoolArray, FloatArray
+
+_FIRST_CANDIDATES = 300
+_CANDIDATES = 100
+_ELITE = 12
+_ROUNDS = 6
+# As a share of NOx, for crossing a control's whole range: of two equal settings, the nearer wins.
+_COST_OF_MOVING = 0.002
+
+
+def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each candidate's modelled NOx, and how far it breaks the constraints and the envelope; 0 if not at all."""
+    modelled = surface.modelled(settings)
+    outside = (surface.distance(settings) - 1).clip(0)
+    return modelled[0].mean(axis=1), bounds.excess(modelled).sum(axis=0) + outside
+
+
+def best_settings(
+    surface: Surface, bounds: Bounds, free: BoolArray, seed: int, fixed: FloatArray | None = None
+) -> tuple[FloatArray, bool]:
+    """The best values of the `free` controls, and whether they keep every bound. Others stay, or are `fixed`."""
+    random = np.random.default_rng(seed)
+    low, high, grain, present = (
+        values[free] for values in (bounds.low, bounds.high, bounds.grain, surface.present)
+    )
+    span = np.maximum(high - low, grain)
+    base = surface.unmoved if fixed is None else fixed
+    # Drawing beyond the range, and clipping, tries its edges, where the best setting often lies.
+    drawn = low + span * random.uniform(-0.15, 1.15, (_FIRST_CANDIDATES * max(free.sum() // 3, 1), len(low)))
+    drawn[0] = present
+    kept = np.empty((0, len(low) + 2))
+    for _ in range(_ROUNDS if free.any() else 1):
+        values = np.unique((np.round(drawn / grain) * grain).round(10).clip(low, high), axis=0)
+        settings = np.tile(base, (len(values), 1))
+        settings[:, free] = values
+        nox, excess = judge(surface, bounds, settings)
+        cost = nox + _COST_OF_MOVING * np.abs(nox) * np.sum(np.abs(values - present) / span, axis=1)
+        # Rows sort by excess and then by cost, so any candidate that keeps the bounds beats all that do not.
+        kept = np.unique(np.vstack([kept, np.column_stack([excess, cost, values])]), axis=0)[:_ELITE]
+        elite = kept[:, 2:]
+        mixing = random.standard_normal((_CANDIDATES, len(elite))) / np.sqrt(len(elite))
+        jitter = grain * random.standard_normal((_CANDIDATES, len(low)))
+        drawn = elite[0] + 1.5 * mixing @ (elite - elite.mean(axis=0)) + jitter
+    best = base.copy()
+    best[free] = kept[0, 2:]
+    return best, bool(kept[0, 0] == 0)

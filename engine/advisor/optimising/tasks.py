@@ -1,0 +1,123 @@
+"""Advice as an ordered list for the operator."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.advisor.optimising.bounds import Bounds, round_size
+from engine.advisor.optimising.evidence import FEWEST_TRIALS, Evidence
+from engine.advisor.optimising.surface import Surface
+from engine.advisor.series import rows_in
+from engine.advisor.unit import Unit
+from engine.advisor.wording import amount, bounds_text, span_text
+from engine.core.arrays import FloatArray
+from engine.core.text import figure, listed
+from engine.evaluation.insight import operating_points, step_response
+
+_SETTLED_WITHIN = 0.05
+_WAIT_GRAIN_S = 300.0
+
+
+@dataclass(frozen=True)
+class Task:
+    """One move. The other fields are sentences for the operator."""
+
+    tag: str
+    unit: str
+    start: float
+    end: float
+    move: str
+    wait: str
+    expect: str
+    watch: str
+    go_back: str
+
+
+def plan_tasks(
+    evidence: Evidence, surface: Surface, bounds: Bounds, settings: FloatArray
+) -> tuple[Task, ...]:
+    """One control at a time, so that each effect can be seen.
+
+    The next move is the one that strains the limits least, and of those the one that gains most.
+    """
+    done, tasks = surface.unmoved, []
+    waiting = np.flatnonzero(np.isfinite(settings)).tolist()
+    while waiting:
+        options = np.tile(done, (len(waiting), 1))
+        options[range(len(waiting)), waiting] = settings[waiting]
+        modelled = surface.modelled(options)
+        best = int(np.lexsort([modelled[0, :, 0], bounds.excess(modelled).sum(axis=0)])[0])
+        tasks.append(_task(evidence, surface, bounds, waiting.pop(best), done, options[best]))
+        done = options[best]
+    return tuple(tasks)
+
+
+def step_test(evidence: Evidence, place: int) -> str:
+    """The experiment that would show a control's effect."""
+    unit = evidence.unit
+    tag, size = unit.control_tags[place], evidence.controls[place].test_size
+    move = amount(float(f"{size:.2g}"), tag) if size else "the largest step that is safe"
+    hold = span_text(max(3 * unit.block_rows, 2 * _settling_rows(unit, place)), unit.nox.step_s)
+    return (
+        f"At steady load, with the other controls held, set '{tag.name}' above and below its usual value by "
+        f"{move} in turn, for {hold} each, {FEWEST_TRIALS} times each way. Then add that data and train again."
+    )
+
+
+def _task(
+    evidence: Evidence, surface: Surface, bounds: Bounds, place: int, before: FloatArray, after: FloatArray
+) -> Task:
+    unit = evidence.unit
+    tag, target = unit.control_tags[place], unit.target
+    start, end = float(surface.present[place]), float(after[place])
+    (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after]))
+    back = amount(
+        round(start / round_size(bounds.grain[place] / 5)) * round_size(bounds.grain[place] / 5), tag, 4
+    )
+    watched = list(zip(unit.constraint_tags, bounds.guards, others, strict=True))
+    alarms = [
+        f"'{target.name}' settles above {amount(max(nox_before, nox_after) + 2 * evidence.noise, target)}"
+    ]
+    for output, guard, values in watched:
+        # While one move waits for the next, an output may still be on its way back to its limit.
+        margin = guard.spread / 4
+        low = guard.low if values[1] >= guard.low else values[1] - margin
+        high = guard.high if values[1] <= guard.high else values[1] + margin
+        sides = [("falls below", low), ("rises above", high)]
+        alarms += [
+            f"'{output.name}' {verb} {amount(at, output, 4)}" for verb, at in sides if math.isfinite(at)
+        ]
+    expect = f"'{target.name}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
+    watch = [
+        f"'{output.name}' about {amount(values[1], output)} (limit: {bounds_text(guard.low, guard.high, output)})"
+        for output, guard, values in watched
+    ]
+    return Task(
+        tag.name,
+        tag.unit,
+        start,
+        end,
+        move=f"{'Raise' if end > start else 'Lower'} {tag.label} from {back} to {amount(end, tag, 4)}.",
+        wait=span_text(_settling_rows(unit, place), unit.nox.step_s),
+        expect=expect + " This move makes room for the others." * bool(nox_after > nox_before),
+        watch=f"{listed(watch, 20)}."
+        if watch
+        else "CO, flame stability and steam temperature: none is modelled.",
+        go_back=f"Go back to {back} if {', or if '.join(alarms)}.",
+    )
+
+
+def _settling_rows(unit: Unit, place: int) -> int:
+    """Until the slowest output has settled, and then long enough to read a mean."""
+    slowest = 0.0
+    for model, columns in zip(unit.models, unit.columns, strict=True):
+        if unit.controls[place] in columns:
+            points = operating_points(model.delivered, model.signals.inputs)
+            response = step_response(model.delivered, points, columns.index(unit.controls[place]))
+            unsettled = np.abs(response.change - response.change[-1]) > _SETTLED_WITHIN * np.ptp(
+                response.change
+            )
+            slowest = max(slowest, response.rows[unsettled].max(initial=0))
+    grain = rows_in(_WAIT_GRAIN_S, unit.nox.step_s)
+    return max(unit.block_rows, grain * math.ceil(slowest / grain + 1))

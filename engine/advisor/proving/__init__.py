@@ -1,0 +1,1 @@
+"""What a change has achieved, and what the advice would have saved."""

@@ -1,0 +1,182 @@
+"""The change in NOx from one period to another, at matched conditions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.advisor.case import Case
+from engine.advisor.habits import Habits, learn_habits
+from engine.advisor.proving.record import Record, whole_record
+from engine.advisor.series import block_means, evenly, finite
+from engine.advisor.settings import Period
+from engine.advisor.unit import Unit
+from engine.advisor.wording import amount
+from engine.core.arrays import FloatArray, IntArray
+from engine.core.errors import InputError
+from engine.core.progress import Progress, Update, silent
+from engine.core.text import figure
+from engine.data.tags import Tag
+from engine.models.ridge import spreads
+
+_FEWEST_BLOCKS = 3
+_MOST_BLOCKS = 1500
+_NEIGHBOURS = 4
+_LOAD_WEIGHT = 4.0
+_LOAD_CALIPER = 0.35
+_CALIPER = 1.0
+_GROUPS = 6
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A control's mean in each period, at matched conditions."""
+
+    tag: Tag
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Proof:
+    """`change` is good to `margin` either way, with 90% confidence.
+
+    `raw_change` is that of the plain means, `modelled` what the model expects of the moved controls, and
+    `matched` the share of the later period for which the earlier one had like conditions.
+    """
+
+    target: Tag
+    before: float
+    change: float
+    margin: float
+    raw_change: float
+    modelled: float
+    matched: float
+    controls: tuple[Moved, ...]
+    fingerprint: str
+
+    @property
+    def sentence(self) -> str:
+        size = f"{amount(abs(self.change), self.target)} ({abs(self.change / self.before):.1%})"
+        told = (
+            f"At matched conditions '{self.target.name}' {'rose' if self.change > 0 else 'fell'} by {size}, "
+            f"give or take {figure(self.margin, 2)}."
+        )
+        return (
+            told
+            if abs(self.change) > self.margin
+            else f"{told} That is within the noise, and proves nothing."
+        )
+
+
+def prove(case: Case, progress: Progress = silent) -> Proof:
+    """Each block after the change is paired with the blocks before it that had the nearest conditions.
+
+    The model only bridges what is left between their conditions (Abadie and Imbens 2011), so the change itself
+    is measured.
+    """
+    unit, first, second = case.unit, case.settings.before, case.settings.after
+    if first is None or second is None:
+        raise InputError("Mark a period before the change and one after it.")
+    if first.start <= second.end and second.start <= first.end:
+        raise InputError("The periods before and after the change overlap. Move one of them.")
+    progress(Update("Preparing the rows", 0.0))
+    record, habits = whole_record(case), learn_habits(unit)
+    progress(Update("Matching conditions", 0.6))
+    before, after = _blocks(unit, record, first, "before"), _blocks(unit, record, second, "after")
+    later, earlier = _pairs(unit, habits, before.inputs, after.inputs)
+    if len(np.unique(later)) < _FEWEST_BLOCKS:
+        raise InputError(
+            "The two periods have too little operation in common. Mark periods that cover the same loads."
+        )
+    # The earlier settings, as far from habit as they were, in the later conditions.
+    bridged = after.inputs[later].copy()
+    bridged[:, habits.settings] = habits.usual(bridged) + habits.deviations(before.inputs[earlier])
+    fit = unit.nox.delivered
+    as_before = fit.steady_state(bridged)
+    baseline = before.residuals[earlier] + as_before
+    as_after = fit.steady_state(after.inputs[later])
+    changes = after.residuals[later] + as_after - baseline
+    weights = 1 / np.bincount(later)[later]
+    weights /= weights.sum()
+    change = float(weights @ changes)
+    terms = weights * (changes - change)
+    deviation = np.hypot(_error(terms, later), _error(terms, earlier))
+    drift = _drift(unit, before, after)
+    return Proof(
+        unit.target,
+        float(weights @ baseline),
+        change,
+        # Student's factor for the few groups that judge the scatter, and the normal one for the drift.
+        float(np.hypot(2.0 * deviation, 1.645 * drift)),
+        after.mean - before.mean,
+        float(weights @ (as_after - as_before)),
+        len(np.unique(later)) / len(after.inputs),
+        tuple(
+            Moved(unit.tags[c], float(weights @ bridged[:, c]), float(weights @ after.inputs[later, c]))
+            for c in unit.controls
+        ),
+        case.proof_fingerprint,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Blocks:
+    """A period's block means. Residuals are of the free run, so that a lag behind a ramp is not among them."""
+
+    inputs: FloatArray
+    residuals: FloatArray
+    mean: float
+    length: int
+    middle: float
+
+
+def _blocks(unit: Unit, record: Record, period: Period, name: str) -> _Blocks:
+    rows = np.flatnonzero((record.positions >= period.start) & (record.positions <= period.end))
+    table = np.column_stack([record.inputs[rows], (record.measured - record.expected)[rows]])
+    table = block_means(table, unit.block_rows) if len(rows) else table
+    usable = evenly(np.flatnonzero(np.isfinite(table).all(axis=1)), _MOST_BLOCKS)
+    if len(usable) < _FEWEST_BLOCKS:
+        raise InputError(
+            f"The period {name} the change has too few rows with measured NOx. Mark a longer one."
+        )
+    middle = (period.start + period.end) / 2 / record.spacing / unit.block_rows
+    return _Blocks(
+        table[usable, :-1], table[usable, -1], float(finite(record.measured[rows]).mean()), len(table), middle
+    )
+
+
+def _pairs(unit: Unit, habits: Habits, before: FloatArray, after: FloatArray) -> tuple[IntArray, IntArray]:
+    """For each pair, its block after the change and its block before."""
+    history = unit.history[np.isfinite(unit.history).all(axis=1)]
+    squares, allowed = np.zeros((len(after), len(before))), np.ones((len(after), len(before)), dtype=bool)
+    for column, spread in zip(habits.conditions, spreads(history[:, habits.conditions]), strict=True):
+        apart = np.abs(after[:, [column]] - before[:, column]) / spread
+        squares += (apart * (_LOAD_WEIGHT if column == unit.load else 1)) ** 2
+        allowed &= (apart <= _LOAD_CALIPER) | (column != unit.load)
+    if unit.load not in habits.conditions:
+        allowed &= squares <= _CALIPER**2 * len(habits.conditions)
+    nearest = np.argsort(np.where(allowed, squares, np.inf), axis=1, kind="stable")[:, :_NEIGHBOURS]
+    later, rank = np.nonzero(np.take_along_axis(allowed, nearest, axis=1))
+    return later, nearest[later, rank]
+
+
+def _error(terms: FloatArray, blocks: IntArray) -> float:
+    """The standard error of a sum whose terms go together within each of a few stretches of one period."""
+    distinct, ranks = np.unique(blocks, return_inverse=True)
+    groups = min(_GROUPS, len(distinct))
+    sums = np.bincount(ranks * groups // len(distinct), terms)
+    return float(np.linalg.norm(sums) * np.sqrt(groups / max(groups - 1, 1)))
+
+
+def _drift(unit: Unit, before: _Blocks, after: _Blocks) -> float:
+    """How much the unexplained part of NOx has differed, in the history, between periods as far apart as these.
+
+    A new delivery of coal between two periods shows in the scatter of neither.
+    """
+    residuals = finite(block_means(unit.nox.held_out_residuals, unit.block_rows))
+    if len(residuals) < 2 * _GROUPS:
+        return unit.nox.half_width / 1.645
+    length = min((before.length + after.length) // 2, len(residuals) // _GROUPS)
+    apart = int(np.clip(abs(after.middle - before.middle), length, len(residuals) // 2))
+    means = np.convolve(residuals, np.ones(length) / length, "valid")
+    return float(np.sqrt(np.mean((means[apart:] - means[:-apart]) ** 2)))

@@ -1,0 +1,69 @@
+"""The share of NOx that the advice would have saved over the loaded history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.advisor.case import Case
+from engine.advisor.optimising.advice import NO_CONTROLS
+from engine.advisor.optimising.bounds import bounds_of, check_limits
+from engine.advisor.optimising.deciding import decide
+from engine.advisor.optimising.evidence import gather_evidence
+from engine.advisor.optimising.surface import Surface
+from engine.advisor.series import evenly
+from engine.advisor.settings import Location
+from engine.core.errors import InputError
+from engine.core.progress import Progress, Update, portion, silent
+
+_MOMENTS = 100
+_Z_90 = 1.645
+
+
+@dataclass(frozen=True)
+class Savings:
+    """`share` of the NOx, give or take `margin`, from advice at `advised` of `moments` moments."""
+
+    share: float
+    margin: float
+    moments: int
+    advised: int
+    fingerprint: str
+
+    def sentence(self, location: Location) -> str:
+        if not self.advised:
+            return f"At none of {self.moments} moments of the history would a move have been advised."
+        saved = f"{self.share:.1%} of the NOx, give or take {100 * self.margin:.1f} points"
+        basis = f"It is the model's estimate, from advice at {self.advised} of {self.moments} moments."
+        if location is Location.STACK:
+            return f"Following the advice would have saved {saved}. {basis}"
+        # Reagent goes with inlet less outlet NOx, and the outlet is held at its set-point.
+        return (
+            f"Following the advice would have saved at least {self.share:.1%} of the SCR's reagent, by cutting "
+            f"{saved}, before the SCR. The stack would hardly have changed. {basis}"
+        )
+
+
+def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
+    """Advise on moments spread evenly over the history. Withheld advice saves nothing.
+
+    Each moment counts by its load, as the flow of flue gas does. The model's errors are taken not to average out.
+    """
+    unit, settings = case.unit, case.settings
+    check_limits(unit, settings)
+    if not unit.controls:
+        raise InputError(NO_CONTROLS)
+    evidence = gather_evidence(unit, portion(progress, 0, 0.1))
+    points = unit.history[evenly(np.flatnonzero(np.isfinite(unit.history).all(axis=1)), _MOMENTS)]
+    cuts, margins = np.zeros((2, len(points)))
+    for number, point in enumerate(points):
+        progress(Update("Advising on the history", 0.1 + 0.9 * number / len(points)))
+        surface = Surface(unit, point[None], evidence.habits.response, np.zeros(len(unit.models)))
+        decision = decide(evidence, surface, bounds_of(evidence, surface, settings), settings.seed)
+        cuts[number], margins[number] = decision.cut, decision.margin
+    weights = np.ones(len(points)) if unit.load is None else points[:, unit.load].clip(0)
+    nox = unit.nox.delivered.steady_state(points)
+    total = max(float(weights @ nox), 1e-12)
+    share = float(weights @ cuts) / total
+    sampling = _Z_90 * np.linalg.norm(weights * (cuts - share * nox)) / total
+    margin = float(np.hypot(weights @ margins / total, sampling))
+    return Savings(share, margin, len(points), int(np.count_nonzero(cuts)), case.limits_fingerprint)

@@ -1,0 +1,90 @@
+"""A period of plant data, prepared as a model's own data was."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.advisor.settings import Period
+from engine.core.arrays import BoolArray, FloatArray
+from engine.core.errors import InputError
+from engine.data.dataset import Dataset
+from engine.data.faults import Readings, can_have, freezes
+from engine.data.lineage import raw_sources
+from engine.data.new_file import prepare_new
+from engine.data.preparing import Prepared
+from engine.data.recipe import Fault
+from engine.data.signals import Signals
+from engine.data.tags import Role
+from engine.data.timeline import has_time_axis, position_text, positions_of
+from engine.models.running import free_run
+from engine.study.trained import TrainedModel
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """`raw_positions` place the period's raw rows in the whole data set."""
+
+    model: TrainedModel
+    prepared: Prepared
+    raw_positions: FloatArray
+    time_axis: bool
+
+    @cached_property
+    def signals(self) -> Signals:
+        return self.prepared.signals(self.model.target, self.model.recipe.inputs)
+
+    @property
+    def positions(self) -> FloatArray:
+        """Of the prepared rows."""
+        return self.raw_positions[self.prepared.timeline.first_raw]
+
+    @cached_property
+    def expected(self) -> FloatArray:
+        """The model's free run, which never reads the measured target."""
+        return free_run(self.model.delivered, self.signals)
+
+    @cached_property
+    def frozen(self) -> dict[str, BoolArray]:
+        """For each sensor that the model depends on, the raw rows on which it stands still or is purged."""
+        names = raw_sources(self.prepared.recipe, [self.model.target, *self.model.recipe.inputs])
+        return {name: self._frozen(name) for name in names}
+
+    def rows_with(self, raw_rows: BoolArray) -> BoolArray:
+        """The prepared rows that hold any of these raw rows."""
+        return np.logical_or.reduceat(raw_rows, self.prepared.timeline.first_raw)
+
+    def _frozen(self, name: str) -> BoolArray:
+        prepared = self.prepared
+        tag, cleaned, timeline = prepared.recipe.tag(name), prepared.cleaned(name), prepared.timeline
+        found = np.zeros(len(self.raw_positions), dtype=bool)
+        for fault in (Fault.FROZEN, Fault.PURGE):
+            found[cleaned.marks.get(fault, [])] = True
+        # Cleaning looks for freezes in analysers only. A flow or a temperature can freeze too.
+        if tag.role is Role.DISTURBANCE and not can_have(tag, Fault.FROZEN):
+            values = cleaned.values
+            readings = Readings(tag, values, prepared.norms(name), timeline.raw_restarts, timeline.raw_step_s)
+            found |= freezes(readings) & (values != 0) & ~prepared.outage
+        return found
+
+
+def record(
+    model: TrainedModel, dataset: Dataset, period: Period | None = None, most_rows: int | None = None
+) -> Recording:
+    """The period, or its last `most_rows` raw rows. Nothing after its end is read."""
+    positions, time_axis = positions_of(dataset), has_time_axis(dataset)
+    start, stop = 0, len(dataset)
+    if period:
+        start = int(np.searchsorted(positions, period.start))
+        stop = int(np.searchsorted(positions, period.end, "right"))
+    if start >= stop:
+        first, last = (position_text(position, time_axis) for position in positions[[0, -1]])
+        raise InputError(f"The period holds no rows. Choose one between {first} and {last}.")
+    start = max(start, stop - (most_rows or stop))
+    part = replace(
+        dataset,
+        columns=tuple(replace(column, values=column.values[start:stop]) for column in dataset.columns),
+        time=None if dataset.time is None else dataset.time[start:stop],
+        breaks=tuple(row - start for row in dataset.breaks if start < row < stop),
+    )
+    return Recording(model, prepare_new(part, model.recipe, live=False), positions[start:stop], time_axis)

@@ -1,0 +1,72 @@
+"""What the operator tells the advisor."""
+
+import math
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Self
+
+from engine.core.errors import InputError
+from engine.core.text import figure
+
+
+class Location(StrEnum):
+    """Where NOx is measured. A permit applies only at the stack; a cut before the SCR saves reagent."""
+
+    STACK = "stack"
+    BEFORE_SCR = "before-scr"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The range of a control or of a modelled output, and a control's largest step. None is no limit."""
+
+    low: float | None = None
+    high: float | None = None
+    step: float | None = None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+
+
+@dataclass(frozen=True)
+class Period:
+    """From position `start` to position `end`, both included. See `engine.data.recipe` on positions."""
+
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class AdvisorSettings:
+    """`location` is guessed from the target's name where it is None, and `permit` is in the target's unit.
+
+    `replay` is the part of the watched data that counts as having happened; None is all of it.
+    `o2_price` is the points of boiler efficiency that one more percent of O2 costs.
+    """
+
+    location: Location | None = None
+    permit: float | None = None
+    permit_minutes: float = 60.0
+    smallest_shift_percent: float = 5.0
+    replay: Period | None = None
+    limits: dict[str, Limit] = field(default_factory=dict)
+    o2_price: float = 0.25
+    before: Period | None = None
+    after: Period | None = None
+    seed: int = 0
+
+    def limit(self, tag: str) -> Limit:
+        return self.limits.get(tag, Limit())
+
+    def with_limit(self, tag: str, limit: Limit) -> Self:
+        low, high = limit.bounds
+        if low > high:
+            raise InputError(
+                f"The low limit of '{tag}', {figure(low)}, is above its high limit, {figure(high)}. "
+                "Change one of them."
+            )
+        if limit.step is not None and limit.step < 0:
+            raise InputError(f"The largest step of '{tag}' cannot be negative. It holds both up and down.")
+        limits = {**self.limits, tag: limit}
+        return replace(self, limits={name: kept for name, kept in limits.items() if kept != Limit()})

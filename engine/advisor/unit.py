@@ -1,0 +1,153 @@
+"""The generating unit as the advisor knows it: its models, and which inputs an operator can set."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.advisor.series import BLOCK_S, finite, rows_in
+from engine.core.arrays import FloatArray
+from engine.core.errors import InputError
+from engine.core.fingerprint import fingerprint
+from engine.core.text import quoted
+from engine.data.plant import PlantData
+from engine.data.tags import Quantity, Role, Tag
+from engine.study.study import Study
+from engine.study.trained import TrainedModel
+
+_WEATHER = (Quantity.AMBIENT_TEMPERATURE, Quantity.AMBIENT_PRESSURE, Quantity.HUMIDITY)
+_WEATHER_ALLOWANCE = 0.5
+_SKILL = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """`models` are the chosen ones: of NOx first, and then of each constraint.
+
+    `tags` are the NOx model's inputs, and `controls` the columns among them that can be set. `unguarded` are
+    constraints that have no model on those inputs, and `outdated` the models whose data has since changed.
+    """
+
+    models: tuple[TrainedModel, ...]
+    controls: tuple[int, ...]
+    unguarded: tuple[str, ...] = ()
+    outdated: tuple[str, ...] = ()
+
+    @property
+    def nox(self) -> TrainedModel:
+        return self.models[0]
+
+    @property
+    def target(self) -> Tag:
+        return self.nox.target_tag
+
+    @property
+    def tags(self) -> tuple[Tag, ...]:
+        return self.nox.input_tags
+
+    @property
+    def control_tags(self) -> tuple[Tag, ...]:
+        return tuple(self.tags[column] for column in self.controls)
+
+    @property
+    def constraint_tags(self) -> tuple[Tag, ...]:
+        return tuple(model.target_tag for model in self.models[1:])
+
+    @property
+    def block_rows(self) -> int:
+        return rows_in(BLOCK_S, self.nox.step_s)
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the NOx model clearly beats predicting the mean on its test period."""
+        found = self.nox.assessment
+        return found.errors.rmse < _SKILL * found.mean_errors.rmse
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        warnings = []
+        if self.outdated:
+            warnings.append(
+                f"The data has changed since {quoted(self.outdated)} was trained. Train it again."
+            )
+        if not self.has_skill:
+            warnings.append(
+                f"On unseen data '{self.nox.name}' is hardly better than the mean, so only large shifts can be "
+                "seen and no advice is given. Add inputs such as O2 and damper positions."
+            )
+        return tuple(warnings)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(
+            [(model.data_fingerprint, model.delivered) for model in self.models], self.controls
+        )
+
+    @cached_property
+    def history(self) -> FloatArray:
+        """The inputs that the NOx model was trained on."""
+        return self.completed(self.nox.signals.inputs)
+
+    @cached_property
+    def columns(self) -> tuple[list[int], ...]:
+        """For each model, where its inputs lie among the NOx model's."""
+        names = [tag.name for tag in self.tags]
+        return tuple([names.index(tag.name) for tag in model.input_tags] for model in self.models)
+
+    def of_quantity(self, *quantities: Quantity) -> list[int]:
+        return [column for column, tag in enumerate(self.tags) if tag.quantity in quantities]
+
+    @property
+    def load(self) -> int | None:
+        """The column that says best how hard the unit is firing."""
+        return next(iter(self.of_quantity(Quantity.LOAD) or self.of_quantity(Quantity.COAL_FLOW)), None)
+
+    def completed(self, inputs: FloatArray) -> FloatArray:
+        """An input that no model reads must not cost a row, so its usual value fills its gaps."""
+        pairs = zip(self.models, self.columns, strict=True)
+        read = {columns[place] for model, columns in pairs for place in model.delivered.inputs}
+        inputs = inputs.copy()
+        for column in set(range(len(self.tags))) - read:
+            known = finite(self.nox.signals.inputs[:, column])
+            inputs[np.isnan(inputs[:, column]), column] = np.median(known) if len(known) else 0.0
+        return inputs
+
+    def steady(self, inputs: FloatArray) -> FloatArray:
+        """(models, rows): where each output settles if each of (rows, tags) is held."""
+        pairs = zip(self.models, self.columns, strict=True)
+        return np.array([model.delivered.steady_state(inputs[:, columns]) for model, columns in pairs])
+
+    def distance(self, inputs: FloatArray) -> FloatArray:
+        """Over 1 for a row outside the joint envelope of the data.
+
+        Next week's weather is often a little beyond that of the last few, and is allowed to be.
+        """
+        envelope, inputs = self.nox.envelope, inputs.copy()
+        for column, low, high in zip(envelope.columns, envelope.low, envelope.high, strict=True):
+            if self.tags[column].quantity in _WEATHER:
+                beyond = inputs[:, column] - inputs[:, column].clip(low, high)
+                allowance = _WEATHER_ALLOWANCE * (high - low)
+                inputs[:, column] -= beyond.clip(-allowance, allowance)
+        return envelope.distance(inputs)
+
+
+def unit_of(plant: PlantData, study: Study) -> Unit:
+    target = plant.recipe.target
+    nox = study.chosen_for(target)
+    if nox is None:
+        wanted = f" of '{target}'" if target else ""
+        raise InputError(f"The project has no chosen model{wanted}. Train one first.")
+    inputs, settable = nox.recipe.inputs, plant.recipe.with_role(Role.CONTROL)
+    constraints = {name: study.chosen_for(name) for name in plant.recipe.with_role(Role.CONSTRAINT)}
+    usable = {
+        name: model
+        for name, model in constraints.items()
+        if model and set(model.recipe.inputs) <= set(inputs)
+    }
+    models = (nox, *usable.values())
+    return Unit(
+        models,
+        controls=tuple(column for column, name in enumerate(inputs) if name in settable),
+        unguarded=tuple(name for name in constraints if name not in usable),
+        outdated=tuple(model.name for model in models if model.out_of_date(plant)),
+    )
