@@ -44,6 +44,22 @@ def ranking_sentence(scores: Scores, year: int) -> str:
     return sentence + "."
 
 
+def profile_sentence(scores: Scores, row: int) -> str:
+    """One row's rank, and the criteria at which it stands best and worst against the year's mean."""
+    plant, year = scores.rows[row].plant, scores.rows[row].year
+    if not scores.rank[row]:
+        return f"{plant} has no values for {year}."
+    rivals = int(((scores.years == year) & (scores.rank > 0)).sum())
+    own = scores.criterion_scores[row]
+    lead, against = (own - scores.year_means(year), "Against the mean, it") if rivals > 1 else (own, "It")
+    standing = (
+        f"ranks {scores.rank_text(row)} of {rivals:,}" if rivals > 1 else f"scores {scores.score[row]:.3f}"
+    )
+    best, worst = (scores.audit.index.criteria[int(pick(lead))].name for pick in (np.nanargmax, np.nanargmin))
+    strengths = f" {against} does best in '{best}' and worst in '{worst}'." if best != worst else ""
+    return f"{plant} {standing} in {year}.{strengths}"
+
+
 def basis_sentence(scores: Scores) -> str:
     if not scores.relative:
         return "Scores rest on fixed reference values and marks, so they do not depend on the other plants."

@@ -26,6 +26,7 @@ from engine.audit.scoring.rescaling import rescaled, rescaling, with_stored_scal
 from engine.audit.scoring.scores import Scores, score
 from engine.cli.console import add_json_argument, print_result, progress_bar
 from engine.cli.importing import add_import_arguments, import_options
+from engine.cli.outputs import check_output
 from engine.core.errors import InputError
 from engine.data.reading.options import ImportOptions
 from engine.project.file import open_or_new, save_project
@@ -54,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    check_output(args.out, [args.plants, args.indicators, *(args.judgments or ())])
     project = open_or_new(args.out)
     audit, notes = _read(args, project.audit)
     audit = _with_settings(args, rescaled(audit) if args.rescale else with_stored_scale(audit))
@@ -100,14 +102,17 @@ def _with_settings(args: Namespace, audit: Audit) -> Audit:
     if args.seed is not None and args.seed < 0:
         raise InputError(f"The seed is {args.seed}. Give zero or more.")
     old = audit.evaluator_settings
-    (c_low, c_high), (sigma_low, sigma_high) = args.log2_c or old.log2_c, args.log2_sigma or old.log2_sigma
+    c_from, c_to = args.log2_c or (old.log2_c_from, old.log2_c_to)
+    sigma_from, sigma_to = args.log2_sigma or (old.log2_sigma_from, old.log2_sigma_to)
     settings = replace(
         old,
         test_plants=tuple(named_plants(args.test_plants or (), audit.plants)),
         target=args.target or old.target,
         folding=args.folding or old.folding,
-        log2_c=(c_low, c_high),
-        log2_sigma=(sigma_low, sigma_high),
+        log2_c_from=c_from,
+        log2_c_to=c_to,
+        log2_sigma_from=sigma_from,
+        log2_sigma_to=sigma_to,
         seed=old.seed if args.seed is None else args.seed,
     )
     return replace(audit, evaluator_settings=settings)

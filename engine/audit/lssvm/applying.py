@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.audit.lssvm.evaluator import Evaluator
+from engine.audit.lssvm.evaluator import Evaluator, relative_errors
 from engine.audit.lssvm.machine import squared_distances
 from engine.audit.lssvm.samples import input_columns, inputs_of, targets_of
 from engine.audit.lssvm.training import sample_fingerprint
@@ -24,10 +24,15 @@ class Verdicts:
 
     predicted: FloatArray
     """NaN for a row with missing values."""
+    targets: FloatArray
     roles: tuple[str, ...]
     """'training', 'test' or 'new'."""
     cautions: tuple[str, ...]
     """Why the row lies outside the evaluator's experience, or empty."""
+
+    @property
+    def errors(self) -> FloatArray:
+        return relative_errors(self.predicted, self.targets)
 
 
 def _positions(scores: Scores, evaluator: Evaluator) -> list[int | None]:
@@ -67,4 +72,9 @@ def verdicts(scores: Scores) -> Verdicts | None:
         return "unlike any training row" if far[row] else ""
 
     predicted = np.where(scores.complete, machine.predict(inputs), np.nan)
-    return Verdicts(predicted, tuple(roles), tuple(caution(row) for row in range(len(inputs))))
+    return Verdicts(
+        predicted,
+        targets_of(scores, evaluator.settings.target),
+        tuple(roles),
+        tuple(caution(row) for row in range(len(inputs))),
+    )

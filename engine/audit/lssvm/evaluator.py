@@ -35,14 +35,18 @@ class EvaluatorSettings:
     """None named means two of every five plants."""
     target: Target = Target.SCORE
     folding: Folding = Folding.PLANT
-    log2_c: tuple[float, float] = (-10.0, 10.0)
-    log2_sigma: tuple[float, float] = (-10.0, 10.0)
+    log2_c_from: float = -10.0
+    log2_c_to: float = 10.0
+    log2_sigma_from: float = -10.0
+    log2_sigma_to: float = 10.0
     step: float = 0.4
     seed: int = 0
 
     def axes(self) -> tuple[FloatArray, FloatArray]:
         """The grid's values of log₂C and log₂σ."""
-        return self._axis("C", *self.log2_c), self._axis("σ", *self.log2_sigma)
+        return self._axis("C", self.log2_c_from, self.log2_c_to), self._axis(
+            "σ", self.log2_sigma_from, self.log2_sigma_to
+        )
 
     def _axis(self, name: str, low: float, high: float) -> FloatArray:
         if not -MAX_LOG2 <= low < high <= MAX_LOG2:
@@ -55,6 +59,11 @@ class EvaluatorSettings:
                 f"Choose one that gives 2 to {MAX_GRID_POINTS} points."
             )
         return np.round(np.arange(low, high + 1e-9, self.step, dtype=float), 9)
+
+
+def relative_errors(predicted: FloatArray, targets: FloatArray) -> FloatArray:
+    """RE = (ŷ − y) / y in percent, NaN where y is zero."""
+    return 100 * (predicted - targets) / np.where(targets == 0, np.nan, targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +104,7 @@ class Evaluator:
         return list(dict.fromkeys(plant for (plant, _), is_test in rows if is_test == test))
 
     def relative_errors(self, trial: Trial) -> FloatArray:
-        """RE = (ŷ − y) / y in percent, NaN where y is zero."""
-        return 100 * (trial.predicted - self.targets) / np.where(self.targets == 0, np.nan, self.targets)
+        return relative_errors(trial.predicted, self.targets)
 
     def mape(self, trial: Trial, *, test: bool) -> float:
         """The mean of |RE| in percent, over the test rows or the training rows."""

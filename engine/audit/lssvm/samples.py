@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.audit.lssvm.evaluator import Folding, Target
+from engine.audit.lssvm.evaluator import EvaluatorSettings, Folding, Target
 from engine.audit.scoring.scores import Scores
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.errors import InputError
@@ -39,6 +39,14 @@ def default_test_plants(plants: Sequence[str]) -> list[str]:
     """The last two of every five in alphabetical order, or the last of two or three."""
     ordered = sorted(set(plants), key=name_key)
     return [plant for at, plant in enumerate(ordered) if at % 5 >= 3] or ordered[1:][-1:]
+
+
+def chosen_test_plants(scores: Scores, settings: EvaluatorSettings) -> list[str]:
+    """The named plants that are still in the audit, or else the default ones of those with usable rows."""
+    named = set(map(name_key, settings.test_plants))
+    usable = np.flatnonzero(~np.isnan(targets_of(scores, settings.target)))
+    present = [plant for plant in scores.audit.plants if name_key(plant) in named]
+    return present or default_test_plants([scores.rows[row].plant for row in usable])
 
 
 def named_plants(names: Sequence[str], plants: Sequence[str]) -> list[str]:

@@ -58,6 +58,10 @@ class Grid:
         return int(row), int(column)
 
     @property
+    def log10_mse(self) -> FloatArray:
+        return np.log10(np.maximum(self.mse, np.finfo(float).tiny))
+
+    @property
     def edges(self) -> list[str]:
         """The edges of the grid on which the optimum lies, such as 'largest C'."""
         axes = zip(("C", "σ"), self.best, self.mse.shape, strict=True)

@@ -5,7 +5,7 @@ import numpy as np
 from engine.audit.audit import Audit
 from engine.audit.lssvm.evaluator import Evaluator, EvaluatorSettings, Folding, Target, Trial
 from engine.audit.lssvm.machine import fit
-from engine.audit.lssvm.samples import FOLDS, default_test_plants, fold_of_rows, inputs_of, targets_of
+from engine.audit.lssvm.samples import FOLDS, chosen_test_plants, fold_of_rows, inputs_of, targets_of
 from engine.audit.lssvm.search import cross_validated_mse, grid_search, make_folds, swarm_search
 from engine.audit.scoring.scores import Scores, score
 from engine.core.arrays import BoolArray, FloatArray
@@ -32,8 +32,8 @@ def split_rows(scores: Scores, settings: EvaluatorSettings) -> tuple[list[int], 
     targets = targets_of(scores, settings.target)
     rows = sorted(np.flatnonzero(~np.isnan(targets)).tolist(), key=lambda at: scores.rows[at].identity)
     plants = [scores.rows[at].plant for at in rows]
-    test_plants = {name_key(plant) for plant in settings.test_plants or default_test_plants(plants)}
-    is_test = np.array([name_key(plant) in test_plants for plant in plants], dtype=bool)
+    test_plants = set(chosen_test_plants(scores, settings))
+    is_test = np.array([plant in test_plants for plant in plants], dtype=bool)
     training = [plant for plant, test in zip(plants, is_test, strict=True) if not test]
 
     usable = "complete rows" if settings.target is Target.SCORE else "complete rows with an overall mark"
@@ -73,7 +73,7 @@ def train_evaluator(audit: Audit, progress: Progress) -> Evaluator:
 
     grid = grid_search(folds, *axes, portion(progress, 0, 0.5))
     best = tuple(float(2.0 ** axis[at]) for axis, at in zip(axes, grid.best, strict=True))
-    low, high = np.array([settings.log2_c, settings.log2_sigma]).T
+    low, high = np.array([axis[[0, -1]] for axis in axes]).T
     swarm = swarm_search(folds, low, high, settings.seed, portion(progress, 0.5, 1))
 
     methods = {"GS-LSSVM": best, "PSO-LSSVM": swarm, "Fixed LSSVM": (FIXED_C, FIXED_SIGMA)}

@@ -19,6 +19,10 @@ _NOT_APPLICABLE = set(map(name_key, (NOT_APPLICABLE, "n.a.", "not applicable", "
 _MISSING = {"", "-", "--", "–", "—", "?", "na", "#n/a", "nan", "null", "none", "missing", "nodata", "缺失"}
 
 
+# A letter or a sign such as %, but not the e of an exponent.
+_UNIT_START = re.compile(r"(?![eE][+-]?\d)[^\W\d_]|[%％‰°℃]")
+
+
 def band_of(mark: float) -> str:
     """The word for a mark. One on a border belongs to the upper band."""
     return list(BANDS)[min(max(int(round(mark * len(BANDS), 9)), 0), len(BANDS) - 1)]
@@ -58,12 +62,13 @@ def parse_value(text: str, indicator: Indicator, decimal: str | None = None) -> 
     """A number, which the indicator's unit may follow, or a band's word for a qualitative indicator."""
     if indicator.kind is Kind.QUALITATIVE and name_key(text) in BANDS:
         return BANDS[name_key(text)]
-    bare, unit = text.strip(), name_key(indicator.unit)
-    cuts = (at for at in range(1, len(bare)) if name_key(bare[at:]) == unit)
-    if unit and name_key(bare).endswith(unit):
-        bare = bare[: next(cuts, None)]
-    if (value := parse_number(bare, decimal)) is not None:
+    start = _UNIT_START.search(text)
+    bare, unit = (text[: start.start()], text[start.start() :]) if start else (text, "")
+    value, unit, own_unit = parse_number(bare, decimal), name_key(unit), name_key(indicator.unit)
+    if value is not None and (unit in ("", own_unit) or (unit == "%" and "%" in own_unit)):
         return value
+    if value is not None and unit == "%" and not own_unit:
+        return value / 100
     wanted = f"a number in {indicator.unit}" if indicator.unit else "a number"
     if indicator.kind is Kind.QUALITATIVE:
         wanted = f"a mark from 0 to 1 or one of {listed(BANDS)}"

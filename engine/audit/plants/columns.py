@@ -1,6 +1,7 @@
 """Which column of a user's table holds what."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -79,3 +80,9 @@ def absent_text(absent: list[str], unknown: tuple[str, ...], source: str) -> str
     guesses = ((name, get_close_matches(name, unknown, n=1)) for name in absent)
     hint = next((f" Is '{close[0]}' meant to be '{name}'?" for name, close in guesses if close), "")
     return f"There is no column for {quoted(absent)} in {source}.{hint}"
+
+
+def is_header(cells: Iterable[str]) -> bool:
+    """Whether a row of cells heads a plant column and a year column."""
+    keys = set(map(name_key, cells))
+    return all(keys & set(map(name_key, names)) for names in (PLANT, YEAR))

@@ -1,6 +1,6 @@
 """Edits of an audit's table of plant-years."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
 from engine.audit.audit import Audit
@@ -67,3 +67,13 @@ def next_row(audit: Audit, like: int | None, year: int) -> PlantYear:
     return PlantYear(
         next(name for name in names if name_key(name) not in taken), max(audit.years, default=year)
     )
+
+
+def with_changed_entries(
+    audit: Audit, cells: Iterable[tuple[int, str]], change: Callable[[Entry], Entry]
+) -> Audit:
+    """With `change` applied to the entries at these row positions and indicator keys."""
+    rows = list(audit.rows)
+    for at, key in cells:
+        rows[at] = rows[at].with_entry(key, change(rows[at].entry(key)))
+    return audit.with_rows(rows)

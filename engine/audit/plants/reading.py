@@ -1,6 +1,6 @@
 """Reading a table of plants: a row per plant and year, a column per indicator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isnan
@@ -13,6 +13,7 @@ from engine.audit.plants.columns import PLANT, YEAR, Columns, absent_text, find_
 from engine.audit.plants.editing import merged_row
 from engine.audit.plants.rows import MISSING, SIMULATED_SOURCE, Entry, PlantYear, checked_rows
 from engine.core.errors import InputError
+from engine.core.progress import Progress, Update
 from engine.core.text import listed, quoted
 from engine.data.dataset import name_key
 from engine.data.reading.numbers import Cell
@@ -48,6 +49,17 @@ def read_plants(path: Path, index: IndexSystem, options: ImportOptions = _NO_OPT
     }
     sources = tables.pop(SOURCES_SHEET, None)
     return _plant_table(list(tables.values()), sources, index)
+
+
+def read_plant_files(
+    paths: Sequence[Path], index: IndexSystem, progress: Progress
+) -> list[tuple[str, PlantTable]]:
+    """Each file's name and table."""
+    tables = []
+    for done, path in enumerate(paths):
+        progress(Update(f"Reading '{path.name}'", done / len(paths)))
+        tables.append((path.name, read_plants(path, index)))
+    return tables
 
 
 def pasted_plants(text: str, index: IndexSystem) -> PlantTable:

@@ -119,6 +119,11 @@ class Scores:
         rows = range(len(self.rows)) if year is None else np.flatnonzero(self.years == year).tolist()
         return sorted(rows, key=lambda at: (-self.years[at], self.rank[at] or np.inf, self.rows[at].identity))
 
+    def year_means(self, year: int) -> FloatArray:
+        """Each criterion's mean score over the year's rows that have one."""
+        own = self.criterion_scores[self.years == year]
+        return ratio(np.nansum(own, axis=0), np.sum(~np.isnan(own), axis=0, dtype=float))
+
     def trend(self, plant: str) -> FloatArray:
         """The plant's score in each of the audit's years, NaN where it has none."""
         rows = (self.audit.positions.get((name_key(plant), year)) for year in self.audit.years)

@@ -164,7 +164,7 @@ def _evaluator_settings(audit: Audit) -> str:
     if (evaluator := audit.evaluator) is None:
         return "Not trained."
     settings = evaluator.settings
-    (c_low, c_high), (sigma_low, sigma_high) = settings.log2_c, settings.log2_sigma
+    (c_low, c_high), (sigma_low, sigma_high) = (axis[[0, -1]] for axis in settings.axes())
     return (
         f"Trained on the {settings.target.label.lower()}; {evaluator.folds} folds by {settings.folding}; "
         f"log₂C from {c_low:g} to {c_high:g} and log₂σ from {sigma_low:g} to {sigma_high:g} in steps of "

@@ -1,0 +1,1 @@
+"""The Indicators tab: how did each plant do?"""

@@ -1,0 +1,1 @@
+"""The Scoring tab: who ranks where, why, and how firmly?"""

@@ -1,0 +1,141 @@
+"""The Scoring tab."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from engine.audit.ahp.weighting import weigh
+from engine.audit.audit import Audit
+from engine.audit.findings import (
+    SIMULATED,
+    basis_sentence,
+    doubt_sentences,
+    evaluator_warnings,
+    value_warnings,
+)
+from engine.audit.lssvm.evaluator import Evaluator
+from engine.audit.lssvm.training import train_evaluator
+from engine.audit.plants.checks import implausible_values
+from engine.audit.scoring.rescaling import with_stored_scale
+from engine.audit.scoring.scores import Scores, score
+from engine.core.errors import InputError
+from gui.document import Document
+from gui.jobs.pool import Jobs
+from gui.widgets.controls import label, pages
+from gui.widgets.form import Choice
+from gui.workspace import Need, Workspace
+from gui.workspaces.scoring.evaluator_pages import ErrorsPage, SearchPage
+from gui.workspaces.scoring.firmness_page import FirmnessPage
+from gui.workspaces.scoring.improvement_page import ImprovementPage
+from gui.workspaces.scoring.page import Page, View
+from gui.workspaces.scoring.profile_page import ProfilePage
+from gui.workspaces.scoring.ranking_page import RankingPage
+from gui.workspaces.scoring.settings import EvaluatorForm, sign_off_form
+from gui.workspaces.scoring.spread_page import SpreadPage
+
+_TO_INDICATORS = ("Go to Indicators", "Indicators")
+
+
+class ScoringTab(Workspace):
+    def __init__(self, document: Document, jobs: Jobs) -> None:
+        super().__init__(document, jobs)
+        self.ranking, self.profile, self.improvement = RankingPage(), ProfilePage(), ImprovementPage()
+        self.firmness, self.spread = FirmnessPage(), SpreadPage()
+        self.errors, self.search = ErrorsPage(), SearchPage()
+        named: dict[str, Page] = {
+            "Ranking": self.ranking,
+            "Profile and trend": self.profile,
+            "Improvement": self.improvement,
+            "Firmness": self.firmness,
+            "Spread": self.spread,
+            "Evaluator": self.errors,
+            "Grid search": self.search,
+        }
+        for page in named.values():
+            page.edit_wanted.connect(self._edit)
+            page.row_chosen.connect(self._choose_row)
+        self.pages = pages(named)
+        self.set_body(self.pages)
+
+        self.year = self.form.add(Choice(), "Year", "Plants are ranked within one year.")
+        self.plant = self.form.add(Choice(), "Plant", "The plant whose profile and improvements are shown.")
+        self.basis = self.form.add(label())
+        self.evaluator_form = self.form.add(EvaluatorForm())
+        self.evaluator_form.setContentsMargins(0, 8, 0, 0)
+        self.sign_off_form = self.form.add(sign_off_form())
+        self.bind(
+            self.evaluator_form,
+            lambda project: project.audit.evaluator_settings,
+            lambda project, new: project.with_audit(lambda audit: replace(audit, evaluator_settings=new)),
+        )
+        self.bind(
+            self.sign_off_form,
+            lambda project: project.audit.sign_off,
+            lambda project, new: project.with_audit(lambda audit: replace(audit, sign_off=new)),
+        )
+        self.set_primary(
+            "Train the evaluator", "Search for the best C and σ, and test the result.", self._train
+        )
+        for signal in (self.pages.currentChanged, self.year.chosen, self.plant.chosen):
+            signal.connect(self.update_view)
+        document.replaced.connect(self._forget_choices)
+
+    def need(self) -> Need | None:
+        audit = self.project.audit
+        if not audit.index.criteria:
+            message = "Scores need an index system with weights, and the plants' values."
+            return Need(message, (("Go to Judgments", "Judgments"),))
+        try:
+            score(audit)
+        except InputError as reason:
+            weighed = weigh(audit.index, audit.panel).weights
+            return Need(str(reason), (_TO_INDICATORS if weighed else ("Go to Judgments", "Judgments"),))
+        if audit.scale is not None:
+            return None
+        message = (
+            "The weights and values are in. Scoring stores the scale, so that later rows reorder nobody."
+        )
+        store = ("Score the plants", lambda: self._edit("Score the plants", with_stored_scale))
+        if doubts := doubt_sentences(audit, list(implausible_values(audit)), "they look implausible"):
+            warning = "One wrong value can flatten an indicator for every plant. Check these first:"
+            return Need("\n".join([message, warning, "", *doubts]), (_TO_INDICATORS, store))
+        return Need(message, (store,))
+
+    def refresh(self) -> None:
+        scores, page = score(self.project.audit), self.pages.currentWidget()
+        assert isinstance(page, Page)
+        audit, view = scores.audit, self._view(scores)
+        self.basis.setText(basis_sentence(scores))
+        self.evaluator_form.show_plants(scores)
+        self.headline.setText(page.headline(view))
+        own = evaluator_warnings(scores) if page.about_evaluator else value_warnings(scores)
+        self.warnings.tell(
+            [SIMULATED if audit.simulated else "", *own, *weigh(audit.index, audit.panel).warnings]
+        )
+        page.display(view)
+
+    def _view(self, scores: Scores) -> View:
+        """Offer the years and their plants, the latest and the best first, and return what is chosen."""
+        self.year.offer({year: str(year) for year in reversed(scores.audit.years)})
+        rows = {scores.rows[row].plant: row for row in scores.ranking(self.year.value)}
+        self.plant.offer({plant: plant for plant in rows})
+        return View(scores, rows[self.plant.value])
+
+    def _forget_choices(self) -> None:
+        self.year.offer({})
+        self.plant.offer({})
+
+    def _choose_row(self, row: int) -> None:
+        self.plant.display(self.project.audit.rows[row].plant)
+        self.update_view()
+
+    def _edit(self, label: str, change: Callable[[Audit], Audit]) -> None:
+        self.banner.clear()
+        self.document.edit(label, lambda project: project.with_audit(change))
+
+    def _train(self) -> None:
+        def land(evaluator: Evaluator) -> None:
+            self._edit("Train the evaluator", lambda audit: replace(audit, evaluator=evaluator))
+            if self.pages.currentWidget() is not self.search:
+                self.pages.setCurrentWidget(self.errors)
+
+        self.run("Training the evaluator", train_evaluator, self.project.audit, done=land)
