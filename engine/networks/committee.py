@@ -1,4 +1,4 @@
-"""Committees: members that each learn without one fold, and are judged on it."""
+"""Members that each learn without one fold, so that they can be judged on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,68 +7,70 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
+from engine.data.signals import Signals
 from engine.models.model import Kind, Model
 from engine.models.ridge import FOLDS
 from engine.models.running import free_run
-from engine.networks.layers import Layers
+from engine.models.stability import instability
 from engine.networks.levenberg import Stop
 from engine.networks.linear import LinearFit
 from engine.networks.network import Network
-from engine.networks.record import VALIDATION_FOLD, Record
-from engine.networks.trainer import ALL_FOLDS, Budget, Trainer, reporting, without_fold
+from engine.networks.record import ALL_FOLDS, VALIDATION_FOLD, Record, without_fold
+from engine.networks.trainer import Budget, OnStep, Purpose, Trainer, reporting
 
-_MEMBER = Budget(60_000, 25, 100)
-_SPARE = Budget(20_000, 12, 30)
-_REFIT = Budget(60_000, 10, 60)
+_ROUGH = Budget(8_000, 6, 15)
+_MEMBER = Budget(60_000, 25, 80)
+_REFIT = Budget(60_000, 10, 50)
 _SPARE_NODES = 2
 """A network of just the right size often settles in a poor minimum. One cut down to size seldom does."""
-_TRAINING, _REFITTING = 3, 4
+_SHORT_RECORD_ROWS = 5_000
+_FIRMER_DECAY = 10.0
+_OWN_FOLD_WEIGHT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A network, and the fold that it has not seen."""
+    """A network, the fold that it has not seen, why its training ended, and why it is unstable if it is."""
 
     network: Network
     fold: int
     stop: Stop = Stop.MINIMUM
-
-
-def as_network(linear: LinearFit, layers: Layers) -> Network:
-    return Network(linear.structure.lags, linear.scaling, layers)
-
-
-def alone(network: Network) -> Model[Network]:
-    return Model(Kind.RECURRENT, (network,), (1.0,))
+    instability: str | None = None
 
 
 def linear_candidates(linear: LinearFit) -> list[Candidate]:
-    return [Candidate(as_network(linear, linear.layers(without_fold(fold))), fold) for fold in range(FOLDS)]
+    return [Candidate(linear.network(without_fold(fold)), fold) for fold in map(_own_fold, range(FOLDS))]
 
 
 def train_candidates(
     trainer: Trainer, nodes: int, weight_decay: float, progress: Progress
 ) -> list[Candidate]:
-    """Members differ in their start and in their rows, so they disagree where the data leaves room to."""
-    size = trainer.settings.committee or FOLDS * (2 if trainer.samples.rows < 5_000 else 1)
-    largest = min(nodes + _SPARE_NODES, trainer.settings.max_nodes)
+    """Members differ in their start and in their rows, so they disagree where the data leaves room to.
+
+    Short records get two members a fold: their networks vary more, and cost little.
+    """
+    size = trainer.settings.committee or FOLDS * (2 if trainer.samples.rows < _SHORT_RECORD_ROWS else 1)
     candidates = []
     for place in range(size):
-        fold, random = (VALIDATION_FOLD - place) % FOLDS, trainer.random(_TRAINING, place)
-        update = Update(f"Training member {place + 1} of {size}", place / size)
-        on_step = reporting(progress, update)
-        rough = trainer.lesson(without_fold(fold), weight_decay, _SPARE, largest, random)
-        layers = rough.start(largest, random)
-        while layers.nodes > nodes:
-            layers = rough.without_cheapest_node(
-                rough.train(
-                    layers, _SPARE.steps(rough.samples, largest) // (1 + largest - layers.nodes), on_step
-                )[0]
-            )
-        lesson = trainer.lesson(without_fold(fold), weight_decay, _MEMBER, nodes, random)
-        trained, stop = lesson.train(layers, trainer.steps(lesson, _MEMBER, nodes), on_step)
-        candidates.append(Candidate(as_network(trainer.linear, trained.layers), fold, stop))
+        on_step = reporting(progress, Update(f"Training member {place + 1} of {size}", place / size))
+        candidate = _train(trainer, place, nodes, weight_decay, on_step)
+        if candidate.instability and trainer.settings.weight_decay is None:
+            candidate = _train(trainer, place, nodes, _FIRMER_DECAY * weight_decay, on_step)
+        candidates.append(candidate)
     return candidates
+
+
+def _train(trainer: Trainer, place: int, nodes: int, weight_decay: float, on_step: OnStep) -> Candidate:
+    fold, random = _own_fold(place), trainer.random(Purpose.MEMBER, place)
+    largest = min(nodes + _SPARE_NODES, trainer.settings.max_nodes)
+    rough = trainer.lesson(without_fold(fold), weight_decay, _ROUGH, largest, random)
+    layers = rough.start(largest, random)
+    while layers.nodes > nodes:
+        layers = rough.without_cheapest_node(rough.train(layers, _ROUGH, on_step)[0])
+    lesson = trainer.lesson(without_fold(fold), weight_decay, _MEMBER, nodes, random)
+    trained, stop = lesson.train(layers, _MEMBER, on_step)
+    network = trainer.linear.with_layers(trained.layers)
+    return Candidate(network, fold, stop, instability_of(network, trainer.linear.record.signals))
 
 
 def retrained(
@@ -77,33 +79,53 @@ def retrained(
     """The members trained on from where they stand, now on every fold."""
     networks = []
     for place, member in enumerate(members):
-        update = Update("Refitting on all rows", place / len(members))
+        on_step = reporting(progress, Update("Refitting on all rows", place / len(members)))
+        random = trainer.random(Purpose.REFIT, place)
         lesson = trainer.lesson(
-            resampled(place, len(members)),
-            weight_decay,
-            _REFIT,
-            member.nodes,
-            trainer.random(_REFITTING, place),
+            refit_weights(place, len(members)), weight_decay, _REFIT, member.nodes, random
         )
-        trained, _ = lesson.train(
-            member.layers, trainer.steps(lesson, _REFIT, member.nodes), reporting(progress, update)
-        )
-        networks.append(as_network(trainer.linear, trained.layers))
+        networks.append(trainer.linear.with_layers(lesson.train(member.layers, _REFIT, on_step)[0].layers))
     return networks
 
 
-def resampled(place: int, size: int) -> FloatArray:
-    if size == 1:
-        return ALL_FOLDS
-    return 0.25 + np.roll([1.0, 1.0, 1.0, 1.0, 0.0], -place) * 0.9375
+def refit_weights(place: int, size: int) -> FloatArray:
+    """Each member still makes little of its own fold. On equal rows they would agree whatever the data."""
+    return ALL_FOLDS if size == 1 else np.maximum(without_fold(_own_fold(place)), _OWN_FOLD_WEIGHT)
 
 
 def held_out_run(candidates: Sequence[Candidate], record: Record) -> FloatArray:
     """On each fold, the mean free run of the candidates that have not seen it; NaN where there is none."""
     output = np.full(len(record), np.nan)
     for fold in {candidate.fold for candidate in candidates}:
-        networks = tuple(candidate.network for candidate in candidates if candidate.fold == fold)
-        model = Model(Kind.RECURRENT, networks, (1 / len(networks),) * len(networks))
+        networks = [candidate.network for candidate in candidates if candidate.fold == fold]
         rows = record.folds == fold
-        output[rows] = free_run(model, record.signals)[rows]
+        output[rows] = free_run(committee_of(Kind.RECURRENT, networks), record.signals)[rows]
     return output
+
+
+def linear_share(networks: FloatArray, linear: FloatArray, record: Record) -> float:
+    """How much of the linear model to mix in, given the held-out runs of the networks and of that model.
+
+    It is the least-squares share less its jackknife standard error. Held-out runs come from one or two
+    members, and so understate the whole committee.
+    """
+    rows = np.isfinite(networks + linear + record.target)
+    shortfall, offer = (record.target - networks)[rows], (linear - networks)[rows]
+    folds = np.unique(record.folds[rows], return_inverse=True)[1]
+    matched, offered = np.bincount(folds, shortfall * offer), np.bincount(folds, offer**2)
+    without_each = (matched.sum() - matched) / (offered.sum() - offered + 1e-300)
+    standard_error = np.sqrt((len(matched) - 1) * without_each.var())
+    return float(np.clip(matched.sum() / (offered.sum() + 1e-300) - standard_error, 0.0, 1.0))
+
+
+def committee_of(kind: Kind, networks: Sequence[Network]) -> Model[Network]:
+    return Model(kind, tuple(networks), (1 / len(networks),) * len(networks))
+
+
+def instability_of(network: Network, signals: Signals) -> str | None:
+    return instability(committee_of(Kind.RECURRENT, [network]), signals)
+
+
+def _own_fold(place: int) -> int:
+    """The first member leaves out the validation period, so that even a committee of one is judged on it."""
+    return (VALIDATION_FOLD - place) % FOLDS

@@ -12,14 +12,16 @@ from engine.models.ridge import best_penalty, held_out_errors
 _INPUTS_KEPT = 20
 """Up to this many inputs are all kept: one may act only together with another, which no regression shows."""
 _FURTHER_LAGS = 20
-_LEAST_GAIN = 0.01
+_PRICE, _PRICE_PER_ROW, _HIGHEST_PRICE = 0.004, 0.003, 0.06
+"""The share of the squared error that a lag must remove. Among hundreds of candidates some distant one always
+helps a little by chance, so the price rises with the distance from the input's other delays, or from none."""
 
 
-def clearly_better(errors: FloatArray, reference: FloatArray) -> bool:
+def clearly_better(errors: FloatArray, reference: FloatArray, margin: float = 0.01) -> bool:
     """Whether errors by fold are lower in total by a margin, and by more than the folds disagree."""
     gains = reference - errors
     standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(gains.sum() > _LEAST_GAIN * reference.sum() and gains.mean() > 1.5 * standard_error)
+    return bool(gains.sum() > margin * reference.sum() and gains.mean() > 2 * standard_error)
 
 
 def choose_delays(products: FloatArray, candidates: Sequence[Lag], tags: Sequence[Tag]) -> tuple[Lag, ...]:
@@ -27,55 +29,77 @@ def choose_delays(products: FloatArray, candidates: Sequence[Lag], tags: Sequenc
 
     `products` are those of a table of ones, two columns for each candidate, and the target.
     """
-    inputs = np.array([lag.input for lag in candidates])
-    undelayed = [position for position, lag in enumerate(candidates) if lag.delay == 0]
-    selection = _Selection(products, undelayed)
-    if len(undelayed) > _INPUTS_KEPT:
-        selection.chosen = [position for position in undelayed if tags[inputs[position]].role == Role.CONTROL]
-        while len(selection.chosen) < _INPUTS_KEPT:
-            unused = ~np.isin(inputs, inputs[selection.chosen])
-            selection.chosen.append(int(np.argmax(np.where(unused, selection.gains(selection.chosen), -1))))
-    for _ in range(2):
-        selection.retime(inputs)
+    selection = _Selection(products, candidates)
+    if len(selection.chosen) > _INPUTS_KEPT:
+        selection.shortlist([column for column, tag in enumerate(tags) if tag.role == Role.CONTROL])
+    selection.retime()
     for _ in range(_FURTHER_LAGS):
-        ranked = np.argsort(-selection.gains(selection.chosen), kind="stable")[:3].tolist()
-        if not any(
-            selection.adopt([*selection.chosen, extra]) for extra in ranked if extra not in selection.chosen
-        ):
+        selection.retime()
+        if not selection.extend():
             break
-        selection.retime(inputs)
     return tuple(sorted(candidates[position] for position in selection.chosen))
 
 
 class _Selection:
-    def __init__(self, products: FloatArray, chosen: list[int]) -> None:
-        self.products, self.chosen = products, chosen
-        self.total = products.sum(axis=0)
-        self.penalty = min(max(best_penalty(self._products_of(chosen)), 1e-4), 1e-2)
+    """`chosen` holds positions among the candidates. It starts as every input without delay."""
 
-    def gains(self, given: list[int]) -> FloatArray:
-        """How far each candidate would lower the sum of squares of a regression on the given ones."""
+    def __init__(self, products: FloatArray, candidates: Sequence[Lag]) -> None:
+        self.products, self.total = products, products.sum(axis=0)
+        self.inputs, self.delays = np.array([(lag.input, lag.delay) for lag in candidates]).T
+        self.chosen: list[int] = np.flatnonzero(self.delays == 0).tolist()
+        self.penalty = min(max(best_penalty(self._products_of(self.chosen)), 1e-4), 1e-2)
+
+    def shortlist(self, controls: list[int]) -> None:
+        """Keep the controls, and those other inputs that explain most."""
+        self.chosen = [position for position in self.chosen if self.inputs[position] in controls]
+        while len(self.chosen) < _INPUTS_KEPT:
+            unused = ~np.isin(self.inputs, self.inputs[self.chosen])
+            self.chosen.append(int(np.argmax(np.where(unused, self._merits(self.chosen), -np.inf))))
+
+    def retime(self) -> None:
+        """Offer each chosen lag the best other delay of the same input."""
+        for place, position in enumerate(list(self.chosen)):
+            others = self.chosen[:place] + self.chosen[place + 1 :]
+            best = int(
+                np.argmax(np.where(self.inputs == self.inputs[position], self._merits(others), -np.inf))
+            )
+            if best != position:
+                prices = self._prices(others)
+                self._adopt(
+                    [*others[:place], best, *others[place:]], max(prices[best] - prices[position], 0.0)
+                )
+
+    def extend(self) -> bool:
+        """Add one of the three most promising lags, if it earns its price."""
+        prices = self._prices(self.chosen)
+        ranked = np.argsort(-self._merits(self.chosen), kind="stable")[:3].tolist()
+        return any(self._adopt([*self.chosen, new], prices[new]) for new in ranked if new not in self.chosen)
+
+    def _merits(self, given: list[int]) -> FloatArray:
+        """The share of a regression's squared error that each further candidate removes, less its price."""
         columns, ridge = _columns(given), self.penalty * self.total[0, 0]
         cross = self.total[columns]
         explained = np.linalg.solve(cross[:, columns] + ridge * np.eye(len(columns)), cross)
         covariance = self.total[-1] - cross[:, -1] @ explained
         variance = np.maximum(self.total.diagonal() - (cross * explained).sum(axis=0), 0) + ridge
-        return np.asarray((covariance**2 / variance)[1:-1].reshape(-1, 2).sum(axis=1))
+        gains = (covariance**2 / variance)[1:-1].reshape(-1, 2).sum(axis=1) / max(covariance[-1], 1e-12)
+        merits: FloatArray = gains - self._prices(given)
+        merits[given] = -np.inf
+        return merits
 
-    def retime(self, inputs: FloatArray) -> None:
-        """Offer each chosen lag the best other delay of the same input."""
-        for place, position in enumerate(list(self.chosen)):
-            others = self.chosen[:place] + self.chosen[place + 1 :]
-            gains = np.where(inputs == inputs[position], self.gains(others), -1)
-            gains[others] = -1
-            if (best := int(np.argmax(gains))) != position:
-                self.adopt([*others[:place], best, *others[place:]])
+    def _prices(self, given: list[int]) -> FloatArray:
+        distances = self.delays.astype(np.float64)
+        for position in given:
+            same = self.inputs == self.inputs[position]
+            distances[same] = np.minimum(distances[same], np.abs(self.delays[same] - self.delays[position]))
+        prices: FloatArray = np.minimum(_PRICE + _PRICE_PER_ROW * distances, _HIGHEST_PRICE)
+        return prices
 
-    def adopt(self, trial: list[int]) -> bool:
+    def _adopt(self, trial: list[int], price: float) -> bool:
         errors, reference = (
             held_out_errors(self._products_of(c), self.penalty) for c in (trial, self.chosen)
         )
-        if better := clearly_better(errors, reference):
+        if better := clearly_better(errors, reference, price):
             self.chosen = trial
         return better
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.core.arrays import FloatArray
+from engine.models.lags import Lag
 from engine.models.model import Model, Search
 from engine.networks.network import Network
 from engine.networks.settings import NetworkSettings
@@ -60,20 +61,28 @@ class Trace:
     pruning: tuple[PruningStep, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class NetworkFit:
-    """The search's result, with the choices that a refit on more rows keeps.
+@dataclass(frozen=True)
+class Structure:
+    """What the members see, and the linear model from which each of them starts.
 
-    `time_constants`, in rows, and `ridge_penalty` describe the linear model from which every network starts.
+    There is a time constant, in rows, for each past output. `level_weight` is 1 for a plant without drift.
     """
 
-    search: Search[Network]
-    settings: NetworkSettings
-    trace: Trace
+    lags: tuple[Lag, ...]
     time_constants: tuple[float, ...]
     ridge_penalty: float
     level_weight: float
-    weight_decay: float
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkFit:
+    """The search's result, with the choices that a refit keeps. A linear model has no `weight_decay`."""
+
+    search: Search[Network]
+    settings: NetworkSettings
+    structure: Structure
+    weight_decay: float | None
+    trace: Trace
 
     @property
     def pruning(self) -> tuple[PruningStep, ...]:

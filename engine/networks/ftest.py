@@ -12,6 +12,8 @@ _FEWEST_DEGREES = 10
 _BLOCKS = 10
 _NEGLIGIBLE = 0.02
 """A rise in the mean squared error below this share is never called worse, however steady it is."""
+_SERIOUS = 0.1
+"""A rise above this share always is: ten blocks of plant data may be too few to prove it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ def published_test(larger: Errors, smaller: Errors, significance: float) -> FTes
 
 
 def corrected_test(larger: Errors, smaller: Errors, significance: float) -> FTest | None:
-    """The same test on the effective sample size `s (1 − ρ) / (1 + ρ)`, ρ being the errors' autocorrelation."""
+    """The same test on `s (1 − ρ) / (1 + ρ)` samples, ρ being the errors' lag-1 autocorrelation."""
     errors = larger.training - larger.training.mean()
     correlation = max(float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300)), 0.0)
     samples = len(errors) * (1 - correlation) / (1 + correlation)
@@ -53,7 +55,8 @@ def validates_worse(errors: Errors, reference: Errors, significance: float) -> b
     excess = errors.validation**2 - reference.validation**2
     blocks = np.array([block.mean() for block in np.array_split(excess, min(_BLOCKS, len(excess)))])
     noise = stdtrit(len(blocks) - 1, 1 - significance) * blocks.std(ddof=1) / np.sqrt(len(blocks))
-    return bool(blocks.mean() > max(noise, _NEGLIGIBLE * np.mean(reference.validation**2)))
+    before = np.mean(reference.validation**2)
+    return bool(blocks.mean() > np.clip(noise, _NEGLIGIBLE * before, _SERIOUS * before))
 
 
 def published_verdict(test: FTest | None) -> Verdict:

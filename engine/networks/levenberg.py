@@ -15,6 +15,8 @@ from engine.networks.samples import Samples
 _FIRST_DAMPING = 1e-2
 _LAST_DAMPING = 1e8
 _SETTLED_STEPS = 3
+FEEDBACK_UNIT = 0.2
+"""Nodes that lean on past outputs can latch or swing, so those weights are held closer to zero."""
 
 
 class Stop(StrEnum):
@@ -36,12 +38,18 @@ class Decay:
     strength: float
     linear: Layers
     gain: float = 1.0
+    order: int = 0
+
+    @property
+    def column_units(self) -> FloatArray:
+        """The unit of a node's weight on each column."""
+        return np.append(np.ones(len(self.linear.direct) - self.order), np.full(self.order, FEEDBACK_UNIT))
 
     def terms(self, nodes: int) -> tuple[FloatArray, FloatArray, FloatArray]:
         """For each weight of a network: where it is drawn to, its unit, and how strongly it is drawn."""
         width = len(self.linear.direct)
         centre = np.append(np.zeros(nodes * (width + 1)), self.linear.direct)
-        units = np.append(np.ones(nodes * width), np.full(nodes + width, self.gain))
+        units = np.append(np.tile(self.column_units, nodes), np.full(nodes + width, self.gain))
         strengths = np.full(len(units), self.strength)
         strengths[-width] = 0.0
         return centre, units, strengths

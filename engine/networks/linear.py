@@ -1,28 +1,20 @@
 """The linear model from which every network starts: delayed inputs through a chain of first-order lags."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import dtbtrs
 
 from engine.core.arrays import BoolArray, FloatArray
-from engine.models.lags import Lag, delayed_inputs
+from engine.models.lags import delayed_inputs
 from engine.models.ridge import fold_products, solve_ridge
+from engine.networks.drift import discount_levels
+from engine.networks.fit import Structure
 from engine.networks.layers import Layers
+from engine.networks.network import Network
 from engine.networks.record import Record
 from engine.networks.scaling import Scaling
-
-
-@dataclass(frozen=True)
-class Structure:
-    """What a model sees, and how its linear part is fitted. Time constants are in rows, one per past output."""
-
-    lags: tuple[Lag, ...]
-    time_constants: tuple[float, ...]
-    ridge_penalty: float
-    level_weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +36,7 @@ class LinearFit:
         scaling = Scaling.of(delayed[record.measured], record.target[record.measured], past_spread)
         inputs = scaling.inputs(delayed)
         lagged = through_lags(inputs, structure.time_constants, record)
-        scored = record.scored(sum(structure.time_constants))
+        scored = record.scored(3 * sum(structure.time_constants))
         table = np.column_stack([lagged, scaling.target(record.target)])[scored]
         products = fold_products(
             discount_levels(table, record.block_rows, structure.level_weight), record.folds[scored]
@@ -57,11 +49,15 @@ class LinearFit:
         """The share of a step in the inputs that reaches the output in the first row."""
         return float(np.prod(1 - _poles(self.structure.time_constants)))
 
-    def layers(self, fold_weights: FloatArray) -> Layers:
+    def network(self, fold_weights: FloatArray) -> Network:
         """The regression with the folds so weighted, as a network without hidden nodes."""
         steady = solve_ridge(np.tensordot(fold_weights, self.products, axes=1), self.structure.ridge_penalty)
         feedback = -np.atleast_1d(np.poly(_poles(self.structure.time_constants)))[1:]
-        return Layers.linear(np.append(self.gain * steady, np.linalg.solve(self.scaling.past_map, feedback)))
+        direct = np.append(self.gain * steady, np.linalg.solve(self.scaling.past_map, feedback))
+        return self.with_layers(Layers.linear(direct))
+
+    def with_layers(self, layers: Layers) -> Network:
+        return Network(self.structure.lags, self.scaling, layers)
 
 
 def through_lags(columns: FloatArray, time_constants: tuple[float, ...], record: Record) -> FloatArray:
@@ -74,27 +70,6 @@ def through_lags(columns: FloatArray, time_constants: tuple[float, ...], record:
         band = np.stack([np.ones(len(poles)), -np.roll(poles, -1)])
         columns = dtbtrs(band, columns * (1 - poles)[:, None], uplo="L", diag="U")[0]
     return columns
-
-
-def discount_levels(table: NDArray[Any], block_rows: int, level_weight: float) -> NDArray[Any]:
-    """Shrink each block's mean, so that least squares gives it only `level_weight` of its usual weight."""
-    starts = np.arange(0, len(table), block_rows)
-    lengths = np.diff(starts, append=len(table))
-    shrinkage = np.add.reduceat(table, starts) * ((1 - np.sqrt(level_weight)) / lengths)[:, None]
-    return table - np.repeat(shrinkage.astype(table.dtype), lengths, axis=0)
-
-
-def level_weight(errors: FloatArray, block_rows: int) -> float:
-    """The weight that generalised least squares gives to the mean errors of blocks.
-
-    Fuel and instruments drift, so a model's errors share a level that lasts for days. Plain least squares
-    bends the gains to explain it by whichever input happens to move slowly. Without drift, the two halves of a
-    block differ as much as they add up; the ratio of the two is the share of a block's mean that is not drift.
-    """
-    half = block_rows // 2
-    first, second = errors[: len(errors) // (2 * half) * 2 * half].reshape(-1, 2, half).mean(axis=2).T
-    ratio = np.mean((first - second) ** 2) / (np.mean((first + second) ** 2) + 1e-300)
-    return float(np.clip(ratio, 0.02, 1.0))
 
 
 def _poles(time_constants: tuple[float, ...]) -> FloatArray:

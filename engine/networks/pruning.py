@@ -1,7 +1,5 @@
 """Training the largest network, and taking away node after node while the smaller one will do."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from engine.core.arrays import FloatArray
@@ -17,43 +15,37 @@ from engine.networks.ftest import (
     published_verdict,
     validates_worse,
 )
-from engine.networks.levenberg import Stop
-from engine.networks.record import VALIDATION_FOLD
+from engine.networks.record import VALIDATION_FOLD, without_fold
 from engine.networks.settings import PruningTest
-from engine.networks.trainer import Budget, Trainer, without_fold
+from engine.networks.trainer import Budget, Lesson, Purpose, Trainer
 
 _FIRST = Budget(50_000, 30, 80)
 _RETRAINING = Budget(8_000, 5, 25)
-_PURPOSE = 2
 
 
-@dataclass(frozen=True, eq=False)
-class Pruning:
-    """The size that was kept, how it was reached, and why the largest network's training ended."""
-
-    nodes: int
-    trace: Trace
-    stop: Stop
-
-
-def prune(trainer: Trainer, weight_decay: float, progress: Progress) -> Pruning:
-    """The algorithm of Li et al. (2003): stop at the first smaller network that is rejected."""
-    settings, random = trainer.settings, trainer.random(_PURPOSE)
+def prune(trainer: Trainer, weight_decay: float, progress: Progress) -> tuple[int, Trace]:
+    """The number of nodes to keep. As in Li et al. (2003), the first network that is rejected ends it."""
+    settings, random = trainer.settings, trainer.random(Purpose.PRUNING)
     lesson = trainer.lesson(without_fold(VALIDATION_FOLD), weight_decay, _FIRST, settings.max_nodes, random)
     log = _Log(trainer, progress)
-    steps = trainer.steps(lesson, _FIRST, settings.max_nodes)
-    kept, stop = lesson.train(lesson.start(settings.max_nodes, random), steps, log.step)
+    kept, _ = lesson.train(lesson.start(settings.max_nodes, random), _FIRST, log.step)
     log.judge(kept)
-    while settings.pruning != PruningTest.NONE and (nodes := kept.layers.nodes - 1):
-        steps = _RETRAINING.steps(lesson.samples, nodes)
-        smaller, _ = lesson.train(lesson.without_cheapest_node(kept), steps, log.step)
-        if not log.verdict(smaller).verdict.accepted:
-            # A rejection ends the pruning, so it must not rest on training that was cut short.
-            smaller, _ = lesson.train(smaller.layers, trainer.steps(lesson, _FIRST, nodes), log.step)
+    while settings.pruning != PruningTest.NONE and kept.layers.nodes > 1:
+        smaller = _smaller(kept, lesson, log)
         if not log.judge(smaller).accepted:
             break
         kept = smaller
-    return Pruning(kept.layers.nodes, log.trace(), stop)
+    return kept.layers.nodes, log.trace()
+
+
+def _smaller(larger: Pass, lesson: Lesson, log: "_Log") -> Pass:
+    """The network with a node fewer. Only its size may get it rejected, not the amount of training."""
+    dropped = lesson.without_cheapest_node(larger)
+    trained, _ = lesson.train(dropped, _RETRAINING, log.step)
+    if log.accepts(trained):
+        return trained
+    untrained = Pass.of(dropped, lesson.samples)
+    return untrained if log.accepts(untrained) else lesson.train(trained.layers, _FIRST, log.step)[0]
 
 
 class _Log:
@@ -79,11 +71,14 @@ class _Log:
         self.progress(Update(f"Training {counted(nodes, 'hidden node')}", done, self.trace()))
 
     def judge(self, trained: Pass) -> Verdict:
-        self.steps.append(self.verdict(trained))
+        self.steps.append(self._tested(trained))
         self.judged.append(self._errors(trained))
         return self.steps[-1].verdict
 
-    def verdict(self, trained: Pass) -> PruningStep:
+    def accepts(self, trained: Pass) -> bool:
+        return self._tested(trained).verdict.accepted
+
+    def _tested(self, trained: Pass) -> PruningStep:
         errors, significance = self._errors(trained), self.settings.significance
         published, corrected, verdict = None, None, Verdict.START
         if self.judged:

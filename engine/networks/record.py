@@ -7,14 +7,15 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
-from engine.core.text import counted
+from engine.core.text import counted, quoted
 from engine.data.signals import Signals
 from engine.models.lags import row_ages, stretches
 from engine.models.ridge import FOLDS
 
 VALIDATION_FOLD = FOLDS - 1
-_FEWEST_TRAINING_ROWS = 20
-_FEWEST_VALIDATION_ROWS = 5
+ALL_FOLDS = np.ones(FOLDS)
+"""A weight for each fold."""
+_FEWEST_ROWS = {"training": 20, "validation": 5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,12 @@ class Record:
         training = total - total // FOLDS
         if validation_start is not None:
             training = int(measured[rows < validation_start].sum())
-        _check(packed, training, total - training)
+        for period, fewest in _FEWEST_ROWS.items():
+            if (count := training if period == "training" else total - training) < fewest:
+                raise InputError(_too_few_rows(signals, inputs, period, count, fewest))
+        if np.ptp(packed.target[measured]) == 0:
+            name = signals.target_tag.name
+            raise InputError(f"'{name}' never changes, so it cannot be modelled. Choose another target.")
         before = np.cumsum(measured) - measured
         folds = np.minimum(before * VALIDATION_FOLD // training, VALIDATION_FOLD)
         return cls(packed, inputs, rows, ages[rows], folds)
@@ -72,8 +78,12 @@ class Record:
         """The measured rows, but for the first of each stretch, which depend on what went on before it."""
         starts, stops = stretches(self.ages)
         lengths = np.repeat(stops - starts, stops - starts)
-        settled = self.measured & (self.ages >= np.minimum(round(settling_rows), lengths // 16))
+        settled = self.measured & (self.ages >= np.minimum(round(settling_rows), lengths // 8))
         return settled if len(np.unique(self.folds[settled])) == FOLDS else self.measured
+
+
+def without_fold(fold: int) -> FloatArray:
+    return np.where(np.arange(FOLDS) == fold, 0.0, 1.0)
 
 
 def varying_inputs(signals: Signals) -> tuple[int, ...]:
@@ -85,22 +95,19 @@ def varying_inputs(signals: Signals) -> tuple[int, ...]:
             distinct.setdefault(values.tobytes(), column)
     if not distinct:
         raise InputError(
-            f"No input changes while '{signals.target_tag.name}' is measured, so there is nothing to learn from. "
-            "Choose other inputs or load more data."
+            f"No input changes while '{signals.target_tag.name}' is measured, so there is nothing to learn "
+            "from. Choose other inputs or load more data."
         )
     return tuple(distinct.values())
 
 
-def _check(signals: Signals, training: int, validation: int) -> None:
-    name = signals.target_tag.name
-    for period, rows, fewest in (
-        ("training", training, _FEWEST_TRAINING_ROWS),
-        ("validation", validation, _FEWEST_VALIDATION_ROWS),
-    ):
-        if rows < fewest:
-            raise InputError(
-                f"The {period} period has {counted(rows, 'row')} with '{name}' and every input, and a model needs "
-                f"at least {fewest}. Load more data, lengthen the period, or untick inputs that are often missing."
-            )
-    if np.nanmin(signals.target) == np.nanmax(signals.target):
-        raise InputError(f"'{name}' never changes, so it cannot be modelled. Choose another target.")
+def _too_few_rows(signals: Signals, inputs: tuple[int, ...], period: str, rows: int, fewest: int) -> str:
+    missing = np.isnan(signals.inputs[:, inputs]).mean(axis=0)
+    patchy = [
+        signals.input_tags[inputs[place]].name for place in np.argsort(-missing) if missing[place] > 0.1
+    ]
+    remedy = f"Untick inputs that are often missing: {quoted(patchy)}" if patchy else "Load more data"
+    return (
+        f"The {period} period has {counted(rows, 'row')} with '{signals.target_tag.name}' and every input, "
+        f"and a model needs at least {fewest}. {remedy}."
+    )

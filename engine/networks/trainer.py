@@ -2,35 +2,44 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.models.model import Kind
-from engine.models.ridge import FOLDS
 from engine.networks.derivatives import Pass
 from engine.networks.layers import Layers
 from engine.networks.levenberg import Decay, Stop, minimise
 from engine.networks.linear import LinearFit
+from engine.networks.record import ALL_FOLDS, without_fold
 from engine.networks.samples import Samples
 from engine.networks.settings import NetworkSettings
 
-ALL_FOLDS = np.ones(FOLDS)
 OnStep = Callable[[Pass], None]
+
+_FEWEST_ROWS = 2_500
+_JUDGED_ROWS = 8_000
 
 
 def reporting(progress: Progress, update: Update) -> OnStep:
     return lambda _: progress(update)
 
 
-def without_fold(fold: int) -> FloatArray:
-    return ALL_FOLDS - np.eye(FOLDS)[fold]
+class Purpose(IntEnum):
+    """Each has random draws of its own, so that setting one stage by hand leaves the others as they were."""
+
+    JUDGING = 0
+    DECAY = 1
+    PRUNING = 2
+    MEMBER = 3
+    REFIT = 4
 
 
 @dataclass(frozen=True)
 class Budget:
-    """What one network's training may cost, in millions of multiplications, so that a seed fixes the result.
+    """What one network's training may cost: in millions of multiplications, so that a seed fixes the result.
 
     Small problems get more steps, up to `most_steps`. Large ones get `fewest_steps`, on fewer rows.
     """
@@ -44,13 +53,14 @@ class Budget:
         return int(np.clip(affordable, self.fewest_steps, self.most_steps))
 
     def rows(self, samples: Samples, nodes: int) -> int:
-        return max(int(self.work * 1e6 / (_row_cost(samples, nodes) * self.fewest_steps)), 2_500)
+        return max(int(self.work * 1e6 / (_row_cost(samples, nodes) * self.fewest_steps)), _FEWEST_ROWS)
 
 
 def _row_cost(samples: Samples, nodes: int) -> float:
     """JᵀJ, and the slower work of filling the Jacobian and stepping through time in the same currency."""
     weights = (nodes + 1) * (samples.width + 1)
-    filling = 80 if samples.ages is None else 200 * len(samples.target) / (len(samples.target) - samples.lead)
+    steps = len(samples.target)
+    filling = 80 if samples.ages is None else 200 * steps / (steps - samples.lead)
     return weights**2 / 2 + filling * (weights + 40)
 
 
@@ -60,20 +70,25 @@ def _loop_cost(samples: Samples) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """The rows that a network learns from, and the linear model of those rows towards which it decays."""
+    """The rows that a network learns from, and the linear model of those rows towards which it decays.
+
+    `steps`, where the user has set it, takes the place of any budget's.
+    """
 
     samples: Samples
     decay: Decay
+    steps: int | None = None
 
     def start(self, nodes: int, random: np.random.Generator) -> Layers:
         """The linear model, with random nodes that as yet add little to it."""
         width = self.samples.width
-        hidden = random.normal(0, 1 / np.sqrt(width - 1), (nodes, width))
+        hidden = random.normal(0, 1 / np.sqrt(width - 1), (nodes, width)) * self.decay.column_units
         hidden[:, 0] = random.normal(0, 0.7, nodes)
         output = random.normal(0, 0.05 * self.decay.gain / np.sqrt(nodes), nodes)
         return Layers(hidden, output, self.decay.linear.direct)
 
-    def train(self, layers: Layers, steps: int, on_step: OnStep) -> tuple[Pass, Stop]:
+    def train(self, layers: Layers, budget: Budget, on_step: OnStep) -> tuple[Pass, Stop]:
+        steps = self.steps or budget.steps(self.samples, layers.nodes)
         return minimise(layers, self.samples, self.decay, steps, on_step)
 
     def without_cheapest_node(self, trained: Pass) -> Layers:
@@ -83,24 +98,18 @@ class Lesson:
         says how the others make up for it.
         """
         layers = trained.layers
-        _, units, strengths = (term[layers.hidden.size :] for term in self.decay.terms(layers.nodes))
-        curvature = trained.normal_equations()[0][layers.hidden.size :, layers.hidden.size :] * np.outer(
-            units, units
-        )
+        outer = slice(layers.hidden.size, None)
+        strengths = self.decay.terms(layers.nodes)[2][outer]
+        curvature = trained.normal_equations()[0][outer, outer] * self.decay.gain**2
+        # The small share of the diagonal covers the rounding of the float32 products.
         inverse = np.linalg.inv(curvature + np.diag(strengths + 1e-6 * curvature.diagonal() + 1e-12))
         node = int(np.argmin(layers.output**2 / inverse.diagonal()[: layers.nodes]))
-        outer = (
-            np.append(layers.output, layers.direct)
-            - layers.output[node] * inverse[node] / inverse[node, node]
-        )
-        output, direct = np.delete(outer[: layers.nodes], node), outer[layers.nodes :]
+        solved = layers.vector()[outer] - layers.output[node] * inverse[node] / inverse[node, node]
         hidden = np.delete(layers.hidden, node, axis=0)
+        made_up = Layers(hidden, np.delete(solved[: layers.nodes], node), solved[layers.nodes :])
         # In a free run that solution is only a linearisation, and can be worse than none.
-        choices = (
-            Layers(hidden, output, direct),
-            Layers(hidden, np.delete(layers.output, node), layers.direct),
-        )
-        return min(choices, key=lambda choice: Pass.of(choice, self.samples).loss)
+        bare = Layers(hidden, np.delete(layers.output, node), layers.direct)
+        return min(made_up, bare, key=lambda choice: Pass.of(choice, self.samples).loss)
 
 
 class Trainer:
@@ -111,11 +120,10 @@ class Trainer:
         self.free_running = Samples.free_running(linear)
         self.samples = Samples.one_step(linear) if settings.kind == Kind.NARX else self.free_running
         # Weight decay is stated relative to the linear model's error, so that it suits any noise level.
-        self._linear_loss = Pass.of(linear.layers(ALL_FOLDS), self.samples).loss
+        self._linear_loss = Pass.of(linear.network(ALL_FOLDS).layers, self.samples).loss
 
-    def random(self, *purpose: int) -> np.random.Generator:
-        """A generator of its own for each purpose, so that changing one stage leaves the others' draws alone."""
-        return np.random.default_rng([self.settings.seed, *purpose])
+    def random(self, purpose: Purpose, place: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self.settings.seed, purpose, place])
 
     def lesson(
         self,
@@ -125,13 +133,11 @@ class Trainer:
         nodes: int,
         random: np.random.Generator,
     ) -> Lesson:
-        samples = self.samples.of_folds(fold_weights)
-        decay = Decay(weight_decay * self._linear_loss, self.linear.layers(fold_weights), self.linear.gain)
-        return Lesson(samples.thinned(budget.rows(samples, nodes), random), decay)
+        samples, start = self.samples.of_folds(fold_weights), self.linear.network(fold_weights)
+        decay = Decay(weight_decay * self._linear_loss, start.layers, self.linear.gain, start.order)
+        return Lesson(samples.thinned(budget.rows(samples, nodes), random), decay, self.settings.max_steps)
 
-    def steps(self, lesson: Lesson, budget: Budget, nodes: int) -> int:
-        return self.settings.max_steps or budget.steps(lesson.samples, nodes)
-
-    def fold(self, fold: int, most_rows: int = 8_000) -> Samples:
+    def fold(self, fold: int) -> Samples:
         """One fold's rows, to be run free."""
-        return self.free_running.of_folds(np.eye(FOLDS)[fold]).thinned(most_rows, self.random(0, fold))
+        samples = self.free_running.of_folds(1 - without_fold(fold))
+        return samples.thinned(_JUDGED_ROWS, self.random(Purpose.JUDGING, fold))

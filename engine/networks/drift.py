@@ -1,0 +1,31 @@
+"""Keeping the plant's drift out of the gains.
+
+Fuel and instruments drift, so a model's errors share a level that lasts for days. Plain least squares bends
+the gains to explain that level by whichever input happens to move slowly. Generalised least squares gives the
+mean error of a block of rows less weight than the errors about that mean.
+"""
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+
+_LEAST_WEIGHT = 0.02
+
+
+def level_weight(errors: FloatArray, block_rows: int) -> float:
+    """The share of the variance of the blocks' mean errors that is not drift.
+
+    Without drift, the mean errors of a block's two halves differ by as much as they add up to.
+    """
+    half = block_rows // 2
+    first, second = errors[: len(errors) // (2 * half) * 2 * half].reshape(-1, 2, half).mean(axis=2).T
+    ratio = np.mean((first - second) ** 2) / (np.mean((first + second) ** 2) + 1e-300)
+    return float(np.clip(ratio, _LEAST_WEIGHT, 1.0))
+
+
+def discount_levels(table: FloatArray, block_rows: int, weight: float) -> FloatArray:
+    """Shrink each block's mean, so that least squares gives it only `weight` of its usual weight."""
+    starts = np.arange(0, len(table), block_rows)
+    lengths = np.diff(starts, append=len(table))
+    shrinkage = np.add.reduceat(table.T, starts, axis=1) * ((1 - np.sqrt(weight)) / lengths)
+    return np.asarray(table - np.repeat(shrinkage, lengths, axis=1).T, dtype=np.float64)
