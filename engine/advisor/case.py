@@ -45,11 +45,18 @@ class Case:
         return fingerprint(self.unit.fingerprint, self.settings.limits, self.settings.seed)
 
     @property
+    def savings_fingerprint(self) -> str:
+        return fingerprint(self.limits_fingerprint, self.location)
+
+    @property
     def advice_fingerprint(self) -> str:
         end = self.settings.replay and self.settings.replay.end
         return fingerprint(self.limits_fingerprint, self.dataset, end, self.settings.o2_price)
 
     @property
+    def record_fingerprint(self) -> str:
+        return fingerprint(self.unit.fingerprint, self.history, self.dataset)
+
+    @property
     def proof_fingerprint(self) -> str:
-        periods = self.settings.before, self.settings.after
-        return fingerprint(self.unit.fingerprint, self.history, self.dataset, periods)
+        return fingerprint(self.record_fingerprint, self.settings.before, self.settings.after)

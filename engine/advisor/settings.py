@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from engine.core.errors import InputError
 from engine.core.text import figure
@@ -23,6 +23,10 @@ class Limit:
     low: float | None = None
     high: float | None = None
     step: float | None = None
+
+    @property
+    def bounded(self) -> bool:
+        return self.low is not None or self.high is not None
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -58,6 +62,13 @@ class AdvisorSettings:
 
     def limit(self, tag: str) -> Limit:
         return self.limits.get(tag, Limit())
+
+    def with_period(self, field: str, period: Period | None) -> Self:
+        """Set `replay`, `before` or `after`."""
+        if period and period.start > period.end:
+            raise InputError("The period would end before it begins. Change its other end first.")
+        change: dict[str, Any] = {field: None if period == Period(-math.inf, math.inf) else period}
+        return replace(self, **change)
 
     def with_limit(self, tag: str, limit: Limit) -> Self:
         low, high = limit.bounds

@@ -56,5 +56,7 @@ def out_of_date(result: Result, case: Case | None) -> bool:
             return result.fingerprint != case.advice_fingerprint
         case Proof():
             return result.fingerprint != case.proof_fingerprint
-        case _:
+        case Savings():
+            return result.fingerprint != case.savings_fingerprint
+        case BandTable():
             return result.fingerprint != case.limits_fingerprint

@@ -100,8 +100,10 @@ class Rows:
         lone = [
             episode
             for episode in episodes
-            if ((episode in longest or episode.stop >= len(self.positions))
-            and episode.rows > _STANDING_OUT * usual)
+            if (
+                (episode in longest or episode.stop >= len(self.positions))
+                and episode.rows > _STANDING_OUT * usual
+            )
             or (lone_if_ongoing and episode.stop >= len(self.positions))
         ]
         alike = [episode for episode in episodes if episode not in lone]

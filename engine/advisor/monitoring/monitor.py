@@ -148,7 +148,7 @@ def _estimate(watch: Watch, expected: FloatArray) -> FloatArray:
     # A block's offset is known only once the block is over.
     modelled = expected + np.append(0.0, offsets)[np.arange(len(expected)) // size]
     modelled[np.pad(recording.prepared.excluded, (0, ahead), "edge")] = np.nan
-    return np.where(np.isfinite(measured), measured, modelled.clip(0))
+    return np.asarray(np.where(np.isfinite(measured), measured, modelled.clip(0)))
 
 
 def _steps(recording: Recording, period_rows: int, ahead: int) -> FloatArray:

@@ -60,6 +60,11 @@ class Advice:
     def cut(self) -> float:
         return self.nox.now - self.nox.expected
 
+    def reason(self, control: str) -> str:
+        """Why the control stays, and the step test that would settle it."""
+        test = self.step_tests.get(control)
+        return self.withheld[control] + (f" Step test: {test}" if test else "")
+
     @property
     def sentence(self) -> str:
         nox = self.nox

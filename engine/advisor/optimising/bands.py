@@ -6,16 +6,18 @@ import numpy as np
 
 from engine.advisor.case import Case
 from engine.advisor.optimising.advice import NO_CONTROLS
-from engine.advisor.optimising.bounds import bounds_of, check_limits, round_size
+from engine.advisor.optimising.bounds import bounds_of, check_limits, limits_of, round_size
 from engine.advisor.optimising.deciding import decide
 from engine.advisor.optimising.evidence import Evidence, gather_evidence
 from engine.advisor.optimising.surface import Surface
 from engine.advisor.series import evenly
 from engine.advisor.settings import AdvisorSettings
+from engine.advisor.unit import Unit
+from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.text import figure, with_unit
+from engine.core.text import counted, figure, with_unit
 from engine.data.tags import Tag
 
 _FEWEST_BANDS = 5
@@ -42,14 +44,25 @@ class Band:
 
 @dataclass(frozen=True)
 class BandTable:
-    """`withheld` says why a control has no best setting in any band."""
+    """`withheld` says why a control has no best setting in any band, and `limits` states those kept."""
 
     load: Tag
     controls: tuple[Tag, ...]
     outputs: tuple[Tag, ...]
     bands: tuple[Band, ...]
     withheld: dict[str, str]
+    limits: dict[str, str]
     fingerprint: str
+
+    @property
+    def sentence(self) -> str:
+        cuts = [band.nox_usual - band.outputs[0] for band in self.bands if not np.isnan(band.best).all()]
+        if not cuts:
+            return "In no load band can better settings than the usual ones be advised."
+        return (
+            f"In {len(cuts)} of {counted(len(self.bands), 'load band')} these settings should cut "
+            f"'{self.outputs[0].name}', by up to {amount(max(cuts), self.outputs[0], 2)}."
+        )
 
     @property
     def headers(self) -> list[str]:
@@ -99,8 +112,15 @@ def band_table(case: Case, progress: Progress = silent) -> BandTable:
         (unit.target, *unit.constraint_tags),
         tuple(bands),
         {tag.name: known.doubt for tag, known in doubts if known.doubt},
+        _limits_kept(unit, settings),
         case.limits_fingerprint,
     )
+
+
+def _limits_kept(unit: Unit, settings: AdvisorSettings) -> dict[str, str]:
+    ranges = {tag: settings.limit(tag.name).bounds for tag in unit.control_tags}
+    ranges |= {model.target_tag: limits_of(model, settings) for model in unit.models[1:]}
+    return {tag.label: bounds_text(*ends, tag) for tag, ends in ranges.items() if np.isfinite(ends).any()}
 
 
 def _band(evidence: Evidence, settings: AdvisorSettings, rows: FloatArray, low: float, high: float) -> Band:

@@ -14,6 +14,7 @@ from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.study.trained import TrainedModel
 
+_STOPS = 40
 _USUAL_RANGE = (0.05, 0.95)
 _CONFIDENCE = 0.95
 _NEAR_SHARE = 0.15
@@ -22,17 +23,13 @@ _FEWEST_NEAR = 40
 
 @dataclass(frozen=True)
 class Guard:
-    """A constraint's `low` and `high` limits, and the narrower `floor` and `ceiling` that its model must keep.
-
-    `given` is False where the operator set no limit, so that the output's usual range applies.
-    """
+    """A constraint's `low` and `high` limits, and the narrower `floor` and `ceiling` that its model must keep."""
 
     low: float
     high: float
     floor: float
     ceiling: float
     spread: float
-    given: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +65,24 @@ def check_limits(unit: Unit, settings: AdvisorSettings) -> None:
 
 def bounds_of(evidence: Evidence, surface: Surface, settings: AdvisorSettings) -> Bounds:
     unit, present = evidence.unit, surface.present
-    usual = evidence.habits.usual(surface.points).mean(axis=0)
-    rows = []
-    for tag, known, now, habit in zip(unit.control_tags, evidence.controls, present, usual, strict=False):
-        limit = settings.limit(tag.name)
-        (lowest, highest), step = limit.bounds, np.inf if limit.step is None else limit.step
-        low = max(lowest, known.lowest, habit + known.below, now - step)
-        high = min(highest, known.highest, habit + known.above, now + step)
-        rows.append((low, high, round_size((known.highest - known.lowest) / 40), lowest <= now <= highest))
-    table = np.array(rows).reshape(-1, 4)
+    limits = [settings.limit(tag.name) for tag in unit.control_tags]
+    lowest, highest = np.array([limit.bounds for limit in limits]).reshape(-1, 2).T
+    steps = np.array([np.inf if limit.step is None else limit.step for limit in limits])
+    covered_low, covered_high = evidence.ranges(surface.points)
+    grain = np.array([round_size((known.highest - known.lowest) / _STOPS) for known in evidence.controls])
+    # Advice is in round numbers, or else exactly at a limit that the operator typed.
+    low = np.maximum(lowest, _on_grain(np.maximum(covered_low, present - steps), grain, np.ceil))
+    high = np.minimum(highest, _on_grain(np.minimum(covered_high, present + steps), grain, np.floor))
     modelled = surface.modelled(surface.unmoved[None])[1:, 0]
     guards = tuple(
         _guard(model, settings, now, offset)
         for model, now, offset in zip(unit.models[1:], modelled, surface.offsets[1:], strict=True)
     )
-    return Bounds(table[:, 0], table[:, 1], table[:, 2], table[:, 3] > 0, guards)
+    return Bounds(low, high, grain, (lowest <= present) & (present <= highest), guards)
+
+
+def _on_grain(values: FloatArray, grain: FloatArray, rounding: np.ufunc) -> FloatArray:
+    return np.asarray((rounding((values / grain).round(6)) * grain).round(10))
 
 
 def round_size(size: float) -> float:
@@ -93,23 +93,25 @@ def round_size(size: float) -> float:
     return float(max(factor * power for factor in (1, 2, 5) if factor * power <= size * (1 + 1e-9)))
 
 
-def usual_range(model: TrainedModel) -> tuple[float, float]:
-    """The limits of a constraint for which none is given. No emission can be too low."""
+def limits_of(model: TrainedModel, settings: AdvisorSettings) -> tuple[float, float]:
+    """A constraint's limits: the operator's, or else its usual range. No emission can be too low."""
+    emission = model.target_tag.quantity.is_emission
+    if settings.limit(model.target).bounded:
+        low, high = settings.limit(model.target).bounds
+        return -np.inf if emission and low <= 0 < high < np.inf else low, high
     low, high = (float(f"{value:.4g}") for value in np.quantile(finite(model.signals.target), _USUAL_RANGE))
-    return -np.inf if model.target_tag.quantity.is_emission else low, high
+    return -np.inf if emission else low, high
 
 
 def _guard(model: TrainedModel, settings: AdvisorSettings, now: FloatArray, offset: float) -> Guard:
-    given = settings.limit(model.target).bounds != (-np.inf, np.inf)
-    low, high = settings.limit(model.target).bounds if given else usual_range(model)
-    if model.target_tag.quantity.is_emission and low <= 0:
-        low = -np.inf
+    low, high = limits_of(model, settings)
     under, over = _margin(model, low, -1), _margin(model, high, 1)
     # Today's offset may not last, or hold at other settings, so it can only make the margin wider.
     floor, ceiling = low + max(under, under / 2 - offset), high - max(over, over / 2 + offset)
-    if not given:
+    if not settings.limit(model.target).bounded:
+        # A limit that nobody set must not force a move: it is enough to make nothing worse.
         floor, ceiling = min(floor, now.min()), max(ceiling, now.max())
-    return Guard(low, high, floor, ceiling, float(np.std(finite(model.signals.target))), given)
+    return Guard(low, high, floor, ceiling, float(np.std(finite(model.signals.target))))
 
 
 def _margin(model: TrainedModel, limit: float, side: int) -> float:

@@ -48,6 +48,14 @@ class Evidence:
     controls: tuple[ControlEvidence, ...]
     noise: float
 
+    def ranges(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """From where to where each control has been run in conditions like those of these rows."""
+        usual = self.habits.usual(points).mean(axis=0)[: len(self.controls)]
+        pairs = list(zip(self.controls, usual, strict=True))
+        low = [max(known.lowest, habit + known.below) for known, habit in pairs]
+        high = [min(known.highest, habit + known.above) for known, habit in pairs]
+        return np.array(low), np.array(high)
+
 
 def gather_evidence(unit: Unit, progress: Progress) -> Evidence:
     progress(Update("Studying how the controls have moved", 0.0))

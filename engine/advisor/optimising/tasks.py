@@ -15,6 +15,8 @@ from engine.core.arrays import FloatArray
 from engine.core.text import figure, listed
 from engine.evaluation.insight import operating_points, step_response
 
+TASK_HEADERS = ("Move", "Wait", "Expect", "Watch", "When to go back")
+
 _SETTLED_WITHIN = 0.05
 _WAIT_GRAIN_S = 300.0
 
@@ -32,6 +34,10 @@ class Task:
     expect: str
     watch: str
     go_back: str
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        return self.move, self.wait, self.expect, self.watch, self.go_back
 
 
 def plan_tasks(

@@ -16,6 +16,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.core.text import figure
 from engine.data.tags import Tag
+from engine.data.timeline import position_text
 from engine.models.ridge import spreads
 
 _FEWEST_BLOCKS = 3
@@ -45,6 +46,7 @@ class Proof:
     """
 
     target: Tag
+    periods: tuple[str, str]
     before: float
     change: float
     margin: float
@@ -66,6 +68,28 @@ class Proof:
             if abs(self.change) > self.margin
             else f"{told} That is within the noise, and proves nothing."
         )
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        def signed(change: float) -> str:
+            return "+" * (change > 0) + amount(change, self.target)
+
+        return [
+            ("Before", self.periods[0]),
+            ("After", self.periods[1]),
+            (
+                "At matched conditions",
+                f"{figure(self.before, 3)} to {amount(self.before + self.change, self.target)}",
+            ),
+            (
+                "Change, 90% interval",
+                f"{signed(self.change - self.margin)} to {signed(self.change + self.margin)}",
+            ),
+            ("Change of the plain means", signed(self.raw_change)),
+            ("Expected from the settings", signed(self.modelled)),
+            ("Share of 'after' matched", f"{self.matched:.0%}"),
+            *((m.tag.label, f"{figure(m.before, 3)} to {amount(m.after, m.tag)}") for m in self.controls),
+        ]
 
 
 def prove(case: Case, progress: Progress = silent) -> Proof:
@@ -104,6 +128,7 @@ def prove(case: Case, progress: Progress = silent) -> Proof:
     drift = _drift(unit, before, after)
     return Proof(
         unit.target,
+        (_period_text(first, record), _period_text(second, record)),
         float(weights @ baseline),
         change,
         # Student's factor for the few groups that judge the scatter, and the normal one for the drift.
@@ -117,6 +142,11 @@ def prove(case: Case, progress: Progress = silent) -> Proof:
         ),
         case.proof_fingerprint,
     )
+
+
+def _period_text(period: Period, record: Record) -> str:
+    ends = np.clip([period.start, period.end], record.positions[0], record.positions[-1])
+    return " to ".join(position_text(end, record.time_axis) for end in ends)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,12 @@ class Record:
     measured: FloatArray
     expected: FloatArray
 
+    @property
+    def last_periods(self) -> tuple[Period, Period]:
+        """The last two fifths of the rows, as a place from which to drag the periods before and after."""
+        first, border, last = np.quantile(self.positions, [0.6, 0.8, 1], method="lower").tolist()
+        return Period(first, border - self.spacing), Period(border, last)
+
 
 def whole_record(case: Case) -> Record:
     """Without clocks, nothing says how the two lie to each other, and the watched data stands alone."""

@@ -27,14 +27,16 @@ class Savings:
     margin: float
     moments: int
     advised: int
+    location: Location
     fingerprint: str
 
-    def sentence(self, location: Location) -> str:
+    @property
+    def sentence(self) -> str:
         if not self.advised:
             return f"At none of {self.moments} moments of the history would a move have been advised."
         saved = f"{self.share:.1%} of the NOx, give or take {100 * self.margin:.1f} points"
         basis = f"It is the model's estimate, from advice at {self.advised} of {self.moments} moments."
-        if location is Location.STACK:
+        if self.location is Location.STACK:
             return f"Following the advice would have saved {saved}. {basis}"
         # Reagent goes with inlet less outlet NOx, and the outlet is held at its set-point.
         return (
@@ -66,4 +68,6 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     share = float(weights @ cuts) / total
     sampling = _Z_90 * np.linalg.norm(weights * (cuts - share * nox)) / total
     margin = float(np.hypot(weights @ margins / total, sampling))
-    return Savings(share, margin, len(points), int(np.count_nonzero(cuts)), case.limits_fingerprint)
+    return Savings(
+        share, margin, len(points), int(np.count_nonzero(cuts)), case.location, case.savings_fingerprint
+    )

@@ -1,0 +1,160 @@
+"""The advisor's sheets: monitoring, advice, the table for the control room, proof, and the log."""
+
+from pathlib import Path
+
+from engine.advisor import log
+from engine.advisor.case import Case
+from engine.advisor.monitoring.monitor import Monitoring
+from engine.advisor.optimising.advice import Advice
+from engine.advisor.optimising.bands import BandTable
+from engine.advisor.optimising.tasks import TASK_HEADERS
+from engine.advisor.state import Result, out_of_date
+from engine.core.errors import InputError
+from engine.core.text import with_unit
+from engine.core.thinning import block_means
+from engine.data.timeline import position_text
+from engine.project.project import Project
+from engine.reports.book import Book
+from engine.reports.cells import Styled
+from engine.reports.charts import xy_chart
+from engine.reports.sheet import Sheet
+
+_MOST_SERIES_ROWS = 1500
+_NEVER_CONTROLS = "Fluewise advises and never controls. Every move is the operator's decision."
+
+
+def add_advice(book: Book, project: Project) -> None:
+    """A sheet for each result that the project holds."""
+    state, writer = project.advisor, _Writer(book, project)
+    if state.monitoring:
+        writer.monitoring(state.monitoring)
+    if state.advice:
+        writer.advice(state.advice)
+    if state.bands:
+        writer.bands(state.bands)
+    if state.proof or state.savings:
+        writer.proof()
+    if state.log:
+        sheet = book.sheet("Advice log")
+        sheet.title("Accepted and declined advice")
+        sheet.table(log.HEADERS, (entry.row for entry in state.log), freeze=True)
+
+
+def write_band_table(project: Project, path: Path) -> None:
+    """The table by load band alone, on one page."""
+    if project.advisor.bands is None:
+        raise InputError("There is no table to print. Work it out first.")
+    book = Book()
+    _Writer(book, project).bands(project.advisor.bands)
+    book.save(path)
+
+
+class _Writer:
+    def __init__(self, book: Book, project: Project) -> None:
+        self._book, self._state = book, project.advisor
+        self._simulated = bool(project.data and project.data.dataset.simulated)
+        self._case: Case | None
+        try:
+            self._case = project.advisor.case(project.data, project.study)
+        except InputError:
+            self._case = None
+
+    def monitoring(self, found: Monitoring) -> None:
+        sheet = self._sheet("Monitoring", "Monitoring", found.sentence)
+        self._caveats(sheet, found, found.warnings)
+        if found.events:
+            rows = [
+                [
+                    position_text(e.start, found.time_axis),
+                    position_text(e.end, found.time_axis),
+                    e.kind,
+                    e.message,
+                ]
+                for e in found.events
+            ]
+            sheet.table(["From", "To", "Kind", "What happened"], rows)
+        size, target = -(-found.now // _MOST_SERIES_ROWS), found.signals.target_tag
+        series = self._book.sheet("Monitored NOx", landscape=False)
+        averaged = f"Each row is the mean of {size} rows." if size > 1 else ""
+        series.title(f"{with_unit(target.name, target.unit)}, measured and expected", averaged)
+        places = found.positions[: found.now : size]
+        stamps = (1000 * places).astype("datetime64[ms]") if found.time_axis else places.astype(int) + 1
+        columns = [
+            block_means(values[: found.now], size) for values in (found.signals.target, found.expected)
+        ]
+        headers = ["Time" if found.time_axis else "Row", "Measured", "Expected"]
+        block = series.table(headers, zip(stamps, *columns, strict=True), freeze=True)
+        axes = ("" if found.time_axis else "Row", with_unit(target.name, target.unit))
+        sheet.add_chart(xy_chart(block, 0, [1, 2], "Measured, and expected from the settings", axes))
+
+    def advice(self, advice: Advice) -> None:
+        sheet = self._sheet(
+            "Advice", f"Advice for {position_text(advice.position, advice.time_axis)}", advice.sentence
+        )
+        self._caveats(sheet, advice, advice.warnings)
+        if advice.tasks:
+            sheet.heading("Tasks, in order")
+            sheet.table(TASK_HEADERS, (task.row for task in advice.tasks))
+            sheet.paragraph(_NEVER_CONTROLS)
+        if advice.withheld:
+            sheet.heading("Controls that stay")
+            sheet.facts((name, advice.reason(name)) for name in advice.withheld)
+        sheet.heading("Steady values")
+        rows = [
+            (with_unit(each.tag.label, each.tag.unit), each.now, each.expected) for each in advice.outcomes
+        ]
+        sheet.table(["Output", "Now", "Expected"], rows)
+        if advice.trade_off:
+            nox = with_unit("Lowest NOx", advice.nox.tag.unit)
+            sheet.heading("NOx against efficiency")
+            block = sheet.table(
+                ["O2 (%)", nox, "Efficiency gained (points)", "Keeps the limits"],
+                ([p.oxygen, p.nox, p.efficiency, "Yes" if p.allowed else "No"] for p in advice.trade_off),
+                ["0.00", "", "+0.00;-0.00;0.00"],
+            )
+            axes = ("Efficiency gained (points)", nox)
+            sheet.add_chart(xy_chart(block, 2, [1], "The lowest NOx at each O2 level", axes, markers=True))
+
+    def bands(self, table: BandTable) -> None:
+        sheet = self._sheet("Load bands", "Best settings by load band", table.sentence)
+        self._caveats(sheet, table)
+        settings = range(1, len(table.controls) + 1)
+        rows = [
+            [Styled(value, "General", bold=column in settings) for column, value in enumerate(row)]
+            for row in table.rows
+        ]
+        sheet.table(table.headers, rows)
+        sheet.paragraph(f"The values hold at steady load. Move one control at a time. {_NEVER_CONTROLS}")
+        if table.limits:
+            sheet.heading("Limits that the table keeps")
+            sheet.facts(table.limits.items())
+        if table.withheld:
+            sheet.heading("Controls that are run as usual")
+            sheet.facts(table.withheld.items())
+
+    def proof(self) -> None:
+        sheet = self._sheet("Proof", "What has been saved, and what could be")
+        if proof := self._state.proof:
+            sheet.heading("Before and after a change")
+            sheet.paragraph(proof.sentence)
+            self._caveats(sheet, proof)
+            sheet.facts(proof.facts)
+        if savings := self._state.savings:
+            sheet.heading("Over the history")
+            sheet.paragraph(savings.sentence)
+            self._caveats(sheet, savings)
+
+    def _sheet(self, name: str, title: str, subtitle: str = "") -> Sheet:
+        sheet = self._book.sheet(name)
+        sheet.title(title, subtitle)
+        if self._simulated:
+            sheet.paragraph("The data is simulated. These results describe no real plant.", "warning")
+        return sheet
+
+    def _caveats(self, sheet: Sheet, result: Result, warnings: tuple[str, ...] = ()) -> None:
+        if out_of_date(result, self._case):
+            sheet.paragraph(
+                "Out of date: the models, the data or the settings have changed since.", "warning"
+            )
+        for warning in dict.fromkeys([*warnings, *(self._case.unit.warnings if self._case else ())]):
+            sheet.paragraph(warning, "warning")

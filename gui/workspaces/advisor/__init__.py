@@ -1,0 +1,1 @@
+"""The Advisor tab: is something wrong, and what should I move?"""

@@ -1,0 +1,145 @@
+"""The Monitor page: measured and expected NOx, the events, and why NOx changed between two moments."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+
+from engine.advisor.case import Case
+from engine.advisor.monitoring.events import Event, EventKind
+from engine.advisor.monitoring.explaining import explain_change
+from engine.advisor.monitoring.monitor import Monitoring, monitor
+from engine.advisor.settings import Location, Period
+from engine.advisor.state import out_of_date
+from engine.core.errors import InputError
+from engine.core.text import with_unit
+from engine.data.timeline import position_text
+from gui.widgets.cells import Cell
+from gui.widgets.colours import Tone, colour
+from gui.widgets.controls import column, label, split
+from gui.workspace import Workspace
+from gui.workspaces.advisor.page import Page, TextTable, edit_settings
+from gui.workspaces.advisor.periods import TimePlot
+
+_TONES = {EventKind.LIMIT: Tone.BAD, EventKind.SHIFT: Tone.BAD}
+_MOST_SHADED = 60
+
+
+class MonitorPage(Page):
+    action = "Check the data"
+    action_tip = "Compare NOx with what the settings explain, and check the sensors and the permit."
+    uses_replay = True
+
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        form = self.form
+        tip = "Zoom the trend to a period, and check it as if its end were now."
+        form.add(tab.button("Replay the zoomed period", tip, self._replay_view))
+        form.heading("Permit")
+        tip = "The limit at the stack, in the unit of the NOx tag and at its reference oxygen."
+        self.permit = form.number("permit", "Limit", tip, (0.01, 1e5), decimals=2, none="None")
+        self.permit.setSingleStep(10)
+        tip = "The permit's averaging period. Every period of this length is checked, not only whole hours."
+        self.minutes = form.number("permit_minutes", "Averaged over", tip, (1, 44_640), unit="min")
+        tip = "A smaller shift of NOx is never reported. Where NOx often wanders, it takes a larger one."
+        form.fold().number("smallest_shift_percent", "Smallest shift", tip, (1, 100), unit="%")
+        self.plot, self.events, self.causes, self.change = TimePlot(), TextTable(2), TextTable(1), label()
+        self.markers: list[Any] = []
+        self._drawn: tuple[Monitoring | None, str] | None = None
+        self.events.picked.connect(self._zoom_to)
+        below = split((self.events, 3), (column(self.change, self.causes), 2))
+        self.box.addWidget(split((self.plot, 5), (below, 4), vertical=True))
+
+    def act(self) -> None:
+        self.work_out(self.action, monitor, "monitoring")
+
+    def refresh(self, case: Case) -> None:
+        found = self.state.monitoring
+        for field in (self.permit, self.minutes):
+            field.setEnabled(case.location is Location.STACK)
+        invitation = "Load the latest export, or check the project's own data."
+        self.announce(
+            case, found.sentence if found else invitation, [found], *(found.warnings if found else ())
+        )
+        # Drawing again would undo the user's zoom.
+        if self._drawn != (found, colour(Tone.INK).name()):
+            self._drawn = found, colour(Tone.INK).name()
+            self.plot.begin(
+                found.signals.target_tag if found else case.unit.target, not found or found.time_axis
+            )
+            self.markers = []
+            if found:
+                self._draw(found)
+            rows = [_event_row(event, found.time_axis) for event in found.events] if found else []
+            self.events.fill(["When", "Event", "Evidence"], rows)
+        self._explain()
+
+    def _draw(self, found: Monitoring) -> None:
+        plot, now = self.plot, found.now
+        x = plot.places(found.positions)
+        low, high = found.expected - found.half_width, found.expected + found.half_width
+        plot.line(x[:now], found.signals.target, "Measured", Tone.INK)
+        plot.line(x[:now], found.expected[:now], "Expected", 0)
+        plot.band(x[:now], low[:now], high[:now], "90% interval", 0)
+        if found.stood_in.any():
+            plot.points(
+                x[:now][found.stood_in], found.estimate[:now][found.stood_in], "Model standing in", 3, size=4
+            )
+        ahead, width = found.estimate[now - 1 :], found.half_width[now - 1 :]
+        plot.line(x[now - 1 :], ahead, "Forecast", 2, width=2)
+        plot.band(x[now - 1 :], ahead - width, ahead + width, "", 2)
+        if found.permit is not None:
+            plot.line(x, found.permit_mean, "Permit mean", 1)
+            plot.level(found.permit, "Permit limit", Tone.BAD)
+        for event in found.events:
+            for span in event.spans[-_MOST_SHADED:]:
+                brush, pen = colour(_TONES.get(event.kind, Tone.WARNING), 0.13), pg.mkPen(None)
+                plot.add(
+                    pg.LinearRegionItem(plot.places(span), brush=brush, pen=pen, movable=False)
+                ).setZValue(-20)
+        for name, row in (("A", 3 * (now - 1) // 4), ("B", now - 1)):
+            pen, options = (
+                pg.mkPen(colour(Tone.MUTED), width=2),
+                {"position": 0.95, "color": colour(Tone.INK)},
+            )
+            marker = pg.InfiniteLine(
+                x[row], movable=True, bounds=x[[0, now - 1]], pen=pen, label=name, labelOpts=options
+            )
+            marker.sigPositionChangeFinished.connect(lambda: self.tab.attempt(self._explain))
+            self.markers.append(plot.add(marker))
+
+    def _explain(self) -> None:
+        found, case = self.state.monitoring, self.case
+        if found is None or out_of_date(found, case):
+            self.change.setText("Check the data to see which inputs account for a change in NOx.")
+            self.causes.fill(["Effect", "Cause"], [])
+            return
+        first, second = (self.plot.position(marker.value()) for marker in self.markers)
+        explained = explain_change(case.unit, found, first, second)
+        self.change.setText(f"From line A to line B, which you can drag: {explained.sentence}")
+        rows = [[Cell(c.change, f"{c.change:+.1f}"), Cell(f"{c.name}: {c.detail}")] for c in explained.causes]
+        self.causes.fill([with_unit("Effect", case.unit.target.unit), "Cause"], rows)
+
+    def _zoom_to(self, row: int) -> None:
+        """Show the event, with the lines before and in it."""
+        if found := self.state.monitoring:
+            event = found.events[row]
+            start, end = self.plot.places((event.start, event.end))
+            room = max(end - start, 120 * float(np.diff(found.positions[-2:])[0])) / 2
+            self.plot.item.setXRange(max(start - room, self.plot.places(found.positions)[0]), end + room)
+            self.markers[0].setValue(start - room / 4)
+            self.markers[1].setValue((start + end) / 2)
+            self.tab.attempt(self._explain)
+
+    def _replay_view(self) -> None:
+        if self.state.monitoring is None:
+            raise InputError("Check the data first, then zoom the trend to the period.")
+        period = Period(*map(self.plot.position, self.plot.item.viewRange()[0]))
+        edit_settings(self.tab, "Replay a period", lambda settings: settings.with_period("replay", period))
+        self.act()
+
+
+def _event_row(event: Event, time_axis: bool) -> list[Cell]:
+    end = "still going on" if event.ongoing else position_text(event.end, time_axis)
+    kind = Cell(event.kind.capitalize(), tone=_TONES.get(event.kind, Tone.WARNING), bold=event.ongoing)
+    return [Cell(f"{position_text(event.start, time_axis)}\n{end}"), kind, Cell(event.message)]

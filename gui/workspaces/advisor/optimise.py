@@ -1,0 +1,160 @@
+"""The Optimise page: what-if sliders, the best settings, and NOx against efficiency."""
+
+from functools import partial
+
+import numpy as np
+
+from engine.advisor.case import Case
+from engine.advisor.optimising.advice import NO_CONTROLS, Advice, advise
+from engine.advisor.optimising.what_if import WhatIf, what_if
+from engine.advisor.state import out_of_date
+from engine.advisor.wording import bounds_text
+from engine.core.errors import InputError
+from engine.core.text import with_unit
+from gui.widgets.cells import Cell, Value
+from gui.widgets.colours import Tone
+from gui.widgets.controls import column, label, row, split
+from gui.widgets.plot import Plot
+from gui.widgets.table import Table
+from gui.workspace import Workspace
+from gui.workspaces.advisor.page import Page, TextTable
+from gui.workspaces.advisor.sliders import Sliders
+
+
+class OptimisePage(Page):
+    action = "Find the best settings"
+    action_tip = (
+        "The lowest steady NOx at the present load, within the limits and where the unit has been run."
+    )
+    uses_limits = uses_replay = True
+
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        tip = "The points of boiler efficiency that one more percent of O2 costs in flue-gas loss."
+        self.form.fold().number("o2_price", "Cost of 1% O2", tip, (0, 2), decimals=2, unit="points")
+        self.sliders, self.outputs, self.note = Sliders(), Table(), label()
+        self.response, self.trade_off, self.reasons = Plot(), Plot(), TextTable(1)
+        self._what_if: WhatIf | None = None
+        self._fingerprint, self._place = "", 0
+        self._shown_advice: Advice | None = None
+        self.sliders.moved.connect(self._try)
+        buttons = row(
+            tab.button("As now", "Put the sliders where the controls stand.", partial(self._set, None)),
+            tab.button("As advised", "Put the sliders at the advised settings.", self._as_advised),
+            None,
+        )
+        above = split((column(self.sliders, self.note, buttons), 5), (self.outputs, 4))
+        plots = split((self.response, 1), (self.trade_off, 1))
+        self.box.addWidget(split((above, 3), (plots, 5), (self.reasons, 2), vertical=True))
+
+    def act(self) -> None:
+        self.work_out(self.action, advise, "advice")
+
+    def refresh(self, case: Case) -> None:
+        advice = self.state.advice
+        invitation = (
+            "Try the sliders, or let Fluewise find the best settings." if case.unit.controls else NO_CONTROLS
+        )
+        self.announce(
+            case, advice.sentence if advice else invitation, [advice], *(advice.warnings if advice else ())
+        )
+        self._draw_trade_off(advice)
+        reasons = [[name, advice.reason(name)] for name in advice.withheld] if advice else []
+        self.reasons.fill(["Stays", "Why"], reasons)
+        self.reasons.setVisible(bool(reasons))
+        if self._fingerprint != case.advice_fingerprint:
+            evidence = self._what_if.evidence if self._what_if else None
+            self._offer("", None)
+            self.tab.compute(
+                partial(what_if, case, evidence), partial(self._offer, case.advice_fingerprint), "what if"
+            )
+        elif advice is not self._shown_advice:
+            self._set(self._current_advice())
+        else:
+            self._try(self._place)
+
+    def _offer(self, fingerprint: str, found: WhatIf | None) -> None:
+        self._fingerprint, self._what_if = fingerprint, found
+        self.sliders.offer(found)
+        self.outputs.fill(["Steady value", "Now", "What if", "Limit"], [])
+        self.response.start()
+        self.note.setText(
+            "The last rows do not say how the unit stands." if fingerprint and not found else ""
+        )
+        self._set(self._current_advice() if found else None)
+
+    def _current_advice(self) -> Advice | None:
+        advice = self.state.advice
+        return None if advice is None or out_of_date(advice, self.case) else advice
+
+    def _as_advised(self) -> None:
+        if self._current_advice() is None:
+            raise InputError(f"There is no advice for the present data and limits. Press '{self.action}'.")
+        self._set(self.state.advice)
+
+    def _set(self, advice: Advice | None) -> None:
+        self._shown_advice = self.state.advice
+        if self._what_if and (tags := self._what_if.surface.unit.control_tags):
+            moves = {task.tag: task.end for task in advice.tasks} if advice else {}
+            self.sliders.display(np.array([moves.get(tag.name, np.nan) for tag in tags]))
+            self._try(min(self._place, len(tags) - 1))
+
+    def _try(self, place: int) -> None:
+        found, self._place = self._what_if, place
+        if found is None or not found.stops:
+            return
+        settings, unit = self.sliders.settings, found.surface.unit
+        now, tried = found.trial(found.surface.unmoved), found.trial(settings)
+        guards = zip(found.bounds.guards, unit.constraint_tags, strict=True)
+        limits = ["", *(bounds_text(guard.low, guard.high, tag) for guard, tag in guards)]
+        rows: list[list[Cell | Value]] = [
+            [
+                with_unit(tag.name, tag.unit),
+                *(
+                    Cell(t.outputs[n], tone=Tone.BAD if t.beyond[n] else None, bold=t is tried)
+                    for t in (now, tried)
+                ),
+                limits[n],
+            ]
+            for n, tag in enumerate((unit.target, *unit.constraint_tags))
+        ]
+        if np.isfinite(tried.efficiency):
+            rows.append(
+                [
+                    "Efficiency (points)",
+                    None,
+                    Cell(tried.efficiency, f"{tried.efficiency:+.2f}", bold=True),
+                    "",
+                ]
+            )
+        self.outputs.fill(["Steady value", "Now", "What if", "Limit"], rows)
+        self.note.setText("The unit has not been run like this: do not rely on it." * tried.outside)
+        self._draw_response(found, place, tried.outputs[0], now.outputs[0])
+
+    def _draw_response(self, found: WhatIf, place: int, tried: float, now: float) -> None:
+        surface, settings, plot = found.surface, self.sliders.settings, self.response
+        tag, target, present = surface.unit.control_tags[place], surface.unit.target, surface.present[place]
+        nox, covered = found.response(place, settings)
+        plot.start(with_unit(tag.name, tag.unit), with_unit(target.name, target.unit), title="Response")
+        plot.line(found.stops[place], nox, "Beyond the data" * (not covered.all()), Tone.MUTED, dashed=True)
+        plot.line(found.stops[place], np.where(covered, nox, np.nan), "Steady NOx", 0, width=2)
+        plot.points([present], [now], "Now", Tone.INK, size=9)
+        plot.points([np.nan_to_num(settings[place], nan=present)], [tried], "What if", 1, size=11, symbol="d")
+
+    def _draw_trade_off(self, advice: Advice | None) -> None:
+        plot = self.trade_off
+        plot.setVisible(bool(advice and advice.trade_off))
+        if advice is None or not advice.trade_off:
+            return
+        plot.start(
+            "Efficiency gained (points)",
+            with_unit(advice.nox.tag.name, advice.nox.tag.unit),
+            title="Trade-off",
+        )
+        gains, nox, allowed = np.array([(p.efficiency, p.nox, p.allowed) for p in advice.trade_off]).T
+        plot.line(gains, nox, "Best at each O2", 0, width=2)
+        if not allowed.all():
+            plot.points(gains[allowed == 0], nox[allowed == 0], "Past a limit", Tone.BAD, size=10, symbol="x")
+        plot.points([0], [advice.nox.now], "Now", Tone.INK, size=9)
+        if advice.tasks:
+            plot.points([advice.efficiency], [advice.nox.expected], "Advised", 2, size=11, symbol="s")

@@ -1,0 +1,108 @@
+"""What the pages of the Advisor tab share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
+
+from engine.advisor.case import Case
+from engine.advisor.settings import AdvisorSettings
+from engine.advisor.state import AdvisorState, Result, out_of_date
+from engine.core.progress import Progress
+from gui.widgets.cells import Cell, Value
+from gui.widgets.form import Form
+from gui.widgets.table import Table
+from gui.workspace import Workspace
+
+
+def edit_state(tab: Workspace, label: str, change: Callable[[AdvisorState], AdvisorState]) -> bool:
+    return tab.document.edit(label, lambda project: project.with_advisor(change))
+
+
+def edit_settings(tab: Workspace, label: str, change: Callable[[AdvisorSettings], AdvisorSettings]) -> bool:
+    tab.banner.clear()
+    return edit_state(tab, label, lambda state: replace(state, settings=change(state.settings)))
+
+
+def bind_settings(tab: Workspace, form: Form) -> None:
+    tab.bind(
+        form,
+        lambda project: project.advisor.settings,
+        lambda project, settings: project.with_advisor(lambda state: replace(state, settings=settings)),
+    )
+
+
+class TextTable(Table):
+    """A table of sentences. The columns from `first_wrapped` on share the width, and rows grow to fit."""
+
+    def __init__(self, first_wrapped: int) -> None:
+        super().__init__(whole_rows=True)
+        self._first_wrapped = first_wrapped
+        self.setWordWrap(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.setVerticalScrollMode(Table.ScrollMode.ScrollPerPixel)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().sectionResized.connect(self.resizeRowsToContents)
+
+    def fill(
+        self, headers: Sequence[str], rows: Sequence[Sequence[Cell | Value]], row_headers: Sequence[str] = ()
+    ) -> None:
+        super().fill(headers, rows, row_headers)
+        for column in range(self._first_wrapped, len(headers)):
+            self.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        self.resizeRowsToContents()
+
+    def fit_column(self, column: int) -> None:
+        """Give a column of short values no more than it needs."""
+        self.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.ResizeToContents)
+
+    def sizeHintForRow(self, row: int) -> int:
+        return super().sizeHintForRow(row) + 6
+
+
+class Page(QWidget):
+    """One of the advisor's jobs. Its `form` joins the settings, and `act` is the primary button, while in view."""
+
+    action: ClassVar[str]
+    action_tip: ClassVar[str]
+    uses_limits: ClassVar[bool] = False
+    uses_replay: ClassVar[bool] = False
+
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__()
+        self.tab, self.form = tab, Form()
+        bind_settings(tab, self.form)
+        self.box = QVBoxLayout(self)
+        self.box.setContentsMargins(6, 6, 6, 6)
+
+    @property
+    def state(self) -> AdvisorState:
+        return self.tab.project.advisor
+
+    @property
+    def case(self) -> Case:
+        project = self.tab.project
+        return project.advisor.case(project.data, project.study)
+
+    def refresh(self, case: Case) -> None:
+        raise NotImplementedError
+
+    def act(self) -> None:
+        raise NotImplementedError
+
+    def work_out(self, label: str, function: Callable[[Case, Progress], Result], field: str) -> None:
+        """Run an engine function in the background, and keep its result in this field of the state."""
+
+        def done(result: Any) -> None:
+            edit_state(self.tab, label, lambda state: replace(state, **{field: result}))
+
+        self.tab.run(label, function, self.case, done=done)
+
+    def announce(self, case: Case, sentence: str, results: Sequence[Result | None], *warnings: str) -> None:
+        """Write the headline, and what stands against the results."""
+        stale = any(result and out_of_date(result, case) for result in results)
+        self.tab.headline.setText(("Simulated data. " if case.simulated else "") + sentence)
+        outdated = "Out of date: the models, the data or the settings have changed since this was worked out."
+        self.tab.warnings.tell(list(dict.fromkeys([outdated * stale, *warnings, *case.unit.warnings])))

@@ -1,0 +1,78 @@
+"""A what-if slider for each control."""
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QSlider, QWidget
+
+from engine.advisor.optimising.what_if import WhatIf
+from engine.advisor.wording import amount
+from engine.core.arrays import FloatArray
+from gui.widgets.controls import label, plain_tip
+
+_NAME_WIDTH = 170
+_VALUE_WIDTH = 150
+
+
+class Sliders(QScrollArea):
+    """`moved` carries the place of the control."""
+
+    moved = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.sliders: list[QSlider] = []
+        self._readings: list[QLabel] = []
+        self._settings: FloatArray = np.empty(0)
+        self._what_if: WhatIf | None = None
+
+    @property
+    def settings(self) -> FloatArray:
+        """NaN for a control that stands where it is."""
+        return self._settings.copy()
+
+    def offer(self, what_if: WhatIf | None) -> None:
+        self._what_if, self.sliders, self._readings = what_if, [], []
+        panel = QWidget()
+        grid = QGridLayout(panel)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setWidget(panel)
+        if what_if is None:
+            return
+        for place, tag in enumerate(what_if.surface.unit.control_tags):
+            doubt = what_if.evidence.controls[place].doubt
+            slider = QSlider(Qt.Orientation.Horizontal)
+            slider.setMaximum(len(what_if.stops[place]) - 1)
+            slider.setPageStep(5)
+            slider.setEnabled(not doubt)
+            slider.setAccessibleName(tag.label)
+            slider.setToolTip(plain_tip(doubt or "Try another setting. Nothing is sent to the plant."))
+            slider.valueChanged.connect(lambda stop, place=place: self._slid(place, stop))
+            name, reading = label(tag.description or tag.name), label()
+            name.setToolTip(plain_tip(tag.label))
+            name.setMaximumWidth(_NAME_WIDTH)
+            reading.setFixedWidth(_VALUE_WIDTH)
+            for column, widget in enumerate((name, slider, reading)):
+                grid.addWidget(widget, place, column)
+            self.sliders.append(slider)
+            self._readings.append(reading)
+        self.display(what_if.surface.unmoved)
+
+    def display(self, settings: FloatArray) -> None:
+        """Set the sliders without reporting it."""
+        if (what_if := self._what_if) is None:
+            return
+        self._settings, surface = settings.copy(), what_if.surface
+        for place, (tag, now) in enumerate(zip(surface.unit.control_tags, surface.present, strict=True)):
+            value = now if np.isnan(settings[place]) else settings[place]
+            with QSignalBlocker(self.sliders[place]):
+                self.sliders[place].setValue(int(np.argmin(np.abs(what_if.stops[place] - value))))
+            self._readings[place].setText(amount(value, tag) + f" (now {now:.3g})" * bool(value != now))
+
+    def _slid(self, place: int, stop: int) -> None:
+        if what_if := self._what_if:
+            settings, value = self.settings, what_if.stops[place][stop]
+            settings[place] = np.nan if value == what_if.surface.present[place] else value
+            self.display(settings)
+            self.moved.emit(place)

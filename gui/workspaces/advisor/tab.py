@@ -1,0 +1,125 @@
+"""The Advisor tab: its pages, and the data that they all watch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from engine.advisor.recording import record
+from engine.advisor.settings import Location
+from engine.core.text import listed
+from engine.data.reading.summary import Import
+from engine.data.timeline import has_time_axis
+from gui.document import Document
+from gui.jobs.pool import Jobs
+from gui.widgets.controls import label, pages, plain_tip, row
+from gui.widgets.files import ask_files
+from gui.widgets.form import Form
+from gui.widgets.importing.dialog import ImportDialog
+from gui.workspace import Need, Workspace
+from gui.workspaces.advisor.bands import BandsPage
+from gui.workspaces.advisor.limits import LimitsTable
+from gui.workspaces.advisor.monitor import MonitorPage
+from gui.workspaces.advisor.optimise import OptimisePage
+from gui.workspaces.advisor.page import Page, bind_settings, edit_state
+from gui.workspaces.advisor.periods import PeriodFields
+from gui.workspaces.advisor.prove import ProvePage
+from gui.workspaces.advisor.tasks import TasksPage
+
+_LOCATIONS = {Location.STACK: "At the stack", Location.BEFORE_SCR: "Before the SCR"}
+_LOCATION_TIP = "A permit applies only at the stack. A cut before the SCR mostly saves reagent."
+
+
+class AdvisorTab(Workspace):
+    def __init__(self, document: Document, jobs: Jobs) -> None:
+        super().__init__(document, jobs)
+        self.monitor, self.optimise, self.tasks = MonitorPage(self), OptimisePage(self), TasksPage(self)
+        self.bands, self.prove = BandsPage(self), ProvePage(self)
+        self._named: dict[str, Page] = {
+            "Monitor": self.monitor,
+            "Optimise": self.optimise,
+            "Tasks": self.tasks,
+            "Load bands": self.bands,
+            "Prove it": self.prove,
+        }
+        self.pages = pages(self._named)
+        self._add_settings()
+        self.act_button = self.set_primary("", "", lambda: self.page.act())
+        self.set_body(self.pages)
+        self.pages.currentChanged.connect(lambda: self.attempt(self.update_view))
+
+    @property
+    def page(self) -> Page:
+        return list(self._named.values())[self.pages.currentIndex()]
+
+    def need(self) -> Need | None:
+        plant = self.project.data
+        if plant is None or plant.recipe.target is None:
+            wanted = "Import plant data" if plant is None else "Choose a target"
+            return Need(
+                f"{wanted} and train a model first. The advisor works from it.", (("Go to Data", "Data"),)
+            )
+        if self.project.study.chosen_for(plant.recipe.target) is None:
+            message = f"The advisor needs a model of {plant.recipe.target}, and there is none yet."
+            return Need(message, (("Go to Compare", "Compare"),))
+        return None
+
+    def refresh(self) -> None:
+        page, export = self.page, self.project.advisor.export
+        case = page.case
+        files = listed(export.summary.files, 3) if export else "The project's own data"
+        self.source.setText(files or "A simulated export")
+        self.own_data.setEnabled(export is not None)
+        self.location.display(case.location)
+        self.replay.display(has_time_axis(case.dataset))
+        self.limits.display(case)
+        shown = {self._replay_form: page.uses_replay, self._limits_form: page.uses_limits}
+        for form, visible in (shown | {each.form: each is page for each in self._named.values()}).items():
+            self.form.set_row_visible(form, visible)
+        self.act_button.setText(page.action)
+        self.act_button.setShortcut("Ctrl+Return")
+        self.act_button.setToolTip(plain_tip(page.action_tip))
+        page.refresh(case)
+
+    def take_files(self, paths: Sequence[Path]) -> bool:
+        if self.need():
+            return False
+        dialog = ImportDialog(paths, self.project.plant.options, self)
+        dialog.imported.connect(lambda imported: self.attempt(lambda: self._watch(imported)))
+        dialog.open()
+        return True
+
+    def _add_settings(self) -> None:
+        form = self.form
+        form.heading("Watched data")
+        self.source = form.add(label())
+        load = self.button(
+            "Load an export…", "Read the latest export of the same tags, and check it.", self._ask
+        )
+        self.own_data = self.button("Use project's", "Watch the project's own data instead.", self._unload)
+        form.add(row(load, self.own_data))
+        self.location = form.choice("location", "NOx measured", _LOCATION_TIP, _LOCATIONS)
+        bind_settings(self, form)
+        self._replay_form, self._limits_form = form.add(Form()), form.add(Form())
+        self._replay_form.heading("Period")
+        tip = "Replay a period as if its end were now. Advice is for its last rows."
+        self.replay = PeriodFields(
+            self, self._replay_form, "replay", tip, lambda: self.project.advisor.settings.replay
+        )
+        self._limits_form.heading("Limits")
+        self.limits = self._limits_form.add(LimitsTable(self))
+        for page in self._named.values():
+            form.add(page.form)
+
+    def _ask(self) -> None:
+        if paths := ask_files(self, "Load the latest export"):
+            self.take_files(paths)
+
+    def _watch(self, imported: Import) -> None:
+        # A file that the model cannot use is refused before it replaces the last one.
+        record(self.project.model(), imported.dataset)
+        edit_state(self, "Load the latest export", lambda state: state.with_export(imported))
+        self.banner.tell(imported.summary.warnings())
+        if self.page.uses_replay and not self.job_running:
+            self.page.act()
+
+    def _unload(self) -> None:
+        edit_state(self, "Watch the project's data", lambda state: state.with_export(None))
