@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-nodes",
         type=int,
-        default=NetworkSettings.max_nodes,
+        default=NetworkSettings().max_nodes,
         metavar="N",
         help="the hidden nodes from which pruning starts (default %(default)s)",
     )

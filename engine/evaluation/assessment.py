@@ -9,7 +9,7 @@ from engine.core.arrays import BoolArray, FloatArray
 from engine.data.signals import Periods, Signals
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.errors import Errors, errors_of
-from engine.evaluation.intervals import coverage, half_width, widened
+from engine.evaluation.intervals import cautious_half_width, coverage, widened
 from engine.models.model import Member, Search
 from engine.models.ridge import fit_ridge
 from engine.models.running import free_run
@@ -94,6 +94,6 @@ def assess(search: Search[Member], signals: Signals, periods: Periods) -> Assess
         free_run(search.model, signals),
         fit_ridge(filled[: len(seen)], seen.target).predict(filled),
         float(np.nanmean(seen.target)),
-        half_width(search.held_out - seen.target),
+        cautious_half_width(search.held_out - seen.target, periods.validation_start),
         fit_envelope(seen.inputs, search.model.inputs).distance(signals.inputs),
     )

@@ -16,6 +16,15 @@ def half_width(misses: FloatArray) -> float:
     return float(np.quantile(sizes, min(1.0, LEVEL * (1 + 1 / len(sizes))), method="higher"))
 
 
+def cautious_half_width(misses: FloatArray, forward_from: int) -> float:
+    """Rows from `forward_from` on were predicted from earlier rows alone, as new data will be.
+
+    Their errors show the plant's drift, but one calm period must not make the interval narrower.
+    """
+    forward = misses[forward_from:]
+    return max(half_width(misses), half_width(forward) if np.isfinite(forward).any() else 0.0)
+
+
 def widened(width: float, distance: FloatArray) -> FloatArray:
     """The half-width on each row. It grows with the distance outside the envelope, as errors do."""
     return width * np.sqrt(np.clip(distance, 1.0, _MOST_WIDENING**2))

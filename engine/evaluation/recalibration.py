@@ -7,58 +7,32 @@ lately predicted best. No row is touched by a measurement that it may not read.
 """
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.progress import Progress, Update, silent
-from engine.data.signals import Signals
-from engine.models.lags import delayed_inputs, past_outputs, row_ages
-from engine.models.model import AnyModel
-from engine.models.running import member_runs
 
-_DIRECTIONS = 24
-_SAMPLE_ROWS = 5000
-# In units of the noise's variance: the drift per row of the offset and of the slopes, then the fast part's
-# variance and the share of it that is left a row later.
+# A filter a line, from a steady plant with a noisy analyser to a wandering one with a quiet analyser. In
+# units of the noise's variance: the drift per row of the offset and of the slopes, and the fast part's
+# variance. Last is the share of the fast part that is left a row later.
 _BANK = np.array(
     [
-        (*drift, *fast)
-        for drift, fast in product(
-            [(1e-4, 1e-5), (1e-2, 1e-3), (1e-2, 3e-2), (1e-1, 1.0)], [(1.0, 0.5), (10.0, 0.8), (300.0, 0.98)]
-        )
+        (1e-4, 1e-5, 0.1, 0.5),
+        (1e-3, 1e-3, 1, 0.5),
+        (1e-2, 1e-4, 5, 0.8),
+        (1e-2, 1e-2, 1, 0.5),
+        (3e-2, 3e-2, 5, 0.8),
+        (0.1, 1, 10, 0.8),
+        (0.3, 0.1, 30, 0.8),
+        (1, 1e-2, 30, 0.95),
+        (10, 1, 1000, 0.98),
+        (100, 1e-3, 10, 0.5),
     ]
 )
-_OUTLIER_SIZES = 5.0
+_OUTLIER_SIZES = 3.0
 _TRUST_ROWS = 2000
-_TRUST_SHARPNESS = 30.0
-
-
-def drift_features(model: AnyModel, trained_on: Signals, signals: Signals) -> FloatArray:
-    """(rows, directions) for `signals`: the main directions of the model's inputs and hidden outputs.
-
-    They are found in `trained_on`, where they have a total variance of 1.
-    """
-    sample = _raw_features(model, trained_on, max(1, len(trained_on) // _SAMPLE_ROWS))
-    sample = sample[np.isfinite(sample).all(axis=1)]
-    centre, spread = sample.mean(axis=0), sample.std(axis=0)
-    spread[spread < 1e-9] = np.inf
-    _, sizes, axes = np.linalg.svd((sample - centre) / spread, full_matrices=False)
-    # Halfway to whitening: drift is likelier along the main directions, but not confined to them.
-    sizes = sizes[:_DIRECTIONS] / np.sqrt(len(sample)) + 1e-3
-    projection = axes[:_DIRECTIONS].T / np.sqrt(sizes * sizes.sum())
-    return np.asarray(np.clip((_raw_features(model, signals, 1) - centre) / spread, -8, 8) @ projection)
-
-
-def _raw_features(model: AnyModel, signals: Signals, every: int) -> FloatArray:
-    ages = row_ages(signals, model.inputs)
-    columns = [signals.inputs[::every, model.inputs]]
-    for member, output in zip(model.members, member_runs(model, signals), strict=True):
-        past = past_outputs(output, member.order, ages)
-        past = np.where(np.isnan(past), output[:, None], past)
-        columns.append(member.features(delayed_inputs(signals, member.lags, ages)[::every], past[::every]))
-    return np.column_stack(columns)
+_TRUST_SHARPNESS = 20.0
 
 
 def corrected(
@@ -76,7 +50,7 @@ def corrected(
     bases = np.column_stack(runs)
     corrections = _filtered(measured[:, None] - bases, features, known, typical_error, progress)
     candidates = np.concatenate([bases[:, None], bases[:, None] + corrections], axis=1)
-    return _trusted(candidates.reshape(len(bases), -1), measured, known)
+    return _trusted(candidates.reshape(len(bases), -1), measured, known, typical_error)
 
 
 def _filtered(
@@ -118,10 +92,14 @@ def _filtered(
     return forecasts
 
 
-def _trusted(candidates: FloatArray, measured: FloatArray, known: IntArray) -> FloatArray:
+def _trusted(
+    candidates: FloatArray, measured: FloatArray, known: IntArray, typical_error: float
+) -> FloatArray:
     """The mean of (rows, candidates), weighted by how each did on the latest known rows."""
     totals = np.zeros((len(measured) + 1, candidates.shape[1]))
     misses = np.abs(candidates - measured[:, None])
+    # What every candidate missed, such as a spike, says nothing about which is better.
+    misses -= np.maximum(misses.min(axis=1, keepdims=True) - _OUTLIER_SIZES * typical_error, 0)
     np.cumsum(np.where(np.isfinite(misses).all(axis=1, keepdims=True), misses, 0), axis=0, out=totals[1:])
     recent = totals[known] - totals[np.maximum(known - _TRUST_ROWS, 0)] + 1e-12
     weights = np.exp(-_TRUST_SHARPNESS * (recent / recent.min(axis=1, keepdims=True) - 1))

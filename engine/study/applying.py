@@ -12,9 +12,10 @@ from engine.data.dataset import Dataset
 from engine.data.new_file import prepare_new
 from engine.data.preparing import Prepared
 from engine.data.signals import Signals
+from engine.evaluation.drift_features import drift_features
 from engine.evaluation.forecast import LONGEST_HORIZON, forecast_run, last_measured
 from engine.evaluation.intervals import tracking_half_widths, widened
-from engine.evaluation.recalibration import corrected, drift_features
+from engine.evaluation.recalibration import corrected
 from engine.models.lags import row_ages
 from engine.models.running import free_run
 from engine.study.trained import TrainedModel

@@ -11,7 +11,7 @@ from engine.data.plant import PlantData
 from engine.data.signals import Periods, Signals
 from engine.evaluation.assessment import assess
 from engine.evaluation.envelope import fit_envelope
-from engine.evaluation.intervals import half_width
+from engine.evaluation.intervals import cautious_half_width
 from engine.greybox import training as greybox
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint
@@ -88,7 +88,7 @@ def train_on(
         assessment=assessment,
         delivered=delivered,
         envelope=fit_envelope(signals.inputs, delivered.inputs),
-        half_width=half_width(unseen - signals.target),
+        half_width=cautious_half_width(unseen - signals.target, periods.validation_start),
         notes=(*fit.search.notes, *notes),
         instability=instability(fit.search.model, task.seen),
         training_s=perf_counter() - began,

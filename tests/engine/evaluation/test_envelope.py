@@ -1,0 +1,26 @@
+import numpy as np
+
+from engine.evaluation.envelope import fit_envelope
+
+
+def operation(seed, rows=3000):
+    """Air follows load. A mill is either off or well loaded, and the last tag never moves."""
+    random = np.random.default_rng(seed)
+    load = random.uniform(300, 600, rows)
+    mill = random.integers(0, 2, rows) * random.normal(40, 2, rows)
+    return np.column_stack([load, 3 * load + random.normal(0, 15, rows), mill, np.full(rows, 0.1)])
+
+
+def test_new_rows_of_the_same_operation_are_inside():
+    assert fit_envelope(operation(0)).contains(operation(1)).mean() > 0.97
+
+
+def test_unseen_combinations_are_outside_though_each_tag_is_within_its_range():
+    rows = np.array([[450, 1350, 40, 0.1], [350, 1650, 40, 0.1], [450, 1350, 20, 0.1], [450, 1350, 40, 0.2]])
+    assert fit_envelope(operation(0)).contains(rows).tolist() == [True, False, False, False]
+
+
+def test_only_the_covered_tags_need_be_there():
+    distance = fit_envelope(operation(0), [0]).distance(np.array([[450, np.nan], [np.nan, 1], [700, 1]]))
+    assert distance[0] < 1 < distance[2]
+    assert np.isnan(distance[1])

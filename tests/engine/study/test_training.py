@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.core.errors import InputError
+from engine.core.progress import silent
+from engine.models.model import Kind
+from engine.models.running import free_run
+from engine.study.best import choose, train_best
+from engine.study.comparison import compare
+from engine.study.diagnosis import influences
+from engine.study.verdict import comparison_verdict, warnings_of
+from tests.engine.study.plants import (
+    QUICK_GREYBOX,
+    QUICK_NETWORKS,
+    ROWS,
+    plant_of,
+    readings,
+    steady_nox,
+    train_quickly,
+    usual_model,
+)
+
+
+def test_ten_rows_are_refused():
+    with pytest.raises(InputError, match="only 10 rows"):
+        train_quickly(plant_of(readings(rows=10)), Kind.LINEAR)
+
+
+@pytest.mark.parametrize("name", ["NOx", "y"])
+def test_a_constant_target_is_refused(name):
+    values = readings()
+    del values["NOx"]
+    with pytest.raises(InputError, match=f"'{name}' never changes"):
+        train_quickly(plant_of({**values, name: np.full(ROWS, 42.0)}, name), Kind.LINEAR)
+
+
+def test_an_input_that_empties_a_period_is_named():
+    values = readings()
+    values["Spare"][400:] = np.nan
+    with pytest.raises(InputError, match=r"test period has 0 usable rows.*in 'Spare'\."):
+        train_quickly(plant_of(values, inputs=["Load", "Spare"]), Kind.LINEAR)
+
+
+def test_the_delivered_fit_learns_from_the_test_period_too():
+    values = readings()
+    values["NOx"][400:] += 15
+    model = train_quickly(plant_of(values), Kind.LINEAR)
+    assert model.assessment.errors.bias == pytest.approx(-15, abs=1)
+    assert np.mean(free_run(model.delivered, model.signals) - model.assessment.predicted) > 2
+    assert any("intervals" in warning for warning in warnings_of(model))
+
+
+def test_a_model_of_noise_is_called_no_better_than_the_baselines():
+    values = {**readings(), "NOx": np.random.default_rng(0).normal(300, 10, ROWS)}
+    model = train_quickly(plant_of(values), Kind.LINEAR)
+    assert comparison_verdict([model], model).startswith("No model beats the baselines.")
+    assert "No model" not in comparison_verdict([usual_model()], usual_model())
+
+
+def test_best_leaves_out_the_dynamic_kinds_on_static_data_and_sees_a_curve():
+    values = readings()
+    noise = np.random.default_rng(0).normal(0, 1, ROWS)
+    values["NOx"] = steady_nox(values["Load"], values["O2"]) + 25 * (values["O2"] - 3.5) ** 2 + noise
+    contest = train_best(plant_of(values), "NOx", QUICK_NETWORKS, QUICK_GREYBOX, silent)
+    assert [model.kind for model in contest.models] == [Kind.LINEAR, Kind.FEEDFORWARD, Kind.GREYBOX]
+    assert contest.models[contest.winner].assessment.errors.rmse < 6
+    assert contest.models[0].assessment.errors.rmse > 12
+
+
+def validating_with(kind, error, **changes):
+    model = usual_model(kind)
+    noise = np.random.default_rng(0).normal(0, error, model.periods.test_start)
+    search = replace(model.fit.search, held_out=model.signals.target[: len(noise)] + noise)
+    return replace(model, fit=replace(model.fit, search=search), **changes)
+
+
+@pytest.mark.parametrize(
+    ("errors", "winner"), [((5, 3, 1), Kind.NARX), ((5, 3, 4), Kind.FEEDFORWARD), ((3, 2.99, 4), Kind.LINEAR)]
+)
+def test_the_clear_winner_is_chosen_and_a_tie_goes_to_the_linear_model(errors, winner):
+    models = list(map(validating_with, (Kind.LINEAR, Kind.FEEDFORWARD, Kind.NARX), errors))
+    assert models[choose(models)[0]].kind is winner
+
+
+def test_an_unstable_model_wins_no_contest():
+    models = [validating_with(Kind.LINEAR, 5), validating_with(Kind.NARX, 1, instability="runs away")]
+    assert choose(models)[0] == 0
+
+
+def test_models_and_baselines_are_compared_on_the_same_rows():
+    narx = usual_model(Kind.NARX)
+    holed = np.where(np.arange(ROWS) % 10 == 0, np.nan, narx.assessment.predicted)
+    narx = replace(narx, assessment=replace(narx.assessment, predicted=holed))
+    older = replace(usual_model(Kind.GREYBOX), data_fingerprint="older")
+    standings = compare([older, usual_model(), narx])
+    assert [(s.errors.rows, s.comparable) for s in standings] == [(100, False), *[(90, True)] * 4]
+
+
+def test_a_forecast_is_shown_beside_the_last_measured_value():
+    measured = readings()["NOx"]
+    last = compare([usual_model(Kind.NARX)], horizon=3)[-1]
+    assert last.name == "Last measured value"
+    assert last.errors.mae == pytest.approx(np.mean(np.abs(measured[400:] - measured[397:-3])))
+
+
+def test_what_is_learnt_is_the_planted_law():
+    load, oxygen, *others = influences(usual_model(Kind.RECURRENT))
+    assert (load.tag.name, oxygen.tag.name) == ("Load", "O2")
+    assert load.share / oxygen.share == pytest.approx(0.5 * 300 / (20 * 3), rel=0.2)
+    assert all(other.share < 0.02 for other in others)
+    assert np.polyfit(oxygen.response.values, oxygen.response.output, 1)[0] == pytest.approx(20, rel=0.05)
+    expected = 0.5 * load.step.size * (1 - 0.6 ** np.maximum(load.step.rows + 1, 0))
+    np.testing.assert_allclose(load.step.change, expected, atol=0.05 * expected[-1])

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.data.recipe import RowRule
+from engine.models.model import Kind
+from engine.project.project import Project
+from engine.study.applying import Reading, Use, apply_model
+from engine.study.study import Study
+from gui.widgets.importing.dialog import ImportDialog
+from tests.engine.study.plants import (
+    QUICK_GREYBOX,
+    QUICK_NETWORKS,
+    dataset_of,
+    readings,
+    usual_model,
+    usual_plant,
+    write_export,
+)
+from tests.gui.acting import click, settle, type_into
+
+
+@pytest.fixture
+def tab(qtbot, window):
+    study = Study().with_model(usual_model()).with_model(usual_model(Kind.NARX))
+    window.document.open(Project(usual_plant(), study))
+    tab = window.tabs.go_to("Compare")
+    settle(qtbot, tab)
+    return tab
+
+
+def column(table, number):
+    return [row[number] for row in table.texts()]
+
+
+def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, window, pick_files, tmp_path):
+    tab = window.tabs.go_to("Compare")
+    assert "Import plant data" in tab.empty.message.text()
+    study = Study(network_settings=QUICK_NETWORKS, greybox_settings=QUICK_GREYBOX)
+    window.document.open(Project(usual_plant(), study))
+    click(qtbot, tab, "Find the best model")
+    settle(qtbot, tab)
+    chosen = tab.project.study.chosen_for("NOx")
+    assert {model.kind for model in tab.project.study.models} == set(Kind)
+    assert f"'{chosen.name}' predicts NOx" in tab.headline.text()
+    assert np.array_equal(tab.fit.trend.curves["Predicted"].points[1], chosen.assessment.predicted[400:])
+
+    values = readings(seed=1, rows=100)
+    pick_files(write_export(tmp_path / "new.csv", values))
+    click(qtbot, tab, "Apply to a file…")
+    dialog = tab.findChild(ImportDialog)
+    settle(qtbot, dialog)
+    click(qtbot, dialog, "Import")
+    tab.applying.reading.setCurrentText("To recalibrate")
+    settle(qtbot, tab)
+    assert "predicted 100 rows" in tab.applying.page.summary.text()
+    pick_files(tmp_path / "out.csv")
+    click(qtbot, tab, "Save as CSV…")
+    expected = apply_model(chosen, dataset_of(values), Use(Reading.RECALIBRATION, 24)).predicted
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["predicted"], expected)
+
+
+def test_models_are_renamed_chosen_and_deleted_and_all_of_it_is_undone(qtbot, tab):
+    type_into(qtbot, tab.table, 1, 0, "<b>Mine")
+    settle(qtbot, tab)
+    click(qtbot, tab, "Choose")
+    settle(qtbot, tab)
+    assert tab.project.study.chosen == {"NOx": "<b>Mine"}
+    assert column(tab.table, -1) == ["", "Chosen", "Baseline", "Baseline"]
+    type_into(qtbot, tab.table, 0, 0, "<b>Mine")
+    assert "already a model" in tab.banner.text
+    for _ in range(2):
+        click(qtbot, tab, "Delete")
+    assert "no model of NOx yet" in tab.empty.message.text()
+    tab.document.history.setIndex(0)
+    settle(qtbot, tab)
+    assert column(tab.table, 0) == ["Linear", "NARX", "Ridge regression", "Mean"]
+
+
+def test_a_forecast_brings_the_last_measured_value_as_a_baseline(qtbot, tab):
+    tab.run_kind.setCurrentText("One step ahead")
+    settle(qtbot, tab)
+    name, _, mae, *_ = tab.table.texts()[-1]
+    assert name == "Last measured value"
+    assert float(mae) == pytest.approx(np.abs(np.diff(readings()["NOx"][399:])).mean(), rel=1e-3)
+
+
+def test_changing_the_data_marks_the_models_and_their_pages_still_show(qtbot, tab):
+    recipe = replace(usual_plant().recipe, row_rules=(RowRule("Load", "above", 350),))
+    tab.document.edit("Rule", lambda project: project.with_data(lambda plant: plant.with_recipe(recipe)))
+    settle(qtbot, tab)
+    assert column(tab.table, -1)[:2] == ["Chosen, out of date", "Out of date"]
+    assert "out of date" in tab.warnings.text
+    for page in (tab.residuals, tab.learnt, tab.acceptance):
+        tab.pages.setCurrentWidget(page)
+        settle(qtbot, tab)
+    assert tab.residuals.against_load.item.getAxis("bottom").labelText == "Load (MW)"
+    assert column(tab.learnt.inputs, 0)[:2] == ["Load", "O2"]
+    assert tab.acceptance.criteria.texts()[0][2:] == ["at most 10", "Passes"]
