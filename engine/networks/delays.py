@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.data.tags import Role, Tag
 from engine.models.lags import Lag
 from engine.models.ridge import best_penalty, held_out_errors
 
@@ -24,14 +23,17 @@ def clearly_better(errors: FloatArray, reference: FloatArray, margin: float = 0.
     return bool(gains.sum() > margin * reference.sum() and gains.mean() > 2 * standard_error)
 
 
-def choose_delays(products: FloatArray, candidates: Sequence[Lag], tags: Sequence[Tag]) -> tuple[Lag, ...]:
+def choose_delays(
+    products: FloatArray, candidates: Sequence[Lag], start: Sequence[Lag], wanted: Sequence[int]
+) -> tuple[Lag, ...]:
     """Give each input its best delay, then add further ones while they help on unseen folds.
 
-    `products` are those of a table of ones, two columns for each candidate, and the target.
+    `products` are those of a table of ones, two columns for each candidate, and the target. However many
+    inputs there are, the `wanted` ones are kept.
     """
-    selection = _Selection(products, candidates)
-    if len(selection.chosen) > _INPUTS_KEPT:
-        selection.shortlist([column for column, tag in enumerate(tags) if tag.role == Role.CONTROL])
+    selection = _Selection(products, candidates, start)
+    if len({lag.input for lag in start}) > _INPUTS_KEPT:
+        selection.shortlist(wanted)
     selection.retime()
     for _ in range(_FURTHER_LAGS):
         selection.retime()
@@ -41,18 +43,18 @@ def choose_delays(products: FloatArray, candidates: Sequence[Lag], tags: Sequenc
 
 
 class _Selection:
-    """`chosen` holds positions among the candidates. It starts as every input without delay."""
+    """`chosen` holds positions among the candidates."""
 
-    def __init__(self, products: FloatArray, candidates: Sequence[Lag]) -> None:
+    def __init__(self, products: FloatArray, candidates: Sequence[Lag], start: Sequence[Lag]) -> None:
         self.products, self.total = products, products.sum(axis=0)
         self.inputs, self.delays = np.array([(lag.input, lag.delay) for lag in candidates]).T
-        self.chosen: list[int] = np.flatnonzero(self.delays == 0).tolist()
+        self.chosen = [candidates.index(lag) for lag in start]
         self.penalty = min(max(best_penalty(self._products_of(self.chosen)), 1e-4), 1e-2)
 
-    def shortlist(self, controls: list[int]) -> None:
-        """Keep the controls, and those other inputs that explain most."""
-        self.chosen = [position for position in self.chosen if self.inputs[position] in controls]
-        while len(self.chosen) < _INPUTS_KEPT:
+    def shortlist(self, wanted: Sequence[int]) -> None:
+        """Keep the wanted inputs, and those other inputs that explain most."""
+        self.chosen = [position for position in self.chosen if self.inputs[position] in wanted]
+        while len(set(self.inputs[self.chosen])) < _INPUTS_KEPT:
             unused = ~np.isin(self.inputs, self.inputs[self.chosen])
             self.chosen.append(int(np.argmax(np.where(unused, self._merits(self.chosen), -np.inf))))
 

@@ -26,12 +26,12 @@ _REJECTIONS = {
 def on_pruning(steps: Sequence[PruningStep], settings: NetworkSettings) -> Iterator[str]:
     if not steps or settings.pruning == PruningTest.NONE:
         return
-    last = steps[-1]
-    if last.verdict.accepted:
+    nodes = min(step.nodes for step in steps if step.verdict.accepted)
+    if nodes == 1:
         yield "Pruning reached one hidden node, the fewest there can be."
     else:
-        kept = counted(last.nodes + 1, "hidden node")
-        yield f"Pruning stopped at {kept}, because a network with {last.nodes} {_REJECTIONS[last.verdict]}."
+        reason = next(_REJECTIONS[step.verdict] for step in steps if step.nodes < nodes)
+        yield f"Pruning stopped at {nodes} hidden nodes, because a network with {nodes - 1} {reason}."
 
 
 def on_candidates(candidates: Sequence[Candidate]) -> tuple[str, ...]:

@@ -21,20 +21,25 @@ from engine.networks.trainer import Budget, Lesson, Purpose, Trainer
 
 _FIRST = Budget(50_000, 30, 80)
 _RETRAINING = Budget(8_000, 5, 25)
+_PATIENCE = 3
+"""Oversized networks validate erratically, so where validation alone rejects, this many are tried."""
 
 
 def prune(trainer: Trainer, weight_decay: float, progress: Progress) -> tuple[int, Trace]:
-    """The number of nodes to keep. As in Li et al. (2003), the first network that is rejected ends it."""
+    """The number of nodes to keep. As in Li et al. (2003), the first rejection by the F-test ends it."""
     settings, random = trainer.settings, trainer.random(Purpose.PRUNING)
     lesson = trainer.lesson(without_fold(VALIDATION_FOLD), weight_decay, _FIRST, settings.max_nodes, random)
     log = _Log(trainer, progress)
     kept, _ = lesson.train(lesson.start(settings.max_nodes, random), _FIRST, log.step)
     log.judge(kept)
-    while settings.pruning != PruningTest.NONE and kept.layers.nodes > 1:
-        smaller = _smaller(kept, lesson, log)
-        if not log.judge(smaller).accepted:
+    smaller = kept
+    while settings.pruning != PruningTest.NONE and smaller.layers.nodes > 1:
+        smaller = _smaller(smaller, lesson, log)
+        verdict = log.judge(smaller)
+        if verdict.accepted:
+            kept = smaller
+        elif verdict != Verdict.VALIDATES_WORSE or kept.layers.nodes - smaller.layers.nodes == _PATIENCE:
             break
-        kept = smaller
     return kept.layers.nodes, log.trace()
 
 
@@ -57,7 +62,7 @@ class _Log:
         self.unit = trainer.linear.scaling.target_spread
         self.curve: list[tuple[float, float]] = []
         self.steps: list[PruningStep] = []
-        self.judged: list[Errors] = []
+        self.accepted: list[Errors] = []
 
     def trace(self) -> Trace:
         training, validation = np.array(self.curve).reshape(-1, 2).T.copy()
@@ -72,7 +77,8 @@ class _Log:
 
     def judge(self, trained: Pass) -> Verdict:
         self.steps.append(self._tested(trained))
-        self.judged.append(self._errors(trained))
+        if self.steps[-1].verdict.accepted:
+            self.accepted.append(self._errors(trained))
         return self.steps[-1].verdict
 
     def accepts(self, trained: Pass) -> bool:
@@ -81,8 +87,8 @@ class _Log:
     def _tested(self, trained: Pass) -> PruningStep:
         errors, significance = self._errors(trained), self.settings.significance
         published, corrected, verdict = None, None, Verdict.START
-        if self.judged:
-            larger, best = self.judged[-1], min(self.judged, key=lambda judged: _rms(judged.validation))
+        if self.accepted:
+            larger, best = self.accepted[-1], min(self.accepted, key=lambda one: _rms(one.validation))
             published = published_test(larger, errors, significance)
             corrected = corrected_test(larger, errors, significance)
             if self.settings.pruning == PruningTest.PUBLISHED:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
+from engine.data.tags import Role
 from engine.models.lags import Lag
 from engine.models.model import Kind
 from engine.models.ridge import best_penalty, fold_products, held_out_errors, spreads
@@ -57,9 +58,15 @@ class _Trials:
 
     def __init__(self, record: Record, settings: NetworkSettings, weight: float, progress: Progress) -> None:
         self.record, self.settings, self.level_weight, self.progress = record, settings, weight, progress
-        delays = sorted(set(settings.delays)) if settings.delays else _candidate_delays(record)
-        self.candidates = tuple(Lag(column, delay) for column in record.inputs for delay in delays)
-        self.promptest = tuple(Lag(column, delays[0]) for column in record.inputs)
+        tags = record.signals.input_tags
+        by_hand = {column: settings.delays.get(tags[column].name) for column in record.inputs}
+        self.candidates, self.promptest = (
+            tuple(Lag(column, delay) for column, delays in by_hand.items() for delay in delays or otherwise)
+            for otherwise in (_candidate_delays(record), [0])
+        )
+        self.wanted = [
+            column for column, delays in by_hand.items() if delays or tags[column].role == Role.CONTROL
+        ]
         inputs = record.signals.inputs[:, record.inputs]
         scaled = (inputs - inputs.mean(axis=0)) / spreads(inputs)
         self.columns = np.asfortranarray(
@@ -106,10 +113,10 @@ class _Trials:
         return single
 
     def _with_delays(self, time_constants: tuple[float, ...]) -> _Trial:
-        lags = self.candidates
-        if not self.settings.delays:
-            lags = choose_delays(self._products(lags, time_constants), lags, self.record.signals.input_tags)
-        return self._trial(lags, time_constants)
+        products = self._products(self.candidates, time_constants)
+        return self._trial(
+            choose_delays(products, self.candidates, self.promptest, self.wanted), time_constants
+        )
 
     def _tuned(self, lags: tuple[Lag, ...], chain: tuple[float, ...]) -> tuple[float, ...]:
         """Walk downhill, lengthening or shortening one time constant or trading one against the other."""

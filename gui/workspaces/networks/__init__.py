@@ -1,0 +1,1 @@
+"""The Networks tab: which network, and how small can it be?"""

@@ -1,0 +1,64 @@
+"""Each input's delays: those that a model uses, and those that the user sets by hand."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from engine.data.tags import Tag
+from engine.data.timeline import rows_text
+from engine.networks.fit import NetworkFit
+from engine.networks.settings import NetworkSettings
+from engine.networks.wiring import delays_by_input
+from engine.study.trained import TrainedModel
+from gui.widgets.cells import Cell, Entry
+from gui.widgets.colours import Tone
+from gui.widgets.controls import label
+from gui.widgets.table import Table
+
+_HEADERS = ("Input", "Description", "Set by hand (rows)", "Used by the model (rows)", "Which is")
+_HINT = (
+    "A delay is how many rows pass before a change of an input shows in the output. Delays are found "
+    "automatically. To set an input's yourself, type them in its row, such as 0, 2, 5, and train again."
+)
+
+
+class DelaysPage(QWidget):
+    """`typed` carries the text that was entered for each tag, by name."""
+
+    typed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tags: Sequence[Tag] = ()
+        self.table = Table()
+        self.table.entered.connect(self._enter)
+        layout = QVBoxLayout(self)
+        layout.addWidget(label(_HINT))
+        layout.addWidget(self.table, 1)
+
+    def show_delays(self, tags: Sequence[Tag], settings: NetworkSettings, model: TrainedModel | None) -> None:
+        self._tags = tags
+        used: dict[str, tuple[int, ...]] = {}
+        if model is not None and isinstance(model.fit, NetworkFit):
+            by_column = delays_by_input(model.fit.search.model.members[0])
+            used = {model.input_tags[column].name: delays for column, delays in by_column.items()}
+        step_s = model.step_s if model else None
+        rows: list[list[Cell | str]] = []
+        for tag in tags:
+            by_hand, delays = _listed(settings.delays.get(tag.name, ())), used.get(tag.name, ())
+            entry = Cell(by_hand, by_hand or "Automatic", tone=None if by_hand else Tone.MUTED, editable=True)
+            times = ", ".join(rows_text(delay, step_s) if delay else "at once" for delay in delays if step_s)
+            rows.append(
+                [tag.name, tag.description, entry, _listed(delays) or ("Not used" if model else ""), times]
+            )
+        self.table.fill(_HEADERS, rows)
+        self.table.setColumnHidden(1, not any(tag.description for tag in tags))
+        self.table.setColumnHidden(4, step_s is None)
+
+    def _enter(self, entries: list[Entry]) -> None:
+        self.typed.emit({self._tags[entry.row].name: entry.text for entry in entries})
+
+
+def _listed(delays: tuple[int, ...]) -> str:
+    return ", ".join(map(str, delays))
