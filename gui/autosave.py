@@ -69,7 +69,7 @@ class Autosave(QObject):
 
     def close(self) -> None:
         self._timer.stop()
-        self._timer.timeout.disconnect(self.write_now)
+        self._timer.blockSignals(True)
         self._writer.close()
         self.discard(self.folder)
         self._lock.unlock()

@@ -1,25 +1,32 @@
 """The main window: menus, tabs, dropped files, and closing without losing work."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox, QPushButton
 
 from engine.core.errors import InputError
 from engine.core.text import listed
+from engine.core.version import VERSION
 from engine.project.file import SUFFIX
+from engine.reports.report import Part
 from gui.autosave import Autosave
 from gui.document import Document
 from gui.jobs.pool import Jobs
+from gui.manual import Manual
 from gui.project_files import ProjectFiles, recent_projects
+from gui.reporting import save_model, save_report
 from gui.tabs import QUESTIONS, Tabs
 from gui.widgets.colours import Tone
+from gui.widgets.controls import row
 from gui.workspaces.start.tab import StartTab
 
 Key = QKeySequence.StandardKey
+
+_ABOUT = f"Fluewise {VERSION}\n\nNOx models and cleaner-production audits. It advises, and never controls."
 
 
 class MainWindow(QMainWindow):
@@ -42,6 +49,10 @@ class MainWindow(QMainWindow):
         self.resize(1366, 728)
         if isinstance(geometry := QSettings().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
+
+    @cached_property
+    def manual(self) -> Manual:
+        return Manual(self)
 
     def report_problem(self, message: str) -> None:
         self.tabs.current.banner.tell(message, Tone.BAD)
@@ -108,9 +119,26 @@ class MainWindow(QMainWindow):
         ):
             action.setShortcuts(keys)
             edit.addAction(action)
+        self._add_report_menu()
         go = self.menuBar().addMenu("&Go")
         for number, title in enumerate(QUESTIONS, 1):
             self._add(go, title, partial(self.tabs.go_to, title), f"Ctrl+{number}")
+        help_menu = self.menuBar().addMenu("&Help")
+        self._add(help_menu, "&Manual", lambda: self.manual.explain(self.tabs.title), "F1")
+        self._add(help_menu, "&About Fluewise", lambda: QMessageBox.about(self, "About Fluewise", _ABOUT))
+
+    def _add_report_menu(self) -> None:
+        menu = self.menuBar().addMenu("&Report")
+        self._add(menu, "&NOx study…", lambda: save_report(self.tabs.current, Part.NOX, self.files.name))
+        self._add(menu, "&Audit…", lambda: save_report(self.tabs.current, Part.AUDIT, self.files.name))
+        menu.addSeparator()
+        self._add(menu, "Model as an &Excel calculator…", lambda: save_model(self.tabs.current, ".xlsx"))
+        self._add(menu, "Model as a &Python file…", lambda: save_model(self.tabs.current, ".py"))
+        corner = QPushButton("Excel report")
+        corner.setMenu(menu)
+        corner_box = row(corner)
+        corner_box.setContentsMargins(0, 2, 10, 2)
+        self.tabs.setCornerWidget(corner_box)
 
     def _add(self, menu: QMenu, text: str, action: Callable[[], object], keys: Key | str = "") -> None:
         item = menu.addAction(text)

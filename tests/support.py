@@ -53,3 +53,9 @@ def run_fluewise(capsys, *arguments):
     """Run a command, and return its exit status with what it printed (`.out` and `.err`)."""
     status = run_command([str(argument) for argument in arguments])
     return status, capsys.readouterr()
+
+
+def error_cells(book):
+    """Where a recalculated workbook shows #VALUE! and the like."""
+    cells = (cell for sheet in book for row in sheet.iter_rows() for cell in row)
+    return [f"{cell.parent.title}!{cell.coordinate}" for cell in cells if cell.data_type == "e"]

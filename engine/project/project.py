@@ -9,6 +9,7 @@ from engine.audit.audit import Audit
 from engine.core.errors import InputError
 from engine.data.plant import PlantData
 from engine.study.study import Study
+from engine.study.trained import TrainedModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,16 @@ class Project:
         if self.data is None:
             raise InputError("The project holds no plant data. Import an export in the Data tab first.")
         return self.data
+
+    def model(self, name: str | None = None) -> TrainedModel:
+        """The model of that name, or else the one that is chosen for the target."""
+        target = self.data.recipe.target if self.data else None
+        if model := self.study.named(name) if name else self.study.chosen_for(target):
+            return model
+        wanted = f" of '{target}'" if target else ""
+        raise InputError(
+            f"The project has no chosen model{wanted}. Train one in the Compare tab, or with 'fluewise fit'."
+        )
 
     def with_data(self, change: Callable[[PlantData], PlantData]) -> Self:
         return replace(self, data=change(self.plant))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from openpyxl.styles import Alignment, Border, Font, Side
@@ -97,7 +97,7 @@ class Sheet:
         for column, header in enumerate(headers, 1):
             cell = self.put(header_row, column, Styled(header, shade="header", bold=True))
             cell.alignment = Alignment(wrap_text=True, vertical="bottom")
-            self._widen(column, max([_length(header) / 3, *map(_length, header.split())]) + 3)
+            self.widen(column, max([_length(header) / 3, *map(_length, header.split())]) + 3)
             self._long_cells.append(cell)
         for entries in rows:
             self.row += 1
@@ -114,6 +114,15 @@ class Sheet:
         if freeze:
             self.worksheet.freeze_panes = f"B{header_row + 1}"
             self.worksheet.print_title_rows = f"{header_row}:{header_row}"
+        return block
+
+    def grid(self, headers: Sequence[str], rows: Sequence[Sequence[Entry]]) -> Block:
+        """A table of workings that nobody reads, left plain because that is much quicker to write."""
+        block = replace(self.table(headers, (), freeze=True), rows=len(rows))
+        for entries in rows:
+            for column, entry in enumerate(entries, 1):
+                self.put(self.row, column, entry)
+            self.row += 1
         return block
 
     def add_chart(self, *charts: Any) -> None:
@@ -150,12 +159,12 @@ class Sheet:
 
     def _fit(self, cell: Any) -> None:
         wanted = _length(cell.value) + 2 if cell.data_type == "s" else 17 if cell.data_type == "d" else 0
-        self._widen(cell.column, wanted)
+        self.widen(cell.column, wanted)
         cell.alignment = _WRAPPED if wanted > _WIDEST_COLUMN else _TOP
         if wanted > _WIDEST_COLUMN:
             self._long_cells.append(cell)
 
-    def _widen(self, column: int, width: float) -> None:
+    def widen(self, column: int, width: float) -> None:
         self._widths[column] = max(self._widths.get(column, _NUMBER_WIDTH), min(width, _WIDEST_COLUMN))
 
     def _heighten(self, cell: Any, width: float) -> None:

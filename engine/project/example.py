@@ -1,0 +1,36 @@
+"""The example project. All of its data is simulated, and all of its results come from default settings."""
+
+from dataclasses import replace
+
+from engine.advisor.example import example_state
+from engine.audit.example import simulated_audit
+from engine.core.progress import Progress, portion
+from engine.data.plant import new_plant_data
+from engine.data.reading.options import ImportOptions
+from engine.data.reading.summary import Import, ImportSummary
+from engine.models.model import Kind
+from engine.project.project import Project
+from engine.simulator.boiler import simulate
+from engine.simulator.settings import BoilerSettings
+from engine.study.best import train_best
+from engine.study.study import Study
+from engine.study.training import train
+
+# Long enough for every control to have moved by itself, and short enough for a small file.
+_BOILER = BoilerSettings(days=10, step_s=120)
+
+
+def example_project(progress: Progress) -> Project:
+    boiler = simulate(_BOILER)
+    plant = new_plant_data(Import(boiler.dataset, ImportOptions(), ImportSummary()), boiler.tags)
+    target, *constraints = plant.recipe.outputs
+    study = Study()
+    networks = replace(study.network_settings, kind=Kind.FEEDFORWARD)
+    share = 0.2 / len(constraints)
+    for number, name in enumerate(constraints):
+        model = train(plant, name, networks, portion(progress, number * share, (number + 1) * share))
+        study = study.with_model(model)
+    contest = train_best(plant, target, networks, study.greybox_settings, portion(progress, 0.2, 0.8))
+    study = study.with_contest(contest)
+    advisor = example_state(plant, study, _BOILER, portion(progress, 0.8, 0.95))
+    return Project(plant, study, advisor, simulated_audit(portion(progress, 0.95, 1)))

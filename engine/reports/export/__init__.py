@@ -1,0 +1,1 @@
+"""Models that leave the application: a Python file and an Excel calculator."""

@@ -1,0 +1,96 @@
+"""A committee's expression graphs as a list of formulas, which both exports write in their own language."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from engine.models.expression import Expression, Operation, Operator, Past
+from engine.models.lags import Lag
+from engine.models.model import AnyModel
+
+_SIGNS: dict[Operator, str] = {"add": " + ", "multiply": " * ", "divide": " / "}
+# Well within Excel's 8,192 characters and 64 nested levels, whatever the placeholders become.
+_LONGEST = 600
+
+
+@dataclass(frozen=True)
+class Program:
+    """Each step is a formula over the delayed inputs, the members' past outputs and earlier steps.
+
+    `outputs` are the steps that give the members' outputs.
+    """
+
+    lags: tuple[Lag, ...]
+    steps: tuple[str, ...]
+    outputs: tuple[int, ...]
+    order: int
+
+    def formulas(
+        self, lag: Callable[[int], str], past: Callable[[int, int], str], step: Callable[[int], str]
+    ) -> list[str]:
+        """The steps, given how to refer to a lag or a step by number, and to a member's output rows ago."""
+        names = {
+            "lag": [lag(number) for number in range(len(self.lags))],
+            "step": [step(number) for number in range(len(self.steps))],
+            "past": [
+                {delay: past(member, delay) for delay in range(1, self.order + 1)}
+                for member in range(len(self.outputs))
+            ],
+        }
+        return [text.format_map(names) for text in self.steps]
+
+
+def program_of(model: AnyModel, functions: Mapping[Operator, str]) -> Program:
+    """`functions` name the operators that have no sign. What members have in common is worked out once."""
+    lags = tuple(sorted({lag for member in model.members for lag in member.lags}))
+    steps: dict[str, int] = {}
+    outputs = tuple(
+        _Writer(number, lags, steps, functions).write(member.expression())
+        for number, member in enumerate(model.members)
+    )
+    return Program(lags, tuple(steps), outputs, model.order)
+
+
+class _Writer:
+    def __init__(
+        self, member: int, lags: tuple[Lag, ...], steps: dict[str, int], functions: Mapping[Operator, str]
+    ) -> None:
+        self._member, self._lags, self._steps, self._functions = member, lags, steps, functions
+        self._uses: Counter[Operation] = Counter()
+        self._texts: dict[Operation, str] = {}
+
+    def write(self, output: Expression) -> int:
+        self._count(output)
+        return self._steps.setdefault(self._text(output), len(self._steps))
+
+    def _count(self, node: Expression) -> None:
+        if isinstance(node, Operation):
+            self._uses[node] += 1
+            for operand in node.operands if self._uses[node] == 1 else ():
+                self._count(operand)
+
+    def _text(self, node: Expression) -> str:
+        match node:
+            case Lag():
+                return f"{{lag[{self._lags.index(node)}]}}"
+            case Past():
+                return f"{{past[{self._member}][{node.delay}]}}"
+            case Operation():
+                if node not in self._texts:
+                    text = self._operation(node)
+                    own_step = self._uses[node] > 1 or node.operator == "tanh" or len(text) > _LONGEST
+                    self._texts[node] = self._step(text) if own_step else text
+                return self._texts[node]
+            case _:
+                return f"({float(node)!r})" if node < 0 else repr(float(node))
+
+    def _operation(self, node: Operation) -> str:
+        text, *others = map(self._text, node.operands)
+        if node.operator not in _SIGNS:
+            return f"{self._functions[node.operator]}({', '.join([text, *others])})"
+        for other in others:
+            text = (self._step(text) if len(text) > _LONGEST else text) + _SIGNS[node.operator] + other
+        return f"({text})" if others else text
+
+    def _step(self, text: str) -> str:
+        return f"{{step[{self._steps.setdefault(text, len(self._steps))}]}}"

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from openpyxl import load_workbook
+
+from engine.core.files import EXAMPLE
+from engine.core.progress import silent
+from engine.data.recipe import RowRule
+from engine.models.model import Kind
+from engine.project.file import load_project
+from engine.project.project import Project
+from engine.reports.report import Part, write_report
+from engine.study.study import Study
+from tests.engine.project.projects import small_project
+from tests.engine.study.plants import plant_of, readings, train_quickly, usual_plant
+from tests.support import error_cells, recalculated, run_fluewise
+
+
+def nox_report(project, folder):
+    write_report(project, [Part.NOX], folder / "report.xlsx", silent)
+    return load_workbook(folder / "report.xlsx")
+
+
+def text_of(sheet):
+    return "\n".join(value for row in sheet.values for value in row if isinstance(value, str))
+
+
+def test_the_examples_report_holds_both_jobs_and_recalculates_without_error(capsys, tmp_path):
+    assert run_fluewise(capsys, "report", EXAMPLE, "--out", tmp_path / "report.xlsx")[0] == 0
+    book = load_workbook(recalculated(tmp_path / "report.xlsx"), data_only=True)
+    assert {"NOx summary", "Plant data", "Errors", "Pruning", "Equation", "Weights", "Scores"} <= set(
+        book.sheetnames
+    )
+    assert error_cells(book) == []
+    assert "The data is simulated" in text_of(book["NOx summary"])
+
+    found = load_project(EXAMPLE).model().assessment
+    assert "Each row is the mean of 2 rows" in text_of(book["Test period"])
+    assert book["Test period"]["C4"].value == pytest.approx(found.predicted[found.test][:2].mean())
+
+
+def test_the_reported_error_is_that_of_the_reported_series(tmp_path):
+    book = nox_report(small_project(), tmp_path)
+    measured, predicted = np.array([row[1:3] for row in list(book["Test period"].values)[3:]], dtype=float).T
+    (chosen,) = [row for row in book["Errors"].values if "Chosen" in row]
+    assert chosen[1] == pytest.approx(np.sqrt(np.nanmean((measured - predicted) ** 2)))
+
+
+def test_a_model_whose_data_has_changed_is_marked_out_of_date(tmp_path):
+    project = small_project()
+    assert "out of date" not in text_of(nox_report(project, tmp_path)["NOx summary"])
+    recipe = replace(project.data.recipe, row_rules=(RowRule("Load", "above", 350),))
+    book = nox_report(project.with_data(lambda plant: plant.with_recipe(recipe)), tmp_path)
+    assert "out of date" in text_of(book["NOx summary"])
+    assert "Out of date" in text_of(book["Errors"])
+
+
+def test_data_without_a_model_is_reported_as_such(tmp_path):
+    book = nox_report(Project(usual_plant()), tmp_path)
+    assert "No model has been trained yet." in text_of(book["NOx summary"])
+    assert [row[0] for row in book["Plant data"].values][4:8] == ["Load", "O2", "Spare", "NOx"]
+
+
+def test_tag_names_never_become_formulas(tmp_path):
+    names = ["=1+1", "@O2\x07", "-Spare", "=NOx"]
+    plant = plant_of(dict(zip(names, readings().values(), strict=True)), "=NOx", inputs=names[:3])
+    book = nox_report(Project(plant, Study().with_model(train_quickly(plant, Kind.GREYBOX))), tmp_path)
+    assert [cell for sheet in book for row in sheet.rows for cell in row if cell.data_type == "f"] == []
+    assert book["Plant data"]["A5"].value == "=1+1"
