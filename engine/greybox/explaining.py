@@ -16,8 +16,8 @@ _STUDENT_95 = 2.262
 
 @dataclass(frozen=True)
 class TermAccount:
-    """`margin` is half the coefficient's 95% interval. `swing` is the standard deviation of the term's part in
-    the output, and `share` that swing among all terms'."""
+    """`margin` is half the coefficient's 95% interval. `swing` is the standard deviation of the term's part
+    in the output, and `share` that swing among all terms'."""
 
     formula: str
     meaning: str
@@ -50,7 +50,7 @@ def account_for(equation: Equation, step_s: float | None) -> list[TermAccount]:
 
 
 def contributions(equation: Equation, signals: Signals) -> FloatArray:
-    """(terms, rows): how far each term moves the steady output from its mean; NaN where an input is missing."""
+    """(terms, rows): how far each term moves the steady output from its mean; NaN without its inputs."""
     ages = row_ages(signals, (lag.input for lag in equation.lags))
     products = equation.products(delayed_inputs(signals, equation.lags, ages))
     parts = (products - [term.mean for term in equation.terms]) * [

@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
-from engine.greybox import scoring
 from engine.greybox.equation import Equation, Factor, Term, product_of
 from engine.greybox.sample import Sample, take_sample
+from engine.greybox.shrinkage import ridge_for
 from engine.greybox.signs import SignProbes, solve_rising
 from engine.greybox.variables import rounded
 from engine.models.expression import lags_in
@@ -33,11 +33,11 @@ def fit_equation(
     sample = take_sample(signals, inputs, max(lag.delay for lag in lags) + round(3 * sum(time_constants)))
     columns = [sample.standardised(sample.values(product), time_constants) for product in products]
     ones = sample.response(np.ones(len(sample.rows)), time_constants)
-    design = np.array([ones, *(column.values for column in columns)]).T
+    design = np.array([ones, *(column.values for column in columns), sample.target]).T
     means, spreads = np.array([c.mean for c in columns]), np.array([c.spread for c in columns])
     probes = SignProbes(sample, {column: signs[column] for column in signs if column in inputs}, _PROBED_ROWS)
     rises = np.array([probes.rises(product) for product in products]).T / spreads
-    solution, errors = _robust_fit(design, sample.target, np.pad(rises, ((0, 0), (1, 0))))
+    solution, errors = _robust_fit(design, np.pad(rises, ((0, 0), (1, 0))))
     coefficients = solution[1:] / spreads
     numbers = np.column_stack([coefficients, errors[1:] / spreads, means, spreads]).tolist()
     return Equation(
@@ -50,31 +50,30 @@ def fit_equation(
     )
 
 
-def _robust_fit(design: FloatArray, target: FloatArray, rises: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The solution, and its standard errors from leaving out one time block after another.
+def _robust_fit(columns: FloatArray, rises: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The weights that give the last column from the others, and their standard errors.
 
     Plant residuals are slow, so the textbook errors, which take rows to be independent, are far too small.
+    These come from leaving out one time block after another.
     """
-    weights = np.ones(len(design))
+    weights = np.ones(len(columns))
     for _ in range(_REWEIGHTINGS):
-        gram, moment = _normal_equations(design, target, weights)
-        solution = solve_rising(gram, moment, rises)
-        residuals = np.abs(target - design @ solution)
+        solution = solve_rising(*_normal_equations(columns, weights), rises)
+        residuals = np.abs(columns @ np.append(solution, -1))
         knee = _HUBER * np.median(residuals)
         weights = knee / np.maximum(residuals, knee) if knee > 0 else weights
-    blocks = np.arange(len(design)) * _JACKKNIFE_BLOCKS // len(design)
+    blocks = np.arange(len(columns)) * _JACKKNIFE_BLOCKS // len(columns)
     parts = [
-        np.linalg.solve(*_normal_equations(design, target, weights * (blocks != block)))
+        np.linalg.solve(*_normal_equations(columns, weights * (blocks != block)))
         for block in range(_JACKKNIFE_BLOCKS)
     ]
     return solution, np.sqrt((_JACKKNIFE_BLOCKS - 1) * np.var(parts, axis=0))
 
 
-def _normal_equations(
-    design: FloatArray, target: FloatArray, weights: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    weighted = design.T * (weights / weights.sum())
-    return weighted @ design + np.diag([0.0] + [scoring.RIDGE] * (design.shape[1] - 1)), weighted @ target
+def _normal_equations(columns: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    gram = columns.T * (weights / weights.sum()) @ columns
+    gram += ridge_for(gram)
+    return gram[:-1, :-1], gram[:-1, -1]
 
 
 def _bounds(sample: Sample) -> tuple[float, float]:

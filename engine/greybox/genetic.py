@@ -7,14 +7,19 @@ from statistics import median
 
 from engine.core.progress import Progress, Update
 from engine.greybox.evolution import Checkpoint
-from engine.greybox.genome import Genome
+from engine.greybox.genome import Genome, Product, genome_of
 from engine.greybox.scoring import Scorer
 from engine.greybox.settings import GreyboxSettings
-from engine.greybox.variation import Breeder
+from engine.greybox.variation import Breeder, stepped
 
 _CROSSOVER_RATE = 0.3
 _TOURNAMENT = 2
 _SURVIVING = 0.5
+_BY_SIZE = 0.5
+_FURTHER_MUTATION_RATE = 0.25
+_MOST_MUTATIONS = 5
+_TUNING_RATE = 0.2
+_TUNING_STEPS = (12, 4)
 
 
 def evolve(
@@ -27,7 +32,7 @@ def evolve(
         message = f"Evolving equations: generation {generation + 1} of {settings.generations}"
         candidates = dict.fromkeys(checkpoint.population)
         for number in range(settings.population):
-            candidates[_child(checkpoint.population, breeder)] = None
+            candidates[_child(checkpoint.population, breeder, scorer)] = None
             if number % 40 == 39:
                 progress(Update(message, generation / settings.generations))
         population = _survivors(candidates, scorer, int(settings.population * _SURVIVING))
@@ -35,7 +40,7 @@ def evolve(
             checkpoint.problem,
             population,
             (*checkpoint.best, scorer(population[0]).fitness),
-            (*checkpoint.median, median(scorer(genome).fitness for genome in candidates)),
+            (*checkpoint.median, median(map(scorer.fitness, candidates))),
             tuple((genome.size, scorer(genome).error) for genome in front_of(population, scorer)),
         )
         progress(Update(message, (generation + 1) / settings.generations, checkpoint))
@@ -51,36 +56,67 @@ def front_of(genomes: Iterable[Genome], scorer: Scorer) -> list[Genome]:
     return front
 
 
-def _child(parents: tuple[Genome, ...], breeder: Breeder) -> Genome:
+def _child(parents: tuple[Genome, ...], breeder: Breeder, scorer: Scorer) -> Genome:
     random = breeder.random
     if not parents:
         return breeder.fresh(random.randint(1, breeder.max_terms))
-
-    def select() -> Genome:
-        return parents[min(random.randrange(len(parents)) for _ in range(_TOURNAMENT))]
-
-    child = select()
+    mother = child = _selected(parents, random)
     if random.random() < _CROSSOVER_RATE:
-        child = breeder.crossed(child, select())
-    for _ in range(5):
-        if child not in parents and random.random() < 0.75:
+        child = breeder.crossed(mother, _selected(parents, random))
+    for _ in range(_MOST_MUTATIONS):
+        if child not in parents and random.random() > _FURTHER_MUTATION_RATE:
             break
         child = breeder.mutated(child)
+    new = [term for term in child.terms if _form(term) not in map(_form, mother.terms)]
+    if new and random.random() < _TUNING_RATE:
+        return _tuned(child, random.choice(new), scorer, random)
     return child
+
+
+def _selected(parents: tuple[Genome, ...], random: Random) -> Genome:
+    """The winner of a tournament: of all, or of one size, so that short equations are bred too."""
+    if random.random() < _BY_SIZE:
+        size = random.choice(parents).size
+        parents = tuple(genome for genome in parents if genome.size == size)
+    return parents[min(random.randrange(len(parents)) for _ in range(_TOURNAMENT))]
+
+
+def _tuned(genome: Genome, term: Product, scorer: Scorer, random: Random) -> Genome:
+    """Home in on one constant of a new term, whose random value would hide the worth of its form."""
+    offers = scorer.library.offers
+    places = [place for place, gene in enumerate(term) if len(offers[gene.offer].constants) > 1]
+    if not places:
+        return genome
+    place = random.choice(places)
+    gene, rest = term[place], term[:place] + term[place + 1 :]
+    others = [other for other in genome.terms if other != term]
+
+    def having(constant: float) -> Genome:
+        return genome_of([*others, (*rest, gene._replace(constant=constant))], genome.time_constants)
+
+    best = gene.constant
+    for reach in _TUNING_STEPS:
+        tried = (stepped(best, offers[gene.offer].constants, steps) for steps in (0, -reach, reach))
+        best = min(tried, key=lambda constant: scorer.fitness(having(constant)))
+    return having(best)
+
+
+def _form(term: Product) -> tuple[str, ...]:
+    return tuple(gene.offer for gene in term)
 
 
 def _survivors(candidates: Iterable[Genome], scorer: Scorer, places: int) -> tuple[Genome, ...]:
     """The best of every size, then the second best of every size, and so on; returned fittest first.
 
     Large equations would otherwise crowd out the small ones, which are the front's other end and the
-    material for crossover. Of candidates that differ only in constants and delays, one goes before any second.
+    material for crossover. Every form has its turn before a second that differs only in numbers.
     """
-    ranked = sorted(candidates, key=lambda genome: scorer(genome).fitness)
+    ranked = sorted(candidates, key=scorer.fitness)
     kin: Counter[object] = Counter()
     peers: Counter[object] = Counter()
     turns = {}
     for genome in ranked:
-        form = (genome.size, *(tuple(gene.offer for gene in term) for term in genome.terms))
+        form = (genome.size, *map(_form, genome.terms))
         kin[form] += 1
         peers[genome.size, kin[form]] += 1
         turns[genome] = (kin[form], peers[genome.size, kin[form]])

@@ -1,22 +1,29 @@
 """The local step that follows the genetic search."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
+from engine.core.progress import Progress, Update
+from engine.greybox.genetic import front_of
 from engine.greybox.genome import Gene, Genome, genome_of
 from engine.greybox.library import Library
+from engine.greybox.scoring import Scorer
 from engine.greybox.variation import stepped
 
 _MOST_MOVES = 30
 
 
-def polished(genome: Genome, library: Library, cost: Callable[[Genome], float]) -> Genome:
-    """Step constants, delays and time constants, and drop factors, for as long as that lowers the cost."""
-    for _ in range(_MOST_MOVES):
-        best = min((genome, *_neighbours(genome, library)), key=cost)
-        if best == genome:
-            break
-        genome = best
-    return genome
+def polished_front(front: Sequence[Genome], scorer: Scorer, progress: Progress) -> list[Genome]:
+    """Step each equation's constants, delays and lags, and drop factors, while that makes it fitter."""
+    polished = []
+    for number, genome in enumerate(front):
+        for _ in range(_MOST_MOVES):
+            progress(Update("Polishing constants and delays", number / len(front)))
+            best = min((genome, *_neighbours(genome, scorer.library)), key=scorer.fitness)
+            if best == genome:
+                break
+            genome = best
+        polished.append(genome)
+    return front_of(polished, scorer)
 
 
 def _neighbours(genome: Genome, library: Library) -> Iterator[Genome]:

@@ -104,7 +104,7 @@ class Column(NamedTuple):
 
 
 def ceiling_of(target: FloatArray) -> float | None:
-    """The value at which the target piles up without ever passing it, like a full tank or an analyser's range."""
+    """Where the target piles up and which it never passes, like a tank's brim or an analyser's range."""
     values, counts = np.unique(target[np.isfinite(target)], return_counts=True)
     piled_up = len(values) > 20 and counts[-1] >= max(10, 0.005 * counts.sum(), 3 * counts[-6:-1].max())
     return float(values[-1]) if piled_up else None

@@ -12,22 +12,29 @@ from engine.greybox.equation import product_of
 from engine.greybox.genome import Gene, Genome, Product
 from engine.greybox.library import Library
 from engine.greybox.sample import Column, Sample
+from engine.greybox.settings import Element
+from engine.greybox.shrinkage import ridge_for
 from engine.greybox.signs import SignProbes, solve_rising
 from engine.models.lags import Lag
 
 BLOCKS = 6
-RIDGE = 1e-5
-PRICE = 0.002
-SHORT = 1
+
+_PRICE_RANGE = (0.002, 0.1)
 _PROBED_ROWS = 60
+_CURVES = {Element.LINEAR, Element.POWER, Element.OPTIMUM, Element.THRESHOLD}
 
 
 class Score(NamedTuple):
-    """`error` is the mean of the blocks' RMSEs. `fitness`, lower being fitter, adds a price on complexity."""
+    """`error` is the mean of the blocks' RMSEs, and `markup` the factor that complexity costs."""
 
-    fitness: float
     error: float
+    markup: float
     block_errors: FloatArray
+
+    @property
+    def fitness(self) -> float:
+        """Lower is fitter."""
+        return self.error * self.markup
 
 
 class Scorer:
@@ -41,7 +48,8 @@ class Scorer:
         self.sample = replace(sample, scored=sample.scored[len(sample.scored) % BLOCKS :])
         self.library = library
         self.scores: dict[Genome, Score] = {}
-        self.price = float(np.clip(SHORT / _effective_rows(sample, library), PRICE, 0.1))
+        # Akaike's price of a parameter, on the rows that count as independent.
+        self.price = float(np.clip(1 / _effective_rows(sample, library), *_PRICE_RANGE))
         self._probes = SignProbes(sample, library.signs, _PROBED_ROWS)
         self._factor = lru_cache(600)(self._factor_values)
         self._column = lru_cache(2500)(self._term_column)
@@ -61,15 +69,15 @@ class Scorer:
         rows = [self._constant(genome.time_constants), *(c.values for c in columns), self.sample.target]
         blocks = np.array(rows).reshape(len(rows), BLOCKS, -1).transpose(1, 0, 2)
         grams = blocks @ blocks.transpose(0, 2, 1) / blocks.shape[2]
-        ridge = np.diag([0.0] + [RIDGE] * len(columns) + [0.0])
-        others = (grams.sum(axis=0) - grams) / (BLOCKS - 1) + ridge
+        gram = grams.sum(axis=0) / BLOCKS
+        ridge = ridge_for(gram)
+        others = (BLOCKS * gram - grams) / (BLOCKS - 1) + ridge
         weights = np.full((BLOCKS, len(rows), 1), -1.0)
         weights[:, :-1] = np.linalg.solve(others[:, :-1, :-1], others[:, :-1, -1:])
         errors = np.sqrt(np.abs((weights * (grams @ weights)).sum(axis=(1, 2))))
         if self.library.signs:
-            errors *= self._cost_of_signs(genome, columns, grams.mean(axis=0) + ridge)
-        error = float(errors.sum() / BLOCKS)
-        return Score(error * math.exp(self.price * self._complexity(genome)), error, errors)
+            errors *= self._cost_of_signs(genome, columns, gram + ridge)
+        return Score(float(errors.sum() / BLOCKS), math.exp(self.price * self._complexity(genome)), errors)
 
     def _cost_of_signs(self, genome: Genome, columns: list[Column], gram: FloatArray) -> float:
         """How many times larger the error is once the coefficients obey the sign requirements."""
@@ -82,11 +90,16 @@ class Scorer:
         return float(np.sqrt(abs(bound @ gram @ bound / (free @ gram @ free))))
 
     def _complexity(self, genome: Genome) -> float:
+        """One for each term and factor, and a half for each constant, tag read and delay.
+
+        A factor that stands for a mechanism costs a little less, and so wins where the data cannot tell.
+        """
         genes, offers = genome.genes, self.library.offers
         constants = sum(len(offers[gene.offer].constants) > 1 for gene in genes)
         reads = {(column, gene.delay) for gene in genes for column in offers[gene.offer].inputs}
         delays = sum(delay > 0 for _, delay in reads)
-        return genome.size + len(genes) + (constants + len(reads) + delays) / 2
+        physical = sum(offers[gene.offer].element not in _CURVES for gene in genes)
+        return genome.size + len(genes) - physical / 4 + (constants + len(reads) + delays) / 2
 
     def _factor_values(self, gene: Gene) -> FloatArray:
         return self.sample.values(self.library.factor(gene).expression)
@@ -108,4 +121,4 @@ def _effective_rows(sample: Sample, library: Library) -> float:
         residuals.append(sample.target - design @ np.linalg.lstsq(design, sample.target)[0])
     least = min(residuals, key=lambda residual: float(residual @ residual))
     correlation = max(least[1:] @ least[:-1] / (least @ least or 1.0), 0.0)
-    return float(len(least) * (1 - correlation) / (1 + correlation))
+    return max(float(len(least) * (1 - correlation) / (1 + correlation)), 1.0)

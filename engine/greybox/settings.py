@@ -4,8 +4,15 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
-MOST_TERMS = 30
-MOST_DELAY = 600
+from engine.core.errors import InputError
+
+LIMITS = {
+    "max_terms": (1, 30),
+    "generations": (1, 1_000_000),
+    "population": (20, 2000),
+    "max_delay": (0, 600),
+    "seed": (0, 2**32 - 1),
+}
 
 
 class Element(StrEnum):
@@ -62,7 +69,7 @@ _DESCRIPTIONS = {
 
 @dataclass(frozen=True)
 class OwnTerm:
-    """A formula for the equation of `target`. The search finds its delay; a pinned one is in every candidate."""
+    """A formula for `target`'s equation. The search finds its delay. A pinned one is in every candidate."""
 
     target: str
     formula: str
@@ -93,6 +100,12 @@ class GreyboxSettings:
     signs: tuple[Sign, ...] = ()
     size: int | None = None
     seed: int = 0
+
+    def check(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                raise InputError(f"The grey box's {name} must lie between {low:,} and {high:,}, not {value}.")
 
     def posed_for(self, target: str) -> Self:
         """Only what shapes the search for this target: not how long it runs, nor what is adopted from it."""

@@ -1,5 +1,6 @@
 """Finding a grey-box equation, and refitting it for delivery."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,25 +8,25 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion
-from engine.core.text import counted
+from engine.core.text import counted, figure, quoted
 from engine.data.signals import Signals
+from engine.greybox.choosing import smallest_within_noise
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint, Evolution, FrontPoint
 from engine.greybox.fitting import fit_equation
 from engine.greybox.genetic import evolve, front_of
+from engine.greybox.genome import Genome
 from engine.greybox.library import build_library
-from engine.greybox.polishing import polished
-from engine.greybox.sample import take_sample, usable_inputs
+from engine.greybox.polishing import polished_front
+from engine.greybox.sample import ceiling_of, take_sample, usable_inputs
 from engine.greybox.scoring import Scorer
 from engine.greybox.settings import GreyboxSettings
 from engine.models.model import Kind, Model, Search
 from engine.models.running import free_run
 
-
-def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
-    training = signals.between(0, validation_start)
-    library = build_library(signals, settings, usable_inputs(training))
-    return Scorer(take_sample(training, library.inputs, 3 * library.max_delay, 9600, 3600), library)
+_ROWS_RUN = 9600
+_ROWS_SCORED = 3600
+_NOTABLE_GAIN = 0.01
 
 
 def search(
@@ -35,36 +36,32 @@ def search(
     progress: Progress,
     start: Checkpoint | None = None,
 ) -> Evolution:
-    """Evolve equations on the training period, and choose among the best of each size on validation.
+    """Evolve equations on the training period, and choose among the best of each size with validation's help.
 
-    `start` is a shortcut that never changes the result: an earlier run's checkpoint is gone on from where it
-    belongs to the same data and settings.
+    The search tries so many equations that its own errors flatter the winner. So it never sees the validation
+    period, and the result's `held_out` covers that period alone.
+
+    `start` is a shortcut that never changes the result: the search goes on from an earlier run's checkpoint
+    if that belongs to the same data and settings.
     """
+    settings.check()
+    progress(Update("Building the library of elements", 0.0))
     scorer = make_scorer(signals, validation_start, settings)
-    problem = fingerprint(signals, validation_start, replace(settings, generations=0, size=None))
+    problem = fingerprint(signals, validation_start, settings.posed_for(signals.target_tag.name))
     if start is None or start.problem != problem or start.generations > settings.generations:
         start = Checkpoint(problem, (), (), (), ())
     checkpoint = evolve(scorer, settings, start, portion(progress, 0, 0.85))
-    genomes = front_of(checkpoint.population, scorer)
-    genomes = front_of([polished(g, scorer.library, scorer.fitness) for g in genomes], scorer)
-    front, runs = [], []
-    for genome in genomes:
-        progress(Update("Fitting the best equation of each size", 0.85 + 0.15 * len(front) / len(genomes)))
-        terms = [tuple(map(scorer.library.factor, term)) for term in genome.terms]
-        trial = fit_equation(terms, genome.time_constants, scorer.sample.signals, scorer.library.signs)
-        run = free_run(_model(trial), signals)
-        run[:validation_start] = np.nan
-        runs.append(run)
-        equation = fit_equation(terms, genome.time_constants, signals, scorer.library.signs)
-        error = float(np.sqrt(np.nanmean((run - signals.target) ** 2)))
-        front.append(FrontPoint(genome, equation, scorer(genome).error, error))
-    recommended = _smallest_within_noise(np.array(runs) - signals.target)
-    adopted = recommended
-    if (size := settings.size) is not None:
-        adopted = min(range(len(front)), key=lambda point: abs(front[point].genome.size - size))
-    notes = (f"Evolved for {counted(checkpoint.generations, 'generation')}.",)
-    found = Search(_model(front[adopted].equation), runs[adopted], notes)
-    return Evolution(settings, found, tuple(front), recommended, adopted, checkpoint)
+    genomes = polished_front(front_of(checkpoint.population, scorer), scorer, portion(progress, 0.85, 0.93))
+    fitted = []
+    for number, genome in enumerate(genomes):
+        progress(Update("Fitting the best equation of each size", 0.93 + 0.07 * number / len(genomes)))
+        fitted.append(_front_point(genome, scorer, signals))
+    front, runs = zip(*fitted, strict=True)
+    recommended = smallest_within_noise(list(map(scorer, genomes)), np.array(runs) - signals.target)
+    wanted = settings.size or genomes[recommended].size
+    adopted = min(range(len(genomes)), key=lambda point: abs(genomes[point].size - wanted))
+    found = Search(_model(front[adopted].equation), runs[adopted], tuple(_notes(checkpoint, scorer, signals)))
+    return Evolution(settings, found, front, recommended, adopted, checkpoint)
 
 
 def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[Equation]:
@@ -85,12 +82,38 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
     return _model(fit_equation(terms, point.genome.time_constants, signals, library.signs))
 
 
+def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
+    """Judges equations on a sample of the training period, whose size bounds the time that a search takes."""
+    training = signals.between(0, validation_start)
+    library = build_library(signals, settings, usable_inputs(training))
+    settling = 3 * library.max_delay
+    return Scorer(take_sample(training, library.inputs, settling, _ROWS_RUN, _ROWS_SCORED), library)
+
+
+def _front_point(genome: Genome, scorer: Scorer, signals: Signals) -> tuple[FrontPoint, FloatArray]:
+    """The point, and its free run over the validation period with the training period's coefficients."""
+    library, training = scorer.library, scorer.sample.signals
+    terms = [tuple(map(library.factor, term)) for term in genome.terms]
+    run = free_run(_model(fit_equation(terms, genome.time_constants, training, library.signs)), signals)
+    run[: len(training)] = np.nan
+    misses = (run - signals.target)[np.isfinite(run - signals.target)]
+    error = float(np.sqrt(np.mean(misses**2))) if len(misses) else np.nan
+    equation = fit_equation(terms, genome.time_constants, signals, library.signs)
+    return FrontPoint(genome, equation, scorer(genome).error, error), run
+
+
 def _model(equation: Equation) -> Model[Equation]:
     return Model(Kind.GREYBOX, (equation,), (1.0,))
 
 
-def _smallest_within_noise(residuals: FloatArray) -> int:
-    residuals = residuals[:, np.isfinite(residuals).all(axis=0)]
-    errors = np.array([np.sqrt((block**2).mean(axis=1)) for block in np.array_split(residuals, 6, axis=1)]).T
-    excess = errors - errors[errors.mean(axis=1).argmin()]
-    return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / np.sqrt(6)))
+def _notes(checkpoint: Checkpoint, scorer: Scorer, signals: Signals) -> Iterator[str]:
+    best = checkpoint.best
+    gaining = len(best) < 4 or best[-1] < (1 - _NOTABLE_GAIN) * best[len(best) * 3 // 4 - 1]
+    outlook = "It was still gaining, so more may help" if gaining else "The last quarter gained under 1%"
+    yield f"The search ran for {counted(len(best), 'generation')}. {outlook}."
+    usable = usable_inputs(scorer.sample.signals)
+    if empty := [tag.name for column, tag in enumerate(signals.input_tags) if column not in usable]:
+        yield f"Left out for having too many gaps: {quoted(empty)}."
+    if (ceiling := ceiling_of(signals.target)) is not None:
+        name = signals.target_tag.name
+        yield f"'{name}' often sits at {figure(ceiling)} and never passes it, so the equation stops there."

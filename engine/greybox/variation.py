@@ -7,6 +7,7 @@ from random import Random
 
 from engine.greybox.genome import MOST_FACTORS, MOST_LAGS, Gene, Genome, Product, genome_of
 from engine.greybox.library import Library
+from engine.greybox.settings import Element
 
 
 def stepped(value: float, grid: Sequence[float], steps: int) -> float:
@@ -24,6 +25,10 @@ class Breeder:
             column: [key for key in self._keys if column in library.offers[key].inputs] or self._keys
             for column in library.inputs
         }
+        self._rate_factors = [
+            [key for key in self._keys if library.offers[key].element in elements]
+            for elements in ({Element.ARRHENIUS}, {Element.OXYGEN_ORDER, Element.SATURATION})
+        ]
         mutations: dict[Callable[[Genome], Genome], int] = {
             self._add_term: 5,
             self._drop_term: 2,
@@ -31,6 +36,7 @@ class Breeder:
             self._add_factor: 3,
             self._drop_factor: 2,
             self._branch_term: 2,
+            self._merge_terms: 1,
             self._swap_element: 4,
             self._move_constant: 3,
         }
@@ -69,15 +75,17 @@ class Breeder:
             free.append(self.new_term(genome))
         lags = genome.time_constants[: self.max_terms - max(len(pins), 1)]
         room = self.max_terms - len(pins) - len(lags)
-        return genome_of(
-            [*pins.values(), *(self.random.sample(free, room) if len(free) > room else free)], lags
-        )
+        free = self.random.sample(free, room) if len(free) > room else free
+        return genome_of([*pins.values(), *free], lags)
 
     def new_term(self, genome: Genome) -> Product:
+        """One to three random factors or, now and then, the textbook rate: Arrhenius times oxygen."""
+        if all(self._rate_factors) and self.random.random() < 0.15:
+            return tuple(self._new_gene(genome, keys) for keys in self._rate_factors)
         return tuple(self._new_gene(genome) for _ in range(self.random.choice((1, 1, 1, 2, 2, MOST_FACTORS))))
 
     def _new_gene(self, genome: Genome, keys: Sequence[str] = ()) -> Gene:
-        """A random factor. A tag's delay is mostly the plant's, so one that is known for it is likely again."""
+        """A random factor, most likely with a delay that its tag already has in the equation."""
         key = self.random.choice(keys or self._keys)
         offer, offers = self.library.offers[key], self.library.offers
         delays = [gene.delay for gene in genome.genes if offer.inputs[0] in offers[gene.offer].inputs]
@@ -121,6 +129,14 @@ class Breeder:
         _, rest, gene = self._split(genome)
         other = self.random.choice((self.random.choice(genome.genes), self._new_gene(genome)))
         return genome_of([*genome.terms, (other, gene, *rest)[:MOST_FACTORS]], genome.time_constants)
+
+    def _merge_terms(self, genome: Genome) -> Genome:
+        """Put a product of their factors in the place of two terms, which may have been imitating it."""
+        pair = self.random.sample(genome.terms, min(len(genome.terms), 2))
+        merged = [self.random.choice(term) for term in pair]
+        return genome_of(
+            [*(term for term in genome.terms if term not in pair), merged], genome.time_constants
+        )
 
     def _swap_element(self, genome: Genome) -> Genome:
         """Another function of the same tag or, less often, of any tag, at the same delay."""

@@ -1,0 +1,59 @@
+"""The grey box on data made from a known equation: what it finds, and how it extrapolates beside networks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.progress import silent
+from engine.greybox import training as greybox
+from engine.greybox.settings import Element, GreyboxSettings
+from engine.models.model import Kind
+from engine.models.running import free_run
+from engine.networks import training as networks
+from engine.networks.settings import NetworkSettings
+from tests.engine.greybox.planted import TRUE_READS, planted, reads
+
+
+def delivered(training, signals, settings):
+    """The model that `fit` delivers with the default split."""
+    seen = signals.between(0, len(signals) * 4 // 5)
+    return training.refit(training.search(seen, len(signals) * 3 // 5, settings, silent), signals, silent)
+
+
+def recovery(seeds=10):
+    exact = physical = 0
+    for seed in range(seeds):
+        (equation,) = delivered(greybox, planted(seed), GreyboxSettings(seed=seed)).members
+        found = reads(equation) == TRUE_READS
+        exact += found
+        physical += any(f.element is Element.ARRHENIUS for term in equation.terms for f in term.factors)
+        print(
+            f"  seed {seed}: {equation.size} terms, lags {equation.time_constants}, {sorted(reads(equation))}"
+        )
+    print(
+        f"Exactly the planted tags and delays: {exact} of {seeds} seeds; with an Arrhenius factor: {physical}"
+    )
+
+
+def extrapolation(seeds=3):
+    print("RMSE on the top 30% of the load range, trained on the lower 70% (the noise is 5.0):")
+    kinds = [Kind.FEEDFORWARD, Kind.NARX, Kind.RECURRENT]
+    for training, settings in [
+        (greybox, GreyboxSettings()),
+        *((networks, NetworkSettings(k)) for k in kinds),
+    ]:
+        errors = []
+        for seed in range(seeds):
+            model = delivered(training, planted(seed, load_range=(0, 0.7)), replace(settings, seed=seed))
+            top = planted(100 + seed, rows=2000, load_range=(0.7, 1))
+            errors.append(np.sqrt(np.mean((free_run(model, top) - top.target) ** 2)))
+        print(f"  {model.kind.label:12} {np.mean(errors):6.2f}   by seed {np.round(errors, 2)}", flush=True)
+
+
+def main():
+    recovery()
+    extrapolation()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.data.formula import parse_formula
+from engine.data.tags import Tag
+from engine.greybox.explaining import account_for, contributions
+from engine.greybox.fitting import fit_equation
+from engine.greybox.genome import Gene, genome_of
+from engine.greybox.settings import GreyboxSettings
+from engine.greybox.training import make_scorer
+from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, term_lines
+from engine.greybox.writing import as_text
+from engine.models.model import Kind, Model
+from engine.models.running import free_run
+from tests.engine.greybox.planted import planted, smoothed
+from tests.support import make_signals, saved_and_reopened
+
+TRUE_TERMS = [
+    [Gene("oxygen order of thermal NO in O2"), Gene("thermal NO from Furnace temperature", 0, 9000.0)],
+    [Gene("proportional to Damper", 7)],
+]
+SIGNALS = planted(0, rows=600)
+
+
+def fitted(signals=SIGNALS, terms=TRUE_TERMS, lags=(4.0,)):
+    library = make_scorer(signals, len(signals), GreyboxSettings()).library
+    return fit_equation([tuple(map(library.factor, term)) for term in terms], lags, signals, {})
+
+
+def run(equation, signals):
+    return free_run(Model(Kind.GREYBOX, (equation,), (1.0,)), signals)
+
+
+def test_exact_data_gives_the_exact_equation_across_gaps():
+    first, second = planted(0, 300, noise=0), planted(1, 300, noise=0)
+    inputs, target = np.vstack([first.inputs, second.inputs]), np.append(first.target, second.target)
+    signals = replace(first, inputs=inputs, target=target, restarts=np.arange(600) % 300 == 0)
+    equation = fitted(signals)
+    assert (equation.constant, equation.terms[1].coefficient) == pytest.approx((180, -1.5))
+    assert run(equation, signals) == pytest.approx(target)
+    scorer = make_scorer(signals, 600, GreyboxSettings(max_delay=0))
+    assert scorer(genome_of(TRUE_TERMS, [4.0])).error < 1e-4
+
+
+def test_fitness_is_the_error_on_blocks_left_out_of_the_fit():
+    random = np.random.default_rng(0)
+    u = random.normal(size=600)
+    y = 5 * u + np.repeat(random.normal(0, 0.2, 6), 100)
+    score = make_scorer(make_signals(u, y), 600, GreyboxSettings(dynamic=False))(
+        genome_of([[Gene("proportional to u0")]])
+    )
+    for block, error in enumerate(score.block_errors):
+        out = np.arange(600) // 100 == block
+        line = np.polyfit(u[~out], y[~out], 1)
+        assert error == pytest.approx(np.sqrt(np.mean((np.polyval(line, u[out]) - y[out]) ** 2)), abs=1e-3)
+
+
+def test_a_target_that_overflows_is_fitted_as_if_it_had_not():
+    u, level, levels = np.repeat(np.random.default_rng(1).uniform(2, 7, 20), 40), None, []
+    for steady in 2 * u:
+        level = min(steady if level is None else steady + np.exp(-1 / 15) * (level - steady), 10.0)
+        levels.append(level)
+    signals = make_signals(u, levels)
+    equation = fitted(signals, [[Gene("proportional to u0")]], (15.0,))
+    assert (equation.high, equation.terms[0].coefficient) == pytest.approx((10, 2))
+    assert run(equation, signals) == pytest.approx(levels)
+
+
+def test_analyser_spikes_hardly_move_the_coefficients():
+    target = SIGNALS.target + 900 * (np.arange(600) % 50 == 0)
+    assert fitted(replace(SIGNALS, target=target)).terms[1].coefficient == pytest.approx(-1.5, abs=0.06)
+
+
+def test_margins_cover_the_truth_when_the_noise_is_slow():
+    covered = 0
+    for seed in range(40):
+        clean = planted(seed, 1000, noise=0)
+        noise = smoothed(np.append(0, np.random.default_rng(seed).normal(0, 20, 999)), 10)
+        damper = account_for(fitted(replace(clean, target=clean.target + noise)), 60)[1]
+        covered += abs(damper.coefficient + 1.5) < damper.margin < 0.4
+    assert covered >= 34
+
+
+@pytest.mark.parametrize("lags", [(), (4.0,), (2.0, 30.0)])
+def test_the_copied_text_evaluates_to_the_predictions(lags):
+    terms = [*TRUE_TERMS, [Gene("turning point in Burner tilt", 2, -3.0), Gene("power law in Load", 0, -1.5)]]
+    equation = saved_and_reopened(fitted(terms=terms, lags=lags))
+    wide = replace(SIGNALS, inputs=SIGNALS.inputs * np.linspace(-1, 3, 600)[:, None])
+    predicted = run(equation, wide)
+    columns = {tag.name: column for tag, column in zip(wide.input_tags, wide.inputs.T, strict=True)}
+    columns["NOx"] = predicted
+    earlier = {
+        f"{name}@{back}": np.roll(column, back) for name, column in columns.items() for back in range(8)
+    }
+    left, right = as_text(equation).split(" = ")
+    formula = parse_formula(re.sub(r"\]\(t-(\d+)\)", r"@\1]", right), columns | earlier)
+    assert left == "[NOx]"
+    assert formula.evaluate((columns | earlier).__getitem__)[7:] == pytest.approx(predicted[7:], rel=1e-12)
+
+
+def test_many_runs_at_once_equal_each_alone():
+    equation = fitted(lags=(2.0, 9.0))
+    delayed = SIGNALS.inputs[:, [lag.input for lag in equation.lags]].reshape(3, 200, -1)
+    past = np.array([[200.0, 190.0], [0.0, 500.0], [700.0, 0.0]])
+    alone = [equation.simulate(delayed[[run]], past[[run]])[0] for run in range(3)]
+    assert equation.simulate(delayed, past) == pytest.approx(np.array(alone))
+
+
+def test_the_typeset_form_reads_like_the_planted_equation():
+    equation = fitted(planted(0, 600, noise=0))
+    plain = Typesetter(equation.input_tags, 60.0)
+    constant, thermal, damper = term_lines(equation, plain)
+    assert (constant, damper) == ("180", "− 1.5 · Damper(t − 7 min)")
+    assert re.fullmatch(
+        r"\+ [\d.]+ · √\(O2\) · exp\(−9000 · \(1 / \(Furnace temperature \+ 273.15\) − 1 / \d+\)\)", thermal
+    )
+    assert dynamics_line(equation, plain) == "NOx = 0.7788 · NOx(t − 1 min) + 0.2212 · S"
+    lag, limits = notes_on(equation, plain)
+    assert "time constant of 4 min" in lag
+    assert re.search(r"O2 [\d.]+ to [\d.]+ %", limits)
+
+
+def test_a_tag_name_is_never_taken_for_markup():
+    rich = Typesetter([Tag("<b>&")] * 9, None, rich=True)
+    assert term_lines(fitted(), rich)[2].endswith("<i>&lt;b&gt;&amp;</i>(t − 7 rows)")
+
+
+def test_contributions_add_up_to_the_steady_output_and_give_the_shares():
+    equation = fitted(lags=())
+    parts = contributions(equation, SIGNALS)
+    assert np.ptp(run(equation, SIGNALS) - parts.sum(axis=0)) < 1e-9
+    shares = parts.std(axis=1) / parts.std(axis=1).sum()
+    assert [term.share for term in account_for(equation, 60)] == pytest.approx(shares, abs=0.01)

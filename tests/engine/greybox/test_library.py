@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.core.errors import InputError
+from engine.data.formula import parse_formula
+from engine.data.tags import Quantity, Tag
+from engine.greybox.library import build_library, survey
+from engine.greybox.settings import Element, GreyboxSettings, OwnTerm
+from engine.models.expression import evaluate
+from engine.models.lags import Lag
+from tests.support import make_signals
+
+RANDOM = np.random.default_rng(0)
+PLANT = {
+    Tag("Load", "MW", quantity=Quantity.LOAD): RANDOM.uniform(300, 660, 200),
+    Tag("Gas", "DEG F", quantity=Quantity.TEMPERATURE): RANDOM.uniform(1900, 2400, 200),
+    Tag("O2", "%", quantity=Quantity.OXYGEN): RANDOM.uniform(2, 6, 200),
+    Tag("OFA", "%", quantity=Quantity.OVERFIRE_AIR): RANDOM.uniform(5, 30, 200),
+    Tag("Air", "t/h", quantity=Quantity.AIR_FLOW): RANDOM.uniform(900, 2000, 200),
+    Tag("Mill A", "t/h", quantity=Quantity.MILL): RANDOM.uniform(30, 60, 200),
+    Tag("Mill B", "t/h", quantity=Quantity.MILL): RANDOM.choice([-0.06, 0, 45, 50], 200),
+    Tag("Outside", "°C", quantity=Quantity.AMBIENT_TEMPERATURE): RANDOM.uniform(-10, 30, 200),
+    Tag("RH", "%", quantity=Quantity.HUMIDITY): RANDOM.uniform(20, 100, 200),
+}
+COLUMNS = {tag.name: values for tag, values in PLANT.items()}
+SIGNALS = replace(make_signals(np.transpose(list(PLANT.values())), np.arange(200)), input_tags=tuple(PLANT))
+
+
+def offers(signals=SIGNALS, formula=None):
+    settings = GreyboxSettings(own_terms=(OwnTerm("y", formula),) if formula else ())
+    return build_library(signals, settings, list(range(len(signals.input_tags)))).offers
+
+
+def values(offer, constant=0.0, inputs=SIGNALS.inputs):
+    return evaluate(offer.build(constant), {Lag(column): inputs[:, column] for column in offer.inputs})
+
+
+def test_elements_are_offered_by_quantity():
+    tags = survey(SIGNALS, ()).tags
+    assert set(tags) == set(Element) - {Element.OWN}
+    assert tags[Element.STOICHIOMETRY] == ["O2", "OFA"]
+    assert tags[Element.HUMIDITY] == ["Outside", "RH"]
+    unknown = survey(make_signals(SIGNALS.inputs, SIGNALS.target), ()).tags
+    assert set(unknown) == {Element.LINEAR, Element.POWER, Element.OPTIMUM, Element.THRESHOLD}
+
+
+def test_physical_elements_follow_their_formulas():
+    library, c = offers(), COLUMNS
+    mills = c["Mill A"] + c["Mill B"]
+    expected = {
+        "excess air from O2": 21 / (21 - c["O2"]),
+        "burner-zone air from O2 and OFA": 21 / (21 - c["O2"]) * (1 - c["OFA"] / 100),
+        "ratio of Air to all mills": c["Air"] / mills,
+        "share of the firing on Mill B": c["Mill B"] / mills,
+        "intake air temperature Outside": ((c["Outside"] + 273.15) / 288) ** 1.53,
+    }
+    for meaning, truth in expected.items():
+        assert values(library[meaning]) == pytest.approx(truth)
+    kelvin = (c["Gas"] - 32) / 1.8 + 273.15
+    rate = values(library["thermal NO from Gas"], 9000.0)
+    assert rate / rate[0] == pytest.approx(np.exp(-9000 * (1 / kelvin - 1 / kelvin[0])))
+
+
+def test_humidity_agrees_with_the_iso_reference_day():
+    day = SIGNALS.inputs[:1].copy()
+    day[0, -2:] = 15, 60
+    water = -np.log(values(offers()["flame cooled by moisture from RH"], inputs=day)) / 19
+    assert water == pytest.approx(0.00633, rel=0.015)
+
+
+def test_no_offer_has_a_pole_in_the_data_or_for_any_later_reading():
+    wild = RANDOM.choice([0.0, -50.0, -459.67, -273.15, 21.0, 1e-300, 2.4e30], (2000, len(PLANT)))
+    for offer in offers(formula="LN([Load]) / ([O2] - 21) * [Mill B]^0.5 + EXP([O2]) / [Air]^2").values():
+        for constant in (offer.constants[0], offer.constants[-1]):
+            usual = np.abs(values(offer, constant)).max()
+            assert np.abs(values(offer, constant, wild)).max() < 1e4 * (usual or 1), offer.meaning
+
+
+def test_nothing_divides_by_a_quantity_that_reaches_zero():
+    inputs = SIGNALS.inputs.copy()
+    inputs[0, [0, 2, 5, 6]] = 0, 20.9, 0, 0
+    library = offers(replace(SIGNALS, inputs=inputs))
+    kept = {offer.element for offer in library.values()}
+    assert not kept & {Element.MILL_SHARE, Element.RATIO, Element.EXCESS_AIR, Element.STOICHIOMETRY}
+    assert "thermal NO from Load" not in library
+    assert min(library["power law in Load from zero"].constants) > 0
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "=SQRT([O2]) * EXP(-900 / [Gas])",
+        "ABS(Outside - 5) + MIN(Load, Air / 3, 500) - MAX([Mill B], 9)^-1.5 - -2",
+        "AVERAGE([Mill A], [Mill B]) / (O2 - 21) + LOG10(Air) * LN(Load) + SUM(RH, Outside^3) + 2^O2",
+    ],
+)
+def test_an_own_term_has_the_value_of_its_formula(formula):
+    truth = parse_formula(formula, COLUMNS).evaluate(COLUMNS.__getitem__)
+    assert values(offers(formula=formula)[f"own term {formula}"]) == pytest.approx(truth)
+
+
+@pytest.mark.parametrize(
+    ("formula", "reason"),
+    [
+        ("[Air] / [Mill B]", "near a pole"),
+        ("LN([Outside])", "near a pole"),
+        ("[Mill B]^-1", "near a pole"),
+        ("[O2] / 0", "near a pole"),
+        ("SQRT(-[O2])", "mostly negative"),
+        ("EXP([Load])", "Scale the exponent"),
+        ("[Load]^999", "too large"),
+        ("[O2] - [O2]", "same value"),
+        ("IF([O2] > 3, 1, 0)", "derived tag"),
+        ("[Steam]", "not a tag"),
+    ],
+)
+def test_an_unsafe_own_term_is_refused_with_the_reason(formula, reason):
+    with pytest.raises(InputError, match=reason):
+        offers(formula=formula)
+    assert reason in survey(SIGNALS, [formula]).problems[formula]
