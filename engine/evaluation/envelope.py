@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 
 _LANDMARKS = 1200
-_TIME_BLOCKS = 40
+_TIME_BLOCKS = 10
 _RANGE_MARGIN = 0.05
 _CHUNK_ROWS = 2000
 # Tags that agree almost exactly would otherwise turn their rounding into a large distance.
@@ -67,7 +67,9 @@ def fit_envelope(inputs: FloatArray, columns: Sequence[int] | None = None) -> En
     for rows, squares in _squared_distances(probes, landmarks):
         squares[probe_blocks[rows, None] == landmark_blocks] = np.inf
         nearest[rows] = squares.min(axis=1)
-    reach = float(np.sqrt(np.quantile(nearest.clip(0), 0.99, method="higher")))
+    needs = sorted(np.quantile(nearest[probe_blocks == block], 0.98) for block in np.unique(probe_blocks))
+    # The second greatest, because one odd period, such as a start-up, must not stretch the whole envelope.
+    reach = float(np.sqrt(max(needs[-2], 0)))
     return Envelope(tuple(covered), low, high, whitening, landmarks, max(reach, 0.25))
 
 

@@ -60,13 +60,13 @@ def train_best(
 ) -> Contest:
     """Train each suitable kind, and say which validates best.
 
-    The kinds that read their own past suit the data only where doing so has helped the linear model.
+    The kinds that read their own past suit the data only where the past has helped the linear model.
     """
     task = task_of(plant, target, progress)
     models: list[TrainedModel] = []
     done = 0.0
     for kind, effort in _EFFORT.items():
-        if kind in (Kind.NARX, Kind.RECURRENT) and models[0].assessed.order == 0:
+        if kind in (Kind.NARX, Kind.RECURRENT) and models[0].assessed.memory == 0:
             continue
         reporting = _named(portion(progress, done, done + effort), kind)
         model = train_on(task, _settings_for(kind, networks, greybox), reporting)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -18,20 +19,14 @@ class Standing:
     """One line of the comparison; a baseline has no `model`.
 
     A model made from other data than the rest is not `comparable`: its errors are of its own test rows.
+    `validation_mae` is of the held-out free run before the test period, on which `best` chooses.
     """
 
     name: str
     errors: Errors
     model: TrainedModel | None = None
     comparable: bool = True
-
-    @property
-    def validation_mae(self) -> float:
-        """Of the free run on the validation period, by a fit that had not seen it."""
-        if self.model is None:
-            return np.nan
-        rows = slice(self.model.periods.validation_start, self.model.periods.test_start)
-        return errors_of(self.model.signals.target[rows], self.model.fit.search.held_out[rows]).mae
+    validation_mae: float = np.nan
 
 
 def compare(models: Sequence[TrainedModel], horizon: int | None = None) -> list[Standing]:
@@ -48,13 +43,20 @@ def compare(models: Sequence[TrainedModel], horizon: int | None = None) -> list[
     if horizon:
         known = known_at_horizon(len(found.measured), horizon)
         baselines["Last measured value"] = last_measured(found.measured, known)[found.test]
-    shared = [*(run for run, same in zip(runs, alike, strict=True) if same), *baselines.values()]
-    measured = np.where(np.isfinite(shared).all(axis=0), measured, np.nan)
+    measured = _where_all_are_known(measured, [*compress(runs, alike), *baselines.values()])
+    held_out = [model.fit.search.held_out for model in compress(models, alike)]
+    validated = _where_all_are_known(found.measured[: found.periods.test_start], held_out)
     standings = []
     for model, run, same in zip(models, runs, alike, strict=True):
         reference = measured if same else model.assessment.measured[model.assessment.test]
-        standings.append(Standing(model.name, errors_of(reference, run), model, same))
+        seen = validated if same else model.signals.target[: model.periods.test_start]
+        validation_mae = errors_of(seen, model.fit.search.held_out).mae
+        standings.append(Standing(model.name, errors_of(reference, run), model, same, validation_mae))
     return [*standings, *(Standing(name, errors_of(measured, run)) for name, run in baselines.items())]
+
+
+def _where_all_are_known(measured: FloatArray, runs: Sequence[FloatArray]) -> FloatArray:
+    return np.where(np.isfinite(runs).all(axis=0), measured, np.nan)
 
 
 def _test_run(model: TrainedModel, horizon: int | None) -> FloatArray:

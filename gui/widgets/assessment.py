@@ -46,7 +46,7 @@ class AssessmentView(QWidget):
         rows = {model.name: found.errors, "Ridge regression": found.ridge_errors, "Mean": found.mean_errors}
         self.errors.fill(
             ["Free run on the test period", *error_headers(tag.unit)],
-            [[name, *error_cells(errors)] for name, errors in rows.items()],
+            [[name, *error_cells(errors, found.errors.rmse)] for name, errors in rows.items()],
         )
 
 
@@ -54,18 +54,20 @@ def error_headers(unit: str) -> list[str]:
     return [with_unit("RMSE", unit), "MAE", "Bias", "R²"]
 
 
-def error_cells(errors: Errors, tone: Tone | None = None) -> list[Cell]:
+def error_cells(errors: Errors, scale: float, tone: Tone | None = None) -> list[Cell]:
+    """`scale` is the table's smallest RMSE, which sets the decimals of all its rows."""
     return [
-        Cell(errors.rmse, tone=tone, tooltip="Root mean square error: large misses count for more."),
-        Cell(errors.mae, tone=tone, tooltip="Mean absolute error: the size of the usual miss."),
-        Cell(errors.bias, tone=tone, tooltip="The mean error. Above zero, the prediction is too high."),
-        Cell(
-            errors.r2,
-            f"{errors.r2:.3f}".replace("nan", ""),
-            tone=tone,
-            tooltip="1 is perfect. Below 0, it is worse than knowing the test period's own mean.",
-        ),
+        aligned(errors.rmse, scale, "Root mean square error: large misses count for more.", tone),
+        aligned(errors.mae, scale, "Mean absolute error: the size of the usual miss.", tone),
+        aligned(errors.bias, scale, "The mean error. Above zero, the prediction is too high.", tone),
+        aligned(errors.r2, 0.5, "1 is perfect. Below 0 is worse than the test period's own mean.", tone),
     ]
+
+
+def aligned(value: float, scale: float, tooltip: str, tone: Tone | None = None) -> Cell:
+    """A number with the decimals that show `scale` to three figures."""
+    decimals = int(np.clip(2 - np.floor(np.log10(scale)), 0, 8)) if scale > 0 else 3
+    return Cell(value, f"{value:z,.{decimals}f}".replace("nan", ""), tooltip, tone)
 
 
 def start_trend(plot: Plot, time: TimeArray | None, rows: range, y: str, title: str) -> FloatArray:

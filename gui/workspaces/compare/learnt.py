@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QSplitter
 
 from engine.core.text import figure, with_unit
 from engine.study.diagnosis import Influence
 from engine.study.trained import TrainedModel
 from gui.widgets.cells import Cell
+from gui.widgets.colours import colour
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspaces.compare.axes import elapsed
 
-_BAR_BLOCKS = 8
+_BAR_SIZE = (56, 10)
 _IMPORTANCE = "This input's share of the model's movement. Inputs that move together share theirs."
 
 
@@ -24,7 +26,7 @@ class LearntPage(QSplitter):
         self.inputs.horizontalHeader().setStretchLastSection(True)
         for pane in (self.inputs, self.response, self.step):
             self.addWidget(pane)
-        self.setSizes([3200, 3400, 3400])
+        self.setSizes([3800, 3100, 3100])
         self._shown: tuple[TrainedModel, Sequence[Influence]] | None = None
         self._input = ""
         self.inputs.picked.connect(self._draw)
@@ -37,7 +39,8 @@ class LearntPage(QSplitter):
             self.inputs.fill(
                 ["Input", "Importance", ""], [_cells(each, influences[0]) for each in influences]
             )
-            self.inputs.setColumnWidth(0, min(self.inputs.columnWidth(0), 160))
+            self.inputs.setColumnWidth(0, min(self.inputs.columnWidth(0), 230))
+            self.inputs.setColumnWidth(2, _BAR_SIZE[0] + 8)
             self.inputs.selectRow(row)
         self._draw(row)
 
@@ -61,9 +64,11 @@ class LearntPage(QSplitter):
 
 
 def _cells(influence: Influence, strongest: Influence) -> list[Cell]:
-    blocks = round(_BAR_BLOCKS * influence.share / strongest.share) if strongest.share else 0
+    width, height = _BAR_SIZE
+    bar = QPixmap(max(round(width * influence.share / (strongest.share or 1)), 1), height)
+    bar.fill(colour(5))
     return [
         Cell(influence.tag.label),
         Cell(influence.share, f"{influence.share:.0%}", tooltip=_IMPORTANCE),
-        Cell("", "█" * blocks),
+        Cell(picture=bar),
     ]

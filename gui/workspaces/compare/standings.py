@@ -5,12 +5,16 @@ from collections.abc import Collection, Sequence
 from PySide6.QtCore import QSignalBlocker, Signal
 
 from engine.study.comparison import Standing
-from gui.widgets.assessment import error_cells, error_headers
+from gui.widgets.assessment import aligned, error_cells, error_headers
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone
 from gui.widgets.table import Table
 
 _MOST_ROWS_SHOWN = 8
+_VALIDATION_TIP = (
+    "Running free on rows before the test period, each predicted by a fit that had not seen it. "
+    "Choose by this figure, so that the test period stays an honest check."
+)
 
 
 class StandingsTable(Table):
@@ -40,8 +44,9 @@ class StandingsTable(Table):
             "Time (s)",
             "State",
         ]
+        scale = min(standing.errors.rmse for standing in standings)
         with QSignalBlocker(self):
-            self.fill(headers, [_cells(standing, chosen, stale) for standing in standings])
+            self.fill(headers, [_cells(standing, scale, chosen, stale) for standing in standings])
             if viewed in self._names and self.selected_rows() != [self._names.index(viewed)]:
                 self.selectRow(self._names.index(viewed))
         rows = min(len(standings), _MOST_ROWS_SHOWN) * self.verticalHeader().defaultSectionSize()
@@ -59,11 +64,11 @@ class StandingsTable(Table):
         self.renamed.emit(self._names[entries[0].row], entries[0].text)
 
 
-def _cells(standing: Standing, chosen: str, stale: Collection[str]) -> list[Cell]:
+def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]) -> list[Cell]:
     model = standing.model
     if model is None:
         name, state = Cell(standing.name, tone=Tone.MUTED), Cell("Baseline", tone=Tone.MUTED)
-        return [name, *error_cells(standing.errors, Tone.MUTED), *[Cell()] * 4, state]
+        return [name, *error_cells(standing.errors, scale, Tone.MUTED), *[Cell()] * 4, state]
     states = {
         "Chosen": model.name == chosen,
         "Out of date": model.name in stale,
@@ -80,8 +85,8 @@ def _cells(standing: Standing, chosen: str, stale: Collection[str]) -> list[Cell
             editable=True,
             tooltip="\n".join([model.kind.label, *model.notes]),
         ),
-        *error_cells(standing.errors),
-        Cell(standing.validation_mae, tooltip="Running free on the validation period. Choose by this one."),
+        *error_cells(standing.errors, scale),
+        aligned(standing.validation_mae, scale, _VALIDATION_TIP),
         Cell(held, f"{held:.0%}", tooltip="The test rows inside the free run's 90% interval."),
         Cell(model.delivered.parameter_count, tooltip="The number of fitted coefficients."),
         Cell(model.training_s, f"{model.training_s:.1f}", tooltip="How long training took."),
