@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from engine.audit.ahp.simulated import simulated_panel
-from engine.audit.audit import Audit, Measure, SignOff
+from engine.audit.audit import Audit, SignOff
 from engine.audit.index import Indicator, Kind
 from engine.audit.lssvm.training import train_evaluator
 from engine.audit.plants.rows import SIMULATED_SOURCE, Entry, Mark, PlantYear
+from engine.audit.scoring.measures import cut_measure, with_measure
 from engine.audit.scoring.rescaling import rescaled
 from engine.audit.templates import load_template
 from engine.core.arrays import FloatArray
@@ -59,10 +60,13 @@ _THRESHOLDS = {
     "NOx emission": ((0.22, 0.31, 0.40), 0.40),
     "Dust emission": ((0.03, 0.05, 0.07), 0.09),
 }
+# Each would cut an indicator by this share.
 _MEASURES = (
-    ("Retune the burners and add a catalyst layer", "NOx emission", 0.18),
-    ("Reblade the high-pressure turbine", "Net coal consumption rate", 305.0),
-    ("Sell fly ash to a cement works", "Fly ash utilisation", 95.0),
+    ("Plant V", "Run the cooling towers at a higher concentration", "Fresh water consumption", 0.15),
+    ("Plant V", "Recover blowdown and mend leaking drains", "Boiler make-up rate", 0.25),
+    ("Plant Y", "Fit dynamic classifiers to the mills", "Unburnt carbon in fly ash", 0.4),
+    ("Plant Y", "Reblade the high-pressure turbine", "Net coal consumption rate", 0.015),
+    ("Plant Z", "Retune the burners and add a catalyst layer", "NOx emission", 0.35),
 )
 # Standard deviations on the 0 to 1 scale of goodness.
 _HABIT, _YEARLY_NOISE, _EXPERT_NOISE = 0.14, 0.03, 0.06
@@ -93,11 +97,10 @@ def simulated_audit(progress: Progress = silent, seed: int = 0) -> Audit:
             }
             rows.append(PlantYear(plant, year, entries, simulated=True))
 
-    measures = tuple(
-        Measure(title, "Plant Z", YEARS[-1], by_name[name].key, value) for title, name, value in _MEASURES
-    )
     sign_off = SignOff("Simulated audit of five coal-fired plants")
-    audit = rescaled(Audit(index, panel, tuple(rows), measures=measures, sign_off=sign_off))
+    audit = rescaled(Audit(index, panel, tuple(rows), sign_off=sign_off))
+    for plant, title, name, share in _MEASURES:
+        audit = with_measure(audit, cut_measure(audit, plant, YEARS[-1], by_name[name].key, share, title))
     return replace(audit, evaluator=train_evaluator(audit, progress))
 
 

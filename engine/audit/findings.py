@@ -102,10 +102,12 @@ def doubt_sentences(audit: Audit, doubts: list[Doubt], rest: str) -> list[str]:
     return sentences
 
 
-def value_warnings(scores: Scores) -> list[str]:
+def value_warnings(scores: Scores, how_to_rescale: str = "") -> list[str]:
     """Breaches of legal limits, doubtful values, gaps, and a scale that the rows have outgrown."""
     audit = scores.audit
-    found = doubt_sentences(audit, breaches(audit), "a legal limit is breached")
+    change = rescaling(scores)
+    found = [f"{change.sentence} {how_to_rescale}".strip()] if change else []
+    found += doubt_sentences(audit, breaches(audit), "a legal limit is breached")
     found += doubt_sentences(audit, list(implausible_values(audit)), "they look implausible")
     if scores.missing.any():
         found.append(
@@ -119,10 +121,8 @@ def value_warnings(scores: Scores) -> list[str]:
             "There is one plant and not every indicator has reference values, so it is compared only with "
             "itself. Give each indicator a worst and a best value."
         )
-    if change := rescaling(scores):
-        found.append(change.sentence)
     if names := unstored_indicators(audit):
-        found.append(f"No scale is stored yet for {quoted(names)}. Score the plants again to store it.")
+        found.append(f"No scale is stored yet for {quoted(names)}. Score again in the Indicators tab.")
     return found
 
 
@@ -154,8 +154,13 @@ def evaluator_warnings(scores: Scores) -> list[str]:
     return found
 
 
-def audit_warnings(scores: Scores) -> list[str]:
+def audit_warnings(scores: Scores, how_to_rescale: str = "") -> list[str]:
     audit = scores.audit
     simulated = [SIMULATED] if audit.simulated else []
     weighting = weigh(audit.index, audit.panel)
-    return [*simulated, *weighting.warnings, *value_warnings(scores), *evaluator_warnings(scores)]
+    return [
+        *simulated,
+        *weighting.warnings,
+        *value_warnings(scores, how_to_rescale),
+        *evaluator_warnings(scores),
+    ]

@@ -22,7 +22,7 @@ from engine.audit.lssvm.training import Untrainable, train_evaluator
 from engine.audit.plants.reading import read_plants
 from engine.audit.replacing import replaced
 from engine.audit.scoring.levels import levels
-from engine.audit.scoring.rescaling import rescaled, rescaling, with_stored_scale
+from engine.audit.scoring.rescaling import rescaled, with_stored_scale
 from engine.audit.scoring.scores import Scores, score
 from engine.cli.console import add_json_argument, print_result, progress_bar
 from engine.cli.importing import add_import_arguments, import_options
@@ -62,9 +62,10 @@ def run(args: Namespace) -> None:
     with progress_bar() as progress, suppress(Untrainable):
         audit = replace(audit, evaluator=train_evaluator(audit, progress))
     scores = score(audit)
-    warnings = [*notes, *audit_warnings(scores)]
-    if rescaling(scores):
-        warnings.append("The project's stored scale is kept. Add --rescale to take it from these rows.")
+    warnings = [
+        *notes,
+        *audit_warnings(scores, "The scale is kept; add --rescale to take it from these rows."),
+    ]
     save_project(replace(project, audit=audit), args.out)
     result = {
         "weights": {

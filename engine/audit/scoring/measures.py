@@ -95,7 +95,7 @@ def cut_measure(audit: Audit, plant: str, year: int, indicator: str, share: floa
     if np.isnan(value):
         name = audit.index.indicator(indicator).name
         raise InputError(f"{plant} {year} has no value of '{name}' to cut. Enter it in the Indicators tab.")
-    return replace(measure, value=value * (1 - share))
+    return replace(measure, value=float(f"{value * (1 - share):.6g}"))
 
 
 def with_measure(audit: Audit, measure: Measure, replacing: Measure | None = None) -> Audit:

@@ -112,7 +112,11 @@ class _Lines:
             notes = (f"{entry_text(entry)}." if entry.marks else "", level and f"Level {level}.", remark.text)
             yield [
                 *(row.plant, row.year, with_unit(indicator.name, indicator.unit)),
-                Styled(entry.number if entry.applicable else NOT_APPLICABLE, shade="input"),
+                Styled(
+                    entry.number if entry.applicable else NOT_APPLICABLE,
+                    "0.000" if entry.marks else "",
+                    "input",
+                ),
                 *map(Formula, self._formulas(at)),
                 *(scores.scaled[self.row, at], None if missing else scores.sums.contributions[self.row, at]),
                 Styled(

@@ -43,13 +43,14 @@ def add_evaluator(book: Book, scores: Scores) -> None:
         sheet.heading("Every plant-year")
         rows = (
             [
-                *(scores.rows[row].plant, scores.rows[row].year, scores.score[row], view.predicted[row]),
-                *(scores.rows[row].overall_mark, view.roles[row], view.cautions[row] or None),
+                *(scores.rows[row].plant, scores.rows[row].year, view.targets[row], view.predicted[row]),
+                *(view.errors[row], None, view.roles[row], view.cautions[row] or None),
             ]
             for row in scores.ranking()
         )
-        headers = ("Plant", "Year", "Score", "GS-LSSVM", "Overall mark", "Used for", "Outside its experience")
-        sheet.table(headers, rows, ("", YEAR, SCORE, SCORE))
+        target = evaluator.settings.target.label
+        headers = ("Plant", "Year", target, "GS-LSSVM", "RE (%)", "", "Used for", "Outside its experience")
+        sheet.table(headers, rows, ("", YEAR, SCORE, SCORE, "0.00"))
 
 
 def _test_errors(sheet: Sheet, evaluator: Evaluator) -> None:

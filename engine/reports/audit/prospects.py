@@ -30,7 +30,7 @@ def add_improvement(book: Book, scores: Scores) -> None:
     gains: list[list[Entry]] = [
         [
             *(scores.rows[row].plant, year, with_unit(opening.indicator.name, opening.indicator.unit)),
-            *(round(opening.value, 6), opening.best, *_effect(opening.effect)),
+            *(float(f"{opening.value:.5g}"), opening.best, *_effect(opening.effect)),
         ]
         for row in scores.ranking(year)
         for opening in openings(scores, row)[:_OPENINGS]

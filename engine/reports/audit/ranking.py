@@ -12,12 +12,13 @@ from engine.reports.audit.style import SCORE, YEAR, audit_sheet, shaded
 from engine.reports.book import Book
 from engine.reports.cells import Entry
 from engine.reports.charts import category_chart
-from engine.reports.sheet import Sheet
+from engine.reports.sheet import Block, Sheet
 
-_BARS, _LINES = 15, 7
+PLANT_COLUMN, SCORE_COLUMN = 0, 3
+_BARS, _LINES = 12, 7
 
 
-def ranking_table(sheet: Sheet, scores: Scores, rows: Sequence[int], *, full: bool = False) -> None:
+def ranking_table(sheet: Sheet, scores: Scores, rows: Sequence[int], *, full: bool = False) -> Block:
     """With `full`, the table is the sheet's main one and has each criterion's score too."""
     reached, remarks = levels(scores), score_remarks(scores)
     columns: list[tuple[str, str, list[Entry]]] = [
@@ -44,7 +45,7 @@ def ranking_table(sheet: Sheet, scores: Scores, rows: Sequence[int], *, full: bo
     if any(remarks[row].text for row in rows):
         columns.append(("Remarks", "", [shaded(remarks[row]) for row in rows]))
     headers, formats, entries = zip(*columns, strict=True)
-    sheet.table(headers, zip(*entries, strict=True), formats, freeze=full)
+    return sheet.table(headers, zip(*entries, strict=True), formats, freeze=full)
 
 
 def add_ranking(book: Book, scores: Scores) -> None:
@@ -68,7 +69,9 @@ def add_charts(book: Book, scores: Scores) -> None:
     rows = ([scores.rows[row].plant, *scores.contributions[row], scores.score[row]] for row in ranked[:_BARS])
     block = sheet.table(["Plant", *criteria, "Score"], rows, ["", *[SCORE] * (len(criteria) + 1)])
     parts = range(1, len(criteria) + 1)
-    sheet.add_chart(category_chart("stacked bars", block, 0, parts, f"Score in {year}", "Score (0 to 1)"))
+    bars = category_chart("stacked bars", block, 0, parts, f"Score in {year}", "Score (0 to 1)")
+    bars.height, bars.y_axis.number_format = 7 + 0.4 * block.rows, "0.0"
+    sheet.add_chart(bars)
 
     shown = ranked[:_LINES]
     plants, series = [scores.rows[row].plant for row in shown], range(1, len(shown) + 1)

@@ -23,10 +23,11 @@ from engine.audit.scoring.rescaling import rescaling
 from engine.audit.scoring.scores import Scores
 from engine.core.text import counted, listed
 from engine.core.version import VERSION
-from engine.reports.audit.ranking import ranking_table
+from engine.reports.audit.ranking import PLANT_COLUMN, SCORE_COLUMN, ranking_table
 from engine.reports.audit.style import audit_sheet
 from engine.reports.book import Book
 from engine.reports.cells import Styled
+from engine.reports.charts import category_chart
 from engine.reports.sheet import Sheet
 
 _PLANTS_SHOWN = 10
@@ -42,7 +43,11 @@ def add_summary(book: Book, scores: Scores) -> None:
     ranking = scores.ranking(year)
     cut = f": the first {_PLANTS_SHOWN} of {len(ranking):,}" if len(ranking) > _PLANTS_SHOWN else ""
     sheet.heading(f"Ranking in {year}{cut}")
-    ranking_table(sheet, scores, ranking[:_PLANTS_SHOWN])
+    block = ranking_table(sheet, scores, ranking[:_PLANTS_SHOWN])
+    if block.rows > 1:
+        chart = category_chart("bars", block, PLANT_COLUMN, [SCORE_COLUMN], f"Score in {year} (0 to 1)")
+        chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.number_format = 0, 1, "0.0"
+        sheet.add_chart(chart)
     if warnings := [warning for warning in audit_warnings(scores) if warning != SIMULATED]:
         sheet.heading("Open warnings")
         for warning in warnings[:_WARNINGS_SHOWN]:
@@ -71,7 +76,7 @@ def _first_page(book: Book, audit: Audit) -> Sheet:
 
 def _findings(scores: Scores, year: int) -> Iterator[str]:
     audit = scores.audit
-    yield f"{ranking_sentence(scores, year)} Scores run from 0 to 1. {basis_sentence(scores)}"
+    yield f"{ranking_sentence(scores, year)}  {basis_sentence(scores)}"
     yield firmness_sentence(scores, year)
     yield _change_sentence(scores, year)
     if reached := levels(scores):

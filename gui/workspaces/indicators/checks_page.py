@@ -25,8 +25,8 @@ class ChecksPage(Table):
 
     def display(self, audit: Audit) -> None:
         remarks, indicators = value_remarks(audit), audit.index.indicators
-        missing = np.argwhere(np.isnan(audit.values) & audit.applicable).tolist()
-        places = [*sorted(remarks, key=lambda place: (-remarks[place].gravity, place)), *map(tuple, missing)]
+        missing = [(row, at) for row, at in np.argwhere(np.isnan(audit.values) & audit.applicable).tolist()]
+        places = [*sorted(remarks, key=lambda place: (-remarks[place].gravity, place)), *missing]
         self._places = places
 
         def cell(line: int, column: int) -> Cell:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QSizePolicy
 
 from engine.audit.audit import Audit
 from engine.audit.index import LEVEL_NAMES, Indicator, Kind
@@ -41,6 +42,7 @@ class Details(Form):
             "Experts are added in the Judgments tab.",
         )
         self.marks.horizontalHeader().setStretchLastSection(True)
+        self.marks.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.marks.entered.connect(self._mark)
 
     def show_value(self, audit: Audit, place: tuple[int, Indicator] | None) -> None:
@@ -49,7 +51,7 @@ class Details(Form):
             return
         row, indicator = audit.rows[place[0]], place[1]
         entry, self._indicator = row.entry(indicator.key), indicator
-        self.title.setText(f"{indicator.name}: {row.label}")
+        self.title.setText(f"{row.label}\n{indicator.name}")
         self.about.setText(" ".join(_about(indicator)))
         self.display(entry)
         given = {name_key(mark.expert): mark.value for mark in entry.marks}

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtWidgets import QSizePolicy
 
 from engine.audit.audit import Audit
 from engine.audit.findings import SIMULATED, doubt_sentences
@@ -51,7 +52,7 @@ class IndicatorsTab(Workspace):
             lambda: self._edit("Rescale", rescaled),
         )
         self.scale_choice = row(self.scale_question, self.keep_button, rescale)
-        self.scale_choice.layout().setStretchFactor(self.scale_question, 1)
+        self.scale_question.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Maximum)
         self.set_body(column(self.scale_choice, self.pages))
         self._add_settings()
         self.score_button = self.set_primary("", "Store the scale, and show the ranking.", self._score)
@@ -68,14 +69,12 @@ class IndicatorsTab(Workspace):
 
     def need(self) -> Need | None:
         if not self.project.audit.index.indicators:
-            message = (
-                "Plants are compared on indicators, and there are none yet. Choose or build an index system."
-            )
+            message = "There are no indicators to compare plants on. Choose or build an index system."
             return Need(message, (("Go to Judgments", "Judgments"),))
         if not self.project.audit.rows:
             return Need(
-                "There are no plants yet. Bring a table with the columns 'plant' and 'year', and one for each "
-                "indicator, or send the plants a blank template.",
+                "There are no plants yet. Bring a table with the columns 'plant' and 'year', and one for "
+                "each indicator, or send the plants a blank template.",
                 (
                     ("Import a table…", partial(files.choose_files, self)),
                     ("Paste a table", partial(files.paste_table, self)),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from engine.core.arrays import FloatArray
 from gui.widgets.plot import Plot
@@ -31,7 +30,7 @@ class NamedBars(Plot):
         sizes: FloatArray,
         which: int,
         *,
-        base: ArrayLike = 0.0,
+        base: FloatArray | float = 0.0,
         shift: float = 0,
         width: float = 0.7,
     ) -> None:

@@ -9,9 +9,10 @@ from engine.audit.lssvm.search import Grid
 from engine.core.arrays import FloatArray
 from gui.widgets.colours import Tone, colour
 from gui.widgets.plot import Plot
+from gui.workspaces.scoring.page import METHOD_COLOURS
 
 _BANDS, _PIXELS = 12, 400
-_MARKS = (("star", 20), ("d", 12), ("s", 9))
+_MARKS = (("star", 22), ("d", 11), ("s", 9))
 
 
 class ContourMap(Plot):
@@ -44,7 +45,7 @@ class ContourMap(Plot):
         axis = self._key.getAxis("right")
         axis.setTextPen(colour(Tone.INK))
         axis.setLabel("log₁₀ of cross-validated MSE", color=colour(Tone.INK).name())
-        marked = list(zip(evaluator.trials, _MARKS, (1, 3, 5), strict=False))
+        marked = list(zip(evaluator.trials, _MARKS, METHOD_COLOURS, strict=False))
         for trial, (symbol, size), which in marked:
             if trial.c and trial.sigma:
                 spot = self.points(
@@ -56,7 +57,8 @@ class ContourMap(Plot):
         if (grid := self._grid) is None:
             return ""
         row, column = np.abs(grid.log2_c - x).argmin(), np.abs(grid.log2_sigma - y).argmin()
-        return f"C {2 ** grid.log2_c[row]:.4g}   σ {2 ** grid.log2_sigma[column]:.4g}   MSE {grid.mse[row, column]:.3g}"
+        c, sigma = 2 ** grid.log2_c[row], 2 ** grid.log2_sigma[column]
+        return f"C {c:.4g}   σ {sigma:.4g}   MSE {grid.mse[row, column]:.3g}"
 
 
 def _smooth(heights: FloatArray) -> FloatArray:

@@ -8,12 +8,11 @@ from engine.audit.findings import evaluator_sentence, evaluator_standing
 from engine.audit.lssvm.applying import verdicts
 from engine.audit.lssvm.evaluator import Evaluator, Target
 from gui.widgets.cells import Cell
-from gui.widgets.colours import Tone
 from gui.widgets.controls import column, label, split
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspaces.scoring.contour import ContourMap
-from gui.workspaces.scoring.page import Page, View, evaluator_cell, number, shortened
+from gui.workspaces.scoring.page import METHOD_COLOURS, Page, View, evaluator_cell, number, shortened
 from gui.workspaces.scoring.surface import Surface
 
 _NAMED_ROWS = 12
@@ -61,9 +60,10 @@ class SearchPage(_EvaluatorPage):
 
     def sentence(self, evaluator: Evaluator) -> str:
         machine, (rows, columns) = evaluator.machine, evaluator.grid.mse.shape
+        folds = f"{evaluator.folds} folds by {evaluator.settings.folding}"
         return (
-            f"Of {rows} × {columns} pairs, C = {machine.c:.4g} and σ = {machine.sigma:.4g} have the lowest error "
-            f"over {evaluator.folds} folds by {evaluator.settings.folding}: MSE {evaluator.trials[0].cv_mse:.3g}."
+            f"Of {rows} × {columns} pairs, C = {machine.c:.4g} and σ = {machine.sigma:.4g} do best over "
+            f"{folds}, with a mean squared error of {evaluator.grid.mse.min():.3g}."
         )
 
     def draw(self, view: View, evaluator: Evaluator) -> None:
@@ -98,9 +98,9 @@ class ErrorsPage(_EvaluatorPage):
     def _draw_errors(self, evaluator: Evaluator) -> None:
         tested = np.flatnonzero(evaluator.is_test)
         places = np.arange(1, len(tested) + 1)
-        self.plot.start("Test row", "Relative error RE (%)")
+        self.plot.start("Test row, in the order of the table", "Relative error RE (%)")
         self.plot.level(0)
-        symbols = zip(evaluator.trials, "odst", (1, 3, 5, Tone.MUTED), strict=True)
+        symbols = zip(evaluator.trials, "odst", METHOD_COLOURS, strict=True)
         for trial, symbol, which in symbols:
             errors = evaluator.relative_errors(trial)[tested]
             few = len(tested) <= _NAMED_ROWS

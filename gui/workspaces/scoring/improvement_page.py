@@ -15,6 +15,7 @@ from gui.workspaces.scoring.page import Page, View, captioned, number
 
 _EFFECT = ("Gain", "Score then", "Rank then")
 _VALUE_COLUMN = 3
+_VALUE = ".5g"
 _BEYOND_SCALE = "The scale ends at its best value, so going beyond that gains nothing more."
 
 
@@ -56,7 +57,7 @@ class ImprovementPage(Page):
         self.gains.fill(
             ("Indicator", "Value now", "Best value", *_EFFECT),
             [
-                [_name(o.indicator), number(o.value, "g"), number(o.best, "g"), *_effect(o.effect)]
+                [_name(o.indicator), number(o.value, _VALUE), number(o.best, _VALUE), *_effect(o.effect)]
                 for o in found
             ],
         )
@@ -66,8 +67,8 @@ class ImprovementPage(Page):
             [
                 Cell(measure.title, editable=True),
                 _name(scores.audit.index.indicator(measure.indicator)),
-                number(plant_year.entry(measure.indicator).number, "g"),
-                replace(number(measure.value, "g"), editable=True, tooltip=_BEYOND_SCALE),
+                number(plant_year.entry(measure.indicator).number, _VALUE),
+                replace(number(measure.value, _VALUE), editable=True, tooltip=_BEYOND_SCALE),
                 *_effect(effect_of(scores, [measure])),
             ]
             for measure in measures

@@ -10,10 +10,12 @@ from engine.audit.findings import ranking_sentence
 from engine.audit.lssvm.applying import Verdicts
 from engine.audit.scoring.scores import Scores
 from gui.widgets.cells import Cell
-from gui.widgets.colours import Tone
+from gui.widgets.colours import Colour, Tone
 from gui.widgets.controls import column, label
 
 PLANTS_DRAWN = 6
+METHOD_COLOURS: tuple[Colour, ...] = (1, 3, 5, Tone.MUTED)
+"""Of the evaluator's trials, in their order."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ class ProfilePage(Page):
     def __init__(self) -> None:
         super().__init__()
         self.radar, self.trend, self.table = Radar(), Plot(), Table()
-        self.set_content(split((self.radar, 1), (split((self.trend, 1), (self.table, 1), vertical=True), 1)))
+        self.set_content(split((self.radar, 6), (split((self.trend, 1), (self.table, 1), vertical=True), 5)))
 
     def headline(self, view: View) -> str:
         return profile_sentence(view.scores, view.row)

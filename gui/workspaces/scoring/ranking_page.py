@@ -1,6 +1,6 @@
 """The year's ranking, and what each criterion contributes to it."""
 
-import numpy as np
+from collections.abc import Callable
 
 from engine.audit.lssvm.applying import verdicts
 from engine.audit.scoring.levels import LEVEL_RULE, levels
@@ -33,7 +33,7 @@ class RankingPage(Page):
             tones = {Gravity.DOUBT: Tone.WARNING, Gravity.FAULT: Tone.BAD}
             return Cell(remarks[row].text, tone=tones.get(remarks[row].gravity))
 
-        columns = {
+        columns: dict[str, Callable[[int], Cell]] = {
             "Rank": lambda row: Cell(int(scores.rank[row]) or None, scores.rank_text(row)),
             "Plant": lambda row: Cell(scores.rows[row].plant, bold=row == view.row),
             "Score": lambda row: number(scores.score[row], bold=True),
@@ -50,7 +50,5 @@ class RankingPage(Page):
         parts = scores.contributions[drawn]
         names = [f"{scores.rank[row] or '–'}. {scores.rows[row].plant}" for row in drawn]
         self.plot.begin(names, "Score (0 to 1), by criterion")
-        for at, (criterion, base) in enumerate(
-            zip(scores.audit.index.criteria, (np.cumsum(parts, axis=1) - parts).T, strict=True)
-        ):
-            self.plot.series(criterion.name, parts[:, at], at, base=base)
+        for at, criterion in enumerate(scores.audit.index.criteria):
+            self.plot.series(criterion.name, parts[:, at], at, base=parts[:, :at].sum(axis=1))

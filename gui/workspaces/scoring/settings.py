@@ -1,5 +1,7 @@
 """The evaluator's settings and the report's sign-off, as forms."""
 
+from PySide6.QtWidgets import QSizePolicy
+
 from engine.audit.lssvm.evaluator import MAX_LOG2, Folding, Target
 from engine.audit.lssvm.samples import chosen_test_plants
 from engine.audit.scoring.scores import Scores
@@ -25,11 +27,12 @@ class EvaluatorForm(Form):
         )
         self.plants = self.add(
             Table(),
-            tooltip="Ticked plants are kept out of training, to show how well the evaluator does on plants that "
-            "it has not seen. With none ticked, it takes two of every five.",
+            tooltip="Ticked plants are kept out of training, to show how well the evaluator does on plants "
+            "that it has not seen. With none ticked, it takes two of every five.",
         )
         self.plants.horizontalHeader().setStretchLastSection(True)
         self.plants.setFixedHeight((_LINES_SHOWN + 1) * self.plants.verticalHeader().defaultSectionSize() + 6)
+        self.plants.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.plants.toggled.connect(self._toggle)
         more = self.fold()
         more.choice(

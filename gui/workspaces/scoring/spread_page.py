@@ -25,7 +25,7 @@ class SpreadPage(Page):
     def headline(self, view: View) -> str:
         shares = spread_shares(view.scores, view.year)
         if np.isnan(shares).all():
-            return f"There is no spread to explain in {view.year}: it needs two complete rows whose scores differ."
+            return f"There is no spread in {view.year}: that needs two complete rows whose scores differ."
         at = int(np.argmax(shares))
         return (
             f"'{view.scores.indicators[at].name}' parts the plants most in {view.year}: it has "

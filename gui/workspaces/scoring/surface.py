@@ -105,7 +105,8 @@ class Surface(QWidget):
             painter.drawLine(self._place(middle - along), self._place(middle + along))
             painter.setPen(colour(Tone.INK))
             for at, value in zip((-1, 0, 1), np.linspace(*ranges[axis], 3), strict=True):
-                self._write(painter, middle + at * along + 0.17 * outward, f"{round(value, 1):g}")
+                # The ends are drawn in a little, to keep the numbers of two axes apart at their corner.
+                self._write(painter, middle + 0.88 * at * along + 0.17 * outward, f"{round(value, 1):g}")
             self._write(painter, middle + 0.5 * outward, name)
 
     def _write(self, painter: QPainter, point: FloatArray, text: str) -> None:

@@ -33,6 +33,7 @@ from gui.workspaces.scoring.settings import EvaluatorForm, sign_off_form
 from gui.workspaces.scoring.spread_page import SpreadPage
 
 _TO_INDICATORS = ("Go to Indicators", "Indicators")
+_ABOUT_SCALE = "Keep the scale or rescale in the Indicators tab."
 
 
 class ScoringTab(Workspace):
@@ -107,7 +108,7 @@ class ScoringTab(Workspace):
         self.basis.setText(basis_sentence(scores))
         self.evaluator_form.show_plants(scores)
         self.headline.setText(page.headline(view))
-        own = evaluator_warnings(scores) if page.about_evaluator else value_warnings(scores)
+        own = evaluator_warnings(scores) if page.about_evaluator else value_warnings(scores, _ABOUT_SCALE)
         self.warnings.tell(
             [SIMULATED if audit.simulated else "", *own, *weigh(audit.index, audit.panel).warnings]
         )

@@ -1,0 +1,117 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from engine.audit.audit import Audit
+from engine.audit.scoring.rescaling import rescaled
+from engine.audit.scoring.scores import score
+from engine.project.project import Project
+from tests.engine.audit.building import audit_of, example, higher, index_of, lower
+from tests.gui.acting import click, paste_into, settle, type_into
+
+INDEX = index_of([higher("Reuse", unit="%"), lower("NOx", limit=60)])
+PAIR = audit_of(INDEX, {"A": (100, 50), "B": (80, 30)})
+
+
+def opened(window, audit):
+    window.document.open(Project(audit=audit))
+    tab = window.tabs.go_to("Indicators")
+    QApplication.processEvents()
+    return tab
+
+
+def test_from_an_empty_tab_to_scores(qtbot, window, pick_files, tmp_path):
+    tab = opened(window, Audit())
+    assert "no indicators" in tab.empty.message.text()
+    tab = opened(window, Audit(INDEX))
+    pick_files(tmp_path / "template.xlsx")
+    click(qtbot, tab, "Save a blank template…")
+    settle(qtbot, tab)
+    assert (tmp_path / "template.xlsx").exists()
+
+    (tmp_path / "plants.csv").write_text("plant;year;Reuse;NOx;Owner\nA;2024;100;50,5;x\nB;2024;n/a;;y\n")
+    pick_files(tmp_path / "plants.csv")
+    click(qtbot, tab, "Import a table…")
+    settle(qtbot, tab)
+    assert tab.grid.texts() == [["A", "2024", "100", "50.5", ""], ["B", "2024", "n/a", "missing", ""]]
+    assert "Added 2 rows" in tab.banner.text
+    assert "'Owner'" in tab.banner.text
+    assert tab.headline.text() == "2 plants over 1 year. Of 4 values, 1 is missing and 1 is not applicable."
+
+    type_into(qtbot, tab.grid, 1, 3, "-3")
+    click(qtbot, tab, "Score the plants")
+    assert "'NOx' of B 2024 (-3) is negative" in tab.banner.text
+    assert tab.grid.texts()[1][3] == "! -3"
+    type_into(qtbot, tab.grid, 1, 3, "30")
+    click(qtbot, tab, "Score the plants")
+    assert not tab.isVisible()
+    assert window.tabs.go_to("Scoring").headline.text().startswith("In 2024, B leads 2 plants")
+
+
+def test_pasting_grows_the_grid_or_changes_nothing(window):
+    tab = opened(window, PAIR)
+    paste_into(tab.grid, 1, 2, "70\tlots\n")
+    assert "'lots' is no value for 'NOx'" in tab.banner.text
+    paste_into(tab.grid, 1, 2, "70\t35\n60\t45\n")
+    assert "past the last row" in tab.banner.text
+    assert window.document.project.audit is PAIR
+
+    paste_into(tab.grid, 1, 0, "B\t2024\t70\t35\nC\t2024\t60,5\t45\n")
+    paste_into(tab.grid, 0, 3, "NOx\tYear\tPlant\n40\t2024\ta\n")
+    assert window.document.project.audit.values.tolist() == [[100, 40], [70, 35], [60.5, 45]]
+
+
+def test_rows_are_added_renamed_deleted_and_brought_back(qtbot, window):
+    tab = opened(window, PAIR)
+    click(qtbot, tab, "Add year")
+    click(qtbot, tab, "Add plant")
+    type_into(qtbot, tab.grid, 3, 1, "2024")
+    type_into(qtbot, tab.grid, 3, 0, "b")
+    assert "has two rows for 2024" in tab.banner.text
+    assert [row[:2] for row in tab.grid.texts()[2:]] == [["A", "2025"], ["Plant 3", "2024"]]
+    click(qtbot, tab, "Delete")
+    assert len(tab.grid.texts()) == 3
+    window.document.history.undo()
+    assert len(tab.grid.texts()) == 4
+
+
+def test_a_slip_is_named_before_the_scale_is_stored(window):
+    tab = opened(window, audit_of(INDEX, {"A": (100, 50), "B": (80, 30), "C": (90, 400)}))
+    assert tab.score_button.text() == "Score despite 1 doubtful value"
+    tab.pages.setCurrentWidget(tab.checks)
+    assert "legal limit of 60. The value is 8.0 times" in tab.checks.texts()[0][3]
+    tab.checks.activated.emit(tab.checks.model().index(0, 0))
+    assert tab.grid.isVisible()
+    assert tab.grid.current_value() == (2, INDEX.find("NOx"))
+    assert "8.0 times" in window.tabs.go_to("Scoring").empty.message.text()
+
+
+def test_a_new_plant_reorders_nobody_until_the_auditor_rescales(qtbot, window):
+    tab = opened(window, rescaled(PAIR))
+    assert not tab.scale_choice.isVisible()
+    paste_into(tab.grid, 0, 0, "plant\tyear\tReuse\tNOx\nC\t2024\t60\t200\n")
+    assert "A 2024 from 2 to 1" in tab.scale_question.text
+    click(qtbot, tab, "Keep the scale")
+    assert not tab.scale_choice.isVisible()
+    assert score(window.document.project.audit).rank.tolist() == [2, 1, 3]
+
+    tab.pages.setCurrentWidget(tab.scale)
+    assert [row[:3] for row in tab.scale.moves.texts()] == [["B 2024", "1", "2"], ["A 2024", "2", "1"]]
+    click(qtbot, tab, "Rescale")
+    assert score(window.document.project.audit).rank.tolist() == [1, 2, 3]
+
+
+def test_experts_marks_and_sources(qtbot, window):
+    tab, staff = opened(window, example()), example().index.find("Staff training")
+    assert "Simulated" in tab.warnings.text
+    tab.criterion.setCurrentText("Cleaner-production management")
+    column = tab.grid.columns.index(staff)
+    tab.grid.go_to(0, column)
+    paste_into(tab.details.marks, 0, 1, "worse\n0.6\nexcellent\n")
+    assert tab.grid.texts()[0][column] == "0.60 better"
+
+    tab.details.source.selectAll()
+    qtbot.keyClicks(tab.details.source, "Site visit")
+    qtbot.keyClick(tab.details.source, Qt.Key.Key_Return)
+    entry = window.document.project.audit.rows[0].entry(staff.key)
+    assert (entry.number, entry.source) == (pytest.approx(0.6), "Site visit")

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from engine.audit.audit import Audit
+from engine.audit.scoring.rescaling import rescaled
+from engine.project.project import Project
+from tests.engine.audit.building import NA, audit_of, example, higher, index_of, lower, marked
+from tests.gui.acting import click, settle, type_into
+
+INDEX = index_of([higher("Reuse")], [lower("NOx")])
+PAIR = audit_of(INDEX, {"A": (100, 50), "B": (80, 30)})
+
+
+def opened(window, audit, page=None):
+    window.document.open(Project(audit=audit))
+    tab = window.tabs.go_to("Scoring")
+    if page:
+        tab.pages.setCurrentWidget(getattr(tab, page))
+    QApplication.processEvents()
+    return tab
+
+
+def colours_in(widget):
+    picture = widget.grab().toImage()
+    return {picture.pixel(x, y) for x in range(0, picture.width(), 4) for y in range(0, picture.height(), 4)}
+
+
+def test_an_empty_tab_leads_to_a_ranking(qtbot, window):
+    assert opened(window, Audit()).empty.buttons[0].text() == "Go to Judgments"
+    assert opened(window, Audit(INDEX)).empty.buttons[0].text() == "Go to Indicators"
+    tab = opened(window, PAIR)
+    click(qtbot, tab, "Score the plants")
+    assert [row[:3] for row in tab.ranking.table.texts()] == [["1", "B", "0.9000"], ["2", "A", "0.8000"]]
+    tab.pages.setCurrentWidget(tab.errors)
+    assert "it needs 5 complete rows" in tab.warnings.text
+
+
+def test_training_on_chosen_test_plants(qtbot, window):
+    tab = opened(window, replace(example(), evaluator=None))
+    plants = tab.evaluator_form.plants
+    plants.setCurrentIndex(plants.model().index(3, 0))
+    qtbot.keyClick(plants, Qt.Key.Key_Space)
+    click(qtbot, tab, "Train the evaluator")
+    settle(qtbot, tab)
+    assert window.document.project.audit.evaluator.plants(test=True) == ["Plant Z"]
+    assert tab.headline.text().startswith("On 1 plant that it has not seen")
+    assert [row[0] for row in tab.errors.methods.texts()] == ["GS-LSSVM", "PSO-LSSVM", "Fixed LSSVM", "Mean"]
+
+    tab.pages.setCurrentWidget(tab.search)
+    surface = tab.search.surface
+    assert len(colours_in(tab.search.contour)) > 50
+    before = colours_in(surface)
+    qtbot.keyClick(surface, Qt.Key.Key_Left)
+    assert len(before) > 50
+    assert colours_in(surface) != before
+
+    tab.evaluator_form.fields["log2_c_to"].setValue(16)
+    assert tab.headline.text().startswith("Out of date")
+
+
+def test_the_slider_reorders_without_editing(window):
+    tab = opened(window, rescaled(PAIR), "firmness")
+    page = tab.firmness
+    assert tab.headline.text().startswith("A would draw level with B in 2024 if")
+    assert [row[1] for row in page.tried.texts()] == ["B", "A"]
+    page.swaps.selectRow(0)
+    assert [(row[1], row[3]) for row in page.tried.texts()] == [("A", "▲ 1"), ("B", "▼ 1")]
+    page.lever.setCurrentText("Criterion 1 (criterion)")
+    page.slider.setValue(250)
+    assert [row[2] for row in page.tried.texts()] == ["0.9500", "0.7000"]
+    assert not window.document.modified
+
+
+def test_measures_are_added_changed_and_removed(qtbot, window):
+    tab = opened(window, rescaled(PAIR))
+    tab.ranking.table.selectRow(1)
+    tab.pages.setCurrentWidget(tab.improvement)
+    assert tab.headline.text().startswith("A 2024 has most to gain in 'NOx'")
+    click(qtbot, tab, "Add as a measure")
+    measures = tab.improvement.measures
+    type_into(qtbot, measures, 0, 3, "35")
+    type_into(qtbot, measures, 0, 0, "Retune")
+    assert measures.texts() == [["Retune", "NOx", "50", "35", "+0.1500", "0.9500", "1"]]
+    click(qtbot, tab, "Remove")
+    assert window.document.project.audit.measures == ()
+
+
+ODD_AUDITS = {
+    "example": example,
+    "one value": lambda: rescaled(audit_of(index_of([marked("x")]), {"<b>A</b>": (0.5,)})),
+    "empty year": lambda: rescaled(audit_of(INDEX, {("A", 2023): (1, 2), "A": (None, None), "B": (NA, NA)})),
+    "ties and gaps": lambda: rescaled(audit_of(INDEX, {"A": (0, 0), "B": (0, 0), "C": (None, 0)})),
+}
+
+
+@pytest.mark.parametrize("name", ODD_AUDITS)
+def test_every_page_has_a_sentence_and_paints(window, name):
+    tab = opened(window, ODD_AUDITS[name]())
+    for page in range(tab.pages.count()):
+        tab.pages.setCurrentIndex(page)
+        assert tab.headline.text().endswith(".")
+        assert "nan" not in tab.headline.text()
+        assert not tab.grab().isNull()
+        assert not tab.banner.text
