@@ -23,15 +23,15 @@ _SHADES: dict[State, Shade] = {
     State.UNTOUCHED: "warning",
 }
 _SIMULATED = "The experts and their judgments are simulated."
-_ROWS_ON_A_PAGE = 33
+_ROWS_ON_A_PAGE = 72
 
 
 def add_judgments(book: Book, index: IndexSystem, panel: Panel) -> None:
     """Add the sheets 'Weights', 'Judgments' (where there are any) and 'Index system'."""
     weighting = weigh(index, panel)
-    _add_weights(book.sheet("Weights"), weighting, panel)
+    _add_weights(book.sheet("Weights", landscape=False), weighting, panel)
     if any(expert.judgments_in(group) for expert in panel.experts for group in index.groups):
-        _add_matrices(book.sheet("Judgments"), weighting, panel)
+        _add_matrices(book.sheet("Judgments", landscape=False), weighting, panel)
     _add_index(book, index)
 
 
@@ -70,6 +70,7 @@ def _add_weights(sheet: Sheet, weighting: Weighting, panel: Panel) -> None:
     sheet.heading("Criteria")
     criteria = zip(top.group.names, weighting.criterion_weights.values(), strict=True)
     block = sheet.table(("Criterion", "Weight"), criteria, ("", _PERCENT))
+    sheet.add_chart(category_chart("bars", block, 0, [1], "Weights of the criteria"))
     sheet.new_page()
     sheet.heading("Indicators")
     indicators = sheet.table(
@@ -81,9 +82,7 @@ def _add_weights(sheet: Sheet, weighting: Weighting, panel: Panel) -> None:
         ],
         ("", "", _PERCENT, _PERCENT),
     )
-    sheet.new_page()
-    sheet.add_chart(category_chart("bars", block, 0, [1], "Weights of the criteria"))
-    if indicators.rows > 10:
+    if 2 * indicators.rows + 12 > _ROWS_ON_A_PAGE:
         sheet.new_page()
     sheet.add_chart(category_chart("bars", indicators, 1, [3], "Global weights of the indicators"))
 
@@ -111,7 +110,7 @@ def _add_matrices(sheet: Sheet, weighting: Weighting, panel: Panel) -> None:
     total = sum(expert.weight for expert in panel.experts) or 1
     groups = [part.group for part in weighting.groups]
     sheet.table(
-        ("Expert", "Share of the say", "Judgments", "Changed after review"),
+        ("Expert", "Share of the say", "Judgments", "Of them changed"),
         [_expert_row(expert, total, groups) for expert in panel.experts],
         ("", "0.0%"),
     )
@@ -161,10 +160,10 @@ def _add_matrix(sheet: Sheet, group: Group, own: Opinion, expert: Expert | None)
 
     size = range(len(names))
     sheet.table(
-        ("Row against column", *group.names, "Weight"),
+        ("Row against column", *(str(at + 1) for at in size), "Weight"),
         [
             (
-                group.names[row],
+                f"{row + 1}. {group.names[row]}",
                 *(cell(row, column) for column in size),
                 Styled(result.weights[row] if result else None, _PERCENT, bold=True),
             )

@@ -1,6 +1,7 @@
 """Reading one judgment matrix: a square table with names in its first row and column."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.audit.ahp.answers import Answer, read_ratios, reconciled
@@ -9,15 +10,15 @@ from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import name_key
-from engine.data.reading.numbers import number_readings
+from engine.data.reading.numbers import number_readings, parse_number
 from engine.data.reading.table import Table
 from engine.data.reading.words import SUMMARY
 
 _CORNER_WITHIN = 10
 # What spreadsheets for AHP put beside and below the matrix.
 _WORKING = re.compile(
-    r"(weight|priorit|eigen|normali[sz]ed|geo(metric)? ?mean|lambda|λ|consistency|rank|note|comment|权重).*"
-    r"|w_?i?|aw|c\.?[ir]\.?|r\.?i\.?",
+    r"(weight|priorit|eigen|normali[sz]ed|geo(metric)? ?mean|lambda|λ|consistency|权重).*"
+    r"|(rank|note|comment|remark).*|w_?i?|aw|c\.?[ir]\.?|r\.?i\.?",
     re.IGNORECASE,
 )
 
@@ -48,8 +49,27 @@ def matrix_in(table: Table) -> NamedMatrix:
             f"There is no judgment matrix in {table.source}. It needs the items' names in its first row, "
             "and the same names in its first column."
         )
+    lone_columns = [
+        name
+        for at, name in across.items()
+        if _is_stray(name, in_both, [r[at] for r in table.rows[top + 1 :]])
+    ]
     # A footnote has nothing beside it.
-    down = {at: n for at, n in down.items() if name_key(n) in in_both or any(table.rows[at][left + 1 :])}
+    lone_rows = [
+        name
+        for at, name in down.items()
+        if any(cells := table.rows[at][left + 1 :]) and _is_stray(name, in_both, cells)
+    ]
+    if lone_columns or lone_rows:
+        faults = (
+            f"a {line} but no {other} for {quoted(names)}"
+            for line, other, names in (("column", "row", lone_columns), ("row", "column", lone_rows))
+            if names
+        )
+        raise InputError(
+            f"The matrix in {table.source} has {', and '.join(faults)}. "
+            "Give its first row and its first column the same names."
+        )
     columns, rows = _places(across, in_both, "column", table), _places(down, in_both, "row", table)
     _refuse_nameless(table, top, left, rows, len(columns))
 
@@ -81,19 +101,14 @@ def _corner(table: Table) -> tuple[int, int]:
     return top, left
 
 
+def _is_stray(name: str, in_both: set[str], cells: Sequence[str]) -> bool:
+    """Whether a row or a column looks like an item's, but has no partner. Sums and remarks do not."""
+    remarks = any(cells) and all(parse_number(cell, ".", fractions=True) is None for cell in cells)
+    return not (name_key(name) in in_both or remarks or _WORKING.fullmatch(name) or SUMMARY.fullmatch(name))
+
+
 def _places(labels: dict[int, str], in_both: set[str], line: str, table: Table) -> dict[str, int]:
     """Where each item's row, or column, is."""
-    other = "row" if line == "column" else "column"
-    strays = [
-        name
-        for name in labels.values()
-        if name_key(name) not in in_both and not (_WORKING.fullmatch(name) or SUMMARY.fullmatch(name))
-    ]
-    if strays:
-        raise InputError(
-            f"The matrix in {table.source} has a {line} but no {other} for {quoted(strays)}. "
-            "Give its first row and its first column the same names."
-        )
     places: dict[str, int] = {}
     for at, name in labels.items():
         if name_key(name) in in_both and places.setdefault(name_key(name), at) != at:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import permutations
 from math import isclose, isfinite
 
 from engine.audit.ahp.matrix import blank_matrix
@@ -44,12 +46,15 @@ class Expert:
 
     def judgment(self, a: str, b: str) -> Judgment | None:
         """The judgment on this pair, turned so that it compares `a` with `b`."""
-        found = next((judgment for judgment in self.judgments if judgment.pair == {a, b}), None)
-        return found if found is None or found.a == a else found.reversed()
+        mirrored = self._by_pair.get((b, a))
+        return mirrored.reversed() if mirrored else self._by_pair.get((a, b))
+
+    @cached_property
+    def _by_pair(self) -> dict[tuple[str, str], Judgment]:
+        return {(judgment.a, judgment.b): judgment for judgment in self.judgments}
 
     def judgments_in(self, group: Group) -> list[Judgment]:
-        keys = set(group.keys)
-        return [judgment for judgment in self.judgments if judgment.a in keys and judgment.b in keys]
+        return [self._by_pair[pair] for pair in permutations(group.keys, 2) if pair in self._by_pair]
 
     def matrix(self, group: Group) -> FloatArray:
         matrix, place = blank_matrix(len(group.items)), {key: at for at, key in enumerate(group.keys)}
@@ -60,7 +65,8 @@ class Expert:
 
     def with_answer(self, a: str, b: str, value: float | None, *, repair: bool = False) -> "Expert":
         """With the pair judged, or blank for None. Once repaired, a pair keeps its first answer."""
-        others = tuple(judgment for judgment in self.judgments if judgment.pair != {a, b})
+        pair = (a, b), (b, a)
+        others = tuple(judgment for judgment in self.judgments if (judgment.a, judgment.b) not in pair)
         if value is None:
             return replace(self, judgments=others)
         old = self.judgment(a, b)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import isclose
 from pathlib import Path
 
 from engine.audit.ahp.answers import Answer, by_key, read_ratios, reconciled
@@ -21,7 +22,7 @@ from engine.audit.ahp.questions import (
 from engine.audit.index import Group, IndexSystem
 from engine.audit.index_file import refuse_overlong_rows
 from engine.core.errors import InputError
-from engine.core.text import quoted
+from engine.core.text import counted, quoted
 from engine.data.dataset import name_key
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.table import Table, read_sheets, read_table
@@ -45,6 +46,8 @@ class _Entry:
     group: Group
     answer: Answer
     expert_weight: float | None = None
+    unsigned: bool = False
+    """From a questionnaire without a name. Everyone's copy starts with the same file name."""
 
 
 def read_judgments(
@@ -69,7 +72,17 @@ def read_judgments(
     names = []
     for found in by_expert.values():
         sources, entries = dict.fromkeys(source for source, _ in found), [entry for _, entry in found]
-        expert = _updated(panel.find(entries[0].expert) or Expert(entries[0].expert), entries)
+        before = panel.find(entries[0].expert) or Expert(entries[0].expert)
+        expert = _updated(before, entries)
+        if replaced := _count_replaced(before, expert):
+            if entries[0].unsigned:
+                raise InputError(
+                    f"{quoted(sources)} names no expert, and would replace the judgments of '{expert.name}'. "
+                    "Write the expert's name into the questionnaire, and import it again."
+                )
+            notes.append(
+                f"{quoted(sources)} replaced {counted(replaced, 'earlier judgment')} of {expert.name}."
+            )
         panel = panel.with_expert(replace(expert, source=", ".join(sources)))
         names.append(expert.name)
     return ImportedJudgments(panel, tuple(notes), tuple(names))
@@ -79,7 +92,7 @@ def _updated(expert: Expert, entries: list[_Entry]) -> Expert:
     for group in {entry.group.key: entry.group for entry in entries}.values():
         check_size(len(group.items), f"'{group.name}'")
         values = by_key(reconciled(entry.answer for entry in entries if entry.group.key == group.key), group)
-        outdated = expert.judgments_in(group)
+        outdated = set(expert.judgments_in(group))
         kept = (judgment for judgment in expert.judgments if judgment not in outdated)
         expert = replace(
             expert, judgments=(*kept, *(Judgment(*pair, value) for pair, value in values.items()))
@@ -90,12 +103,17 @@ def _updated(expert: Expert, entries: list[_Entry]) -> Expert:
     return replace(expert, weight=weights.pop()) if weights else expert
 
 
+def _count_replaced(before: Expert, after: Expert) -> int:
+    pairs = ((old, after.judgment(old.a, old.b)) for old in before.judgments)
+    return sum(new is None or not isclose(new.value, old.value) for old, new in pairs)
+
+
 def _read_file(path: Path, index: IndexSystem, options: ImportOptions) -> tuple[list[_Entry], list[str]]:
     table = read_table(path, options, expect=(*_COLUMNS, FIRST, SECOND, WINNER, STRENGTH))
     if is_questionnaire(table):
         answers, notes = filled_answers(table, index)
-        expert = name_on(read_sheets(path, options)) or path.stem
-        return [_Entry(expert, *answer) for answer in answers], notes
+        name = name_on(read_sheets(path, options))
+        return [_Entry(name or path.stem, *answer, unsigned=not name) for answer in answers], notes
     a, b, value = (table.column(name) for name in _COLUMNS[2:])
     if a is not None and b is not None and value is not None:
         return _listed(table, (a, b, value), path.stem, index)
@@ -141,6 +159,8 @@ def _listed(
 def _home(names: tuple[str, ...], criterion: str, index: IndexSystem, where: str) -> tuple[Group, list[str]]:
     """The group that holds all the names, and its own spelling of them."""
     groups = [group for group in index.groups[1:] if name_key(group.name) == name_key(criterion)]
+    if not all(names):
+        raise InputError(f"In {where}, a name is missing. Give both 'a' and 'b'.")
     # Anything else that is written for a criterion, such as "Goal", can only mean the top level.
     for group in groups or (index.groups[:1] if criterion else index.groups):
         spelled = {name_key(name): name for name in group.names}

@@ -37,7 +37,8 @@ class ProgressTree(QTreeWidget):
         self.setAccessibleName("Comparisons")
         self.setMinimumHeight(10 * (self.fontMetrics().height() + 4))
         self.rows: list[QTreeWidgetItem] = []
-        self.currentItemChanged.connect(lambda row: self.chosen.emit(row.data(0, _KEY)))
+        for signal in (self.currentItemChanged, self.itemClicked):
+            signal.connect(lambda row: self.chosen.emit(row.data(0, _KEY)))
 
     def display(self, groups: Sequence[tuple[Group, State]], current: str) -> None:
         with QSignalBlocker(self):

@@ -141,6 +141,9 @@ class JudgmentsTab(Workspace):
             "Merge judgments where the experts speak as one body, and weights where each speaks alone.",
             {merging: merging.label for merging in Merging},
         )
+        for choice in advanced.fields.values():
+            # Too wide to stand beside its label, so that the form puts it below.
+            choice.setMinimumWidth(220)
         self.bind(self.form, lambda project: project.audit.panel, with_panel)
         self.set_primary(
             "Import judgments…",

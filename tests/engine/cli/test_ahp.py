@@ -91,7 +91,7 @@ def test_sizes_outside_the_random_index_table(ahp, text):
         (upper(3, 46025, 2), ["cell D2", "date"]),
         (upper("3-Jan", 1, 1), ["cell C2", "is a date"]),
         (",a,b\na,2,3\nb,,1", ["cell B2", "itself"]),
-        (",a,b,c\na,1,3,5\nb,,1,2\nx,,,1", ["no row for 'c'"]),
+        (",a,b,c\na,1,3,5\nb,,1,2\nx,,,1", ["no row for 'c'", "no column for 'x'"]),
         (",a,b,a\na,1,3,1\nb,,1,", ["two columns for 'a'"]),
         ("1,3,5\n1/3,1,2\n1/5,1/2,1", ["no names"]),
         (",a,b\na,1,3\nb,0,33,1", ["cell D3", "no name"]),
@@ -116,7 +116,7 @@ def test_mirrored_cells_that_nearly_agree_merge(ahp):
     "text",
     [
         "Expert A's matrix\n\nItem;a;b;c\na;1;2;6\nb;0,5;1;3\nc;0,167;0,333;1\n\nCR;0",
-        ",a,b,c\na,1\nb,1/2,1\nc,1/6,⅓,1",
+        ",a,b,c,Why\na,1,,,the law\nb,1/2,1\nc,1/6,⅓,1",
         ",a,b,c,Weight\nC ,1/6,1/3,-,0.1\nA,-,2,6,0.6\nB,1:2,-,3,0.3\nSum,1.67,3.33,10,1",
         ",a,b,c\na,1,2,6\nb,2-Jan,1,3\nc,01-Jun,1月3日,1",
     ],

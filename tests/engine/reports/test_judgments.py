@@ -44,7 +44,7 @@ def test_every_matrix_is_shown_with_the_first_answer_of_a_repaired_judgment(repo
         make_expert("Expert B", INDEX, None, triangle(3, 1 / 3, 3)),
         make_expert("Expert C", INDEX, None, triangle(9, None, None), weight=0),
     )["Judgments"]
-    assert ["=SO2", 1, 2, 6, pytest.approx(0.6)] in rows
+    assert ["1. =SO2", 1, 2, 6, pytest.approx(0.6)] in rows
     assert ["Air: Expert C (not used)"] in rows
     assert ["Air: all experts merged"] in rows
     assert "First answer: 'Dust' matters strongly more than '=SO2' (5 times)" in text_of(rows)

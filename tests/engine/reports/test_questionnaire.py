@@ -64,6 +64,14 @@ def test_several_are_imported_at_once_and_a_nameless_one_is_called_after_its_fil
     assert list(weigh(SMALL, imported.panel).weights.values()) == pytest.approx([0.3, 0.15, 0.05, 0.5])
 
 
+def test_a_nameless_one_never_replaces_another_experts_answers(tmp_path):
+    path = tmp_path / "Questionnaire.xlsx"
+    panel = read_judgments([filled(path, SMALL, ANSWERS)], SMALL).panel
+    assert read_judgments([path], SMALL, panel).panel == panel
+    with pytest.raises(InputError, match="names no expert"):
+        read_judgments([filled(path, SMALL, [("Water", 5), *ANSWERS[1:]])], SMALL, panel)
+
+
 def test_answers_follow_a_renamed_indicator_and_those_on_a_deleted_one_are_reported(tmp_path):
     path = filled(tmp_path / "a.xlsx", SMALL, ANSWERS)
     index = SMALL.with_changed(replace(SMALL.find("SO2"), name="Sulphur")).without(SMALL.find("Dust").key)

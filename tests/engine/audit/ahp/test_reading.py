@@ -61,6 +61,7 @@ def test_a_matrix_replaces_only_its_own_part_of_a_known_expert(read):
     panel = Panel((make_expert("Li", INDEX, triangle(1), triangle(9, 9, 9), weight=2),))
     imported = read(panel, li=",Dust,nox,SO2\nDust,1,1/3,\nnox,,1,1/2\nSO2,,,1")
     assert [(e.name, e.weight, e.source) for e in imported.panel.experts] == [("Li", 2, "li.csv")]
+    assert imported.notes == ("'li.csv' replaced 3 earlier judgments of Li.",)
     assert weights(imported) == pytest.approx([0.3, 0.15, 0.05, 0.5])
 
 
