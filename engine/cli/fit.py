@@ -22,6 +22,7 @@ from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings
 from engine.project.file import open_or_new, save_project
 from engine.study.best import train_outputs
+from engine.study.carrying import with_preparation_of
 from engine.study.study import Contest
 from engine.study.trained import TrainedModel
 from engine.study.verdict import verdict, warnings_of
@@ -71,6 +72,7 @@ def run(args: Namespace) -> None:
     with progress_bar() as progress:
         options = import_options(args, project.data.options if project.data else None)
         plant = new_plant_data(read_files(args.files, options, portion(progress, 0, 0.05)))
+        plant = with_preparation_of(project.data, plant)
         plant = with_choices(plant, args.target, args.inputs, args.controls, args.outputs, args.resample)
         contests = train_outputs(
             plant, kind, networks, GreyboxSettings(seed=args.seed), portion(progress, 0.05, 1)

@@ -7,7 +7,8 @@ import pytest
 
 from engine.audit.example import simulated_audit
 from engine.core.fingerprint import fingerprint
-from engine.data.tags import Role
+from engine.data.recipe import Derived, Exclusion
+from engine.data.tags import Role, Tag
 from engine.project.file import load_project, save_project
 from engine.project.project import Project
 from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, ROWS, readings, write_export
@@ -55,6 +56,27 @@ def test_a_second_output_is_modelled_and_the_audit_is_left_alone(fit, tmp_path):
     assert project.study.chosen_for("CO").assessment.errors.rmse < 1.5
     assert project.data.recipe.with_role(Role.CONTROL) == ("O2",)
     assert fingerprint(project.audit) == fingerprint(audit)
+
+
+def test_fitting_again_keeps_the_engineers_preparation_and_the_older_model(fit, tmp_path):
+    options = ("--target", "NOx", "--kind", "linear")
+    fit(readings(), *options)
+    project = load_project(tmp_path / "unit.fluewise")
+    start = project.data.prepared.timeline.positions[100]
+    recipe = replace(
+        project.data.recipe,
+        tags=(*project.data.recipe.tags, Tag("Air")),
+        derived=(Derived("Air", "[Load] * [O2]"),),
+        exclusions=(Exclusion(start, start + 9 * 60),),
+    )
+    save_project(project.with_data(lambda plant: plant.with_recipe(recipe)), tmp_path / "unit.fluewise")
+    assert fit(readings(seed=1), *options, "--inputs", "Load", "Air")[0] == 0
+    project = load_project(tmp_path / "unit.fluewise")
+    older, newer = project.study.models
+    assert older.out_of_date(project.data)
+    assert project.study.chosen_for("NOx") is newer
+    assert newer.recipe.inputs == ("Load", "Air")
+    assert np.flatnonzero(np.isnan(newer.signals.target)).tolist() == list(range(100, 110))
 
 
 @pytest.mark.parametrize(

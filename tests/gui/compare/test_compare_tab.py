@@ -40,6 +40,7 @@ def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, win
     assert "Import plant data" in tab.empty.message.text()
     study = Study(network_settings=QUICK_NETWORKS, greybox_settings=QUICK_GREYBOX)
     window.document.open(Project(usual_plant(), study))
+    qtbot.waitUntil(tab.empty.buttons[0].isVisible)
     click(qtbot, tab, "Find the best model")
     settle(qtbot, tab)
     chosen = tab.project.study.chosen_for("NOx")
