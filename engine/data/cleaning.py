@@ -19,6 +19,8 @@ ACTIONS: dict[Fault, tuple[Action, ...]] = {
 }
 """What can sensibly be done about each fault."""
 
+_GAP_READINGS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Cleaned:
@@ -34,6 +36,25 @@ def clean(readings: Readings, recipe: Recipe, outage: BoolArray, outcome: bool, 
     A reading of an `outcome` is never made up, so it is excluded rather than replaced. With `keep_rows`, as
     in a file to predict, an input is left empty only where it holds no reading at all.
     """
+    if readings.norms is None or readings.norms.every == 1:
+        return _clean_rows(readings, recipe, outage, outcome, keep_rows)
+    # A tag with a clock of its own has its neighbours in its own readings, not in the rows beside them.
+    every, rows = readings.norms.every, np.flatnonzero(np.isfinite(readings.values))
+    restarts = np.diff(np.cumsum(readings.restarts)[rows], prepend=-1) > 0
+    restarts[1:] |= np.diff(rows) > _GAP_READINGS * every
+    step_s = readings.step_s and readings.step_s * every
+    own = replace(readings, values=readings.values[rows], restarts=restarts, step_s=step_s)
+    cleaned = (
+        _clean_rows(own, recipe, outage[rows], outcome, keep_rows) if len(rows) else Cleaned(own.values, {})
+    )
+    values = readings.values.copy()
+    values[rows] = cleaned.values
+    return Cleaned(values, {fault: rows[marked] for fault, marked in cleaned.marks.items()})
+
+
+def _clean_rows(
+    readings: Readings, recipe: Recipe, outage: BoolArray, outcome: bool, keep_rows: bool
+) -> Cleaned:
     raw = readings.values
     values, marks = raw, {}
     for fault, detect in DETECTORS.items():
@@ -50,15 +71,15 @@ def clean(readings: Readings, recipe: Recipe, outage: BoolArray, outcome: bool, 
         if rule.action is Action.KEEP:
             continue
         readings = replace(readings, values=np.where(found, np.nan, readings.values))
+        rows = marks[fault]
+        values = values.copy()
+        values[rows] = np.nan
         if rule.action is Action.CLIP:
-            mended = np.clip(raw, *_clip_bounds(readings, fault))
+            values[rows] = np.clip(raw[rows], *_clip_bounds(readings, fault))
         elif rule.action is Action.REPLACE and not outcome:
-            mended = _held(np.where(found, np.nan, values), readings.restarts, readings.longest_purge)
-        else:
-            mended = np.full(len(raw), np.nan)
+            values[rows] = _held(values, rows, readings)
         if keep_rows and not outcome and fault not in (Fault.SENTINEL, Fault.RANGE):
-            mended = np.where(np.isnan(mended), raw, mended)
-        values = np.where(found, mended, values)
+            values[rows] = np.where(np.isnan(values[rows]), raw[rows], values[rows])
     return Cleaned(values, marks)
 
 
@@ -70,8 +91,8 @@ def _clip_bounds(readings: Readings, fault: Fault) -> tuple[float, float]:
     return readings.norms.low, readings.norms.high
 
 
-def _held(values: FloatArray, restarts: BoolArray, most_rows: int) -> FloatArray:
-    """Each missing value as the last good one, if that is recent and no gap lies between them."""
-    rows = np.arange(len(values))
-    last = np.maximum.accumulate(np.where(np.isfinite(values) | restarts, rows, 0))
-    return np.where(rows - last <= most_rows, values[last], np.nan)
+def _held(values: FloatArray, rows: IntArray, readings: Readings) -> FloatArray:
+    """For each of these rows the last good value, if that is recent and no gap lies between them."""
+    anchors = np.append(0, np.flatnonzero(np.isfinite(values) | readings.restarts))
+    last = anchors[np.searchsorted(anchors, rows, "right") - 1]
+    return np.where(rows - last <= readings.longest_purge, values[last], np.nan)

@@ -59,7 +59,10 @@ def sentinels(readings: Readings) -> BoolArray:
     if norms is None:
         return is_code(values) & ((values < 0) | (values >= 1e20))
     margin = max(norms.spread, 0.1 * abs(norms.median))
-    return is_code(values) & ((values < norms.low - margin) | (values > norms.high + margin))
+    found = is_code(values) & ((values < norms.low - margin) | (values > norms.high + margin))
+    # A flow may stop, but a hot pipe or the atmosphere reads exactly zero only when the signal is lost.
+    never_zero = readings.tag.quantity in (Quantity.TEMPERATURE, Quantity.AMBIENT_PRESSURE)
+    return found | (values == 0) if never_zero and norms.lower_decile > 0.6 * norms.high > 0 else found
 
 
 def valid_bounds(tag: Tag) -> tuple[float, float]:
@@ -78,6 +81,10 @@ def below_zero(readings: Readings) -> BoolArray:
     """A stopped mill's transmitter may read far below zero. A slight offset is left as it is."""
     norms = readings.norms
     if norms is None or norms.high < 0:
+        return readings.nothing()
+    # Readings that spread evenly below zero belong to a deviation or a scaled value.
+    centred = abs(norms.median) < 0.3 * norms.high
+    if centred and norms.low + 0.05 * norms.spread < norms.lower_decile < -0.1 * norms.high:
         return readings.nothing()
     return readings.values < -0.02 * max(norms.high, 1)
 
@@ -165,17 +172,19 @@ def _spike_margins(readings: Readings, norms: Norms) -> tuple[float, float]:
     if slow:
         margin = max(5 * norms.spread, 0.5 * abs(norms.median))
     if readings.tag.quantity.is_emission or readings.tag.role.is_output:
-        return max(margin, norms.spread, 0.5 * abs(norms.high)), margin
+        return max(margin, norms.spread, (5 if slow else 0.5) * abs(norms.high)), margin
     return margin, margin
 
 
 def freezes(readings: Readings) -> BoolArray:
-    """The same reading for longer than chance explains. Its first row was still a measurement."""
+    """The same reading for longer than chance explains. Its first row counts too, if the tag leapt there."""
     values, norms = readings.values, readings.norms
     if norms is None or norms.frozen_rows is None:
         return readings.nothing()
     changes = values[1:] != values[:-1]
-    found: BoolArray = (_run_lengths(readings, changes) >= norms.frozen_rows) & np.append(False, ~changes)
+    leaps = np.abs(np.diff(values)) > max(6 * norms.step, 0.25 * abs(norms.median))
+    found: BoolArray = _run_lengths(readings, changes) >= norms.frozen_rows
+    found &= np.append(False, ~changes | leaps)
     if readings.tag.quantity in (Quantity.NOX, Quantity.OXYGEN):
         return np.asarray(found & (values != 0))
     # Other tags rightly rest at either end of their range: no CO, a stopped mill, a full tank.
@@ -199,7 +208,9 @@ def can_have(tag: Tag, fault: Fault) -> bool:
         case Fault.OFF:
             return tag.quantity is Quantity.MILL
         case Fault.PURGE:
-            return tag.quantity in (Quantity.NOX, Quantity.OXYGEN)
+            # A modelled tag that only its unit shows to be an emission is most likely NOx.
+            modelled = tag.role.is_output and tag.quantity is Quantity.OTHER_EMISSION
+            return modelled or tag.quantity in (Quantity.NOX, Quantity.OXYGEN)
         case Fault.FROZEN:
             return tag.quantity.is_analysed or (tag.role.is_output and tag.quantity is Quantity.UNKNOWN)
         case _:

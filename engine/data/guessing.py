@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.dataset import Column, Dataset
-from engine.data.naming import guess_quantity, guess_unit
+from engine.data.naming import guess_quantity, guess_unit, words
 from engine.data.recipe import Step
 from engine.data.rows import TRAINING_SHARE
 from engine.data.tags import Quantity, Tag
@@ -25,7 +25,8 @@ def guess_tag(column: Column) -> Tag:
     early = column.values[: max(int(TRAINING_SHARE * len(column.values)), 3)]
     sample = early[:: 1 + len(early) // _SAMPLE_ROWS]
     sample = sample[np.isfinite(sample)]
-    if quantity is Quantity.UNKNOWN and not unit and _counts(early[:_SAMPLE_ROWS]):
+    # A column called 'No' is more often a row number than nitric oxide.
+    if (quantity is Quantity.UNKNOWN or words(column.name) == "no") and _counts(early[:_SAMPLE_ROWS]):
         quantity = Quantity.COUNTER
     tag = Tag(column.name, unit, column.description, quantity)
     if quantity in _PHYSICAL_RANGES and len(sample):
@@ -39,7 +40,7 @@ def guess_tag(column: Column) -> Tag:
 def _counts(values: FloatArray) -> bool:
     """Whether the values climb as a row number, a clock or a totaliser does."""
     steps = np.diff(values[np.isfinite(values)])
-    if len(steps) < 3 or np.median(steps) <= 0:
+    if len(steps) < 10 or np.median(steps) <= 0:
         return False
     even = np.mean(np.isclose(steps, np.median(steps), rtol=0.01)) > 0.95
     return bool(even or (len(steps) >= 200 and np.mean(steps < 0) < 0.001 and np.mean(steps > 0) > 0.9))

@@ -40,14 +40,14 @@ _PATTERNS = (
     (Quantity.OTHER_EMISSION, _all(_REAGENT, r"\b(slip|ppm)\b|逃逸")),
     (Quantity.REAGENT_FLOW, _all(_REAGENT)),
     (Quantity.NOX, _NOT_A_READING + _without(r"\b(low nox|burners?|o2 at)\b") + _all(_NOX)),
-    (Quantity.CO, _NOT_A_READING + _all(r"\bco\b|carbon monoxide|一氧化碳")),
+    (Quantity.CO, _NOT_A_READING + _all(r"\bco\b(?! ?fir)|carbon monoxide|一氧化碳")),
     (
         Quantity.OTHER_EMISSION,
         _NOT_A_READING
         + _all(
             r"\b(so2|so3|sox|co2|n2o|hcl|thc|uhc|voc|pm|pm10|dust|opacity|particulates?|mercury)\b"
             r"|(sul(f|ph)ur|carbon) dioxide|二氧化[硫碳]|[烟粉]尘|颗粒物|浊度|脱硝效率"
-            r"|\b(scr|denox|de nox) efficiency"
+            r"|\b(scr|denox) efficiency"
         ),
     ),
     (
@@ -59,18 +59,22 @@ _PATTERNS = (
     (Quantity.AMBIENT_PRESSURE, _all(_AMBIENT, _PRESSURE) + r"|^ap$"),
     (Quantity.TEMPERATURE, _all(_TEMPERATURE + r"|^(tit|tat|tet|egt|fegt|cdt)$")),
     (Quantity.PRESSURE, _all(_PRESSURE + r"|^(afdp|gtep|cdp)$")),
-    (Quantity.OVERFIRE_AIR, _all(r"\b((s|cc|b)?ofa|over ?fire)\b|燃[尽烬]风|火上风")),
     (Quantity.TILT, _all(r"\btilts?\b|摆角|倾角")),
+    (Quantity.OVERFIRE_AIR, _all(r"\b((s|cc|b)?ofa|over ?fire)\b|燃[尽烬]风|火上风")),
     (Quantity.DAMPER, _all(_OPENING)),
     (Quantity.AIR_FLOW, _all(_AIR, _FLOW) + r"|.*\b(airflow|(total|primary|secondary|combustion) air)$"),
     (
         Quantity.MILL,
-        _without(r"\b(num|number|count|in service|classifier|vibration|bias|air)\b|台数|分离器|振动|风")
+        _without(
+            r"\b(num|number|count|in service|classifier|vibration|bias|air|total)\b|总|台数|分离器|振动|风"
+        )
         + _all(_MILL),
     ),
     (
         Quantity.COAL_FLOW,
-        _all(r"\b(coal|fuel)\b", _FLOW + r"|\btotal\b") + r"|^(coal|fuel)$|.*(煤量|煤流量|燃料量)",
+        _without(r"\b(gas|oil)\b")
+        + _all(r"\b(coal|fuel)\b", _FLOW + r"|\btotal\b")
+        + r"|^(coal|fuel)$|.*(煤量|煤流量|燃料量)",
     ),
     (
         Quantity.LOAD,
@@ -103,7 +107,8 @@ _SET_POINT = r"\b(sp|set ?point|limit|demand|target|predicted)\b|设定|给定|�
 def words(text: str) -> str:
     """'SCRInletNOx_A.PV' as 'scr inlet nox a pv', so that patterns can rely on word borders."""
     text = unicodedata.normalize("NFKC", text[:200])
-    text = re.sub(r"(?i:(?<![a-z])(?:de)?nox)|NO[xX]|(?<=[a-z])Nox", r" \g<0> ", text)
+    text = re.sub(r"(?i:(?<![a-z])de-?nox)|De-?NO[xX]", " denox ", text)
+    text = re.sub(r"(?i:(?<![a-z])nox|nh3)|NO[xX]|(?<=[a-z])Nox", r" \g<0> ", text)
     text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).casefold()
     parts = re.findall(r"(?:n2o|nh3|[ncs]?o2|so3|pm10)(?!\d)|[a-z]+|\d+|[^\W\da-z_]+", text)
     return " ".join(parts)
@@ -137,7 +142,7 @@ def guess_quantity(name: str, description: str = "", unit: str = "") -> Quantity
                     or reagent
                 ):
                     return quantity
-    if by_unit is Quantity.UNKNOWN and standard_unit(unit) in ("mg/Nm³", "mg/m³", "lb/MMBtu"):
+    if by_unit is Quantity.UNKNOWN and standard_unit(unit) in ("mg/Nm³", "mg/m³", "lb/MMBtu", "ppm"):
         return Quantity.OTHER_EMISSION
     return by_unit
 

@@ -6,6 +6,7 @@ from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import Dataset
 from engine.data.lineage import raw_sources
+from engine.data.norms import Norms
 from engine.data.preparing import LearntRecipe, Prepared
 from engine.data.reading.durations import format_duration
 from engine.data.recipe import Step
@@ -40,7 +41,18 @@ def prepare_new(
             )
         faster = _STEP_TOLERANCE * step_s < learnt.step_s
         resample = Step(learnt.step_s, "s") if faster or (resample and not slower) else None
-    return Prepared(dataset, learnt.recipe, lay_out(dataset, interval_s, resample), learnt.norms, live)
+    pace = learnt.raw_step_s / step_s if step_s and learnt.raw_step_s else 1
+    norms = {name: _at_pace(usual, pace) for name, usual in learnt.norms.items()}
+    return Prepared(dataset, learnt.recipe, lay_out(dataset, interval_s, resample), norms, live)
+
+
+def _at_pace(norms: Norms, pace: float) -> Norms:
+    """In faster rows an analyser repeats each reading more often without being frozen."""
+    return (
+        replace(norms, frozen_rows=round(norms.frozen_rows * pace))
+        if norms.frozen_rows and pace > 1
+        else norms
+    )
 
 
 def _renamed(dataset: Dataset, learnt: LearntRecipe) -> Dataset:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray
 
 FEWEST_ROWS = 30
 """With fewer readings than this, nothing is learnt and only the rules without thresholds apply."""
@@ -20,7 +20,8 @@ class Norms:
     """`low` and `high` bound the middle 99% of the readings, and `lower_decile` the lowest tenth.
 
     `step` is a large change from one row to the next, but a usual one. `frozen_rows` equal readings in a row
-    are more than chance explains; it is None for a tag that rightly holds its value.
+    are more than chance explains; it is None for a tag that rightly holds its value. `every` is the usual
+    number of rows from one reading to the next.
     """
 
     low: float
@@ -29,6 +30,7 @@ class Norms:
     high: float
     step: float
     frozen_rows: int | None
+    every: int = 1
 
     @property
     def spread(self) -> float:
@@ -45,7 +47,8 @@ def is_code(values: FloatArray) -> BoolArray:
 
 def learn_norms(values: FloatArray) -> Norms | None:
     """From consecutive rows, with NaN for those that must not count."""
-    values = values[np.isfinite(values) & ~is_code(values)]
+    rows = np.flatnonzero(np.isfinite(values) & ~is_code(values))
+    values = values[rows]
     if len(values) < FEWEST_ROWS:
         return None
     stride = 1 + len(values) // _MOST_ROWS
@@ -60,10 +63,11 @@ def learn_norms(values: FloatArray) -> Norms | None:
     step = (
         float(np.quantile(np.abs(changes[moves[::stride]]), 0.9)) if len(moves) >= FEWEST_ROWS else high - low
     )
-    return Norms(low, decile, median, high, step, _frozen_rows(np.diff(moves), len(values)))
+    every = round(float(np.quantile(rows[1::stride] - rows[:-1:stride], 0.7)))
+    return Norms(low, decile, median, high, step, _frozen_rows(np.diff(moves), len(values)), every)
 
 
-def _frozen_rows(holds: np.ndarray, rows: int) -> int | None:
+def _frozen_rows(holds: IntArray, rows: int) -> int | None:
     """A live sensor repeats a reading by chance or through the historian's dead band, but not for long."""
     if len(holds) < FEWEST_ROWS:
         return None

@@ -7,6 +7,7 @@ the test period, and no fault is judged across its border.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import RLock
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,6 +24,9 @@ from engine.data.recipe import Action, Fault, Recipe
 from engine.data.rows import failing, in_exclusions, load_tags, mostly, outages, periods_of, ruling_tags
 from engine.data.signals import Periods, Signals
 from engine.data.timeline import Timeline, lay_out
+
+# The window asks from several threads, which would otherwise each clean the same tag.
+_cleaning = RLock()
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,9 @@ class Prepared:
 
     def cleaned(self, name: str) -> Cleaned:
         """A tag on the raw rows after cleaning, with the marks of what was found."""
-        if name not in self._cleaned:
-            self._cleaned[name] = self._clean(name)
+        with _cleaning:
+            if name not in self._cleaned:
+                self._cleaned[name] = self._clean(name)
         return self._cleaned[name]
 
     def values(self, name: str) -> FloatArray:
@@ -118,6 +123,14 @@ class Prepared:
             timeline.step_s,
             timeline.time,
         )
+
+    def bridged(self, names: Sequence[str]) -> BoolArray:
+        """The raw rows on which one of these tags held a spike or a purge, and so no true reading."""
+        found = np.zeros(len(self.timeline.positions), dtype=bool)
+        for name in raw_sources(self.recipe, names):
+            for fault in (Fault.SPIKE, Fault.PURGE):
+                found[self.cleaned(name).marks.get(fault, [])] = True
+        return found
 
     def learnt(self, target: str, inputs: Sequence[str]) -> LearntRecipe:
         """What to store with a model of these tags."""

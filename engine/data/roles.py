@@ -1,5 +1,6 @@
 """Which tag is the target and which are inputs, by default and as the user chooses."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import Dataset, name_key
 from engine.data.lineage import outcomes
-from engine.data.naming import is_before_scr, is_set_point
+from engine.data.naming import is_before_scr, is_set_point, words
 from engine.data.norms import is_code
 from engine.data.preparing import Prepared, prepare
 from engine.data.recipe import Recipe
@@ -33,8 +34,12 @@ def guess_target(tags: Sequence[Tag]) -> str | None:
     found = [
         tag for tag in tags if tag.quantity is Quantity.NOX and not is_set_point(tag.name, tag.description)
     ]
-    found.sort(key=lambda tag: not is_before_scr(tag.name, tag.description))
+    found.sort(key=lambda tag: (_is_one_oxide(tag), not is_before_scr(tag.name, tag.description)))
     return found[0].name if found else None
+
+
+def _is_one_oxide(tag: Tag) -> bool:
+    return not re.search(r"\bnox\b|氮氧化物|oxides", words(tag.label))
 
 
 def input_role(tag: Tag) -> Role:

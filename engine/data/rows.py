@@ -30,11 +30,12 @@ def in_exclusions(positions: FloatArray, exclusions: Iterable[Exclusion]) -> Boo
 
 
 def failing(rules: Iterable[RowRule], values_of: Callable[[str], FloatArray], rows: int) -> BoolArray:
-    """The rows that break a rule. A missing reading breaks none."""
+    """The rows that break a rule. Where the tag has no reading, its last one counts."""
     found = np.zeros(rows, dtype=bool)
     for rule in rules:
         values = values_of(rule.tag)
-        found |= values <= rule.value if rule.side == "above" else values >= rule.value
+        broken = values <= rule.value if rule.side == "above" else values >= rule.value
+        found |= _carried_on(broken, np.isfinite(values))
     return found
 
 
@@ -46,6 +47,11 @@ def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
         if tag.quantity is Quantity.LOAD and tag.name not in modelled and recipe.formula(tag.name) is None
     ]
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
+
+
+def _carried_on(state: BoolArray, known: BoolArray) -> BoolArray:
+    """The state at the last row on which it was known."""
+    return state if known.all() else state[np.maximum.accumulate(np.where(known, np.arange(len(known)), 0))]
 
 
 def ruling_tags(recipe: Recipe) -> list[str]:
@@ -61,7 +67,7 @@ def outages(loads: Iterable[tuple[FloatArray, Norms | None]], timeline: Timeline
         if norms and norms.high > 0 and norms.low > -0.1 * norms.high:
             off |= np.abs(values) < _OFF_LOAD_SHARE * norms.high
             running |= values >= _OFF_LOAD_SHARE * norms.high
-    off &= ~running
+    off = _carried_on(off & ~running, off | running)
     if not off.any():
         return off
     starts, stops = run_bounds(np.append(True, np.diff(off)))

@@ -142,7 +142,9 @@ def lay_out(dataset: Dataset, interval_s: float | None, resample: Step | None) -
     raw_step_s = interval_s if dataset.time is None else clock_step_s(dataset.time)
     if dataset.time is not None and raw_step_s:
         elapsed = np.diff(_milliseconds(dataset.time))
-        raw_restarts[1:] |= (elapsed < 0) | (elapsed > 1000 * GAP_STEPS * raw_step_s)
+        # Rows that are averaged may come at ragged times, and only a whole step without any is a gap.
+        longest_s = max(GAP_STEPS * raw_step_s, resample.size if resample and resample.unit == "s" else 0)
+        raw_restarts[1:] |= (elapsed < 0) | (elapsed > 1000 * longest_s)
     raw = positions_of(dataset), has_time_axis(dataset), raw_restarts, raw_step_s
     size = 1.0 if resample is None else _rows_in(resample, raw_step_s)
     if resample is None or (size == 1 and resample.unit == "rows"):

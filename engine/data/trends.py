@@ -1,20 +1,43 @@
 """Tags as lines to draw, with the stretches that cleaning marked or that are left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, true_runs
-from engine.core.thinning import thinned
+from engine.core.thinning import thinned, thinned_band
 from engine.data.preparing import Prepared
 from engine.data.recipe import Fault
 from engine.data.timeline import GAP_STEPS, Timeline
 
-Line = tuple[FloatArray, FloatArray]
+_LEVEL_FACTOR = 12
+_COARSEST_POINTS = 4000
+
+Points = tuple[FloatArray, FloatArray]
 """Positions and values, with NaN where the line is broken."""
 
 Spans = tuple[FloatArray, FloatArray]
 """The first and the last position of each stretch."""
+
+
+class Line:
+    """A long line with ever coarser copies of its extremes, so that any span is thinned in the same time."""
+
+    def __init__(self, x: FloatArray, y: FloatArray) -> None:
+        self.x, self.y = x, y
+        self._levels = [(0.0, (x, y, y))]
+        parts = len(x)
+        while (parts := parts // _LEVEL_FACTOR) > _COARSEST_POINTS:
+            self._levels.append(
+                ((x[-1] - x[0]) / parts, thinned_band(*self._levels[-1][1], (x[0], x[-1]), parts))
+            )
+
+    def within(self, span: tuple[float, float], columns: int) -> Points:
+        """The least and the greatest value in each of `columns` equal parts of the span."""
+        fine_enough = (band for width, band in reversed(self._levels) if width * columns <= span[1] - span[0])
+        x, least, greatest = thinned_band(*next(fine_enough), span, columns)
+        return np.repeat(x, 2), np.column_stack([least, greatest]).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +50,12 @@ class Trend:
     faults: dict[Fault, Spans]
 
     def value_at(self, position: float) -> float:
-        """The last reading up to a position; NaN in a gap."""
-        row = np.searchsorted(self.line[0], position, "right") - 1
-        return float(self.line[1][row]) if row >= 0 else np.nan
+        """The nearest reading; NaN within a gap."""
+        x, y = self.line.x, self.line.y
+        if len(x) == 0:
+            return np.nan
+        after = min(int(np.searchsorted(x, position)), len(x) - 1)
+        return float(y[after - 1 if after and position - x[after - 1] < x[after] - position else after])
 
     def faults_at(self, position: float) -> list[Fault]:
         return [
@@ -49,12 +75,12 @@ def trend_of(prepared: Prepared, name: str) -> Trend:
         near[np.clip([rows - 1, rows, rows + 1], 0, len(near) - 1)] = True
     line = _line(timeline, cleaned.values)
     if not faults:
-        return Trend(name, line, None, faults)
+        return Trend(name, Line(*line), None, faults)
     # An error code of 1e30 only needs to point off the plot.
-    low, high = (np.fmin.reduce(line[1]), np.fmax.reduce(line[1])) if len(line[1]) else (0, 0)
+    low, high = _extremes(line[1])
     reach = 3 * (high - low) + 1
     raw = np.where(near, np.clip(prepared.raw(name), low - reach, high + reach), np.nan)
-    return Trend(name, line, _line(timeline, raw), faults)
+    return Trend(name, Line(*line), Line(*_line(timeline, raw)), faults)
 
 
 def spans_of(raw_mask: BoolArray, timeline: Timeline) -> Spans:
@@ -62,12 +88,25 @@ def spans_of(raw_mask: BoolArray, timeline: Timeline) -> Spans:
     return timeline.positions[starts], timeline.positions[stops - 1]
 
 
-def visible_spans(spans: Spans, view: tuple[float, float], least: float) -> Spans:
-    """The stretches in view, each at least `least` wide. Those that then touch become one."""
-    shown = slice(np.searchsorted(spans[1], view[0] - least), np.searchsorted(spans[0], view[1] + least))
-    starts, ends = spans[0][shown] - least / 2, spans[1][shown] + least / 2
-    apart = np.flatnonzero(starts[1:] > ends[:-1])
-    return np.append(starts[:1], starts[apart + 1]).clip(*view), np.append(ends[apart], ends[-1:]).clip(*view)
+def covered(spans: Spans, view: tuple[float, float], columns: int) -> BoolArray:
+    """Which of `columns` equal parts of the view a stretch touches, so that even one row stays visible."""
+    edges = np.linspace(*view, columns + 1)
+    return np.searchsorted(spans[0], edges[1:], "right") > np.searchsorted(spans[1], edges[:-1])
+
+
+def steady_range(points: Points, present: Sequence[float]) -> tuple[float, float]:
+    """An axis range for the values. The present one stays while they fill most of it: panning is calmer."""
+    low, high = _extremes(points[1])
+    if np.isnan(low) or (
+        present[0] <= low and high <= present[1] and high - low > 0.6 * (present[1] - present[0])
+    ):
+        return present[0], present[1]
+    margin = 0.1 * (high - low) or 0.01 * abs(high) or 1
+    return low - margin, high + margin
+
+
+def _extremes(values: FloatArray) -> tuple[float, float]:
+    return float(np.fmin.reduce(values, initial=np.nan)), float(np.fmax.reduce(values, initial=np.nan))
 
 
 def borders_of(prepared: Prepared) -> tuple[float, float]:
@@ -77,7 +116,7 @@ def borders_of(prepared: Prepared) -> tuple[float, float]:
     return validation, test
 
 
-def _line(timeline: Timeline, values: FloatArray) -> Line:
+def _line(timeline: Timeline, values: FloatArray) -> Points:
     """A tag that is logged less often than others is still one line, broken only at its own gaps."""
     rows = np.flatnonzero(np.isfinite(values))
     x, y = (
@@ -92,7 +131,9 @@ def _line(timeline: Timeline, values: FloatArray) -> Line:
     gaps = np.flatnonzero(spacing > GAP_STEPS * (usual if even else np.quantile(sample, 0.99))) + 1
     if not timeline.time_axis:
         gaps = np.union1d(gaps, np.flatnonzero(timeline.raw_restarts[rows[1:]]) + 1)
-    return (np.insert(x, gaps, x[gaps - 1]), np.insert(y, gaps, np.nan)) if len(gaps) else (x, y)
+    return (
+        (np.insert(x, gaps, (x[gaps - 1] + x[gaps]) / 2), np.insert(y, gaps, np.nan)) if len(gaps) else (x, y)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,17 +143,14 @@ class Glance:
     missing: float
     low: float
     high: float
-    line: Line
+    line: Points
 
 
 def glance_at(prepared: Prepared, name: str, columns: int = 100) -> Glance:
     values = prepared.cleaned(name).values
     missing = float(np.isnan(prepared.raw(name)).mean())
-    x, y = _line(prepared.timeline, values)
-    if len(x) == 0:
-        return Glance(missing, np.nan, np.nan, (x, y))
     first, last = prepared.timeline.extent
-    x, y = thinned(x, y, (first, last), columns)
-    low, high = float(np.fmin.reduce(y)), float(np.fmax.reduce(y))
+    x, y = thinned(prepared.timeline.positions, values, (first, last), columns)
+    low, high = _extremes(y)
     scaled = (y - low) / (high - low) if high > low else y - low + 0.5
     return Glance(missing, low, high, ((x - first) / (last - first or 1), scaled))

@@ -31,7 +31,7 @@ class DelaysPage(Page):
         self.table.picked.connect(self._plot)
         self._delays: Delays | None = None
         self._found_for: tuple[str, PlantData] | None = None
-        self._results = split((self.table, 6), (self.plot, 5))
+        self._results = split((self.table, 4), (self.plot, 3))
         find = tab.button(
             "Find delays", f"Try every delay up to {LONGEST_DELAY} rows for each input.", self._find
         )
@@ -70,7 +70,7 @@ class DelaysPage(Page):
 
     def _show(self, delays: Delays | None) -> None:
         rows = [self._cells(delay, delays.step_s) for delay in delays.inputs] if delays else []
-        self.table.fill(("Input", "Delay", "Could be", "Raising it"), rows)
+        self.table.fill(("Input", "Delay", "Could be", "Target then"), rows)
         self.plot.start()
         if delays is None:
             self.sentence.setText(_PURPOSE)
@@ -103,7 +103,10 @@ class DelaysPage(Page):
             Cell(name),
             Cell(rows_text(delay.rows, step_s), bold=True),
             span,
-            Cell("raises the target" if delay.rising else "lowers the target"),
+            Cell(
+                "rises" if delay.rising else "falls",
+                tooltip="What the target does when this input is raised.",
+            ),
         ]
 
     def _plot(self, row: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.data.plant import PlantData
@@ -55,6 +55,13 @@ def fit_height(table: Table) -> None:
     """Give a short table just the height of its rows."""
     table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     table.setFixedHeight(table.verticalHeader().length() + table.horizontalHeader().sizeHint().height() + 4)
+
+
+def stretch_last(table: Table) -> None:
+    """Let the last column take the room that is left, and cut its text short rather than scroll."""
+    table.horizontalHeader().setSectionResizeMode(
+        table.cells.columnCount() - 1, QHeaderView.ResizeMode.Stretch
+    )
 
 
 def selected(table: Table, items: Sequence[T], word: str) -> list[T]:

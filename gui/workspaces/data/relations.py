@@ -117,7 +117,7 @@ class RelationsPage(Page):
 
         def show(matrix: FloatArray) -> None:
             self._names = names
-            self.map.show_matrix([labels[name] for name in names], matrix)
+            self.map.show_matrix([recipe.tag(name).description or name for name in names], matrix)
 
         self.compute(lambda prepared: correlation_matrix(map(prepared.values, names)), show)
         self._plot_pair()

@@ -27,6 +27,8 @@ class RowsPage(Page):
     def __init__(self, tab: Workspace) -> None:
         super().__init__(tab)
         self.periods, self.exclusions, self.rules = Table(), Table(whole_rows=True), Table(whole_rows=True)
+        for table in (self.exclusions, self.rules):
+            table.horizontalHeader().setStretchLastSection(True)
         self._counts: list[PeriodCount] = []
         self.periods.horizontalHeader().setStretchLastSection(True)
         self.periods.entered.connect(self._move_borders)

@@ -22,11 +22,12 @@ from engine.data.warnings import check_inputs
 from gui.jobs.threads import wait_for
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone, colour
-from gui.widgets.controls import row
+from gui.widgets.controls import plain_tip, row
 from gui.widgets.files import ask_files
+from gui.widgets.form import Choice
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page, hint, typed_number
+from gui.workspaces.data.page import Page, hint, selected, stretch_last, typed_number
 
 HEADERS = (
     "Tag",
@@ -40,8 +41,8 @@ HEADERS = (
     "Trend",
     "Note",
 )
-_TREND_SIZE = QSize(110, 18)
-_WIDEST_WORDS = 210
+_TREND_SIZE = QSize(90, 18)
+_WIDEST = {"Tag": 200, "Description": 180, "Quantity": 104, "Trend": _TREND_SIZE.width() + 10}
 _ROLE_TIPS = {
     Role.TARGET: "The tag that the models predict.",
     Role.CONTROL: "An input that the operator can set. The Advisor may propose moving it.",
@@ -64,14 +65,23 @@ class TagsPage(Page):
         super().__init__(tab)
         self.table = Table()
         self.table.setIconSize(_TREND_SIZE)
-        self.table.horizontalHeader().setStretchLastSection(True)
         self.table.entered.connect(self._enter)
         self._survey = _Survey()
+        self.role = Choice(
+            {None: "Role of the selected tags…"}
+            | {role: role.value for role in Role if role is not Role.TARGET}
+        )
+        self.role.setMinimumContentsLength(22)
+        self.role.setToolTip(
+            plain_tip("\n".join(f"{role.capitalize()}: {tip}" for role, tip in _ROLE_TIPS.items()))
+        )
+        self.role.chosen.connect(lambda role: tab.attempt(lambda: self._give_role(role)))
         tip = "a list with a row per tag: its name, description and unit."
         self.box.addWidget(self.table, 1)
         self.box.addWidget(
             row(
-                hint("Double-click a cell to change it. One value pasted into a selection fills it."),
+                self.role,
+                hint("Double-click a cell to change it."),
                 None,
                 tab.button("Import tag list…", f"Read {tip}", self._import_list),
                 tab.button("Paste tag list", f"Take from the clipboard {tip}", self._paste_list),
@@ -85,15 +95,17 @@ class TagsPage(Page):
     def _fill(self, survey: _Survey) -> None:
         self._survey = survey
         self.table.fill(HEADERS, [self._cells(tag) for tag in self.recipe.tags])
-        for column in (0, 1):
-            self.table.setColumnWidth(column, min(self.table.columnWidth(column), _WIDEST_WORDS))
+        for header, widest in _WIDEST.items():
+            column = HEADERS.index(header)
+            self.table.setColumnWidth(column, min(self.table.columnWidth(column), widest))
+        stretch_last(self.table)
 
     def _cells(self, tag: Tag) -> list[Cell]:
         glance = self._survey.glances.get(tag.name)
         tone = Tone.MUTED if tag.role is Role.IGNORED else None
         valid_tip = "A reading beyond this is not believed. Leave it empty for no limit."
         return [
-            Cell(tag.name, bold=tag.role.is_output, tone=tone),
+            Cell(tag.name, bold=tag.role.is_output, tone=tone, tooltip=tag.label),
             Cell(tag.description, editable=True, tone=tone),
             Cell(
                 tag.role.value,
@@ -129,6 +141,11 @@ class TagsPage(Page):
         self.edit(
             "Change tags" if len(entries) > 1 else f"Change {HEADERS[entries[0].column].lower()}", change
         )
+
+    def _give_role(self, role: Role) -> None:
+        self.role.display(None)
+        rows = selected(self.table, range(len(self.recipe.tags)), "tag")
+        self._enter([Entry(row, HEADERS.index("Role"), role) for row in rows])
 
     def _import_list(self) -> None:
         if paths := ask_files(self, "Import a tag list", several=False):
@@ -169,12 +186,19 @@ def _entered(plant: PlantData, name: str, header: str, text: str) -> Recipe:
 
 
 def _survey(prepared: Prepared) -> _Survey:
-    notes = {name: Cell(f"Left out: {why}", tone=Tone.MUTED) for name, why in unfit_inputs(prepared).items()}
+    notes = {
+        name: Cell(_brief(why), tone=Tone.MUTED, tooltip=f"It is not a default input: {why}.")
+        for name, why in unfit_inputs(prepared).items()
+    }
     for warning in check_inputs(prepared):
-        notes[warning.tag] = Cell(
-            warning.brief[0].upper() + warning.brief[1:], tone=Tone.WARNING, tooltip=warning.message
-        )
+        notes[warning.tag] = Cell(_brief(warning.brief), tone=Tone.WARNING, tooltip=warning.message)
     return _Survey({name: glance_at(prepared, name) for name in prepared.recipe.names}, notes)
+
+
+def _brief(reason: str) -> str:
+    """'It is a copy of the target' as 'A copy of the target'."""
+    words = reason.removeprefix("it is ").removeprefix("it ")
+    return words[0].upper() + words[1:]
 
 
 def _glance_cells(glance: Glance) -> tuple[Cell, Cell]:

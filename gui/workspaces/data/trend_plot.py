@@ -2,18 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter
 
 from engine.core.text import figure, with_unit
 from engine.data.account import FAULT_NAMES
 from engine.data.recipe import Fault
 from engine.data.tags import Tag
 from engine.data.timeline import position_text
-from engine.data.trends import Spans, Trend, visible_spans
+from engine.data.trends import Spans, Trend, covered, steady_range
 from gui.widgets.colours import Colour, Tone, colour
-from gui.widgets.curve import Curve
 from gui.widgets.plot import Plot
 
 _FAULT_COLOURS: dict[Fault, Colour] = {
@@ -26,6 +26,7 @@ _FAULT_COLOURS: dict[Fault, Colour] = {
 }
 _AXIS_WIDTH = 56
 _THINNEST_MARK = 2
+_FEWEST_COLUMNS = 700
 
 
 class _Overlay(pg.GraphicsObject):
@@ -51,9 +52,10 @@ class Shading(_Overlay):
 
     def paint(self, painter: QPainter, *_: object) -> None:
         view = self.boundingRect()
-        least = _THINNEST_MARK * view.width() / max(self.getViewBox().width(), 1)
-        for start, end in zip(*visible_spans(self.spans, (view.left(), view.right()), least), strict=True):
-            painter.fillRect(QRectF(start, view.top(), end - start, view.height()), self._shade)
+        columns = max(int(self.getViewBox().width()) // _THINNEST_MARK, 1)
+        # One stretched row of pixels paints far faster than hundreds of rectangles.
+        pixels = covered(self.spans, (view.left(), view.right()), columns) * np.uint32(self._shade.rgba())
+        painter.drawImage(view, QImage(pixels.data, columns, 1, QImage.Format.Format_ARGB32))
 
 
 class _Sweep(_Overlay):
@@ -93,7 +95,7 @@ class TrendPlot(Plot):
         super().__init__()
         self.trend: Trend | None = None
         self._time_axis = False
-        self.sweep = _Sweep()
+        self.curve, self.removed, self.sweep = pg.PlotCurveItem(), pg.PlotCurveItem(), _Sweep()
         self.borders = [pg.InfiniteLine(movable=True) for _ in range(2)]
         for number, border in enumerate(self.borders):
             border.setCursor(Qt.CursorShape.SizeHorCursor)
@@ -103,13 +105,14 @@ class TrendPlot(Plot):
             )
             border.sigPositionChangeFinished.connect(self.border_dropped)
         self._labels: list[Any] = []
+        # The page offers these for the whole stack.
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.legend.setWordWrap(False)
         self.legend.setMinimumWidth(1)
         self.legend.setMargin(1)
         self.view.setMinimumHeight(40)
         self.item.hideButtons()
         self.item.vb.setMouseEnabled(x=True, y=False)
-        self.item.vb.setAutoVisible(y=True)
         self.item.getAxis("left").setWidth(_AXIS_WIDTH)
 
     def show_trend(self, tag: Tag, trend: Trend, left_out: Spans, time_axis: bool, last: bool) -> None:
@@ -117,9 +120,11 @@ class TrendPlot(Plot):
         self.start("" if time_axis else "Row", title=with_unit(tag.label, tag.unit), time=time_axis)
         self.item.showAxis("bottom", last)
         self.item.showGrid(x=False, y=False)
-        self.line(*trend.line)
-        if trend.removed:
-            self.item.addItem(Curve(*trend.removed, pen=pg.mkPen(colour(Tone.MUTED))), ignoreBounds=True)
+        self.item.disableAutoRange()
+        for curve, tone in ((self.removed, Tone.MUTED), (self.curve, Tone.ACCENT)):
+            curve.clear()
+            curve.setPen(pg.mkPen(colour(tone)))
+            self.item.addItem(curve, ignoreBounds=True)
         for fault, spans in trend.faults.items():
             which = _FAULT_COLOURS[fault]
             self.add(Shading(spans, colour(which, 0.4)), FAULT_NAMES[fault], which)
@@ -130,6 +135,21 @@ class TrendPlot(Plot):
             border.setHoverPen(pg.mkPen(colour(Tone.BAD), width=2))
             self.item.addItem(border, ignoreBounds=True)
         self.item.addItem(self.sweep, ignoreBounds=True)
+
+    def show_span(self, span: tuple[float, float]) -> None:
+        """Draw this span and fit the height to it."""
+        if self.trend is None:
+            return
+        columns = max(int(self.item.vb.width()), _FEWEST_COLUMNS)
+        points = self.trend.line.within(span, columns)
+        self.curve.setData(*points, connect="finite")
+        if self.trend.removed:
+            self.removed.setData(*self.trend.removed.within(span, columns), connect="finite")
+        self.item.vb.setRange(
+            xRange=span, yRange=steady_range(points, self.item.vb.viewRange()[1]), padding=0
+        )
+        # Left until painting, this would move the items then, and so paint every frame twice.
+        self.item.vb.updateMatrix()
 
     def name_periods(self) -> None:
         """Write the periods' names beside the borders."""

@@ -8,13 +8,16 @@ from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 from engine.core.errors import InputError
 from engine.data.editing import with_exclusion, with_split
 from engine.data.preparing import Prepared
+from engine.data.rows import ruling_tags
+from engine.data.tags import Role
+from engine.data.timeline import position_text
 from engine.data.trends import Spans, Trend, borders_of, spans_of, trend_of
 from gui.widgets.cells import Cell
 from gui.widgets.controls import as_paper, plain_tip, row, split
 from gui.widgets.pictures import add_picture_actions
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page, hint
+from gui.workspaces.data.page import Page, hint, stretch_last
 from gui.workspaces.data.trend_plot import TrendPlot
 
 MOST_TRENDS = 6
@@ -38,9 +41,9 @@ class TrendsPage(Page):
         self._ticked: list[str] = []
         self._extent = (0.0, 1.0)
         self._wanted_span: tuple[float, float] | None = None
-        self._span = self._extent
+        self._span, self._time_axis = self._extent, False
+        self._following = False
         self.picker = Table()
-        self.picker.horizontalHeader().setStretchLastSection(True)
         self.picker.toggled.connect(lambda row, _, on: tab.attempt(lambda: self._tick(row, on)))
         self.exclude = QPushButton("Exclude a period")
         self.exclude.setCheckable(True)
@@ -48,23 +51,36 @@ class TrendsPage(Page):
             plain_tip("Press this, then drag across a trend. Dragging with Shift does the same.")
         )
         self.exclude.toggled.connect(self._arm)
+        self.in_view = hint("")
+        # At a fixed size, new text does not make the window lay itself out again on every frame.
+        self.in_view.setFixedSize(self.fontMetrics().size(0, "2000-00-00 00:00 to 2000-00-00 00:00 "))
         stack = as_paper(QWidget())
         add_picture_actions(stack)
         self._stack = QVBoxLayout(stack)
         self._stack.setContentsMargins(0, 0, 0, 0)
         self._stack.setSpacing(0)
-        how = hint("Drag to pan, and turn the wheel to zoom. Drag a dashed border to move it.")
-        self.box.addWidget(split((stack, 5), (self.picker, 1)), 1)
+        how = hint("Drag to pan, wheel to zoom. Dashed borders can be dragged.")
+        self.box.addWidget(split((stack, 4), (self.picker, 1)), 1)
         show_all = tab.button(
             "Show all", "Zoom out to the whole recording.", lambda: self.show_span(self._extent)
         )
-        self.box.addWidget(row(self.exclude, show_all, how, None))
+        self.box.addWidget(row(self.exclude, show_all, how, None, self.in_view))
 
     @property
     def names(self) -> list[str]:
-        """The tags shown: those that the user ticked, and until then the target and the first inputs."""
+        """The tags shown: those that the user ticked, or else the target, the load and the first controls."""
         recipe = self.recipe
-        usual = list(dict.fromkeys([*recipe.outputs[:1], *recipe.inputs, *recipe.names]))[:_USUAL_TRENDS]
+        usual = list(
+            dict.fromkeys(
+                [
+                    *recipe.outputs[:1],
+                    *ruling_tags(recipe)[:1],
+                    *recipe.with_role(Role.CONTROL),
+                    *recipe.inputs,
+                    *recipe.names,
+                ]
+            )
+        )[:_USUAL_TRENDS]
         return [name for name in self._ticked if name in recipe.names] or usual
 
     def look_at(self, name: str, start: float, end: float) -> None:
@@ -74,21 +90,25 @@ class TrendsPage(Page):
 
     def show_span(self, span: tuple[float, float]) -> None:
         self._span = span
+        self.in_view.setText(" to ".join(position_text(end, self._time_axis)[:16] for end in span))
+        self._following = True
         for plot in self.plots:
             if not plot.isHidden():
-                plot.item.vb.setXRange(*span, padding=0)
+                plot.show_span(span)
+        self._following = False
 
     def refresh(self) -> None:
         names = self.names
         self.picker.fill(
             ["Tags shown"], [[Cell(tag.label, checked=tag.name in names)] for tag in self.recipe.tags]
         )
+        stretch_last(self.picker)
         self.compute(lambda prepared: _drawing(prepared, names), self._draw)
 
     def _draw(self, drawing: _Drawing) -> None:
         span = self._wanted_span or (self._span if drawing.extent == self._extent else drawing.extent)
-        self._extent, self._wanted_span = drawing.extent, None
-        count = len(drawing.trends)
+        self._extent, self._time_axis, self._wanted_span = drawing.extent, drawing.time_axis, None
+        count, self._following = len(drawing.trends), True
         while len(self.plots) < count:
             self._add_plot()
         for number, plot in enumerate(self.plots):
@@ -116,7 +136,7 @@ class TrendsPage(Page):
         self._stack.addWidget(plot)
 
     def _follow(self, view: Any, span: tuple[float, float]) -> None:
-        if tuple(span) != self._span:
+        if not self._following:
             self.show_span((span[0], span[1]))
 
     def _tick(self, row: int, shown: bool) -> None:

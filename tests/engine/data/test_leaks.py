@@ -1,0 +1,120 @@
+"""What the target reads must reach nothing that a prediction depends on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.core.errors import InputError
+from engine.data.editing import with_derived, with_formula, with_row_rule
+from engine.data.emissions import Conversion, with_conversion
+from engine.data.new_file import prepare_new
+from engine.data.plant import left_out, with_choices
+from engine.data.recipe import RowRule
+from engine.data.roles import with_default_inputs, with_role
+from engine.data.tags import Role, Tag
+from tests.engine.data.plants import dataset_of, healthy, learnt_of, plant_of, signals_of
+
+TEST_START = 2400
+OVERWRITES = {
+    "missing": lambda values: np.full_like(values, np.nan),
+    "codes": lambda values: np.full_like(values, -9999),
+    "zero": np.zeros_like,
+    "held": lambda values: np.full_like(values, 333),
+    "noise": lambda values: np.random.default_rng(1).normal(0, 1e4, len(values)),
+}
+
+
+def troubled(seed=0):
+    """Freezes, purges and spikes in the target, some of them right at the test period's border."""
+    tags = healthy(seed=seed)
+    nox = tags["NOx"]
+    nox[300:340], nox[700], nox[1000:1008] = nox[300], 2000, [120, 2, 1, 2, 700, 701, 699, 450]
+    nox[TEST_START - 3 : TEST_START] = [333, 333, 333] if seed else [320, 315, 2000]
+    return tags
+
+
+def with_rules(plant, resample):
+    plant = with_choices(plant, "NOx", resample=resample)
+    return plant.with_recipe(with_row_rule(plant.recipe, RowRule("NOx", "above", 260)))
+
+
+@pytest.mark.parametrize("overwrite", OVERWRITES)
+@pytest.mark.parametrize(("seed", "resample"), [(0, None), (1, None), (1, "5min")])
+def test_the_test_periods_target_changes_nothing_else(overwrite, seed, resample):
+    tags = troubled(seed)
+    before = with_rules(plant_of(tags), resample)
+    tags["NOx"][TEST_START:] = OVERWRITES[overwrite](tags["NOx"][TEST_START:])
+    after = with_rules(plant_of(tags), resample)
+    assert learnt_of(after) == learnt_of(before)
+    assert after.prepared.periods == before.prepared.periods
+    first, second, stop = signals_of(before), signals_of(after), before.prepared.periods.test_start
+    np.testing.assert_array_equal(first.inputs, second.inputs)
+    np.testing.assert_array_equal(first.restarts, second.restarts)
+    np.testing.assert_array_equal(first.target[:stop], second.target[:stop])
+
+
+@pytest.mark.parametrize("overwrite", [*OVERWRITES, "absent"])
+def test_a_new_files_target_changes_no_input_row_or_restart(overwrite):
+    learnt = learnt_of(with_rules(plant_of(troubled()), "5min"))
+    tags = troubled(seed=4)
+    first = prepare_new(dataset_of(tags), learnt)
+    nox = tags.pop("NOx")
+    second = prepare_new(
+        dataset_of(tags | ({"NOx": OVERWRITES[overwrite](nox)} if overwrite in OVERWRITES else {})), learnt
+    )
+    np.testing.assert_array_equal(first.excluded, second.excluded)
+    first, second = (prepared.signals("NOx", learnt.inputs) for prepared in (first, second))
+    np.testing.assert_array_equal(first.inputs, second.inputs)
+    np.testing.assert_array_equal(first.restarts, second.restarts)
+
+
+def test_a_live_target_is_cleaned_without_its_future():
+    learnt, tags = learnt_of(plant_of(healthy())), troubled(seed=4)
+    whole = prepare_new(dataset_of(tags), learnt).values("NOx")
+    assert np.isnan(whole[[320, 700, 1002, 1005]]).all()
+    for now in [*range(299, 310), *range(699, 704), *range(999, 1010)]:
+        for overwrite in (OVERWRITES["zero"], OVERWRITES["noise"]):
+            other = np.append(tags["NOx"][:now], overwrite(tags["NOx"][now:]))
+            cleaned = prepare_new(dataset_of(tags | {"NOx": other}), learnt).values("NOx")
+            np.testing.assert_array_equal(cleaned[:now], whole[:now])
+
+
+def test_a_tag_derived_from_the_target_is_no_input():
+    plant = plant_of(healthy())
+    recipe = with_derived(plant.recipe, Tag("Intensity"), "[NOx] / [Load]")
+    with pytest.raises(InputError, match="'Intensity' cannot be an input"):
+        with_role(recipe, "Intensity", Role.DISTURBANCE)
+    assert "Intensity" not in with_default_inputs(plant.dataset, recipe).inputs
+    with pytest.raises(InputError, match="'Intensity' cannot be an input"):
+        plant.with_recipe(recipe).prepared.signals("NOx", ["Load", "Intensity"])
+    recipe = with_role(with_formula(recipe, "Intensity", "[O2] / [Load]"), "Intensity", Role.DISTURBANCE)
+    with pytest.raises(InputError, match="tie the input 'Intensity'"):
+        with_formula(recipe, "Intensity", "[NOx] / [Load]")
+
+
+def test_the_reading_behind_a_corrected_target_is_no_input_but_its_oxygen_is():
+    plant = plant_of(healthy(), units={"NOx": "ppm"})
+    recipe = with_conversion(plant.recipe, Conversion("NOx", "O2"))
+    assert (recipe.target, recipe.inputs) == ("NOx in mg at 6% O2", ("Load", "O2", "Mill A"))
+    with pytest.raises(InputError, match="'NOx' cannot be an input"):
+        with_role(recipe, "NOx", Role.DISTURBANCE)
+
+
+def test_a_copy_of_the_target_under_a_code_is_no_default_input():
+    tags = healthy()
+    plant = plant_of(tags | {"AI_4711": tags["NOx"] / 2.0525})
+    assert left_out(plant) == {"AI_4711": "it is a copy of the target"}
+
+
+def test_only_what_a_model_depends_on_outdates_it():
+    plant = plant_of(healthy() | {"CO": np.abs(healthy(seed=5)["Load"])})
+    recipe, digest = plant.recipe, plant.fingerprint("NOx")
+    harmless = [
+        recipe.with_tag(replace(recipe.tag("Load"), description="Gross", role=Role.CONTROL)),
+        with_role(recipe, "CO", Role.CONSTRAINT),
+        with_derived(recipe, Tag("Twice"), "2 * [Load]"),
+    ]
+    telling = [with_role(recipe, "O2", Role.IGNORED), with_row_rule(recipe, RowRule("CO", "below", 500))]
+    assert {plant.with_recipe(other).fingerprint("NOx") for other in harmless} == {digest}
+    assert digest not in {plant.with_recipe(other).fingerprint("NOx") for other in telling}

@@ -1,0 +1,131 @@
+"""Guessing what tags are, choosing roles, and tag lists."""
+
+import numpy as np
+import pytest
+
+from engine.core.errors import InputError
+from engine.data.naming import guess_quantity, guess_unit
+from engine.data.plant import left_out, with_choices
+from engine.data.reading.table import pasted_table
+from engine.data.tag_list import read_tag_list, with_tag_list
+from engine.data.tags import Quantity, Role
+from tests.engine.data.plants import healthy, plant_of, wander
+
+NAMES = {
+    Quantity.NOX: [
+        "NOX",
+        "SCRInletNOx_A.PV",
+        "U1NOXPPM",
+        "NOₓ at 6% O2",
+        "Oxides of nitrogen",
+        "净烟气NOx折算",
+        "NO2",
+    ],
+    Quantity.CO: ["CO", "stack_co", "一氧化碳浓度"],
+    Quantity.OTHER_EMISSION: ["SO₂", "CO2", "NH3 slip", "氨逃逸", "烟尘浓度", "脱硝效率", "Opacity"],
+    Quantity.REAGENT_FLOW: ["NH3FLOW", "Urea injection rate", "A侧喷氨流量", "ammonia valve"],
+    Quantity.OXYGEN: ["O2_left", "Excess oxygen", "DeNOx inlet O2", "脱硝入口氧量"],
+    Quantity.LOAD: ["Load", "GrossMW", "Active power", "机组负荷"],
+    Quantity.COAL_FLOW: ["Coal flow", "Total mill coal flow", "总给煤量"],
+    Quantity.MILL: ["Mill A current", "feeder_3_speed", "A给煤机瞬时煤量"],
+    Quantity.AIR_FLOW: ["Mill A PA flow", "总风量", "Secondary air"],
+    Quantity.OVERFIRE_AIR: ["SOFA damper 2", "燃尽风门开度"],
+    Quantity.DAMPER: ["Aux air damper", "二次风挡板"],
+    Quantity.TILT: ["Low NOx burner tilt", "燃烧器摆角"],
+    Quantity.TEMPERATURE: ["Mill A outlet temp", "NOx probe temperature", "排烟温度", "TIT"],
+    Quantity.PRESSURE: ["Furnace draft", "主蒸汽压力"],
+    Quantity.AMBIENT_TEMPERATURE: ["AT", "环境温度"],
+    Quantity.FLOW: ["Fuel gas flow", "减温水流量"],
+    Quantity.COUNTER: ["Time", "Row no.", "序号", "Running hours", "累计发电量"],
+    Quantity.UNKNOWN: ["Co-firing share", "ID fan power", "Number of mills", "10HLA01CG001", "Knox"],
+}
+
+
+@pytest.mark.parametrize("quantity", NAMES)
+def test_quantities_are_known_by_english_and_chinese_names(quantity):
+    assert {name: guess_quantity(name) for name in NAMES[quantity]} == dict.fromkeys(
+        NAMES[quantity], quantity
+    )
+
+
+def test_units_are_read_from_names_and_overrule_words():
+    names = ["NOx (mg/Nm3)", "Load_MW", "O2 %", "Steam [℃]", "Mill A", "Fan PA", "Temp (left)"]
+    assert list(map(guess_unit, names)) == ["mg/Nm³", "MW", "%", "°C", "", "", ""]
+    assert guess_quantity("Mill A outlet", unit="DEG F") is Quantity.TEMPERATURE
+    assert guess_quantity("10HNE10CQ001", unit="mg/Nm3") is Quantity.OTHER_EMISSION
+
+
+def crowded():
+    rows = np.arange(3000)
+    more = {
+        name: 20 + wander(3000, seed) for seed, name in enumerate(["Stack NOx", "CO", "NH3 flow", "Lab"], 20)
+    }
+    more["Lab"][rows % 10 > 0] = np.nan
+    tags = healthy()
+    tags["SCR inlet NOx"] = tags.pop("NOx")
+    return plant_of({"No.": rows, "Spare": 0 * rows, "Empty": np.nan * rows} | more | tags, step_s=None)
+
+
+def test_default_inputs_leave_out_what_cannot_cause_nox():
+    plant = crowded()
+    assert (plant.recipe.target, plant.recipe.inputs) == ("SCR inlet NOx", ("Load", "O2", "Mill A"))
+    assert plant.recipe.with_role(Role.CONTROL) == ("O2",)
+    reasons = left_out(plant)
+    words = {"No.": "counter", "Spare": "never changes", "Empty": "no values", "Stack NOx": "another NOx"}
+    words |= {"CO": "another emission", "NH3 flow": "reagent", "Lab": "missing on 90%"}
+    assert reasons.keys() == words.keys()
+    assert all(word in reasons[name] for name, word in words.items())
+
+
+def test_named_choices_are_taken_as_typed():
+    recipe = with_choices(crowded(), "stack nox", ["load", "NH3 flow"], ["mill a"], ["co"]).recipe
+    assert (recipe.outputs, recipe.inputs) == (("Stack NOx", "CO"), ("NH3 flow", "Load", "Mill A"))
+    assert recipe.with_role(Role.CONTROL) == ("Mill A",)
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [(["SO2"], "no tag 'SO2'. The data has 'No.'"), (["CO", ["CO"]], "both modelled and an input")],
+)
+def test_impossible_choices_are_refused(choices, message):
+    with pytest.raises(InputError, match=message):
+        with_choices(crowded(), *choices)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AI1\tUnit load\tMW\nAI2\tEconomiser O2\t%\nai3\tAmmonia flow\tkg/h\nAI4\tStack NOx\tppm\nAI9\tSpare\t",
+        "Unit;Comment;Tag\nMW;Unit load;AI1\n%;Economiser O2;AI2\n"
+        "kg/h;Ammonia flow;AI3\nppm;Stack "
+        "NOx;AI4\n;Spare;AI9",
+        "1,AI1,DB1.W2,Unit load,MW\n2,AI2,DB1.W4,Economiser O2,%\n"
+        "3,AI3,,Ammonia flow,kg/h\n4,AI4,,Stack "
+        "NOx,ppm\n5,AI9,,,",
+    ],
+    ids=["bare", "headed", "with addresses"],
+)
+def test_a_tag_list_describes_the_tags_and_finds_the_target_and_the_leak(text):
+    plant = plant_of(dict(zip(["AI1", "AI2", "AI3", "AI4"], healthy().values(), strict=True)))
+    tag_list = read_tag_list(pasted_table(text, header=False), plant.recipe)
+    recipe = with_tag_list(plant.dataset, plant.recipe, tag_list)
+    assert [(tag.description, tag.unit, tag.role) for tag in recipe.tags] == [
+        ("Unit load", "MW", Role.DISTURBANCE),
+        ("Economiser O2", "%", Role.CONTROL),
+        ("Ammonia flow", "kg/h", Role.IGNORED),
+        ("Stack NOx", "ppm", Role.TARGET),
+    ]
+    assert tag_list.report(recipe) == "The list describes 4 tags. 1 row names no tag of this data."
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("X\tSomething\tMW", "None of the tags"),
+        ("Load\nO2", "neither"),
+        ("O2\tLeft side\nO2\tRight side", "twice"),
+    ],
+)
+def test_a_useless_tag_list_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        read_tag_list(pasted_table(text, header=False), plant_of(healthy()).recipe)

@@ -1,0 +1,244 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMessageBox
+
+from engine.data.tags import Quantity, Role
+from engine.project.project import Project
+from gui.widgets.colours import Tone, colour
+from gui.widgets.importing.dialog import ImportDialog
+from gui.workspaces.data.tags import HEADERS
+from tests.engine.data.plants import START, healthy, plant_of
+from tests.gui.acting import click, paste_into, settle, type_into
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def troubled():
+    tags = healthy()
+    tags["Mill A"][500], tags["NOx"][900:940] = 207, tags["NOx"][900]
+    return tags
+
+
+@pytest.fixture
+def tab(window, qtbot):
+    window.document.open(Project(plant_of(troubled(), units={"NOx": "ppm"})))
+    tab = window.tabs.go_to("Data")
+    settle(qtbot, tab)
+    return tab
+
+
+def turn_to(qtbot, tab, page):
+    tab.pages.setCurrentWidget(page)
+    settle(qtbot, tab)
+    return page
+
+
+def press(qtbot, tab, text):
+    click(qtbot, tab, text)
+    settle(qtbot, tab)
+
+
+def enter(qtbot, field, text):
+    field.selectAll()
+    qtbot.keyClicks(field, text)
+    qtbot.keyClick(field, Qt.Key.Key_Return)
+
+
+def pixel_at(plot, position):
+    view = plot.item.vb
+    x = plot.view.mapFromScene(view.mapViewToScene(QPointF(position, 0))).x()
+    return QPoint(x, plot.view.mapFromScene(view.sceneBoundingRect().center()).y())
+
+
+def drag(qtbot, plot, start, end):
+    surface, first, last = plot.view.viewport(), pixel_at(plot, start), pixel_at(plot, end)
+    for step in (-1, 0):
+        # pyqtgraph heeds at most a hundred moves of the mouse a second.
+        qtbot.wait(15)
+        qtbot.mouseMove(surface, first + QPoint(0, step))
+    qtbot.mousePress(surface, LEFT, pos=first)
+    for point in ((first + last) / 2, last):
+        qtbot.wait(15)
+        qtbot.mouseMove(surface, point)
+    qtbot.mouseRelease(surface, LEFT, pos=last)
+
+
+def test_importing_then_adding_next_months_file(window, qtbot, tmp_path, pick_files):
+    frame = pd.DataFrame(healthy(), index=pd.date_range(START, periods=3000, freq="min", name="Time"))
+    frame[:2000].to_csv(tmp_path / "march.csv")
+    frame[2000:].to_csv(tmp_path / "april.csv")
+    tab = window.tabs.go_to("Data")
+
+    def accept_preview():
+        (dialog,) = [dialog for dialog in tab.findChildren(ImportDialog) if dialog.isVisible()]
+        qtbot.waitUntil(dialog.import_button.isEnabled, timeout=60_000)
+        with qtbot.waitSignal(dialog.imported, timeout=60_000):
+            qtbot.mouseClick(dialog.import_button, LEFT)
+        settle(qtbot, tab)
+
+    pick_files(tmp_path / "march.csv")
+    qtbot.waitUntil(tab.empty.buttons[0].isVisible)
+    click(qtbot, tab, "Import files…")
+    accept_preview()
+    assert tab.headline.text() == "All 2,000 rows can be used to model 'NOx' from 3 inputs."
+    paste_into(tab.tags.table, 2, HEADERS.index("Role"), "ignored")
+
+    window.take_files([tmp_path / "april.csv"])
+    accept_preview()
+    click(qtbot, tab.findChild(QMessageBox), "Add to the data")
+    settle(qtbot, tab)
+    assert tab.headline.text() == "All 3,000 rows can be used to model 'NOx' from 2 inputs."
+    assert tab.banner.text == "Added 1,000 rows."
+    window.document.history.undo()
+    assert len(tab.project.plant.dataset) == 2000
+
+
+def test_editing_the_tag_table(tab, qtbot):
+    table = tab.tags.table
+    assert [row[HEADERS.index("Role")] for row in table.texts()] == [
+        "disturbance",
+        "control",
+        "disturbance",
+        "target",
+    ]
+    assert not table.cells.cell(0, HEADERS.index("Trend")).picture.isNull()
+
+    type_into(qtbot, table, 0, HEADERS.index("Valid to"), "480,5")
+    settle(qtbot, tab)
+    usable = np.sum((troubled()["Load"] <= 480.5) & ~np.isin(np.arange(3000), range(901, 940)))
+    assert tab.headline.text().startswith(f"{usable:,} of 3,000 rows")
+    type_into(qtbot, table, 0, HEADERS.index("Valid from"), "high")
+    assert tab.banner.text == "'high' is not a number."
+
+    table.selectRow(0)
+    qtbot.keyClicks(tab.tags.role, "c")
+    assert tab.project.plant.recipe.with_role(Role.CONTROL) == ("Load", "O2")
+
+    QGuiApplication.clipboard().setText("Mill A\t<b>Ammonia flow\tkg/h")
+    press(qtbot, tab, "Paste tag list")
+    assert tab.project.plant.recipe.tag("Mill A").quantity is Quantity.REAGENT_FLOW
+    assert table.texts()[2][-1].startswith("A reagent flow")
+
+    qtbot.keyClicks(tab.settings.target, "O")
+    settle(qtbot, tab)
+    assert tab.project.plant.recipe.outputs == ("O2",)
+
+
+def test_averaging_and_the_row_interval(tab, qtbot):
+    assert not tab.settings.interval.isVisible()
+    tab.document.open(Project(plant_of(healthy(), step_s=None)))
+    enter(qtbot, tab.settings.resample, "1 min")
+    assert "Give the row interval" in tab.banner.text
+    enter(qtbot, tab.settings.interval, "2 s")
+    enter(qtbot, tab.settings.resample, "1 min")
+    settle(qtbot, tab)
+    assert tab.headline.text().startswith("All 100 rows")
+    assert "averaged over 1 min into 100" in turn_to(qtbot, tab, tab.summary).preparing.toPlainText()
+
+
+def test_panning_excluding_and_moving_borders_on_the_trends(tab, qtbot):
+    page, positions = turn_to(qtbot, tab, tab.trends), tab.project.plant.prepared.timeline.positions
+    top, second = page.plots[:2]
+    picture = second.view.grab().toImage()
+    column = [picture.pixelColor(pixel_at(second, positions[1000]).x(), y) for y in range(picture.height())]
+    assert colour(Tone.ACCENT) in column
+    assert top.describe(positions[920], 0) == "2024-03-01 15:20:00   no value   Frozen"
+
+    drag(qtbot, second, positions[2400], positions[2700])
+    settle(qtbot, tab)
+    assert tab.project.plant.prepared.periods.test_start == pytest.approx(2700, abs=8)
+
+    click(qtbot, tab, "Exclude a period")
+    drag(qtbot, top, positions[600], positions[300])
+    settle(qtbot, tab)
+    excluded = np.flatnonzero(tab.project.plant.prepared.excluded)
+    assert excluded[[0, -1]] == pytest.approx([300, 600], abs=8)
+    assert "Left&nbsp;out" in second.legend.text()
+
+    page.show_span((positions[0], positions[1000]))
+    drag(qtbot, second, positions[800], positions[300])
+    assert top.item.vb.viewRange()[0] == pytest.approx(positions[[500, 1500]], abs=300)
+    assert len(tab.project.plant.recipe.exclusions) == 1
+
+
+def test_cleaning_rules_and_findings(tab, qtbot):
+    page = turn_to(qtbot, tab, tab.cleaning)
+    assert [row[:5] for row in page.found.texts()] == [
+        ["NOx", "target", "Frozen", "exclude", "39"],
+        ["Mill A", "disturbance", "Spike", "replace", "1"],
+    ]
+    paste_into(page.found, 1, 3, "keep")
+    settle(qtbot, tab)
+    assert tab.project.plant.prepared.values("Mill A")[500] == 207
+    press(qtbot, tab, "Show on the trend")
+    assert tab.trends.plots[0].trend.name == "Mill A"
+    assert tab.trends.in_view.text() == "2024-03-01 07:20 to 2024-03-01 09:20"
+
+
+def test_typing_periods_and_row_rules(tab, qtbot):
+    page = turn_to(qtbot, tab, tab.rows)
+    type_into(qtbot, page.periods, 1, 1, "2024-03-02")
+    qtbot.keyClicks(page.start, "2024-03-03")
+    qtbot.keyClicks(page.end, "2024-03-03")
+    press(qtbot, tab, "Exclude")
+    assert [row[3:5] for row in page.periods.texts()] == [["1,440", "1,401"], ["960", "960"], ["600", "480"]]
+    qtbot.keyClicks(page.rule_value, "420")
+    press(qtbot, tab, "Add rule")
+    assert page.rules.texts() == [["Load", "above", "420", ""]]
+    for table, text in ((page.rules, "Remove rule"), (page.exclusions, "Use again")):
+        table.selectRow(0)
+        press(qtbot, tab, text)
+    press(qtbot, tab, "Split 60/20/20")
+    assert tab.project.plant.recipe == plant_of(troubled(), units={"NOx": "ppm"}).recipe
+
+
+def test_deriving_tags(tab, qtbot):
+    page = turn_to(qtbot, tab, tab.derived)
+    qtbot.keyClicks(page.name, "Twice")
+    enter(qtbot, page.formula, "2 * Lod")
+    assert "'Lod', which is not a tag" in tab.banner.text
+    assert page.formula.text() == "2 * Lod"
+    enter(qtbot, page.formula, "2 * [Load]")
+    press(qtbot, tab, "Convert")
+    assert [row[0] for row in page.table.texts()] == ["Twice", "NOx in mg at 6% O2"]
+    assert page.table.cells.cell(0, 3).value == 2 * troubled()["Load"].max()
+    assert "'NOx in mg at 6% O2'" in tab.headline.text()
+    page.table.selectRow(0)
+    press(qtbot, tab, "Remove")
+    assert len(page.table.texts()) == 1
+
+
+def test_clicking_the_correlation_map_plots_the_pair(tab, qtbot):
+    page = turn_to(qtbot, tab, tab.relations)
+    square = page.map.view.mapFromScene(page.map.item.vb.mapViewToScene(QPointF(2, 1)))
+    qtbot.mouseClick(page.map.view.viewport(), LEFT, pos=square)
+    settle(qtbot, tab)
+    assert (page.up.value, page.across.value) == ("Load", "O2")
+    assert f"r = {np.corrcoef(troubled()['Load'], troubled()['O2'])[0, 1]:.2f}" in page.scatter.legend.text()
+
+
+def test_found_delays_are_shown_until_the_data_changes(tab, qtbot):
+    tags = healthy()
+    tags["Load"] += np.repeat(np.random.default_rng(0).normal(0, 20, 100), 30)
+    tags["NOx"] = 0.3 * np.roll(tags["Load"], 7) + 200 + np.random.default_rng(1).normal(size=3000)
+    tab.document.open(Project(plant_of(tags)))
+    page = turn_to(qtbot, tab, tab.delays)
+    press(qtbot, tab, "Find delays")
+    assert [row[1] for row in page.table.texts()] == ["7 min", "unclear", "unclear"]
+    enter(qtbot, tab.settings.resample, "5 min")
+    settle(qtbot, tab)
+    assert page.table.texts() == []
+
+
+def test_every_page_copes_with_next_to_no_data(tab, qtbot):
+    plant = plant_of({"<i>x": [np.nan], "y": [1]})
+    tab.document.edit("Replace", lambda project: replace(project, data=plant))
+    for number in range(tab.pages.count()):
+        turn_to(qtbot, tab, tab.pages.widget(number)).grab()
+        assert tab.banner.text == ""
+    assert "Choose the target" in tab.headline.text()
