@@ -10,6 +10,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractItemDelegate, QVBoxLayout, QWidget
 
 from engine.audit.ahp.entering import with_cells, with_pasted_matrix
+from engine.audit.ahp.methods import Merging
 from engine.audit.ahp.repair import Repair
 from engine.audit.ahp.scale import in_words, ratio_text
 from engine.data.dataset import name_key
@@ -27,6 +28,11 @@ _HINT = (
     "Type how many times as important the row is as the column: 1 equally, 3 moderately, 5 strongly, "
     "7 very strongly, 9 extremely. Type 1/3 where the column wins."
 )
+_MERGED_HINTS = {
+    Merging.JUDGMENTS: "The experts' judgments, merged. To change one, choose its expert on the left.",
+    Merging.WEIGHTS: "The experts' judgments, merged for comparison only: the audit uses the mean of the "
+    "experts' own weights, which the page 'Experts' shows.",
+}
 
 
 class _Grid(Table):
@@ -60,16 +66,17 @@ class MatrixPage(QWidget):
         self.table.setAlternatingRowColors(False)
         self.table.setAccessibleName("Judgment matrix")
         self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.words = label(bold=True)
+        self._hint, self.words = label(), label(bold=True)
         self.verdict = Verdict(edits)
         self.table.entered.connect(self._enter)
         self.table.named_block.connect(self._paste)
         self.table.selectionModel().currentChanged.connect(self._say)
-        upper = column(label(_HINT), self.table, self.words)
+        upper = column(self._hint, self.table, self.words)
         QVBoxLayout(self).addWidget(split((upper, 6), (self.verdict, 5), vertical=True))
 
     def display(self, view: View, repairs: Sequence[Repair]) -> None:
         self._view = view
+        self._hint.setText(_HINT if view.expert else _MERGED_HINTS[view.panel.merging])
         names, result = view.compared, view.opinion.result
         blamed = {frozenset((repair.row, repair.column)) for repair in repairs}
         rows = []
