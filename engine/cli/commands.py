@@ -1,6 +1,7 @@
 """Finding and running a subcommand. Each is a module of this package with `add_arguments` and `run`."""
 
 import io
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -38,6 +39,11 @@ def run_command(arguments: Sequence[str]) -> int:
     try:
         args = _parser(arguments[0]).parse_args(arguments)
         args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python flushes once more on exit, so give it a sink.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except InputError as error:
         print(f"fluewise: {error}", file=sys.stderr)
         return _BAD_INPUT

@@ -20,6 +20,8 @@ _PAGE_WIDTH = 125
 _RULE = Border(bottom=Side("thin", color="BFC5CA"))
 _WRAPPED = Alignment(wrap_text=True, vertical="top", horizontal="left")
 _TOP = Alignment(vertical="top")
+# Indented, or text would touch the number in the column before it.
+_TEXT = Alignment(vertical="top", horizontal="left", indent=1, wrap_text=True)
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,8 @@ class Sheet:
         header_row = self.row
         for column, header in enumerate(headers, 1):
             cell = self.put(header_row, column, Styled(header, shade="header", bold=True))
-            cell.alignment = Alignment(wrap_text=True, vertical="bottom")
-            self.widen(column, max([_length(header) / 3, *map(_length, header.split())]) + 3)
+            cell.alignment = Alignment("left", "bottom", indent=1, wrap_text=True)
+            self.widen(column, max([_length(header) / 3, *map(_length, header.split())]) + 4)
             self._long_cells.append(cell)
         for entries in rows:
             self.row += 1
@@ -148,7 +150,7 @@ class Sheet:
             self.worksheet.merge_cells(None, cell.row, cell.column, cell.row, last)
             self._heighten(cell, sum(widths[cell.column - 1 : last]))
         for cell in self._long_cells:
-            self._heighten(cell, widths[cell.column - 1])
+            self._heighten(cell, widths[cell.column - 1] - 2)
 
     def _across(self, column: int, entry: Entry) -> Any:
         cell = self.put(self.row, column, entry)
@@ -158,9 +160,9 @@ class Sheet:
         return cell
 
     def _fit(self, cell: Any) -> None:
-        wanted = _length(cell.value) + 2 if cell.data_type == "s" else 17 if cell.data_type == "d" else 0
+        wanted = _length(cell.value) + 4 if cell.data_type == "s" else 17 if cell.data_type == "d" else 0
         self.widen(cell.column, wanted)
-        cell.alignment = _WRAPPED if wanted > _WIDEST_COLUMN else _TOP
+        cell.alignment = _TEXT if cell.data_type == "s" else _TOP
         if wanted > _WIDEST_COLUMN:
             self._long_cells.append(cell)
 
