@@ -29,7 +29,9 @@ def ranking_sentence(scores: Scores, year: int) -> str:
         return f"No plant has values for {year}."
     leaders = [row for row in ranked if scores.rank[row] == 1]
     first, names = ranked[0], listed((scores.rows[row].plant for row in leaders), 3)
-    value = f"{scores.score[first]:.3f}"
+    close = len(ranked) > len(leaders) and scores.score[first] - scores.score[ranked[len(leaders)]] < 0.001
+    form = ".4f" if close else ".3f"
+    value = format(scores.score[first], form)
     if len(ranked) == 1:
         span = f"{scores.sums.low[first]:.3f} to {scores.sums.high[first]:.3f}"
         open_range = "" if scores.complete[first] else f", or {span} once the missing values are known"
@@ -40,7 +42,7 @@ def ranking_sentence(scores: Scores, year: int) -> str:
     sentence = f"In {year}, {names} {verb} {len(ranked):,} plants with {value}"
     if len(ranked) > len(leaders):
         second = ranked[len(leaders)]
-        sentence += f", ahead of {scores.rows[second].plant} with {scores.score[second]:.3f}"
+        sentence += f", ahead of {scores.rows[second].plant} with {scores.score[second]:{form}}"
     return sentence + "."
 
 

@@ -141,9 +141,9 @@ class _Reader:
 
     def _plant_years(self) -> Iterator[tuple[int, PlantYear]]:
         table, columns = self.table, self.columns
-        plant, year, skipped = "", None, []
+        plant, year, skipped, nameless = "", None, [], []
         for at, texts in enumerate(table.rows):
-            has_values = any(texts[column] for column in columns.indicators)
+            has_values = any(texts[column].strip("-") for column in columns.indicators)
             if name_key(texts[columns.plant]).strip(":") in _SUMMARY_ROWS or not (
                 has_values or (texts[columns.year] and texts[columns.year][-1].isdigit())
             ):
@@ -152,10 +152,16 @@ class _Reader:
             # Merged cells name a plant only on its first row, and a year only on its first expert's.
             if texts[columns.year] or texts[columns.plant] or columns.expert is None or year is None:
                 year = self._parsed(at, columns.year, parse_year)
+            if not texts[columns.plant]:
+                nameless.append(str(table.row_numbers[at]))
             plant = texts[columns.plant] or plant
             if not plant:
                 raise InputError(f"There is no plant in {table.where(at, columns.plant)}. Give its name.")
             yield at, PlantYear(plant, year)
+        if nameless:
+            self.notes.append(
+                f"Given to the plant above, as it names none: row {listed(nameless)} of {table.source}."
+            )
         if skipped:
             self.notes.append(f"Left out as totals or notes: row {listed(skipped)} of {table.source}.")
 

@@ -3,7 +3,7 @@
 import textwrap
 from math import isnan
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 
 from engine.audit.audit import Audit
 from engine.audit.index import Indicator, Kind
@@ -33,6 +33,7 @@ class Grid(Table):
         super().__init__(grows=True)
         self.columns: list[Field | Indicator] = []
         self.verticalHeader().setMaximumWidth(_WIDEST_ROW_NAME)
+        self.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def display(self, audit: Audit, criterion: str) -> None:
         """Show the indicators of the criterion with this key, or all where it is empty."""

@@ -99,8 +99,8 @@ class IndicatorsTab(Workspace):
         warnings = [
             *(f"{sentence} Correct it before scoring." for sentence in impossible),
             *([SIMULATED] if audit.simulated else []),
-            *doubt_sentences(audit, breaches(audit), "a legal limit is breached"),
             *doubt_sentences(audit, doubts, "they look implausible"),
+            *doubt_sentences(audit, breaches(audit), "a legal limit is breached"),
         ]
         self.warnings.tell(warnings, Tone.BAD if impossible else Tone.WARNING)
         despite = f"Score despite {counted(len(doubts), 'doubtful value')}"

@@ -21,6 +21,7 @@ class ContourMap(Plot):
         self._grid: Grid | None = None
         self._colours = pg.colormap.get("viridis")
         self._key = pg.ColorBarItem(interactive=False, width=12, colorMap=self._colours)
+        self._key.getAxis("right").enableAutoSIPrefix(False)
         self.item.layout.addItem(self._key, 2, 5)
         self.item.layout.setColumnFixedWidth(4, 8)
 
