@@ -49,8 +49,8 @@ def spreads(columns: FloatArray) -> FloatArray:
 
 
 def fold_products(table: FloatArray, folds: IntArray) -> FloatArray:
-    """`TᵀT` for each fold's rows of a table of ones, columns and target: all that a regression needs."""
-    parts = (table[folds == fold] for fold in range(FOLDS))
+    """`TᵀT` for each fold of a table of ones, columns and target, whose rows' `folds` must be in order."""
+    parts = np.split(table, np.searchsorted(folds, range(1, FOLDS)))
     return np.array([part.T @ part for part in parts], dtype=np.float64)
 
 

@@ -6,59 +6,75 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.models.lags import Lag
-from engine.models.ridge import best_penalty, held_out_errors
+from engine.models.ridge import held_out_errors
 
 _INPUTS_KEPT = 20
 """Up to this many inputs are all kept: one may act only together with another, which no regression shows."""
 _FURTHER_LAGS = 20
+_LARGE_GAIN = 0.2
 _PRICE, _PRICE_PER_ROW, _HIGHEST_PRICE = 0.004, 0.003, 0.06
 """The share of the squared error that a lag must remove. Among hundreds of candidates some distant one always
 helps a little by chance, so the price rises with the distance from the input's other delays, or from none."""
 
 
-def clearly_better(errors: FloatArray, reference: FloatArray, margin: float = 0.01) -> bool:
-    """Whether errors by fold are lower in total by a margin, and by more than the folds disagree."""
+def clearly_better(errors: FloatArray, reference: FloatArray, margin: float = 0.01, doubt: float = 2) -> bool:
+    """Whether errors by fold are lower in total by a margin, and by `doubt` standard errors.
+
+    For a large gain, one standard error is enough.
+    """
     gains = reference - errors
     standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(gains.sum() > margin * reference.sum() and gains.mean() > 2 * standard_error)
+    share = gains.sum() / (reference.sum() + 1e-300)
+    return bool(share > margin and gains.mean() > (1 if share > _LARGE_GAIN else doubt) * standard_error)
 
 
-def choose_delays(
-    products: FloatArray, candidates: Sequence[Lag], start: Sequence[Lag], wanted: Sequence[int]
-) -> tuple[Lag, ...]:
-    """Give each input its best delay, then add further ones while they help on unseen folds.
+class Selection:
+    """Lags chosen among `candidates`, beginning with `start`. The `wanted` inputs are always kept.
 
-    `products` are those of a table of ones, two columns for each candidate, and the target. However many
-    inputs there are, the `wanted` ones are kept.
+    `products` are those of a table of ones, two columns for each candidate, and the target.
     """
-    selection = _Selection(products, candidates, start)
-    if len({lag.input for lag in start}) > _INPUTS_KEPT:
-        selection.shortlist(wanted)
-    selection.retime()
-    for _ in range(_FURTHER_LAGS):
-        selection.retime()
-        if not selection.extend():
-            break
-    return tuple(sorted(candidates[position] for position in selection.chosen))
 
-
-class _Selection:
-    """`chosen` holds positions among the candidates."""
-
-    def __init__(self, products: FloatArray, candidates: Sequence[Lag], start: Sequence[Lag]) -> None:
-        self.products, self.total = products, products.sum(axis=0)
+    def __init__(
+        self,
+        products: FloatArray,
+        candidates: Sequence[Lag],
+        start: Sequence[Lag],
+        wanted: Sequence[int],
+        penalty: float,
+    ) -> None:
+        self.products, self.candidates, self.penalty = products, candidates, penalty
+        self.total = products.sum(axis=0)
         self.inputs, self.delays = np.array([(lag.input, lag.delay) for lag in candidates]).T
         self.chosen = [candidates.index(lag) for lag in start]
-        self.penalty = min(max(best_penalty(self._products_of(self.chosen)), 1e-4), 1e-2)
+        if len({lag.input for lag in start}) > _INPUTS_KEPT:
+            self._shortlist(wanted)
 
-    def shortlist(self, wanted: Sequence[int]) -> None:
+    def timed(self) -> tuple[Lag, ...]:
+        """Give each input its best delay. One input's depends on the others', so all are asked twice."""
+        self._retime()
+        self._retime()
+        return self._lags()
+
+    def extended(self) -> tuple[Lag, ...]:
+        """Go on to add further delays while they help on unseen folds."""
+        self.timed()
+        for _ in range(_FURTHER_LAGS):
+            if not self._extend():
+                break
+            self._retime()
+        return self._lags()
+
+    def _lags(self) -> tuple[Lag, ...]:
+        return tuple(sorted(self.candidates[position] for position in self.chosen))
+
+    def _shortlist(self, wanted: Sequence[int]) -> None:
         """Keep the wanted inputs, and those other inputs that explain most."""
         self.chosen = [position for position in self.chosen if self.inputs[position] in wanted]
         while len(set(self.inputs[self.chosen])) < _INPUTS_KEPT:
             unused = ~np.isin(self.inputs, self.inputs[self.chosen])
             self.chosen.append(int(np.argmax(np.where(unused, self._merits(self.chosen), -np.inf))))
 
-    def retime(self) -> None:
+    def _retime(self) -> None:
         """Offer each chosen lag the best other delay of the same input."""
         for place, position in enumerate(list(self.chosen)):
             others = self.chosen[:place] + self.chosen[place + 1 :]
@@ -71,7 +87,7 @@ class _Selection:
                     [*others[:place], best, *others[place:]], max(prices[best] - prices[position], 0.0)
                 )
 
-    def extend(self) -> bool:
+    def _extend(self) -> bool:
         """Add one of the three most promising lags, if it earns its price."""
         prices = self._prices(self.chosen)
         ranked = np.argsort(-self._merits(self.chosen), kind="stable")[:3].tolist()
@@ -98,10 +114,11 @@ class _Selection:
         return prices
 
     def _adopt(self, trial: list[int], price: float) -> bool:
+        doubt = 2 if len(trial) > len(self.chosen) else 1
         errors, reference = (
             held_out_errors(self._products_of(c), self.penalty) for c in (trial, self.chosen)
         )
-        if better := clearly_better(errors, reference, price):
+        if better := clearly_better(errors, reference, price, doubt):
             self.chosen = trial
         return better
 

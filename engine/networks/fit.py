@@ -21,10 +21,11 @@ class Verdict(StrEnum):
     FAILED = "Rejected: L is over the limit"
     FAILED_TWICE = "Rejected: L is over the limit, validates worse"
     VALIDATES_WORSE = "Rejected: validates worse"
+    FITS_WORSE = "Rejected: over twice the squared training error"
 
     @property
     def accepted(self) -> bool:
-        return self not in (Verdict.FAILED, Verdict.FAILED_TWICE, Verdict.VALIDATES_WORSE)
+        return not self.startswith("Rejected")
 
 
 @dataclass(frozen=True)

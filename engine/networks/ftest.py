@@ -50,7 +50,7 @@ def _f_test(
     return FTest(statistic, float(fdtri(dropped, degrees, 1 - significance)), samples)
 
 
-def validates_worse(errors: Errors, reference: Errors, significance: float) -> bool:
+def _validates_worse(errors: Errors, reference: Errors, significance: float) -> bool:
     """A one-sided paired t-test on the mean squared errors of ten blocks of the validation period."""
     excess = errors.validation**2 - reference.validation**2
     blocks = np.array([block.mean() for block in np.array_split(excess, min(_BLOCKS, len(excess)))])
@@ -67,11 +67,19 @@ def published_verdict(test: FTest | None) -> Verdict:
     return Verdict.PASSED if test.statistic > 0 else Verdict.NO_WORSE
 
 
-def corrected_verdict(test: FTest | None, worse_than_larger: bool, worse_than_best: bool) -> Verdict:
-    """A rejection stands only if validation agrees, and validation may reject on its own."""
+def corrected_verdict(larger: Errors, smaller: Errors, best: Errors, significance: float) -> Verdict:
+    """A rejection stands only if validation agrees, and validation may reject on its own.
+
+    `best` is the accepted network that validates best. One short validation period can favour a far poorer
+    network by luck, so it cannot excuse one with twice the squared training error.
+    """
+    test = corrected_test(larger, smaller, significance)
     failed = published_verdict(test) == Verdict.FAILED
-    if failed and (worse_than_larger or worse_than_best):
+    worse_than_best = _validates_worse(smaller, best, significance)
+    if failed and (worse_than_best or _validates_worse(smaller, larger, significance)):
         return Verdict.FAILED_TWICE
+    if smaller.training @ smaller.training > 2 * larger.training @ larger.training:
+        return Verdict.FITS_WORSE
     if worse_than_best:
         return Verdict.VALIDATES_WORSE
     return Verdict.VALIDATES if failed or test is None else published_verdict(test)

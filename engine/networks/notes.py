@@ -20,6 +20,7 @@ _REJECTIONS = {
     Verdict.FAILED: "failed the F-test",
     Verdict.FAILED_TWICE: "failed the F-test and was worse on the validation period",
     Verdict.VALIDATES_WORSE: "was worse on the validation period",
+    Verdict.FITS_WORSE: "had over twice the squared training error",
 }
 
 

@@ -13,7 +13,6 @@ from engine.networks.ftest import (
     corrected_verdict,
     published_test,
     published_verdict,
-    validates_worse,
 )
 from engine.networks.record import VALIDATION_FOLD, without_fold
 from engine.networks.settings import PruningTest
@@ -94,8 +93,7 @@ class _Log:
             if self.settings.pruning == PruningTest.PUBLISHED:
                 verdict = published_verdict(published)
             else:
-                worse = (validates_worse(errors, other, significance) for other in (larger, best))
-                verdict = corrected_verdict(corrected, *worse)
+                verdict = corrected_verdict(larger, errors, best, significance)
         sizes = trained.layers.nodes, errors.weights
         return PruningStep(
             *sizes, _rms(errors.training), _rms(errors.validation), published, corrected, verdict

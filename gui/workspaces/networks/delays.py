@@ -19,7 +19,8 @@ from gui.widgets.table import Table
 _HEADERS = ("Input", "Description", "Set by hand (rows)", "Used by the model (rows)", "Which is")
 _HINT = (
     "A delay is how many rows pass before a change of an input shows in the output. Delays are found "
-    "automatically. To set an input's yourself, type them in its row, such as 0, 2, 5, and train again."
+    "automatically, and stay at 0 where an effect is too weak to time. To set an input's delays yourself, "
+    "type them in its row, such as 0, 2, 5, and train again."
 )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from engine.core.progress import Update
 from engine.core.text import counted
 from engine.networks.fit import NetworkFit, Trace
+from engine.networks.network import Network
 from engine.networks.settings import NetworkSettings
 from engine.project.project import Project
 from engine.study.trained import TrainedModel
@@ -153,11 +154,12 @@ class NetworksTab(Workspace):
 
 
 def _make_up(model: TrainedModel, fit: NetworkFit) -> str:
-    members = counted(len(model.delivered.members), "member")
     if not model.hidden_nodes or fit.weight_decay is None:
-        return f"{members} without hidden nodes."
+        return f"{counted(len(model.delivered.members), 'member')} without hidden nodes."
+    networks = [member for member in model.delivered.members if isinstance(member, Network) and member.nodes]
     decay = f"{fit.weight_decay:.5f}".rstrip("0").rstrip(".")
-    return f"{members} with {counted(model.hidden_nodes, 'hidden node')}, and a weight decay of {decay}."
+    size = counted(model.hidden_nodes, "hidden node")
+    return f"{counted(len(networks), 'network')} of {size}, with a weight decay of {decay}."
 
 
 def _with_settings(project: Project, settings: NetworkSettings) -> Project:

@@ -1,0 +1,132 @@
+"""Levenberg-Marquardt beside scikit-learn, pyrenn and the bare matrix product, in CPU time on one thread."""
+
+import time
+import tracemalloc
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pyrenn
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+from threadpoolctl import threadpool_limits
+
+from engine.core.progress import Stopped
+from engine.models.lags import Lag
+from engine.networks.fit import Structure
+from engine.networks.layers import Layers
+from engine.networks.levenberg import Decay, minimise
+from engine.networks.linear import LinearFit
+from engine.networks.record import ALL_FOLDS, Record
+from engine.networks.samples import Samples
+from engine.networks.trainer import Lesson
+from tests.benchmarks import protocols
+from tests.support import make_signals
+
+NODES = 20
+
+
+def seconds(work):
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def lesson_on(signals, level_weight=1.0):
+    """Plain least squares on the present inputs, which is what the peers solve."""
+    columns = tuple(range(signals.inputs.shape[1]))
+    structure = Structure(tuple(map(Lag, columns)), (), 0.0, level_weight)
+    linear = LinearFit.of(Record.of(signals, columns), structure)
+    return Lesson(Samples.free_running(linear), Decay(0.0, linear.network(ALL_FOLDS).layers))
+
+
+def train(lesson, steps, seed=0, until=0.0):
+    def on_step(run):
+        if run.loss <= until:
+            raise Stopped
+
+    with suppress(Stopped):
+        start = lesson.start(NODES, np.random.default_rng(seed))
+        minimise(start, lesson.samples, lesson.decay, steps, on_step, tolerance=0)
+        assert not until, "the peer's training error was not reached"
+
+
+def standardised(values):
+    return (values - values.mean(axis=0)) / values.std(axis=0)
+
+
+def against_scikit_learn(signals):
+    inputs, target, lesson = standardised(signals.inputs), standardised(signals.target), lesson_on(signals)
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    for iterations in (200, 1000):
+        theirs = ours = 0.0
+        for seed in range(3):
+            peer = MLPRegressor(
+                hidden_layer_sizes=[NODES],
+                activation="tanh",
+                solver="lbfgs",
+                alpha=0,
+                tol=0,
+                max_iter=iterations,
+                random_state=seed,
+            )
+            theirs += seconds(lambda peer=peer: peer.fit(inputs, target))
+            error = np.mean((peer.predict(inputs) - target) ** 2)
+            ours += seconds(lambda seed=seed, error=error: train(lesson, 500, seed, error))
+        print(
+            f"To the training error of {iterations:,} L-BFGS iterations, {len(signals):,} rows, mean of "
+            f"three seeds: scikit-learn {theirs / 3:.2f} s, Fluewise {ours / 3:.2f} s, "
+            f"{theirs / ours:.1f} times faster"
+        )
+
+
+def against_pyrenn(signals):
+    inputs, target, lesson = standardised(signals.inputs), standardised(signals.target), lesson_on(signals)
+    peer = pyrenn.CreateNN([inputs.shape[1], NODES, 1])
+    data, peer = pyrenn.prepare_data(inputs.T, target, peer)
+    # The least that a step of its train_LM does: one Jacobian, and one trial of new weights.
+    theirs = seconds(lambda: (pyrenn.RTRL(peer, data), pyrenn.calc_error(peer, data)))
+    ours = seconds(lambda: train(lesson, 20)) / 20
+    print(
+        f"One step on {len(signals):,} rows: pyrenn {1000 * theirs:,.0f} ms, Fluewise {1000 * ours:.1f} ms, "
+        f"{theirs / ours:.0f} times faster"
+    )
+
+
+def month_lesson(rows):
+    """Random rows of 15 inputs, with drift discounted as it is in the product."""
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(rows, 15))
+    target = np.tanh(inputs @ random.normal(0, 0.4, (15, 8))).sum(axis=1) + random.normal(0, 0.1, rows)
+    return lesson_on(make_signals(inputs, target), level_weight=0.3)
+
+
+def against_the_bare_product():
+    weights = Layers(np.empty((NODES, 16)), np.empty(NODES), np.empty(16)).size
+    jacobian = np.random.default_rng(0).normal(size=(43_200, weights))
+    bare = min(seconds(lambda: jacobian.T @ jacobian) for _ in range(5))
+    print(f"The bare float64 product of a {len(jacobian):,} × {weights} Jacobian: {1000 * bare:.0f} ms")
+    for rows, steps in ((43_200, 20), (432_000, 5)):
+        lesson = month_lesson(rows)
+        step = seconds(lambda lesson=lesson, steps=steps: train(lesson, steps)) / steps
+        tracemalloc.start()
+        train(lesson, 1)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"One step on {rows:,} rows: {1000 * step:.0f} ms, {step / bare * 43_200 / rows:.2f} times the "
+            f"product row for row, with {peak / 1e6:.0f} MB of working memory"
+        )
+
+
+def main():
+    split = protocols.gas_turbine()[1]
+    signals = split.signals(split.training)
+    with threadpool_limits(1):
+        against_scikit_learn(signals)
+        against_pyrenn(signals)
+        against_the_bare_product()
+
+
+if __name__ == "__main__":
+    main()

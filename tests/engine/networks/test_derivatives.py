@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.models.lags import Lag
+from engine.networks.derivatives import Pass
+from engine.networks.fit import Structure
+from engine.networks.layers import Layers
+from engine.networks.linear import LinearFit
+from engine.networks.record import Record
+from engine.networks.samples import Samples
+from tests.engine.networks.plants import sluggish
+
+KINDS = {
+    "feedforward": ((), Samples.free_running),
+    "narx": ((3.0, 1.0), Samples.one_step),
+    "recurrent": ((3.0,), Samples.free_running),
+    "recurrent, third order": ((3.0, 1.0, 0.0), Samples.free_running),
+}
+
+
+@pytest.fixture(params=KINDS)
+def run(request):
+    """A random network on rows with a gap and missing measurements, which also meets its upper bound."""
+    time_constants, cut = KINDS[request.param]
+    signals = sluggish(rows=1200)
+    signals.inputs[500:503, 1] = signals.target[700:720] = np.nan
+    structure = Structure((Lag(0), Lag(0, 2), Lag(1, 5)), time_constants, 1e-3, 0.3)
+    linear = LinearFit.of(Record.of(signals, (0, 1)), structure)
+    samples = replace(cut(linear), scaling=replace(linear.scaling, target_high=58.0))
+    random = np.random.default_rng(1)
+    direct = linear.network(np.ones(5)).layers.direct
+    layers = Layers(random.normal(0, 0.4, (3, samples.width)), random.normal(0, 0.1, 3), direct)
+    return Pass.of(layers, samples.of_folds(np.array([1, 0.25, 1, 0, 1])))
+
+
+def nudged(run, measure, size=1e-7):
+    """The central difference of `measure` in each weight, along the last axis."""
+
+    def at(change):
+        return measure(
+            Pass.of(Layers.from_vector(run.layers.vector() + change, run.samples.width), run.samples)
+        )
+
+    return np.stack([(at(step) - at(-step)) / (2 * size) for step in size * np.eye(run.layers.size)], axis=-1)
+
+
+def test_the_jacobian_agrees_with_finite_differences(run):
+    analytic = np.concatenate([block for _, block in run.jacobian(np.float64)])
+    expected = nudged(run, lambda other: other.outputs)[run.samples.lead :]
+    np.testing.assert_allclose(analytic, expected, atol=1e-6)
+
+
+def test_the_normal_equations_are_those_of_the_loss(run):
+    curvature, slope = run.normal_equations()
+    np.testing.assert_allclose(2 * slope, nudged(run, lambda other: other.loss), rtol=1e-4, atol=1e-5)
+    direction = np.random.default_rng(2).normal(size=run.layers.size)
+    change = nudged(run, lambda other: other.outputs) @ direction
+    assert direction @ curvature @ direction == pytest.approx(run.samples.loss(change), rel=1e-4)
