@@ -59,4 +59,5 @@ class Case:
 
     @property
     def proof_fingerprint(self) -> str:
-        return fingerprint(self.record_fingerprint, self.settings.before, self.settings.after)
+        settings = self.settings
+        return fingerprint(self.record_fingerprint, settings.before, settings.after, settings.changed)

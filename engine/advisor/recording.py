@@ -20,6 +20,8 @@ from engine.data.timeline import has_time_axis, position_text, positions_of
 from engine.models.running import free_run
 from engine.study.trained import TrainedModel
 
+_STOPPED_SHARE = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -61,10 +63,15 @@ class Recording:
         for fault in (Fault.FROZEN, Fault.PURGE):
             found[cleaned.marks.get(fault, [])] = True
         # Cleaning looks for freezes in analysers only. A flow or a temperature can freeze too.
-        if tag.role is Role.DISTURBANCE and not can_have(tag, Fault.FROZEN):
+        if (
+            tag.role is Role.DISTURBANCE
+            and not can_have(tag, Fault.FROZEN)
+            and (norms := prepared.norms(name))
+        ):
             values = cleaned.values
-            readings = Readings(tag, values, prepared.norms(name), timeline.raw_restarts, timeline.raw_step_s)
-            found |= freezes(readings) & (values != 0) & ~prepared.outage
+            readings = Readings(tag, values, norms, timeline.raw_restarts, timeline.raw_step_s)
+            running = np.abs(values) > _STOPPED_SHARE * abs(norms.high)
+            found |= freezes(readings) & running & ~prepared.outage
         return found
 
 

@@ -46,7 +46,8 @@ class AdvisorSettings:
     """`location` is guessed from the target's name where it is None, and `permit` is in the target's unit.
 
     `replay` is the part of the watched data that counts as having happened; None is all of it.
-    `o2_price` is the points of boiler efficiency that one more percent of O2 costs.
+    `o2_price` is the points of boiler efficiency that one more percent of O2 costs. `changed` names the
+    controls that were moved on purpose between `before` and `after`; None lets every setting count.
     """
 
     location: Location | None = None
@@ -58,6 +59,7 @@ class AdvisorSettings:
     o2_price: float = 0.25
     before: Period | None = None
     after: Period | None = None
+    changed: tuple[str, ...] | None = None
     seed: int = 0
 
     def limit(self, tag: str) -> Limit:

@@ -12,6 +12,11 @@ def amount(value: float, tag: Tag, digits: int = 3) -> str:
     return f"{figure(value, digits)}{space}{tag.unit}"
 
 
+def named(tag: Tag) -> str:
+    """'Burner tilt (U1_TILT)', or the name alone."""
+    return tag.name if tag.label == tag.name else f"{tag.description} ({tag.name})"
+
+
 def bounds_text(low: float, high: float, tag: Tag) -> str:
     """'2.5 to 4%', 'at most 150 ppm' or 'at least 535 °C'."""
     if math.isinf(low):

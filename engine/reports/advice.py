@@ -74,9 +74,10 @@ class _Writer:
             ]
             sheet.table(["From", "To", "Kind", "What happened"], rows)
         size, target = -(-found.now // _MOST_SERIES_ROWS), found.signals.target_tag
-        series = self._book.sheet("Monitored NOx", landscape=False)
         averaged = f"Each row is the mean of {size} rows." if size > 1 else ""
-        series.title(f"{with_unit(target.name, target.unit)}, measured and expected", averaged)
+        series = self._sheet(
+            "Monitored NOx", f"{with_unit(target.name, target.unit)}, measured and expected", averaged
+        )
         places = found.positions[: found.now : size]
         stamps = (1000 * places).astype("datetime64[ms]") if found.time_axis else places.astype(int) + 1
         columns = [

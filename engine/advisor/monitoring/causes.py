@@ -44,11 +44,16 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
     def tell(group: list[Episode], when: str) -> str:
         rows = watch.mask(group) & np.isfinite(measured) & np.isfinite(recording.expected)
         size, target = median(np.array([episode.size for episode in group])), nox.target_tag
+        level, expected = median(measured[rows]), median(recording.expected[rows])
+        # A step that began far from the model's level is told from where it began.
+        from_model = (
+            abs(median(relative(np.where(rows, measured, np.nan), recording.expected)) / size - 1) < 0.3
+        )
         return (
-            f"'{target.name}' ran {abs(size):.0%} {'higher' if size > 0 else 'lower'} than the settings explain "
-            f"{when}: {amount(median(measured[rows]), target)} against "
-            f"{amount(median(recording.expected[rows]), target)} expected, where the model is usually within "
-            f"{usual:.0%}. Check the analyser's calibration, the fuel and the burners."
+            f"'{target.name}' ran {abs(size):.0%} {'higher' if size > 0 else 'lower'} than "
+            f"{'the settings explain' if from_model else 'before at like settings'} {when}: "
+            f"{amount(level, target)} against {amount(expected, target)} expected, where the model is usually "
+            f"within {usual:.0%}. Check the analyser's calibration, the fuel and the burners."
         )
 
     events, unexplained = [], []

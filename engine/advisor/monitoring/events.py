@@ -117,6 +117,6 @@ class Rows:
             return f"for {length}"
         intervals = np.diff([episode.start for episode in group])
         interval = float(np.median(intervals))
-        regular = np.median(np.abs(intervals - interval)) < _REGULAR_SCATTER * interval
+        regular = len(intervals) > 2 and np.median(np.abs(intervals - interval)) < _REGULAR_SCATTER * interval
         every = f", about every {span_text(interval, self.step_s)}" if regular else ""
         return f"{len(group):,} times{every}, typically for {length}"

@@ -75,7 +75,10 @@ def monitor(case: Case, progress: Progress = silent) -> Monitoring:
         progress(Update(f"Cleaning '{name}'", 0.1))
         recording.prepared.cleaned(name)
     signals, watch = recording.signals, Watch(unit, recording)
-    permit = None if case.permit is None else permit_for(signals, case.permit, settings.permit_minutes)
+    step_s = signals.step_s or unit.nox.step_s
+    permit = (
+        None if case.permit is None else permit_for(unit.target, step_s, case.permit, settings.permit_minutes)
+    )
     progress(Update("Running the model", 0.3))
     if not np.isfinite(recording.expected).any():
         raise InputError("No row has all of the model's inputs. Check the export's tags and its period.")
@@ -155,7 +158,7 @@ def _steps(recording: Recording, period_rows: int, ahead: int) -> FloatArray:
     """Each row's time in steps. Without a clock, a gap is taken to be longer than the period."""
     signals = recording.signals
     if recording.time_axis and signals.step_s:
-        return (_extended_positions(recording, ahead) - recording.positions[0]) / signals.step_s
+        return (_extended_positions(recording, ahead) - float(recording.positions[0])) / signals.step_s
     return np.cumsum(1 + period_rows * np.pad(signals.restarts, (0, ahead)), dtype=np.float64)
 
 

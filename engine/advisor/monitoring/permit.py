@@ -10,7 +10,6 @@ from engine.advisor.wording import amount, span_text
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
 from engine.data.reading.durations import format_duration
-from engine.data.signals import Signals
 from engine.data.tags import Tag
 
 _COVERED_SHARE = 0.75
@@ -30,13 +29,13 @@ class Permit:
         return f"{format_duration(self.rows * self.step_s)} mean"
 
 
-def permit_for(signals: Signals, value: float, minutes: float) -> Permit:
-    if signals.step_s is None:
+def permit_for(tag: Tag, step_s: float | None, value: float, minutes: float) -> Permit:
+    if step_s is None:
         raise InputError(
             "The rows have no clock, so they cannot be averaged over the permit's period. "
             "Give the row interval when importing (--interval), or clear the permit."
         )
-    return Permit(value, max(1, round(60 * minutes / signals.step_s)), signals.step_s, signals.target_tag)
+    return Permit(value, max(1, round(60 * minutes / step_s)), step_s, tag)
 
 
 def rolling_means(values: FloatArray, steps: FloatArray, permit: Permit) -> FloatArray:

@@ -5,7 +5,7 @@ Thresholds are multiples of what the same statistic did on held-out history, so 
 wider ones.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,8 +14,19 @@ from engine.advisor.monitoring.watch import LONG, QUIET, SHORT
 from engine.advisor.series import bridged_runs, median, scatter, trailing_medians
 from engine.core.arrays import BoolArray, FloatArray
 
-_LEVEL_DEVIATIONS = {SHORT: 4.0, LONG: 3.0}
+_HOURLY_DEVIATIONS = 4.0
+_DAILY_DEVIATIONS = 3.0
 _STEP_DEVIATIONS = 5.0
+_SAMPLES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class _Scale:
+    """The residual's `level` over each trailing `window` of blocks, and the level that is a shift."""
+
+    window: int
+    level: FloatArray
+    threshold: float
 
 
 def find_shifts(residuals: FloatArray, history: FloatArray, smallest: float) -> list[Episode]:
@@ -24,38 +35,55 @@ def find_shifts(residuals: FloatArray, history: FloatArray, smallest: float) -> 
     A level that is far from zero is a shift, however slowly it came. So is a step from the level of the hours
     before, which shows a fault sooner where drift has widened the first threshold or leans the other way.
     """
-    levels = [episode for side in (1, -1) for episode in _levels(residuals, history, smallest, side)]
+    scales = _scales(residuals, history, smallest)
+    levels = [*_levels(residuals, scales, 1), *_levels(residuals, scales, -1)]
     steps = _steps(residuals, max(smallest, _STEP_DEVIATIONS * scatter(_step_sizes(history)[0])), levels)
-    found = list(steps)
+    found = steps
     for level, raised in levels:
-        same = [step for step in found if step.size * level.size > 0 and step.covers(raised, SHORT, SHORT)]
-        if same:
-            found[found.index(same[0])] = replace(same[0], stop=max(same[0].stop, level.stop))
+        # The same shift, seen in two ways.
+        twins = (e for e in found if e.covers(raised, SHORT, SHORT) or e.covers(level.start, SHORT))
+        if twin := next((episode for episode in twins if episode.size * level.size > 0), None):
+            size = level.size if level.stop > twin.stop + twin.rows else twin.size
+            found[found.index(twin)] = Episode(twin.start, max(twin.stop, level.stop), size)
         else:
             found.append(level)
-    return _without_overlaps(sorted(found, key=lambda episode: episode.start))
+    return _without_overlaps(sorted(found, key=lambda episode: episode.start), len(residuals))
 
 
-def _levels(
-    residuals: FloatArray, history: FloatArray, smallest: float, side: int
-) -> list[tuple[Episode, int]]:
+def _scales(residuals: FloatArray, history: FloatArray, smallest: float) -> list[_Scale]:
+    """An hour, a day, and then ever longer: the longer a shift lasts, the smaller it can be and still count.
+
+    Few histories hold many periods of a week or a month, so their scatter is that of days over the root of
+    their number.
+    """
+    hourly, usual = trailing_medians(residuals, SHORT), trailing_medians(history, SHORT)
+    scales = [_Scale(SHORT, hourly, max(smallest, _HOURLY_DEVIATIONS * scatter(usual)))]
+    daily = scatter(_long_medians(usual, LONG) if len(history) > 3 * LONG else usual)
+    days = 1
+    while days * LONG <= 2 * len(residuals):
+        threshold = max(smallest, _DAILY_DEVIATIONS * daily / np.sqrt(days))
+        scales.append(_Scale(days * LONG, _long_medians(hourly, days * LONG), threshold))
+        days *= 3
+    return scales
+
+
+def _long_medians(hourly: FloatArray, window: int) -> FloatArray:
+    """Trailing medians from an even sample of each window, so that a long one costs no more."""
+    stride = window // _SAMPLES
+    return np.repeat(trailing_medians(hourly[::stride], _SAMPLES, _SAMPLES // 2), stride)[: len(hourly)]
+
+
+def _levels(residuals: FloatArray, scales: list[_Scale], side: int) -> list[tuple[Episode, int]]:
     """Each episode with the block on which it was raised. It lasts until the shift has fallen by half."""
-    raised, lasting = np.zeros((2, len(residuals)), dtype=bool)
-    for window, deviations in _LEVEL_DEVIATIONS.items():
-        usual = trailing_medians(history, window if len(history) > 3 * window else SHORT)
-        threshold = max(smallest, deviations * scatter(usual))
-        level = side * trailing_medians(residuals, window)
-        raised |= level > threshold
-        lasting |= level > threshold / 2
-    lasting = _through_gaps(lasting, residuals)
+    ratios = np.nan_to_num([side * scale.level / scale.threshold for scale in scales])
     episodes = []
-    for start, stop in bridged_runs(lasting, QUIET):
-        if raised[start:stop].any():
-            first = start + int(np.argmax(raised[start:stop]))
-            size = median(residuals[max(first - SHORT, 0) : stop])
-            onset = _onset(residuals / size, max(start - LONG, 0), first)
-            end = stop if stop == len(residuals) and median(residuals[-SHORT:] / size) > 0.5 else None
-            end = end or _end(residuals / size, onset, stop)
+    for start, stop in bridged_runs(_through_gaps(ratios.max(axis=0) > 0.5, residuals), QUIET):
+        if (raised := np.flatnonzero(ratios[:, start:stop].max(axis=0) > 1)).size:
+            first = start + int(raised[0])
+            scale = scales[int(np.argmax(ratios[:, first]))]
+            share = residuals / scale.level[first]
+            onset = _onset(share, max(first - max(scale.window, QUIET), 0), first)
+            end = _end(share, onset, stop)
             episodes.append((Episode(onset, end, median(residuals[onset:end])), first))
     return episodes
 
@@ -83,7 +111,7 @@ def _steps(residuals: FloatArray, threshold: float, levels: list[tuple[Episode, 
         lasting[0] = True
         stop = raised + bridged_runs(lasting, QUIET)[0][1]
         onset = _onset(share, max(raised - QUIET, 0), raised)
-        steps.append(Episode(onset, stop if stop == len(share) else _end(share, onset, stop), float(size)))
+        steps.append(Episode(onset, _end(share, onset, stop), float(size)))
     return steps
 
 
@@ -101,14 +129,17 @@ def _onset(share: FloatArray, earliest: int, raised: int) -> int:
 
 def _end(share: FloatArray, onset: int, latest: int) -> int:
     """A trailing median outlasts its cause, so the end is found as the onset is."""
-    return onset + 1 + int(np.argmax(np.cumsum(np.nan_to_num(share[onset:latest] - 0.5))))
+    end = onset + 1 + int(np.argmax(np.cumsum(np.nan_to_num(share[onset:latest] - 0.5))))
+    # The last rows end a shift only if they show, for long enough, that it is over.
+    seen_over = np.isfinite(share[end:]).sum() >= max(SHORT // 2, (end - onset) // 20)
+    return end if seen_over else len(share)
 
 
-def _without_overlaps(episodes: list[Episode]) -> list[Episode]:
+def _without_overlaps(episodes: list[Episode], blocks: int) -> list[Episode]:
     """A passing step inside a longer shift of the same direction is part of it. One that lasts is news."""
     kept: list[Episode] = []
     for episode in episodes:
-        inside = (other.size * episode.size > 0 and episode.stop + QUIET < other.stop for other in kept)
-        if not any(inside):
+        inside = (other.size * episode.size > 0 and episode.stop <= other.stop for other in kept)
+        if episode.stop == blocks or not any(inside):
             kept.append(episode)
     return kept

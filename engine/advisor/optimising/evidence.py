@@ -7,13 +7,13 @@ import numpy as np
 from engine.advisor.habits import Habits, learn_habits, regression
 from engine.advisor.series import block_means, evenly, finite, scatter
 from engine.advisor.unit import Unit
-from engine.core.arrays import FloatArray, true_runs
+from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.data.relations import correlation
 from engine.models.running import free_run
 
 FEWEST_TRIALS = 6
-"""How often a control must have been held away from its usual value. Once could be a change of coal."""
+"""How often a control must have been moved on its own. Once could be a change of coal."""
 
 _FREE_SHARE = 0.25
 _LARGEST_ERROR = 1 / 3
@@ -82,8 +82,9 @@ def gather_evidence(unit: Unit, progress: Progress) -> Evidence:
         tail = min(0.01, FEWEST_TRIALS * size / len(moved))
         below, above = np.quantile(moved, [tail, 1 - tail]).tolist()
         lowest, highest = np.quantile(values, [tail, 1 - tail]).tolist()
+        test_size = 0.75 * _clear_swing(own[:, place], spread)
         error = min(float(errors[0, place]), 1.0)
-        controls.append(ControlEvidence(doubt, below, above, lowest, highest, error, 0.75 * spread))
+        controls.append(ControlEvidence(doubt, below, above, lowest, highest, error, test_size))
     noise = scatter(np.diff(block_means(unit.nox.held_out_residuals, size))) / np.sqrt(2)
     return Evidence(unit, habits, tuple(controls), float(noise))
 
@@ -100,16 +101,27 @@ def _own_movement(deviations: FloatArray, conditions: FloatArray) -> FloatArray:
 
 
 def _is_independent(own: FloatArray, spread: float) -> bool:
-    """Either operators bias the control all the time, or a few clear step tests were made."""
+    """Either operators bias the control all the time, or a few steps stand clear of its usual jitter."""
     usual = scatter(own)
-    routine = usual >= _FREE_SHARE * spread and _trials(own, 0.5 * usual) >= FEWEST_TRIALS
-    return routine or _trials(own, max(0.5 * spread, 4 * usual)) >= FEWEST_TRIALS
+    routine = usual >= _FREE_SHARE * spread and _swings(own, 1.5 * usual) >= FEWEST_TRIALS
+    return routine or _swings(own, _clear_swing(own, spread)) >= FEWEST_TRIALS
 
 
-def _trials(own: FloatArray, size: float) -> int:
-    """How many separate times the control was held for two blocks at over `size` from its usual value."""
-    runs = (true_runs(side * own > size) for side in (1, -1))
-    return sum(int(np.sum(stops - starts >= 2)) for starts, stops in runs)
+def _clear_swing(own: FloatArray, spread: float) -> float:
+    return max(0.75 * spread, 7 * min(scatter(own), _FREE_SHARE * spread))
+
+
+def _swings(own: FloatArray, size: float) -> int:
+    """How often the control went up and down in turn by over `size`, and stayed for two blocks."""
+    held = np.sort(np.column_stack([own[1:], own[:-1]]))
+    count, direction, peak, trough = 0, 0, -np.inf, np.inf
+    for at_least, at_most in held[np.isfinite(held).all(axis=1)].tolist():
+        peak, trough = max(peak, at_least), min(trough, at_most)
+        if direction <= 0 and at_least > trough + size:
+            count, direction, peak = count + 1, 1, at_least
+        elif direction >= 0 and at_most < peak - size:
+            count, direction, trough = count + 1, -1, at_most
+    return count
 
 
 def _dependence(unit: Unit, column: int, own: FloatArray, spread: float) -> str:

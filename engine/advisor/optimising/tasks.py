@@ -10,7 +10,7 @@ from engine.advisor.optimising.evidence import FEWEST_TRIALS, Evidence
 from engine.advisor.optimising.surface import Surface
 from engine.advisor.series import rows_in
 from engine.advisor.unit import Unit
-from engine.advisor.wording import amount, bounds_text, span_text
+from engine.advisor.wording import amount, bounds_text, named, span_text
 from engine.core.arrays import FloatArray
 from engine.core.text import figure, listed
 from engine.evaluation.insight import operating_points, step_response
@@ -102,9 +102,9 @@ def _task(
     return Task(
         tag.name,
         tag.unit,
-        start,
+        float(f"{start:.6g}"),
         end,
-        move=f"{'Raise' if end > start else 'Lower'} {tag.label} from {back} to {amount(end, tag, 4)}.",
+        move=f"{'Raise' if end > start else 'Lower'} {named(tag)} from {back} to {amount(end, tag, 4)}.",
         wait=span_text(_settling_rows(unit, place), unit.nox.step_s),
         expect=expect + " This move makes room for the others." * bool(nox_after > nox_before),
         watch=f"{listed(watch, 20)}."

@@ -26,11 +26,13 @@ _LOAD_WEIGHT = 4.0
 _LOAD_CALIPER = 0.35
 _CALIPER = 1.0
 _GROUPS = 6
+# For five degrees of freedom: the scatter, and the drift, are each judged from about six periods.
+_STUDENT_90 = 2.0
 
 
 @dataclass(frozen=True)
 class Moved:
-    """A control's mean in each period, at matched conditions."""
+    """A changed control's mean in each period, at matched conditions."""
 
     tag: Tag
     before: float
@@ -112,36 +114,38 @@ def prove(case: Case, progress: Progress = silent) -> Proof:
         raise InputError(
             "The two periods have too little operation in common. Mark periods that cover the same loads."
         )
-    # The earlier settings, as far from habit as they were, in the later conditions.
-    bridged = after.inputs[later].copy()
-    bridged[:, habits.settings] = habits.usual(bridged) + habits.deviations(before.inputs[earlier])
-    fit = unit.nox.delivered
-    as_before = fit.steady_state(bridged)
-    baseline = before.residuals[earlier] + as_before
-    as_after = fit.steady_state(after.inputs[later])
-    changes = after.residuals[later] + as_after - baseline
+    bridged = _as_before(case, habits, before.inputs[earlier], after.inputs[later])
+    as_before, as_after = map(unit.nox.delivered.steady_state, (bridged, after.inputs[later]))
     weights = 1 / np.bincount(later)[later]
     weights /= weights.sum()
-    change = float(weights @ changes)
-    terms = weights * (changes - change)
+    unexplained = after.residuals[later] - before.residuals[earlier]
+    terms = weights * (unexplained - weights @ unexplained)
     deviation = np.hypot(_error(terms, later), _error(terms, earlier))
-    drift = _drift(unit, before, after)
     return Proof(
         unit.target,
         (_period_text(first, record), _period_text(second, record)),
-        float(weights @ baseline),
-        change,
-        # Student's factor for the few groups that judge the scatter, and the normal one for the drift.
-        float(np.hypot(2.0 * deviation, 1.645 * drift)),
-        after.mean - before.mean,
-        float(weights @ (as_after - as_before)),
-        len(np.unique(later)) / len(after.inputs),
-        tuple(
+        before=float(weights @ (as_before + before.residuals[earlier])),
+        change=float(weights @ (as_after - as_before + unexplained)),
+        margin=_STUDENT_90 * float(np.hypot(deviation, _drift(unit, before, after))),
+        raw_change=after.mean - before.mean,
+        modelled=float(weights @ (as_after - as_before)),
+        matched=len(np.unique(later)) / len(after.inputs),
+        controls=tuple(
             Moved(unit.tags[c], float(weights @ bridged[:, c]), float(weights @ after.inputs[later, c]))
             for c in unit.controls
+            if not np.array_equal(bridged[:, c], after.inputs[later, c])
         ),
-        case.proof_fingerprint,
+        fingerprint=case.proof_fingerprint,
     )
+
+
+def _as_before(case: Case, habits: Habits, before: FloatArray, after: FloatArray) -> FloatArray:
+    """The later rows with the change undone: what was changed is put as far from habit as it was before."""
+    undoing, changed = habits.deviations(before) - habits.deviations(after), case.settings.changed
+    if changed is None:
+        return after + undoing @ np.eye(after.shape[1])[habits.settings]
+    moved = [place for place, tag in enumerate(case.unit.control_tags) if tag.name in changed]
+    return after + undoing[:, moved] @ habits.response[moved]
 
 
 def _period_text(period: Period, record: Record) -> str:

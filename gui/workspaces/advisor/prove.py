@@ -18,6 +18,9 @@ from gui.workspaces.advisor.periods import PeriodFields, TimePlot
 from gui.workspaces.advisor.savings import SavingsPanel
 
 _PERIODS = {"before": ("Before the change", 0), "after": ("After the change", 2)}
+_CHANGED_TIP = """Any setting: every difference in the controls counts as the change.
+One control: differences in the others are taken out.
+No setting: for a repair, another fuel or the like. Differences in all controls are taken out."""
 
 
 class ProvePage(Page):
@@ -33,6 +36,8 @@ class ProvePage(Page):
             self.form.heading(title)
             tip = "You can also drag the period on the trend. A day or more of each gives a narrow interval."
             self.fields[field] = PeriodFields(tab, self.form, field, tip, partial(self._period, field))
+        self.form.heading("The change")
+        self.changed = self.form.choice("changed", "Made to", _CHANGED_TIP, {})
         self.plot, self.facts, self.savings = TimePlot(), TextTable(1), SavingsPanel(self)
         self.regions: dict[str, Any] = {}
         self._record: Record | None = None
@@ -51,6 +56,9 @@ class ProvePage(Page):
         invitation = "Drag one period to before a change and the other to after it, and compare them."
         self.announce(case, proof.sentence if proof else invitation, [proof, self.state.savings])
         self.facts.fill(["Comparison", ""], proof.facts if proof else [])
+        controls = {(tag.name,): tag.label for tag in case.unit.control_tags}
+        self.changed.offer({None: "Any setting", **controls, (): "No setting"})
+        self.changed.display(case.settings.changed)
         self.savings.refresh(case)
         if self._drawn != (wanted := case.record_fingerprint + colour(Tone.INK).name()):
             self._record, self._drawn = None, ""

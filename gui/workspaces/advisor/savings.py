@@ -45,9 +45,7 @@ class SavingsPanel(QWidget):
     def _try_in_audit(self) -> None:
         page = self._page
         audit, (plant, year) = page.tab.project.audit, self.plant.value
-        measure = savings_measure(
-            page.case, page.state.savings, audit, plant, year, self.indicator.value
-        )
+        measure = savings_measure(page.case, page.state.savings, audit, plant, year, self.indicator.value)
         effect = effect_of(score(audit), [measure])
         if page.tab.document.edit(
             "Add improvement measure",

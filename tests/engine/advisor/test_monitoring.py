@@ -1,0 +1,193 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.advisor.monitoring.explaining import explain_change
+from engine.advisor.monitoring.monitor import monitor
+from engine.advisor.monitoring.shifts import find_shifts
+from engine.advisor.settings import Location, Period
+from engine.core.errors import InputError
+from engine.core.progress import silent
+from engine.data.reading.files import read_files
+from engine.data.reading.options import ImportOptions
+from engine.simulator.equations import steady_nox
+from engine.simulator.settings import ControlChange, FrozenSensor, NoxShift, SensorOffset
+from engine.simulator.tags import COAL, LOAD, NOX, O2, TILT
+from tests.engine.advisor.boilers import (
+    at,
+    boiler_project,
+    case_of,
+    changed,
+    later,
+    project_of,
+    true_inputs,
+    until,
+)
+from tests.support import shared
+
+
+def monitored(*faults, purges=False, **settings):
+    return monitor(case_of(boiler_project(), later(*faults, purges=purges).dataset, **settings))
+
+
+def kinds(found):
+    return [(event.kind, event.tag) for event in found.events]
+
+
+def test_a_healthy_week_raises_nothing():
+    assert monitor(case_of(boiler_project(), later(days=7, purges=False).dataset)).events == ()
+
+
+@pytest.mark.parametrize("share", [0.1, -0.1])
+def test_a_shift_is_reported_within_two_hours(share):
+    (event,) = monitored(NoxShift(30, share=share), replay=until(32)).events
+    assert (event.kind, event.tag, event.ongoing) == ("shift", NOX, True)
+    assert event.start == pytest.approx(at(30), abs=900)
+    assert ("higher" if share > 0 else "lower") in event.message
+
+
+def test_a_shift_that_passes_is_one_event_with_an_end():
+    (event,) = monitored(NoxShift(30, 9)).events
+    assert (event.start, event.end) == pytest.approx((at(30), at(39)), abs=900)
+    assert not event.ongoing
+
+
+def test_a_lasting_shift_is_never_absorbed():
+    (event,) = monitored(NoxShift(0, share=0.12)).events
+    assert event.ongoing
+    assert event.start < at(1)
+
+
+def test_a_step_is_found_where_drift_is_wide_and_leans_the_other_way():
+    random = np.random.default_rng(0)
+    history = 0.06 * np.sin(np.arange(3000) / 150) + random.normal(0, 0.005, 3000)
+    residuals = -0.05 + 0.1 * (np.arange(300) >= 200) + random.normal(0, 0.005, 300)
+    (shift,) = find_shifts(residuals, history, 0.05)
+    assert (shift.start, shift.stop, shift.size) == (200, 300, pytest.approx(0.1, abs=0.01))
+
+
+def test_a_second_shift_is_not_hidden_by_the_first():
+    found = monitored(NoxShift(10, share=0.1), NoxShift(50, share=0.1))
+    assert [event.start for event in found.events] == pytest.approx([at(10), at(50)], abs=900)
+
+
+def test_a_frozen_o2_is_reported_within_an_hour_and_is_no_shift():
+    (event,) = monitored(FrozenSensor(30, tag=O2), replay=until(31)).events
+    assert (event.kind, event.tag, event.ongoing) == ("frozen", O2, True)
+    assert kinds(monitored(FrozenSensor(30, tag=O2))) == [("frozen", O2)]
+
+
+def test_a_frozen_flow_is_reported_but_a_held_damper_is_not():
+    assert kinds(monitored(FrozenSensor(30, 5, tag=COAL))) == [("frozen", COAL)]
+
+
+def test_purges_are_one_recurring_event_and_a_long_freeze_stands_apart():
+    holds = [FrozenSensor(hour, 0.5, tag=NOX) for hour in range(2, 60, 8)]
+    recurring, long = monitored(*holds, FrozenSensor(62, 4, tag=NOX)).events
+    assert len(recurring.spans) == 8
+    assert "about every 8 h" in recurring.message
+    assert (long.start, long.end) == pytest.approx((at(62), at(66)), abs=300)
+
+
+def test_the_model_stands_in_while_the_analyser_is_out():
+    found, truth = monitored(FrozenSensor(30, 4, tag=NOX)), later().truth[NOX]
+    assert found.stood_in.sum() == 60
+    assert np.abs(found.estimate[: found.now] - truth)[found.stood_in].mean() < 6
+
+
+def test_a_sensor_that_disagrees_with_the_others_is_named():
+    found = monitored(SensorOffset(30, 12, tag=COAL, by=25))
+    assert kinds(found) == [("sensor", COAL)]
+    assert "25 t/h higher" in found.events[0].message
+
+
+def test_a_drifting_o2_probe_is_told_from_a_shift():
+    found = monitored(SensorOffset(30, 20, tag=O2, by=0.8))
+    assert ("sensor", O2) in kinds(found)
+    assert ("shift", NOX) not in kinds(found)
+
+
+def test_operation_outside_the_data_names_the_input():
+    found = monitored(ControlChange(30, 5, tag=TILT, by=45))
+    assert kinds(found) == [("outside", TILT)]
+
+
+def test_the_permit_mean_is_a_rolling_mean():
+    dataset = later(purges=False).dataset
+    means = pd.Series(dataset.find(NOX).values, dataset.time).rolling("2h").mean().to_numpy()
+    limit = np.quantile(means, 0.95)
+    found = monitored(permit=limit, permit_minutes=120)
+    assert found.permit_mean[30 : found.now] == pytest.approx(means[30:])
+    spans = [span for event in found.events for span in event.spans]
+    assert all(
+        any(start <= at(0) + 240 * row <= end for start, end in spans)
+        for row in np.flatnonzero(means > limit)
+    )
+    assert {event.kind for event in found.events} == {"limit"}
+
+
+def test_a_coming_breach_is_announced():
+    fault = ControlChange(30, tag=O2, by=0.9)
+    before = monitored(fault, replay=Period(at(29), at(30.3)), permit=1e4)
+    limit = before.permit_mean[before.now - 1] + 4
+    (event,) = monitored(fault, replay=Period(at(29), at(30.3)), permit=limit).events
+    assert "will exceed" in event.message
+    assert np.nanmax(monitored(fault, replay=Period(at(29), at(30.8)), permit=1e4).permit_mean[:27]) > limit
+
+
+def test_no_permit_applies_before_the_scr():
+    found = monitored(permit=100, location=Location.BEFORE_SCR)
+    assert found.events == ()
+    assert "only at the stack" in found.warnings[0]
+
+
+def test_a_file_without_nox_is_still_watched():
+    dataset = changed(later(FrozenSensor(30, 3, tag=O2)).dataset, NOX, lambda values: values * np.nan)
+    found = monitor(case_of(boiler_project(), dataset))
+    assert kinds(found) == [("frozen", O2)]
+    assert found.stood_in.all()
+
+
+def test_a_few_rows_and_an_empty_period_do_no_harm():
+    assert monitored(replay=Period(at(5), at(5)), permit=400).events == ()
+    with pytest.raises(InputError, match="holds no rows"):
+        monitored(replay=Period(at(500), at(600)))
+
+
+def test_the_causes_of_a_change_add_up_and_match_the_true_equations():
+    simulation = later(ControlChange(30.5, tag=O2, by=0.6), purges=False)
+    case = case_of(boiler_project(), simulation.dataset)
+    found = monitor(case)
+    causes = explain_change(case.unit, found, at(30.4), at(31)).causes
+    first, second = (true_inputs(simulation, at(hour)) for hour in (30.4, 31))
+    measured = found.signals.target[np.searchsorted(found.positions, [at(30.4), at(31)])]
+    assert sum(cause.change for cause in causes) == pytest.approx(np.diff(measured)[0])
+    (oxygen,) = [cause for cause in causes if cause.name.startswith(O2)]
+    assert oxygen.change == pytest.approx(steady_nox(first | {O2: second[O2]}) - steady_nox(first), rel=0.25)
+    assert not any(cause.name.startswith(LOAD) for cause in causes)
+
+
+def real(*names):
+    return read_files([shared(f"data/{name}") for name in names], ImportOptions(), silent).dataset
+
+
+def test_the_coal_units_freezes_are_one_recurring_event():
+    dataset, target = real("coal_unit/211009.csv"), "入口氮氧化物"
+    found = monitor(case_of(project_of(dataset, target, None, None)))
+    (freezes,) = [event for event in found.events if event.tag == target and event.kind == "frozen"]
+    assert np.median(np.diff([start for start, _ in freezes.spans])) == pytest.approx(3665, abs=20)
+    assert len(found.events) <= 5
+
+
+def test_the_turbines_fall_in_2014_is_reported():
+    project = project_of(
+        real(*(f"gas_turbine/gt_{year}.csv" for year in (2011, 2012, 2013))), "NOX", None, None
+    )
+    case = case_of(project, real("gas_turbine/gt_2014.csv"))
+    found = monitor(case)
+    assert any(e.kind == "shift" and "lower" in e.message and e.end - e.start > 1000 for e in found.events)
+    assert len(found.events) <= 6
+    with pytest.raises(InputError, match="no clock"):
+        monitor(replace(case, settings=replace(case.settings, permit=50)))

@@ -1,0 +1,68 @@
+from dataclasses import replace
+from datetime import datetime
+
+import pytest
+from openpyxl import load_workbook
+
+from engine.advisor.log import log_entry
+from engine.advisor.monitoring.monitor import monitor
+from engine.advisor.optimising.advice import advise
+from engine.advisor.optimising.bands import band_table
+from engine.advisor.proving.proof import prove
+from engine.advisor.settings import Period
+from engine.advisor.state import AdvisorState, out_of_date
+from engine.reports.advice import add_advice
+from engine.reports.book import Book
+from engine.simulator.settings import NoxShift
+from engine.study.study import Study
+from tests.engine.advisor.boilers import at, boiler_project, case_of, imported, later, until
+from tests.support import saved_and_reopened
+
+
+@pytest.fixture(scope="module")
+def project():
+    dataset = later(NoxShift(10, 5)).dataset
+    periods = {"before": Period(at(-48), at(-1)), "after": Period(at(20), at(72)), "replay": until(23)}
+    case = case_of(boiler_project(), dataset, permit=450, **periods)
+    advice = advise(case)
+    entry = log_entry(advice, True, "=SUM(A1)", datetime(2025, 3, 18))
+    results = monitor(case), advice, band_table(case), None, prove(case), (entry,)
+    return replace(boiler_project(), advisor=AdvisorState(case.settings, imported(dataset), *results))
+
+
+def texts_by_sheet(project, path):
+    book = Book()
+    add_advice(book, project)
+    book.save(path)
+    cells = {
+        sheet.title: [cell for row in sheet.iter_rows() for cell in row] for sheet in load_workbook(path)
+    }
+    assert not any(cell.data_type == "f" for sheet in cells.values() for cell in sheet)
+    return {name: [cell.value for cell in sheet if cell.value is not None] for name, sheet in cells.items()}
+
+
+def test_the_sheets_say_what_the_window_says(project, tmp_path):
+    state, sheets = project.advisor, texts_by_sheet(project, tmp_path / "advice.xlsx")
+    assert state.monitoring.events[0].message in sheets["Monitoring"]
+    assert state.advice.tasks[0].move in sheets["Advice"]
+    assert set(state.bands.rows[0][:-1]) <= set(sheets["Load bands"])
+    assert state.proof.sentence in sheets["Proof"]
+    assert "=SUM(A1)" in sheets["Advice log"]
+    assert all(any("simulated" in str(text) for text in texts) for texts in sheets.values())
+    assert not any("Out of date" in str(texts) for texts in sheets.values())
+
+
+def test_results_whose_model_is_gone_are_marked(project, tmp_path):
+    sheets = texts_by_sheet(replace(project, study=Study()), tmp_path / "advice.xlsx")
+    assert all("Out of date" in str(sheets[name]) for name in ("Monitoring", "Advice", "Load bands", "Proof"))
+
+
+def test_results_reopen_as_they_were_and_up_to_date(project):
+    reopened = saved_and_reopened(project)
+    state, case = reopened.advisor, reopened.advisor.case(reopened.data, reopened.study)
+    assert (state.advice, state.log) == (project.advisor.advice, project.advisor.log)
+    assert state.monitoring.events == project.advisor.monitoring.events
+    assert state.bands.rows == project.advisor.bands.rows
+    assert not any(
+        out_of_date(result, case) for result in (state.monitoring, state.advice, state.bands, state.proof)
+    )

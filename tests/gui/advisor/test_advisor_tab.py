@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+from openpyxl import load_workbook
+from PySide6.QtCore import Qt
+
+from engine.advisor.settings import Limit
+from engine.audit.example import simulated_audit
+from engine.core.progress import silent
+from engine.project.project import Project
+from engine.simulator.settings import NoxShift
+from engine.simulator.tags import O2, WINDBOX
+from gui.widgets.importing.dialog import ImportDialog
+from tests.engine.advisor.boilers import at, boiler_project, later, written
+from tests.gui.acting import click, paste_into, settle, type_into
+
+
+def turn_to(qtbot, tab, page):
+    tab.pages.setCurrentWidget(page)
+    settle(qtbot, tab)
+
+
+def press(qtbot, tab, text):
+    click(qtbot, tab, text)
+    settle(qtbot, tab)
+
+
+def enter(qtbot, line, text):
+    line.setFocus()
+    line.selectAll()
+    qtbot.keyClicks(line, text)
+    qtbot.keyClick(line, Qt.Key.Key_Return)
+
+
+def load_export(qtbot, tab, pick_files, path):
+    pick_files(path)
+    click(qtbot, tab, "Load an export…")
+    dialog = [child for child in tab.findChildren(ImportDialog) if child.isVisible()][-1]
+    settle(qtbot, dialog)
+    click(qtbot, dialog, "Import")
+    settle(qtbot, tab)
+    tab.window().activateWindow()
+    qtbot.waitUntil(tab.window().isActiveWindow)
+
+
+def test_without_a_model_the_tab_leads_to_one(qtbot, window):
+    window.document.open(Project(boiler_project().data))
+    tab = window.tabs.go_to("Advisor")
+    click(qtbot, tab, "Go to Compare")
+    assert window.tabs.title == "Compare"
+
+
+def test_from_an_export_to_a_logged_decision_and_a_proof(qtbot, window, pick_files, tmp_path):
+    window.document.open(replace(boiler_project(), audit=simulated_audit(silent)))
+    tab, dataset = window.tabs.go_to("Advisor"), later(NoxShift(40, 8), purges=False).dataset
+
+    load_export(qtbot, tab, pick_files, written(dataset, tmp_path / "short.csv", without=[O2]))
+    assert f"lacks '{O2}'" in tab.banner.text
+    assert tab.project.advisor.export is None
+    load_export(qtbot, tab, pick_files, written(dataset, tmp_path / "latest.csv"))
+    ((when, kind, _),) = tab.monitor.events.texts()
+    assert (when[:15], kind) == ("2025-03-16 16:0", "Shift")
+    tab.monitor.events.selectRow(0)
+    unexplained = tab.monitor.causes.texts()[-1]
+    assert unexplained[1].startswith("Not explained")
+    assert float(unexplained[0]) > 20
+
+    enter(qtbot, tab.replay.end, "2025-03-15 23:00")
+    assert tab.project.advisor.settings.replay.end == at(23)
+    assert "Out of date" in tab.warnings.text
+    press(qtbot, tab, "Check the data")
+    assert "Nothing to report" in tab.headline.text()
+
+    turn_to(qtbot, tab, tab.optimise)
+    before = float(tab.optimise.outputs.texts()[0][2])
+    qtbot.keyClick(tab.optimise.sliders.sliders[0], Qt.Key.Key_PageDown)
+    assert float(tab.optimise.outputs.texts()[0][2]) < before
+    assert not tab.optimise.sliders.sliders[3].isEnabled()
+    press(qtbot, tab, "Find the best settings")
+    advice = tab.project.advisor.advice
+    assert abs(float(tab.optimise.outputs.texts()[0][2]) - advice.nox.expected) < 0.1
+    assert "Step test" in dict(tab.optimise.reasons.texts())[WINDBOX]
+
+    turn_to(qtbot, tab, tab.tasks)
+    assert [row[0] for row in tab.tasks.tasks.texts()] == [task.move for task in advice.tasks]
+    qtbot.keyClicks(tab.tasks.note, "<b>Night shift</b>")
+    click(qtbot, tab, "Accept")
+    assert tab.tasks.entries.texts()[0][2::3] == ["Accepted", "<b>Night shift</b>"]
+    window.document.history.undo()
+    assert tab.project.advisor.log == ()
+
+    turn_to(qtbot, tab, tab.bands)
+    press(qtbot, tab, "Work out the table")
+    pick_files(tmp_path / "bands.xlsx")
+    click(qtbot, tab, "Save for printing…")
+    printed = [row[0] for row in load_workbook(tmp_path / "bands.xlsx").active.values]
+    assert tab.bands.table.texts()[0][0] in printed
+
+    turn_to(qtbot, tab, tab.prove)
+    tab.prove.regions["before"].setRegion((at(-48), at(-1)))
+    press(qtbot, tab, "Compare the periods")
+    assert tab.prove.facts.texts()[0][1] == "2025-03-13 00:00:00 to 2025-03-14 23:00:00"
+    assert "At matched conditions" in tab.headline.text()
+    measures = len(tab.project.audit.measures)
+    press(qtbot, tab, "Estimate the saving")
+    click(qtbot, tab, "Try it in the audit")
+    assert len(tab.project.audit.measures) == measures + 1
+    assert "would go from" in tab.banner.text
+
+
+def test_limits_and_periods_are_checked_as_they_are_typed(qtbot, window):
+    window.document.open(boiler_project())
+    tab = window.tabs.go_to("Advisor")
+    enter(qtbot, tab.replay.start, "yesterday")
+    assert "not a time" in tab.banner.text
+    assert tab.replay.start.text() == ""
+    turn_to(qtbot, tab, tab.bands)
+    paste_into(tab.limits, 0, 1, "3,8\t4,4\t0,2")
+    assert tab.project.advisor.settings.limits[O2] == Limit(3.8, 4.4, 0.2)
+    type_into(qtbot, tab.limits, 0, 1, "5")
+    assert "above its high limit" in tab.banner.text
+    assert tab.limits.texts()[0][1] == "3.8"
