@@ -74,22 +74,6 @@ def period_counts(prepared: Prepared) -> list[PeriodCount]:
     return counts
 
 
-def extent_text(plant: PlantData) -> str:
-    """The files, the size and the time that the data covers, on a few lines."""
-    dataset = plant.dataset
-    lines = [
-        listed(plant.summary.files, 3),
-        f"{counted(len(dataset), 'row')}, {counted(len(dataset.columns), 'tag')}",
-    ]
-    if dataset.time is not None:
-        first, last = (
-            str(moment)[:16].replace("T", " ") for moment in (dataset.time.min(), dataset.time.max())
-        )
-        step_s = plant.prepared.timeline.raw_step_s
-        lines += [f"{first} to {last}", f"A row every {format_duration(step_s)}" if step_s else ""]
-    return "\n".join(filter(None, lines))
-
-
 def headline(prepared: Prepared) -> str:
     recipe, rows = prepared.recipe, len(prepared)
     if recipe.target is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray, true_runs
+from engine.data.naming import is_set_point
 from engine.data.norms import Norms, is_code
 from engine.data.recipe import Fault
 from engine.data.tags import Quantity, Tag
@@ -211,6 +212,8 @@ def can_have(tag: Tag, fault: Fault) -> bool:
             # A modelled tag that only its unit shows to be an emission is most likely NOx.
             modelled = tag.role.is_output and tag.quantity is Quantity.OTHER_EMISSION
             return modelled or tag.quantity in (Quantity.NOX, Quantity.OXYGEN)
+        case Fault.FROZEN if is_set_point(tag.name, tag.description) and not tag.role.is_output:
+            return False
         case Fault.FROZEN:
             return tag.quantity.is_analysed or (tag.role.is_output and tag.quantity is Quantity.UNKNOWN)
         case _:

@@ -8,10 +8,11 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.data.dataset import Column, Dataset
 from engine.data.naming import guess_quantity, guess_unit, words
+from engine.data.norms import FEWEST_ROWS
 from engine.data.recipe import Step
 from engine.data.rows import TRAINING_SHARE
 from engine.data.tags import Quantity, Tag
-from engine.data.timeline import clock_step_s
+from engine.data.timeline import GAP_STEPS, clock_step_s
 
 _PHYSICAL_RANGES = {Quantity.OXYGEN: (-1.0, 25.0), Quantity.HUMIDITY: (-5.0, 110.0)}
 _ROUND_STEPS_S = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
@@ -47,7 +48,18 @@ def _counts(values: FloatArray) -> bool:
 
 
 def guess_resampling(dataset: Dataset, inputs: Sequence[str], target: str | None) -> Step | None:
-    """A step at which tags that were logged at different moments meet on the same, evenly spaced rows."""
+    """A step at which tags and files that were logged at different moments meet on evenly spaced rows."""
+    return _ragged_step(dataset, inputs, target) or _slowest_recording(dataset)
+
+
+def _slowest_recording(dataset: Dataset) -> Step | None:
+    """The longest step among files that were exported at different intervals."""
+    recordings = [] if dataset.time is None else np.split(dataset.time, dataset.breaks)
+    steps = [step_s for time in recordings if len(time) >= FEWEST_ROWS and (step_s := clock_step_s(time))]
+    return Step(max(steps), "s") if steps and max(steps) > GAP_STEPS * min(steps) else None
+
+
+def _ragged_step(dataset: Dataset, inputs: Sequence[str], target: str | None) -> Step | None:
     rows = min(int(TRAINING_SHARE * len(dataset)), 10 * _SAMPLE_ROWS)
     if dataset.time is None or not (step_s := clock_step_s(dataset.time[:rows])):
         return None

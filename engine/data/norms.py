@@ -74,4 +74,4 @@ def _frozen_rows(holds: IntArray, rows: int) -> int | None:
     limit = 8 * int(np.quantile(holds, 0.95, method="higher")) - 3
     long = holds[holds >= limit]
     # A tag that spends much of its time in many long holds is a set-point.
-    return None if len(long) >= 10 and long.sum() > rows / 3 else limit
+    return None if len(long) >= 4 and long.sum() > rows / 3 else limit

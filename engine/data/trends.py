@@ -149,8 +149,8 @@ class Glance:
 def glance_at(prepared: Prepared, name: str, columns: int = 100) -> Glance:
     values = prepared.cleaned(name).values
     missing = float(np.isnan(prepared.raw(name)).mean())
-    first, last = prepared.timeline.extent
-    x, y = thinned(prepared.timeline.positions, values, (first, last), columns)
+    # By row, so that a few weeks far apart in time still fill the little room there is.
+    x, y = thinned(np.linspace(0, 1, len(values)), values, (0, 1), columns)
     low, high = _extremes(y)
     scaled = (y - low) / (high - low) if high > low else y - low + 0.5
-    return Glance(missing, low, high, ((x - first) / (last - first or 1), scaled))
+    return Glance(missing, low, high, (x, scaled))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox, QPlainTextEdit
 
-from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.account import preparation_lines
-from engine.data.plant import PlantData, new_plant_data
+from engine.data.appending import continues, with_later
+from engine.data.plant import new_plant_data
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.summary import Import
-from engine.project.project import Project
+from gui.jobs.threads import wait_for
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label
 from gui.widgets.files import ask_files
@@ -32,7 +32,6 @@ class Importer:
 
     def read(self, paths: Sequence[Path], adding: bool = False) -> None:
         # The readers bring pandas with them, which would slow the window's start.
-        from engine.data.appending import continues
         from gui.widgets.importing.dialog import ImportDialog
 
         def take(imported: Import) -> None:
@@ -46,7 +45,7 @@ class Importer:
 
         plant = self._tab.project.data
         dialog = ImportDialog(paths, plant.options if plant else ImportOptions(), self._tab)
-        dialog.imported.connect(take)
+        dialog.imported.connect(lambda imported: self._tab.attempt(lambda: take(imported)))
         dialog.open()
 
     def _ask(self, imported: Import) -> None:
@@ -60,9 +59,9 @@ class Importer:
             "Adding them keeps your roles, rules and derived tags. Replacing starts afresh."
         )
         add = box.addButton("Add to the data", QMessageBox.ButtonRole.AcceptRole)
-        add.clicked.connect(lambda: self._add(imported))
+        add.clicked.connect(lambda: self._tab.attempt(lambda: self._add(imported)))
         box.addButton("Replace the data", QMessageBox.ButtonRole.DestructiveRole).clicked.connect(
-            lambda: self._replace(imported)
+            lambda: self._tab.attempt(lambda: self._replace(imported))
         )
         box.addButton(QMessageBox.StandardButton.Cancel)
         box.setDefaultButton(add)
@@ -70,38 +69,22 @@ class Importer:
         box.open()
 
     def _replace(self, imported: Import) -> None:
-        def land(plant: PlantData) -> None:
-            replaced = self._tab.project.data is not None
-            self._tab.document.edit("Import files", lambda project: replace(project, data=plant))
-            self._tab.banner.tell(
-                "The new files took the place of the earlier data. Undo brings it back." if replaced else "",
-                Tone.GOOD,
+        tab = self._tab
+        plant = wait_for(tab, "Looking at the tags…", lambda: new_plant_data(imported))
+        if tab.project.data is not None:
+            tab.banner.tell(
+                "The new files took the place of the earlier data. Undo brings it back.", Tone.GOOD
             )
-
-        self._tab.banner.tell("Looking at the tags…", Tone.MUTED)
-        self._tab.compute(lambda: new_plant_data(imported), land, "import")
+        tab.document.edit("Import files", lambda project: replace(project, data=plant))
 
     def _add(self, imported: Import) -> None:
-        from engine.data.appending import joined, with_joined
-
-        earlier = self._tab.project.plant
-
-        def land(whole: Import) -> None:
-            def change(project: Project) -> Project:
-                if project.plant.dataset is not earlier.dataset:
-                    raise InputError("The data changed while the files were being added. Add them again.")
-                return project.with_data(lambda plant: with_joined(plant, whole))
-
-            if self._tab.document.edit("Add files", change):
-                rows = counted(len(whole.dataset) - len(earlier.dataset), "row")
-                new = [
-                    column.name for column in whole.dataset.columns if column.name not in earlier.recipe.names
-                ]
-                tags = f" and {counted(len(new), 'new tag')}, ignored until you choose a role" if new else ""
-                self._tab.banner.tell(f"Added {rows}{tags}.", Tone.GOOD)
-
-        self._tab.banner.tell("Joining the files…", Tone.MUTED)
-        self._tab.compute(lambda: joined(earlier, imported), land, "import")
+        tab, earlier = self._tab, self._tab.project.plant
+        plant = wait_for(tab, "Joining the files…", lambda: with_later(earlier, imported))
+        tab.document.edit("Add files", lambda project: replace(project, data=plant))
+        rows = counted(len(plant.dataset) - len(earlier.dataset), "row")
+        new = len(plant.recipe.tags) - len(earlier.recipe.tags)
+        tags = f" and {counted(new, 'new tag')}, ignored until you choose a role" if new else ""
+        tab.banner.tell(f"Added {rows}{tags}.", Tone.GOOD)
 
 
 class SummaryPage(Page):

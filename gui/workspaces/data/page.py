@@ -11,6 +11,7 @@ from engine.data.plant import PlantData
 from engine.data.preparing import Prepared
 from engine.data.reading.numbers import parse_number
 from engine.data.recipe import Recipe
+from engine.project.project import Project
 from gui.widgets.controls import label, plain_tip
 from gui.widgets.table import Table
 from gui.workspace import Workspace
@@ -21,9 +22,16 @@ T = TypeVar("T")
 def edit_recipe(tab: Workspace, label: str, change: Callable[[PlantData], Recipe]) -> bool:
     """Make one step that can be undone, and say whether it was accepted."""
     tab.banner.clear()
-    return tab.document.edit(
-        label, lambda project: project.with_data(lambda plant: plant.with_recipe(change(plant)))
-    )
+
+    def edited(project: Project) -> Project:
+        recipe = change(project.plant)
+        return (
+            project
+            if recipe == project.plant.recipe
+            else project.with_data(lambda plant: plant.with_recipe(recipe))
+        )
+
+    return tab.document.edit(label, edited)
 
 
 def typed_number(text: str) -> float | None:

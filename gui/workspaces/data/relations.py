@@ -11,6 +11,7 @@ from engine.core.arrays import FloatArray
 from engine.core.text import with_unit
 from engine.data.preparing import Prepared
 from engine.data.relations import correlation, correlation_matrix
+from engine.data.rows import ruling_tags
 from engine.data.signals import Periods
 from gui.widgets.colours import Tone, colour
 from gui.widgets.controls import column, plain_tip, row, split
@@ -113,7 +114,9 @@ class RelationsPage(Page):
         names = ordered if self.all_tags.isChecked() or len(used) < 2 else used
         labels = tag_labels(recipe)
         self.up.offer({name: labels[name] for name in ordered})
-        self.across.offer({name: labels[name] for name in dict.fromkeys([*recipe.inputs, *ordered])})
+        self.across.offer(
+            {name: labels[name] for name in dict.fromkeys([*ruling_tags(recipe), *ordered[1:], *ordered])}
+        )
 
         def show(matrix: FloatArray) -> None:
             self._names = names

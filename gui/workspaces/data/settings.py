@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from engine.data.account import extent_text
+from engine.core.text import listed
 from engine.data.editing import with_timing
 from engine.data.plant import PlantData
 from engine.data.reading.durations import format_duration, parse_duration
+from engine.data.reading.summary import describe
 from engine.data.recipe import Recipe
 from engine.data.roles import with_default_inputs, with_role
 from engine.data.tags import Role
 from engine.data.timeline import parse_step, step_text
+from gui.jobs.threads import wait_for
 from gui.widgets.controls import label
 from gui.workspace import Workspace
 from gui.workspaces.data.importing import Importer
@@ -43,11 +45,7 @@ class Settings:
                 "Use the default inputs",
                 "Make an input of every tag except clocks, counters, constants, other emissions and "
                 "reagent flows.",
-                lambda: edit_recipe(
-                    tab,
-                    "Use the default inputs",
-                    lambda plant: with_default_inputs(plant.dataset, plant.recipe),
-                ),
+                self._use_default_inputs,
             )
         )
         form.heading("Time")
@@ -69,7 +67,7 @@ class Settings:
     def refresh(self) -> None:
         plant = self._tab.project.plant
         recipe, interval_s = plant.recipe, plant.recipe.interval_s or plant.dataset.interval_s
-        self.extent.setText(extent_text(plant))
+        self.extent.setText(f"{listed(plant.summary.files, 3)}\n{describe(plant.dataset)}".strip())
         counts = {
             "Controls": Role.CONTROL,
             "Disturbances": Role.DISTURBANCE,
@@ -85,6 +83,13 @@ class Settings:
         self._tab.form.display(
             _Shown(recipe.target, interval, step_text(recipe.resample) if recipe.resample else "")
         )
+
+    def _use_default_inputs(self) -> None:
+        plant = self._tab.project.plant
+        recipe = wait_for(
+            self._tab, "Looking at the tags…", lambda: with_default_inputs(plant.dataset, plant.recipe)
+        )
+        edit_recipe(self._tab, "Use the default inputs", lambda _: recipe)
 
     def _edited(self, field: str, text: str, caption: str) -> None:
         def change(plant: PlantData) -> Recipe:

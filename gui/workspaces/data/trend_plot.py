@@ -153,9 +153,12 @@ class TrendPlot(Plot):
 
     def name_periods(self) -> None:
         """Write the periods' names beside the borders."""
-        for border, text, side in ((0, "Training", 1), (0, "Validation", 0), (1, "Test", 0)):
-            anchors = [(side, 0), (side, 0)]
-            self._labels.append(pg.InfLineLabel(self.borders[border], text, position=1, anchors=anchors))
+        # The middle name stands at the foot, where a short period cannot push it into the last.
+        for border, text, left, foot in ((0, "Training", 1, 0), (0, "Validation", 0, 1), (1, "Test", 0, 0)):
+            anchors = [(left, foot)] * 2
+            self._labels.append(
+                pg.InfLineLabel(self.borders[border], text, position=1 - foot, anchors=anchors)
+            )
 
     def colour_labels(self) -> None:
         for name in self._labels:

@@ -19,7 +19,7 @@ from tests.support import make_signals
 
 
 def test_the_simulators_planted_delays_are_found_within_one_sample():
-    simulation = simulate(BoilerSettings(seed=11, days=4))
+    simulation = simulate(BoilerSettings(seed=11, days=7))
     plant = new_plant_data(Import(simulation.dataset, ImportOptions(), ImportSummary()))
     delays = find_delays(delay_rows(signals_of(plant), plant.prepared.periods))
     found = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engine.core.errors import InputError
-from engine.data.appending import continues, joined, with_joined
+from engine.data.appending import continues, with_later
 from engine.data.editing import with_derived, with_exclusion, with_row_rule, with_words
 from engine.data.new_file import prepare_new
 from engine.data.recipe import RowRule
@@ -77,7 +77,7 @@ def test_next_months_file_keeps_the_recipe():
     for name, values in healthy().items():
         later.dataset.find(name).values[:100] = values[2900:]
     assert continues(plant, later.dataset)
-    both = with_joined(plant, joined(plant, later))
+    both = with_later(plant, later)
     assert both.recipe.names == ("Load", "O2", "Mill A", "NOx", "Tilt", "Twice")
     assert both.recipe.tag("Tilt").role is Role.IGNORED
     assert len(signals_of(both)) == 5900
@@ -88,4 +88,12 @@ def test_a_later_file_in_another_unit_than_the_typed_one_is_refused():
     plant = plant_of(healthy())
     plant = plant.with_recipe(with_words(plant.dataset, plant.recipe, "NOx", "", "ppm"))
     with pytest.raises(InputError, match="'NOx' is in mg/Nm3 in the new files"):
-        joined(plant, imported(healthy(), units={"NOx": "mg/Nm3"}))
+        with_later(plant, imported(healthy(), units={"NOx": "mg/Nm3"}))
+
+
+def test_later_files_at_another_interval_are_averaged_or_refused():
+    plant = plant_of(healthy())
+    both = with_later(plant, imported(healthy(), seconds=180_000 + 10 * np.arange(3000)))
+    assert (signals_of(both).step_s, len(signals_of(both))) == (60, 3500)
+    with pytest.raises(InputError, match="a row every 10 min, and this data every 1 min"):
+        with_later(plant, imported(healthy(), seconds=180_000 + 600 * np.arange(3000)))

@@ -95,7 +95,8 @@ def test_impossible_choices_are_refused(choices, message):
 @pytest.mark.parametrize(
     "text",
     [
-        "AI1\tUnit load\tMW\nAI2\tEconomiser O2\t%\nai3\tAmmonia flow\tkg/h\nAI4\tStack NOx\tppm\nAI9\tSpare\t",
+        "AI1\tUnit load\tMW\nAI2\tEconomiser O2\t%\n"
+        "ai3\tAmmonia flow\tkg/h\nAI4\tStack NOx\tppm\nAI9\tSpare\t",
         "Unit;Comment;Tag\nMW;Unit load;AI1\n%;Economiser O2;AI2\n"
         "kg/h;Ammonia flow;AI3\nppm;Stack "
         "NOx;AI4\n;Spare;AI9",

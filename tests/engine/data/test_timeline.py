@@ -115,3 +115,9 @@ def test_a_trend_is_broken_where_the_logger_paused():
     assert np.isnan(trend.value_at(positions[499] + 40_000))
     assert trend.value_at(positions[499] + 10) == healthy()["Load"][499]
     assert np.isnan(trend.line.within((positions[0], positions[-1]), 300)[1]).any()
+
+
+def test_files_exported_at_different_intervals_are_brought_to_the_slowest():
+    seconds = np.append(10 * np.arange(2400), 24_000 + 60 * np.arange(600))
+    signals = signals_of(plant_of(healthy(), seconds=seconds, breaks=(2400,)))
+    assert (signals.step_s, len(signals), signals.restarts.sum()) == (60, 1000, 2)
