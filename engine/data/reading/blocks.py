@@ -60,9 +60,10 @@ def _text_blocks(
                 index_col=False,
                 dtype=dict.fromkeys(as_text, object),
                 keep_default_na=False,
-                na_values=["", "NaN", "nan"],
+                # Between spaces, NaN must stay a word, or the row would seem to lack a cell.
+                na_values=[""] if grid.dialect.gap else ["", "NaN", "nan"],
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=grid.padded,
                 low_memory=False,
                 chunksize=min(_TEXT_BLOCK_CELLS // width, _MOST_BLOCK_ROWS),
             ) as frames:
@@ -80,7 +81,7 @@ def _cells(column: "pd.Series[Any]", is_text: bool) -> Cells:
     if column.dtype.kind in "fiu":
         return column.to_numpy(np.float64)
     # pandas has turned True and False into booleans, which are to be counted as words.
-    return (column if is_text else column.astype("str")).to_numpy(object)
+    return np.asarray(column if is_text or column.dtype == "str" else column.astype("str"), object)
 
 
 def too_many_cells(grid: Grid, row_number: int) -> InputError:

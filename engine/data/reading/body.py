@@ -38,7 +38,7 @@ def read_body(
     progress: Progress,
 ) -> Body:
     decimal = settle_decimal(grid, structure, options, account, progress)
-    stamps = {column: StampReader() for column in structure.stamp_columns()}
+    stamps = {column: StampReader() for column in structure.stamp_columns}
     labels = _tag_columns(headings, options)
     others = {
         column: ColumnReader(grid.source, decimal, column in labels)
@@ -73,8 +73,9 @@ def read_body(
 def _feed(
     readers: dict[int, StampReader | ColumnReader], block: list[Cells], update: Update, progress: Progress
 ) -> None:
+    progress(update)
     for column, cells in enumerate(block):
-        if cells.dtype == object or column == 0:
+        if cells.dtype == object:
             progress(update)
         readers[column].add(cells)
 

@@ -7,6 +7,7 @@ from engine.data.reading.dates import parse_stamp
 from engine.data.reading.numbers import Cell, number_readings
 from engine.data.reading.words import STATUS, SWITCH_STATES, UNIT, tidy
 
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _NUMBER_AND_REST = re.compile(r"([-+−]?[\d.,' ]*\d) ?([^\d.,' ].{0,15})")
 
 
@@ -19,7 +20,7 @@ class Kind(Enum):
 
 
 def kind_of(cell: Cell) -> Kind:
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or _PLAIN_NUMBER.fullmatch(cell):
         return Kind.NUMBER
     if not (text := tidy(cell)):
         return Kind.EMPTY

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from engine.data.reading.options import Ambiguous
 Codes = NDArray[np.int32]
 """For each row, its place in a list of words, or -1."""
 
-_SWAP_MARKS = str.maketrans(",.", ".,")
+_MOST_KNOWN_WORDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +119,15 @@ class ColumnReader:
         """The quick way, for numbers with the file's decimal mark and no thousands separator."""
         if self._as_labels:
             return np.full(len(cells), np.nan)
+        # A tag repeats its few status words. Without them, the strict conversion works and is far faster.
+        words = pd.Index(cells, object).isin(islice(self._vocabulary.codes, _MOST_KNOWN_WORDS))
+        cells = np.where(words, np.nan, cells)
         if self._decimal == ",":
-            cells = np.array([c.translate(_SWAP_MARKS) if isinstance(c, str) else c for c in cells], object)
-        return np.asarray(pd.to_numeric(cells, errors="coerce"), np.float64)
+            cells = np.array([_swapped(cell) if isinstance(cell, str) else cell for cell in cells], object)
+        try:
+            return cells.astype(np.float64)
+        except ValueError:
+            return np.asarray(pd.to_numeric(cells, errors="coerce"), np.float64)
 
     def _odd_cells(self, texts: list[str], uses: IntArray) -> tuple[list[float], list[int]]:
         parts = [
@@ -145,6 +152,11 @@ class ColumnReader:
         if self._decimal is None and mark == "," and "." not in self._marks_shown:
             raise Ambiguous(decimal_question(self._source, text))
         return readings[self._decimal or "."]
+
+
+def _swapped(text: str) -> str:
+    """A number with a decimal comma as Python reads it. One with a point is left to the careful way."""
+    return "?" if "." in text else text.replace(",", ".")
 
 
 def _with_unit(text: str) -> tuple[str, str, dict[str, float]]:

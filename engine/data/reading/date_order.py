@@ -59,9 +59,9 @@ def _most_plausible(
     account: Account,
 ) -> DateOrder:
     times = {order: _distinct_ms(column, order) for order in possible}
-    others = [order for order in possible if order != DateOrder.YMD]
+    others = [order for order in possible if order != DateOrder.YMD] or possible
     # Few write 24/03/14, so it must be the only reading in which days follow each other.
-    if DateOrder.YMD in possible:
+    if DateOrder.YMD in possible and len(times[DateOrder.YMD]):
         if all(np.ptp(times[order]) > 20 * np.ptp(times[DateOrder.YMD]) for order in others):
             return DateOrder.YMD
         if options.usual_date_order == DateOrder.YMD and len(telling) == 1:

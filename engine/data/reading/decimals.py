@@ -15,6 +15,7 @@ from engine.data.reading.options import Ambiguous, ImportOptions, Question
 from engine.data.reading.structure import Structure
 from engine.data.reading.text import TextGrid
 
+_SAMPLE_ROWS = 60
 _FEWEST_FIXED_CELLS = 20
 
 
@@ -22,11 +23,11 @@ def settle_decimal(
     grid: Grid, structure: Structure, options: ImportOptions, account: Account, progress: Progress
 ) -> str | None:
     """The decimal mark, or None where no number was seen to depend on it."""
-    stamps = structure.stamp_columns()
+    stamps = structure.stamp_columns
     columns = {
         column: [
             split_unit(cell.strip())[0]
-            for row in structure.head[structure.start :]
+            for row in structure.head[structure.start :][:_SAMPLE_ROWS]
             for cell in row[column : column + 1]
             if isinstance(cell, str)
         ]
@@ -65,7 +66,7 @@ def decimal_question(source: str, cell: str) -> Question:
 
 def _search_whole_file(grid: Grid, structure: Structure, progress: Progress) -> tuple[str | None, str | None]:
     """The mark that the first telling numbers have, and the first number that depends on it."""
-    stamps = structure.stamp_columns()
+    stamps = structure.stamp_columns
     doubtful = None
     for block in read_blocks(grid, structure.start, structure.width, stamps, None):
         for column, cells in enumerate(block):

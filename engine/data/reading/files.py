@@ -97,6 +97,7 @@ def _read_grid(grid: Grid, options: ImportOptions, account: Account, progress: P
         account.found = replace(account.found, encoding=grid.encoding, separator=grid.dialect.separator)
     else:
         account.found = replace(account.found, sheet=ALL_SHEETS if options.sheet == ALL_SHEETS else grid.name)
+    progress(Update(f"Looking at {account.file}", 0))
     account.head = first_rows(grid, options)
     check_size(grid.source, grid.height, max(map(len, account.head), default=0))
     structure = find_structure(grid.source, account.head, options)

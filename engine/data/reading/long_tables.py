@@ -52,7 +52,7 @@ def find_long_table(
         c for c in columns if holds_flags(c, beside_values=True) or c.index + 1 == options.quality_column
     ]
     texts = [column for column in columns if column not in flags and is_text(column)]
-    numeric = [c for c in columns if c not in (*flags, *texts) and (c.numbers().any() or c.words)]
+    numeric = [c for c in columns if c not in (*flags, *texts) and (c.words or c.numbers().any())]
     generic = [column for column in numeric if VALUE_NAME.fullmatch(column.heading.name)]
     keys = [column for column in texts if TAG_NAME.fullmatch(column.heading.name)][:1]
     if options.tag_column:
@@ -160,11 +160,10 @@ def _one_unit(units: RawColumn | None, rows: IntArray, tag: str, source: str) ->
 
 
 def _heading(table: LongTable, values: Heading, name: str, unit: str, description: str) -> Heading:
-    if len(table.values) > 1 or not (
-        TAG_NAME.fullmatch(table.keys[-1].heading.name)
-        or VALUE_NAME.fullmatch(values.name)
-        or not values.label
-    ):
+    names_a_boiler = GROUP_NAME.fullmatch(table.keys[-1].heading.name) and not VALUE_NAME.fullmatch(
+        values.name
+    )
+    if len(table.values) > 1 or names_a_boiler:
         name = f"{name} {values.name}"
     bare, bracketed = split_name(name)
     return Heading(bare, name, unit or bracketed or values.unit, description)

@@ -48,9 +48,7 @@ def parse_number(text: Cell, decimal: str | None = None, *, fractions: bool = Fa
     if len(set(readings.values())) < 2:
         return next(iter(readings.values()), None)
     if decimal is None and "," in text:
-        raise InputError(
-            f"'{text.strip()}' could be {readings[',']:g} or {readings['.']:g}. Write it as one of these."
-        )
+        raise doubtful_number(text)
     return readings[decimal or "."]
 
 
@@ -83,3 +81,10 @@ def evident_decimal(cells: Iterable[Cell]) -> str | None:
 def is_doubtful(cell: Cell) -> bool:
     """Whether the cell's mark could be a decimal mark or a thousands separator, as in '1,234'."""
     return isinstance(cell, str) and len(set(number_readings(cell).values())) == 2
+
+
+def doubtful_number(text: str) -> InputError:
+    small, large = sorted(number_readings(text).values(), key=abs)
+    return InputError(
+        f"'{text.strip()}' could be {small:g} or {large:g}. Write it as {text.strip()}0 or as {large:g}."
+    )

@@ -1,7 +1,7 @@
 """A trial import for the window: the file's first rows, the guesses, and the result or what prevents one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.core.errors import InputError
@@ -16,12 +16,12 @@ from engine.data.reading.summary import Import
 class Preview:
     """`rows` and `found` are those of `file`: the first file, or the one that has the `problem`."""
 
-    file: str
-    sheets: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-    found: ImportOptions
-    imported: Import | None
-    problem: InputError | None
+    file: str = ""
+    sheets: tuple[str, ...] = ()
+    rows: tuple[tuple[str, ...], ...] = ()
+    found: ImportOptions = field(default_factory=ImportOptions)
+    imported: Import | None = None
+    problem: InputError | None = None
 
 
 def preview_files(paths: Sequence[Path], options: ImportOptions, progress: Progress) -> Preview:

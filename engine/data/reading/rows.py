@@ -74,7 +74,8 @@ def _repeated_headers(
             own += repeats
             names += column.says(labels.__contains__)
             strange += column.filled() & ~repeats
-    if (other := np.flatnonzero(candidates & ~numbers & (names >= 2) & (strange > 0))).size:
+    like_a_header = (names >= 2) | ((own > 0) & (names + strange == len(labels)))
+    if (other := np.flatnonzero(candidates & ~numbers & like_a_header & (names > 0) & (strange > 0))).size:
         raise InputError(
             f"Row {first_row + other[0]:,} of {account.source} begins another table, with other columns. "
             "Save each table as a file of its own, and import them together."
@@ -110,7 +111,7 @@ def _notes(columns: list[RawColumn], numbers: BoolArray) -> BoolArray:
         return remarks
     others = _any([column.filled() for column in columns[1:]] or [np.ones_like(numbers)])
     lone = remarks & ~others & ~numbers
-    if 2 * columns[0].numbers().sum() < len(numbers) or len(columns) == 1:
+    if not columns[0].numbers().any() or len(columns) == 1:
         return lone
     complete = _any([columns[0].numbers(), columns[-1].numbers() & (len(columns) > 2)])
     remarks[: np.flatnonzero(complete).max()] = False

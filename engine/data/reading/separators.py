@@ -52,7 +52,12 @@ def find_dialect(lines: list[str], separator: str | None = None) -> Dialect:
         2 * sum(dialect.separator in line for line in lines) > len(lines) for dialect in candidates[:-1]
     ):
         candidates += [dialect for dialect in spaced if _holds_values(dialect, lines)]
-    if len(lines) > 1 and "," not in lines[0] and all(kind_of(line) is Kind.NUMBER for line in lines[1:]):
+    alone = (Kind.NUMBER, Kind.STATUS)
+    if (
+        len(lines) > 1
+        and re.fullmatch(r"[^,;|\t]*", lines[0])
+        and all(kind_of(line) in alone and "\t" not in line for line in lines[1:])
+    ):
         return Dialect(";")  # One column, whose commas are within numbers.
     return max(candidates, key=lambda dialect: _merit(dialect, lines), default=Dialect(","))
 
@@ -68,7 +73,9 @@ def _merit(dialect: Dialect, lines: list[str]) -> float:
 
 def _holds_values(dialect: Dialect, lines: list[str]) -> bool:
     rows = list(dialect.split(lines[-20:]))
-    return 2 * sum(len(row) > 1 for row in rows) > len(rows) and _value_share(rows) >= 0.4
+    still_joined = sum(any("," in cell and kind_of(cell) is Kind.TEXT for cell in row) for row in rows)
+    split = sum(len(row) > 1 for row in rows)
+    return 2 * split > len(rows) > 2 * still_joined and _value_share(rows) >= 0.4
 
 
 def _value_share(rows: list[list[str]]) -> float:

@@ -31,17 +31,15 @@ def choose_grids(grids: Sequence[Grid], options: ImportOptions, account: Account
     def size(sheet: SheetGrid) -> float:
         table = tables[sheet]
         numbers = table.count(Kind.NUMBER) * sheet.height / len(table.head)
-        return numbers * (10 if table.stamp_columns() else 1)
+        return numbers * (10 if table.stamp_columns else 1)
 
     best = max(tables, key=size)
-    timed = bool(tables[best].stamp_columns())
+    timed = bool(tables[best].stamp_columns)
     names = {sheet: _names(table, options) for sheet, table in tables.items()}
     # A summary sheet has the same names, but no clock or far fewer rows.
     alike = [s for s in tables if names[s] == names[best] and size(s) > size(best) / (10 if timed else 3)]
     if options.sheet == ALL_SHEETS:
-        chosen = [
-            s for s in tables if (bool(tables[s].stamp_columns()) if timed else names[s] == names[best])
-        ]
+        chosen = [s for s in tables if (bool(tables[s].stamp_columns) if timed else names[s] == names[best])]
     elif len(alike) > 1:
         account.head = tables[best].head
         answers = {sheet.name: f"only '{sheet.name}'" for sheet in alike[:_MOST_ANSWERS]}

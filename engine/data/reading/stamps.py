@@ -50,8 +50,10 @@ class StampReader:
 
     def add(self, cells: Cells) -> None:
         """A year has few dates and few times of day, so each is cut out and parsed once."""
-        texts = [cell if isinstance(cell, str) else _from_number(cell) for cell in cells.tolist()]
-        cuts = [max(text.find(":") - 2, 0) for text in texts]
+        texts = cells.tolist()
+        if pd.api.types.infer_dtype(cells, skipna=False) != "string":
+            texts = [cell if isinstance(cell, str) else _from_number(cell) for cell in texts]
+        cuts = [text.find(":") - 2 for text in texts]
         parts = self._parse([text[cut:] for text, cut in zip(texts, cuts, strict=True)], whole=False)
         dates = self._parse([text[:cut] for text, cut in zip(texts, cuts, strict=True)], whole=False)
         joined = (dates[:, _DAY] >= 0) & (dates[:, _MS] < 0) & (parts[:, _DAY] < 0) & (parts[:, _MS] >= 0)

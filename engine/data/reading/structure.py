@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from engine.core.errors import InputError
 from engine.data.reading.cells import Kind, kind_of, text_of
@@ -30,9 +31,11 @@ class Structure:
         kinds = Counter(row[column] for row in self.kinds[self.start :])
         return kinds[kind] / max(kinds.total() - kinds[Kind.EMPTY] - kinds[Kind.STATUS], 1)
 
+    @cached_property
     def stamp_columns(self) -> list[int]:
         return [column for column in range(self.width) if self.share(column, Kind.STAMP) > 0.4]
 
+    @cached_property
     def used_columns(self) -> list[int]:
         rows = self.kinds[self.start :]
         return [column for column in range(self.width) if any(row[column] is not Kind.EMPTY for row in rows)]

@@ -5,7 +5,6 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 from engine.core.errors import InputError
@@ -14,7 +13,7 @@ from engine.data.dataset import name_key
 from engine.data.reading.cells import Kind, kind_of, split_unit, text_of
 from engine.data.reading.grids import Grid, candidates, explained, open_grids
 from engine.data.reading.limits import MAX_TABLE_CELLS, check_size
-from engine.data.reading.numbers import Cell, evident_decimal, parse_number
+from engine.data.reading.numbers import Cell, doubtful_number, evident_decimal, is_doubtful, parse_number
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.separators import find_dialect
 from engine.data.reading.text import TextGrid
@@ -40,6 +39,7 @@ class Table:
     cells: tuple[tuple[Cell, ...], ...]
     row_numbers: tuple[int, ...]
     column_letters: tuple[str, ...]
+    separator: str | None
     decimal: str | None
     notes: tuple[str, ...]
 
@@ -53,6 +53,9 @@ class Table:
         cell = self.cells[row][column]
         try:
             bare = split_unit(self.rows[row][column])[0] if isinstance(cell, str) else cell
+            # Semicolons are written where the point separates thousands.
+            if self.separator == ";" and not self.decimal and is_doubtful(bare):
+                raise doubtful_number(str(bare))
             return parse_number(bare, self.decimal, fractions=fractions)
         except InputError as error:
             raise InputError(f"In {self.where(row, column)}, {error}") from error
@@ -77,9 +80,8 @@ def read_table(
         raise InputError(f"'{path.name}' is empty.")
     wanted = {name_key(name) for name in expect}
     grid, rows = max(sheets, key=lambda sheet: _appeal(sheet[1], wanted))
-    # Where commas separate the columns, the decimal mark is the point.
-    usual = "." if isinstance(grid, TextGrid) and grid.dialect.separator == "," else None
-    return _table(grid.source, rows, options, wanted, header, usual)
+    separator = grid.dialect.separator if isinstance(grid, TextGrid) else None
+    return _table(grid.source, rows, options, wanted, header, separator)
 
 
 def pasted_table(text: str, *, expect: Sequence[str] = (), header: bool = True) -> Table:
@@ -141,12 +143,14 @@ def _header_index(rows: list[list[Cell]], wanted: set[str], header: bool) -> int
     # A matrix has an empty corner, and a list without a header may have gaps anywhere.
     needed = min(max(width - 1, 2) if header else 2, fullest)
     spanning = [index for index in top if _fill(rows[index]) >= needed]
-    for index, below in pairwise(spanning):
-        # Export details and group names are narrower than the names that follow them.
-        names_follow = all(kind_of(cell) in (Kind.TEXT, Kind.EMPTY) for cell in rows[below])
-        if not (header and names_follow and _fill(rows[below]) > _fill(rows[index])):
-            return index
-    return spanning[-1]
+    if header and needed == 2 == _fill(rows[spanning[0]]):
+        # Above a table of three columns, details such as 'Year, 2024' seem to span it.
+        wider = next((index for index in spanning if _fill(rows[index]) > 2), spanning[0])
+        if rows[spanning[0]][0] != "" and all(
+            kind_of(cell) in (Kind.TEXT, Kind.EMPTY) for cell in rows[wider]
+        ):
+            return wider
+    return spanning[0]
 
 
 def _table(
@@ -155,7 +159,7 @@ def _table(
     options: ImportOptions,
     wanted: set[str],
     header: bool,
-    usual: str | None,
+    separator: str | None,
 ) -> Table:
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
@@ -173,6 +177,7 @@ def _table(
     kept = [number for number, row in texts.items() if row not in (names, blank) and row[0] != "```"]
     units = texts[kept.pop(0)] if header and len(kept) > 1 and _is_unit_row(texts[kept[0]]) else blank
     titles = sum(1 for row in rows[:top] if _fill(row))
+    decimal = options.decimal or evident_decimal(cell for number in kept for cell in cells[number])
     return Table(
         source,
         names,
@@ -181,7 +186,9 @@ def _table(
         tuple(cells[number] for number in kept),
         tuple(kept),
         tuple(map(column_letter, columns)),
-        options.decimal or evident_decimal(cell for number in kept for cell in cells[number]) or usual,
+        separator,
+        # Where commas separate the columns, the decimal mark is the point.
+        decimal or ("." if separator == "," else None),
         (f"Skipped {counted(titles, 'row')} above the table in {source}.",) if titles else (),
     )
 

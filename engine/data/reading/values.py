@@ -15,12 +15,13 @@ _MOST_REASONS = 20
 
 def is_text(column: RawColumn) -> bool:
     """Whether the column holds labels or remarks, rather than a tag that may have failed throughout."""
-    words = column.word_counts()
+    if not (words := column.word_counts()):
+        return False
     numbers = int(column.numbers().sum())
     plain = {word: count for word, count in words.items() if not _is_reading(word)}
     others = sum(words.values()) - sum(plain.values())
     if numbers == 0:
-        return sum(plain.values()) > others
+        return sum(plain.values()) >= max(others, 1)
     # An analyser can show one unknown word for weeks, but not many different ones.
     return len(plain) > _MOST_REASONS and sum(plain.values()) > 4 * numbers
 

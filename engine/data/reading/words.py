@@ -56,6 +56,10 @@ GROUP_NAME = _any_of(r"(unit|boiler|plant|facility|device|stack)[ _]?(id|no\.?|n
 FLAG_SUFFIX = _any_of(
     r"(data|opc)?[ _]?(quality|qualität)([ _]?(code|flag))?|valid(ity)?|flag|qc|质量码?|品质"
 )
+CLOCK_NAME = _any_of(
+    r"(date|time|stamp|datum|uhrzeit|zeit|stempel|fecha|hora|heure|local|utc|日期|时间|дата|время|[-_/&() ])+"
+)
+DETAIL = _any_of(r".*[:：]|(report|export|created|generated|printed|source|period|title|site|time ?zone).*")
 HOUR_NAME = _any_of(r"(op[ _])?hour|hr|stunde|小?时")
 CALENDAR_NAMES = tuple(
     _any_of(pattern)

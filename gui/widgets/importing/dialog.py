@@ -38,7 +38,7 @@ from gui.widgets.table import Table
 from gui.workspace import Workspace
 
 _SIZE = (1180, 660)
-_FORM_WIDTH = 330
+_FORM_WIDTH = 310
 
 
 class ImportDialog(QDialog):
@@ -69,6 +69,7 @@ class ImportDialog(QDialog):
         self.import_button = make_primary(button("Import", "Take the data as it is shown.", self._accept))
         self._reset = button("Guess again", "Forget every choice, and read the files afresh.", self._guess)
         self._lay_out()
+        self.form.show_options(options, Preview(), len(paths) > 1)
         self._read()
 
     @property
@@ -83,7 +84,8 @@ class ImportDialog(QDialog):
         super().done(result)
 
     def _lay_out(self) -> None:
-        settings = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        settings = QScrollArea(widgetResizable=True)
+        settings.setFrameShape(QFrame.Shape.NoFrame)
         settings.setWidget(column(self.form, None))
         settings.setFixedWidth(_FORM_WIDTH)
         settings.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -98,6 +100,7 @@ class ImportDialog(QDialog):
         for place, widget in enumerate((self.headline, self.banner, self.answers, tables)):
             grid.addWidget(widget, place, 1)
         grid.setRowStretch(3, 1)
+        grid.setColumnStretch(1, 1)
         grid.addWidget(row(self._reset, None), 4, 0)
         bottom = QHBoxLayout()
         bottom.addWidget(column(self.job_bar), 1)

@@ -5,6 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
 
+from engine.core.text import with_unit
 from engine.data.reading.durations import format_duration
 from engine.data.reading.options import ALL_SHEETS, DateOrder, ImportOptions, Join, Layout
 from engine.data.reading.preview import Preview
@@ -58,8 +59,7 @@ _FIELDS = {
         "quality_column": ("Quality", "The historian's flags. A value with a bad flag becomes missing."),
     },
 }
-_ROWS_OFFERED = 100
-_CAPTION_LENGTH = 40
+_COLUMNS_OFFERED = 300
 
 
 class ImportForm(Form):
@@ -84,13 +84,11 @@ class ImportForm(Form):
         found = preview.found
         for field, offered in _offers(preview).items():
             guess, chosen = getattr(found, field), getattr(options, field)
-            automatic = "Automatic"
-            if chosen is None and guess is not None:
-                automatic = f"Auto: {offered.get(guess, str(guess))}"
+            guessed = chosen is None and guess is not None
+            entries = {None: f"Auto: {offered.get(guess, guess)}" if guessed else "Automatic", **offered}
+            entries.setdefault(chosen, str(chosen))
             choice = self._choices[field]
-            choice.offer(
-                {None: automatic, **offered} | {chosen: offered.get(chosen, str(chosen))} | {None: automatic}
-            )
+            choice.offer(entries)
             choice.display(chosen)
         self._flags.setPlaceholderText(f"Auto: {found.good_quality or 'none'}")
         _show_text(self._flags, options.good_quality or "")
@@ -118,14 +116,11 @@ def _show_text(field: QLineEdit, text: str) -> None:
 
 
 def _offers(preview: Preview) -> dict[str, Mapping[Any, str]]:
-    found = preview.found
-    shown = enumerate(preview.rows[: max(_ROWS_OFFERED, found.first_data_row or 0)], 1)
-    rows = {number: _captioned(f"Row {number}", ", ".join(filter(None, row[:6]))) for number, row in shown}
-    width = max(map(len, preview.rows), default=0)
-    names = preview.rows[found.header_row - 1] if found.header_row else ()
+    rows = {number: f"Row {number}" for number in range(1, len(preview.rows) + 1)}
+    names = preview.rows[preview.found.header_row - 1] if preview.found.header_row else ()
     columns = {
-        column + 1: _captioned(column_letter(column), "".join(names[column : column + 1]))
-        for column in range(width)
+        column + 1: with_unit(column_letter(column), "".join(names[column : column + 1]))
+        for column in range(min(max(map(len, preview.rows), default=0), _COLUMNS_OFFERED))
     }
     return {
         "sheet": {**{name: name for name in preview.sheets}, ALL_SHEETS: "All that hold data"},
@@ -134,13 +129,13 @@ def _offers(preview: Preview) -> dict[str, Mapping[Any, str]]:
         "decimal": _DECIMALS,
         "date_order": _DATE_ORDERS,
         "join": _JOINS,
-        "layout": _LAYOUTS,
+        "header_row": {0: "None", **rows},
+        "unit_row": {0: "None", **rows},
+        "description_row": {0: "None", **rows},
         "first_data_row": rows,
-        **dict.fromkeys(("header_row", "unit_row", "description_row"), {0: "None", **rows}),
-        **dict.fromkeys(("time_column", "quality_column"), {0: "None", **columns}),
-        **dict.fromkeys(("tag_column", "value_column"), columns),
+        "layout": _LAYOUTS,
+        "time_column": {0: "None", **columns},
+        "tag_column": columns,
+        "value_column": columns,
+        "quality_column": {0: "None", **columns},
     }
-
-
-def _captioned(place: str, contents: str) -> str:
-    return f"{place} ({contents[:_CAPTION_LENGTH]})" if contents else place
