@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication
 
 from engine.core.progress import Update
@@ -31,6 +32,7 @@ from gui.workspaces.greybox.physics import PhysicsPage
 from gui.workspaces.greybox.reading import EquationPage
 from gui.workspaces.greybox.settings import add_settings
 
+_REDRAW_MS = 200
 _EVOLVE = "Evolve an equation"
 _HINT = f"Press '{_EVOLVE}'. To add a term of your own or require a sign first, open the Physics page."
 
@@ -40,6 +42,10 @@ class GreyboxTab(Workspace):
         super().__init__(document, jobs)
         self._viewed: tuple[Evolution, int] | None = None
         self._live: Checkpoint | None = None
+        self._live_unit = ""
+        # Generations can come faster than they can be drawn, and Stop would then wait behind them.
+        self._redraw = QTimer(self, singleShot=True, interval=_REDRAW_MS)
+        self._redraw.timeout.connect(self._show_live)
         self.target = self.form.add(Choice({}), "Explain", "The measured tag that the equation is for.")
         self.target.chosen.connect(self.update_view)
         add_settings(self.form)
@@ -86,7 +92,7 @@ class GreyboxTab(Workspace):
         if self.pages.currentWidget() is self.physics:
             self._show_physics()
         elif self.pages.currentWidget() is self.evolution and self.job_running:
-            self.evolution.show_search(self._live, self.project.plant.recipe.tag(self.target.value).unit)
+            self._show_live()
         elif model is None:
             self.equation.show_nothing(_HINT)
             self.evolution.show_search(None, "")
@@ -168,6 +174,10 @@ class GreyboxTab(Workspace):
         else:
             self.fit.show_model(model)
 
+    def _show_live(self) -> None:
+        if self.job_running:
+            self.evolution.show_search(self._live, self._live_unit)
+
     def _show_physics(self) -> None:
         plant, target, settings = self.project.plant, self.target.value, self.project.study.greybox_settings
         self.physics.show_settings(settings, target, plant.recipe.inputs)
@@ -211,7 +221,8 @@ class GreyboxTab(Workspace):
         def updated(update: Update) -> None:
             if isinstance(update.detail, Checkpoint):
                 self._live = update.detail
-                self.evolution.show_search(self._live, plant.recipe.tag(target).unit)
+                if not self._redraw.isActive():
+                    self._redraw.start()
 
         def done(model: TrainedModel) -> None:
             self.pages.setCurrentWidget(self.equation)
@@ -231,7 +242,7 @@ class GreyboxTab(Workspace):
 
         job = partial(train, start=start)
         self.run(action, job, plant, target, settings, done=done, updated=updated, stopped=keep_best)
-        self._live = start
+        self._live, self._live_unit = start, plant.recipe.tag(target).unit
         if start is None or start.generations < settings.generations:
             self.pages.setCurrentWidget(self.evolution)
         self.update_view()
