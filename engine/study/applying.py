@@ -97,14 +97,12 @@ def apply_model(
     known = np.searchsorted(timeline.last_raw, use.readable(timeline.first_raw))
     distance = model.envelope.distance(signals.inputs)
     predicted, widths = _run(model, signals, use, known, widened(model.half_width, distance), progress)
-    if np.nanmin(model.signals.target) >= 0 and model.target_tag.quantity.is_emission:
-        predicted = predicted.clip(0)
-        low = (predicted - widths).clip(0)
-    else:
-        low = predicted - widths
+    floor = np.minimum(predicted, 0) if model.target_tag.quantity.is_emission else -np.inf
+    low = np.maximum(predicted - widths, floor)
     predicted, low, high = (values[timeline.row_of] for values in (predicted, low, predicted + widths))
     status = _status(model, prepared, signals, distance, use)
-    return Prediction(dataset.time, prepared.cleaned(model.target).values, predicted, low, high, status)
+    measured = np.where(prepared.raw_excluded, np.nan, prepared.cleaned(model.target).values)
+    return Prediction(dataset.time, measured, predicted, low, high, status)
 
 
 def _run(

@@ -1,15 +1,13 @@
 """Trying the kinds that suit the data, and choosing among them without the test rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update, portion
 from engine.data.plant import PlantData
-from engine.evaluation.contrast import contrast
 from engine.greybox.settings import GreyboxSettings
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings
+from engine.study.choosing import choose, shows_dynamics
 from engine.study.study import Contest
 from engine.study.trained import Settings, TrainedModel
 from engine.study.training import task_of, train, train_on
@@ -21,7 +19,6 @@ _EFFORT = {
     Kind.NARX: 0.2,
     Kind.RECURRENT: 0.25,
 }
-_NEGLIGIBLE_GAIN = 0.01
 
 
 def _settings_for(kind: Kind, networks: NetworkSettings, greybox: GreyboxSettings) -> Settings:
@@ -58,15 +55,12 @@ def train_best(
     greybox: GreyboxSettings,
     progress: Progress,
 ) -> Contest:
-    """Train each suitable kind, and say which validates best.
-
-    The kinds that read their own past suit the data only where the past has helped the linear model.
-    """
+    """Train each suitable kind, and say which validates best."""
     task = task_of(plant, target, progress)
     models: list[TrainedModel] = []
     done = 0.0
     for kind, effort in _EFFORT.items():
-        if kind in (Kind.NARX, Kind.RECURRENT) and models[0].assessed.memory == 0:
+        if kind in (Kind.NARX, Kind.RECURRENT) and not shows_dynamics(models[0]):
             continue
         reporting = _named(portion(progress, done, done + effort), kind)
         model = train_on(task, _settings_for(kind, networks, greybox), reporting)
@@ -75,32 +69,6 @@ def train_best(
         if model.kind is kind:
             models.append(model)
     return Contest(tuple(models), *choose(models))
-
-
-def choose(models: Sequence[TrainedModel]) -> tuple[int, str]:
-    """The position of the model to keep, and the reason. The linear model comes first in `models`.
-
-    The lowest of several noisy errors is often luck. So the feedforward committee, which varies least
-    between periods and cannot run away, holds its place until another kind clearly beats it.
-    """
-    stable = [model for model in models if model.instability is None]
-    holder = next((model for model in stable if model.kind is Kind.FEEDFORWARD), stable[0])
-    contrasts = [(contrast(_residuals(holder), _residuals(model)), model) for model in stable]
-    gain, winner = max(
-        ((found.gain, model) for found, model in contrasts if found.clear),
-        key=lambda pair: pair[0],
-        default=(0.0, holder),
-    )
-    if contrast(_residuals(stable[0]), _residuals(winner)).gain < _NEGLIGIBLE_GAIN and winner is holder:
-        return models.index(stable[0]), "No other kind validates clearly better than the linear model."
-    if winner is holder:
-        return models.index(holder), "No other kind validates clearly better than the feedforward network."
-    reason = f"{winner.kind.label} validates {gain:.0%} better than the {holder.kind.value} model."
-    return models.index(winner), reason
-
-
-def _residuals(model: TrainedModel) -> FloatArray:
-    return model.held_out_residuals[: model.periods.test_start]
 
 
 def _named(progress: Progress, kind: Kind) -> Progress:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import FloatArray
+from engine.data.relations import correlation_matrix
 from engine.data.tags import Quantity, Tag
 from engine.data.units import ppm_per_unit
 from engine.evaluation.acceptance import Acceptance, check_acceptance
@@ -46,18 +46,18 @@ def influences(model: TrainedModel) -> list[Influence]:
 
 
 def load_column(model: TrainedModel) -> int:
-    """The input that tells the load or, where none does, the most important one."""
+    """The input that tells the load or, where none does, the one that moves most closely with the target."""
     quantities = [tag.quantity for tag in model.input_tags]
     for quantity in (Quantity.LOAD, Quantity.COAL_FLOW):
         if quantity in quantities:
             return quantities.index(quantity)
-    points = operating_points(model.assessed, model.signals.inputs)
-    return int(np.argmax(importance(model.assessed, points)))
+    with_target = correlation_matrix([model.signals.target, *model.signals.inputs.T])[0, 1:]
+    return int(np.argmax(np.nan_to_num(np.abs(with_target))))
 
 
 def acceptance_of(model: TrainedModel, load: int) -> Acceptance:
     """The acceptance check on the test period's free run, across the range of the input in column `load`."""
     found, tag = model.assessment, model.target_tag
-    levels: FloatArray = model.signals.inputs[found.test, load]
+    levels = model.signals.inputs[found.test, load]
     to_ppm = ppm_per_unit(tag.unit, tag.quantity)
     return check_acceptance(found.measured[found.test], found.predicted[found.test], levels, to_ppm)

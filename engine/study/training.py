@@ -12,12 +12,10 @@ from engine.data.signals import Periods, Signals
 from engine.evaluation.assessment import assess
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width
-from engine.greybox import training as greybox
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint
 from engine.models.model import Model
 from engine.models.stability import instability
-from engine.networks import training as networks
 from engine.networks.fit import NetworkFit
 from engine.networks.network import Network
 from engine.networks.settings import NetworkSettings
@@ -69,12 +67,7 @@ def train_on(
 ) -> TrainedModel:
     began = perf_counter()
     plant, signals, periods = task.plant, task.signals, task.periods
-    searching = portion(progress, 0, _SEARCH_SHARE)
-    fit: Fit
-    if isinstance(settings, NetworkSettings):
-        fit = networks.search(task.seen, periods.validation_start, settings, searching)
-    else:
-        fit = greybox.search(task.seen, periods.validation_start, settings, searching, start)
+    fit = _search(task, settings, portion(progress, 0, _SEARCH_SHARE), start)
     progress(Update("Running on the test period", _SEARCH_SHARE))
     assessment = assess(fit.search, signals, periods)
     delivered, notes = _deliver(fit, signals, portion(progress, _SEARCH_SHARE, 1))
@@ -97,9 +90,22 @@ def train_on(
     )
 
 
+def _search(task: Task, settings: Settings, progress: Progress, start: Checkpoint | None) -> Fit:
+    # The searches bring scipy with them. The window only names this module's functions as jobs.
+    from engine.greybox import training as greybox
+    from engine.networks import training as networks
+
+    if isinstance(settings, NetworkSettings):
+        return networks.search(task.seen, task.periods.validation_start, settings, progress)
+    return greybox.search(task.seen, task.periods.validation_start, settings, progress, start)
+
+
 def _deliver(
     fit: Fit, signals: Signals, progress: Progress
 ) -> tuple[Model[Network] | Model[Equation], tuple[str, ...]]:
+    from engine.greybox import training as greybox
+    from engine.networks import training as networks
+
     refitted: Model[Network] | Model[Equation]
     if isinstance(fit, NetworkFit):
         refitted = networks.refit(fit, signals, progress)

@@ -7,7 +7,8 @@ from engine.core.errors import InputError
 from engine.core.progress import silent
 from engine.models.model import Kind
 from engine.models.running import free_run
-from engine.study.best import choose, train_best
+from engine.study.best import train_best
+from engine.study.choosing import choose
 from engine.study.comparison import compare
 from engine.study.diagnosis import influences
 from engine.study.verdict import comparison_verdict, warnings_of
@@ -82,6 +83,14 @@ def validating_with(kind, error, **changes):
 def test_the_clear_winner_is_chosen_and_a_tie_goes_to_the_linear_model(errors, winner):
     models = list(map(validating_with, (Kind.LINEAR, Kind.FEEDFORWARD, Kind.NARX), errors))
     assert models[choose(models)[0]].kind is winner
+
+
+@pytest.mark.parametrize(("misfit", "winner"), [(0, 1), (3, 0)])
+def test_winning_one_period_counts_only_if_the_rest_is_explained_as_well(misfit, winner):
+    holder, grey = validating_with(Kind.FEEDFORWARD, 3), validating_with(Kind.GREYBOX, 1)
+    grey.fit.search.held_out[: grey.periods.validation_start] = np.nan
+    fitted = replace(holder.assessment, predicted=holder.assessment.predicted + misfit)
+    assert choose([holder, replace(grey, assessment=fitted)])[0] == winner
 
 
 def test_an_unstable_model_wins_no_contest():
