@@ -14,6 +14,7 @@ from engine.models.model import Kind
 from engine.study.trained import TrainedModel
 
 _LINE = (Kind.LINEAR, Kind.FEEDFORWARD, Kind.RECURRENT, Kind.NARX, Kind.GREYBOX)
+_NEGLIGIBLE = 0.01
 _SLIGHT = 0.05
 
 
@@ -46,7 +47,7 @@ def _gain(holder: TrainedModel, challenger: TrainedModel) -> float:
     found = contrast(_held_out(holder), _held_out(challenger))
     # A network contains the linear model that it starts from, so a sizeable gain on it needs no more proof.
     sizeable = holder.kind is Kind.LINEAR and challenger.kind is not Kind.GREYBOX and found.gain > _SLIGHT
-    if not (found.clear or sizeable):
+    if found.gain < _NEGLIGIBLE or not (found.clear or sizeable):
         return 0.0
     # One period is a single draw of season and drift. Winning it counts only if the rest fits as well.
     one_period = np.isnan(_held_out(challenger)[: challenger.periods.validation_start]).all()
