@@ -15,12 +15,14 @@ from engine.data.new_file import prepare_new
 from engine.data.preparing import Prepared
 from engine.data.recipe import Fault
 from engine.data.signals import Signals
-from engine.data.tags import Role
+from engine.data.tags import Quantity
 from engine.data.timeline import has_time_axis, position_text, positions_of
 from engine.models.running import free_run
 from engine.study.trained import TrainedModel
 
 _STOPPED_SHARE = 0.05
+_POSITIONS = (Quantity.DAMPER, Quantity.OVERFIRE_AIR, Quantity.TILT)
+"""These rightly stand still once they are taken off automatic."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +65,8 @@ class Recording:
         for fault in (Fault.FROZEN, Fault.PURGE):
             found[cleaned.marks.get(fault, [])] = True
         # Cleaning looks for freezes in analysers only. A flow or a temperature can freeze too.
-        if (
-            tag.role is Role.DISTURBANCE
-            and not can_have(tag, Fault.FROZEN)
-            and (norms := prepared.norms(name))
-        ):
+        norms = prepared.norms(name)
+        if norms and tag.quantity not in _POSITIONS and not can_have(tag, Fault.FROZEN):
             values = cleaned.values
             readings = Readings(tag, values, norms, timeline.raw_restarts, timeline.raw_step_s)
             running = np.abs(values) > _STOPPED_SHARE * abs(norms.high)

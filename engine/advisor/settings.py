@@ -53,7 +53,7 @@ class AdvisorSettings:
     location: Location | None = None
     permit: float | None = None
     permit_minutes: float = 60.0
-    smallest_shift_percent: float = 5.0
+    smallest_shift_percent: float = 6.0
     replay: Period | None = None
     limits: dict[str, Limit] = field(default_factory=dict)
     o2_price: float = 0.25

@@ -15,6 +15,9 @@ from engine.data.tags import Quantity, Role, Tag
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
 
+FAR_OUTSIDE = 1.5
+"""One row in a hundred lies just outside the envelope by its construction. This distance is clear of it."""
+
 _WEATHER = (Quantity.AMBIENT_TEMPERATURE, Quantity.AMBIENT_PRESSURE, Quantity.HUMIDITY)
 _WEATHER_ALLOWANCE = 0.5
 _SKILL = 0.9
@@ -72,8 +75,8 @@ class Unit:
             )
         if not self.has_skill:
             warnings.append(
-                f"On unseen data '{self.nox.name}' is hardly better than the mean, so only large shifts can be "
-                "seen and no advice is given. Add inputs such as O2 and damper positions."
+                f"On unseen data '{self.nox.name}' is hardly better than the mean, so only large shifts "
+                "can be seen and no advice is given. Add inputs such as O2 and damper positions."
             )
         return tuple(warnings)
 

@@ -70,7 +70,7 @@ def best_cut(now):
 
 
 def judge_advice(case, seed):
-    """For each moment: the best cut, the true cut, the promised cut, a limit broken, the tied control moved."""
+    """By moment: the best, true and promised cut, the margin, a limit broken, the tied control moved."""
     simulation, evidence = week(seed), gather_evidence(case.unit, silent)
     positions, results = positions_of(simulation.dataset), []
     for row in np.linspace(300, len(positions) - 1, MOMENTS).astype(int):
@@ -135,12 +135,8 @@ def report(cases):
     advised = promised > 0
     gains = [rows[:, 1].sum() / rows[:, 0].sum() for rows in advice.values()]
     print(f"advice at {advised.sum()} of {len(cut)} moments; the best cut averages {best.mean():.1f} mg/Nm³")
-    print(
-        f"share of the best cut gained: {cut.sum() / best.sum():.0%} (seeds {min(gains):.0%} to {max(gains):.0%})"
-    )
-    print(
-        f"NOx raised: {np.sum(cut < 0)}; limits broken: {broken.sum():.0f}; tied control moved: {tied.sum():.0f}"
-    )
+    print(f"best cut gained: {cut.sum() / best.sum():.0%} (seeds {min(gains):.0%} to {max(gains):.0%})")
+    print(f"NOx raised: {np.sum(cut < 0)}; limits broken: {broken.sum():.0f}; tied moved: {tied.sum():.0f}")
     miss = np.abs(promised - cut)[advised]
     print(f"promised cut off the true one by {np.mean(miss / np.abs(cut[advised])):.0%} on average", end="; ")
     print(f"within its 90% margin at {np.mean(miss <= margin[advised]):.0%} of the moments")

@@ -52,8 +52,8 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
         return (
             f"'{target.name}' ran {abs(size):.0%} {'higher' if size > 0 else 'lower'} than "
             f"{'the settings explain' if from_model else 'before at like settings'} {when}: "
-            f"{amount(level, target)} against {amount(expected, target)} expected, where the model is usually "
-            f"within {usual:.0%}. Check the analyser's calibration, the fuel and the burners."
+            f"{amount(level, target)} against {amount(expected, target)} expected, where the model is "
+            f"usually within {usual:.0%}. Check the analyser's calibration, the fuel and the burners."
         )
 
     events, unexplained = [], []

@@ -5,20 +5,26 @@ import numpy as np
 from engine.advisor.monitoring.events import Episode, Event, EventKind
 from engine.advisor.monitoring.watch import QUIET, SHORT, Watch
 from engine.advisor.series import bridged_runs, evenly
+from engine.advisor.unit import FAR_OUTSIDE
 from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.text import figure
 
-FAR_OUTSIDE = 1.5
-"""One row in a hundred lies just outside the envelope by its construction, so only a clear distance counts."""
-
+_SO_FAR_THAT_IT_IS_NEWS = 3.0
 _ROWS_EXAMINED = 60
 
 
 def outside_events(watch: Watch, inputs: FloatArray, distance: FloatArray) -> list[Event]:
-    """One event for each input that is most to blame."""
+    """One event for each input that is most to blame.
+
+    Any week sets a small record or two. While the analyser bears the model out, that is no event.
+    """
+    recording, lasting = watch.recording, watch.lasting(distance)
+    holds = np.abs(watch.lasting(recording.signals.target - recording.expected)) <= watch.unit.nox.half_width
     by_column: dict[int, list[Episode]] = {}
-    for start, stop in bridged_runs(watch.lasting(distance) > FAR_OUTSIDE, QUIET):
+    for start, stop in bridged_runs(lasting > FAR_OUTSIDE, QUIET):
+        if holds[start:stop].mean() > 0.5 and np.nanmax(lasting[start:stop]) < _SO_FAR_THAT_IT_IS_NEWS:
+            continue
         episode = watch.in_rows(Episode(max(start - SHORT // 2, 0), stop))
         rows = episode.start + evenly(
             np.flatnonzero(distance[episode.start : episode.stop] > 1), _ROWS_EXAMINED
@@ -59,6 +65,6 @@ def _message(watch: Watch, column: int, value: float, when: str) -> str:
         else f"where the data spans {figure(low)} to {amount(high, tag, 4)}"
     )
     return (
-        f"The unit ran outside the model's experience {when}: '{tag.name}' was about {amount(value, tag, 4)}, "
-        f"{evidence}. Expected NOx is less sure then. If this is normal now, train again with this data."
+        f"The unit ran outside the model's experience {when}: '{tag.name}' was about "
+        f"{amount(value, tag, 4)}, {evidence}. If this is normal now, train again with this data."
     )

@@ -34,7 +34,7 @@ class Explanation:
 
 
 def explain_change(unit: Unit, monitoring: Monitoring, first: float, second: float) -> Explanation:
-    """Integrated gradients of the steady model along the straight line between the rows nearest two positions.
+    """Integrated gradients of the steady model on the straight line between the rows nearest two positions.
 
     The line keeps close to the data. Moving one input at a time would part coal from load, and ask the model
     about a boiler that it has never seen.
@@ -59,9 +59,7 @@ def explain_change(unit: Unit, monitoring: Monitoring, first: float, second: flo
     modelled, total = (
         float(np.diff(values[rows])[0]) for values in (monitoring.expected, monitoring.estimate)
     )
-    causes.append(
-        Cause("Still settling", "moves that had not yet worked through", modelled - float(sum(changes)))
-    )
+    causes.append(Cause("Still settling", "recent moves", modelled - float(sum(changes))))
     causes.append(Cause("Not explained", "fuel, the analyser and noise", total - modelled))
     times = [position_text(monitoring.positions[row], monitoring.time_axis) for row in rows]
     before, after = monitoring.estimate[rows]
@@ -88,12 +86,16 @@ def _parts(unit: Unit, start: FloatArray, end: FloatArray) -> list[tuple[str, st
         unit.of_quantity(Quantity.MILL),
     )
     firing = firing if len(firing) > 1 else []
-    parts = [(tag.label, detail(c), only([c])) for c, tag in enumerate(unit.tags) if c not in firing]
+    parts = [
+        (tag.description or tag.name, detail(c), only([c]))
+        for c, tag in enumerate(unit.tags)
+        if c not in firing
+    ]
     if firing:
         pattern = np.zeros(len(change))
         if len(mills) > 1 and start[mills].sum() > 0:
             pattern[mills] = end[mills] - start[mills] * end[mills].sum() / start[mills].sum()
-            parts.append(("Mill pattern", "the mills' shares of the coal", pattern))
+            parts.append(("Mill pattern", "shares of the coal", pattern))
         parts.append(
             ("Load and fuel", detail(firing[0] if unit.load is None else unit.load), only(firing) - pattern)
         )

@@ -69,8 +69,8 @@ class Disagreement:
 def disagreements(watch: Watch, inputs: FloatArray) -> list[Disagreement]:
     """Each input that the others predict well is compared with their prediction.
 
-    With P the inverse covariance, the error of input j is `(P x)ⱼ / Pⱼⱼ`. One bad sensor upsets the predictions
-    of its neighbours too, and the one to blame has the largest `(P x)ⱼ² / Pⱼⱼ` (Alcala and Qin 2009).
+    With P the inverse covariance, the error of input j is `(P x)ⱼ / Pⱼⱼ`. One bad sensor upsets its
+    neighbours' errors too. The one to blame, whose mending would explain most, has the top `(P x)ⱼ² / Pⱼⱼ`.
     """
     unit = watch.unit
     history = watch.blocks(unit.history)

@@ -1,8 +1,8 @@
 """Finding where NOx has left what the settings explain.
 
 The residual is that of the free run. A model that is corrected as measurements arrive would absorb the fault.
-Thresholds are multiples of what the same statistic did on held-out history, so a plant whose coal wanders gets
-wider ones.
+Thresholds are multiples of what the same statistic did on held-out history, so a plant whose coal wanders
+gets wider ones.
 """
 
 from dataclasses import dataclass
@@ -103,7 +103,8 @@ def _steps(residuals: FloatArray, threshold: float, levels: list[tuple[Episode, 
         base, side = bases[raised], np.sign(sizes[raised])
         earlier = [*steps, *(level for level, _ in levels)]
         ending = any(side * other.size < 0 and other.covers(raised, -SHORT, QUIET) for other in earlier)
-        if ending and abs(base + sizes[raised]) < abs(base) + threshold / 2:
+        # A step back to the model's level is the end of something, not a beginning.
+        if abs(base + sizes[raised]) < (abs(base) + threshold / 2 if ending else abs(base) / 2):
             continue
         size = side * max(side * median(residuals[raised : raised + SHORT] - base), threshold)
         share = (residuals - base) / size

@@ -35,8 +35,8 @@ class Outcome:
 class Advice:
     """`outcomes` begin with NOx, whose cut is good to `margin` either way with 90% confidence.
 
-    `tasks` are the moves, in order. `withheld` says why each other control stays, `step_tests` how to settle a
-    doubt, and `obstacle` why nothing is advised, if so. `efficiency` is in points gained, or NaN.
+    `tasks` are the moves, in order. `withheld` says why each other control stays, `step_tests` how to settle
+    a doubt, and `obstacle` why nothing is advised, if so. `efficiency` is in points gained, or NaN.
     """
 
     position: float
@@ -71,7 +71,7 @@ class Advice:
         if not self.tasks:
             return f"No move is advised. {self.obstacle}"
         share = f" ({self.cut / nox.now:.0%})" if nox.now > 0 else ""
-        price = "" if np.isnan(self.efficiency) else f" Efficiency changes by {self.efficiency:+.2f} points."
+        price = f" Efficiency changes by {self.efficiency:+.2f} points." * (abs(self.efficiency) >= 0.005)
         return (
             f"{counted(len(self.tasks), 'move')} should cut '{nox.tag.name}' from {figure(nox.now, 3)} to "
             f"{amount(nox.expected, nox.tag)}{share}, give or take {figure(self.margin, 2)}.{price}"

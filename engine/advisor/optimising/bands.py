@@ -68,7 +68,7 @@ class BandTable:
     def headers(self) -> list[str]:
         nox, *others = (with_unit(tag.description or tag.name, tag.unit) for tag in self.outputs)
         named = [with_unit(tag.description or tag.name, tag.unit) for tag in (self.load, *self.controls)]
-        return [*named, f"{nox}, usual", f"{nox}, best", *others, "Note"]
+        return [*named, f"{nox}, usual", f"{nox}, best", *others, *["Note"] * self._has_notes]
 
     @property
     def rows(self) -> list[list[str | float]]:
@@ -78,10 +78,14 @@ class BandTable:
                 f"{figure(band.low)} to {figure(band.high)}",
                 *("as usual" if np.isnan(value) else value for value in band.best),
                 *(float(f"{value:.3g}") for value in (band.nox_usual, *band.outputs)),
-                band.note,
+                *[band.note] * self._has_notes,
             ]
             for band in self.bands
         ]
+
+    @property
+    def _has_notes(self) -> bool:
+        return any(band.note for band in self.bands)
 
 
 def band_table(case: Case, progress: Progress = silent) -> BandTable:

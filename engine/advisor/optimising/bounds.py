@@ -23,7 +23,7 @@ _FEWEST_NEAR = 40
 
 @dataclass(frozen=True)
 class Guard:
-    """A constraint's `low` and `high` limits, and the narrower `floor` and `ceiling` that its model must keep."""
+    """A constraint's `low` and `high` limits, and the narrower `floor` and `ceiling` for its model."""
 
     low: float
     high: float

@@ -8,13 +8,13 @@ from engine.advisor.optimising.bounds import Bounds
 from engine.advisor.optimising.evidence import Evidence
 from engine.advisor.optimising.search import best_settings, judge
 from engine.advisor.optimising.surface import Surface
+from engine.advisor.unit import FAR_OUTSIDE
 from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import BoolArray, FloatArray
 
 _Z_90 = 1.645
 _AGREEING_SHARE = 0.75
 _NEGLIGIBLE_SHARE = 0.002
-_FAR_OUTSIDE = 1.5
 
 NO_SKILL = "The model is hardly better than the mean on unseen data, so it cannot say what a move would do."
 DISAGREEMENT = "The members of the model's committee disagree on whether moving it helps."
@@ -27,8 +27,8 @@ _OUTSIDE = "The unit is running outside the model's experience, so the effect of
 class Decision:
     """`settings` is NaN for each control that stays, and `reasons` says why it does, by its place.
 
-    `cut` is the expected fall of NOx, give or take `margin` with 90% confidence. `obstacle` is the reason that
-    holds for all controls, if nothing is advised.
+    `cut` is the expected fall of NOx, give or take `margin` with 90% confidence. `obstacle` is the reason
+    that holds for all controls, if nothing is advised.
     """
 
     settings: FloatArray
@@ -48,7 +48,7 @@ def withhold(evidence: Evidence, obstacle: str, reasons: dict[int, str] | None =
 def decide(evidence: Evidence, surface: Surface, bounds: Bounds, seed: int) -> Decision:
     if not evidence.unit.has_skill:
         return withhold(evidence, NO_SKILL)
-    if surface.distance(surface.unmoved[None])[0] > _FAR_OUTSIDE:
+    if surface.distance(surface.unmoved[None])[0] > FAR_OUTSIDE:
         return withhold(evidence, _OUTSIDE)
     places = range(len(evidence.controls))
     reasons = {place: _NO_ROOM for place in places if bounds.low[place] > bounds.high[place]}
@@ -102,7 +102,7 @@ def _disputed(surface: Surface, effects: FloatArray) -> BoolArray:
 def cut_of(evidence: Evidence, surface: Surface, settings: FloatArray) -> tuple[float, float]:
     """The fall of NOx, and the half-width of its 90% interval.
 
-    Its variance is that among the committee plus, for each control, that of its effect as the data bears it out.
+    Its variance is that among the committee plus, for each control, that of its effect in the data.
     """
     committee = evidence.unit.nox.delivered
     cuts = -np.diff(surface.members(np.vstack([surface.unmoved, settings])), axis=1)
@@ -148,4 +148,5 @@ def _breach(surface: Surface, bounds: Bounds, settings: FloatArray) -> str:
 def _infeasible(surface: Surface, bounds: Bounds, nearest: FloatArray) -> str:
     if not bounds.excess(surface.modelled(nearest[None])).any():
         return _OUTSIDE
-    return f"No settings that the data covers keep every limit. Even at the nearest, {_breach(surface, bounds, nearest)}"
+    breach = _breach(surface, bounds, nearest)
+    return f"No settings that the data covers keep every limit. Even at the nearest, {breach}"

@@ -132,7 +132,7 @@ def _dependence(unit: Unit, column: int, own: FloatArray, spread: float) -> str:
     closest = max(others, key=lambda other: closeness[other] + 0.05 * (other == unit.load))
     if closeness[closest] < 0.5:
         return "It has hardly moved on its own, so its effect cannot be told from that of the other inputs."
-    return f"It has only moved together with '{unit.tags[closest].name}', so its own effect cannot be told apart."
+    return f"It has only moved together with '{unit.tags[closest].name}', so its own effect is not known."
 
 
 def _effect_errors(unit: Unit, habits: Habits, number: int) -> FloatArray:

@@ -21,7 +21,7 @@ _STALE_S = 900.0
 
 @dataclass(frozen=True, eq=False)
 class Present:
-    """`obstacle` says why the readings cannot carry advice, or is empty. Without readings there is no surface."""
+    """`obstacle` says why the readings cannot carry advice, or is empty. A surface needs all readings."""
 
     position: float
     time_axis: bool

@@ -19,7 +19,7 @@ _COST_OF_MOVING = 0.002
 
 
 def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each candidate's modelled NOx, and how far it breaks the constraints and the envelope; 0 if not at all."""
+    """Each candidate's modelled NOx, and how far it breaks the constraints and the envelope, or 0."""
     modelled = surface.modelled(settings)
     outside = (surface.distance(settings) - 1).clip(0)
     return modelled[0].mean(axis=1), bounds.excess(modelled).sum(axis=0) + outside
@@ -28,7 +28,7 @@ def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[Float
 def best_settings(
     surface: Surface, bounds: Bounds, free: BoolArray, seed: int, fixed: FloatArray | None = None
 ) -> tuple[FloatArray, bool]:
-    """The best values of the `free` controls, and whether they keep every bound. Others stay, or are `fixed`."""
+    """The best values of the `free` controls, and whether they keep the bounds. Others stay or are `fixed`."""
     random = np.random.default_rng(seed)
     low, high, grain, present = (
         values[free] for values in (bounds.low, bounds.high, bounds.grain, surface.present)

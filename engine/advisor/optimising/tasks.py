@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
-from engine.advisor.optimising.bounds import Bounds, round_size
+from engine.advisor.optimising.bounds import Bounds, Guard, round_size
 from engine.advisor.optimising.evidence import FEWEST_TRIALS, Evidence
 from engine.advisor.optimising.surface import Surface
 from engine.advisor.series import rows_in
@@ -13,6 +14,7 @@ from engine.advisor.unit import Unit
 from engine.advisor.wording import amount, bounds_text, named, span_text
 from engine.core.arrays import FloatArray
 from engine.core.text import figure, listed
+from engine.data.tags import Tag
 from engine.evaluation.insight import operating_points, step_response
 
 TASK_HEADERS = ("Move", "Wait", "Expect", "Watch", "When to go back")
@@ -67,7 +69,7 @@ def step_test(evidence: Evidence, place: int) -> str:
     hold = span_text(max(3 * unit.block_rows, 2 * _settling_rows(unit, place)), unit.nox.step_s)
     return (
         f"At steady load, with the other controls held, set '{tag.name}' above and below its usual value by "
-        f"{move} in turn, for {hold} each, {FEWEST_TRIALS} times each way. Then add that data and train again."
+        f"{move} in turn, for {hold} each, {FEWEST_TRIALS} times each way. Then train again with that data."
     )
 
 
@@ -78,27 +80,13 @@ def _task(
     tag, target = unit.control_tags[place], unit.target
     start, end = float(surface.present[place]), float(after[place])
     (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after]))
-    back = amount(
-        round(start / round_size(bounds.grain[place] / 5)) * round_size(bounds.grain[place] / 5), tag, 4
-    )
-    watched = list(zip(unit.constraint_tags, bounds.guards, others, strict=True))
-    alarms = [
-        f"'{target.name}' settles above {amount(max(nox_before, nox_after) + 2 * evidence.noise, target)}"
-    ]
-    for output, guard, values in watched:
-        # While one move waits for the next, an output may still be on its way back to its limit.
-        margin = guard.spread / 4
-        low = guard.low if values[1] >= guard.low else values[1] - margin
-        high = guard.high if values[1] <= guard.high else values[1] + margin
-        sides = [("falls below", low), ("rises above", high)]
-        alarms += [
-            f"'{output.name}' {verb} {amount(at, output, 4)}" for verb, at in sides if math.isfinite(at)
-        ]
+    resolution = round_size(bounds.grain[place] / 5)
+    back = amount(round(start / resolution) * resolution, tag, 4)
+    watched = list(zip(unit.constraint_tags, bounds.guards, (values[1] for values in others), strict=True))
+    watch = listed((f"'{output.name}' about {amount(value, output)}" for output, _, value in watched), 20)
+    highest = max(nox_before, nox_after) + 2 * evidence.noise
+    alarms = [f"'{target.name}' settles above {amount(highest, target)}", *starmap(_alarm, watched)]
     expect = f"'{target.name}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
-    watch = [
-        f"'{output.name}' about {amount(values[1], output)} (limit: {bounds_text(guard.low, guard.high, output)})"
-        for output, guard, values in watched
-    ]
     return Task(
         tag.name,
         tag.unit,
@@ -106,12 +94,21 @@ def _task(
         end,
         move=f"{'Raise' if end > start else 'Lower'} {named(tag)} from {back} to {amount(end, tag, 4)}.",
         wait=span_text(_settling_rows(unit, place), unit.nox.step_s),
-        expect=expect + " This move makes room for the others." * bool(nox_after > nox_before),
-        watch=f"{listed(watch, 20)}."
-        if watch
-        else "CO, flame stability and steam temperature: none is modelled.",
-        go_back=f"Go back to {back} if {', or if '.join(alarms)}.",
+        expect=expect + " This move is for the limits' sake." * bool(nox_after > nox_before),
+        watch=f"{watch}." if watch else "CO, the flame and steam temperature: none is modelled.",
+        go_back=f"Go back to {back} if {', or '.join(alarms)}.",
     )
+
+
+def _alarm(output: Tag, guard: Guard, expected: float) -> str:
+    """While one move waits for the next, an output may still be on its way back inside its limits."""
+    low = guard.low if expected >= guard.low else expected - guard.spread / 4
+    high = guard.high if expected <= guard.high else expected + guard.spread / 4
+    if math.isinf(low):
+        return f"'{output.name}' rises above {amount(high, output, 4)}"
+    if math.isinf(high):
+        return f"'{output.name}' falls below {amount(low, output, 4)}"
+    return f"'{output.name}' leaves {bounds_text(low, high, output)}"
 
 
 def _settling_rows(unit: Unit, place: int) -> int:

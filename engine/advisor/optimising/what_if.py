@@ -16,7 +16,7 @@ from engine.core.progress import silent
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`outputs` begin with NOx. `beyond` marks those past their limits, and `outside` settings with no data."""
+    """`outputs` begin with NOx, and are `beyond` their limits or not. No data covers `outside` settings."""
 
     outputs: FloatArray
     beyond: BoolArray

@@ -97,8 +97,7 @@ class Proof:
 def prove(case: Case, progress: Progress = silent) -> Proof:
     """Each block after the change is paired with the blocks before it that had the nearest conditions.
 
-    The model only bridges what is left between their conditions (Abadie and Imbens 2011), so the change itself
-    is measured.
+    The model only bridges what is left between their conditions, so the change itself is measured.
     """
     unit, first, second = case.unit, case.settings.before, case.settings.after
     if first is None or second is None:
@@ -155,7 +154,7 @@ def _period_text(period: Period, record: Record) -> str:
 
 @dataclass(frozen=True, eq=False)
 class _Blocks:
-    """A period's block means. Residuals are of the free run, so that a lag behind a ramp is not among them."""
+    """A period's block means. Residuals are of the free run, so they hold no lag behind a ramp."""
 
     inputs: FloatArray
     residuals: FloatArray
@@ -203,7 +202,7 @@ def _error(terms: FloatArray, blocks: IntArray) -> float:
 
 
 def _drift(unit: Unit, before: _Blocks, after: _Blocks) -> float:
-    """How much the unexplained part of NOx has differed, in the history, between periods as far apart as these.
+    """How much unexplained NOx has differed, in the history, between periods as far apart as these.
 
     A new delivery of coal between two periods shows in the scatter of neither.
     """

@@ -40,15 +40,15 @@ class Savings:
             return f"Following the advice would have saved {saved}. {basis}"
         # Reagent goes with inlet less outlet NOx, and the outlet is held at its set-point.
         return (
-            f"Following the advice would have saved at least {self.share:.1%} of the SCR's reagent, by cutting "
-            f"{saved}, before the SCR. The stack would hardly have changed. {basis}"
+            f"Following the advice would have saved at least {self.share:.1%} of the SCR's reagent, by "
+            f"cutting {saved}, before the SCR. The stack would hardly have changed. {basis}"
         )
 
 
 def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     """Advise on moments spread evenly over the history. Withheld advice saves nothing.
 
-    Each moment counts by its load, as the flow of flue gas does. The model's errors are taken not to average out.
+    Each moment counts by its load, as the flow of flue gas does. The model's errors do not average out.
     """
     unit, settings = case.unit, case.settings
     check_limits(unit, settings)

@@ -123,7 +123,7 @@ class OptimisePage(Page):
                 [
                     "Efficiency (points)",
                     None,
-                    Cell(tried.efficiency, f"{tried.efficiency:+.2f}", bold=True),
+                    Cell(tried.efficiency, f"{tried.efficiency:+z.2f}", bold=True),
                     "",
                 ]
             )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.advisor.case import Case
 from engine.advisor.settings import AdvisorSettings
@@ -32,6 +32,13 @@ def bind_settings(tab: Workspace, form: Form) -> None:
         lambda project: project.advisor.settings,
         lambda project, settings: project.with_advisor(lambda state: replace(state, settings=settings)),
     )
+
+
+def inner_form() -> Form:
+    """A part of the settings that takes only the height it needs."""
+    form = Form()
+    form.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+    return form
 
 
 class TextTable(Table):
@@ -63,7 +70,7 @@ class TextTable(Table):
 
 
 class Page(QWidget):
-    """One of the advisor's jobs. Its `form` joins the settings, and `act` is the primary button, while in view."""
+    """While a page is in view, its `form` joins the settings, and `act` is the primary button."""
 
     action: ClassVar[str]
     action_tip: ClassVar[str]
@@ -72,7 +79,7 @@ class Page(QWidget):
 
     def __init__(self, tab: Workspace) -> None:
         super().__init__()
-        self.tab, self.form = tab, Form()
+        self.tab, self.form = tab, inner_form()
         bind_settings(tab, self.form)
         self.box = QVBoxLayout(self)
         self.box.setContentsMargins(6, 6, 6, 6)

@@ -38,6 +38,8 @@ class Sliders(QScrollArea):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setWidget(panel)
+        panel.setAutoFillBackground(False)
+        self.viewport().setAutoFillBackground(False)
         if what_if is None:
             return
         for place, tag in enumerate(what_if.surface.unit.control_tags):
@@ -51,6 +53,7 @@ class Sliders(QScrollArea):
             slider.valueChanged.connect(lambda stop, place=place: self._slid(place, stop))
             name, reading = label(tag.description or tag.name), label()
             name.setToolTip(plain_tip(tag.label))
+            name.setWordWrap(False)
             name.setMaximumWidth(_NAME_WIDTH)
             reading.setFixedWidth(_VALUE_WIDTH)
             for column, widget in enumerate((name, slider, reading)):

@@ -10,16 +10,15 @@ from engine.data.reading.summary import Import
 from engine.data.timeline import has_time_axis
 from gui.document import Document
 from gui.jobs.pool import Jobs
-from gui.widgets.controls import label, pages, plain_tip, row
+from gui.widgets.controls import column, label, pages, plain_tip, row
 from gui.widgets.files import ask_files
-from gui.widgets.form import Form
 from gui.widgets.importing.dialog import ImportDialog
 from gui.workspace import Need, Workspace
 from gui.workspaces.advisor.bands import BandsPage
 from gui.workspaces.advisor.limits import LimitsTable
 from gui.workspaces.advisor.monitor import MonitorPage
 from gui.workspaces.advisor.optimise import OptimisePage
-from gui.workspaces.advisor.page import Page, bind_settings, edit_state
+from gui.workspaces.advisor.page import Page, bind_settings, edit_state, inner_form
 from gui.workspaces.advisor.periods import PeriodFields
 from gui.workspaces.advisor.prove import ProvePage
 from gui.workspaces.advisor.tasks import TasksPage
@@ -94,11 +93,11 @@ class AdvisorTab(Workspace):
         load = self.button(
             "Load an export…", "Read the latest export of the same tags, and check it.", self._ask
         )
-        self.own_data = self.button("Use project's", "Watch the project's own data instead.", self._unload)
+        self.own_data = self.button("Unload", "Watch the project's own data instead.", self._unload)
         form.add(row(load, self.own_data))
         self.location = form.choice("location", "NOx measured", _LOCATION_TIP, _LOCATIONS)
         bind_settings(self, form)
-        self._replay_form, self._limits_form = form.add(Form()), form.add(Form())
+        self._replay_form, self._limits_form = form.add(inner_form()), form.add(inner_form())
         self._replay_form.heading("Period")
         tip = "Replay a period as if its end were now. Advice is for its last rows."
         self.replay = PeriodFields(
@@ -108,6 +107,7 @@ class AdvisorTab(Workspace):
         self.limits = self._limits_form.add(LimitsTable(self))
         for page in self._named.values():
             form.add(page.form)
+        form.add(column(None))
 
     def _ask(self) -> None:
         if paths := ask_files(self, "Load the latest export"):

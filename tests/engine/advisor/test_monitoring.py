@@ -14,7 +14,7 @@ from engine.data.reading.files import read_files
 from engine.data.reading.options import ImportOptions
 from engine.simulator.equations import steady_nox
 from engine.simulator.settings import ControlChange, FrozenSensor, NoxShift, SensorOffset
-from engine.simulator.tags import COAL, LOAD, NOX, O2, TILT
+from engine.simulator.tags import COAL, NOX, O2, TILT
 from tests.engine.advisor.boilers import (
     at,
     boiler_project,
@@ -164,9 +164,9 @@ def test_the_causes_of_a_change_add_up_and_match_the_true_equations():
     first, second = (true_inputs(simulation, at(hour)) for hour in (30.4, 31))
     measured = found.signals.target[np.searchsorted(found.positions, [at(30.4), at(31)])]
     assert sum(cause.change for cause in causes) == pytest.approx(np.diff(measured)[0])
-    (oxygen,) = [cause for cause in causes if cause.name.startswith(O2)]
+    (oxygen,) = [cause for cause in causes if cause.name.endswith("O2")]
     assert oxygen.change == pytest.approx(steady_nox(first | {O2: second[O2]}) - steady_nox(first), rel=0.25)
-    assert not any(cause.name.startswith(LOAD) for cause in causes)
+    assert "Load and fuel" in [cause.name for cause in causes]
 
 
 def real(*names):

@@ -81,8 +81,8 @@ def test_a_saving_at_the_stack_is_a_measure_and_one_before_the_scr_is_reagent():
     assert "NOx" in indicator.name
     assert measure.value == pytest.approx(row.entry(indicator.key).number * (1 - savings().share), 1e-4)
     assert "reagent" in replace(savings(), location=Location.BEFORE_SCR).sentence
+    moved = case_of(boiler_project(), location=Location.BEFORE_SCR)
     with pytest.raises(InputError, match="out of date"):
-        moved = case_of(boiler_project(), location=Location.BEFORE_SCR)
         savings_measure(moved, savings(), audit, row.plant, row.year, indicator.key)
 
 
