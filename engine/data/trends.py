@@ -33,6 +33,9 @@ class Line:
                 ((x[-1] - x[0]) / parts, thinned_band(*self._levels[-1][1], (x[0], x[-1]), parts))
             )
 
+    def count(self, span: tuple[float, float]) -> int:
+        return int(np.ptp(np.searchsorted(self.x, span)))
+
     def within(self, span: tuple[float, float], columns: int) -> Points:
         """The least and the greatest value in each of `columns` equal parts of the span."""
         fine_enough = (band for width, band in reversed(self._levels) if width * columns <= span[1] - span[0])

@@ -27,6 +27,7 @@ _FAULT_COLOURS: dict[Fault, Colour] = {
 _AXIS_WIDTH = 56
 _THINNEST_MARK = 2
 _FEWEST_COLUMNS = 700
+_CLOSE_ROWS = 20_000
 
 
 class _Overlay(pg.GraphicsObject):
@@ -143,8 +144,11 @@ class TrendPlot(Plot):
         columns = max(int(self.item.vb.width()), _FEWEST_COLUMNS)
         points = self.trend.line.within(span, columns)
         self.curve.setData(*points, connect="finite")
-        if self.trend.removed:
-            self.removed.setData(*self.trend.removed.within(span, columns), connect="finite")
+        # Zoomed far out, the removed readings would only hide behind their marks, and halve the frame rate.
+        removed = self.trend.removed if self.trend.line.count(span) < _CLOSE_ROWS else None
+        self.removed.setVisible(removed is not None)
+        if removed:
+            self.removed.setData(*removed.within(span, columns), connect="finite")
         self.item.vb.setRange(
             xRange=span, yRange=steady_range(points, self.item.vb.viewRange()[1]), padding=0
         )
