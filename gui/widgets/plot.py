@@ -80,7 +80,8 @@ class Plot(QWidget):
         self.view.setBackground(QGuiApplication.palette().base().color())
         for side, name in (("bottom", x), ("left", y)):
             axis = self.item.getAxis(side)
-            axis.enableAutoSIPrefix(False)
+            # Switching the prefix off instead would freeze whatever multiplier the last range had called for.
+            axis.setSIPrefixEnableRanges(())
             axis.setTicks(None)
             axis.setPen(colour(Tone.MUTED))
             axis.setTextPen(colour(Tone.INK))

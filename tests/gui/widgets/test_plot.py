@@ -61,6 +61,15 @@ def test_a_band_leaves_its_gaps_open(plot):
     assert right.red() < left.red() - 20
 
 
+def test_ticks_show_small_values_unscaled_however_often_the_plot_is_drawn(plot):
+    for _ in range(2):
+        plot.start("x", "Score")
+        plot.line([0, 1], [0.2, 0.9])
+        plot.grab()
+    axis = plot.item.getAxis("left")
+    assert axis.tickStrings([0.5], axis.autoSIPrefixScale * axis.scale, 0.1) == ["0.5"]
+
+
 def test_names_are_never_markup(plot):
     plot.line([0, 1], [0, 1], "<i>x</i>")
     assert "&lt;i&gt;x" in plot.legend.text()
