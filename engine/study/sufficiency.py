@@ -30,10 +30,11 @@ def check_sufficient(signals: Signals, periods: Periods) -> None:
         if stop - start < fewest:
             raise InputError(f"{problem} Move its borders in the Data tab, or load more data.")
         counts = present[start:stop].sum(axis=0)
-        sparse = quoted(names[counts <= max(counts.min(), fewest - 1)])
+        sparse = counts <= max(counts.min(), fewest - 1)
+        remedy = "Move the period's borders" if sparse[0] else "Leave out such an input"
         raise InputError(
-            f"{problem} Most values are missing or cleaned away in {sparse}. Leave out such an input, look "
-            "at the cleaning in the Data tab, or load more data."
+            f"{problem} Most values are missing, frozen or otherwise cleaned away in {quoted(names[sparse])}. "
+            f"{remedy}, look at the cleaning in the Data tab, or load more data."
         )
     training = signals.between(0, periods.validation_start)
     complete_rows = present[: len(training)].all(axis=1)
