@@ -14,6 +14,20 @@ from engine.core.text import quoted
 from engine.data.dataset import name_key
 
 
+def carried_panel(old: Panel, read: Panel) -> tuple[Panel, list[str]]:
+    """The panel that was read from files, and a note on the project's other experts, who are never lost.
+
+    Where files name the experts, only those count, so that the same files give the same weights.
+    """
+    others = [expert for expert in old.experts if not old.simulated and read.find(expert.name) is None]
+    names = quoted(expert.name for expert in others if expert.weight > 0)
+    note = f"The project's judgments by {names} are kept, and count where there are no typed weights."
+    if read.experts:
+        others = [replace(expert, weight=0.0) for expert in others]
+        note = f"The project's judgments by {names} are kept, but with no say, as the files do not hold them."
+    return read.with_experts((*read.experts, *others)), [note] if names else []
+
+
 def replaced(
     old: Audit, index: IndexSystem, panel: Panel, rows: Sequence[PlantYear]
 ) -> tuple[Audit, list[str]]:

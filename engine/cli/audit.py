@@ -20,7 +20,7 @@ from engine.audit.lssvm.evaluator import Evaluator, Folding, Target
 from engine.audit.lssvm.samples import named_plants
 from engine.audit.lssvm.training import Untrainable, train_evaluator
 from engine.audit.plants.reading import read_plants
-from engine.audit.replacing import replaced
+from engine.audit.replacing import carried_panel, replaced
 from engine.audit.scoring.levels import levels
 from engine.audit.scoring.rescaling import rescaled, with_stored_scale
 from engine.audit.scoring.scores import Scores, score
@@ -85,15 +85,17 @@ def _read(args: Namespace, old: Audit) -> tuple[Audit, list[str]]:
     common = ImportOptions(encoding=options.encoding)
     index = old.index.succeeded_by(read_index(args.indicators, common))
     judged = read_judgments(args.judgments or (), index, old.panel.with_experts(()), common)
-    weigh(index, judged.panel).require()
+    panel, kept = carried_panel(old.panel, judged.panel)
+    weigh(index, panel).require()
     table = read_plants(args.plants, index, options)
     if table.absent:
         raise InputError(
             f"{table.absent} Give every indicator a column, with empty cells for missing values."
         )
-    audit, notes = replaced(old, index, judged.panel, table.rows)
+    audit, notes = replaced(old, index, panel, table.rows)
     return replace(audit, files=(args.plants.name, args.indicators.name)), [
         *judged.notes,
+        *kept,
         *table.notes,
         *notes,
     ]

@@ -93,6 +93,19 @@ def test_the_rest_of_a_project_is_left_alone(audit, tmp_path):
     assert {entry.source for entry in after.rows[0].entries.values()} == {"Stack test"}
 
 
+def test_a_projects_experts_are_never_lost(audit, tmp_path):
+    unweighted, file = INDICATORS.replace(",weight", "").replace(",1\n", "\n"), tmp_path / "judgments.csv"
+    file.write_text("expert,criterion,a,b,value\nExpert A,All,Reuse,NOx,3\n")
+    audit(PAIR, "--judgments", file, indicators=unweighted)
+    assert audit(PAIR)["weights"]["Reuse"] == 0.5
+    assert audit(PAIR, indicators=unweighted)["weights"]["Reuse"] == pytest.approx(0.75)
+
+    file.write_text("expert,criterion,a,b,value\nExpert B,All,Reuse,NOx,1/4\n")
+    assert audit(PAIR, "--judgments", file, indicators=unweighted)["weights"]["Reuse"] == pytest.approx(0.2)
+    experts = load_project(tmp_path / "a.fluewise").audit.panel.experts
+    assert [(e.name, e.weight, len(e.judgments)) for e in experts] == [("Expert B", 1, 1), ("Expert A", 0, 1)]
+
+
 def test_nothing_simulated_carries_over_from_the_example(audit, tmp_path):
     save_project(Project(audit=example()), tmp_path / "a.fluewise")
     assert scores_in(audit(PAIR)) == [0.8, 0.9]

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
@@ -88,20 +87,15 @@ def test_measures_are_added_changed_and_removed(qtbot, window):
     assert window.document.project.audit.measures == ()
 
 
-ODD_AUDITS = {
-    "example": example,
-    "one value": lambda: rescaled(audit_of(index_of([marked("x")]), {"<b>A</b>": (0.5,)})),
-    "empty year": lambda: rescaled(audit_of(INDEX, {("A", 2023): (1, 2), "A": (None, None), "B": (NA, NA)})),
-    "ties and gaps": lambda: rescaled(audit_of(INDEX, {"A": (0, 0), "B": (0, 0), "C": (None, 0)})),
-}
-
-
-@pytest.mark.parametrize("name", ODD_AUDITS)
-def test_every_page_has_a_sentence_and_paints(window, name):
-    tab = opened(window, ODD_AUDITS[name]())
-    for page in range(tab.pages.count()):
-        tab.pages.setCurrentIndex(page)
-        assert tab.headline.text().endswith(".")
-        assert "nan" not in tab.headline.text()
-        assert not tab.grab().isNull()
-        assert not tab.banner.text
+def test_every_page_has_a_sentence_and_paints_however_odd_the_audit(window):
+    one_value = audit_of(index_of([marked("x")]), {"<b>A</b>": (0.5,)})
+    empty_year = audit_of(INDEX, {("A", 2023): (1, 2), "A": (None, None), "B": (NA, NA)})
+    ties_and_gaps = audit_of(INDEX, {"A": (0, 0), "B": (0, 0), "C": (None, 0)})
+    for audit in (example(), one_value, empty_year, ties_and_gaps):
+        tab = opened(window, rescaled(audit))
+        for page in range(tab.pages.count()):
+            tab.pages.setCurrentIndex(page)
+            assert tab.headline.text().endswith(".")
+            assert "nan" not in tab.headline.text()
+            assert not tab.pages.grab().isNull()
+            assert not tab.banner.text
