@@ -76,7 +76,7 @@ def _first_page(book: Book, audit: Audit) -> Sheet:
 
 def _findings(scores: Scores, year: int) -> Iterator[str]:
     audit = scores.audit
-    yield f"{ranking_sentence(scores, year)}  {basis_sentence(scores)}"
+    yield f"{ranking_sentence(scores, year)} {basis_sentence(scores)}"
     yield firmness_sentence(scores, year)
     yield _change_sentence(scores, year)
     if reached := levels(scores):
