@@ -80,12 +80,11 @@ class Plot(QWidget):
         self.view.setBackground(QGuiApplication.palette().base().color())
         for side, name in (("bottom", x), ("left", y)):
             axis = self.item.getAxis(side)
-            # Switching the prefix off instead would freeze whatever multiplier the last range had called for.
-            axis.setSIPrefixEnableRanges(())
             axis.setTicks(None)
             axis.setPen(colour(Tone.MUTED))
             axis.setTextPen(colour(Tone.INK))
-            axis.setLabel(html.escape(name), color=colour(Tone.INK).name())
+            # With no range for an SI prefix, ticks are never shown multiplied.
+            axis.setLabel(html.escape(name), siPrefixEnableRanges=(), color=colour(Tone.INK).name())
         self.item.showGrid(x=True, y=True, alpha=0.12)
         self._show_all()
 
