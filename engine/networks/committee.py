@@ -106,7 +106,7 @@ def held_out_run(candidates: Sequence[Candidate], record: Record) -> FloatArray:
 def linear_share(networks: FloatArray, linear: FloatArray, record: Record) -> float:
     """How much of the linear model to mix in, given the held-out runs of the networks and of that model.
 
-    It is the least-squares share less its jackknife standard error. Held-out runs come from one or two
+    It is the least-squares share less twice its jackknife standard error. Held-out runs come from one or two
     members, and so understate the whole committee.
     """
     rows = np.isfinite(networks + linear + record.target)
@@ -115,7 +115,7 @@ def linear_share(networks: FloatArray, linear: FloatArray, record: Record) -> fl
     matched, offered = np.bincount(folds, shortfall * offer), np.bincount(folds, offer**2)
     without_each = (matched.sum() - matched) / (offered.sum() - offered + 1e-300)
     standard_error = np.sqrt((len(matched) - 1) * without_each.var())
-    return float(np.clip(matched.sum() / (offered.sum() + 1e-300) - standard_error, 0.0, 1.0))
+    return float(np.clip(matched.sum() / (offered.sum() + 1e-300) - 2 * standard_error, 0.0, 1.0))
 
 
 def committee_of(kind: Kind, networks: Sequence[Network]) -> Model[Network]:

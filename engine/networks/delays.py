@@ -50,9 +50,11 @@ class Selection:
             self._shortlist(wanted)
 
     def timed(self) -> tuple[Lag, ...]:
-        """Give each input its best delay. One input's depends on the others', so all are asked twice."""
+        """Give each input its best delay. One input's depends on the others', so a change asks all again."""
+        start = self.chosen
         self._retime()
-        self._retime()
+        if self.chosen != start:
+            self._retime()
         return self._lags()
 
     def extended(self) -> tuple[Lag, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from engine.core.arrays import FloatArray
 from engine.networks.layers import Layers
@@ -33,7 +33,7 @@ class Pass:
             return cls(layers, samples, past, outputs)
         outputs = np.empty(samples.target.shape)
         for steps in _blocks(samples):
-            outputs[steps] = layers.respond(_columns(samples, samples.past, steps)).reshape(-1, samples.runs)
+            outputs[steps] = layers.respond(samples.columns(samples.past, steps)).reshape(-1, samples.runs)
         return cls(layers, samples, samples.past, outputs)
 
     @property
@@ -51,9 +51,7 @@ class Pass:
         errors = (roots * self.errors).astype(np.float32)
         curvature, slope = np.zeros((size, size)), np.zeros(size)
         levels = np.zeros((samples.runs, size), np.float32)
-        for steps, block in self.jacobian(np.float32):
-            if (roots[steps] != 1).any():
-                block *= roots[steps, :, None]
+        for steps, block in self.jacobian(roots):
             rows = block.reshape(-1, size)
             curvature += rows.T @ rows
             slope += errors[steps].ravel() @ rows
@@ -65,43 +63,51 @@ class Pass:
         slope -= (shares * (roots * errors).sum(axis=0)) @ discounted
         return curvature / samples.weights.sum(), slope / samples.weights.sum()
 
-    def jacobian(self, dtype: DTypeLike) -> Iterator[tuple[slice, NDArray[Any]]]:
+    def jacobian(self, factors: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
         """Blocks of scored steps, each with the (steps, runs, weights) derivatives of the outputs.
 
+        Each row is multiplied by its entry in the (steps, runs) `factors`, whose precision is the result's.
         In a free run, an output also depends on the weights through the outputs before it:
         `S(t) = ∂f/∂w + Σ ∂f/∂y(t − i) S(t − i)`.
         """
-        samples, layers = self.samples, self.layers
-        order = samples.past.shape[2]
-        hidden, output = layers.hidden.astype(dtype), layers.output.astype(dtype)[:, None]
-        feedback = Feedback.of(layers, samples.scaling)
-        earlier = [np.zeros((samples.runs, layers.size), dtype)] * order
+        samples = self.samples
+        if samples.ages is None:
+            for steps in _blocks(samples):
+                yield steps, self._own_part(steps, factors[steps])[0]
+            return
+        feedback, order = Feedback.of(self.layers, samples.scaling), samples.past.shape[2]
+        # An output that is held at a bound does not move with the weights.
+        free = ((self.outputs > feedback.low) & (self.outputs < feedback.high)).astype(factors.dtype)
+        earlier = [np.zeros((samples.runs, self.layers.size), factors.dtype)] * order
         for steps in _blocks(samples):
-            columns = _columns(samples, self.past, steps).astype(dtype, order="C")
-            width, rows = columns.shape
-            transposed = np.empty((layers.size, rows), dtype)
-            nodes = np.tanh(hidden @ columns, out=transposed[hidden.size : -width])
-            slopes = output * (1 - nodes * nodes)
-            np.multiply(slopes[:, None], columns, out=transposed[: hidden.size].reshape(-1, width, rows))
-            transposed[-width:] = columns
-            block = transposed.T.reshape(-1, samples.runs, layers.size)
-            if samples.ages is not None:
-                block = np.ascontiguousarray(block)
-                gains = (feedback.from_past[:, :-1] @ slopes + feedback.from_past[:, -1:]).reshape(
-                    order, -1, samples.runs
-                )
-                bounded = (self.outputs[steps] <= feedback.low) | (self.outputs[steps] >= feedback.high)
-                block[bounded] = 0
-                gains *= ~bounded & (samples.ages[steps] > np.arange(order)[:, None, None])
-                for current, factors in zip(
-                    block, gains.astype(dtype).swapaxes(0, 1)[..., None], strict=True
-                ):
-                    for factor, before in zip(factors, earlier, strict=True):
-                        current += factor * before
-                    earlier = [current, *earlier[:-1]]
-                earlier = [before.copy() for before in earlier]
+            own, slopes = self._own_part(steps, free[steps])
+            gains = feedback.from_past[:, :-1] @ slopes + feedback.from_past[:, -1:] * free[steps].ravel()
+            gains = gains.reshape(order, -1, samples.runs) * (
+                samples.ages[steps] > np.arange(order)[:, None, None]
+            )
+            block = np.ascontiguousarray(own)
+            for current, row_gains in zip(
+                block, gains.astype(factors.dtype).swapaxes(0, 1)[..., None], strict=True
+            ):
+                for gain, before in zip(row_gains, earlier, strict=True):
+                    current += gain * before
+                earlier = [current, *earlier[:-1]]
             if steps.start >= samples.lead:
-                yield steps, block
+                yield steps, block * factors[steps, :, None]
+
+    def _own_part(self, steps: slice, factors: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """`∂f/∂w` as (steps, runs, weights), and the (nodes, rows) slopes of f in the nodes' sums."""
+        layers, scale = self.layers, factors.ravel()
+        columns = self.samples.columns(self.past, steps).astype(scale.dtype, order="C")
+        width, rows = columns.shape
+        # Filled weight by weight, so that the innermost loops run along the many rows.
+        transposed = np.empty((layers.size, rows), scale.dtype)
+        nodes = np.tanh(layers.hidden.astype(scale.dtype) @ columns)
+        slopes = layers.output.astype(scale.dtype)[:, None] * scale * (1 - nodes * nodes)
+        np.multiply(slopes[:, None], columns, out=transposed[: layers.hidden.size].reshape(-1, width, rows))
+        np.multiply(nodes, scale, out=transposed[layers.hidden.size : -width])
+        np.multiply(columns, scale, out=transposed[-width:])
+        return transposed.T.reshape(*factors.shape, layers.size), slopes
 
 
 def _blocks(samples: Samples) -> Iterator[slice]:
@@ -109,11 +115,3 @@ def _blocks(samples: Samples) -> Iterator[slice]:
     for first, last in ((0, samples.lead), (samples.lead, len(samples.target))):
         for start in range(first, last, length):
             yield slice(start, min(start + length, last))
-
-
-def _columns(samples: Samples, past: FloatArray, steps: slice) -> FloatArray:
-    """What the layers see on these steps, as (width, rows)."""
-    inputs = samples.inputs[steps].reshape(-1, samples.inputs.shape[2])
-    if not past.shape[2]:
-        return inputs.T
-    return np.hstack([inputs, past[steps].reshape(len(inputs), -1) @ samples.scaling.past_map]).T

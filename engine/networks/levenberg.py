@@ -1,10 +1,11 @@
-"""Levenberg-Marquardt training: `w ← w − (JᵀJ + λI)⁻¹ Jᵀe` (Hagan and Menhaj, 1994), with weight decay."""
+"""Levenberg-Marquardt training: `w ← w − (JᵀJ + λD)⁻¹ Jᵀe` (Hagan and Menhaj, 1994), with weight decay."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.linalg.lapack import dposv
 
 from engine.core.arrays import FloatArray
@@ -15,7 +16,8 @@ from engine.networks.samples import Samples
 _FIRST_DAMPING = 1e-2
 _LAST_DAMPING = 1e8
 _SETTLED_STEPS = 3
-FEEDBACK_UNIT = 0.2
+_METRIC_ROWS = 2_000
+_FEEDBACK_UNIT = 0.2
 """Nodes that lean on past outputs can latch or swing, so those weights are held closer to zero."""
 
 
@@ -43,7 +45,7 @@ class Decay:
     @property
     def column_units(self) -> FloatArray:
         """The unit of a node's weight on each column."""
-        return np.append(np.ones(len(self.linear.direct) - self.order), np.full(self.order, FEEDBACK_UNIT))
+        return np.append(np.ones(len(self.linear.direct) - self.order), np.full(self.order, _FEEDBACK_UNIT))
 
     def terms(self, nodes: int) -> tuple[FloatArray, FloatArray, FloatArray]:
         """For each weight of a network: where it is drawn to, its unit, and how strongly it is drawn."""
@@ -72,6 +74,7 @@ def minimise(
     def cost_of(run: Pass) -> float:
         return run.loss + float(strengths @ ((run.layers.vector() - centre) / units) ** 2)
 
+    metric = _step_metric(samples, layers.nodes)
     current = Pass.of(layers, samples)
     cost = cost_of(current)
     damping, small_gains = _FIRST_DAMPING * cost, 0
@@ -79,10 +82,11 @@ def minimise(
         weights = current.layers.vector()
         curvature, slope = current.normal_equations()
         curvature *= np.outer(units, units)
+        curvature[np.diag_indices_from(curvature)] += strengths
         slope = units * slope + strengths * (weights - centre) / units
         growth = 2.0
         while True:
-            move = _solve(curvature, strengths + damping, -slope)
+            move = _solve(curvature + damping * metric, -slope)
             if move is not None:
                 trial = Pass.of(Layers.from_vector(weights + units * move, samples.width), samples)
                 if (gain := cost - cost_of(trial)) > 0:
@@ -90,7 +94,7 @@ def minimise(
             damping, growth = max(damping, 1e-12) * growth, 2 * growth
             if damping > _LAST_DAMPING:
                 return current, Stop.MINIMUM
-        foreseen = float(move @ (damping * move - slope))
+        foreseen = float(move @ (damping * (metric @ move) - slope))
         damping *= max(1 / 4, 1 - (2 * min(gain / foreseen, 1.0) - 1) ** 3)
         small_gains = small_gains + 1 if gain < tolerance * cost else 0
         current, cost = trial, cost - gain
@@ -100,9 +104,17 @@ def minimise(
     return current, Stop.STEPS
 
 
-def _solve(matrix: FloatArray, diagonal: FloatArray, right: FloatArray) -> FloatArray | None:
+def _step_metric(samples: Samples, nodes: int) -> FloatArray:
+    """D in `JᵀJ + λD`: a step counts by how far it moves the nodes' sums on the data.
+
+    Plant inputs move together. With D = I, a difference between two of them would be learnt very slowly.
+    """
+    columns = samples.columns(samples.past, slice(samples.lead, None, max(samples.rows // _METRIC_ROWS, 1)))
+    moments = columns @ columns.T / columns.shape[1] + 0.01 * np.eye(samples.width)
+    return np.asarray(block_diag(*[moments] * nodes, np.eye(nodes), moments))
+
+
+def _solve(matrix: FloatArray, right: FloatArray) -> FloatArray | None:
     """By Cholesky; None where rounding has left the matrix short of positive definite."""
-    damped = matrix.copy()
-    damped[np.diag_indices_from(damped)] += diagonal
-    _, solution, failed = dposv(damped.T, right, lower=True, overwrite_a=True)
+    _, solution, failed = dposv(matrix.T, right, lower=True, overwrite_a=True)
     return None if failed or not np.isfinite(solution).all() else solution

@@ -110,6 +110,13 @@ class Samples:
             ages=None if self.ages is None else self.ages.take(runs, axis=1),
         )
 
+    def columns(self, past: FloatArray, steps: slice) -> FloatArray:
+        """What the layers see on these steps, as (width, rows), given the past outputs of every row."""
+        inputs = self.inputs[steps].reshape(-1, self.inputs.shape[2])
+        if not past.shape[2]:
+            return inputs.T
+        return np.hstack([inputs, past[steps].reshape(len(inputs), -1) @ self.scaling.past_map]).T
+
     def in_time_order(self, values: FloatArray) -> FloatArray:
         """The scored rows' values as one series."""
         return values.T[self.weights.T > 0]

@@ -1,9 +1,11 @@
 """Training a network kind: the search on training and validation rows, and the refit on all rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from engine.core.progress import Progress, portion
 from engine.data.signals import Signals
@@ -34,6 +36,14 @@ from engine.networks.trainer import Trainer
 _LEAST_LINEAR_SHARE, _MOST_LINEAR_SHARE = 0.05, 0.9
 
 
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """The matrices are small, so further threads only contend, and their number would change the rounding."""
+    with threadpool_limits(limits=1):
+        yield
+
+
+@_on_one_thread()
 def search(
     signals: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
 ) -> NetworkFit:
@@ -65,6 +75,7 @@ def search(
     return NetworkFit(Search(found.model, held_out, said), settings, structure, weight_decay, trace)
 
 
+@_on_one_thread()
 def refit(fit: NetworkFit, signals: Signals, progress: Progress) -> Model[Network]:
     """The same structure on all rows; the search's own model if most refitted networks are unstable."""
     model = fit.search.model

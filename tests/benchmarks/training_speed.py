@@ -20,6 +20,9 @@ from engine.networks.linear import LinearFit
 from engine.networks.record import ALL_FOLDS, Record
 from engine.networks.samples import Samples
 from engine.networks.trainer import Lesson
+from engine.simulator.boiler import simulate
+from engine.simulator.settings import BoilerSettings
+from engine.simulator.tags import INPUTS, NOX
 from tests.benchmarks import protocols
 from tests.support import make_signals
 
@@ -55,10 +58,10 @@ def standardised(values):
     return (values - values.mean(axis=0)) / values.std(axis=0)
 
 
-def against_scikit_learn(signals):
+def against_scikit_learn(name, signals, budgets):
     inputs, target, lesson = standardised(signals.inputs), standardised(signals.target), lesson_on(signals)
     warnings.simplefilter("ignore", ConvergenceWarning)
-    for iterations in (200, 1000):
+    for iterations in budgets:
         theirs = ours = 0.0
         for seed in range(3):
             peer = MLPRegressor(
@@ -74,8 +77,8 @@ def against_scikit_learn(signals):
             error = np.mean((peer.predict(inputs) - target) ** 2)
             ours += seconds(lambda seed=seed, error=error: train(lesson, 500, seed, error))
         print(
-            f"To the training error of {iterations:,} L-BFGS iterations, {len(signals):,} rows, mean of "
-            f"three seeds: scikit-learn {theirs / 3:.2f} s, Fluewise {ours / 3:.2f} s, "
+            f"{name}, {len(signals):,} rows, to the training error of {iterations:,} L-BFGS iterations, "
+            f"mean of three seeds: scikit-learn {theirs / 3:.2f} s, Fluewise {ours / 3:.2f} s, "
             f"{theirs / ours:.1f} times faster"
         )
 
@@ -119,11 +122,19 @@ def against_the_bare_product():
         )
 
 
+def boiler_signals():
+    dataset = simulate(BoilerSettings(days=7, purges=False)).dataset
+    return make_signals(
+        np.column_stack([dataset.find(name).values for name in INPUTS]), dataset.find(NOX).values
+    )
+
+
 def main():
     split = protocols.gas_turbine()[1]
     signals = split.signals(split.training)
     with threadpool_limits(1):
-        against_scikit_learn(signals)
+        against_scikit_learn("Gas turbine", signals, (200, 1000))
+        against_scikit_learn("Simulated boiler", boiler_signals(), (200, 1000))
         against_pyrenn(signals)
         against_the_bare_product()
 

@@ -47,7 +47,7 @@ def nudged(run, measure, size=1e-7):
 
 
 def test_the_jacobian_agrees_with_finite_differences(run):
-    analytic = np.concatenate([block for _, block in run.jacobian(np.float64)])
+    analytic = np.concatenate([block for _, block in run.jacobian(np.ones_like(run.outputs))])
     expected = nudged(run, lambda other: other.outputs)[run.samples.lead :]
     np.testing.assert_allclose(analytic, expected, atol=1e-6)
 
