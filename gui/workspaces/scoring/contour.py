@@ -21,7 +21,6 @@ class ContourMap(Plot):
         self._grid: Grid | None = None
         self._colours = pg.colormap.get("viridis")
         self._key = pg.ColorBarItem(interactive=False, width=12, colorMap=self._colours)
-        self._key.getAxis("right").enableAutoSIPrefix(False)
         self.item.layout.addItem(self._key, 2, 5)
         self.item.layout.setColumnFixedWidth(4, 8)
 
@@ -45,7 +44,7 @@ class ContourMap(Plot):
         self._key.setLevels((low, high))
         axis = self._key.getAxis("right")
         axis.setTextPen(colour(Tone.INK))
-        axis.setLabel("log₁₀ of cross-validated MSE", color=colour(Tone.INK).name())
+        axis.setLabel("log₁₀ of cross-validated MSE", siPrefixEnableRanges=(), color=colour(Tone.INK).name())
         marked = list(zip(evaluator.trials, _MARKS, METHOD_COLOURS, strict=False))
         for trial, (symbol, size), which in marked:
             if trial.c and trial.sigma:
