@@ -19,7 +19,7 @@ from engine.data.reading.workbook import SheetGrid
 Cells = NDArray[Any]
 """Floats, NaN where blank; or objects, which are text, floats and NaN."""
 
-_TEXT_BLOCK_CELLS = 1_000_000
+_TEXT_BLOCK_CELLS = 2_000_000
 _SHEET_BLOCK_CELLS = 200_000
 _MOST_BLOCK_ROWS = 50_000
 

@@ -14,7 +14,14 @@ from engine.data.reading.columns import Codes, RawColumn
 from engine.data.reading.date_order import midnights, settle_date_order, swapped_by_excel
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.stamps import EXCEL_DAYS, EXCEL_EPOCH, NO_OFFSET, StampColumn
-from engine.data.reading.words import CALENDAR_NAMES, DATE_NAME, HOUR_NAME, TIME_NAME, column_letter
+from engine.data.reading.words import (
+    CALENDAR_NAMES,
+    CLOCK_NAME,
+    DATE_NAME,
+    HOUR_NAME,
+    TIME_NAME,
+    column_letter,
+)
 
 _DAY_ZERO = re.compile("1899|1900")
 _DAY_MS = 86_400_000
@@ -139,7 +146,7 @@ def _from_numbers(
     for column in columns:
         name = column.heading.name
         wanted = TIME_NAME.search(name) if chosen is None else column.index == chosen
-        if wanted and (decoded := _decode(column.values, chosen is not None or bool(DATE_NAME.search(name)))):
+        if wanted and (decoded := _decode(column.values, name, insist=chosen is not None)):
             clocks.append(Clock((column,), decoded[0]))
             account.note("numeric_time", 1, f"The numbers in '{name}' were read as {decoded[1]}.")
     if not clocks:
@@ -150,9 +157,13 @@ def _from_numbers(
     return clocks
 
 
-def _decode(values: FloatArray, named_a_date: bool) -> tuple[TimeArray, str] | None:
+def _decode(values: FloatArray, name: str, insist: bool) -> tuple[TimeArray, str] | None:
     known = values[~np.isnan(values)]
     if not known.size:
+        return None
+    # 'Running time' and 'Tonnes per day' are tags, whatever the size of their numbers.
+    plainly_named = insist or bool(CLOCK_NAME.fullmatch(name))
+    if not plainly_named and 10 * (np.diff(known) < 0).sum() > len(known):
         return None
     # A row of totals may lie far outside.
     low, high = np.quantile(known, [0.1, 0.6], method="nearest")
@@ -167,7 +178,8 @@ def _decode(values: FloatArray, named_a_date: bool) -> tuple[TimeArray, str] | N
                 np.datetime64(0, "ms"), values / per_second, _UNIX_SECONDS
             ), "Unix time, which is UTC"
     # A counter of rows or of seconds also passes through Excel's days, but in round steps.
-    if EXCEL_DAYS[0] <= low <= high <= EXCEL_DAYS[1] and (named_a_date or (known.round(3) != known).any()):
+    like_dates = insist or DATE_NAME.search(name) or (known.round(3) != known).any()
+    if plainly_named and like_dates and EXCEL_DAYS[0] <= low <= high <= EXCEL_DAYS[1]:
         seconds = values * 86_400
         if not 0 < np.median(np.abs(np.diff(known * 86_400, append=0))) < 0.9:
             seconds = seconds.round()  # Days with five decimals are up to 0.4 s out.

@@ -120,7 +120,7 @@ class ColumnReader:
         if self._as_labels:
             return np.full(len(cells), np.nan)
         # A tag repeats its few status words. Without them, the strict conversion works and is far faster.
-        words = pd.Index(cells, object).isin(islice(self._vocabulary.codes, _MOST_KNOWN_WORDS))
+        words = pd.Series(cells, dtype=object).isin(islice(self._vocabulary.codes, _MOST_KNOWN_WORDS))
         cells = np.where(words, np.nan, cells)
         if self._decimal == ",":
             cells = np.array([_swapped(cell) if isinstance(cell, str) else cell for cell in cells], object)

@@ -77,7 +77,7 @@ def _most_plausible(
         return best
     if all("." in day for day in differing):
         return DateOrder.DMY  # No country writes the month first with points.
-    if options.usual_date_order in others:
+    if options.usual_date_order and options.usual_date_order in others:
         return options.usual_date_order
     raise Ambiguous(
         Question(

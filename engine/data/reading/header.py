@@ -56,7 +56,7 @@ def read_header(structure: Structure, options: ImportOptions, account: Account) 
     headings = [
         Heading(
             name or f"Column {column_letter(column)}",
-            labels[column] or name,
+            labels[column] or (name if column in structure.used_columns else ""),
             bare_unit(above.get(units, blank)[column]),
             above.get(descriptions, blank)[column],
             frozenset(row[column] for row in above.values()) - {""},

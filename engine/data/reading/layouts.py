@@ -14,18 +14,15 @@ from engine.data.reading.account import Account
 from engine.data.reading.body import Body
 from engine.data.reading.clocks import Clock, find_clocks
 from engine.data.reading.columns import RawColumn
-from engine.data.reading.durations import format_duration
 from engine.data.reading.joining import side_by_side
 from engine.data.reading.long_tables import LongTable, chosen_column, find_long_table, split_tags
 from engine.data.reading.options import ImportOptions, Layout
 from engine.data.reading.ordering import Recording, in_time_order, note_ordering
-from engine.data.reading.quality import apply_flags, holds_flags, names_flags_of
+from engine.data.reading.quality import apply_flags, holds_flags
 from engine.data.reading.rows import data_rows
 from engine.data.reading.stamps import NO_OFFSET
-from engine.data.reading.values import as_tag, is_text
-from engine.data.reading.words import TIME_NAME
-
-_DAY_MS = 86_400_000
+from engine.data.reading.values import as_tag, is_text, note_text_columns
+from engine.data.reading.wide_tables import on_the_clock, wide_tags
 
 
 def arrange(body: Body, options: ImportOptions, account: Account, progress: Progress) -> Recording:
@@ -46,8 +43,8 @@ def arrange(body: Body, options: ImportOptions, account: Account, progress: Prog
         table = find_long_table(columns, time, options, account.source) if len(blocks) == 1 else None
         if table and clock:
             recordings += _from_long(table, clock, options, done, account, progress)
-        elif tags := _wide_tags(columns, options, len(blocks) > 1, account):
-            recordings.append(_from_wide(tags, clock, done, account))
+        elif tags := wide_tags(columns, options, len(blocks) > 1, account):
+            recordings.append(on_the_clock(tags, clock, done, account))
     note_ordering(done, account)
     if not any((~np.isnan(tag.values)).any() for recording in recordings for tag in recording.columns):
         texts = quoted(dict.fromkeys(entry.reason for entry in account.missing), most=3)
@@ -147,91 +144,8 @@ def _from_long(
         texts += [column.heading.name for column in columns if is_text(column)]
         if tags := [as_tag(column, account) for column in columns if not is_text(column)]:
             recordings.append(in_time_order(clock.time[rows], tags, done, account.source))
-    _note_text(texts, account)
+    note_text_columns(texts, account)
     return recordings
-
-
-def _wide_tags(
-    columns: list[RawColumn], options: ImportOptions, paired: bool, account: Account
-) -> list[Column]:
-    """The tags among `columns`, which is emptied, with their quality flags applied."""
-    flags = _flag_columns(columns, options, paired, account.source)
-    texts = [column for column in columns if column not in flags and is_text(column)]
-    values = [column for column in columns if column not in (*flags, *texts)]
-    columns.clear()
-    for column in flags:
-        before = [place for place, other in enumerate(values) if other.index < column.index]
-        named = [
-            place for place, other in enumerate(values) if names_flags_of(column, other, any_suffix=True)
-        ]
-        # One column of flags at an end of the table speaks for the whole row.
-        whole_row = len(flags) == 1 and len(before) in (0, len(values))
-        places = named[-1:] or (range(len(values)) if whole_row else before[-1:])
-        for place, marked in zip(
-            places, apply_flags([values[p] for p in places], column, options, account), strict=True
-        ):
-            values[place] = marked
-    _note_text([column.heading.name for column in texts], account)
-    return [as_tag(column, account) for column in values]
-
-
-def _flag_columns(
-    columns: list[RawColumn], options: ImportOptions, paired: bool, source: str
-) -> list[RawColumn]:
-    if options.quality_column == 0 or (options.quality_column and paired):
-        return []
-    if options.quality_column:
-        return [chosen_column(columns, options.quality_column, "--quality-column", source)]
-    return [
-        column
-        for before, column in zip([None, *columns], columns, strict=False)
-        if holds_flags(column, beside_values=bool(before and names_flags_of(column, before)))
-    ]
-
-
-def _note_text(names: list[str], account: Account) -> None:
-    lost_clock = not account.found.time_column and any(map(TIME_NAME.search, names))
-    message = f"Left out {quoted(names)}, which {'hold' if names[1:] else 'holds'} text."
-    message += " No dates were recognised, so the rows have no clock." if lost_clock else ""
-    account.note("text_columns", len(names), message, warning=lost_clock)
-
-
-def _from_wide(tags: list[Column], clock: Clock | None, done: Counter[str], account: Account) -> Recording:
-    if clock is None:
-        return Recording(tuple(tags))
-    if not clock.dated:
-        return _from_times_of_day(tags, clock, done, account)
-    if len(clock.time) > 2 and (clock.time == clock.time[0]).all() and account.found.layout == Layout.WIDE:
-        account.note(
-            "constant_time", 1, "Every row has the same time, so the rows have no clock.", warning=True
-        )
-        return Recording(tuple(tags))
-    if (
-        clock.utc_offset_min is not None
-        and np.ptp(clock.utc_offset_min)
-        and NO_OFFSET not in clock.utc_offset_min
-    ):
-        # The offsets tell the two passes of the autumn hour apart even in a file that is sorted by its text.
-        rows = np.argsort(clock.time - clock.utc_offset_min.astype("timedelta64[m]"), kind="stable")
-        done["unsorted"] += int((np.diff(rows) < 0).sum())
-        tags[:] = [replace(tag, values=tag.values[rows]) for tag in tags]
-        return in_time_order(clock.time[rows], tags, done, account.source)
-    return in_time_order(clock.time, tags, done, account.source)
-
-
-def _from_times_of_day(tags: list[Column], clock: Clock, done: Counter[str], account: Account) -> Recording:
-    """Without dates there is no clock to report, but the row interval and the gaps are known."""
-    steps = (np.diff(clock.time).astype(np.int64) + _DAY_MS // 2) % _DAY_MS - _DAY_MS // 2
-    if (steps < 0).sum() > 3 * (steps > 0).sum():
-        done["newest_first"] = 1
-        tags, steps = [replace(tag, values=tag.values[::-1].copy()) for tag in tags], -steps[::-1]
-    usual = float(np.median(steps)) if len(steps) else 0
-    apart = f", {format_duration(usual / 1000)} apart" if usual > 0 else ""
-    account.note("no_dates", 1, f"The times have no date, so the rows are taken in their order{apart}.")
-    if usual <= 0:
-        return Recording(tuple(tags))
-    gaps = np.flatnonzero((steps > 1.5 * usual) | (steps < 0)) + 1
-    return Recording(tuple(tags), None, tuple(gaps.tolist()), usual / 1000)
 
 
 def _zone(clock: Clock | None, account: Account) -> int | None:

@@ -3,6 +3,7 @@
 import re
 import warnings
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 MOST_ROWS = 1000
@@ -23,13 +24,18 @@ def percent_columns(path: Path, sheet: str) -> list[list[int]]:
             return []
     import openpyxl  # Slow to import, and rarely needed.
 
-    # It warns of features that it would lose in saving.
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    # It warns of features that it would lose in saving, and rejects styles that Excel accepts.
+    with (
+        path.open("rb") as file,
+        warnings.catch_warnings(action="ignore"),
+        suppress(TypeError, ValueError, LookupError),
+    ):
         cells = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet]
         return [
             [column for column, cell in enumerate(row) if "%" in _LITERAL.sub("", cell.number_format or "")]
             for row in cells.iter_rows(min_row=1, min_col=1, max_row=MOST_ROWS)
         ]
+    return []
 
 
 def as_percent(share: float) -> str:

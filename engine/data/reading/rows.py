@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.core.arrays import BoolArray
+from engine.core.arrays import BoolArray, TimeArray
 from engine.core.errors import InputError
 from engine.core.text import counted, listed
 from engine.data.reading.account import Account
@@ -22,8 +22,9 @@ def data_rows(columns: list[RawColumn], clock: Clock | None, first_row: int, acc
     filled = values | _any([column.filled() for column in every if column not in columns] or [values])
     timed = ~np.isnat(clock.time) if clock else np.zeros(len(values), bool)
     if clock and clock.bare_dates is not None:
-        # Excel writes midnight as a bare date, but a bare date without values is a caption.
-        captions = timed & clock.bare_dates & ~values
+        # Excel writes midnight as a bare date, but one without values and out of step is a caption.
+        if (captions := timed & clock.bare_dates & ~values).any():
+            captions[timed] &= ~_in_step(clock.time[timed])
         timed, filled = timed & ~captions, filled | captions
     headers = _repeated_headers(every, ~timed & filled, numbers, first_row, account)
     if clock:
@@ -54,6 +55,15 @@ def _any(masks: list[BoolArray]) -> BoolArray:
     for mask in masks[1:]:
         found |= mask
     return found
+
+
+def _in_step(time: TimeArray) -> BoolArray:
+    """The times that lie the usual step from a neighbour in time, and that no other row has."""
+    distinct, places, uses = np.unique(time, return_inverse=True, return_counts=True)
+    steps = np.diff(distinct)
+    usual = np.concatenate([[False], steps == np.sort(steps)[len(steps) // 2 :][:1], [False]])
+    in_step: BoolArray = ((usual[:-1] | usual[1:]) & (uses == 1))[places]
+    return in_step
 
 
 def _numbers_of(rows: BoolArray, first_row: int) -> str:

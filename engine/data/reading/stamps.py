@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -70,12 +71,17 @@ class StampReader:
         words = self._words.words()
         no_values = np.broadcast_to(np.nan, len(ms))
         rest = RawColumn(index, heading, no_values, codes if words else no_codes(len(ms)), words)
-        return StampColumn(rest, self._days.words(), day_codes, ms, offsets)
+        # A piece of a cell may have passed for a date that no row has.
+        used = np.bincount(day_codes + 1, minlength=len(self._days.codes) + 1)[1:] > 0
+        renumbered = np.append(np.cumsum(used) - 1, -1).astype(np.int32)
+        return StampColumn(
+            rest, tuple(compress(self._days.words(), used)), renumbered[day_codes], ms, offsets
+        )
 
     def _parse(self, texts: list[str], whole: bool) -> Codes:
-        places, distinct = pd.factorize(np.array(texts, object))
+        places, distinct = pd.factorize(np.fromiter(texts, object, len(texts)))
         parsed = np.array([self._parts(text, whole) for text in distinct], np.int32).reshape(-1, 4)
-        return parsed[places]
+        return parsed.take(places, axis=0)
 
     def _parts(self, text: str, whole: bool) -> tuple[int, int, int, int]:
         stamp = _cached_stamp(text_of(text) if whole else text)

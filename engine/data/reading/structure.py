@@ -136,8 +136,8 @@ def _after_details(structure: Structure, rows: list[int]) -> int:
 
 def _could_be_names(structure: Structure, index: int, widest: int) -> bool:
     kinds = structure.kinds[index]
-    texts = {cell for cell, kind in zip(structure.head[index], kinds, strict=False) if kind is Kind.TEXT}
-    return len(texts) >= max(min(2, widest), widest / 2) and Kind.STAMP not in kinds
+    texts = [cell for cell, kind in zip(structure.head[index], kinds, strict=False) if kind is Kind.TEXT]
+    return len(set(texts)) >= min(2, widest) and 2 * len(texts) >= widest and Kind.STAMP not in kinds
 
 
 def _filled(kinds: list[Kind]) -> int:

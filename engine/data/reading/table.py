@@ -198,4 +198,5 @@ def _is_unit_row(row: tuple[str, ...]) -> bool:
     units = sum(1 for cell in filled if UNIT.fullmatch(cell))
     numbers = any(kind_of(cell) is Kind.NUMBER for cell in filled)
     # Items named A, C and D are not amperes, degrees and days.
-    return not numbers and 2 * units > len(filled) and any(len(cell) > 1 or cell == "%" for cell in filled)
+    known = 2 * units > len(filled) and any(len(cell) > 1 or cell == "%" for cell in filled)
+    return not numbers and (known or not filled)

@@ -44,7 +44,10 @@ class TextGrid:
 
     @contextmanager
     def opened(self) -> Iterator[TextIO]:
-        with _explained(self.source, self.encoding), self.path.open(encoding=self.encoding) as stream:
+        with (
+            _explained(self.source, self.encoding),
+            self.path.open(encoding=self.encoding, newline="") as stream,
+        ):
             yield stream
 
     def unfinished_row(self) -> list[str] | None:

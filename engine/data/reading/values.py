@@ -3,12 +3,12 @@
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.text import counted
+from engine.core.text import counted, quoted
 from engine.data.dataset import Column, name_key
 from engine.data.reading.account import Account
 from engine.data.reading.columns import RawColumn
 from engine.data.reading.summary import Missing
-from engine.data.reading.words import STATUS, SWITCH_STATES
+from engine.data.reading.words import STATUS, SWITCH_STATES, TIME_NAME
 
 _MOST_REASONS = 20
 
@@ -80,3 +80,10 @@ def _switched(column: RawColumn, account: Account) -> FloatArray:
         "switch_states", int((~np.isnan(values)).sum()), f"In '{column.heading.name}', read {meanings}."
     )
     return values
+
+
+def note_text_columns(names: list[str], account: Account) -> None:
+    lost_clock = not account.found.time_column and any(map(TIME_NAME.search, names))
+    message = f"Left out {quoted(names)}, which {'hold' if names[1:] else 'holds'} text."
+    message += " No dates were recognised, so the rows have no clock." if lost_clock else ""
+    account.note("text_columns", len(names), message, warning=lost_clock)

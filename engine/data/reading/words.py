@@ -1,15 +1,20 @@
 """The words by which cells and column names are recognised, in the languages that plants' exports use."""
 
 import re
+from string import ascii_letters, digits
 from unicodedata import normalize
 
-_CONTROL = re.compile("[\x00-\x1f\x7f]")
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\ufffe\uffff]")
+_FULL_WIDTH = 0xFEE0
+_TIDIED = {
+    **dict.fromkeys([*range(32), 127], " "),
+    **dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff\ufffe\uffff"), ""),
+    **{ord(character) + _FULL_WIDTH: character for character in ascii_letters + digits},
+}
 
 
 def tidy(text: str) -> str:
-    """One line, with single spaces and no invisible characters."""
-    return " ".join(_CONTROL.sub(" ", _INVISIBLE.sub("", normalize("NFC", text))).split())
+    """One line, with single spaces, no invisible characters, and Latin letters at their usual width."""
+    return " ".join(normalize("NFC", text).translate(_TIDIED).split())
 
 
 def column_letter(column: int) -> str:

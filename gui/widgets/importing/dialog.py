@@ -79,6 +79,7 @@ class ImportDialog(QDialog):
     def done(self, result: int) -> None:
         if self._job is not None:
             self._job.ended.disconnect(self._ended)
+            self._job.updated.disconnect(self.job_bar.display)
             self._stop()
             self._job = None
         super().done(result)
@@ -116,6 +117,7 @@ class ImportDialog(QDialog):
                 value = parse_duration(value)
             except InputError as error:
                 self.banner.tell(str(error), Tone.BAD)
+                self.import_button.setEnabled(False)
                 return
         self._options = replace(self._options, **{field: None if value == "" else value})
         self._read()

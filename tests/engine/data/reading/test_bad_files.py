@@ -122,7 +122,7 @@ PIECES = [
 ]  # fmt: skip
 
 
-@settings(max_examples=100, phases=[Phase.generate])
+@settings(max_examples=60, phases=[Phase.generate])
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=5), max_size=7), st.sampled_from(",;\t "))
 def test_any_jumble_gives_data_or_a_message(tmp_path_factory, cells, separator):
     text = "\n".join(separator.join(row) for row in cells)

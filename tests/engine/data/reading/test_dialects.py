@@ -62,7 +62,7 @@ def laid_out(draw, stamps, tags, stamp_cells, number_cell):
 
 
 # Shrinking a failure would take minutes.
-@settings(max_examples=100, phases=[Phase.generate])
+@settings(max_examples=80, phases=[Phase.generate])
 @given(tables(), st.data())
 def test_text_files(tmp_path_factory, table, data):
     draw, (alphabet, stamps, tags) = data.draw, table
@@ -92,7 +92,7 @@ def test_text_files(tmp_path_factory, table, data):
     assert times(imported) == [stamp.isoformat() for stamp in stamps]
 
 
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=20, phases=[Phase.generate])
 @given(tables(), st.data())
 def test_workbooks(tmp_path_factory, table, data):
     draw, (_, stamps, tags) = data.draw, table

@@ -6,7 +6,7 @@ import pytest
 
 from engine.data.reading.files import read_files
 from engine.data.reading.options import Ambiguous, ImportOptions, Layout
-from tests.engine.data.reading.exports import counts, read, times, units, values, write_workbook
+from tests.engine.data.reading.exports import counts, read, times, units, values, write, write_workbook
 
 A, B, C = (f"2024-03-14 08:0{minute}:00" for minute in range(3))
 TIMES = [stamp.replace(" ", "T") for stamp in (A, B, C)]
@@ -81,7 +81,8 @@ CLOCKLESS = {
     "plain": f"Load,NOx\n{BARE}",
     "details above": f"Unit,2\n\nLoad,NOx\n{BARE}",
     "a date above": f"Exported,2024-03-15\nLoad,NOx\n{BARE}",
-    "repeated header and totals": "Load,NOx\n480,310\nLoad,NOx\n481.5,Bad\n482,312.25\nAverage,311\nRows:,3\nEnd of report\n",
+    "repeated header and totals": "Load,NOx\n480,310\nLoad,NOx\n481.5,Bad\n482,312.25\n"
+    "Average,311\nRows:,3\nEnd of report\n",
     "labels": "Test,Load,NOx\nT1,480,310\nT2,481.5,\nT3,482,312.25\nMean,481,311\n",
 }
 WITH_UNITS = {
@@ -145,6 +146,15 @@ def test_descriptions(tmp_path, layout):
 )
 def test_names(tmp_path, header, names):
     assert list(values(read(tmp_path, f"{header}\n{A},1,2,3,1\n{B},5,6,7,0\n"))) == names
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [("Rauchgas Süd,Lüfter,Größe", "cp1252"), ("负荷,NOx,CO", "gbk"), ("T ℃,NOx,CO", "utf-16")],
+)
+def test_rows_of_numbers_and_english_do_not_hide_the_encoding(tmp_path, names, encoding):
+    text = f"{names}\n" + "480,3.1,310\n481,No Good Data For Calculation,311\n" * 50
+    assert list(values(read_files([write(tmp_path, text, encoding=encoding)]))) == names.split(",")
 
 
 def test_rows_of_status_text_are_rows(tmp_path):

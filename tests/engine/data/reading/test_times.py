@@ -62,6 +62,15 @@ def test_a_counter_named_time_is_no_clock(tmp_path):
     assert (times(imported), imported.dataset.interval_s) == (None, 2)
 
 
+def test_a_tag_with_time_in_its_name_is_no_clock(tmp_path):
+    assert times(read(tmp_path, rows(40001.0167, 40001.0333, header="Running time,NOx"))) is None
+
+
+def test_a_bare_date_without_values_is_midnight_only_if_it_is_in_step(tmp_path):
+    text = "Time,NOx\n2024-03-14 22:00,1\n2024-03-14 23:00,2\n2024-03-15,\n2024-03-15 01:00,4\n2024-03-20\n"
+    assert values(read(tmp_path, text)) == {"NOx": [1, 2, None, 4]}
+
+
 def test_times_without_a_date_give_the_interval_and_the_gaps(tmp_path):
     dataset = read(tmp_path, rows("23:58", "23:59", "00:00", "00:10", "00:11")).dataset
     assert (dataset.time, dataset.interval_s, dataset.breaks) == (None, 60, (3,))

@@ -1,0 +1,79 @@
+import pytest
+from PySide6.QtCore import Qt
+from shiboken6 import isValid
+
+from engine.data.reading.options import DateOrder, ImportOptions
+from gui.widgets.importing.dialog import ImportDialog
+from tests.engine.data.reading.exports import rows, times, units, values, write
+from tests.gui.acting import click, settle
+
+
+@pytest.fixture
+def preview(qtbot, window):
+    """Opens the dialog on a file, and returns it with the list of what it hands over."""
+
+    def show(path):
+        dialog, received = ImportDialog([path], ImportOptions(), window.tabs.go_to("Start")), []
+        dialog.imported.connect(received.append)
+        dialog.open()
+        return dialog, received
+
+    return show
+
+
+def test_a_question_is_answered_and_a_guess_overruled(qtbot, preview, tmp_path):
+    dialog, received = preview(
+        write(tmp_path, "Date,NOx\n,raw\n01/02/2024,300\n02/02/2024,Bad\n03/02/2024,302\n")
+    )
+    settle(qtbot, dialog)
+    assert "day and month" in dialog.banner.text
+    assert not dialog.import_button.isEnabled()
+    assert dialog.file_table.texts()[2] == ["01/02/2024", "300"]
+
+    click(qtbot, dialog, "Day first: 1 February 2024")
+    settle(qtbot, dialog)
+    assert dialog.value_table.texts()[1] == ["2 Feb 2024  00:00:00", "missing"]
+    assert "1 × 'Bad'" in dialog.summary.toPlainText()
+
+    # The second change comes while the first is being read.
+    assert dialog.form.fields["unit_row"].currentText() == "Auto: Row 2"
+    dialog.form.fields["first_data_row"].setCurrentText("Row 4")
+    dialog.form.fields["unit_row"].setCurrentText("None")
+    assert not dialog.import_button.isEnabled()
+    settle(qtbot, dialog)
+    click(qtbot, dialog, "Import")
+    (imported,) = received
+    assert (values(imported), units(imported)) == ({"NOx": [None, 302]}, {})
+    assert times(imported)[0] == "2024-02-02T00:00:00"
+    assert imported.options.date_order == DateOrder.DMY
+
+
+def test_bad_input_stop_and_cancel_hand_nothing_over(qtbot, preview, tmp_path):
+    dialog, received = preview(write(tmp_path, ""))
+    settle(qtbot, dialog)
+    assert "is empty" in dialog.banner.text
+    click(qtbot, dialog, "Import")
+    click(qtbot, dialog, "Cancel")
+
+    dialog, after_interval = preview(write(tmp_path, rows(480, 481, header="Load,NOx")))
+    settle(qtbot, dialog)
+    interval = dialog.form.fields["interval_s"]
+    qtbot.keyClicks(interval, "soon")
+    qtbot.keyClick(interval, Qt.Key.Key_Return)
+    assert "not a length of time" in dialog.banner.text
+    assert received == after_interval == []
+    interval.selectAll()
+    qtbot.keyClicks(interval, "2 s")
+    qtbot.keyClick(interval, Qt.Key.Key_Return)
+    settle(qtbot, dialog)
+    assert dialog.headline.text() == "2 rows of 2 tags, every 2 s."
+
+    click(qtbot, dialog, "Guess again")
+    click(qtbot, dialog, "Stop")
+    settle(qtbot, dialog)
+    assert dialog.headline.text() == "Stopped."
+    click(qtbot, dialog, "Read again")
+    assert dialog.busy
+    click(qtbot, dialog, "Cancel")
+    qtbot.waitUntil(lambda: not isValid(dialog))
+    assert after_interval == []
