@@ -41,7 +41,7 @@ class Samples:
             return cls._cut(linear, np.flatnonzero(linear.scored), np.empty((len(record), 0)), 0)
         rows = np.arange(len(record))
         past = linear.free_run[rows[:, None] - np.minimum(np.arange(1, order + 1), record.ages[:, None])]
-        lead = int(np.clip(2 * sum(linear.structure.time_constants), 8, 200))
+        lead = int(np.clip(3 * sum(linear.structure.time_constants), 8, 200))
         return cls._cut(linear, rows, past, lead)
 
     @classmethod

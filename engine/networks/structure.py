@@ -40,6 +40,15 @@ def choose_structure(record: Record, settings: NetworkSettings, progress: Progre
     return replace(structure, ridge_penalty=best_penalty(LinearFit.of(record, structure).products))
 
 
+def retuned(structure: Structure, record: Record, settings: NetworkSettings, progress: Progress) -> Structure:
+    """The same lags on more rows. Time constants are coefficients, and so are fitted again."""
+    chain, rest = structure.time_constants[:2], structure.time_constants[2:]
+    if not chain:
+        return structure
+    search = _Search(Regressions(record, {record.block_rows: structure.level_weight}, progress), settings)
+    return replace(structure, time_constants=search.tuned(structure.lags, chain).time_constants + rest)
+
+
 def _levels(record: Record, response_rows: float) -> dict[int, float]:
     """The weight of the blocks' mean errors, for each length of block in which the plant has time to respond.
 
@@ -111,13 +120,13 @@ class _Search:
             (rows,) = best.time_constants
             nearby = (round(min(rows * step, self.longest), 2) for step in (1 / factor, factor))
             best = min(best, *(self._timed((rows,)) for rows in nearby), key=_Trial.cost)
-        return self._tuned(best)
+        return self.tuned(best.lags, best.time_constants)
 
     def _second_order(self, single: _Trial) -> tuple[float, ...]:
         """Two time constants, where they are asked for or do better than one."""
         (rows,), order = single.time_constants, self.settings.order
         prompt = tuple(lag for lag in self.promptest if lag.input in {used.input for used in single.lags})
-        early, late = (self._tuned(self._trial(lags, (rows / 2, rows / 2))) for lags in (prompt, single.lags))
+        early, late = (self.tuned(lags, (rows / 2, rows / 2)) for lags in (prompt, single.lags))
         double = late if clearly_better(late.errors, early.errors) else early
         # Nodes that see two past outputs know which way a slow plant is moving, whatever a regression says.
         slow = rows >= _SLOW_ROWS and self.settings.kind != Kind.LINEAR
@@ -135,16 +144,17 @@ class _Search:
         products = self.regressions.products(self.candidates, chain)
         return Selection(products, self.candidates, self.promptest, self.wanted, self.penalty)
 
-    def _tuned(self, best: _Trial) -> _Trial:
+    def tuned(self, lags: tuple[Lag, ...], chain: tuple[float, ...]) -> _Trial:
         """Walk downhill, lengthening or shortening one time constant or trading one against the other."""
-        tried = {best.time_constants: best}
+        best = self._trial(lags, chain)
+        tried = {chain: best}
         for factor in (2.0, 2.0, 2**0.5, 2**0.5, 2**0.25):
             for move in _MOVES[len(best.time_constants)]:
                 moved = best.time_constants * factor ** np.array(move)
                 bounded = np.clip(moved, _SHORTEST_TIME_CONSTANT, self.longest)
                 chain = tuple(sorted((float(f"{rows:.3g}") for rows in bounded), reverse=True))
                 if chain not in tried:
-                    tried[chain] = self._trial(best.lags, chain)
+                    tried[chain] = self._trial(lags, chain)
             best = min(tried.values(), key=_Trial.cost)
         return best
 

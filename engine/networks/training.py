@@ -30,7 +30,7 @@ from engine.networks.pruning import prune
 from engine.networks.record import ALL_FOLDS, VALIDATION_FOLD, Record, varying_inputs
 from engine.networks.samples import Samples
 from engine.networks.settings import NetworkSettings
-from engine.networks.structure import choose_structure
+from engine.networks.structure import choose_structure, retuned
 from engine.networks.trainer import Trainer
 
 _LEAST_LINEAR_SHARE, _MOST_LINEAR_SHARE = 0.05, 0.9
@@ -79,7 +79,8 @@ def search(
 def refit(fit: NetworkFit, signals: Signals, progress: Progress) -> Model[Network]:
     """The same structure on all rows; the search's own model if most refitted networks are unstable."""
     model = fit.search.model
-    linear = LinearFit.of(Record.of(signals, tuple(model.inputs)), fit.structure)
+    record = Record.of(signals, tuple(model.inputs))
+    linear = LinearFit.of(record, retuned(fit.structure, record, fit.settings, progress))
     if model.kind == Kind.LINEAR or fit.weight_decay is None:
         size = len(model.members)
         return committee_of(

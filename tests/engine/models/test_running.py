@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from engine.models.model import Kind
 from engine.models.running import free_run
 from tests.engine.models.laws import model_of
+from tests.engine.networks.plants import lagged, trained
 from tests.support import make_signals
 
 
@@ -30,3 +32,12 @@ def test_a_free_run_equals_a_plain_loop_that_starts_afresh_after_each_gap(warmup
 def test_a_file_without_any_usable_row_gives_no_prediction():
     signals = make_signals(np.full(5, np.nan), np.ones(5))
     assert np.isnan(free_run(model_of(lambda u, y: u), signals)).all()
+
+
+@pytest.mark.parametrize("warmup", [1, 2, 60])
+def test_a_slow_model_of_second_order_takes_neither_noise_nor_an_offset_for_a_speed(warmup):
+    inputs = np.sin(np.arange(600) / 40)
+    model = trained(make_signals(inputs, lagged(lagged(inputs, 20), 20)), Kind.LINEAR, order=2).search.model
+    truth = free_run(model, make_signals(inputs, inputs))
+    noisy = truth + 0.1 + 0.02 * (-1.0) ** np.arange(600)
+    assert np.abs(free_run(model, make_signals(inputs, noisy), warmup) - truth).max() < 0.15
