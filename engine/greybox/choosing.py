@@ -10,7 +10,7 @@ from engine.greybox.scoring import Score
 _VALIDATION_BLOCKS = 2
 """With the default split, these are about as long as the search's own blocks, and so count alike."""
 
-_MOST_NOISE = 0.02
+_MOST_NOISE = 0.01
 """One odd block can make a large gain look uncertain, so no more than this share of the error is given up."""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.tags import Tag
+from engine.greybox.genome import Gene
 from engine.greybox.settings import Element
 from engine.models.expression import Expression, Past, apply, clipped, evaluate, lags_in
 from engine.models.lags import Lag
@@ -17,9 +18,13 @@ from engine.models.lags import Lag
 class Factor:
     """An element applied to delayed tags, with the guards that keep it finite."""
 
+    gene: Gene
     element: Element
     expression: Expression
-    meaning: str
+
+    @property
+    def meaning(self) -> str:
+        return self.gene.offer
 
 
 def product_of(factors: Iterable[Factor]) -> Expression:
@@ -38,6 +43,11 @@ class Term:
     spread: float
 
     @property
+    def swing(self) -> float:
+        """The standard deviation of the term's part in the output."""
+        return abs(self.coefficient) * self.spread
+
+    @property
     def product(self) -> Expression:
         return product_of(self.factors)
 
@@ -47,7 +57,7 @@ class Equation:
     """`y(t) = Σ aᵢ y(t − i) + (1 − Σ aᵢ) S(t)`, held between `low` and `high`.
 
     `S = constant + Σ terms` is the steady output. The aᵢ come from positive time constants, in rows, so the
-    equation is stable whatever was fitted.
+    equation is stable whatever was fitted. The terms that move it most come first.
     """
 
     input_tags: tuple[Tag, ...]

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
-from engine.greybox.equation import Equation, Term
+from engine.greybox.equation import Equation
 from engine.greybox.typesetting import Typesetter
 from engine.models.lags import delayed_inputs, row_ages
 
@@ -34,7 +34,7 @@ class TermAccount:
 
 def account_for(equation: Equation, step_s: float | None) -> list[TermAccount]:
     typesetter = Typesetter(equation.input_tags, step_s)
-    total = sum(map(_swing, equation.terms)) or 1.0
+    total = sum(term.swing for term in equation.terms) or 1.0
     return [
         TermAccount(
             typesetter.text(term.product),
@@ -42,8 +42,8 @@ def account_for(equation: Equation, step_s: float | None) -> list[TermAccount]:
             "\n".join(dict.fromkeys(factor.element.mechanism for factor in term.factors)),
             term.coefficient,
             _STUDENT_95 * term.uncertainty,
-            _swing(term),
-            _swing(term) / total,
+            term.swing,
+            term.swing / total,
         )
         for term in equation.terms
     ]
@@ -57,7 +57,3 @@ def contributions(equation: Equation, signals: Signals) -> FloatArray:
         term.coefficient for term in equation.terms
     ]
     return np.where(ages >= 0, parts.T, np.nan)
-
-
-def _swing(term: Term) -> float:
-    return abs(term.coefficient) * term.spread

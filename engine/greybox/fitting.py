@@ -40,11 +40,12 @@ def fit_equation(
     solution, errors = _robust_fit(design, np.pad(rises, ((0, 0), (1, 0))))
     coefficients = solution[1:] / spreads
     numbers = np.column_stack([coefficients, errors[1:] / spreads, means, spreads]).tolist()
+    fitted = (Term(factors, *row) for factors, row in zip(terms, numbers, strict=True))
     return Equation(
         signals.input_tags,
         signals.target_tag,
         float(sample.origin + solution[0] - coefficients @ means),
-        tuple(Term(factors, *row) for factors, row in zip(terms, numbers, strict=True)),
+        tuple(sorted(fitted, key=lambda term: -term.swing)),
         time_constants,
         *_bounds(sample),
     )

@@ -30,17 +30,18 @@ def evolve(
         # A seed for each generation makes a continued run the same as one that was never stopped.
         breeder = Breeder(scorer.library, settings.max_terms, Random(f"{settings.seed}/{generation}"))
         message = f"Evolving equations: generation {generation + 1} of {settings.generations}"
-        candidates = dict.fromkeys(checkpoint.population)
+        candidates = {genome: scorer.fitness(genome) for genome in checkpoint.population}
         for number in range(settings.population):
-            candidates[_child(checkpoint.population, breeder, scorer)] = None
+            child = _child(checkpoint.population, breeder, scorer)
+            candidates[child] = scorer.fitness(child)
             if number % 40 == 39:
                 progress(Update(message, generation / settings.generations))
-        population = _survivors(candidates, scorer, int(settings.population * _SURVIVING))
+        population = _survivors(candidates, int(settings.population * _SURVIVING))
         checkpoint = Checkpoint(
             checkpoint.problem,
             population,
             (*checkpoint.best, scorer(population[0]).fitness),
-            (*checkpoint.median, median(map(scorer.fitness, candidates))),
+            (*checkpoint.median, median(candidates.values())),
             tuple((genome.size, scorer(genome).error) for genome in front_of(population, scorer)),
         )
         progress(Update(message, (generation + 1) / settings.generations, checkpoint))
@@ -105,13 +106,13 @@ def _form(term: Product) -> tuple[str, ...]:
     return tuple(gene.offer for gene in term)
 
 
-def _survivors(candidates: Iterable[Genome], scorer: Scorer, places: int) -> tuple[Genome, ...]:
+def _survivors(fitness: dict[Genome, float], places: int) -> tuple[Genome, ...]:
     """The best of every size, then the second best of every size, and so on; returned fittest first.
 
     Large equations would otherwise crowd out the small ones, which are the front's other end and the
     material for crossover. Every form has its turn before a second that differs only in numbers.
     """
-    ranked = sorted(candidates, key=scorer.fitness)
+    ranked = sorted(fitness, key=fitness.__getitem__)
     kin: Counter[object] = Counter()
     peers: Counter[object] = Counter()
     turns = {}

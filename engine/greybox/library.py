@@ -38,7 +38,7 @@ class Library:
 
     def factor(self, gene: Gene) -> Factor:
         offer = self.offers[gene.offer]
-        return Factor(offer.element, delayed_by(offer.build(gene.constant), gene.delay), offer.meaning)
+        return Factor(gene, offer.element, delayed_by(offer.build(gene.constant), gene.delay))
 
 
 def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]) -> Library:

@@ -42,7 +42,9 @@ def generic_offers(tag: Variable) -> Iterator[Offer]:
     if len(np.unique(tag.values)) <= 2:
         return  # Every function of an on/off tag is a straight line.
     centres, knees = tag.levels(0.01, 0.99, LEVELS), tag.levels(0.05, 0.95, LEVELS)
-    yield Offer(Element.LINEAR, f"{tag.name} from a level", lambda level: apply("add", x, -level), centres)
+    yield Offer(
+        Element.LINEAR, f"straight line in {tag.name}", lambda level: apply("add", x, -level), centres
+    )
     yield Offer(
         Element.OPTIMUM,
         f"turning point in {tag.name}",
@@ -51,13 +53,13 @@ def generic_offers(tag: Variable) -> Iterator[Offer]:
     )
     yield Offer(
         Element.THRESHOLD,
-        f"{tag.name} above a level",
+        f"{tag.name} above a threshold",
         lambda level: apply("max", apply("add", x, -level), 0.0),
         knees,
     )
     yield Offer(
         Element.THRESHOLD,
-        f"{tag.name} below a level",
+        f"{tag.name} below a threshold",
         lambda level: apply("max", apply("add", level, apply("multiply", -1.0, x)), 0.0),
         knees,
     )

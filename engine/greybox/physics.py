@@ -68,7 +68,7 @@ def _oxygen(tag: Variable, variables: Variables) -> Iterator[Offer]:
     if tag.median <= 0:
         return
     oxygen = at_least(tag.expression, 0.0)
-    yield fixed(Element.OXYGEN_ORDER, f"oxygen order of thermal NO in {tag.name}", apply("sqrt", oxygen))
+    yield fixed(Element.OXYGEN_ORDER, f"half order in {tag.name}", apply("sqrt", oxygen))
     yield Offer(
         Element.SATURATION,
         f"fuel NO saturating with {tag.name}",

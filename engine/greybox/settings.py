@@ -53,7 +53,7 @@ _DESCRIPTIONS = {
     ),
     Element.ARRHENIUS: (
         "Arrhenius",
-        "Thermal NO climbs steeply with flame temperature, or with load for it.",
+        "Thermal NO climbs steeply with flame temperature, or its proxy, load.",
     ),
     Element.OXYGEN_ORDER: ("Oxygen order", "Thermal NO goes as the square root of oxygen."),
     Element.SATURATION: ("Saturation", "Fuel NO rises with oxygen and then levels off."),

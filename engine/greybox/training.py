@@ -73,11 +73,8 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
     # Factors are built again, so that their guards reach around all the rows. One that the new rows rule
     # out keeps the guards it has, and with them stays clear of its pole.
     terms = [
-        tuple(
-            library.factor(gene) if gene.offer in library.offers else factor
-            for gene, factor in zip(genes, term.factors, strict=True)
-        )
-        for genes, term in zip(point.genome.terms, point.equation.terms, strict=True)
+        tuple(library.factor(old.gene) if old.meaning in library.offers else old for old in term.factors)
+        for term in point.equation.terms
     ]
     return _model(fit_equation(terms, point.genome.time_constants, signals, library.signs))
 

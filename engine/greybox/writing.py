@@ -29,11 +29,15 @@ def _text(node: Expression, equation: Equation, binding: int) -> str:
             return _text(only, equation, binding)
         case Operation(operator, operands) if operator in _SIGNS:
             own = _BINDING[operator]
-            parts = (_text(part, equation, own) for part in operands)
-            text = _SIGNS[operator].join(parts)
+            first, *others = (_text(part, equation, own) for part in operands)
+            text = first + "".join(_joined(operator, part) for part in others)
             return text if own > binding else f"({text})"
         case Operation(operator, operands):
             name = "ln" if operator == "log" else operator
             return f"{name}({', '.join(_text(part, equation, 0) for part in operands)})"
         case _:
             return f"({node!r})" if node < 0 and binding > 2 else repr(node)
+
+
+def _joined(operator: str, part: str) -> str:
+    return f" - {part[1:]}" if operator == "add" and part.startswith("-") else _SIGNS[operator] + part

@@ -18,8 +18,6 @@ from engine.greybox.variation import Breeder
 from tests.benchmarks.protocols import gas_turbine
 from tests.engine.greybox.planted import TRUE_READS, planted, reads
 
-SEEDS = range(3)
-
 
 def random_search(scorer, breeder, evaluations):
     while len(scorer.scores) < evaluations:
@@ -61,12 +59,12 @@ def contest(signals, seed):
 def main():
     turbine = gas_turbine()[1]
     problems = {
-        "known equation": planted,
-        "gas turbine 2011-12": lambda _: turbine.signals(turbine.training),
+        "known equation": (planted, 3),
+        "gas turbine 2011-12": (lambda _: turbine.signals(turbine.training), 2),
     }
-    for name, signals_for in problems.items():
-        contests = [contest(signals_for(seed), seed) for seed in SEEDS]
-        print(f"{name}, means of {len(SEEDS)} seeds:")
+    for name, (signals_for, seeds) in problems.items():
+        contests = [contest(signals_for(seed), seed) for seed in range(seeds)]
+        print(f"{name}, means of {seeds} seeds:")
         for method in contests[0]:
             evaluations, fitness, points = zip(*(results[method] for results in contests), strict=True)
             exact = sum(reads(point.equation) == TRUE_READS for point in points)

@@ -38,8 +38,7 @@ class ContributionsPage(QWidget):
     def show_parts(self, model: TrainedModel, equation: Equation, parts: FloatArray) -> None:
         if self._shown is None or self._shown[1] is not equation:
             self._accounts = account_for(equation, model.step_s)
-            by_share = sorted(range(len(parts)), key=lambda term: -self._accounts[term].share)
-            self._ticked = set(by_share[:_SHOWN_AT_FIRST])
+            self._ticked = set(range(len(parts))[:_SHOWN_AT_FIRST])
         self._shown = (model, equation, parts)
         self._draw()
 

@@ -19,7 +19,7 @@ from tests.engine.greybox.planted import planted, smoothed
 from tests.support import make_signals, saved_and_reopened
 
 TRUE_TERMS = [
-    [Gene("oxygen order of thermal NO in O2"), Gene("thermal NO from Furnace temperature", 0, 9000.0)],
+    [Gene("half order in O2"), Gene("thermal NO from Furnace temperature", 0, 9000.0)],
     [Gene("proportional to Damper", 7)],
 ]
 SIGNALS = planted(0, rows=600)
@@ -28,6 +28,11 @@ SIGNALS = planted(0, rows=600)
 def fitted(signals=SIGNALS, terms=TRUE_TERMS, lags=(4.0,)):
     library = make_scorer(signals, len(signals), GreyboxSettings()).library
     return fit_equation([tuple(map(library.factor, term)) for term in terms], lags, signals, {})
+
+
+def damper_of(equation):
+    (term,) = [term for term in account_for(equation, 60) if "Damper" in term.meaning]
+    return term
 
 
 def run(equation, signals):
@@ -39,7 +44,7 @@ def test_exact_data_gives_the_exact_equation_across_gaps():
     inputs, target = np.vstack([first.inputs, second.inputs]), np.append(first.target, second.target)
     signals = replace(first, inputs=inputs, target=target, restarts=np.arange(600) % 300 == 0)
     equation = fitted(signals)
-    assert (equation.constant, equation.terms[1].coefficient) == pytest.approx((180, -1.5))
+    assert (equation.constant, damper_of(equation).coefficient) == pytest.approx((180, -1.5))
     assert run(equation, signals) == pytest.approx(target)
     scorer = make_scorer(signals, 600, GreyboxSettings(max_delay=0))
     assert scorer(genome_of(TRUE_TERMS, [4.0])).error < 1e-4
@@ -71,7 +76,7 @@ def test_a_target_that_overflows_is_fitted_as_if_it_had_not():
 
 def test_analyser_spikes_hardly_move_the_coefficients():
     target = SIGNALS.target + 900 * (np.arange(600) % 50 == 0)
-    assert fitted(replace(SIGNALS, target=target)).terms[1].coefficient == pytest.approx(-1.5, abs=0.06)
+    assert damper_of(fitted(replace(SIGNALS, target=target))).coefficient == pytest.approx(-1.5, abs=0.06)
 
 
 def test_margins_cover_the_truth_when_the_noise_is_slow():
@@ -79,7 +84,7 @@ def test_margins_cover_the_truth_when_the_noise_is_slow():
     for seed in range(40):
         clean = planted(seed, 1000, noise=0)
         noise = smoothed(np.append(0, np.random.default_rng(seed).normal(0, 20, 999)), 10)
-        damper = account_for(fitted(replace(clean, target=clean.target + noise)), 60)[1]
+        damper = damper_of(fitted(replace(clean, target=clean.target + noise)))
         covered += abs(damper.coefficient + 1.5) < damper.margin < 0.4
     assert covered >= 34
 

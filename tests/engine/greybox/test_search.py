@@ -101,8 +101,8 @@ def test_a_pinned_term_is_in_every_candidate_however_useless():
     own_terms = (OwnTerm("NOx", "[Spray flow]^2", pinned=True), OwnTerm("CO", "[O2]", pinned=True))
     evolution = evolved(own_terms=own_terms)
     for genome in (*evolution.checkpoint.population, *(point.genome for point in evolution.front)):
-        own = [term for term in genome.terms if term[0].offer.startswith("own term")]
-        assert [[gene.offer for gene in term] for term in own] == [["own term [Spray flow]^2"]]
+        assert ["own term [Spray flow]^2"] in [[gene.offer for gene in term] for term in genome.terms]
+        assert "own term [O2]" not in [gene.offer for gene in genome.genes]
     assert "Spray flow" in dict(reads(refit(evolution, SIGNALS, silent).members[0]))
 
 
