@@ -95,8 +95,12 @@ def _data_rows(structure: Structure) -> list[int]:
         stamped = [index for index, row in rows.items() if row[clock] is Kind.STAMP]
         # A date alone is a title, unless it is one of the first rows and their values are blank.
         first = next(index for index in stamped if _filled(rows[index]) > 1)
-        while first - 1 in stamped and len(structure.head[first - 1]) > 1:
-            first -= 1
+        for index in reversed(range(structure.start, first)):
+            row = structure.head[index]
+            if index in stamped and len(row) > 1:
+                first = index
+            elif _filled(rows[index]) and row not in structure.head[:index]:
+                break
         return [index for index in stamped if index >= first]
     body = replace(structure, start=valued[0]) if valued else structure
     numeric = [column for column in range(structure.width) if body.share(column, Kind.NUMBER) >= 0.5]

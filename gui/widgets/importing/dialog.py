@@ -32,9 +32,8 @@ from gui.widgets.banner import Banner
 from gui.widgets.colours import Tone
 from gui.widgets.controls import button, column, label, pages, row, split
 from gui.widgets.importing.settings import ImportForm
-from gui.widgets.importing.views import show_file, show_tags, show_values
+from gui.widgets.importing.views import WideTable, show_file, show_tags, show_values
 from gui.widgets.states import JobBar, make_primary
-from gui.widgets.table import Table
 from gui.workspace import Workspace
 
 _SIZE = (1180, 660)
@@ -61,7 +60,7 @@ class ImportDialog(QDialog):
         self.banner = Banner()
         self.answers = QWidget()
         self._answer_row = QHBoxLayout(self.answers)
-        self.file_table, self.value_table, self.tag_table = Table(), Table(), Table()
+        self.file_table, self.value_table, self.tag_table = WideTable(), WideTable(), WideTable()
         self.summary = QPlainTextEdit(readOnly=True)
         self._file_caption = label(bold=True)
         self._pages = pages({"As read": self.value_table, "Tags": self.tag_table, "Summary": self.summary})
@@ -104,6 +103,7 @@ class ImportDialog(QDialog):
         grid.setColumnStretch(1, 1)
         grid.addWidget(row(self._reset, None), 4, 0)
         bottom = QHBoxLayout()
+        bottom.setSpacing(8)
         bottom.addWidget(column(self.job_bar), 1)
         bottom.addWidget(self.import_button)
         bottom.addWidget(cancel)

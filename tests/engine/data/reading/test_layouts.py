@@ -157,6 +157,11 @@ def test_rows_of_numbers_and_english_do_not_hide_the_encoding(tmp_path, names, e
     assert list(values(read_files([write(tmp_path, text, encoding=encoding)]))) == names.split(",")
 
 
+def test_first_rows_without_values_are_rows(tmp_path):
+    imported = read(tmp_path, f"Time,Load,NOx\n{A},,\n\nTime,Load,NOx\n{B},,\n{C},482,310\n")
+    assert (values(imported)["Load"], times(imported)) == ([None, None, 482], TIMES)
+
+
 def test_rows_of_status_text_are_rows(tmp_path):
     imported = read(tmp_path, "Load,NOx\nBad,Bad\n480,310\nShutdown,Shutdown\n481,inf\n")
     assert values(imported) == {"Load": [None, 480, None, 481], "NOx": [None, 310, None, None]}
