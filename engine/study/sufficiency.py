@@ -33,7 +33,7 @@ def check_sufficient(signals: Signals, periods: Periods) -> None:
         sparse = counts <= max(counts.min(), fewest - 1)
         remedy = "Move the period's borders" if sparse[0] else "Leave out such an input"
         raise InputError(
-            f"{problem} Most values are missing, frozen or otherwise cleaned away in {quoted(names[sparse])}. "
+            f"{problem} Most values are missing, frozen or cleaned away in {quoted(names[sparse])}. "
             f"{remedy}, look at the cleaning in the Data tab, or load more data."
         )
     training = signals.between(0, periods.validation_start)
