@@ -1,6 +1,7 @@
 """Native Excel charts of a table's columns. The table's headers name the series."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from openpyxl.chart import BarChart, LineChart, RadarChart, Reference, ScatterChart
@@ -9,6 +10,7 @@ from openpyxl.chart.shapes import GraphicalProperties
 from openpyxl.chart.text import RichText
 from openpyxl.drawing.line import LineProperties
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties
+from openpyxl.utils.datetime import WINDOWS_EPOCH
 
 from engine.reports.cells import printable
 from engine.reports.sheet import Block
@@ -18,6 +20,7 @@ CategoryKind = Literal["columns", "bars", "stacked bars", "lines", "radar"]
 # After Okabe and Ito, for colour-blind readers.
 _COLOURS = ("0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "56B4E9", "6B4C2A", "999999")
 _POINT = 12700
+_TIME_STEPS = (1 / 1440, 1 / 144, 1 / 24, 1 / 8, 1 / 4, 1 / 2, 1, 2, 7, 14, 28, 91)
 
 
 def category_chart(
@@ -62,7 +65,18 @@ def xy_chart(
         _draw(series, number, line=1.25 if lines else 0, markers=markers or not lines)
         chart.series.append(series)
     _dress(chart, title, *axes)
+    times = [block.worksheet.cell(block.first_row + row, x + 1).value for row in range(block.rows)]
+    if days := [(time - WINDOWS_EPOCH) / timedelta(days=1) for time in times if isinstance(time, datetime)]:
+        _fit_time_axis(chart.x_axis, min(days), max(days))
     return chart
+
+
+def _fit_time_axis(axis: Any, first: float, last: float) -> None:
+    """Left to itself, a spreadsheet pads the axis with empty days and crowds it with long labels."""
+    step = next((days for days in _TIME_STEPS if 7 * days >= last - first), (last - first) / 7)
+    axis.scaling.min, axis.scaling.max = first // min(step, 1) * min(step, 1), last + step / 20
+    axis.majorUnit = step
+    axis.number_format = "mm-dd hh:mm" if step < 1 else "yyyy-mm-dd"
 
 
 def _column(block: Block, column: int, *, header: bool = False) -> Reference:

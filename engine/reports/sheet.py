@@ -11,9 +11,10 @@ from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.worksheet import Worksheet
 
 from engine.reports.cells import Entry, Shade, Styled, write_cell
+from engine.reports.paging import LINE_POINTS, break_pages
 
 _INK = "0B4F79"
-_LINE_POINTS = 15
+_ROWS_UNDER_HEADING = 4
 _NUMBER_WIDTH = 11
 _WIDEST_COLUMN = 48
 _PAGE_WIDTH = 125
@@ -55,6 +56,7 @@ class Sheet:
         self._widths: dict[int, float] = {}
         self._long_cells: list[Any] = []
         self._wide_cells: list[Any] = []
+        self._on_one_page: list[range] = []
 
     def put(self, row: int, column: int, entry: Entry, number_format: str = "") -> Any:
         """Write one cell, counting rows and columns from 1, and return it."""
@@ -69,6 +71,7 @@ class Sheet:
 
     def heading(self, text: str) -> None:
         self.row += 1
+        self._on_one_page.append(range(self.row, self.row + 1 + _ROWS_UNDER_HEADING))
         self._across(1, text).font = Font(name="Calibri", size=12, bold=True, color=_INK)
 
     def paragraph(self, text: str, shade: Shade | None = None) -> None:
@@ -131,7 +134,10 @@ class Sheet:
         """Place charts of `engine.reports.charts` one below the other."""
         for chart in charts:
             self.worksheet.add_chart(chart, f"A{self.row + 1}")
-            self.row += math.ceil(chart.height / 2.54 * 72 / _LINE_POINTS) + 2
+            self._on_one_page.append(
+                range(self.row, self.row + math.ceil(chart.height / 2.54 * 72 / LINE_POINTS) + 2)
+            )
+            self.row = self._on_one_page[-1].stop
 
     def new_page(self) -> None:
         self.worksheet.row_breaks.append(Break(id=self.row - 1))
@@ -151,6 +157,7 @@ class Sheet:
             self._heighten(cell, sum(widths[cell.column - 1 : last]))
         for cell in self._long_cells:
             self._heighten(cell, widths[cell.column - 1] - 2)
+        break_pages(self.worksheet, sum(widths), self._on_one_page)
 
     def _across(self, column: int, entry: Entry) -> Any:
         cell = self.put(self.row, column, entry)
@@ -176,7 +183,7 @@ class Sheet:
         )
         dimension = self.worksheet.row_dimensions[cell.row]
         if cell.data_type == "s" and lines * scale > 1:
-            dimension.height = min(max(dimension.height or 0, lines * scale * _LINE_POINTS + 2), 409)
+            dimension.height = min(max(dimension.height or 0, lines * scale * LINE_POINTS + 2), 409)
 
 
 def _length(text: str) -> int:

@@ -92,6 +92,7 @@ def _add_structure(book: Book, study: Study, chosen: Sequence[TrainedModel]) -> 
         for model in equations:
             write_equation(sheet, model)
     fits = [(model, model.fit) for model in study.models if isinstance(model.fit, NetworkFit)]
+    fits.sort(key=lambda pair: pair[0] not in chosen[:1])
     if pruned := [(model, fit) for model, fit in fits if fit.pruning[1:]]:
         sheet = book.sheet("Pruning", landscape=False)
         sheet.title(

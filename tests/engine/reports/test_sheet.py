@@ -41,3 +41,18 @@ def test_a_sheet_is_ready_to_read_and_print(workbook):
     assert sheet.freeze_panes == "B6"
     assert sheet.page_setup.fitToHeight == 0
     assert len(sheet._charts) == 2
+
+
+def test_no_page_break_cuts_a_chart(tmp_path):
+    book = Book()
+    sheet = book.sheet("Long")
+    chart_rows = []
+    for _ in range(6):
+        block = sheet.table(["x", "y"], [[n, n] for n in range(11)])
+        first = sheet.row
+        sheet.add_chart(xy_chart(block, 0, [1], "XY", ("x", "y")))
+        chart_rows += range(first, sheet.row - 1)
+    book.save(tmp_path / "long.xlsx")
+    ends = [page.id for page in load_workbook(tmp_path / "long.xlsx").active.row_breaks.brk]
+    assert len(ends) >= 5
+    assert not set(ends) & set(chart_rows)
