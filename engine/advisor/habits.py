@@ -15,6 +15,7 @@ _FOLLOWERS = (Quantity.AIR_FLOW, Quantity.OXYGEN, Quantity.TEMPERATURE, Quantity
 
 _MOST_ROWS = 5000
 _KNOTS = np.linspace(0, 1, 8)[1:-1]
+_FOLLOWED_ERROR = 0.5
 _PENALTY = 1e-6
 
 
@@ -36,6 +37,10 @@ class Habits:
         """(rows, settings): their usual values in each row's conditions."""
         return _basis(inputs, self.conditions, self.knots) @ self.coefficients
 
+    def curve_terms(self, inputs: FloatArray) -> FloatArray:
+        """The columns from which a curve in the bent conditions alone is made."""
+        return _basis(inputs, list(self.knots), self.knots)
+
     def deviations(self, inputs: FloatArray) -> FloatArray:
         return inputs[:, self.settings] - self.usual(inputs)
 
@@ -50,7 +55,7 @@ def learn_habits(unit: Unit) -> Habits:
     followers = [column for column in unit.of_quantity(*_FOLLOWERS) if column not in controls]
     settings = controls + followers
     conditions = [column for column in range(len(unit.tags)) if column not in settings]
-    knots = _bends(rows, conditions, settings)
+    knots = _bends(rows, conditions, settings, unit.load)
     basis = _basis(rows, conditions, knots)
     coefficients = regression(basis, rows[:, settings])
     deviations = rows[:, settings] - basis @ coefficients
@@ -67,15 +72,17 @@ def regression(columns: FloatArray, targets: FloatArray) -> FloatArray:
     return np.asarray((np.linalg.solve(products, scaled.T @ targets).T / scale).T)
 
 
-def _bends(rows: FloatArray, conditions: list[int], settings: list[int]) -> dict[int, FloatArray]:
-    """Knots for the conditions that some setting follows most closely: usually just the load."""
+def _bends(
+    rows: FloatArray, conditions: list[int], settings: list[int], load: int | None
+) -> dict[int, FloatArray]:
+    """Knots for the load, and for any other condition that a setting follows closely and most of all."""
     knots = {column: np.quantile(rows[:, column], _KNOTS) for column in conditions}
-    errors = []
+    least, closest = _FOLLOWED_ERROR * rows[:, settings].var(axis=0), np.full(len(settings), -1)
     for column in conditions:
         basis = _basis(rows, [column], {column: knots[column]})
-        errors.append(np.var(rows[:, settings] - basis @ regression(basis, rows[:, settings]), axis=0))
-    closest = sorted({conditions[place] for place in np.argmin(errors, axis=0)}) if errors else []
-    return {column: knots[column] for column in closest}
+        errors = np.var(rows[:, settings] - basis @ regression(basis, rows[:, settings]), axis=0)
+        closest[errors < least], least = column, np.minimum(errors, least)
+    return {column: knots[column] for column in conditions if column == load or column in closest}
 
 
 def _basis(inputs: FloatArray, conditions: list[int], knots: dict[int, FloatArray]) -> FloatArray:

@@ -35,9 +35,7 @@ def add_advice(book: Book, project: Project) -> None:
     if state.proof or state.savings:
         writer.proof()
     if state.log:
-        sheet = book.sheet("Advice log")
-        sheet.title("Accepted and declined advice")
-        sheet.table(log.HEADERS, (entry.row for entry in state.log), freeze=True)
+        writer.log()
 
 
 def write_band_table(project: Project, path: Path) -> None:
@@ -144,6 +142,10 @@ class _Writer:
             sheet.heading("Over the history")
             sheet.paragraph(savings.sentence)
             self._caveats(sheet, savings)
+
+    def log(self) -> None:
+        sheet = self._sheet("Advice log", "Accepted and declined advice")
+        sheet.table(log.HEADERS, (entry.row for entry in self._state.log), freeze=True)
 
     def _sheet(self, name: str, title: str, subtitle: str = "") -> Sheet:
         sheet = self._book.sheet(name)

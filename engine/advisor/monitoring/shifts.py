@@ -101,12 +101,12 @@ def _steps(residuals: FloatArray, threshold: float, levels: list[tuple[Episode, 
     steps: list[Episode] = []
     for raised in sorted(starts):
         base, side = bases[raised], np.sign(sizes[raised])
+        size = side * np.nanmax(side * sizes[raised : raised + SHORT])
         earlier = [*steps, *(level for level, _ in levels)]
         ending = any(side * other.size < 0 and other.covers(raised, -SHORT, QUIET) for other in earlier)
         # A step back to the model's level is the end of something, not a beginning.
-        if abs(base + sizes[raised]) < (abs(base) + threshold / 2 if ending else abs(base) / 2):
+        if abs(base + size) < (abs(base) + threshold / 2 if ending else abs(base) / 2):
             continue
-        size = side * max(side * median(residuals[raised : raised + SHORT] - base), threshold)
         share = (residuals - base) / size
         lasting = _through_gaps(trailing_medians(share, SHORT) > 0.5, residuals)[raised:]
         lasting[0] = True

@@ -15,6 +15,8 @@ from engine.core.arrays import BoolArray, FloatArray
 _Z_90 = 1.645
 _AGREEING_SHARE = 0.75
 _NEGLIGIBLE_SHARE = 0.002
+# A lone equation has no committee to show how far another form would have differed.
+_LEAST_FORM_ERROR = 0.07
 
 NO_SKILL = "The model is hardly better than the mean on unseen data, so it cannot say what a move would do."
 DISAGREEMENT = "The members of the model's committee disagree on whether moving it helps."
@@ -110,7 +112,7 @@ def cut_of(evidence: Evidence, surface: Surface, settings: FloatArray) -> tuple[
     errors = committee.combine(_member_effects(surface, settings)) * [
         known.error for known in evidence.controls
     ]
-    variance = committee.combine((cuts - cut) ** 2)[0] + errors @ errors
+    variance = max(committee.combine((cuts - cut) ** 2)[0], (_LEAST_FORM_ERROR * cut) ** 2) + errors @ errors
     # However well an effect is known on average, at one operating point the model errs like anywhere else.
     variance += min(evidence.noise, abs(cut)) ** 2
     return float(cut), _Z_90 * float(np.sqrt(variance))

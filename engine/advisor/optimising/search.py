@@ -28,7 +28,7 @@ def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[Float
 def best_settings(
     surface: Surface, bounds: Bounds, free: BoolArray, seed: int, fixed: FloatArray | None = None
 ) -> tuple[FloatArray, bool]:
-    """The best values of the `free` controls, and whether they keep the bounds. Others stay or are `fixed`."""
+    """The best values of the `free` controls, and whether they keep bounds. Others stay or are `fixed`."""
     random = np.random.default_rng(seed)
     low, high, grain, present = (
         values[free] for values in (bounds.low, bounds.high, bounds.grain, surface.present)

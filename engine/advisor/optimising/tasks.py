@@ -7,7 +7,8 @@ from itertools import starmap
 import numpy as np
 
 from engine.advisor.optimising.bounds import Bounds, Guard, round_size
-from engine.advisor.optimising.evidence import FEWEST_TRIALS, Evidence
+from engine.advisor.optimising.evidence import Evidence
+from engine.advisor.optimising.independence import FEWEST_TRIALS
 from engine.advisor.optimising.surface import Surface
 from engine.advisor.series import rows_in
 from engine.advisor.unit import Unit
@@ -69,7 +70,8 @@ def step_test(evidence: Evidence, place: int) -> str:
     hold = span_text(max(3 * unit.block_rows, 2 * _settling_rows(unit, place)), unit.nox.step_s)
     return (
         f"At steady load, with the other controls held, set '{tag.name}' above and below its usual value by "
-        f"{move} in turn, for {hold} each, {FEWEST_TRIALS} times each way. Then train again with that data."
+        f"{move} in turn, for {hold} each, {FEWEST_TRIALS} times each way. Stay within its safe range. "
+        "Then train again with that data."
     )
 
 

@@ -32,15 +32,20 @@ SMALL = NetworkSettings(
     weight_decay=0.01,
     max_steps=25,
 )
-LINEAR = NetworkSettings(kind=Kind.LINEAR)
+LINEAR = NetworkSettings(kind=Kind.LINEAR, delays=dict.fromkeys(INPUTS, (1,)), weight_decay=1e-5)
 
 
 def imported(dataset):
     return Import(dataset, ImportOptions(), ImportSummary())
 
 
-def project_of(dataset, target=NOX, inputs=INPUTS, controls=CONTROLS, outputs=(), settings=LINEAR):
-    plant, study = with_choices(new_plant_data(imported(dataset)), target, inputs, controls, outputs), Study()
+def project_of(
+    dataset, target=NOX, inputs=INPUTS, controls=CONTROLS, outputs=(), settings=LINEAR, resample=None
+):
+    plant, study = (
+        with_choices(new_plant_data(imported(dataset)), target, inputs, controls, outputs, resample),
+        Study(),
+    )
     for name in plant.recipe.outputs:
         study = study.with_model(train(plant, name, settings, silent))
     return Project(plant, study)
@@ -56,6 +61,7 @@ def boiler_project():
     return replace(project, advisor=AdvisorState(AdvisorSettings(limits=LIMITS)))
 
 
+@cache
 def later(*faults, days=3, **settings):
     return history(seed=1, days=days, start="2025-03-15T00:00", faults=faults, **settings)
 

@@ -109,9 +109,10 @@ def test_the_proposed_step_test_settles_the_doubt_and_one_step_does_not():
         unit = case_of(project_of(history(tied_to_load=(O2,), faults=faults).dataset)).unit
         return gather_evidence(unit, silent).controls[0]
 
-    size = doubt().test_size
+    tied = doubt()
+    size = tied.test_size
     test = [ControlChange(250 + step / 2, 0.5, tag=O2, by=size * (-1) ** step) for step in range(12)]
-    assert doubt().doubt
+    assert tied.doubt
     assert doubt(ControlChange(150, tag=O2, by=0.5)).doubt
     assert not doubt(*test).doubt
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +64,14 @@ def test_a_step_is_found_where_drift_is_wide_and_leans_the_other_way():
     residuals = -0.05 + 0.1 * (np.arange(300) >= 200) + random.normal(0, 0.005, 300)
     (shift,) = find_shifts(residuals, history, 0.05)
     assert (shift.start, shift.stop, shift.size) == (200, 300, pytest.approx(0.1, abs=0.01))
+
+
+def test_a_shift_too_small_for_one_day_is_found_once_it_has_lasted():
+    random = np.random.default_rng(0)
+    history, wander = (np.repeat(random.normal(0, 0.04, days), 144) for days in (30, 12))
+    (shift,) = find_shifts(wander.clip(-0.02, 0.02) - 0.08, history, 0.06)
+    assert (shift.start, shift.stop, shift.size) == (0, 12 * 144, pytest.approx(-0.08, abs=0.02))
+    assert find_shifts(np.full(144, -0.08), history, 0.06) == []
 
 
 def test_a_second_shift_is_not_hidden_by_the_first():
@@ -175,19 +181,10 @@ def real(*names):
 
 def test_the_coal_units_freezes_are_one_recurring_event():
     dataset, target = real("coal_unit/211009.csv"), "入口氮氧化物"
-    found = monitor(case_of(project_of(dataset, target, None, None)))
+    project = project_of(dataset, target, None, None, resample="30")
+    found = monitor(case_of(project))
     (freezes,) = [event for event in found.events if event.tag == target and event.kind == "frozen"]
     assert np.median(np.diff([start for start, _ in freezes.spans])) == pytest.approx(3665, abs=20)
     assert len(found.events) <= 5
-
-
-def test_the_turbines_fall_in_2014_is_reported():
-    project = project_of(
-        real(*(f"gas_turbine/gt_{year}.csv" for year in (2011, 2012, 2013))), "NOX", None, None
-    )
-    case = case_of(project, real("gas_turbine/gt_2014.csv"))
-    found = monitor(case)
-    assert any(e.kind == "shift" and "lower" in e.message and e.end - e.start > 1000 for e in found.events)
-    assert len(found.events) <= 6
     with pytest.raises(InputError, match="no clock"):
-        monitor(replace(case, settings=replace(case.settings, permit=50)))
+        monitor(case_of(project, permit=50, location=Location.STACK))

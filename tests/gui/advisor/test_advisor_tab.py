@@ -45,6 +45,7 @@ def load_export(qtbot, tab, pick_files, path):
 def test_without_a_model_the_tab_leads_to_one(qtbot, window):
     window.document.open(Project(boiler_project().data))
     tab = window.tabs.go_to("Advisor")
+    qtbot.waitUntil(tab.empty.buttons[0].isVisible)
     click(qtbot, tab, "Go to Compare")
     assert window.tabs.title == "Compare"
 
