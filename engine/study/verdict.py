@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.text import counted, figure
 from engine.evaluation.errors import errors_of
+from engine.networks.settings import NetworkSettings
 from engine.study.applying import Prediction, Status
 from engine.study.trained import TrainedModel
 
@@ -39,7 +40,12 @@ def warnings_of(model: TrainedModel) -> tuple[str, ...]:
     """The reasons to doubt the model, each with what to do about it."""
     found, name = model.assessment, f"'{model.name}'"
     outside = float(np.mean(found.outside[found.scored]))
+    wanted = model.settings.kind if isinstance(model.settings, NetworkSettings) else model.kind
     doubts = [
+        (
+            wanted is not model.kind,
+            f"{name} is a linear model, because no {wanted.label} network held up. Its notes say why.",
+        ),
         (model.instability, f"{name} {model.instability}, so it cannot be chosen."),
         (
             not found.has_skill,

@@ -173,6 +173,8 @@ class CompareTab(Workspace):
         def done(contests: list[Contest]) -> None:
             self._viewed_name = ""
             self._edit(_FIND, lambda study: study.with_contests(contests))
+            self.target.display(plant.recipe.target)
+            self.update_view()
             tried = counted(len(contests[0].models), "kind")
             self.banner.tell(f"Tried {tried} of model. {contests[0].reason}", Tone.GOOD)
 

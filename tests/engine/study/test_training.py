@@ -60,6 +60,13 @@ def test_a_model_of_noise_is_called_no_better_than_the_baselines():
     assert "No model" not in comparison_verdict([usual_model()], usual_model())
 
 
+def test_falling_back_to_the_linear_model_is_a_warning():
+    linear = usual_model()
+    fallen = replace(linear, fit=replace(linear.fit, settings=replace(linear.settings, kind=Kind.NARX)))
+    (warning,) = set(warnings_of(fallen)) - set(warnings_of(linear))
+    assert "no NARX network" in warning
+
+
 def test_best_leaves_out_the_dynamic_kinds_on_static_data_and_sees_a_curve():
     values = readings()
     noise = np.random.default_rng(0).normal(0, 1, ROWS)
