@@ -41,7 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     with progress_bar() as progress:
         case, warnings = open_case(args, [args.file], portion(progress, 0, 0.4))
-        advice = advise(replace(case, settings=_with_limits(case, args)), portion(progress, 0.4, 1))
+        advice = advise(
+            replace(case, settings=_with_limits(case, args)), portion(progress, 0.4, 1), traced=False
+        )
     warnings += advice.warnings
     result = {
         "moves": {task.tag: {"from": task.start, "to": task.end} for task in advice.tasks},

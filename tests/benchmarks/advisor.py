@@ -1,6 +1,6 @@
 """Advice and monitoring on the simulated boiler, judged by its true equations over ten seeds.
 
-Each seed trains default feedforward networks of NOx and CO on two weeks, and is judged on another week.
+Each seed trains default feedforward networks of NOx and CO on one week, and is judged on another.
 `--kind` trains another kind, and `--seeds` picks other seeds.
 """
 
@@ -44,7 +44,7 @@ FAULT_HOURS = (31.3, 70.6, 109.9, 149.2)
 
 def trained(seed, kind):
     """As `fluewise fit --controls ... --outputs CO` does it: every other tag is an input."""
-    dataset = simulate(BoilerSettings(seed=seed)).dataset
+    dataset = simulate(BoilerSettings(seed=seed, days=7)).dataset
     plant = new_plant_data(Import(dataset, ImportOptions(), ImportSummary()))
     plant, study = with_choices(plant, NOX, None, CONTROLS, [CO]), Study()
     settings = NetworkSettings(seed=seed), GreyboxSettings(seed=seed)
@@ -54,7 +54,7 @@ def trained(seed, kind):
 
 
 def week(seed, *faults):
-    return simulate(BoilerSettings(seed=1000 + seed, days=7, start="2025-03-17T00:00", faults=faults))
+    return simulate(BoilerSettings(seed=1000 + seed, days=7, start="2025-03-10T00:00", faults=faults))
 
 
 def watching(case, simulation, **settings):

@@ -78,12 +78,16 @@ class Advice:
         )
 
 
-def advise(case: Case, progress: Progress = silent) -> Advice:
+def advise(case: Case, progress: Progress = silent, *, traced: bool = True) -> Advice:
+    """Unless it is `traced`, the trade-off, which takes longer than the advice itself, is left out."""
     check_limits(case.unit, case.settings)
-    return advise_from(gather_evidence(case.unit, portion(progress, 0, 0.4)), case, portion(progress, 0.4, 1))
+    evidence = gather_evidence(case.unit, portion(progress, 0, 0.4))
+    return advise_from(evidence, case, portion(progress, 0.4, 1), traced=traced)
 
 
-def advise_from(evidence: Evidence, case: Case, progress: Progress = silent) -> Advice:
+def advise_from(
+    evidence: Evidence, case: Case, progress: Progress = silent, *, traced: bool = False
+) -> Advice:
     """The evidence depends on the models alone, so it can serve many moments."""
     unit, settings = case.unit, case.settings
     progress(Update("Reading the present state", 0.0))
@@ -101,7 +105,7 @@ def advise_from(evidence: Evidence, case: Case, progress: Progress = silent) -> 
         tasks = plan_tasks(evidence, surface, bounds, decision.settings)
         progress(Update("Tracing NOx against efficiency", 0.5))
         free = np.array([not known.doubt for known in evidence.controls]) & (bounds.low <= bounds.high)
-        curve = trade_off(surface, bounds, free & unit.has_skill, settings)
+        curve = trade_off(surface, bounds, free, settings) if traced and unit.has_skill else ()
     if surface:
         outputs = surface.outputs(np.vstack([surface.unmoved, decision.settings]))
         efficiency = efficiency_change(surface, decision.settings[None], settings.o2_price)[0]

@@ -8,12 +8,12 @@ from engine.advisor.habits import Habits, learn_habits
 from engine.advisor.optimising.independence import FEWEST_TRIALS, dependence, movements
 from engine.advisor.series import block_means, evenly, finite, scatter
 from engine.advisor.unit import Unit
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.progress import Progress, Update
-from engine.models.running import free_run
 
 _LARGEST_ERROR = 1 / 3
-_MOST_BLOCKS = 3000
+_SAMPLED_BLOCKS = 1500
+_EXTREME_BLOCKS = 100
 _TIME_GROUPS = (20, 150)
 
 
@@ -57,10 +57,11 @@ def gather_evidence(unit: Unit, progress: Progress) -> Evidence:
     progress(Update("Studying how the controls have moved", 0.0))
     habits, size, count = learn_habits(unit), unit.block_rows, len(unit.controls)
     deviations = habits.deviations(unit.history)[:, :count]
+    blocks = block_means(unit.history, size)
     errors, misses = np.empty((2, len(unit.models), count))
     for number in range(len(unit.models)):
         progress(Update("Checking the controls' effects", (number + 1) / (len(unit.models) + 1)))
-        errors[number], misses[number] = _effect_errors(unit, habits, number)
+        errors[number], misses[number] = _effect_errors(unit, habits, blocks, number)
     controls = []
     for place, (column, movement) in enumerate(zip(unit.controls, movements(unit, habits), strict=True)):
         values, moved = finite(unit.history[:, column]), finite(deviations[:, place])
@@ -82,7 +83,7 @@ def gather_evidence(unit: Unit, progress: Progress) -> Evidence:
     return Evidence(unit, habits, tuple(controls), float(noise))
 
 
-def _effect_errors(unit: Unit, habits: Habits, number: int) -> FloatArray:
+def _effect_errors(unit: Unit, habits: Habits, blocks: FloatArray, number: int) -> FloatArray:
     """(2, controls): the standard error of each effect in one model, and how far the model has it wrong.
 
     With g the modelled effect of the control's deviation and e the residual, the measured effect is
@@ -93,13 +94,14 @@ def _effect_errors(unit: Unit, habits: Habits, number: int) -> FloatArray:
     signals, errors = model.signals, np.full((2, len(unit.controls)), np.inf)
     if len(signals) != len(unit.history) or signals.step_s != unit.nox.step_s:
         return errors
-    residuals = block_means(signals.target - free_run(model.delivered, signals), unit.block_rows)
-    blocks = block_means(unit.history, unit.block_rows)
-    known = evenly(np.flatnonzero(np.isfinite(blocks).all(axis=1) & np.isfinite(residuals)), _MOST_BLOCKS)
+    residuals = block_means(model.assessment.residuals, unit.block_rows)
+    known = _telling(habits, blocks, np.isfinite(residuals))
     if not len(known):
         return errors
-    blocks, residuals = blocks[known], residuals[known]
+    blocks = blocks[known]
     deviations, as_run = habits.deviations(blocks), model.delivered.steady_state(blocks[:, columns])
+    # The stored residuals are the assessed fit's. Running the delivered one again would take seconds.
+    residuals = residuals[known] + model.assessed.steady_state(blocks[:, columns]) - as_run
     for place, response in enumerate(habits.response):
         as_usual = blocks - np.outer(deviations[:, place], response)
         effect = as_run - model.delivered.steady_state(as_usual[:, columns])
@@ -114,3 +116,10 @@ def _effect_errors(unit: Unit, habits: Habits, number: int) -> FloatArray:
                 abs(miss) / measured,
             )
     return errors
+
+
+def _telling(habits: Habits, blocks: FloatArray, measured: BoolArray) -> IntArray:
+    """An even sample of the blocks, and those with a control far from habit, where a step test would lie."""
+    known = np.flatnonzero(np.isfinite(blocks).all(axis=1) & measured)
+    sizes = np.abs(habits.deviations(blocks[known])[:, : len(habits.response)])
+    return np.union1d(evenly(known, _SAMPLED_BLOCKS), known[np.argsort(-sizes, axis=0)[:_EXTREME_BLOCKS]])

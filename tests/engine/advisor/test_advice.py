@@ -198,7 +198,7 @@ def test_readings_that_cannot_be_trusted_withhold_advice(dataset, words):
 
 
 def test_less_oxygen_gains_efficiency_along_the_trade_off():
-    curve = advice_at(23).trade_off
+    curve = advise(case_of(boiler_project(), later().dataset, replay=until(23))).trade_off
     slope = (curve[-1].efficiency - curve[0].efficiency) / (curve[-1].oxygen - curve[0].oxygen)
     assert slope == pytest.approx(-0.25, abs=0.04)
     assert curve[0].nox < curve[-1].nox
