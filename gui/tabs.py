@@ -2,10 +2,11 @@
 
 from importlib import import_module
 
-from PySide6.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QTabWidget
 
 from gui.document import Document
 from gui.jobs.pool import Jobs
+from gui.widgets.controls import scrolling
 from gui.workspace import Workspace
 
 QUESTIONS = {
@@ -21,7 +22,7 @@ QUESTIONS = {
 }
 
 _STYLE = """
-QTabBar::tab { padding: 7px 16px; border-bottom: 3px solid rgba(128, 128, 128, 60); }
+QTabBar::tab { padding: 7px 14px; border-bottom: 3px solid rgba(128, 128, 128, 60); }
 QTabBar::tab:hover { background: rgba(128, 128, 128, 40); }
 QTabBar::tab:selected { background: palette(base); border-bottom-color: #1a8ccc; }
 """
@@ -34,14 +35,13 @@ class Tabs(QTabWidget):
         super().__init__(documentMode=True)
         self._document, self._jobs = document, jobs
         self.built: dict[str, Workspace] = {}
-        self._frames: dict[str, QVBoxLayout] = {}
+        self._frames: dict[str, QScrollArea] = {}
         self.tabBar().setStyleSheet(_STYLE)
         self.tabBar().setDrawBase(False)
         for number, (title, question) in enumerate(QUESTIONS.items()):
-            page = QWidget()
-            self._frames[title] = QVBoxLayout(page)
-            self._frames[title].setContentsMargins(0, 0, 0, 0)
-            self.addTab(page, title)
+            # On a screen too small for a workspace, it scrolls rather than pushing the window off the edge.
+            self._frames[title] = scrolling()
+            self.addTab(self._frames[title], title)
             self.setTabToolTip(number, f"{question} (Ctrl+{number + 1})")
         self._place("Start", start)
         self.currentChanged.connect(lambda: self.go_to(self.title))
@@ -65,5 +65,5 @@ class Tabs(QTabWidget):
     def _place(self, title: str, workspace: Workspace) -> None:
         self.built[title] = workspace
         workspace.tab_wanted.connect(self.go_to)
-        self._frames[title].addWidget(workspace)
+        self._frames[title].setWidget(workspace)
         workspace.show()

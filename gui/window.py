@@ -15,6 +15,7 @@ from engine.project.file import SUFFIX
 from engine.reports.report import Part
 from gui.autosave import Autosave
 from gui.document import Document
+from gui.jobs.garbage import GarbageCollector
 from gui.jobs.pool import Jobs
 from gui.manual import Manual
 from gui.project_files import ProjectFiles, recent_projects
@@ -32,6 +33,7 @@ _ABOUT = f"Fluewise {VERSION}\n\nNOx models and cleaner-production audits. It ad
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
+        self._garbage = GarbageCollector(self)
         self.document = Document(self)
         self.jobs = Jobs(self)
         self.files = ProjectFiles(self, self.document)
@@ -93,6 +95,7 @@ class MainWindow(QMainWindow):
             workspace.shut_down()
         self.jobs.close()
         self.autosave.close()
+        self._garbage.close()
 
     def _may_stop_work(self) -> bool:
         working = [title for title, workspace in self.tabs.built.items() if workspace.job_running]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QScrollArea, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
@@ -19,7 +19,7 @@ from gui.jobs.worker import Crashed, Finished, Outcome
 from gui.problems import logged
 from gui.widgets.banner import Banner
 from gui.widgets.colours import Tone
-from gui.widgets.controls import button, label
+from gui.widgets.controls import button, label, scrolling
 from gui.widgets.form import Form
 from gui.widgets.states import EmptyState, JobBar, make_primary
 
@@ -186,13 +186,16 @@ class Workspace(QWidget):
         if self._stale:
             self.update_view()
 
+    def heightForWidth(self, width: int) -> int:
+        # A scroll area takes this for the least height, and Qt's own answer is the most comfortable one.
+        return self.minimumSizeHint().height()
+
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
             self.update_view()
 
     def _lay_out(self) -> None:
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroll = scrolling()
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setFixedWidth(_SETTINGS_WIDTH)
         scroll.setWidget(self.form)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QPushButton,
+    QScrollArea,
     QSplitter,
     QTabWidget,
     QToolButton,
@@ -85,6 +86,14 @@ def pages(named: Mapping[str, QWidget]) -> QTabWidget:
     for name, page in named.items():
         tabs.addTab(page, name)
     return tabs
+
+
+def scrolling() -> QScrollArea:
+    """A frameless area that its widget fills, and that scrolls only when the widget cannot fit."""
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return area
 
 
 def _box(layout: QHBoxLayout | QVBoxLayout, widgets: tuple[QWidget | None, ...]) -> QWidget:

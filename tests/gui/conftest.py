@@ -2,9 +2,17 @@ import multiprocessing
 
 import pytest
 from PySide6.QtCore import QSettings
+from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFileDialog
 
 from gui.window import MainWindow
+
+
+@pytest.fixture(scope="session", autouse=True)
+def laptop_look(qapp):
+    """The application's own style, and letters of the size that Windows uses."""
+    qapp.setStyle("Fusion")
+    qapp.setFont(QFont("DejaVu Sans", 9))
 
 
 @pytest.fixture(autouse=True)

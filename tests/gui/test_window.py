@@ -1,0 +1,99 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from openpyxl import load_workbook
+from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QInputDialog, QLineEdit, QTabWidget
+
+from engine.core.errors import InputError
+from engine.core.files import INSTALL_FOLDER, MANUAL
+from gui.application import show_exception
+from gui.manual import PAGES
+from gui.tabs import QUESTIONS
+from tests.engine.project.projects import small_project
+from tests.gui.acting import choose_from_menu, click, settle
+
+WORKSPACES = list(QUESTIONS)[1:]
+
+
+def test_the_example_opens_with_one_click_and_fills_every_tab(qtbot, window):
+    click(qtbot, window, "Open the example")
+    for title in WORKSPACES:
+        tab = window.tabs.go_to(title)
+        settle(qtbot, tab)
+        assert not tab.empty.isVisible(), title
+        said = f"{tab.headline.text()} {tab.warnings.text}".lower()
+        assert "simulated" in said, title
+        assert "out of date" not in said, title
+        pages = tab.findChild(QTabWidget)
+        for page in range(pages.count()):
+            pages.setCurrentIndex(page)
+            settle(qtbot, tab)
+            tab.grab()
+            assert tab.banner.text == "", (title, pages.tabText(page))
+            assert tab.minimumSizeHint().boundedTo(window.size()) == tab.minimumSizeHint(), title
+        fields = [
+            field
+            for kind in (QComboBox, QAbstractSpinBox, QCheckBox, QLineEdit)
+            for field in tab.form.findChildren(kind)
+        ]
+        assert all(field.toolTip() or field.parentWidget() in fields for field in fields), title
+    assert not window.document.modified
+
+
+@pytest.mark.parametrize("title", WORKSPACES)
+def test_an_empty_tab_says_what_it_needs(window, title):
+    tab = window.tabs.go_to(title)
+    assert tab.empty.message.isVisible()
+    assert tab.empty.message.text()
+    assert tab.empty.buttons[0].isEnabled()
+
+
+def test_the_report_menu_writes_each_report_and_the_picked_model(
+    qtbot, window, pick_files, tmp_path, monkeypatch
+):
+    choose_from_menu(window, "Audit…")
+    assert "holds no audit" in window.tabs.current.banner.text
+    window.document.open(small_project())
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("Grey box", True))
+    for item, name in (("NOx study…", "nox.xlsx"), ("Model as a Python file…", "model.py")):
+        pick_files(tmp_path / name)
+        choose_from_menu(window, item)
+        settle(qtbot, window.tabs.current)
+        assert window.tabs.current.banner.text == f"Saved as {tmp_path / name}"
+    sheets = load_workbook(tmp_path / "nox.xlsx").sheetnames
+    assert (sheets[0], "Weights" in sheets) == ("NOx summary", False)
+    assert "'Grey box'" in (tmp_path / "model.py").read_text(encoding="utf-8")
+
+
+def test_the_manual_opens_at_the_page_of_each_tab(window):
+    for title in QUESTIONS:
+        window.manual.explain(title)
+        assert window.manual.browser.toPlainText().startswith(window.manual.contents.currentItem().text())
+    assert window.manual.contents.currentItem().text().endswith("coring")
+
+
+def test_the_manual_lists_every_page_and_its_links_lead_somewhere():
+    assert sorted(PAGES) == sorted(path.stem for path in MANUAL.glob("*.md"))
+    for page in [INSTALL_FOLDER / "README.md", *MANUAL.glob("*.md")]:
+        for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), (page.name, link)
+
+
+def test_an_exception_in_a_slot_ends_in_the_banner(window, caplog):
+    show_exception(window, InputError, InputError("The disk is full."), None)
+    assert (window.tabs.current.banner.text, caplog.text) == ("The disk is full.", "")
+    show_exception(window, KeyError, KeyError("oops"), None)
+    assert "Your work is still open" in window.tabs.current.banner.text
+    assert "oops" in caplog.text
+    caplog.clear()
+
+
+def test_the_window_starts_without_the_slow_libraries():
+    slow = {"pandas", "scipy", "openpyxl", "chardet", "pyqtgraph"}
+    script = f"import sys, gui.application; print(*{slow} & set(sys.modules))"
+    started = subprocess.run(
+        [sys.executable, "-c", script], cwd=INSTALL_FOLDER, capture_output=True, text=True
+    )
+    assert (started.returncode, started.stdout.split()) == (0, [])
