@@ -1,22 +1,23 @@
 """Everything that a search may build an equation from, for one set of signals."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from engine.core.errors import InputError
 from engine.data.signals import Signals
-from engine.greybox.equation import Factor
-from engine.greybox.genome import Gene
+from engine.greybox.equation import Equation, Factor
+from engine.greybox.genome import Gene, Genome
 from engine.greybox.offers import Offer, generic_offers
 from engine.greybox.own_terms import own_offer
 from engine.greybox.physics import physical_offers
 from engine.greybox.sample import usable_inputs
 from engine.greybox.settings import Element, GreyboxSettings
 from engine.greybox.variables import Variables, significant
-from engine.models.expression import delayed_by
+from engine.models.expression import Expression, delayed_by
 
 _USUAL_DELAY_S = 1800
 _USUAL_DELAY_ROWS = 30
@@ -39,6 +40,21 @@ class Library:
     def factor(self, gene: Gene) -> Factor:
         offer = self.offers[gene.offer]
         return Factor(gene, offer.element, delayed_by(offer.build(gene.constant), gene.delay))
+
+    def terms(self, genome: Genome) -> list[tuple[Factor, ...]]:
+        return [tuple(map(self.factor, term)) for term in genome.terms]
+
+    def keeping(self, equation: Equation) -> Self:
+        """With those factors of the equation that it lacks. Their guards keep them clear of their poles."""
+        offers = dict(self.offers)
+        forms: dict[str, dict[float, Expression]] = {}
+        for factor in (f for term in equation.terms for f in term.factors if f.meaning not in self.offers):
+            known = forms.setdefault(factor.meaning, {})
+            known[factor.gene.constant] = delayed_by(factor.expression, -factor.gene.delay)
+            offers[factor.meaning] = Offer(
+                factor.element, factor.meaning, known.__getitem__, tuple(sorted(known))
+            )
+        return replace(self, offers=offers)
 
 
 def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]) -> Library:

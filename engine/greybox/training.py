@@ -16,8 +16,8 @@ from engine.greybox.evolution import Checkpoint, Evolution, FrontPoint
 from engine.greybox.fitting import fit_equation
 from engine.greybox.genetic import evolve, front_of
 from engine.greybox.genome import Genome
-from engine.greybox.library import build_library
-from engine.greybox.polishing import polished_front
+from engine.greybox.library import Library, build_library
+from engine.greybox.polishing import polish, polished_front
 from engine.greybox.sample import ceiling_of, take_sample, usable_inputs
 from engine.greybox.scoring import Scorer
 from engine.greybox.settings import GreyboxSettings
@@ -65,32 +65,32 @@ def search(
 
 
 def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[Equation]:
-    """The adopted equation with its coefficients fitted on all rows."""
-    progress(Update("Refitting the equation on all rows"))
+    """The adopted equation's elements and delays, with its constants and coefficients fitted on all rows."""
+    progress(Update("Refitting the equation on all rows", 0.0))
     point = evolution.front[evolution.adopted]
     settings = replace(evolution.settings, own_terms=(), switched_off=())
-    library = build_library(signals, settings, evolution.search.model.inputs)
-    # Factors are built again, so that their guards reach around all the rows. One that the new rows rule
-    # out keeps the guards it has, and with them stays clear of its pole.
-    terms = [
-        tuple(library.factor(old.gene) if old.meaning in library.offers else old for old in term.factors)
-        for term in point.equation.terms
-    ]
-    return _model(fit_equation(terms, point.genome.time_constants, signals, library.signs))
+    # The library is built again, so that its guards reach around all the rows.
+    library = build_library(signals, settings, evolution.search.model.inputs).keeping(point.equation)
+    genome = polish(point.genome, _scorer(signals, library), progress, reshape=False)
+    return _model(fit_equation(library.terms(genome), genome.time_constants, signals, library.signs))
 
 
 def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
-    """Judges equations on a sample of the training period, whose size bounds the time that a search takes."""
+    """Judges equations on the training period."""
     training = signals.between(0, validation_start)
-    library = build_library(signals, settings, usable_inputs(training))
+    return _scorer(training, build_library(signals, settings, usable_inputs(training)))
+
+
+def _scorer(signals: Signals, library: Library) -> Scorer:
+    """The size of its sample, not of the data, sets the time that a search takes."""
     settling = 3 * library.max_delay
-    return Scorer(take_sample(training, library.inputs, settling, _ROWS_RUN, _ROWS_SCORED), library)
+    return Scorer(take_sample(signals, library.inputs, settling, _ROWS_RUN, _ROWS_SCORED), library)
 
 
 def _front_point(genome: Genome, scorer: Scorer, signals: Signals) -> tuple[FrontPoint, FloatArray]:
     """The point, and its free run over the validation period with the training period's coefficients."""
     library, training = scorer.library, scorer.sample.signals
-    terms = [tuple(map(library.factor, term)) for term in genome.terms]
+    terms = library.terms(genome)
     run = free_run(_model(fit_equation(terms, genome.time_constants, training, library.signs)), signals)
     run[: len(training)] = np.nan
     misses = (run - signals.target)[np.isfinite(run - signals.target)]

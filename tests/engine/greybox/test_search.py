@@ -156,3 +156,12 @@ def test_a_mostly_empty_input_is_left_out_and_named():
 def test_a_search_that_cannot_work_is_refused(signals, changes, message):
     with pytest.raises(InputError, match=message):
         evolved(signals, **changes)
+
+
+def test_the_refit_stays_finite_when_later_rows_reach_a_terms_pole():
+    u = np.random.default_rng(0).uniform(1, 4, 300)
+    u[280:285] = 0
+    signals = make_signals(u, 10 / np.maximum(u, 0.5) ** 2)
+    only_powers = tuple(element for element in Element if element is not Element.POWER)
+    evolution = evolved(signals.between(0, 240), dynamic=False, max_terms=1, switched_off=only_powers)
+    assert free_run(refit(evolution, signals, silent), signals) == pytest.approx(signals.target, abs=3)
