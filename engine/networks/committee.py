@@ -18,7 +18,8 @@ from engine.networks.network import Network
 from engine.networks.record import ALL_FOLDS, VALIDATION_FOLD, Record, without_fold
 from engine.networks.trainer import Budget, OnStep, Purpose, Trainer, reporting
 
-_ROUGH = Budget(8_000, 6, 15)
+_ROUGH = Budget(15_000, 15, 15)
+"""With fewer steps, a node is dropped before it has found the curve that it would have learnt."""
 _MEMBER = Budget(60_000, 25, 80)
 _REFIT = Budget(60_000, 10, 50)
 _SPARE_NODES = 2
@@ -101,21 +102,6 @@ def held_out_run(candidates: Sequence[Candidate], record: Record) -> FloatArray:
         rows = record.folds == fold
         output[rows] = free_run(committee_of(Kind.RECURRENT, networks), record.signals)[rows]
     return output
-
-
-def linear_share(networks: FloatArray, linear: FloatArray, record: Record) -> float:
-    """How much of the linear model to mix in, given the held-out runs of the networks and of that model.
-
-    It is the least-squares share less twice its jackknife standard error. Held-out runs come from one or two
-    members, and so understate the whole committee.
-    """
-    rows = np.isfinite(networks + linear + record.target)
-    shortfall, offer = (record.target - networks)[rows], (linear - networks)[rows]
-    folds = np.unique(record.folds[rows], return_inverse=True)[1]
-    matched, offered = np.bincount(folds, shortfall * offer), np.bincount(folds, offer**2)
-    without_each = (matched.sum() - matched) / (offered.sum() - offered + 1e-300)
-    standard_error = np.sqrt((len(matched) - 1) * without_each.var())
-    return float(np.clip(matched.sum() / (offered.sum() + 1e-300) - 2 * standard_error, 0.0, 1.0))
 
 
 def committee_of(kind: Kind, networks: Sequence[Network]) -> Model[Network]:

@@ -18,11 +18,12 @@ _SERIOUS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Errors:
-    """A trained network's errors in time order."""
+    """A trained network's errors in time order. `driftless` is `validation` with the drift discounted."""
 
     weights: int
     training: FloatArray
     validation: FloatArray
+    driftless: FloatArray
 
 
 def published_test(larger: Errors, smaller: Errors, significance: float) -> FTest | None:
@@ -51,11 +52,16 @@ def _f_test(
 
 
 def _validates_worse(errors: Errors, reference: Errors, significance: float) -> bool:
-    """A one-sided paired t-test on the mean squared errors of ten blocks of the validation period."""
-    excess = errors.validation**2 - reference.validation**2
+    """Drift can hide the loss of a real effect, so the errors are also compared without it."""
+    pairs = (errors.validation, reference.validation), (errors.driftless, reference.driftless)
+    return any(_larger(*pair, significance) for pair in pairs)
+
+
+def _larger(errors: FloatArray, reference: FloatArray, significance: float) -> bool:
+    """A one-sided paired t-test on the mean squares of ten blocks."""
+    excess, before = errors**2 - reference**2, np.mean(reference**2)
     blocks = np.array([block.mean() for block in np.array_split(excess, min(_BLOCKS, len(excess)))])
     noise = stdtrit(len(blocks) - 1, 1 - significance) * blocks.std(ddof=1) / np.sqrt(len(blocks))
-    before = np.mean(reference.validation**2)
     return bool(blocks.mean() > np.clip(noise, _NEGLIGIBLE * before, _SERIOUS * before))
 
 

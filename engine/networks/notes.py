@@ -54,7 +54,7 @@ def on_candidates(candidates: Sequence[Candidate]) -> tuple[str, ...]:
 
 def on_share(share: float) -> Iterator[str]:
     if share:
-        yield f"The linear model makes up {share:.0%} of the prediction, because that validates better."
+        yield f"The linear model makes up {share:.0%} of the prediction, which steadies it on new data."
 
 
 def on_inputs(signals: Signals, record: Record, structure: Structure) -> Iterator[str]:

@@ -6,6 +6,7 @@ from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.core.text import counted
 from engine.networks.derivatives import Pass
+from engine.networks.drift import discount_levels
 from engine.networks.fit import PruningStep, Trace, Verdict
 from engine.networks.ftest import (
     Errors,
@@ -59,6 +60,7 @@ class _Log:
         self.settings, self.progress = trainer.settings, progress
         self.validation = trainer.fold(VALIDATION_FOLD)
         self.unit = trainer.linear.scaling.target_spread
+        self.block_rows = trainer.linear.record.block_rows
         self.curve: list[tuple[float, float]] = []
         self.steps: list[PruningStep] = []
         self.accepted: list[Errors] = []
@@ -87,7 +89,7 @@ class _Log:
         errors, significance = self._errors(trained), self.settings.significance
         published, corrected, verdict = None, None, Verdict.START
         if self.accepted:
-            larger, best = self.accepted[-1], min(self.accepted, key=lambda one: _rms(one.validation))
+            larger, best = self.accepted[-1], min(self.accepted, key=lambda one: _rms(one.driftless))
             published = published_test(larger, errors, significance)
             corrected = corrected_test(larger, errors, significance)
             if self.settings.pruning == PruningTest.PUBLISHED:
@@ -100,10 +102,12 @@ class _Log:
         )
 
     def _errors(self, trained: Pass) -> Errors:
-        runs = trained, Pass.of(trained.layers, self.validation)
-        return Errors(
-            trained.layers.size, *(self.unit * run.samples.in_time_order(run.errors) for run in runs)
+        training = self.unit * trained.samples.in_time_order(trained.errors)
+        validation = self.unit * self.validation.in_time_order(
+            Pass.of(trained.layers, self.validation).errors
         )
+        driftless = discount_levels(validation[:, None], self.block_rows, self.validation.level_weight)[:, 0]
+        return Errors(trained.layers.size, training, validation, driftless)
 
 
 def _rms(errors: FloatArray) -> float:

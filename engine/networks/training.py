@@ -12,12 +12,12 @@ from engine.data.signals import Signals
 from engine.models.model import Kind, Model, Search
 from engine.models.ridge import FOLDS
 from engine.networks import notes
+from engine.networks.blending import linear_share
 from engine.networks.committee import (
     committee_of,
     held_out_run,
     instability_of,
     linear_candidates,
-    linear_share,
     refit_weights,
     retrained,
     train_candidates,
@@ -32,8 +32,6 @@ from engine.networks.samples import Samples
 from engine.networks.settings import NetworkSettings
 from engine.networks.structure import choose_structure, retuned
 from engine.networks.trainer import Trainer
-
-_LEAST_LINEAR_SHARE, _MOST_LINEAR_SHARE = 0.05, 0.9
 
 
 @contextmanager
@@ -121,11 +119,8 @@ def _networks(
     if not stable:
         return replace(linear, notes=said)
     run = held_out_run(stable, record)
-    share = linear_share(np.where(trainer.linear.scored, run, np.nan), linear.held_out, record)
     # A committee set by hand has the members that were asked for, and no other.
-    share = (
-        0.0 if share < _LEAST_LINEAR_SHARE or trainer.settings.committee else min(share, _MOST_LINEAR_SHARE)
-    )
+    share = 0.0 if trainer.settings.committee else linear_share(run, linear.held_out, trainer.linear)
     # A fold whose networks all proved unstable counts with the model that would have taken their place.
     lost = np.isin(record.folds, [candidate.fold for candidate in candidates]) & np.isnan(run)
     held_out = np.where(lost, linear.held_out, run + share * (linear.held_out - run))

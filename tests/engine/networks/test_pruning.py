@@ -14,6 +14,10 @@ WHITE = np.random.default_rng(0).normal(size=2000)
 SLOW = lfilter([1], [1, -0.999], WHITE)
 
 
+def errors_of(weights, training, validation):
+    return Errors(weights, training, validation, validation)
+
+
 @pytest.mark.parametrize("correlation", [0.0, 0.9])
 def test_finds_the_three_nodes_that_made_the_data(correlation):
     sizes = [trained(three_nodes(seed, correlation), committee=1).hidden_nodes for seed in range(2)]
@@ -41,16 +45,19 @@ def test_without_pruning_every_node_is_kept():
 
 def test_autocorrelated_errors_count_as_fewer_samples():
     errors = lfilter([1], [1, -0.8], WHITE)
-    test = corrected_test(Errors(20, errors, errors), Errors(15, errors, errors), 0.05)
+    test = corrected_test(errors_of(20, errors, errors), errors_of(15, errors, errors), 0.05)
     assert test.samples == pytest.approx(2000 * 0.2 / 1.8, rel=0.15)
 
 
 def test_a_smaller_error_and_too_many_weights_are_both_accepted():
-    larger = Errors(50, WHITE, WHITE)
-    assert published_verdict(published_test(larger, Errors(40, 0.9 * WHITE, WHITE), 0.05)) == Verdict.NO_WORSE
-    short = Errors(50, WHITE[:50], WHITE)
+    larger = errors_of(50, WHITE, WHITE)
     assert (
-        published_verdict(published_test(short, Errors(40, 9 * WHITE[:50], WHITE), 0.05)) == Verdict.TOO_LARGE
+        published_verdict(published_test(larger, errors_of(40, 0.9 * WHITE, WHITE), 0.05)) == Verdict.NO_WORSE
+    )
+    short = errors_of(50, WHITE[:50], WHITE)
+    assert (
+        published_verdict(published_test(short, errors_of(40, 9 * WHITE[:50], WHITE), 0.05))
+        == Verdict.TOO_LARGE
     )
 
 
@@ -67,7 +74,14 @@ def test_a_smaller_error_and_too_many_weights_are_both_accepted():
     ],
 )
 def test_the_corrected_verdict_weighs_training_and_validation(errors, training, validation, verdict):
-    larger = Errors(50, errors, WHITE)
+    larger = errors_of(50, errors, WHITE)
     assert (
-        corrected_verdict(larger, Errors(40, training * errors, validation * WHITE), larger, 0.05) == verdict
+        corrected_verdict(larger, errors_of(40, training * errors, validation * WHITE), larger, 0.05)
+        == verdict
     )
+
+
+def test_drift_does_not_hide_a_worse_network():
+    larger = Errors(50, WHITE, WHITE + 20, WHITE)
+    smaller = Errors(40, 1.1 * WHITE, 1.1 * WHITE + 20, 1.1 * WHITE)
+    assert corrected_verdict(larger, smaller, larger, 0.05) == Verdict.FAILED_TWICE

@@ -174,3 +174,15 @@ def test_awkward_data_gives_finite_predictions(name, kind):
 def test_data_that_cannot_carry_a_model_is_refused(inputs, target, message):
     with pytest.raises(InputError, match=message):
         trained(make_signals(inputs, target))
+
+
+def test_the_linear_model_joins_the_committee_only_where_it_costs_little():
+    curved = three_nodes(0, rows=400)
+    straight = replace(curved, target=curved.inputs[:, 0] + np.random.default_rng(0).normal(0, 0.3, 400))
+    settings = {"max_nodes": 4, "pruning": "none", "weight_decay": 1e-4, "max_steps": 15}
+    without, mixed = (trained(signals, **settings) for signals in (curved, straight))
+    assert all(member.nodes for member in without.search.model.members)
+    delivered = refit(mixed, straight, silent)
+    assert delivered.members[-1].nodes == 0
+    assert delivered.shares == pytest.approx(mixed.search.model.shares)
+    assert sum(delivered.shares) == pytest.approx(1)
