@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QAbstractItemModel, Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QFont, QFontMetrics, QKeySequence
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from gui.widgets.cells import Cell, CellModel, Entry, Index, Value
 from gui.widgets.clipboard import copy_cells, pasted_cells
 
 _WIDEST_COLUMN = 320
-_ROWS_MEASURED = 40
+_CELLS_MEASURED = 600
+_PADDING = 16
+_TICK_BOX = 22
 
 
 class Table(QTableView):
@@ -40,7 +42,6 @@ class Table(QTableView):
             self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        self.horizontalHeader().setResizeContentsPrecision(_ROWS_MEASURED)
         self.horizontalHeader().setHighlightSections(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.add_action("Copy", self.copy, QKeySequence.StandardKey.Copy)
@@ -74,9 +75,16 @@ class Table(QTableView):
         reshaped = self.cells.fill(headers, rows, source, row_headers)
         self.verticalHeader().setVisible(bool(row_headers))
         for column in range(len(headers)):
-            wanted = max(self.sizeHintForColumn(column) + 8, self.horizontalHeader().sectionSizeHint(column))
+            wanted = max(self.sizeHintForColumn(column), self.horizontalHeader().sectionSizeHint(column))
             widest = _WIDEST_COLUMN if column < len(headers) - 1 else 3 * _WIDEST_COLUMN
             self.setColumnWidth(column, max(min(wanted, widest), 0 if reshaped else self.columnWidth(column)))
+
+    def sizeHintForColumn(self, column: int) -> int:
+        """From the longest of the first texts. Qt's own way stalls the window at fifty columns."""
+        rows = min(self.cells.rowCount(), _CELLS_MEASURED // self.cells.columnCount() + 1)
+        cells = [self.cells.cell(row, column) for row in range(rows)]
+        longest = sorted(cells, key=lambda cell: len(cell.shown) * (1 + cell.bold / 8))[-3:]
+        return _PADDING + max(map(self._width_of, longest), default=0)
 
     def texts(self) -> list[list[str]]:
         """Every row as it is shown."""
@@ -109,6 +117,16 @@ class Table(QTableView):
 
     def clear_cells(self) -> None:
         self._enter([Entry(index.row(), index.column(), "") for index in self.selectedIndexes()])
+
+    def _width_of(self, cell: Cell) -> int:
+        font = QFont(self.font())
+        font.setBold(cell.bold)
+        beside = cell.picture.deviceIndependentSize().width() if cell.picture else 0
+        return (
+            QFontMetrics(font).size(0, cell.shown).width()
+            + int(beside)
+            + _TICK_BOX * (cell.checked is not None)
+        )
 
     def _enter(self, entries: list[Entry]) -> None:
         if accepted := [entry for entry in entries if self._accepts(entry)]:

@@ -32,8 +32,9 @@ from gui.widgets.banner import Banner
 from gui.widgets.colours import Tone
 from gui.widgets.controls import button, column, label, pages, row, split
 from gui.widgets.importing.settings import ImportForm
-from gui.widgets.importing.views import WideTable, show_file, show_tags, show_values
+from gui.widgets.importing.views import show_file, show_tags, show_values
 from gui.widgets.states import JobBar, make_primary
+from gui.widgets.table import Table
 from gui.workspace import Workspace
 
 _SIZE = (1180, 660)
@@ -60,7 +61,7 @@ class ImportDialog(QDialog):
         self.banner = Banner()
         self.answers = QWidget()
         self._answer_row = QHBoxLayout(self.answers)
-        self.file_table, self.value_table, self.tag_table = WideTable(), WideTable(), WideTable()
+        self.file_table, self.value_table, self.tag_table = Table(), Table(), Table()
         self.summary = QPlainTextEdit(readOnly=True)
         self._file_caption = label(bold=True)
         self._pages = pages({"As read": self.value_table, "Tags": self.tag_table, "Summary": self.summary})

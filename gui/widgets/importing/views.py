@@ -13,19 +13,6 @@ from gui.widgets.colours import Tone
 from gui.widgets.table import Table
 
 _ROWS_SHOWN = 2000
-_ROWS_MEASURED = 12
-_COLUMNS_MEASURED = 30
-
-
-class WideTable(Table):
-    """Measures a few texts for each column's width. Qt's own way stalls the window at fifty columns."""
-
-    def sizeHintForColumn(self, column: int) -> int:
-        if column >= _COLUMNS_MEASURED:
-            return self.horizontalHeader().defaultSectionSize()
-        rows = range(min(self.cells.rowCount(), _ROWS_MEASURED))
-        longest = max((self.cells.cell(row, column).shown for row in rows), key=len, default="")
-        return self.fontMetrics().horizontalAdvance(f"{longest}00")
 
 
 def show_file(table: Table, preview: Preview) -> None:
