@@ -29,7 +29,8 @@ class Typesetter:
 
     def name(self, name: str, delay: int = 0) -> str:
         name = f"<i>{html.escape(name)}</i>" if self.rich else name
-        return f"{name}(t − {self.duration(delay)})" if delay else name
+        when = f"(t − {self.duration(delay)})" if delay else ""
+        return name + (when.replace(" ", "&nbsp;") if self.rich else when)
 
     def duration(self, rows: float) -> str:
         if self.step_s is None:

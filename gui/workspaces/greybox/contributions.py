@@ -22,6 +22,7 @@ class ContributionsPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.plot, self.terms = Plot(), Table(whole_rows=True)
+        self.terms.horizontalHeader().setStretchLastSection(True)
         self.terms.toggled.connect(self._toggle)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

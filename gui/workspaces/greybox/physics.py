@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.text import listed
 from engine.greybox.library import Survey
@@ -36,6 +36,8 @@ class PhysicsPage(QWidget):
         super().__init__()
         self.elements, self.own_terms, self.signs = Table(whole_rows=True), Table(grows=True), Table()
         self.problems = Banner()
+        for table in (self.elements, self.own_terms, self.signs):
+            table.horizontalHeader().setStretchLastSection(True)
         self.elements.toggled.connect(self._switch)
         self.own_terms.entered.connect(self._enter_terms)
         self.own_terms.toggled.connect(self._pin)
@@ -80,12 +82,10 @@ class PhysicsPage(QWidget):
             "", "Type a formula here, such as SQRT([O2]) * [Load]", _FORMULA_TIP, Tone.MUTED, editable=True
         )
         self.own_terms.fill(["Pinned", "Your own terms"], [*rows, [Cell(), new]])
-        self.own_terms.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.problems.tell([problems.get(term.formula, "") for term in self._terms])
         self.signs.fill(
             ["As this goes up", f"{self._target} may only"], list(map(self._sign_row, self._inputs))
         )
-        self.signs.horizontalHeader().setStretchLastSection(True)
 
     def _element_row(self, element: Element) -> list[Cell]:
         tags = self._survey.tags.get(element, []) if self._survey else []

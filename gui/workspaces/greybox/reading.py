@@ -23,6 +23,7 @@ class EquationPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.typeset, self.front, self.terms = QTextBrowser(), FrontPlot(), Table(whole_rows=True)
+        self.terms.horizontalHeader().setStretchLastSection(True)
         self.typeset.setAccessibleName("Equation")
         self.typeset.document().setDocumentMargin(10)
         layout = QVBoxLayout(self)

@@ -94,7 +94,7 @@ class GreyboxTab(Workspace):
         elif self.pages.currentWidget() is self.evolution and self.job_running:
             self._show_live()
         elif model is None:
-            self.equation.show_nothing(_HINT)
+            self.equation.show_nothing("" if self.job_running else _HINT)
             self.evolution.show_search(None, "")
             self.parts.show_nothing()
             self.fit.show_model(None)

@@ -130,7 +130,7 @@ def test_the_typeset_form_reads_like_the_planted_equation():
 
 def test_a_tag_name_is_never_taken_for_markup():
     rich = Typesetter([Tag("<b>&")] * 9, None, rich=True)
-    assert term_lines(fitted(), rich)[2].endswith("<i>&lt;b&gt;&amp;</i>(t − 7 rows)")
+    assert term_lines(fitted(), rich)[2].endswith("<i>&lt;b&gt;&amp;</i>(t&nbsp;−&nbsp;7&nbsp;rows)")
 
 
 def test_contributions_add_up_to_the_steady_output_and_give_the_shares():
