@@ -19,7 +19,7 @@ from engine.data.warnings import input_warnings
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.writing import as_text
 from engine.models.model import Kind
-from engine.networks.settings import NetworkSettings
+from engine.networks.settings import NetworkSettings, PruningTest
 from engine.project.file import open_or_new, save_project
 from engine.study.best import train_outputs
 from engine.study.carrying import with_preparation_of
@@ -55,6 +55,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="the hidden nodes from which pruning starts (default %(default)s)",
     )
+    parser.add_argument(
+        "--pruning",
+        choices=[test.value for test in PruningTest],
+        default=NetworkSettings().pruning.value,
+        help="the F-test that decides the number of nodes (default %(default)s)",
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model")
     parser.add_argument(
         "--out", required=True, type=Path, metavar="PROJECT", help="a new or existing project"
@@ -64,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    networks = NetworkSettings(max_nodes=args.max_nodes, seed=args.seed)
+    networks = NetworkSettings(max_nodes=args.max_nodes, pruning=PruningTest(args.pruning), seed=args.seed)
     networks.check()
     kind = None if args.kind == _BEST else Kind(args.kind)
     check_output(args.out, args.files)

@@ -9,7 +9,6 @@ from pathlib import Path
 from engine.cli.console import progress_bar
 from engine.cli.importing import add_import_arguments, import_options
 from engine.cli.outputs import check_output
-from engine.core.errors import InputError
 from engine.core.progress import portion
 from engine.data.reading.files import read_files
 from engine.project.file import load_project
@@ -38,11 +37,7 @@ def run(args: Namespace) -> None:
     use = _use(args)
     check_output(args.out, [args.project, *args.files])
     project = load_project(args.project)
-    target = project.data.recipe.target if project.data else None
-    model = project.study.named(args.model) if args.model else project.study.chosen_for(target)
-    if model is None:
-        wanted = f" of '{target}'" if target else ""
-        raise InputError(f"'{args.project}' has no chosen model{wanted}. Train one with 'fluewise fit'.")
+    model = project.model(args.model)
     with progress_bar() as progress:
         options = import_options(args, project.data.options if project.data else None)
         imported = read_files(args.files, options, portion(progress, 0, 0.3))

@@ -8,9 +8,9 @@ import numpy as np
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.progress import Progress, Update, silent
 from engine.data.signals import Signals
-from engine.models.lags import delayed_inputs, past_outputs, row_ages
+from engine.models.lags import delayed_inputs, row_ages
 from engine.models.model import AnyModel
-from engine.models.running import member_runs
+from engine.models.running import measured_past, member_runs
 
 LONGEST_HORIZON = 120
 """Further ahead than this, a run has forgotten where it began, and costs much to repeat for every row."""
@@ -42,10 +42,7 @@ def forecast_run(
         if member.order == 0 or not len(rows):
             continue
         delayed = delayed_inputs(signals, member.lags, ages)
-        history = np.where(np.isfinite(signals.target), signals.target, output)
-        past = past_outputs(history, member.order, ages)[known[rows]]
-        for back in range(1, member.order):
-            past[:, back] = np.where(np.isnan(past[:, back]), past[:, back - 1], past[:, back])
+        past = measured_past(output, signals.target, member.order, ages)[known[rows]]
         for lead in range(leads.max(), -1, -1):
             progress(Update("Running from measured values", number / len(model.members)))
             active = leads >= lead

@@ -97,7 +97,8 @@ def apply_model(
     known = np.searchsorted(timeline.last_raw, use.readable(timeline.first_raw))
     distance = model.envelope.distance(signals.inputs)
     predicted, widths = _run(model, signals, use, known, widened(model.half_width, distance), progress)
-    floor = np.minimum(predicted, 0) if model.target_tag.quantity.is_emission else -np.inf
+    floor = 0.0 if model.never_negative else -np.inf
+    predicted = np.maximum(predicted, floor)
     low = np.maximum(predicted - widths, floor)
     predicted, low, high = (values[timeline.row_of] for values in (predicted, low, predicted + widths))
     status = _status(model, prepared, signals, distance, use)
@@ -129,10 +130,11 @@ def _status(
 ) -> IntArray:
     row_of = prepared.timeline.row_of
     ages = row_ages(signals, model.delivered.inputs)[row_of]
+    read = [model.recipe.inputs[column] for column in model.delivered.inputs]
     rules = [
         (ages < 0, Status.MISSING_INPUT),
         (np.arange(len(row_of)) < use.rows * (use.reading is Reading.WARMUP), Status.WARMUP),
-        (((distance > 1) | prepared.excluded)[row_of], Status.OUTSIDE),
+        (((distance > 1) | prepared.excluded)[row_of] | prepared.bridged(read), Status.OUTSIDE),
         (ages < model.delivered.memory, Status.WARMUP),
     ]
     codes = [STATUSES.index(status) for _, status in rules]

@@ -91,6 +91,11 @@ class TrainedModel:
         return member if isinstance(member, Equation) else None
 
     @property
+    def never_negative(self) -> bool:
+        """Whether predictions stop at zero: the target is an emission that has never read less."""
+        return self.target_tag.quantity.is_emission and not np.any(self.signals.target < 0)
+
+    @property
     def held_out_residuals(self) -> FloatArray:
         """Measured minus predicted on each row, by a fit that had not seen it; NaN where there is none."""
         test = self.assessment.predicted[self.assessment.test]

@@ -77,6 +77,21 @@ def test_recalibration_follows_a_drifting_offset_and_gain():
     assert 0.85 < np.mean((found.low <= values["NOx"]) & (values["NOx"] <= found.high)) < 0.95
 
 
+def test_a_row_on_which_a_spike_was_bridged_is_not_called_ok():
+    values = readings(rows=100)
+    values["Load"][60] = 5000
+    found = apply_model(usual_model(), dataset_of(values))
+    assert found.rows_that_are(Status.OUTSIDE)[60]
+    assert found.predicted[60] == pytest.approx(values["NOx"][60], abs=10)
+
+
+def test_an_emission_is_never_predicted_below_zero():
+    values = readings()
+    values["NOx"] = np.maximum(values["NOx"] - 380, 0) + np.random.default_rng(0).uniform(0, 1, 500)
+    found = apply_model(train_quickly(plant_of(values), Kind.LINEAR), dataset_of(values))
+    assert found.low.min() == found.predicted.min() == 0
+
+
 def test_warm_up_rows_are_marked():
     found = apply_model(usual_model(), dataset_of(readings(rows=100)), Use(Reading.WARMUP, 30))
     assert np.flatnonzero(found.rows_that_are(Status.WARMUP)).tolist() == list(range(30))
