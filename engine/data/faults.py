@@ -60,7 +60,13 @@ def sentinels(readings: Readings) -> BoolArray:
     if norms is None:
         return is_code(values) & ((values < 0) | (values >= 1e20))
     margin = max(norms.spread, 0.1 * abs(norms.median))
-    found = is_code(values) & ((values < norms.low - margin) | (values > norms.high + margin))
+    unusual = (values < norms.low - margin) | (values > norms.high + margin)
+    codes = is_code(values) & unusual
+    # A historian that averages or interpolates mixes the code into the rows beside it.
+    joined, found = ~readings.restarts[1:], codes.copy()
+    found[1:] |= codes[:-1] & joined & unusual[1:]
+    if not readings.live:
+        found[:-1] |= codes[1:] & joined & unusual[:-1]
     # A flow may stop, but a hot pipe or the atmosphere reads exactly zero only when the signal is lost.
     never_zero = readings.tag.quantity in (Quantity.TEMPERATURE, Quantity.AMBIENT_PRESSURE)
     return found | (values == 0) if never_zero and norms.lower_decile > 0.6 * norms.high > 0 else found
@@ -102,11 +108,13 @@ def purges(readings: Readings) -> BoolArray:
         purged = (values > AIR_OXYGEN - 0.25 * (AIR_OXYGEN - norms.median)) & (values < AIR_OXYGEN + 1.5)
         purged |= values < 0.05 * norms.median
         certain = readings.nothing()
+    elif readings.tag.quantity is Quantity.UNKNOWN:
+        purged = certain = np.abs(values) < 0.03 * norms.median
     else:
         purged, certain = values < 0.2 * norms.lower_decile, values < 0.03 * norms.median
     if not purged.any():
         return purged
-    purged &= certain | (_run_lengths(readings, np.diff(purged)) <= readings.longest_purge)
+    purged = purged & (certain | (_run_lengths(readings, np.diff(purged)) <= readings.longest_purge))
     found = purged.copy()
     for start, stop in zip(*true_runs(purged), strict=True):
         reach = min(3 * (stop - start) + 2, readings.longest_purge)
@@ -128,9 +136,13 @@ def _unsettled(readings: Readings, norms: Norms, start: int, stop: int, reach: i
     )
     joined = ~np.logical_or.accumulate(readings.restarts[rows if forward else rows + 1])
     far = joined & (np.abs(readings.values[rows] - level) > max(0.12 * norms.median, 3 * norms.step))
-    # On its way from zero gas to span gas the reading passes through its usual level.
     if not readings.live:
+        # On its way from zero gas to span gas the reading passes through its usual level.
         far[1:-1] |= far[:-2] & far[2:]
+        if far.all():
+            # The plant has moved to another level meanwhile, so only the leaps belong to the purge.
+            leaps = np.abs(np.diff(readings.values[rows])) > 3 * norms.step
+            return int(np.flatnonzero(leaps).max(initial=-1)) + 1
     return int(np.argmin(np.append(far, False)))
 
 
@@ -209,9 +221,9 @@ def can_have(tag: Tag, fault: Fault) -> bool:
         case Fault.OFF:
             return tag.quantity is Quantity.MILL
         case Fault.PURGE:
-            # A modelled tag that only its unit shows to be an emission is most likely NOx.
-            modelled = tag.role.is_output and tag.quantity is Quantity.OTHER_EMISSION
-            return modelled or tag.quantity in (Quantity.NOX, Quantity.OXYGEN)
+            # A modelled tag whose name tells nothing is most likely NOx.
+            nameless = tag.role.is_output and tag.quantity in (Quantity.OTHER_EMISSION, Quantity.UNKNOWN)
+            return nameless or tag.quantity in (Quantity.NOX, Quantity.OXYGEN)
         case Fault.FROZEN if is_set_point(tag.name, tag.description) and not tag.role.is_output:
             return False
         case Fault.FROZEN:

@@ -1,6 +1,5 @@
 """First guesses for new data: each tag's quantity, unit and valid range, and a step for ragged rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,15 +40,14 @@ def guess_tag(column: Column) -> Tag:
 def _counts(values: FloatArray) -> bool:
     """Whether the values climb as a row number, a clock or a totaliser does."""
     steps = np.diff(values[np.isfinite(values)])
-    if len(steps) < 10 or np.median(steps) <= 0:
-        return False
-    even = np.mean(np.isclose(steps, np.median(steps), rtol=0.01)) > 0.95
-    return bool(even or (len(steps) >= 200 and np.mean(steps < 0) < 0.001 and np.mean(steps > 0) > 0.9))
+    even = len(steps) >= 10 and np.mean(np.isclose(steps, np.median(steps), rtol=0.01) & (steps > 0)) > 0.95
+    rises = np.sum(steps > 0)
+    return bool(even or (rises >= 50 and len(steps) >= 200 and np.sum(steps < 0) < 0.002 * rises))
 
 
-def guess_resampling(dataset: Dataset, inputs: Sequence[str], target: str | None) -> Step | None:
+def guess_resampling(dataset: Dataset, target: str | None) -> Step | None:
     """A step at which tags and files that were logged at different moments meet on evenly spaced rows."""
-    return _ragged_step(dataset, inputs, target) or _slowest_recording(dataset)
+    return _ragged_step(dataset, target) or _slowest_recording(dataset)
 
 
 def _slowest_recording(dataset: Dataset) -> Step | None:
@@ -59,28 +57,21 @@ def _slowest_recording(dataset: Dataset) -> Step | None:
     return Step(max(steps), "s") if steps and max(steps) > GAP_STEPS * min(steps) else None
 
 
-def _ragged_step(dataset: Dataset, inputs: Sequence[str], target: str | None) -> Step | None:
+def _ragged_step(dataset: Dataset, target: str | None) -> Step | None:
+    """The pace of the target, or else of the middle tag. Slower inputs are held between their readings."""
     rows = min(int(TRAINING_SHARE * len(dataset)), 10 * _SAMPLE_ROWS)
     if dataset.time is None or not (step_s := clock_step_s(dataset.time[:rows])):
         return None
     seconds = (dataset.time[:rows] - dataset.time[0]) / np.timedelta64(1, "s")
-    logged = {
-        column.name: present
-        for column in dataset.columns
-        if (column.name in inputs or column.name == target)
-        and (present := np.isfinite(column.values[:rows])).sum() > 10
-    }
-    spacings = {name: np.quantile(np.diff(seconds[present]), 0.9) for name, present in logged.items()}
-    if not spacings:
+    named = [column for column in dataset.columns if column.name == target]
+    moments = (seconds[np.isfinite(column.values[:rows])] for column in named or dataset.columns)
+    paces = sorted((np.quantile(np.diff(times), 0.9), len(times)) for times in moments if len(times) > 10)
+    if not paces:
         return None
-    # One laboratory value a day must not set the pace for minute data.
-    limit = 15 * np.quantile(list(spacings.values()), 0.5, method="lower")
-    paced = [name for name, spacing in spacings.items() if spacing <= limit or name == target]
-    complete = np.logical_and.reduce([logged[name] for name in paced])
+    pace_s, readings = paces[(len(paces) - 1) // 2]
     multiples = np.diff(seconds) / step_s
     even = np.mean((multiples > 0.5) & (np.abs(multiples - np.round(multiples)) < 0.2)) > 0.8
-    slowest = max(spacings[name] for name in paced)
-    sparse = complete.mean() < 0.6 and slowest > 1.5 * np.quantile(np.diff(seconds), 0.9)
+    sparse = readings < 0.6 * rows and pace_s > 1.5 * np.quantile(np.diff(seconds), 0.9)
     if even and not sparse:
         return None
-    return Step(float(next((size for size in _ROUND_STEPS_S if size >= 0.98 * slowest), slowest)), "s")
+    return Step(float(next((size for size in _ROUND_STEPS_S if size >= 0.98 * pace_s), pace_s)), "s")

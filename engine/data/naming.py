@@ -6,15 +6,25 @@ import unicodedata
 from engine.data.tags import Quantity
 from engine.data.units import quantity_of_unit, standard_unit
 
-_TEMPERATURE = r"\b(temp\w*|tmp)\b|(?<!减)温(?!水)"
-_PRESSURE = r"\b(press\w*|prs|pres|dp|draft|draught|vacuum|baro\w*)\b|压力|差压|压差|[气风负汽]压|真空"
+# KKS codes end in CT, CP or CF and a number for these three; HSJ and HSK are the reagent's systems.
+_TEMPERATURE = r"\b(temp\w*|tmp)\b|\d ct \d{3}|(?<!减)温(?!水)"
+_PRESSURE = (
+    r"\b(press\w*|prs|pres|dp|draft|draught|vacuum|baro\w*)\b|\d cp \d{3}|压力|差压|压差|[气风负汽]压|真空"
+)
 _FLOW = r"\b(flow\w*|flw|rate|feed)\b|量"
 _AMBIENT = r"\b(ambient|amb|atmospher\w*|atm|outdoor|outside|baro\w*|weather)\b|环境|大气|室外"
-_REAGENT = r"\b(nh3|ammonia|urea|reagent|aig)\b|氨|尿素|还原剂"
+_REAGENT = r"ammonia|\burea|\b(nh3|reagent|aig|sncr flow|hs[jk] \d+ cf)\b|氨|尿素|还原剂"
 _MILL = r"\b(mills?|pulveri[sz]ers?|pulv|feeders?)\b|磨|给煤机"
 _AIR = r"\b(air|pa|sa)\b|风"
 _OPENING = r"\b(dampers?|dmpr?|vanes?|registers?)\b|挡板|风门"
-_NOX = r"\b(nox|no2|no x)\b|^no$|\b(nitrogen oxides?|oxides of nitrogen|nitric oxide)\b|氮氧化物|[一二]氧化氮"
+_NOX = (
+    r"\b(nox|no2|no x|nitrogen oxides?|oxides of nitrogen|nitric oxide|stickoxide?)\b"
+    r"|^(stack )?no( ppm| 浓度)?$|氮氧化物|[一二]氧化氮"
+)
+# 'No2 mill' and 'NOx water injection' are causes, and 'FIC101.CO' is a controller's output.
+_MACHINE = r"(mill|feeder|fan|pump)"
+_EQUIPMENT = rf"\b(no2 (\w+ )?{_MACHINE}|{_MACHINE} no2|nox (ports?|water|steam|air)|[fhlpt]ic \d+ co)\b"
+_OTHER_POWER = r"\b(fan|pump|motor|aux\w*|reactive|factor|rate|ramp)\b|风机|泵|电机功率$|无功|厂用|速率"
 
 
 def _all(*patterns: str) -> str:
@@ -26,6 +36,7 @@ def _without(pattern: str) -> str:
 
 
 _NOT_A_READING = _without(f"{_TEMPERATURE}|{_PRESSURE}|{_OPENING}")
+_EMISSION = _NOT_A_READING + _without(_EQUIPMENT)
 
 # The first pattern that fits decides, so the particular stand before the general.
 _PATTERNS = (
@@ -33,17 +44,17 @@ _PATTERNS = (
         Quantity.COUNTER,
         r"^(time|date|date ?time|time ?stamp|clock|index|idx|id|row|rows|sample|record|counter"
         r"|year|month|day|hour|minute|second|unnamed \d+)"
-        r"( (no|number|num|id|index|s|min|h|utc))?$"
-        r"|(时间|日期|序号|编号|行号|时间戳)$"
+        r"( (no|number|num|id|index|ms|s|min|h|utc))?$"
+        r"|(采样|记录)?(时间|日期|序号|编号|行号|时间戳)( s)?$"
         r"|.*(\b(counter|totali[sz]er|elapsed|(running|operating) hours)\b|累[计积])",
     ),
     (Quantity.OTHER_EMISSION, _all(_REAGENT, r"\b(slip|ppm)\b|逃逸")),
     (Quantity.REAGENT_FLOW, _all(_REAGENT)),
-    (Quantity.NOX, _NOT_A_READING + _without(r"\b(low nox|burners?|o2 at)\b") + _all(_NOX)),
-    (Quantity.CO, _NOT_A_READING + _all(r"\bco\b(?! ?fir)|carbon monoxide|一氧化碳")),
+    (Quantity.NOX, _EMISSION + _without(r"\b(low nox|burners?|o2 at)\b") + _all(_NOX)),
+    (Quantity.CO, _EMISSION + _all(r"\b(stack)?co(ppm)?\b(?! ?fir)|carbon monoxide|一氧化碳")),
     (
         Quantity.OTHER_EMISSION,
-        _NOT_A_READING
+        _EMISSION
         + _all(
             r"\b(so2|so3|sox|co2|n2o|hcl|thc|uhc|voc|pm|pm10|dust|opacity|particulates?|mercury)\b"
             r"|(sul(f|ph)ur|carbon) dioxide|二氧化[硫碳]|[烟粉]尘|颗粒物|浊度|脱硝效率"
@@ -78,30 +89,25 @@ _PATTERNS = (
     ),
     (
         Quantity.LOAD,
-        _without(r"\b(fan|pump|motor|aux\w*|reactive|factor|rate|ramp)\b|风机|泵|电机功率$|无功|厂用|速率")
+        _without(_OTHER_POWER)
         + _all(
             r"\b(load|mw|mwe|megawatts?|(gross|net|active|generator|unit) (power|output))\b"
             r"|^(power|tey)$|负荷|有功|功率"
         ),
     ),
-    (Quantity.FLOW, _all(r"\b(flow\w*|flw)\b|流量|水量|汽量|蒸发量")),
+    (Quantity.FLOW, _all(r"\b(flow\w*|flw)\b|\d cf \d{3}|流量|水量|汽量|蒸发量")),
 )
 _FINER = {
-    Quantity.TEMPERATURE: {Quantity.AMBIENT_TEMPERATURE},
-    Quantity.PRESSURE: {Quantity.AMBIENT_PRESSURE},
-    Quantity.FLOW: {
-        Quantity.REAGENT_FLOW,
-        Quantity.COAL_FLOW,
-        Quantity.MILL,
-        Quantity.AIR_FLOW,
-        Quantity.OVERFIRE_AIR,
-    },
+    Quantity.TEMPERATURE: {Quantity.AMBIENT_TEMPERATURE, Quantity.REAGENT_FLOW},
+    Quantity.PRESSURE: {Quantity.AMBIENT_PRESSURE, Quantity.REAGENT_FLOW},
+    Quantity.FLOW: {Quantity.COAL_FLOW, Quantity.MILL, Quantity.AIR_FLOW, Quantity.OVERFIRE_AIR}
+    | {Quantity.REAGENT_FLOW, Quantity.NOX, Quantity.CO, Quantity.OTHER_EMISSION},
 }
 _STACK = r"\b(stack|chimney|outlet|out|exit|cems|clean|after|downstream)\b|出口|净烟气|烟囱|排放|总排"
 _BEFORE_SCR = (
     r"\b(inlet|in|furnace|boiler|economi[sz]er|econ|raw|before|upstream)\b|[入进]口|炉膛|原烟气|省煤器"
 )
-_SET_POINT = r"\b(sp|set ?point|limit|demand|target|predicted)\b|设定|给定|定值|限值|指令"
+_SET_POINT = r"\b(sp|set ?point|limit|demand|dmd|agc|target|predicted)\b|设定|给定|定值|限值|指令"
 
 
 def words(text: str) -> str:
@@ -110,6 +116,7 @@ def words(text: str) -> str:
     text = re.sub(r"(?i:(?<![a-z])de-?nox)|De-?NO[xX]", " denox ", text)
     text = re.sub(r"(?i:(?<![a-z])nox|nh3)|NO[xX]|(?<=[a-z])Nox", r" \g<0> ", text)
     text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).casefold()
+    text = re.sub(r"(stack|econ|avg|inlet|outlet|cems|flue|excess)(?=[sc]?o2)", r"\1 ", text)
     parts = re.findall(r"(?:n2o|nh3|[ncs]?o2|so3|pm10)(?!\d)|[a-z]+|\d+|[^\W\da-z_]+", text)
     return " ".join(parts)
 
@@ -129,22 +136,15 @@ def guess_unit(name: str, description: str = "") -> str:
 
 def guess_quantity(name: str, description: str = "", unit: str = "") -> Quantity:
     """The description counts before the name, and a unit overrules words that do not fit it."""
-    by_unit = quantity_of_unit(unit)
-    for text in map(words, (description, name)):
-        for quantity, pattern in _PATTERNS:
-            if re.match(pattern, text):
-                emitted_mass = quantity.is_emission and by_unit is Quantity.FLOW
-                reagent = quantity is Quantity.REAGENT_FLOW
-                if (
-                    by_unit in (Quantity.UNKNOWN, quantity)
-                    or quantity in _FINER.get(by_unit, ())
-                    or emitted_mass
-                    or reagent
-                ):
-                    return quantity
-    if by_unit is Quantity.UNKNOWN and standard_unit(unit) in ("mg/Nm³", "mg/m³", "lb/MMBtu", "ppm"):
+    by_unit, texts = quantity_of_unit(unit), [words(description), words(name)]
+    named = (quantity for text in texts for quantity, pattern in _PATTERNS if re.match(pattern, text))
+    for quantity in named:
+        if by_unit in (Quantity.UNKNOWN, quantity) or quantity in _FINER.get(by_unit, ()):
+            return quantity
+    if standard_unit(unit) in ("mg/Nm³", "mg/m³", "lb/MMBtu", "ppm"):
         return Quantity.OTHER_EMISSION
-    return by_unit
+    other_power = by_unit is Quantity.LOAD and re.search(_OTHER_POWER, " ".join(texts))
+    return Quantity.UNKNOWN if other_power else by_unit
 
 
 def is_before_scr(name: str, description: str = "") -> bool:

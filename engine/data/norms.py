@@ -10,8 +10,8 @@ FEWEST_ROWS = 30
 """With fewer readings than this, nothing is learnt and only the rules without thresholds apply."""
 
 _CODES = [sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(3, 10)]
-_CODES += [-999.9, -999.99, -9999.9, -9999.99, 9999.9, 9999.99, 32767, -32767, -32768, 65535]
-_CODES += [2.0**31 - 1, -(2.0**31), 2.0**32 - 1]
+_CODES += [-99, -99.9, -99.99, -999.9, -999.99, -9999.9, -9999.99, 9999.9, 9999.99, -8888, -10_000, -1e6]
+_CODES += [32767, -32767, -32768, 65535, 2.0**31 - 1, -(2.0**31), 2.0**32 - 1, 1e9, -1e9, 1e10, -1e10]
 _MOST_ROWS = 60_000
 
 
@@ -39,7 +39,7 @@ class Norms:
 
 def is_code(values: FloatArray) -> BoolArray:
     """The numbers that loggers write in place of a reading."""
-    found = np.abs(values) >= 999
+    found = (values <= -99) | (values >= 999)
     large = values[found]
     found[found] = np.isin(large, _CODES) | (np.abs(large) >= 1e20)
     return found
@@ -63,7 +63,7 @@ def learn_norms(values: FloatArray) -> Norms | None:
     step = (
         float(np.quantile(np.abs(changes[moves[::stride]]), 0.9)) if len(moves) >= FEWEST_ROWS else high - low
     )
-    every = round(float(np.quantile(rows[1::stride] - rows[:-1:stride], 0.7)))
+    every = round(float(np.quantile(rows[1::stride] - rows[:-1:stride], 0.9)))
     return Norms(low, decile, median, high, step, _frozen_rows(np.diff(moves), len(values)), every)
 
 

@@ -12,7 +12,14 @@ from engine.data.preparing import Prepared, prepare
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.summary import Import, ImportSummary
 from engine.data.recipe import Recipe
-from engine.data.roles import choose_roles, guess_target, unfit_inputs, with_default_inputs, with_role
+from engine.data.roles import (
+    choose_roles,
+    guess_target,
+    tag_meant,
+    unfit_inputs,
+    with_default_inputs,
+    with_role,
+)
 from engine.data.rows import ruling_tags
 from engine.data.tags import Role, Tag
 from engine.data.timeline import parse_step
@@ -63,10 +70,7 @@ def new_plant_data(imported: Import, tags: Sequence[Tag] | None = None) -> Plant
     if tags is None:
         target = guess_target(recipe.tags)
         recipe = with_role(recipe, target, Role.TARGET) if target else recipe
-        measured = [tag.name for tag in recipe.tags if not tag.quantity.is_emission]
-        recipe = with_default_inputs(
-            dataset, replace(recipe, resample=guess_resampling(dataset, measured, target))
-        )
+        recipe = with_default_inputs(dataset, replace(recipe, resample=guess_resampling(dataset, target)))
     return PlantData(dataset, imported.options, imported.summary, recipe)
 
 
@@ -79,11 +83,12 @@ def with_choices(
     resample: str | None = None,
 ) -> PlantData:
     """Apply the choices of `fluewise fit`, as typed. What is None is guessed."""
-    recipe = replace(plant.recipe, resample=parse_step(resample)) if resample else plant.recipe
-    recipe = choose_roles(plant.dataset, recipe, target, inputs, controls, outputs or ())
-    if inputs is not None and not resample:
-        recipe = replace(recipe, resample=guess_resampling(plant.dataset, recipe.inputs, recipe.target))
-    return plant.with_recipe(recipe)
+    dataset, recipe = plant.dataset, plant.recipe
+    target = tag_meant(dataset, recipe, target)
+    if resample or target != recipe.target:
+        step = parse_step(resample) if resample else guess_resampling(dataset, target)
+        recipe = replace(recipe, resample=step)
+    return plant.with_recipe(choose_roles(dataset, recipe, target, inputs, controls, outputs or ()))
 
 
 def left_out(plant: PlantData) -> dict[str, str]:

@@ -21,7 +21,16 @@ from engine.data.faults import Readings, valid_bounds
 from engine.data.lineage import formula_of, outcomes, raw_sources
 from engine.data.norms import Norms, is_code, learn_norms
 from engine.data.recipe import Action, Fault, Recipe
-from engine.data.rows import failing, in_exclusions, load_tags, mostly, outages, periods_of, ruling_tags
+from engine.data.rows import (
+    failing,
+    held_between,
+    in_exclusions,
+    load_tags,
+    mostly,
+    outages,
+    periods_of,
+    ruling_tags,
+)
 from engine.data.signals import Periods, Signals
 from engine.data.timeline import Timeline, lay_out
 
@@ -87,18 +96,12 @@ class Prepared:
 
     def values(self, name: str) -> FloatArray:
         """A tag on the prepared rows: cleaned, averaged, and NaN where it is missing or left out."""
-        values = self.cleaned(name).values
-        if name in self.outcomes:
-            left_out = self.raw_left_out
-        elif self._stored is None:
-            left_out = self.raw_excluded
-        else:
-            return self.timeline.means(values)
-        if not left_out.any():
-            return self.timeline.means(values)
-        return np.where(
-            mostly(left_out, self.timeline), np.nan, self.timeline.means(np.where(left_out, np.nan, values))
-        )
+        values, timeline = self._standing(name), self.timeline
+        left_out = self.raw_left_out if name in self.outcomes else self.raw_excluded
+        if not left_out.any() or (self._stored is not None and name not in self.outcomes):
+            return timeline.means(values)
+        means = timeline.means(np.where(left_out, np.nan, values))
+        return np.where(mostly(left_out, timeline), np.nan, means)
 
     def signals(self, target: str, inputs: Sequence[str]) -> Signals:
         if leaks := [name for name in inputs if name == target or name in self.outcomes]:
@@ -106,23 +109,14 @@ class Prepared:
                 f"{quoted(leaks)} cannot be an input: it is a modelled tag, or is tied to one by a formula. "
                 "Leave it out of the inputs."
             )
-        tags = tuple(map(self.recipe.tag, inputs))
         matrix = np.empty((len(self), len(inputs)))
         for column, name in enumerate(inputs):
             matrix[:, column] = self.values(name)
         restarts = self.timeline.restarts.copy()
         if self._stored is None:
             restarts[1:] |= self.excluded[:-1] & ~self.excluded[1:]
-        timeline = self.timeline
-        return Signals(
-            tags,
-            self.recipe.tag(target),
-            matrix,
-            self.values(target),
-            restarts,
-            timeline.step_s,
-            timeline.time,
-        )
+        tags = tuple(map(self.recipe.tag, inputs)), self.recipe.tag(target)
+        return Signals(*tags, matrix, self.values(target), restarts, self.timeline.step_s, self.timeline.time)
 
     def bridged(self, names: Sequence[str]) -> BoolArray:
         """The raw rows on which one of these tags held a spike or a purge, and so no true reading."""
@@ -231,12 +225,21 @@ class Prepared:
         tag, outcome = self.recipe.tag(name), name in self.outcomes
         formula = formula_of(self.recipe, name)
         # A derived tag's sources are clean already. Without norms, only its valid range applies.
-        values = formula.evaluate(lambda source: self.cleaned(source).values) if formula else self.raw(name)
+        values = formula.evaluate(self._standing) if formula else self.raw(name)
         norms = None if formula else self.norms(name)
         readings = Readings(
             tag, values, norms, self._borders, self.timeline.raw_step_s, self._live and outcome
         )
         return clean(readings, self.recipe, self.outage, outcome, keep_rows=self._stored is not None)
+
+    def _standing(self, name: str) -> FloatArray:
+        """The cleaned raw rows. An input with a clock of its own is held between its readings."""
+        values = self.cleaned(name).values
+        if name not in self._columns or name in self.outcomes or not self.timeline.time_axis:
+            return values
+        norms = self.norms(name)
+        sparse = norms is not None and norms.every > 1
+        return held_between(values, np.isfinite(self.raw(name)), self.timeline) if sparse else values
 
 
 _latest: WeakKeyDictionary[Dataset, Prepared] = WeakKeyDictionary()
@@ -247,15 +250,10 @@ def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
     last = _latest.get(dataset)
     if last and last.recipe == recipe:
         return last
-    same_rows = last and (last.recipe.interval_s, last.recipe.resample) == (
-        recipe.interval_s,
-        recipe.resample,
-    )
-    timeline = (
-        last.timeline
-        if last and same_rows
-        else lay_out(dataset, recipe.interval_s or dataset.interval_s, recipe.resample)
-    )
+    if last and (last.recipe.interval_s, last.recipe.resample) == (recipe.interval_s, recipe.resample):
+        timeline = last.timeline
+    else:
+        timeline = lay_out(dataset, recipe.interval_s or dataset.interval_s, recipe.resample)
     prepared = Prepared(dataset, recipe, timeline)
     if last:
         prepared.inherit(last)

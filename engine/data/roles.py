@@ -3,22 +3,22 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import Dataset, name_key
 from engine.data.lineage import outcomes
 from engine.data.naming import is_before_scr, is_set_point, words
-from engine.data.norms import is_code
 from engine.data.preparing import Prepared, prepare
 from engine.data.recipe import Recipe
 from engine.data.relations import correlation
 from engine.data.tags import Quantity, Role, Tag
 
-COPY_CORRELATION = 0.99999
+_COPY_CORRELATION = 0.99999
 _CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
 UNFIT = {
     Quantity.COUNTER: "it is a clock or a counter",
@@ -62,29 +62,42 @@ def unfit_inputs(prepared: Prepared) -> dict[str, str]:
     reasons |= {
         tag.name: "a formula ties it to a modelled tag" for tag in ignored if tag.name in prepared.outcomes
     }
-    target = _readings(prepared, recipe.target, rows) if recipe.target else None
-    doubts = {}
-    for tag in ignored:
-        if tag.name in reasons:
-            continue
-        values = _readings(prepared, tag.name, rows)
-        present = values[np.isfinite(values)]
-        if len(present) == 0 or present.min() == present.max():
-            before = " before the test period" if np.isfinite(prepared.raw(tag.name)).any() else ""
-            reasons[tag.name] = "it never changes" if len(present) else f"it has no values{before}"
-        elif len(present) < 0.5 * rows:
-            doubts[tag.name] = f"it is missing on {1 - len(present) / rows:.0%} of the rows"
-        elif target is not None and rows > 30 and abs(correlation(values, target)) > COPY_CORRELATION:
-            doubts[tag.name] = "it is a copy of the target"
-    others_remain = recipe.inputs or len(reasons) + len(doubts) < len(ignored)
-    reasons |= doubts if others_remain else {}
+    target = prepared.values(recipe.target)[:rows] if recipe.target and rows > 30 else None
+    doubts, present = {}, {}
+    for name in (tag.name for tag in ignored if tag.name not in reasons):
+        values = prepared.values(name)
+        early = values[:rows][np.isfinite(values[:rows])]
+        if len(early) == 0 or early.min() == early.max():
+            before = " before the test period" if np.isfinite(values).any() else ""
+            reasons[name] = "it never changes" if len(early) else f"it has no values{before}"
+        elif target is not None and abs(correlation(values[:rows], target)) > _COPY_CORRELATION:
+            doubts[name] = "it is a copy of the target"
+        else:
+            present[name] = np.isfinite(values)
+    if recipe.inputs or present:
+        reasons |= doubts | _too_gappy(prepared, present)
     return {tag.name: reasons[tag.name] for tag in ignored if tag.name in reasons}
 
 
-def _readings(prepared: Prepared, name: str, rows: int) -> FloatArray:
-    """Prepared rows without the cost of full cleaning."""
-    raw = prepared.raw(name)
-    return prepared.timeline.means(np.where(is_code(raw) & (raw < 0), np.nan, raw))[:rows]
+def _too_gappy(prepared: Prepared, candidates: dict[str, BoolArray]) -> dict[str, str]:
+    """The tags to give up, gappiest first, until half of the rows and a fifth of each period are whole."""
+    present = candidates | {name: np.isfinite(prepared.values(name)) for name in prepared.recipe.inputs}
+    # Where most tags are missing together, the logger or the unit was off, and no tag is to blame.
+    logged = 2 * np.sum(list(present.values()), axis=0) >= len(present)
+    borders = [0, prepared.periods.validation_start, prepared.periods.test_start, len(prepared)]
+    spans = zip(("training", "validation", "test"), pairwise(borders), strict=True)
+    needs = [("", 0, borders[2], 0.5), *((f" in the {name} period", *span, 0.2) for name, span in spans)]
+    reasons: dict[str, str] = {}
+    for where, start, stop, share in needs:
+        rows = start + np.flatnonzero(logged[start:stop])
+        gaps = {name: ~known[rows] for name, known in present.items() if name not in reasons}
+        lacking = np.sum(list(gaps.values()), axis=0)
+        for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
+            too_few = (lacking == 0).sum() < share * len(rows)
+            if too_few and name in candidates and gaps[name].mean() > 0.1:
+                reasons[name] = f"it is missing or faulty on {gaps[name].mean():.0%} of the rows{where}"
+                lacking -= gaps[name]
+    return reasons
 
 
 def choose_roles(
@@ -96,10 +109,9 @@ def choose_roles(
     outputs: Sequence[str],
 ) -> Recipe:
     """Give the named tags their roles. Inputs and controls that are not named are guessed."""
-    target = _resolve(dataset, recipe, target)
-    modelled = {_resolve(dataset, recipe, name): Role.CONSTRAINT for name in outputs} | {target: Role.TARGET}
-    named = [_resolve(dataset, recipe, name) for name in inputs or ()]
-    settable = [_resolve(dataset, recipe, name) for name in controls or ()]
+    modelled = {tag_meant(dataset, recipe, name): Role.CONSTRAINT for name in outputs} | {target: Role.TARGET}
+    named = [tag_meant(dataset, recipe, name) for name in inputs or ()]
+    settable = [tag_meant(dataset, recipe, name) for name in controls or ()]
     if both := [name for name in modelled if name in named or name in settable]:
         raise InputError(
             f"{quoted(both)} cannot be both modelled and an input. Name each tag in one place only."
@@ -128,7 +140,7 @@ def _with_roles(recipe: Recipe, roles: dict[str, Role]) -> Recipe:
     )
 
 
-def _resolve(dataset: Dataset, recipe: Recipe, typed: str) -> str:
+def tag_meant(dataset: Dataset, recipe: Recipe, typed: str) -> str:
     """The tag that the user means by its name or, failing that, by its description."""
     if typed not in recipe.names:
         if column := dataset.find(typed):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray
-from engine.data.faults import run_bounds
+from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.data.lineage import outcomes
+from engine.data.naming import is_set_point
 from engine.data.norms import Norms
 from engine.data.recipe import Exclusion, Recipe, RowRule
 from engine.data.signals import Periods
@@ -16,8 +16,7 @@ from engine.data.timeline import Timeline
 TRAINING_SHARE = 0.6
 VALIDATION_SHARE = 0.2
 _OFF_LOAD_SHARE = 0.03
-_SHORTEST_OUTAGE_S = 600.0
-_SHORTEST_OUTAGE_ROWS = 10
+_LONGEST_SILENCE_S = 8 * 3600.0
 
 
 def in_exclusions(positions: FloatArray, exclusions: Iterable[Exclusion]) -> BoolArray:
@@ -40,18 +39,30 @@ def failing(rules: Iterable[RowRule], values_of: Callable[[str], FloatArray], ro
 
 
 def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
-    """The raw tags that tell whether the unit runs: the loads among the inputs, or else all loads."""
+    """The raw tags that tell whether the unit runs: the measured loads, and of those the inputs."""
     loads = [
         tag
         for tag in recipe.tags
         if tag.quantity is Quantity.LOAD and tag.name not in modelled and recipe.formula(tag.name) is None
     ]
+    loads = [tag for tag in loads if not is_set_point(tag.name, tag.description)] or loads
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
+
+
+def latest(marked: BoolArray) -> IntArray:
+    """For each row, the last marked one up to it, or else the first row."""
+    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))
+
+
+def held_between(values: FloatArray, logged: BoolArray, timeline: Timeline) -> FloatArray:
+    """A tag that is logged slowly, or only when it changes, keeps its value until the next one."""
+    last = latest(logged)
+    return np.where(timeline.positions - timeline.positions[last] <= _LONGEST_SILENCE_S, values[last], np.nan)
 
 
 def _carried_on(state: BoolArray, known: BoolArray) -> BoolArray:
     """The state at the last row on which it was known."""
-    return state if known.all() else state[np.maximum.accumulate(np.where(known, np.arange(len(known)), 0))]
+    return state if known.all() else state[latest(known)]
 
 
 def ruling_tags(recipe: Recipe) -> list[str]:
@@ -60,7 +71,7 @@ def ruling_tags(recipe: Recipe) -> list[str]:
 
 
 def outages(loads: Iterable[tuple[FloatArray, Norms | None]], timeline: Timeline) -> BoolArray:
-    """The rows on which every load that is known stays near zero for a while."""
+    """The rows on which every load that is known is near zero. A single such row is left to be a spike."""
     off, running = np.zeros((2, len(timeline.positions)), dtype=bool)
     for values, norms in loads:
         # A "load" that swings well below zero is a deviation or a scaled value, and tells nothing.
@@ -68,13 +79,7 @@ def outages(loads: Iterable[tuple[FloatArray, Norms | None]], timeline: Timeline
             off |= np.abs(values) < _OFF_LOAD_SHARE * norms.high
             running |= values >= _OFF_LOAD_SHARE * norms.high
     off = _carried_on(off & ~running, off | running)
-    if not off.any():
-        return off
-    starts, stops = run_bounds(np.append(True, np.diff(off)))
-    step_s = timeline.raw_step_s
-    return off & (
-        stops - starts >= (max(_SHORTEST_OUTAGE_S / step_s, 2) if step_s else _SHORTEST_OUTAGE_ROWS)
-    )
+    return np.logical_and(off, np.append(False, off[:-1]) | np.append(off[1:], False))
 
 
 def periods_of(recipe: Recipe, timeline: Timeline, unusable: BoolArray) -> Periods:

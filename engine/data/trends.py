@@ -97,6 +97,15 @@ def covered(spans: Spans, view: tuple[float, float], columns: int) -> BoolArray:
     return np.searchsorted(spans[0], edges[1:], "right") > np.searchsorted(spans[1], edges[:-1])
 
 
+def moved_span(
+    span: tuple[float, float], shift: float, factor: float, extent: tuple[float, float]
+) -> tuple[float, float]:
+    """The span moved by a share of its width and widened by a factor, but kept within the extent."""
+    width = min(max(factor * (span[1] - span[0]), 1), extent[1] - extent[0])
+    start = min(max((span[0] + span[1] - width) / 2 + shift * width, extent[0]), extent[1] - width)
+    return start, start + width
+
+
 def steady_range(points: Points, present: Sequence[float]) -> tuple[float, float]:
     """An axis range for the values. The present one stays while they fill most of it: panning is calmer."""
     low, high = _extremes(points[1])

@@ -9,10 +9,11 @@ from engine.core.text import quoted
 from engine.data.delays import MOST_ROWS, moves, smoothed
 from engine.data.preparing import Prepared
 from engine.data.relations import correlation, correlation_matrix
-from engine.data.roles import COPY_CORRELATION, UNFIT
+from engine.data.roles import UNFIT
 from engine.data.timeline import rows_text
 
 _DUPLICATE_CORRELATION = 0.9995
+_COPY_CORRELATION = 0.999
 _LONGEST_LEAD = 120
 
 
@@ -67,8 +68,8 @@ def _on_its_own(prepared: Prepared, name: str, values: FloatArray) -> tuple[str,
 
 
 def _against_target(prepared: Prepared, values: FloatArray, target: FloatArray) -> tuple[str, str] | None:
-    if abs(correlation(values, target)) > COPY_CORRELATION:
-        return "it is a copy of the target", _LEAK
+    if abs(correlation(values, target)) > _COPY_CORRELATION:
+        return "it is all but a copy of the target", _LEAK
     recent = slice(max(len(target) - MOST_ROWS, 0), len(target))
     if rows := trailing_rows(values[recent], target[recent], prepared.timeline.restarts[recent]):
         behind = rows_text(rows, prepared.timeline.step_s)

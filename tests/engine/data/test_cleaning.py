@@ -5,6 +5,7 @@ import pytest
 
 from engine.data.account import findings, headline, preparation_lines
 from engine.data.editing import with_valid_range
+from engine.data.emissions import Conversion, with_conversion
 from engine.data.plant import with_choices
 from engine.data.recipe import Action, CleaningRule, Fault
 from engine.simulator.boiler import simulate
@@ -21,7 +22,7 @@ def test_healthy_data_is_left_alone(seed):
     assert headline(plant.prepared) == "All 3,000 rows can be used to model 'NOx' from 3 inputs."
 
 
-@pytest.mark.parametrize("code", [-9999, -999.9, 9999, 32767, 2.4e30])
+@pytest.mark.parametrize("code", [-9999, -999.9, -99, 1e10, 9999, 32767, 2.4e30])
 def test_error_codes_become_missing_and_the_raw_data_stays(code):
     tags = healthy()
     tags["Load"][100:400] = code
@@ -29,6 +30,12 @@ def test_error_codes_become_missing_and_the_raw_data_stays(code):
     assert marks_of(plant, "Load") == {"sentinel": list(range(100, 400))}
     assert np.isnan(plant.prepared.values("Load")).sum() == 300
     assert np.array_equal(plant.dataset.find("Load").values, tags["Load"])
+
+
+def test_a_mean_that_holds_part_of_an_error_code_goes_with_it():
+    tags = healthy()
+    tags["Load"][99:105] = [-3100, -9999, -9999, -9999, -9999, -6200]
+    assert marks_of(plant_of(tags), "Load") == {"sentinel": list(range(99, 105))}
 
 
 def test_999_mbar_is_weather_but_a_steam_temperature_of_zero_is_a_lost_signal():
@@ -98,6 +105,20 @@ def test_a_calibration_is_found_from_zero_gas_to_recovery():
     assert set(plant.prepared.values("O2")[1200:1207]) == {tags["O2"][1199]}
 
 
+def test_a_change_of_level_across_a_purge_is_kept():
+    tags = healthy()
+    tags["O2"][1200:1206] = 20.9
+    tags["O2"][1206:1300] = tags["O2"][1150:1200].mean() + 0.9 + 0.02 * wander(94, 1, 2)
+    assert marks_of(plant_of(tags), "O2") == {"purge": list(range(1200, 1206))}
+
+
+def test_a_target_under_a_code_loses_its_zero_readings():
+    tags = healthy()
+    tags["AI4"] = tags.pop("NOx")
+    tags["AI4"][500:650] = 0
+    assert marks_of(with_choices(plant_of(tags), "AI4"), "AI4") == {"purge": list(range(500, 650))}
+
+
 def test_a_freeze_is_found_through_the_historians_dead_band():
     tags = healthy()
     tags["NOx"] = np.repeat(tags["NOx"][::3], 3)
@@ -126,6 +147,13 @@ def test_an_outage_leaves_out_every_tag_and_the_split_counts_running_rows():
     assert "The unit is off on 1,000 rows, excluded." in preparation_lines(plant)
 
 
+def test_an_outage_is_found_while_the_demand_and_the_auxiliaries_stay_up():
+    tags = healthy()
+    tags |= {"Load demand": tags["Load"].copy(), "Aux power (MW)": 30 + wander(3000, 9)}
+    tags["Load"][500:504] = tags["Load"][1000:1400] = 0
+    assert np.flatnonzero(plant_of(tags).prepared.outage).tolist() == [*range(500, 504), *range(1000, 1400)]
+
+
 @pytest.mark.parametrize(
     ("action", "expected"), [("exclude", np.nan), ("clip", 600), ("keep", 650), ("replace", 500)]
 )
@@ -152,6 +180,20 @@ def test_tags_with_clocks_of_their_own_are_cleaned_and_brought_to_one_step():
     assert (signals.step_s, len(signals), signals.restarts.sum()) == (60, 3000, 1)
     assert np.array_equal(signals.target, tags["NOx"])
     assert signals.inputs[500, 2] == tags["Mill A"][499]
+
+
+def test_a_slowly_logged_input_is_held_but_not_over_a_bad_reading_or_for_days():
+    tags = healthy()
+    logged = tags["O2"][::30].copy()
+    logged[10], logged[40:60] = -9999, np.nan
+    expected = np.repeat(logged, 30)
+    tags["O2"] = np.where(np.arange(3000) % 30, np.nan, expected)
+    plant = plant_of(tags, units={"NOx": "ppm"})
+    expected[300:330], expected[1200:1651] = np.nan, logged[39]
+    assert plant.recipe.inputs == ("Load", "O2", "Mill A")
+    np.testing.assert_array_equal(plant.prepared.values("O2"), expected)
+    corrected = signals_of(plant.with_recipe(with_conversion(plant.recipe, Conversion("NOx", "O2"))))
+    np.testing.assert_allclose(corrected.target, 2.0525 * tags["NOx"] * 15 / (21 - expected))
 
 
 def test_a_full_tank_is_not_frozen():

@@ -13,6 +13,7 @@ from engine.data.plant import left_out, with_choices
 from engine.data.recipe import RowRule
 from engine.data.roles import with_default_inputs, with_role
 from engine.data.tags import Role, Tag
+from engine.data.warnings import input_warnings
 from tests.engine.data.plants import dataset_of, healthy, learnt_of, plant_of, signals_of
 
 TEST_START = 2400
@@ -105,6 +106,12 @@ def test_a_copy_of_the_target_under_a_code_is_no_default_input():
     tags = healthy()
     plant = plant_of(tags | {"AI_4711": tags["NOx"] / 2.0525})
     assert left_out(plant) == {"AI_4711": "it is a copy of the target"}
+
+
+def test_a_rounded_copy_of_the_target_is_warned_of():
+    tags = healthy()
+    (warning,) = input_warnings(plant_of(tags | {"AI_4711": np.round(tags["NOx"] / 2.0525)}).prepared)
+    assert warning.startswith("'AI_4711' is an input, but it is all but a copy of the target.")
 
 
 def test_only_what_a_model_depends_on_outdates_it():

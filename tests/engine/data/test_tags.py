@@ -20,24 +20,49 @@ NAMES = {
         "Oxides of nitrogen",
         "净烟气NOx折算",
         "NO2",
+        "ID fan outlet NOx",
+        "NO浓度",
     ],
-    Quantity.CO: ["CO", "stack_co", "一氧化碳浓度"],
-    Quantity.OTHER_EMISSION: ["SO₂", "CO2", "NH3 slip", "氨逃逸", "烟尘浓度", "脱硝效率", "Opacity"],
-    Quantity.REAGENT_FLOW: ["NH3FLOW", "Urea injection rate", "A侧喷氨流量", "ammonia valve"],
-    Quantity.OXYGEN: ["O2_left", "Excess oxygen", "DeNOx inlet O2", "脱硝入口氧量"],
+    Quantity.CO: ["CO", "stack_co", "STACKCO", "一氧化碳浓度"],
+    Quantity.OTHER_EMISSION: [
+        "SO₂",
+        "STACKSO2",
+        "CO2",
+        "NH3 slip",
+        "氨逃逸",
+        "烟尘浓度",
+        "脱硝效率",
+        "Opacity",
+    ],
+    Quantity.REAGENT_FLOW: [
+        "NH3FLOW",
+        "AMMONIAFLOW",
+        "10HSJ10CF001",
+        "Urea injection rate",
+        "A侧喷氨流量",
+        "ammonia valve",
+    ],
+    Quantity.OXYGEN: ["O2_left", "ECONO2", "Excess oxygen", "DeNOx inlet O2", "脱硝入口氧量"],
     Quantity.LOAD: ["Load", "GrossMW", "Active power", "机组负荷"],
     Quantity.COAL_FLOW: ["Coal flow", "Total mill coal flow", "总给煤量"],
-    Quantity.MILL: ["Mill A current", "feeder_3_speed", "A给煤机瞬时煤量"],
-    Quantity.AIR_FLOW: ["Mill A PA flow", "总风量", "Secondary air"],
+    Quantity.MILL: ["Mill A current", "NO2 MILL CURRENT", "feeder_3_speed", "A给煤机瞬时煤量"],
+    Quantity.AIR_FLOW: ["Mill A PA flow", "总风量", "NOx port air flow", "Secondary air"],
     Quantity.OVERFIRE_AIR: ["SOFA damper 2", "燃尽风门开度"],
     Quantity.DAMPER: ["Aux air damper", "二次风挡板"],
     Quantity.TILT: ["Low NOx burner tilt", "燃烧器摆角"],
-    Quantity.TEMPERATURE: ["Mill A outlet temp", "NOx probe temperature", "排烟温度", "TIT"],
+    Quantity.TEMPERATURE: ["Mill A outlet temp", "NOx probe temperature", "排烟温度", "10LBA10CT001", "TIT"],
     Quantity.PRESSURE: ["Furnace draft", "主蒸汽压力"],
     Quantity.AMBIENT_TEMPERATURE: ["AT", "环境温度"],
-    Quantity.FLOW: ["Fuel gas flow", "减温水流量"],
+    Quantity.FLOW: ["Fuel gas flow", "NOx steam flow", "减温水流量"],
     Quantity.COUNTER: ["Time", "Row no.", "序号", "Running hours", "累计发电量"],
-    Quantity.UNKNOWN: ["Co-firing share", "ID fan power", "Number of mills", "10HLA01CG001", "Knox"],
+    Quantity.UNKNOWN: [
+        "Co-firing share",
+        "ID fan power",
+        "Number of mills",
+        "10HLA01CG001",
+        "Knox",
+        "FIC101.CO",
+    ],
 }
 
 
@@ -72,9 +97,39 @@ def test_default_inputs_leave_out_what_cannot_cause_nox():
     assert plant.recipe.with_role(Role.CONTROL) == ("O2",)
     reasons = left_out(plant)
     words = {"No.": "counter", "Spare": "never changes", "Empty": "no values", "Stack NOx": "another NOx"}
-    words |= {"CO": "another emission", "NH3 flow": "reagent", "Lab": "missing on 90%"}
+    words |= {"CO": "another emission", "NH3 flow": "reagent", "Lab": "on 90% of the rows"}
     assert reasons.keys() == words.keys()
     assert all(word in reasons[name] for name, word in words.items())
+
+
+def test_a_totaliser_that_counts_in_whole_units_is_no_default_input():
+    tags = healthy()
+    plant = plant_of(tags | {"E1": np.floor(np.cumsum(tags["Load"]) / 6000)})
+    assert left_out(plant) == {"E1": "it is a clock or a counter"}
+
+
+@pytest.mark.parametrize(
+    ("gaps", "kept"),
+    [
+        ([(300, 900)], ["T0"]),
+        ([(1750, 2450)], []),
+        ([(2300, 3000)], []),
+        ([(0, 750), (700, 1420), (1400, 2100)], ["T2"]),
+    ],
+    ids=["a while", "all of validation", "dead at the end", "in turn"],
+)
+def test_tags_that_are_missing_for_weeks_leave_rows_in_every_period(gaps, kept):
+    more = {f"T{number}": wander(3000, 30 + number) for number in range(len(gaps))}
+    for values, (start, stop) in zip(more.values(), gaps, strict=True):
+        values[start:stop] = np.nan
+    assert plant_of(healthy() | more).recipe.inputs == ("Load", "O2", "Mill A", *kept)
+
+
+def test_a_logger_that_was_off_is_held_against_no_tag():
+    tags = healthy()
+    for values in tags.values():
+        values[100:1600] = np.nan
+    assert len(plant_of(tags | {"Weather": wander(3000, 9)}).recipe.inputs) == 4
 
 
 def test_named_choices_are_taken_as_typed():
