@@ -1,5 +1,7 @@
 """An audit's results and open warnings in plain sentences, for the window, commands and reports."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.audit.ahp.weighting import weigh
@@ -7,7 +9,7 @@ from engine.audit.audit import Audit
 from engine.audit.lssvm.applying import verdicts
 from engine.audit.lssvm.evaluator import Evaluator, Target
 from engine.audit.lssvm.training import Untrainable, split_rows
-from engine.audit.plants.checks import Doubt, implausible_values
+from engine.audit.plants.checks import Doubt, implausible_values, impossible_values
 from engine.audit.scoring.firmness import swaps
 from engine.audit.scoring.levels import breaches
 from engine.audit.scoring.rescaling import rescaling, unstored_indicators
@@ -19,12 +21,12 @@ SIMULATED = "Simulated: these values or judgments come from no real plant or exp
 OUT_OF_DATE = (
     "The LSSVM evaluator is out of date: its rows, weights or settings have changed. Train it again."
 )
-MOST_NAMED = 10
+_MOST_NAMED = 10
 """Beyond this many doubtful values of one kind, the rest are counted."""
 
 
 def ranking_sentence(scores: Scores, year: int) -> str:
-    ranked = [row for row in scores.ranking(year) if scores.rank[row]]
+    ranked = scores.ranked(year)
     if not ranked:
         return f"No plant has values for {year}."
     leaders = [row for row in ranked if scores.rank[row] == 1]
@@ -36,9 +38,9 @@ def ranking_sentence(scores: Scores, year: int) -> str:
         span = f"{scores.sums.low[first]:.3f} to {scores.sums.high[first]:.3f}"
         open_range = "" if scores.complete[first] else f", or {span} once the missing values are known"
         return f"{names} scores {value} in {year}{open_range}."
-    verb = "leads" if len(leaders) == 1 else "share the lead among"
+    verb = "ranks first of" if len(leaders) == 1 else "share the lead among"
     if len(leaders) == 1 and scores.rank_range[1][first] > 1:
-        verb = "provisionally leads"
+        verb = "provisionally ranks first of"
     sentence = f"In {year}, {names} {verb} {len(ranked):,} plants with {value}"
     if len(ranked) > len(leaders):
         second = ranked[len(leaders)]
@@ -51,7 +53,7 @@ def profile_sentence(scores: Scores, row: int) -> str:
     plant, year = scores.rows[row].plant, scores.rows[row].year
     if not scores.rank[row]:
         return f"{plant} has no values for {year}."
-    rivals = int(((scores.years == year) & (scores.rank > 0)).sum())
+    rivals = len(scores.ranked(year))
     own = scores.criterion_scores[row]
     lead, against = (own - scores.year_means(year), "Against the mean, it") if rivals > 1 else (own, "It")
     standing = (
@@ -97,11 +99,24 @@ def evaluator_standing(evaluator: Evaluator) -> str:
     return "It is trained on the independent overall marks. Ranks follow the weighted score."
 
 
-def doubt_sentences(audit: Audit, doubts: list[Doubt], rest: str) -> list[str]:
-    sentences = [f"{doubt.sentence(audit)}." for doubt in doubts[:MOST_NAMED]]
-    if len(doubts) > MOST_NAMED:
-        sentences.append(f"The same goes for {counted(len(doubts) - MOST_NAMED, 'more value')}: {rest}.")
+def _doubt_sentences(audit: Audit, doubts: Sequence[Doubt], rest: str, remedy: str = "") -> list[str]:
+    sentences = [f"{doubt.sentence(audit)}.{remedy}" for doubt in doubts[:_MOST_NAMED]]
+    if len(doubts) > _MOST_NAMED:
+        sentences.append(f"The same goes for {counted(len(doubts) - _MOST_NAMED, 'more value')}: {rest}.")
     return sentences
+
+
+def impossible_sentences(audit: Audit) -> list[str]:
+    remedy = " Correct it before scoring."
+    return _doubt_sentences(audit, impossible_values(audit), "they cannot be right", remedy)
+
+
+def implausible_sentences(audit: Audit) -> list[str]:
+    return _doubt_sentences(audit, implausible_values(audit), "they look implausible")
+
+
+def breach_sentences(audit: Audit) -> list[str]:
+    return _doubt_sentences(audit, breaches(audit), "a legal limit is breached")
 
 
 def value_warnings(scores: Scores, how_to_rescale: str = "") -> list[str]:
@@ -109,8 +124,7 @@ def value_warnings(scores: Scores, how_to_rescale: str = "") -> list[str]:
     audit = scores.audit
     change = rescaling(scores)
     found = [f"{change.sentence} {how_to_rescale}".strip()] if change else []
-    found += doubt_sentences(audit, breaches(audit), "a legal limit is breached")
-    found += doubt_sentences(audit, list(implausible_values(audit)), "they look implausible")
+    found += [*breach_sentences(audit), *implausible_sentences(audit)]
     if scores.missing.any():
         found.append(
             f"Values are missing {_cells(scores, scores.missing)}. Each such row has a range of scores and a "

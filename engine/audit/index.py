@@ -45,6 +45,11 @@ class Indicator:
     limit: float | None = None
     """The legal limit: a maximum where lower is better, otherwise a minimum."""
 
+    @property
+    def thresholds(self) -> list[float]:
+        """The reference values, levels and limit that are given."""
+        return [number for number in (self.worst, self.best, *self.levels, self.limit) if number is not None]
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -212,10 +217,9 @@ def _check_items(items: Iterable[Item], noun: str) -> None:
 
 def _check_thresholds(indicator: Indicator) -> None:
     name, worst, best, levels = indicator.name, indicator.worst, indicator.best, indicator.levels
-    numbers = [number for number in (worst, best, *levels, indicator.limit) if number is not None]
-    if not all(isfinite(number) and number >= 0 for number in numbers):
+    if not all(isfinite(number) and number >= 0 for number in indicator.thresholds):
         raise InputError(f"The reference values, levels and limit of '{name}' must be zero or more.")
-    if indicator.kind is Kind.QUALITATIVE and (worst is not None or max(numbers, default=0) > 1):
+    if indicator.kind is Kind.QUALITATIVE and (worst is not None or max(indicator.thresholds, default=0) > 1):
         raise InputError(
             f"'{name}' is marked from 0 to 1, so it takes no reference values, and no level or limit above 1."
         )

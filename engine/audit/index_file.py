@@ -6,9 +6,12 @@ from math import isclose
 from pathlib import Path
 
 from engine.audit.index import LEVEL_NAMES, Criterion, IndexSystem, Indicator, Kind
+from engine.audit.tables import NO_OPTIONS, is_blank, refuse_mixed_percents, refuse_overlong_rows
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import name_key
+from engine.data.reading.cells import split_unit
+from engine.data.reading.numbers import parse_number
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.table import Table, read_table
 
@@ -47,14 +50,16 @@ _KINDS = {
     Kind.LOWER: r"(lower|low|less|smaller)((is)?better)?|negative|inverse|cost|min|[逆负]向(指标)?",
     Kind.QUALITATIVE: r"qualitative|markedbyexperts|定性(指标)?",
 }
-_BLANKS = ("", "-", "–", "—", "n/a", "na", "nan", "null", "none")
-_NO_OPTIONS = ImportOptions()
+_THRESHOLDS = ("worst", "best", *LEVEL_COLUMNS, "limit")
 
 
-def read_index(path: Path, options: ImportOptions = _NO_OPTIONS) -> IndexSystem:
+def read_index(path: Path, options: ImportOptions = NO_OPTIONS) -> IndexSystem:
     table = read_table(path, options, expect=HEADERS)
     columns = _columns(table)
     refuse_overlong_rows(table)
+    named = [row for row, cells in enumerate(table.rows) if cells[columns["indicator"]]]
+    for field in sorted(columns.keys() & {"weight", "criterion_weight"}):
+        refuse_mixed_percents(table, columns[field], named)
     criteria: dict[str, Criterion] = {}
     name = ""
     for number in range(len(table.rows)):
@@ -99,17 +104,6 @@ def index_rows(index: IndexSystem) -> list[list[str | float | None]]:
     ]
 
 
-def refuse_overlong_rows(table: Table) -> None:
-    """A number beyond the last header means that a row has slipped, as on an unquoted decimal comma."""
-    beyond = max(column for column, header in enumerate(table.header) if header) + 1
-    for row, cells in enumerate(table.rows):
-        if beyond < len(cells) and cells[beyond].isdigit():
-            raise InputError(
-                f"The number in {table.where(row, beyond)} has no header. If it belongs to the number before "
-                "it, write that with a decimal point. Otherwise name the column."
-            )
-
-
 def _columns(table: Table) -> dict[str, int]:
     """Where each field is. Underscores, and a unit such as '(%)' in a header, do not count."""
     headers = [name_key(re.sub(r"[_\-]|\(.*\)", "", header)) for header in table.header]
@@ -138,13 +132,14 @@ class _Row:
         return self._table.where(self._row, self._columns[field])
 
     def number(self, field: str) -> float | None:
-        if self.text(field).lower() in _BLANKS:
+        if is_blank(text := self.text(field)):
             return None
         number = self._table.number(self._row, self._columns[field], fractions=True)
+        if number is None and field in _THRESHOLDS:
+            # Standards print a threshold as ≤50. The kind already says which side is good.
+            number = parse_number(split_unit(text.lstrip("≤≥⩽⩾<>= "))[0], self._table.decimal)
         if number is None:
-            raise InputError(
-                f"'{self.text(field)}' in {self.where(field)} is not a number. Correct or clear it."
-            )
+            raise InputError(f"'{text}' in {self.where(field)} is not a number. Correct or clear it.")
         return number
 
     def indicator(self) -> Indicator:
@@ -162,7 +157,7 @@ class _Row:
             key="",
             name=self.text("indicator"),
             kind=kind,
-            unit=self.text("unit"),
+            unit=self.text("unit") or ("%" if any("%" in self.text(f) for f in _THRESHOLDS) else ""),
             definition=self.text("definition"),
             weight=self.number("weight"),
             worst=self.number("worst"),

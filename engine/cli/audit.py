@@ -32,6 +32,7 @@ from engine.data.reading.options import ImportOptions
 from engine.project.file import open_or_new, save_project
 
 _ROWS_PRINTED = 15
+_HOW_TO_RESCALE = "The scale is kept; add --rescale to take it from these rows."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,9 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("plants", metavar="PLANTS", type=Path, help="a text file or a workbook")
     add("--indicators", metavar="FILE", type=Path, required=True, help="criterion, indicator, unit and kind")
     add("--judgments", metavar="FILE", type=Path, nargs="+", action="extend", help="lists or questionnaires")
-    add(
-        "--out", metavar="PROJECT", type=Path, required=True, help="a new project, or one to put the audit in"
-    )
+    add("--out", metavar="PROJECT", type=Path, required=True, help="a new project, or one to add to")
     add("--rescale", action="store_true", help="take the scale from these rows, not from the project")
     add_json_argument(parser)
     add = parser.add_argument_group("the LSSVM evaluator").add_argument
@@ -62,10 +61,7 @@ def run(args: Namespace) -> None:
     with progress_bar() as progress, suppress(Untrainable):
         audit = replace(audit, evaluator=train_evaluator(audit, progress))
     scores = score(audit)
-    warnings = [
-        *notes,
-        *audit_warnings(scores, "The scale is kept; add --rescale to take it from these rows."),
-    ]
+    warnings = notes + audit_warnings(scores, _HOW_TO_RESCALE)
     save_project(replace(project, audit=audit), args.out)
     result = {
         "weights": {
@@ -92,13 +88,9 @@ def _read(args: Namespace, old: Audit) -> tuple[Audit, list[str]]:
         raise InputError(
             f"{table.absent} Give every indicator a column, with empty cells for missing values."
         )
-    audit, notes = replaced(old, index, panel, table.rows)
-    return replace(audit, files=(args.plants.name, args.indicators.name)), [
-        *judged.notes,
-        *kept,
-        *table.notes,
-        *notes,
-    ]
+    audit, carried = replaced(old, index, panel, table.rows)
+    notes = [*judged.notes, *kept, *table.notes, *carried]
+    return replace(audit, files=(args.plants.name, args.indicators.name)), notes
 
 
 def _with_settings(args: Namespace, audit: Audit) -> Audit:
@@ -150,8 +142,8 @@ def _evaluator_record(evaluator: Evaluator) -> dict[str, object]:
 
 
 def _lines(scores: Scores) -> Iterator[str]:
-    year = scores.audit.years[-1]
-    ranking = [row for row in scores.ranking(year) if scores.rank[row]]
+    year = scores.latest_year
+    ranking = scores.ranked(year)
     yield ranking_sentence(scores, year)
     for row in ranking[:_ROWS_PRINTED]:
         gaps = (

@@ -23,7 +23,7 @@ _SHADES: dict[State, Shade] = {
     State.UNTOUCHED: "warning",
 }
 _SIMULATED = "The experts and their judgments are simulated."
-_ROWS_ON_A_PAGE = 72
+_ROWS_ON_A_PAGE = 62
 
 
 def add_judgments(book: Book, index: IndexSystem, panel: Panel) -> None:
@@ -68,10 +68,9 @@ def _add_weights(sheet: Sheet, weighting: Weighting, panel: Panel) -> None:
         return
     top, *below = weighting.groups
     sheet.heading("Criteria")
-    criteria = zip(top.group.names, weighting.criterion_weights.values(), strict=True)
+    criteria = ((name, top.share(at)) for at, name in enumerate(top.group.names))
     block = sheet.table(("Criterion", "Weight"), criteria, ("", _PERCENT))
     sheet.add_chart(category_chart("bars", block, 0, [1], "Weights of the criteria"))
-    sheet.new_page()
     sheet.heading("Indicators")
     indicators = sheet.table(
         ("Criterion", "Indicator", "Weight in criterion", "Global weight"),
@@ -82,8 +81,6 @@ def _add_weights(sheet: Sheet, weighting: Weighting, panel: Panel) -> None:
         ],
         ("", "", _PERCENT, _PERCENT),
     )
-    if 2 * indicators.rows + 12 > _ROWS_ON_A_PAGE:
-        sheet.new_page()
     sheet.add_chart(category_chart("bars", indicators, 1, [3], "Global weights of the indicators"))
 
 
@@ -137,9 +134,9 @@ def _add_group(sheet: Sheet, part: GroupWeights, panel: Panel) -> None:
     ]
     if part.merged:
         shown.append(("all experts merged", part.merged, None))
-    on_a_page = max(_ROWS_ON_A_PAGE // (len(group.items) + 6), 1)
-    for position, (whose, own, expert) in enumerate(shown):
-        if position % on_a_page == 0:
+    for whose, own, expert in shown:
+        page_top = max((end.id or 0 for end in sheet.worksheet.row_breaks.brk), default=0)
+        if sheet.row + len(group.items) + 6 > page_top + _ROWS_ON_A_PAGE:
             sheet.new_page()
         sheet.heading(f"{group.name}: {whose}")
         _add_matrix(sheet, group, own, expert)

@@ -7,13 +7,13 @@ from unicodedata import normalize
 
 from engine.audit.ahp.scale import SCALE, ratio_text
 from engine.audit.index import Group
+from engine.audit.tables import is_blank
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.reading.dates import day_and_month
 from engine.data.reading.numbers import parse_number
 from engine.data.reading.table import Table
 
-_BLANKS = ("", "-", "--", "–", "—", "?", "n/a", "na", "nan", "null", "none")
 _ROUNDING = 0.006 + 1e-12
 _MIRROR_TOLERANCE = 0.05 + 1e-12
 # Far beyond any judgment, and well below the serial number of a date.
@@ -33,7 +33,7 @@ class Answer:
 
 def parse_ratio(text: str, where: str) -> float | None:
     """The judgment in a cell, or None for a blank. A decimal that is a rounded 1/k becomes 1/k."""
-    if text.strip().lower() in _BLANKS:
+    if is_blank(text):
         return None
     value = _number(text)
     if value is None:

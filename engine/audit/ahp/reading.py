@@ -20,7 +20,7 @@ from engine.audit.ahp.questions import (
     name_on,
 )
 from engine.audit.index import Group, IndexSystem
-from engine.audit.index_file import refuse_overlong_rows
+from engine.audit.tables import NO_OPTIONS, refuse_overlong_rows
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
 from engine.data.dataset import name_key
@@ -29,7 +29,6 @@ from engine.data.reading.table import Table, read_sheets, read_table
 
 _COLUMNS = ("expert", "criterion", "a", "b", "value")
 _NO_PANEL = Panel()
-_NO_OPTIONS = ImportOptions()
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class _Entry:
 
 
 def read_judgments(
-    paths: Iterable[Path], index: IndexSystem, panel: Panel = _NO_PANEL, options: ImportOptions = _NO_OPTIONS
+    paths: Iterable[Path], index: IndexSystem, panel: Panel = _NO_PANEL, options: ImportOptions = NO_OPTIONS
 ) -> ImportedJudgments:
     """The panel with the files' experts added.
 

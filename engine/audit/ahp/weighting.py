@@ -94,7 +94,6 @@ class Weighting:
     """In the order of `IndexSystem.groups`."""
     weights: dict[str, float]
     """Each indicator's global weight, by key. Empty while there are problems."""
-    criterion_weights: dict[str, float]
     method_text: str
 
     @property
@@ -135,12 +134,10 @@ def weigh(index: IndexSystem, panel: Panel) -> Weighting:
     """An indicator's global weight is its criterion's weight times its own within the criterion."""
     parts = top, *below = tuple(_weigh_group(group, panel) for group in index.groups)
     weights: dict[str, float] = {}
-    criterion_weights: dict[str, float] = {}
     if top.weights is not None and not any(part.problem for part in below):
-        criterion_weights = dict(zip(top.group.keys, top.weights.tolist(), strict=True))
         for part, share in zip(below, top.weights, strict=True):
             weights.update(zip(part.group.keys, (share * part.weights).tolist(), strict=True))
-    return Weighting(parts, weights, criterion_weights, _method_text(panel, parts))
+    return Weighting(parts, weights, _method_text(panel, parts))
 
 
 def opinion(matrix: FloatArray, panel: Panel) -> Opinion:

@@ -44,9 +44,8 @@ class EvaluatorSettings:
 
     def axes(self) -> tuple[FloatArray, FloatArray]:
         """The grid's values of log₂C and log₂σ."""
-        return self._axis("C", self.log2_c_from, self.log2_c_to), self._axis(
-            "σ", self.log2_sigma_from, self.log2_sigma_to
-        )
+        of_c = self._axis("C", self.log2_c_from, self.log2_c_to)
+        return of_c, self._axis("σ", self.log2_sigma_from, self.log2_sigma_to)
 
     def _axis(self, name: str, low: float, high: float) -> FloatArray:
         if not -MAX_LOG2 <= low < high <= MAX_LOG2:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.audit.index import Indicator, Kind
 from engine.audit.plants.rows import MISSING, YEARS, Entry, Mark
+from engine.audit.tables import is_blank
 from engine.core.errors import InputError
 from engine.core.text import listed
 from engine.data.dataset import name_key
@@ -15,8 +16,6 @@ BANDS = {"worst": 0.1, "worse": 0.3, "general": 0.5, "better": 0.7, "excellent":
 NOT_APPLICABLE = "n/a"
 
 _NOT_APPLICABLE = set(map(name_key, (NOT_APPLICABLE, "n.a.", "not applicable", "不适用")))
-# R and Excel write NA and #N/A for a value that exists but is not known.
-_MISSING = {"", "-", "--", "–", "—", "?", "na", "#n/a", "nan", "null", "none", "missing", "nodata", "缺失"}
 
 
 # A letter or a sign such as %, but not the e of an exponent.
@@ -32,10 +31,10 @@ def parse_entry(cell: Cell, indicator: Indicator, decimal: str | None = None) ->
     """A number, nothing or 'n/a'; for a qualitative indicator also marks, as in 'Li: better; Wu: 0.8'."""
     if not isinstance(cell, str):
         return Entry(parse_number(cell))
-    if name_key(cell) in _MISSING:
-        return MISSING
     if name_key(cell) in _NOT_APPLICABLE:
         return Entry(applicable=False)
+    if is_blank(cell):
+        return MISSING
     if indicator.kind is not Kind.QUALITATIVE:
         return Entry(parse_value(cell, indicator, decimal))
     parts = [re.split("[:：]", part) for part in re.split("[;；]", cell) if part.strip()]
@@ -68,7 +67,8 @@ def parse_value(text: str, indicator: Indicator, decimal: str | None = None) -> 
     if value is not None and (unit in ("", own_unit) or (unit == "%" and "%" in own_unit)):
         return value
     if value is not None and unit == "%" and not own_unit:
-        return value / 100
+        # Excel holds 85% as 0.85, but the indicator's own thresholds may count to 100.
+        return value if max(indicator.thresholds, default=0) > 1 else value / 100
     wanted = f"a number in {indicator.unit}" if indicator.unit else "a number"
     if indicator.kind is Kind.QUALITATIVE:
         wanted = f"a mark from 0 to 1 or one of {listed(BANDS)}"
@@ -88,11 +88,12 @@ def parse_year(cell: Cell) -> int:
         if number.is_integer() and int(number) in YEARS:
             return int(number)
     shown = cell if isinstance(cell, str) else f"{cell:g}"
-    raise InputError(f"'{shown}' is not a year. Give it with four digits, such as 2024.")
+    fault = f"'{shown}' is not a year" if shown else "there is no year"
+    raise InputError(f"{fault}. Give it with four digits, such as 2024.")
 
 
 def parse_overall_mark(cell: Cell, decimal: str | None = None) -> float | None:
-    if isinstance(cell, str) and name_key(cell) in _MISSING | _NOT_APPLICABLE:
+    if isinstance(cell, str) and (is_blank(cell) or name_key(cell) in _NOT_APPLICABLE):
         return None
     mark = parse_number(cell, decimal)
     if mark is None or mark < 0:

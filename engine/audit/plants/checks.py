@@ -70,8 +70,7 @@ def _against_references(indicator: Indicator, values: FloatArray) -> dict[int, s
     tests = []
     if indicator.unit == "%":
         tests.append((values > 100, "is over 100%"))
-        bounds = (indicator.worst, indicator.best, indicator.limit, *indicator.levels)
-        if max(bound or 0 for bound in bounds) >= 50 and not (values > 1).any():
+        if max(indicator.thresholds, default=0) >= 50 and not (values > 1).any():
             tests.append((values > 0, "looks like a fraction, but the unit is %"))
     if indicator.worst is not None and indicator.best is not None:
         low, high = sorted((indicator.worst, indicator.best))

@@ -56,11 +56,11 @@ def find_columns(table: Table, index: IndexSystem) -> Columns:
 
 
 def _indicator(heading: str, by_name: dict[str, Indicator]) -> tuple[Indicator, str] | None:
-    """The indicator and the unit in 'NOx', 'NOx (g/kWh)' or 'NOx, g/kWh'."""
+    """The indicator and the unit in 'NOx', 'NOx (g/kWh)', 'NOx, g/kWh' or 'NOx g/kWh'."""
     key = name_key(heading)
-    if key in by_name:
-        return by_name[key], ""
     for name in sorted(by_name, key=len, reverse=True):
+        if key in (name, name + name_key(by_name[name].unit)):
+            return by_name[name], ""
         if key.startswith(name) and (unit := _UNIT_AFTER_NAME.fullmatch(key[len(name) :])):
             typed = re.search(r"[(\[（]([^()]*)[)\]）]$", heading)
             return by_name[name], typed[1] if typed else unit[1] or unit[2] or ""

@@ -1,11 +1,12 @@
 """Edits of an audit's table of plant-years."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from engine.audit.ahp.panel import Expert
 from engine.audit.audit import Audit
-from engine.audit.plants.cells import with_mark
-from engine.audit.plants.rows import Entry, PlantYear
+from engine.audit.plants.cells import checked_marks, with_mark
+from engine.audit.plants.rows import Entry, Mark, PlantYear
 from engine.data.dataset import name_key
 
 
@@ -51,6 +52,20 @@ def with_changed_rows(audit: Audit, changed: Mapping[int, PlantYear]) -> Audit:
     tests = tuple(renamed.get(name_key(plant), plant) for plant in audit.evaluator_settings.test_plants)
     settings = replace(audit.evaluator_settings, test_plants=tests)
     return replace(edited, measures=tuple(measures), evaluator_settings=settings)
+
+
+def with_edited_experts(audit: Audit, experts: Sequence[Expert]) -> Audit:
+    """With these in place of the panel's experts, one for one. Marks follow an expert who is renamed."""
+    panel = audit.panel.with_experts(experts)
+    pairs = zip(audit.panel.experts, experts, strict=True)
+    names = {name_key(old.name): new.name for old, new in pairs if old.name != new.name}
+
+    def renamed(entry: Entry) -> Entry:
+        marks = (Mark(mark.value, names.get(name_key(mark.expert), mark.expert)) for mark in entry.marks)
+        return replace(entry, marks=checked_marks(tuple(marks)))
+
+    marked = [(at, key) for at, row in enumerate(audit.rows) for key, e in row.entries.items() if e.marks]
+    return replace(with_changed_entries(audit, marked, renamed) if names and marked else audit, panel=panel)
 
 
 def without_rows(audit: Audit, positions: Collection[int]) -> Audit:

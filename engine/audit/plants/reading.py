@@ -12,6 +12,7 @@ from engine.audit.plants.cells import parse_entry, parse_overall_mark, parse_yea
 from engine.audit.plants.columns import PLANT, YEAR, Columns, absent_text, find_columns
 from engine.audit.plants.editing import merged_row
 from engine.audit.plants.rows import MISSING, SIMULATED_SOURCE, Entry, PlantYear, checked_rows
+from engine.audit.tables import NO_OPTIONS, refuse_mixed_percents
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update
 from engine.core.text import listed, quoted
@@ -19,13 +20,11 @@ from engine.data.dataset import name_key
 from engine.data.reading.numbers import Cell
 from engine.data.reading.options import ImportOptions
 from engine.data.reading.table import Table, pasted_table, read_sheets, read_table
+from engine.data.reading.words import SUMMARY
 
 T = TypeVar("T")
 
 VALUES_SHEET, MARKS_SHEET, SOURCES_SHEET = "Values", "Marks", "Sources"
-
-_SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "average", "mean", "合计", "总计", "平均"}
-_NO_OPTIONS = ImportOptions()
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class PlantTable:
     """A sentence that names the indicators without a column, or empty."""
 
 
-def read_plants(path: Path, index: IndexSystem, options: ImportOptions = _NO_OPTIONS) -> PlantTable:
+def read_plants(path: Path, index: IndexSystem, options: ImportOptions = NO_OPTIONS) -> PlantTable:
     """Read a text file or a sheet. A workbook laid out like the template also gives marks and sources."""
     expect = _expected(index)
     sheets = {} if options.sheet else read_sheets(path, options)
@@ -106,7 +105,11 @@ class _Reader:
         table, columns = self.table, self.columns
         seen: dict[tuple[tuple[str, int], str], int] = {}
         given: dict[tuple[tuple[str, int], str], Entry] = {}
-        for at, row in self._plant_years():
+        plant_years = dict(self._plant_years())
+        for column, indicator in columns.indicators.items():
+            if not indicator.unit and indicator.kind is not Kind.QUALITATIVE:
+                refuse_mixed_percents(table, column, list(plant_years))
+        for at, row in plant_years.items():
             expert = self._text(at, columns.expert)
             if (first := seen.setdefault((row.identity, name_key(expert)), at)) != at:
                 raise InputError(
@@ -144,17 +147,18 @@ class _Reader:
         plant, year, skipped, nameless = "", None, [], []
         for at, texts in enumerate(table.rows):
             has_values = any(texts[column].strip("-") for column in columns.indicators)
-            if name_key(texts[columns.plant]).strip(":") in _SUMMARY_ROWS or not (
-                has_values or (texts[columns.year] and texts[columns.year][-1].isdigit())
-            ):
+            name, when = texts[columns.plant], texts[columns.year]
+            # 'Mean Creek' with a year is a plant, and 'Grand total' is none.
+            is_total = SUMMARY.fullmatch(name) and (not when or SUMMARY.fullmatch(name.split()[-1]))
+            if is_total or not (has_values or when[-1:].isdigit()):
                 skipped.append(str(table.row_numbers[at]))
                 continue
             # Merged cells name a plant only on its first row, and a year only on its first expert's.
-            if texts[columns.year] or texts[columns.plant] or columns.expert is None or year is None:
+            if when or name or columns.expert is None or year is None:
                 year = self._parsed(at, columns.year, parse_year)
-            if not texts[columns.plant]:
+            if not name:
                 nameless.append(str(table.row_numbers[at]))
-            plant = texts[columns.plant] or plant
+            plant = name or plant
             if not plant:
                 raise InputError(f"There is no plant in {table.where(at, columns.plant)}. Give its name.")
             yield at, PlantYear(plant, year)

@@ -75,7 +75,7 @@ class Swap:
 @lru_cache(maxsize=8)
 def swaps(scores: Scores, year: int) -> tuple[Swap, ...]:
     """For each two neighbours in the year's ranking, from the top down."""
-    pairs = list(pairwise(row for row in scores.ranking(year) if scores.rank[row]))
+    pairs = list(pairwise(scores.ranked(year)))
     movable = levers(scores)
     if not pairs or not movable:
         return tuple(Swap(ahead, behind, None, np.nan) for ahead, behind in pairs)
@@ -141,13 +141,13 @@ class _Response:
         return ratio(earned, known)
 
 
-def spread_shares(scores: Scores, year: int | None = None) -> FloatArray:
+def spread_shares(scores: Scores, year: int) -> FloatArray:
     """Each indicator's share of the variance of the complete rows' scores: cov(s w, E) / var(E).
 
     The shares add up to 1. One is negative where the plants that lead overall trail on that indicator.
     All are NaN where the scores do not differ.
     """
-    parts = scores.sums.contributions[scores.complete & ((scores.years == year) | (year is None))]
+    parts = scores.sums.contributions[scores.complete & (scores.years == year)]
     if len(parts) < 2 or np.ptp(parts.sum(axis=1)) <= TIE:
         return np.full(len(scores.weights), np.nan)
     parts = parts - parts.mean(axis=0)

@@ -66,6 +66,11 @@ class Scores:
         """Within the row's year; 0 for a row with no value at all."""
         return ranks_by_year(self.score, self.years)
 
+    @property
+    def latest_year(self) -> int:
+        """The last year with a score. Rows may already stand empty for the next."""
+        return int(self.years[self.rank > 0].max(initial=self.years.min()))
+
     @cached_property
     def missing(self) -> BoolArray:
         """The missing values that count: those of applicable indicators with some weight."""
@@ -119,6 +124,10 @@ class Scores:
         rows = range(len(self.rows)) if year is None else np.flatnonzero(self.years == year).tolist()
         return sorted(rows, key=lambda at: (-self.years[at], self.rank[at] or np.inf, self.rows[at].identity))
 
+    def ranked(self, year: int) -> list[int]:
+        """The year's ranking without the rows that have no score."""
+        return [row for row in self.ranking(year) if self.rank[row]]
+
     def year_means(self, year: int) -> FloatArray:
         """Each criterion's mean score over the year's rows that have one."""
         own = self.criterion_scores[self.years == year]
@@ -132,11 +141,7 @@ class Scores:
     def rank_text(self, row: int) -> str:
         """'2', or '2 (1 to 4)' where missing values leave the rank open."""
         best, worst = (ranks[row] for ranks in self.rank_range)
-        if not self.rank[row]:
-            return ""
-        if best != worst:
-            return f"{self.rank[row]} ({best} to {worst})"
-        return str(self.rank[row])
+        return f"{self.rank[row]} ({best} to {worst})" if best != worst else str(self.rank[row] or "")
 
 
 @lru_cache(maxsize=4)

@@ -64,7 +64,6 @@ def _test_errors(sheet: Sheet, evaluator: Evaluator) -> None:
     names = [f"RE of {trial.name} (%)" for trial in evaluator.trials]
     headers = ("Plant and year", evaluator.settings.target.label, "GS-LSSVM", *names)
     block = sheet.table(headers, rows, ("", SCORE, SCORE, *["0.00"] * len(names)))
-    sheet.new_page()
     # The mean's errors would dwarf the others.
     machines = range(3, 2 + len(names))
     title = "Relative error on the test rows"

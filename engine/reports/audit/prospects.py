@@ -18,7 +18,7 @@ _EFFECT_FORMATS = (SCORE, SCORE, GAIN, "0", "0")
 
 
 def add_improvement(book: Book, scores: Scores) -> None:
-    year = scores.audit.years[-1]
+    year = scores.latest_year
     subtitle = "Scores and ranks are on the present scale, with the other plants as they are."
     sheet = audit_sheet(book, scores.audit, "Improvement", "Where the plants can gain", subtitle)
     formats = ("", YEAR, "", AS_TYPED, AS_TYPED, *_EFFECT_FORMATS)
@@ -59,7 +59,7 @@ def _effect(effect: Effect) -> list[float | None]:
 
 
 def add_firmness(book: Book, scores: Scores) -> None:
-    year = scores.audit.years[-1]
+    year = scores.latest_year
     if not (found := swaps(scores, year)):
         return
     sheet = audit_sheet(
@@ -88,15 +88,12 @@ def add_firmness(book: Book, scores: Scores) -> None:
         alike = ((pair.first, pair.second, pair.correlation, pair.weight) for pair in pairs[:_TWINS])
         sheet.table(("Indicator", "Its twin", "Correlation", "Joint weight"), alike, ("", "", "0.000", SHARE))
 
-    sheet.new_page()
     sheet.heading(f"Each indicator's weight, and its share of the spread of the scores in {year}")
     sheet.paragraph("A share is negative where the plants that lead overall trail on that indicator.")
     shares = zip(
         (item.name for item in scores.indicators), scores.weights, spread_shares(scores, year), strict=True
     )
     block = sheet.table(("Indicator", "Weight", "Share of spread"), shares, ("", SHARE, SHARE))
-    if block.rows > 10:
-        sheet.new_page()
     chart = category_chart("bars", block, 0, (1, 2), "Weight and share of the spread")
     chart.height = min(chart.height, 16)
     sheet.add_chart(chart)

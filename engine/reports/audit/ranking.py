@@ -27,17 +27,13 @@ def ranking_table(sheet: Sheet, scores: Scores, rows: Sequence[int], *, full: bo
         ("Rank", "0", [int(scores.rank[row]) or None for row in rows]),
         ("Score", SCORE, [scores.score[row] for row in rows]),
     ]
-    if scores.missing.any():
-        best, worst = scores.rank_range
-        columns += [
-            ("Lowest possible score", SCORE, [scores.sums.low[row] for row in rows]),
-            ("Highest possible score", SCORE, [scores.sums.high[row] for row in rows]),
-            (
-                "Possible ranks",
-                "",
-                [f"{best[r]} to {worst[r]}" if best[r] != worst[r] else None for r in rows],
-            ),
-        ]
+    if full and scores.missing.any():
+        columns.append(("Lowest possible score", SCORE, [scores.sums.low[row] for row in rows]))
+        columns.append(("Highest possible score", SCORE, [scores.sums.high[row] for row in rows]))
+    best, worst = scores.rank_range
+    if any(best[row] != worst[row] for row in rows):
+        ranges: list[Entry] = [f"{best[r]} to {worst[r]}" if best[r] != worst[r] else None for r in rows]
+        columns.append(("Possible ranks", "", ranges))
     if reached:
         columns.append(("Level", "", [reached.names[row] for row in rows]))
     for at, criterion in enumerate(scores.audit.index.criteria if full else ()):
@@ -55,9 +51,8 @@ def add_ranking(book: Book, scores: Scores) -> None:
 
 
 def add_charts(book: Book, scores: Scores) -> None:
-    audit, year = scores.audit, scores.audit.years[-1]
-    ranked = [row for row in scores.ranking(year) if scores.rank[row]]
-    if not ranked:
+    audit, year = scores.audit, scores.latest_year
+    if not (ranked := scores.ranked(year)):
         return
     subtitle = (
         "The charts show the leading plants. The sheet 'Ranking' has all." if len(ranked) > _LINES else ""

@@ -35,7 +35,7 @@ _WARNINGS_SHOWN = 5
 
 
 def add_summary(book: Book, scores: Scores) -> None:
-    audit, year = scores.audit, scores.audit.years[-1]
+    audit, year = scores.audit, scores.latest_year
     sheet = _first_page(book, audit)
     sheet.heading("Findings")
     for sentence in filter(None, _findings(scores, year)):

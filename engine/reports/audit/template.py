@@ -23,7 +23,7 @@ _INSTRUCTIONS = (
     "Give each value in the unit of its heading. Type a percentage as 85, without the sign.",
     f"Leave a cell empty where the value is not known, and never type 0. Type {NOT_APPLICABLE} where the "
     "indicator does not apply to the plant.",
-    f"A qualitative indicator takes a mark from 0 to 1, or one of {listed(BANDS)}. If several experts mark  "
+    f"A qualitative indicator takes a mark from 0 to 1, or one of {listed(BANDS)}. If several experts mark "
     f"it, give each a row on the sheet '{MARKS_SHEET}': their mean replaces a mark on '{VALUES_SHEET}'.",
     f"On the sheet '{SOURCES_SHEET}', say where each value comes from. This is optional.",
     "'Overall mark' is optional too: a verdict on the whole plant from an independent source, on any scale.",

@@ -59,6 +59,8 @@ class Grid(Table):
 
         row, column = self.currentIndex().row(), self.currentIndex().column()
         self.fill_lazily(list(map(_heading, columns)), len(audit.rows), cell, [r.label for r in audit.rows])
+        # The row's heading names the plant too, and stays in view.
+        self.setColumnWidth(0, min(self.columnWidth(0), _WIDEST_ROW_NAME // 2))
         if not self.currentIndex().isValid():
             self.go_to(min(max(row, 0), len(audit.rows) - 1), column if 0 <= column < len(columns) else 2)
 

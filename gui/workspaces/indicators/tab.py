@@ -10,7 +10,7 @@ import numpy as np
 from PySide6.QtWidgets import QSizePolicy
 
 from engine.audit.audit import Audit
-from engine.audit.findings import SIMULATED, doubt_sentences
+from engine.audit.findings import SIMULATED, breach_sentences, implausible_sentences, impossible_sentences
 from engine.audit.plants.checks import implausible_values, impossible_values
 from engine.audit.plants.editing import next_row, with_changed_entries, without_rows
 from engine.audit.plants.entering import Typed, with_typed
@@ -93,15 +93,10 @@ class IndicatorsTab(Workspace):
 
     def refresh(self) -> None:
         audit, change = self.project.audit, self._rescaling()
-        doubts = list(implausible_values(audit))
+        doubts, impossible = implausible_values(audit), impossible_sentences(audit)
         self.headline.setText(_headline(audit))
-        impossible = doubt_sentences(audit, impossible_values(audit), "they cannot be right")
-        warnings = [
-            *(f"{sentence} Correct it before scoring." for sentence in impossible),
-            *([SIMULATED] if audit.simulated else []),
-            *doubt_sentences(audit, doubts, "they look implausible"),
-            *doubt_sentences(audit, breaches(audit), "a legal limit is breached"),
-        ]
+        simulated = SIMULATED if audit.simulated else ""
+        warnings = [*impossible, simulated, *implausible_sentences(audit), *breach_sentences(audit)]
         self.warnings.tell(warnings, Tone.BAD if impossible else Tone.WARNING)
         despite = f"Score despite {counted(len(doubts), 'doubtful value')}"
         self.score_button.setText(despite if doubts and audit.scale is None else "Score the plants")
@@ -121,39 +116,15 @@ class IndicatorsTab(Workspace):
             self.scale.display(audit, change)
 
     def _add_settings(self) -> None:
-        add, button = self.form.add, self.button
-        add(
-            row(
-                button(
-                    "Import…",
-                    "Add or update rows from Excel or CSV files.",
-                    partial(files.choose_files, self),
-                ),
-                button(
-                    "Export…",
-                    "Save the values, marks and sources as a workbook that can be imported again.",
-                    partial(files.save_template, self, filled=True),
-                ),
-            )
-        )
-        add(
-            button(
-                "Save a blank template…",
-                "An Excel form for the plants to fill in.",
-                partial(files.save_template, self, filled=False),
-            )
-        )
-        add(
-            row(
-                button("Add plant", "Add a row for a new plant.", partial(self._add_row, None)),
-                button(
-                    "Add year",
-                    "Add the next year of the selected plant.",
-                    lambda: self._add_row(max(self.grid.currentIndex().row(), 0)),
-                ),
-                button("Delete", "Delete the selected rows.", self._delete_rows),
-            )
-        )
+        add, button, save = self.form.add, self.button, partial(files.save_template, self)
+        import_tip = "Add or update rows from Excel or CSV files."
+        export_tip = "Save the values, marks and sources as a workbook that can be imported again."
+        importing = button("Import…", import_tip, partial(files.choose_files, self))
+        add(row(importing, button("Export…", export_tip, partial(save, filled=True))))
+        add(button("Save a blank template…", "An Excel form for the plants.", partial(save, filled=False)))
+        plant = button("Add plant", "Add a row for a new plant.", partial(self._add_row, None))
+        year = button("Add year", "Add the next year of the selected plant.", self._add_year)
+        add(row(plant, year, button("Delete", "Delete the selected rows.", self._delete_rows)))
         self.criterion = add(Choice(), "Show", "Show only the indicators of one criterion.")
         self.criterion.chosen.connect(self.update_view)
         add(self.details).setContentsMargins(0, 10, 0, 0)
@@ -206,7 +177,12 @@ class IndicatorsTab(Workspace):
             self.grid.go_to(len(self.project.audit.rows) - 1, 0 if like is None else 2)
             self.grid.setFocus()
 
+    def _add_year(self) -> None:
+        self._add_row(max(self.grid.currentIndex().row(), 0))
+
     def _delete_rows(self) -> None:
+        if not self.grid.isVisible():
+            raise InputError("Select the rows to delete on the page 'Values'.")
         if rows := set(self.grid.selected_rows()):
             self._edit(f"Delete {counted(len(rows), 'row')}", lambda audit: without_rows(audit, rows))
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from engine.audit.ahp.panel import Expert, Panel
 from engine.audit.ahp.weighting import GroupWeights, Opinion, Weighting
+from engine.audit.audit import Audit
 from engine.audit.index import Group, IndexSystem
-from engine.project.project import Project
 from gui.document import Document
 
 
@@ -32,27 +32,23 @@ class View:
         return self.group.names if self.part.needs_judgments else ()
 
 
-def with_panel(project: Project, panel: Panel) -> Project:
-    return project.with_audit(lambda audit: replace(audit, panel=panel))
-
-
 class Edits:
     """Each takes a label for Undo and a change, and says whether the change was accepted."""
 
     def __init__(self, document: Document, accepted: Callable[[], object]) -> None:
         self._document, self._accepted = document, accepted
 
+    def audit(self, label: str, change: Callable[[Audit], Audit]) -> bool:
+        if accepted := self._document.edit(label, lambda project: project.with_audit(change)):
+            self._accepted()
+        return accepted
+
     def index(self, label: str, change: Callable[[IndexSystem], IndexSystem]) -> bool:
-        return self._edit(label, lambda p: p.with_audit(lambda a: replace(a, index=change(a.index))))
+        return self.audit(label, lambda audit: replace(audit, index=change(audit.index)))
 
     def panel(self, label: str, change: Callable[[Panel], Panel]) -> bool:
-        return self._edit(label, lambda project: with_panel(project, change(project.audit.panel)))
+        return self.audit(label, lambda audit: replace(audit, panel=change(audit.panel)))
 
     def expert(self, label: str, expert: Expert, change: Callable[[Expert], Expert]) -> bool:
         """An expert whom the panel lacks joins it with this edit."""
         return self.panel(label, lambda panel: panel.with_expert(change(panel.find(expert.name) or expert)))
-
-    def _edit(self, label: str, change: Callable[[Project], Project]) -> bool:
-        if accepted := self._document.edit(label, change):
-            self._accepted()
-        return accepted

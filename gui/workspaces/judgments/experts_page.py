@@ -10,6 +10,8 @@ from engine.audit.ahp.differences import consensus_text, differences
 from engine.audit.ahp.panel import Expert, Panel
 from engine.audit.ahp.scale import in_words, ratio_text
 from engine.audit.ahp.weighting import GroupWeights, State, opinion
+from engine.audit.audit import Audit
+from engine.audit.plants.editing import with_edited_experts
 from engine.core.errors import InputError
 from engine.core.text import listed
 from engine.data.reading.numbers import parse_number
@@ -80,8 +82,8 @@ class ExpertsPage(QWidget):
         self._edits.panel("Remove expert", change)
 
     def _enter(self, entries: list[Entry]) -> None:
-        def change(panel: Panel) -> Panel:
-            experts = list(panel.experts)
+        def change(audit: Audit) -> Audit:
+            experts = list(audit.panel.experts)
             for entry in entries:
                 if entry.column == 0:
                     experts[entry.row] = replace(experts[entry.row], name=entry.text)
@@ -89,9 +91,9 @@ class ExpertsPage(QWidget):
                     experts[entry.row] = replace(experts[entry.row], weight=weight)
                 else:
                     raise InputError(f"'{entry.text}' is not a weight. Give a number, such as 1 or 2.")
-            return panel.with_experts(experts)
+            return with_edited_experts(audit, experts)
 
-        self._edits.panel("Edit experts", change)
+        self._edits.audit("Edit experts", change)
 
 
 def _expert_row(view: View, expert: Expert) -> list[Cell | Value]:

@@ -34,6 +34,7 @@ class IndexPage(QWidget):
         down = button("↓", "Move down, or into the criterion below (Alt+Down).", partial(self._step, 1))
         for arrow, keys in ((up, "Alt+Up"), (down, "Alt+Down")):
             arrow.setShortcut(keys)
+            arrow.setAccessibleName(f"Move {keys.removeprefix('Alt+').lower()}")
             arrow.setFixedWidth(32)
         buttons = row(
             button("Add criterion…", "Add a heading under which indicators are grouped.", self.add_criterion),
@@ -42,11 +43,12 @@ class IndexPage(QWidget):
             button(
                 "Delete", "Delete the selected rows. A criterion takes its indicators along.", self._delete
             ),
-            *(up, down, None, *file_buttons),
+            *(up, down, None),
         )
         layout = QVBoxLayout(self)
         layout.addWidget(buttons)
         layout.addWidget(self.table)
+        layout.addWidget(row(*file_buttons, None))
 
     def display(self, index: IndexSystem) -> None:
         current, place = self._current, self.table.currentIndex()

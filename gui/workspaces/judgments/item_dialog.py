@@ -39,9 +39,7 @@ class ItemDialog(QDialog):
         for field, value in values_of(item).items():
             if field == DIRECTION:
                 form.add(self.direction, field, TIPS[field]).display(value)
-                form.add(self.criterion, "Criterion", "Choose another to move the indicator there.").display(
-                    under
-                )
+                form.add(self.criterion, "Criterion", "Choose another to move it there.").display(under)
             else:
                 line = QLineEdit(Cell(value).exact, placeholderText="optional" if field in NUMBERS else "")
                 line.setCursorPosition(0)

@@ -7,7 +7,7 @@ from math import isnan
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.audit.ahp.panel import Expert
 from engine.audit.ahp.repair import Repair
@@ -16,7 +16,7 @@ from engine.audit.index import Indicator, Item
 from engine.core.text import listed
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone, css
-from gui.widgets.controls import button, label, row, split
+from gui.widgets.controls import button, label, split
 from gui.widgets.table import Table
 from gui.workspaces.judgments.context import Edits, View
 from gui.workspaces.judgments.verdict import Verdict
@@ -36,13 +36,18 @@ class QuestionPage(QWidget):
             side: self._option(text, keys, partial(self._pick_side, side))
             for side, text, keys in ((_FIRST, "", "Left"), (_NEITHER, "Equal", "1"), (_SECOND, "", "Right"))
         }
+        # Saaty names the odd steps. The even ones lie between them, and stay narrow.
         self.strengths = {
             times: self._option(
-                f"{times}\n{word}".replace(" to ", " to\n"), str(times), partial(self._answer, times)
+                f"{times}\n{word}" if times % 2 else str(times), str(times), partial(self._answer, times)
             )
             for times, word in STRENGTHS.items()
             if times > 1
         }
+        steps = QHBoxLayout()
+        for times, option in self.strengths.items():
+            option.setToolTip(f"{STRENGTHS[times].capitalize()} more. Key: {times}")
+            steps.addWidget(option, 3 if times % 2 else 1)
         self._meanings = label(), label()
         self.answers = Table(whole_rows=True)
         self.answers.setAccessibleName("Questions")
@@ -61,7 +66,7 @@ class QuestionPage(QWidget):
         layout.addWidget(self.question)
         layout.addLayout(choices)
         layout.addWidget(label("By how much?", bold=True))
-        layout.addWidget(row(*self.strengths.values()))
+        layout.addLayout(steps)
         layout.addWidget(split((self.answers, 3), (self.verdict, 2)), 1)
 
     def display(self, view: View, repairs: Sequence[Repair]) -> None:

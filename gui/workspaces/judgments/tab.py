@@ -1,6 +1,7 @@
 """What do the experts' comparisons say, and are they consistent?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from gui.jobs.pool import Jobs
 from gui.widgets.controls import pages
 from gui.widgets.form import Choice
 from gui.workspace import Need, Workspace
-from gui.workspaces.judgments.context import Edits, View, with_panel
+from gui.workspaces.judgments.context import Edits, View
 from gui.workspaces.judgments.experts_page import ExpertsPage, next_expert
 from gui.workspaces.judgments.files import Files
 from gui.workspaces.judgments.index_page import IndexPage
@@ -23,8 +24,8 @@ from gui.workspaces.judgments.progress_tree import ProgressTree
 from gui.workspaces.judgments.question_page import QuestionPage
 from gui.workspaces.judgments.weights_page import WeightsPage
 
-_MERGED = ""
-"""Stands in the list of experts for all of them. No expert's name is empty."""
+_MERGED = -1
+"""Stands for all experts in their list, which holds positions so that renaming keeps the choice."""
 
 
 class JudgmentsTab(Workspace):
@@ -58,7 +59,8 @@ class JudgmentsTab(Workspace):
         if self.project.audit.index.criteria:
             return None
         return Need(
-            "An audit starts from an index system: the criteria and indicators on which plants are judged.",
+            "An audit starts from an index system: the criteria and indicators on which plants are judged. "
+            "Take one of two templates, or bring your own.",
             (
                 *((t.title, partial(self._files.use_template, t)) for t in templates().values()),
                 ("Import from Excel…", self._files.import_index),
@@ -98,8 +100,12 @@ class JudgmentsTab(Workspace):
         """With an empty panel, the expert who joins it on the first answer."""
         experts = panel.experts or (next_expert(panel),)
         merged = {_MERGED: "All experts, merged"} if len(experts) > 1 else {}
-        self.expert.offer({expert.name: expert.name for expert in experts} | merged)
-        return next((expert for expert in experts if expert.name == self.expert.value), None)
+        self.expert.offer(dict(enumerate(expert.name for expert in experts)) | merged)
+        return None if self.expert.value == _MERGED else experts[self.expert.value]
+
+    def _choose_expert(self, position: int) -> None:
+        self.expert.display(position)
+        self.update_view()
 
     def _choose_group(self, key: str) -> None:
         self._group_key = key
@@ -113,6 +119,7 @@ class JudgmentsTab(Workspace):
             Choice(), "Expert", "Whose judgments are shown. Add experts on the page 'Experts'."
         )
         self.expert.chosen.connect(self.update_view)
+        self.experts_page.experts.picked.connect(self._choose_expert)
         self.tree = self.form.add(ProgressTree())
         self.tree.chosen.connect(self._choose_group)
         self.form.add(
@@ -144,7 +151,11 @@ class JudgmentsTab(Workspace):
         for choice in advanced.fields.values():
             # Too wide to stand beside its label, so that the form puts it below.
             choice.setMinimumWidth(220)
-        self.bind(self.form, lambda project: project.audit.panel, with_panel)
+        self.bind(
+            self.form,
+            lambda project: project.audit.panel,
+            lambda project, new: project.with_audit(lambda audit: replace(audit, panel=new)),
+        )
         self.set_primary(
             "Import judgments…",
             "Read filled questionnaires, lists of judgments or matrices, several at once.",

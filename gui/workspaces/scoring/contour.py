@@ -28,9 +28,8 @@ class ContourMap(Plot):
         grid = self._grid = evaluator.grid
         heights = grid.log10_mse
         low, high = heights.min(), max(heights.max(), heights.min() + 1e-9)
-        bands = np.minimum((_smooth(_smooth(heights).T).T - low) / (high - low) * _BANDS, _BANDS - 1).astype(
-            int
-        )
+        pixels = _smooth(_smooth(heights).T).T
+        bands = np.minimum((pixels - low) / (high - low) * _BANDS, _BANDS - 1).astype(int)
         picture = self._colours.map((np.arange(_BANDS) + 0.5) / _BANDS)[bands]
         borders = (np.diff(bands, axis=0, prepend=bands[:1]) != 0) | (
             np.diff(bands, axis=1, prepend=bands[:, :1]) != 0

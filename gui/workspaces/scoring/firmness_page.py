@@ -27,7 +27,7 @@ class FirmnessPage(Page):
         self.swaps, self.tried, self.plot = Table(whole_rows=True), Table(), Plot()
         self.swaps.horizontalHeader().setStretchLastSection(True)
         self.lever, self.slider, self.weight = Choice(), QSlider(Qt.Orientation.Horizontal), label(bold=True)
-        self.lever.setMinimumWidth(280)
+        self.lever.setMinimumWidth(220)
         self.lever.setToolTip(plain_tip("The criterion or indicator whose weight you want to try."))
         self.slider.setRange(0, _STEPS)
         self.slider.setToolTip(
@@ -36,7 +36,7 @@ class FirmnessPage(Page):
         self.weight.setMinimumWidth(56)
         reset = button("Reset", "Back to the audit's own weight.", self._show_lever)
         self.trial = column(
-            row(label("Try a weight", bold=True), self.lever, self.slider, self.weight, reset),
+            row(label("Try", bold=True), self.lever, self.slider, self.weight, reset),
             split((self.plot, 1), (self.tried, 1)),
         )
         neighbours = captioned("The smallest change of one weight that swaps two neighbours", self.swaps)

@@ -16,7 +16,7 @@ from gui.widgets.pictures import add_picture_actions
 from gui.workspaces.scoring.page import shortened
 
 _RINGS = (0.25, 0.5, 0.75, 1.0)
-_NAME_WIDTH, _NAME_HEIGHT = 125, 36
+_NAME_WIDTH, _NAME_HEIGHT = 100, 36
 _Align = Qt.AlignmentFlag
 
 
@@ -32,7 +32,8 @@ class Radar(QWidget):
         super().__init__(mouseTracking=True)
         self.spokes: Sequence[str] = ()
         self.outlines: Sequence[Outline] = ()
-        self.setMinimumSize(360, 200)
+        self.setMinimumSize(320, 200)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         add_picture_actions(as_paper(self))
 
     def display(self, spokes: Sequence[str], outlines: Sequence[Outline]) -> None:

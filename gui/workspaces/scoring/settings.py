@@ -62,10 +62,8 @@ class EvaluatorForm(Form):
         )
 
     def show_plants(self, scores: Scores) -> None:
-        self._plants, self._tested = (
-            scores.audit.plants,
-            chosen_test_plants(scores, scores.audit.evaluator_settings),
-        )
+        self._plants = scores.audit.plants
+        self._tested = chosen_test_plants(scores, scores.audit.evaluator_settings)
         tested = set(self._tested)
         self.plants.fill(("Test plants",), [[Cell(plant, checked=plant in tested)] for plant in self._plants])
         self.plants.setColumnWidth(0, 100)

@@ -32,7 +32,7 @@ class Surface(QWidget):
         self.turn, self.tilt = -2.2, 0.5
         self._grid: Grid | None = None
         self._dragged_from = QPointF()
-        self.setMinimumSize(300, 200)
+        self.setMinimumSize(240, 200)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.setToolTip(plain_tip("Drag, or use the arrow keys, to turn the surface."))
@@ -59,7 +59,7 @@ class Surface(QWidget):
             painter.drawEllipse(self._place(points[grid.best]), 5, 5)
             painter.drawEllipse(QPointF(12, 12), 5, 5)
             painter.setPen(colour(Tone.INK))
-            painter.drawText(QPointF(22, 17), "Lowest error. Height: log₁₀ of cross-validated MSE")
+            painter.drawText(QPointF(22, 17), "Lowest error. Height: log₁₀ MSE")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._dragged_from = event.position()
@@ -81,9 +81,8 @@ class Surface(QWidget):
     def _paint_tiles(self, painter: QPainter, points: FloatArray) -> None:
         kept = (np.linspace(0, n - 1, min(n, _MOST_LINES)).round().astype(int) for n in points.shape[:2])
         mesh = points[np.ix_(*kept)]
-        tiles = np.stack([mesh[:-1, :-1], mesh[1:, :-1], mesh[1:, 1:], mesh[:-1, 1:]], axis=2).reshape(
-            -1, 4, 3
-        )
+        quads = mesh[:-1, :-1], mesh[1:, :-1], mesh[1:, 1:], mesh[:-1, 1:]
+        tiles = np.stack(quads, axis=2).reshape(-1, 4, 3)
         seen = self._project(tiles)
         shades = pg.colormap.get("viridis").map((tiles[:, :, 2].mean(axis=1) + 1) / 2).tolist()
         corners = seen[:, :, :2].tolist()

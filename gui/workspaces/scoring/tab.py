@@ -8,13 +8,12 @@ from engine.audit.audit import Audit
 from engine.audit.findings import (
     SIMULATED,
     basis_sentence,
-    doubt_sentences,
     evaluator_warnings,
+    implausible_sentences,
     value_warnings,
 )
 from engine.audit.lssvm.evaluator import Evaluator
 from engine.audit.lssvm.training import train_evaluator
-from engine.audit.plants.checks import implausible_values
 from engine.audit.scoring.rescaling import with_stored_scale
 from engine.audit.scoring.scores import Scores, score
 from engine.core.errors import InputError
@@ -32,7 +31,7 @@ from gui.workspaces.scoring.ranking_page import RankingPage
 from gui.workspaces.scoring.settings import EvaluatorForm, sign_off_form
 from gui.workspaces.scoring.spread_page import SpreadPage
 
-_TO_INDICATORS = ("Go to Indicators", "Indicators")
+_TO_JUDGMENTS, _TO_INDICATORS = ("Go to Judgments", "Judgments"), ("Go to Indicators", "Indicators")
 _ABOUT_SCALE = "Keep the scale or rescale in the Indicators tab."
 
 
@@ -44,7 +43,7 @@ class ScoringTab(Workspace):
         self.errors, self.search = ErrorsPage(), SearchPage()
         named: dict[str, Page] = {
             "Ranking": self.ranking,
-            "Profile and trend": self.profile,
+            "Profile": self.profile,
             "Improvement": self.improvement,
             "Firmness": self.firmness,
             "Spread": self.spread,
@@ -84,19 +83,19 @@ class ScoringTab(Workspace):
         audit = self.project.audit
         if not audit.index.criteria:
             message = "Scores need an index system with weights, and the plants' values."
-            return Need(message, (("Go to Judgments", "Judgments"),))
+            return Need(message, (_TO_JUDGMENTS,))
         try:
             score(audit)
         except InputError as reason:
             weighed = weigh(audit.index, audit.panel).weights
-            return Need(str(reason), (_TO_INDICATORS if weighed else ("Go to Judgments", "Judgments"),))
+            return Need(str(reason), (_TO_INDICATORS if weighed else _TO_JUDGMENTS,))
         if audit.scale is not None:
             return None
         message = (
             "The weights and values are in. Scoring stores the scale, so that later rows reorder nobody."
         )
         store = ("Score the plants", lambda: self._edit("Score the plants", with_stored_scale))
-        if doubts := doubt_sentences(audit, list(implausible_values(audit)), "they look implausible"):
+        if doubts := implausible_sentences(audit):
             warning = "One wrong value can flatten an indicator for every plant. Check these first:"
             return Need("\n".join([message, warning, "", *doubts]), (_TO_INDICATORS, store))
         return Need(message, (store,))
@@ -116,8 +115,10 @@ class ScoringTab(Workspace):
 
     def _view(self, scores: Scores) -> View:
         """Offer the years and their plants, the latest and the best first, and return what is chosen."""
-        self.year.offer({year: str(year) for year in reversed(scores.audit.years)})
-        rows = {scores.rows[row].plant: row for row in scores.ranking(self.year.value)}
+        year = self.year.value if self.year.value in scores.audit.years else scores.latest_year
+        self.year.offer({each: str(each) for each in reversed(scores.audit.years)})
+        self.year.display(year)
+        rows = {scores.rows[row].plant: row for row in scores.ranking(year)}
         self.plant.offer({plant: plant for plant in rows})
         return View(scores, rows[self.plant.value])
 

@@ -63,12 +63,19 @@ def test_weights_that_add_up_within_each_criterion_say_nothing_of_the_criteria(r
         ("Air,,lower,", "no name in cell B2"),
         ("Air,a,lower,heavy", "'heavy' in cell D2"),
         ("Air,a,lower,\nWater,A,lower,", "'A' appears twice"),
+        ("Air,a,lower,60%\nAir,b,lower,0.4", "'0.4' in cell D3 .* has no % sign"),
         ("Air,a,lower,0,5", "cell E2"),
     ],
 )
 def test_a_faulty_row_is_named(read, rows, reason):
     with pytest.raises(InputError, match=reason):
         read(f"criterion,indicator,kind,weight\n{rows}")
+
+
+def test_thresholds_are_read_as_standards_print_them(read):
+    header = "criterion;indicator;kind;level I;level II;level III;limit\n"
+    (item,) = read(header + "Ash;Unburnt;lower;≤0,5%;≤ 1%;<=2%;—").indicators
+    assert (item.levels, item.limit, item.unit) == ((0.5, 1, 2), None, "%")
 
 
 def test_a_missing_column_is_named(read):

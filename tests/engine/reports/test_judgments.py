@@ -51,6 +51,15 @@ def test_every_matrix_is_shown_with_the_first_answer_of_a_repaired_judgment(repo
     assert "CR 1.149: inconsistent" in text_of(rows)
 
 
+def test_small_matrices_share_a_page_and_none_is_split():
+    book = Book()
+    experts = (make_expert(f"Expert {name}", INDEX, triangle(4), triangle(2, 6, 3)) for name in "ABCDEF")
+    add_judgments(book, INDEX, Panel(tuple(experts)))
+    sheet = book.workbook["Judgments"]
+    (end,) = sheet.row_breaks.brk
+    assert sheet.cell(end.id + 3, 1).value == "Row against column"
+
+
 def test_without_judgments_the_report_says_what_is_missing(report):
     sheets = report()
     assert list(sheets) == ["Weights", "Index system"]

@@ -2,12 +2,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from engine.audit.audit import Audit
 from engine.audit.scoring.rescaling import rescaled
 from engine.audit.scoring.scores import score
 from engine.project.project import Project
 from tests.engine.audit.building import audit_of, example, higher, index_of, lower
-from tests.gui.acting import click, paste_into, settle, type_into
+from tests.gui.acting import click, paste_into, type_into
 
 INDEX = index_of([higher("Reuse", unit="%"), lower("NOx", limit=60)])
 PAIR = audit_of(INDEX, {"A": (100, 50), "B": (80, 30)})
@@ -18,34 +17,6 @@ def opened(window, audit):
     tab = window.tabs.go_to("Indicators")
     QApplication.processEvents()
     return tab
-
-
-def test_from_an_empty_tab_to_scores(qtbot, window, pick_files, tmp_path):
-    tab = opened(window, Audit())
-    assert "no indicators" in tab.empty.message.text()
-    tab = opened(window, Audit(INDEX))
-    pick_files(tmp_path / "template.xlsx")
-    click(qtbot, tab, "Save a blank template…")
-    settle(qtbot, tab)
-    assert (tmp_path / "template.xlsx").exists()
-
-    (tmp_path / "plants.csv").write_text("plant;year;Reuse;NOx;Owner\nA;2024;100;50,5;x\nB;2024;n/a;;y\n")
-    pick_files(tmp_path / "plants.csv")
-    click(qtbot, tab, "Import a table…")
-    settle(qtbot, tab)
-    assert tab.grid.texts() == [["A", "2024", "100", "50.5", ""], ["B", "2024", "n/a", "missing", ""]]
-    assert "Added 2 rows" in tab.banner.text
-    assert "'Owner'" in tab.banner.text
-    assert tab.headline.text() == "2 plants over 1 year. Of 4 values, 1 is missing and 1 is not applicable."
-
-    type_into(qtbot, tab.grid, 1, 3, "-3")
-    click(qtbot, tab, "Score the plants")
-    assert "'NOx' of B 2024 (-3) is negative" in tab.banner.text
-    assert tab.grid.texts()[1][3] == "! -3"
-    type_into(qtbot, tab.grid, 1, 3, "30")
-    click(qtbot, tab, "Score the plants")
-    assert not tab.isVisible()
-    assert window.tabs.go_to("Scoring").headline.text().startswith("In 2024, B leads 2 plants")
 
 
 def test_pasting_grows_the_grid_or_changes_nothing(window):
@@ -69,6 +40,10 @@ def test_rows_are_added_renamed_deleted_and_brought_back(qtbot, window):
     type_into(qtbot, tab.grid, 3, 0, "b")
     assert "has two rows for 2024" in tab.banner.text
     assert [row[:2] for row in tab.grid.texts()[2:]] == [["A", "2025"], ["Plant 3", "2024"]]
+    tab.pages.setCurrentWidget(tab.checks)
+    click(qtbot, tab, "Delete")
+    assert "on the page 'Values'" in tab.banner.text
+    tab.pages.setCurrentWidget(tab.grid)
     click(qtbot, tab, "Delete")
     assert len(tab.grid.texts()) == 3
     window.document.history.undo()
@@ -115,3 +90,9 @@ def test_experts_marks_and_sources(qtbot, window):
     qtbot.keyClick(tab.details.source, Qt.Key.Key_Return)
     entry = window.document.project.audit.rows[0].entry(staff.key)
     assert (entry.number, entry.source) == (pytest.approx(0.6), "Site visit")
+
+    judgments = window.tabs.go_to("Judgments")
+    judgments.pages.setCurrentWidget(judgments.experts_page)
+    type_into(qtbot, judgments.experts_page.experts, 0, 0, "Expert D")
+    marks = window.tabs.go_to("Indicators").details.marks.texts()
+    assert marks == [["Expert D", "0.30 worse"], ["Expert B", "0.60 better"], ["Expert C", "0.90 excellent"]]

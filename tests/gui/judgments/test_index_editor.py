@@ -28,7 +28,7 @@ def fill_dialog(qtbot, tab, texts, choices=()):
 def test_an_empty_audit_starts_from_a_template(qtbot, window):
     tab = window.tabs.go_to("Judgments")
     qtbot.waitUntil(tab.empty.buttons[0].isVisible)
-    click(qtbot, tab, "Rank several plants (30 indicators)")
+    click(qtbot, tab, "Rank several plants")
     assert len(outline(tab)) == 37
     assert "Fluewise's own" in tab.banner.text
     assert tab.headline.text().startswith("There are no weights yet")

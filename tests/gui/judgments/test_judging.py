@@ -115,7 +115,7 @@ def test_experts_are_added_weighted_compared_and_merged(qtbot, tab):
     click(qtbot, page, "Add expert")
     type_into(qtbot, page.experts, 1, 0, "<b>B</b>")
     tab.pages.setCurrentWidget(tab.matrix_page)
-    tab.expert.setCurrentText("<b>B</b>")
+    assert tab.expert.currentText() == "<b>B</b>"
     type_into(qtbot, matrix, 0, 1, "1/3")
     tab.expert.setCurrentText("All experts, merged")
     assert last_column(matrix) == ["50.0%", "50.0%"]
@@ -130,14 +130,7 @@ def test_experts_are_added_weighted_compared_and_merged(qtbot, tab):
     assert [expert.name for expert in tab.project.audit.panel.experts] == ["<b>B</b>"]
 
 
-def test_a_questionnaire_is_saved_and_judgments_are_imported(qtbot, tab, pick_files, tmp_path):
-    pick_files(tmp_path / "blank.xlsx")
-    click(qtbot, tab, "Save questionnaire…")
-    settle(qtbot, tab)
-    click(qtbot, tab, "Import judgments…")
-    settle(qtbot, tab)
-    assert "'blank.xlsx' holds no judgments" in tab.banner.text
-
+def test_a_dropped_list_of_judgments_gives_weights(qtbot, tab, tmp_path):
     (tmp_path / "A.csv").write_text("a,b,value\nAir,Water,4\nSO2,NOx,2\nNOx,Dust,3", encoding="utf-8")
     tab.take_files([tmp_path / "A.csv"])
     settle(qtbot, tab)

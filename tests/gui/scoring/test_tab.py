@@ -1,4 +1,4 @@
-from dataclasses import replace
+from itertools import product
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QApplication
 from engine.audit.audit import Audit
 from engine.audit.scoring.rescaling import rescaled
 from engine.project.project import Project
-from tests.engine.audit.building import NA, audit_of, example, higher, index_of, lower, marked
-from tests.gui.acting import click, settle, type_into
+from tests.engine.audit.building import NA, audit_of, example, higher, index_of, lower, marked, with_more
+from tests.gui.acting import click, type_into
 
 INDEX = index_of([higher("Reuse")], [lower("NOx")])
 PAIR = audit_of(INDEX, {"A": (100, 50), "B": (80, 30)})
@@ -37,18 +37,8 @@ def test_an_empty_tab_leads_to_a_ranking(qtbot, window):
     assert "it needs 5 complete rows" in tab.warnings.text
 
 
-def test_training_on_chosen_test_plants(qtbot, window):
-    tab = opened(window, replace(example(), evaluator=None))
-    plants = tab.evaluator_form.plants
-    plants.setCurrentIndex(plants.model().index(3, 0))
-    qtbot.keyClick(plants, Qt.Key.Key_Space)
-    click(qtbot, tab, "Train the evaluator")
-    settle(qtbot, tab)
-    assert window.document.project.audit.evaluator.plants(test=True) == ["Plant Z"]
-    assert tab.headline.text().startswith("On 1 plant that it has not seen")
-    assert [row[0] for row in tab.errors.methods.texts()] == ["GS-LSSVM", "PSO-LSSVM", "Fixed LSSVM", "Mean"]
-
-    tab.pages.setCurrentWidget(tab.search)
+def test_the_search_is_drawn_turned_by_keyboard_and_outdated_by_a_new_range(qtbot, window):
+    tab = opened(window, example(), "search")
     surface = tab.search.surface
     assert len(colours_in(tab.search.contour)) > 50
     before = colours_in(surface)
@@ -58,6 +48,11 @@ def test_training_on_chosen_test_plants(qtbot, window):
 
     tab.evaluator_form.fields["log2_c_to"].setValue(16)
     assert tab.headline.text().startswith("Out of date")
+
+
+def test_it_opens_on_the_last_year_with_scores(window):
+    tab = opened(window, rescaled(with_more(PAIR, {("A", 2025): (None, None)})))
+    assert tab.headline.text() == "In 2024, B ranks first of 2 plants with 0.900, ahead of A with 0.800."
 
 
 def test_the_slider_reorders_without_editing(window):
@@ -91,9 +86,10 @@ def test_every_page_has_a_sentence_and_paints_however_odd_the_audit(window):
     one_value = audit_of(index_of([marked("x")]), {"<b>A</b>": (0.5,)})
     empty_year = audit_of(INDEX, {("A", 2023): (1, 2), "A": (None, None), "B": (NA, NA)})
     ties_and_gaps = audit_of(INDEX, {"A": (0, 0), "B": (0, 0), "C": (None, 0)})
-    for audit in (example(), one_value, empty_year, ties_and_gaps):
+    for audit in (one_value, empty_year, ties_and_gaps):
         tab = opened(window, rescaled(audit))
-        for page in range(tab.pages.count()):
+        for year, page in product(audit.years[-2:], range(tab.pages.count())):
+            tab.year.setCurrentText(str(year))
             tab.pages.setCurrentIndex(page)
             assert tab.headline.text().endswith(".")
             assert "nan" not in tab.headline.text()

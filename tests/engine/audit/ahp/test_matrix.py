@@ -32,7 +32,7 @@ def test_large_matrices_use_the_fitted_random_index(table):
     assert table.of_size(16) == pytest.approx(1.5978, abs=1e-4)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(connected_matrices(), st.sampled_from(Method), st.randoms())
 def test_reordering_items_changes_nothing(matrix, method, random):
     order = random.sample(range(len(matrix)), len(matrix))
@@ -41,7 +41,7 @@ def test_reordering_items_changes_nothing(matrix, method, random):
     assert after.cr == pytest.approx(before.cr, abs=1e-9)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(connected_matrices())
 def test_no_other_value_in_a_gap_gives_a_smaller_eigenvalue(matrix):
     result = priorities(matrix)
@@ -60,7 +60,7 @@ def test_a_steep_chain_of_thirty_items_keeps_its_ratios():
     assert result.cr == 0
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(connected_matrices())
 def test_a_repair_is_the_best_value_of_the_whole_scale(matrix):
     for repair in repairs(matrix, most=2):

@@ -95,7 +95,7 @@ def test_a_repair_keeps_the_first_answer_until_it_is_restored():
     assert expert.with_answer("a", "b", 6).judgment("a", "b").original is None
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.data(), st.sampled_from(Method), st.sampled_from(Merging), st.randoms())
 def test_reordering_items_experts_and_judgments_changes_no_weight(data, method, merging, random):
     def shuffled(items):

@@ -30,14 +30,8 @@ def audit():
 
 def test_two_of_every_five_plants_are_test_plants():
     assert default_test_plants(list("ZYXWV")) == ["Y", "Z"]
-    assert [len(default_test_plants(list("abcdefghij"[:n]))) for n in (1, 2, 3, 4, 5, 10)] == [
-        0,
-        1,
-        1,
-        1,
-        2,
-        4,
-    ]
+    counts = [len(default_test_plants(list("abcdefghij"[:n]))) for n in (1, 2, 3, 4, 5, 10)]
+    assert counts == [0, 1, 1, 1, 2, 4]
 
 
 @pytest.mark.parametrize(("plants", "folds"), [(2, 2), (4, 4), (5, 5), (12, 5)])

@@ -35,8 +35,10 @@ def read(tmp_path):
         + "A,2023,1.089e4,85.5,70%\n,2024,10700,90,0.9\nAverage,,10795,88,\nBy Li,,,,\n",
         "Staff,year,Reuse,plant,Heat rate,Notes\n0.7,2023,85.5,A,10890,x\n0.9,2024,90,A,10700,y\n",
         HEADER + ",,kJ/kWh,%,\nA,2023,10890,85.5,0.7\nA,2024,10700,90,0.9\n",
+        "plant,year,Heat rate kJ/kWh,Reuse %,Staff\nA,2023,10890,85.5,0.7\nA,2024,10700,90,0.9\n"
+        "Min,,10700,85.5,0.7\nAverage of all,,10795,88,0.8\nGrand total,2024,1,1,1\n",
     ],
-    ids=["clean", "german", "as typed", "title, merged cell and footer", "reordered", "row of units"],
+    ids=["clean", "german", "as typed", "merged cell and footer", "reordered", "row of units", "statistics"],
 )
 def test_tables_as_people_save_them(read, text):
     audit = Audit(INDEX).with_rows(read(text).rows)
@@ -55,7 +57,7 @@ def test_tables_as_people_save_them(read, text):
         (HEADER + "A,2024,1,1,good\n", "worst, worse, general, better and excellent"),
         (HEADER + "A,2024,1,1,0.1;1.5\n", "1.5 is not a mark"),
         (HEADER + "A,24,1,1,1\n", "'24' is not a year"),
-        (HEADER + "A,2024,1,1,1\nB,,1,1,1\n", "cell B3"),
+        (HEADER + "A,2024,1,1,1\nB,,1,1,1\n", "cell B3 of 'plants.csv', there is no year"),
         (HEADER + "A,2024,1,1,1\na,2024,2,2,1\n", "2024 is in rows 2 and 3"),
         (HEADER, "no plants"),
         ("plant,Heat rate,Reuse\nA,1,2\n", "no 'year' column"),
@@ -68,6 +70,20 @@ def test_tables_as_people_save_them(read, text):
 def test_a_bad_table_gets_a_message_that_names_the_cause(read, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(text)
+
+
+def test_a_plant_is_not_taken_for_a_total(read):
+    assert [row.plant for row in read(HEADER + "Mean Creek,2024,1,1,1\n").rows] == ["Mean Creek"]
+
+
+@pytest.mark.parametrize(("best", "value"), [(100, 85), (1, 0.85)])
+def test_a_percentage_without_a_unit_is_on_the_scale_of_its_reference_values(best, value):
+    assert parse_entry("85%", higher("Reuse", worst=0, best=best)).value == value
+
+
+def test_percentages_beside_bare_numbers_need_a_unit():
+    with pytest.raises(InputError, match=r"'60' in cell C3 .* has no % sign"):
+        pasted_plants("plant\tyear\tReuse\nA\t2024\t85%\nB\t2024\t60\n", index_of([higher("Reuse")]))
 
 
 def test_missing_and_not_applicable_are_told_apart(read):

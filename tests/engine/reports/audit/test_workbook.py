@@ -6,14 +6,26 @@ from openpyxl import load_workbook
 
 from engine.audit.audit import Audit, SignOff
 from engine.audit.findings import OUT_OF_DATE, SIMULATED
+from engine.audit.lssvm.training import train_evaluator
 from engine.audit.plants.editing import with_changed_entries
 from engine.audit.plants.rows import Entry
 from engine.audit.scoring.rescaling import rescaled
 from engine.audit.scoring.scores import score
+from engine.core.progress import silent
 from engine.reports.audit.workbook import add_audit
 from engine.reports.book import Book
-from tests.engine.audit.building import NA, audit_of, example, higher, index_of, lower, marked, with_more
-from tests.support import recalculated
+from tests.engine.audit.building import (
+    NA,
+    audit_of,
+    example,
+    higher,
+    index_of,
+    lower,
+    marked,
+    random_audit,
+    with_more,
+)
+from tests.support import error_cells, recalculated
 
 INDEX = index_of(
     [higher("=1+1", 2), lower("NOx", 1, limit=45), lower("Zeros", 1), higher("Noughts", 1)],
@@ -65,7 +77,7 @@ def test_libreoffice_recalculates_to_the_applications_numbers_and_follows_a_chan
     assert scores.score[5] < score(AWKWARD).score[5]
 
     workbook = load_workbook(recalculated(path), data_only=True)
-    assert not [cell for sheet in workbook for row in sheet.rows for cell in row if cell.data_type == "e"]
+    assert not error_cells(workbook)
     live = live_ranking(workbook)
     for at, row in enumerate(changed.rows):
         value, rank = live[row.plant, row.year]
@@ -77,7 +89,7 @@ def test_libreoffice_recalculates_to_the_applications_numbers_and_follows_a_chan
     assert {"=1+1", "=SUM(A1)"} <= set(texts(workbook["Calculation"]))
 
 
-def test_the_example_has_sentences_charts_and_sign_off_and_is_labelled(tmp_path):
+def test_the_example_has_sentences_charts_and_sign_off_and_is_labelled():
     audit = replace(example(), sign_off=SignOff(auditor="Auditor A", date="3 May 2025"))
     book = Book()
     add_audit(book, audit)
@@ -85,7 +97,7 @@ def test_the_example_has_sentences_charts_and_sign_off_and_is_labelled(tmp_path)
     assert {"Auditor A", "3 May 2025", "Signature", "A legal limit is breached by Plant W 2020."} <= set(
         summary
     )
-    assert any(text.startswith("In 2024, Plant V leads 5 plants") for text in summary)
+    assert any(text.startswith("In 2024, Plant V ranks first of 5 plants") for text in summary)
     assert len(book.workbook["Score charts"]._charts) == 3
     assert any("seed 0" in text for text in texts(book.workbook["Audit record"]))
     own = ("Audit summary", "Ranking", "Score charts", "Improvement", "Firmness", "Calculation", "Evaluator")
@@ -93,10 +105,17 @@ def test_the_example_has_sentences_charts_and_sign_off_and_is_labelled(tmp_path)
 
 
 def test_an_outdated_evaluator_says_so():
-    book = Book()
-    add_audit(book, example().with_rows(example().rows[1:]))
+    audit, book = rescaled(random_audit(0, years=2)), Book()
+    add_audit(book, replace(audit, evaluator=train_evaluator(audit, silent)).with_rows(audit.rows[1:]))
     assert OUT_OF_DATE in texts(book.workbook["Evaluator"])
     assert not any("GS-LSSVM misses" in text for text in texts(book.workbook["Audit summary"]))
+
+
+def test_rows_that_stand_ready_for_next_year_do_not_empty_the_findings():
+    book = Book()
+    add_audit(book, with_more(random_audit(0), {("P000", 2021): [None] * 6}))
+    assert "Ranking in 2020" in texts(book.workbook["Audit summary"])
+    assert {"Score charts", "Firmness"} <= set(book.workbook.sheetnames)
 
 
 def test_an_audit_that_cannot_be_scored_says_why(tmp_path):
