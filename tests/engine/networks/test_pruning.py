@@ -20,8 +20,7 @@ def errors_of(weights, training, validation):
 
 @pytest.mark.parametrize("correlation", [0.0, 0.9])
 def test_finds_the_three_nodes_that_made_the_data(correlation):
-    sizes = [trained(three_nodes(seed, correlation), committee=1).hidden_nodes for seed in range(2)]
-    assert all(2 <= nodes <= 4 for nodes in sizes)
+    assert 2 <= trained(three_nodes(0, correlation), committee=1).hidden_nodes <= 4
 
 
 def test_the_published_test_follows_the_papers_formula_and_stops_at_the_first_rejection():

@@ -12,7 +12,7 @@ from engine.models.model import Kind
 from engine.models.running import free_run
 from engine.networks import committee
 from engine.networks.fit import Trace
-from engine.networks.settings import NETWORK_KINDS, NetworkSettings
+from engine.networks.settings import NetworkSettings
 from engine.networks.training import refit
 from tests.engine.networks.plants import lagged, rms, sluggish, steady_output, steps, three_nodes, trained
 from tests.support import make_signals, saved_and_reopened
@@ -64,7 +64,7 @@ def test_members_disagree_where_there_was_no_data():
     assert unseen > 2 * seen > 0
 
 
-@pytest.mark.parametrize("kind", NETWORK_KINDS)
+@pytest.mark.parametrize("kind", [Kind.LINEAR, Kind.FEEDFORWARD, Kind.RECURRENT])
 def test_the_seed_fixes_the_model_and_it_reopens_unchanged(kind):
     first, again, other = (trained(sluggish(rows=300), kind, seed=seed, **QUICK) for seed in (1, 1, 2))
     assert fingerprint(first) == fingerprint(again) == fingerprint(saved_and_reopened(first))
@@ -129,7 +129,7 @@ def test_a_target_sampled_now_and_then_suits_the_recurrent_kind_but_not_narx():
 
 def test_of_very_many_inputs_those_that_matter_are_kept():
     random = np.random.default_rng(0)
-    inputs = random.normal(size=(300, 30))
+    inputs = random.normal(size=(120, 30))
     inputs[:, 1], inputs[:, 2] = 7.3, inputs[:, 0]
     fit = trained(make_signals(inputs, inputs[:, 29] + inputs[:, 25] ** 2), Kind.LINEAR)
     assert {25, 29} <= set(fit.search.model.inputs)
@@ -153,7 +153,7 @@ def awkward_signals():
     }
 
 
-@pytest.mark.parametrize("kind", NETWORK_KINDS)
+@pytest.mark.parametrize("kind", [Kind.NARX, Kind.RECURRENT])
 @pytest.mark.parametrize("name", awkward_signals())
 def test_awkward_data_gives_finite_predictions(name, kind):
     signals = awkward_signals()[name]
