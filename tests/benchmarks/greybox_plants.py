@@ -27,11 +27,13 @@ def operon(split, seed):
 
     training, test = pd.concat(split.training), pd.concat(split.test)
     mean, spread = training[split.inputs].mean(), training[split.inputs].std()
+    # Operon refuses the read-only arrays that pandas hands out.
+    inputs, unseen = (np.array((rows[split.inputs] - mean) / spread, order="F") for rows in (training, test))
     peer = SymbolicRegressor(max_length=40, max_time=25, optimizer_iterations=5, random_state=seed)
     began = time.perf_counter()
-    peer.fit(((training[split.inputs] - mean) / spread).to_numpy(), training[split.target].to_numpy())
+    peer.fit(inputs, np.array(training[split.target]))
     seconds = time.perf_counter() - began
-    predicted = peer.predict(((test[split.inputs] - mean) / spread).to_numpy())
+    predicted = peer.predict(unseen)
     return split.score(predicted), peer.stats_["model_length"], seconds
 
 
