@@ -19,9 +19,8 @@ from engine.data.units import same_unit
 
 def continues(plant: PlantData, later: Dataset) -> bool:
     """Whether the files hold most of the project's tags, as next month's export would."""
-    return 2 * sum(later.find(column.name) is not None for column in plant.dataset.columns) > len(
-        plant.dataset.columns
-    )
+    shared = [column for column in plant.dataset.columns if later.find(column.name)]
+    return 2 * len(shared) > len(plant.dataset.columns)
 
 
 def _check_typed_units(plant: PlantData, later: Import) -> None:
@@ -49,8 +48,9 @@ def with_later(plant: PlantData, later: Import) -> PlantData:
         recipe.tag(column.name) if column.name in recipe.names else guess_tag(column)
         for column in dataset.columns
     )
-    recipe = replace(recipe, tags=(*raw, *map(recipe.tag, derived)))
-    recipe = replace(recipe, resample=_common_step(plant, later.dataset))
+    recipe = replace(
+        recipe, tags=(*raw, *map(recipe.tag, derived)), resample=_common_step(plant, later.dataset)
+    )
     if has_time_axis(plant.dataset) and not has_time_axis(dataset):
         recipe = _by_row(recipe, plant.dataset)
     return PlantData(dataset, whole.options, whole.summary, recipe)

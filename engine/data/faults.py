@@ -12,7 +12,7 @@ from engine.data.recipe import Fault
 from engine.data.tags import Quantity, Tag
 from engine.data.units import AIR_OXYGEN
 
-LONGEST_SPIKE_ROWS = 2
+_LONGEST_SPIKE_ROWS = 2
 _LONGEST_PURGE_S = 3600.0
 _LONGEST_PURGE_ROWS = 200
 _SLOW_STEP_S = 600.0
@@ -154,8 +154,8 @@ def spikes(readings: Readings) -> BoolArray:
         return found
     above, below = _spike_margins(readings, norms)
     rows = np.flatnonzero((values > norms.high + above) | (values < norms.low - below))
-    padded = np.pad(values, (1, LONGEST_SPIKE_ROWS), constant_values=np.nan)
-    restarts = np.pad(readings.restarts, (0, LONGEST_SPIKE_ROWS), constant_values=True)
+    padded = np.pad(values, (1, _LONGEST_SPIKE_ROWS), constant_values=np.nan)
+    restarts = np.pad(readings.restarts, (0, _LONGEST_SPIKE_ROWS), constant_values=True)
     leap = np.abs(values[rows] - padded[rows])
     excess = np.abs(values[rows] - np.clip(values[rows], norms.low, norms.high))
     sudden = ~restarts[rows] & (leap > 6 * norms.step) & (leap > 0.9 * excess)
@@ -163,7 +163,7 @@ def spikes(readings: Readings) -> BoolArray:
     if readings.live:
         found[rows] = True
         return found
-    for length in range(1, LONGEST_SPIKE_ROWS + 1):
+    for length in range(1, _LONGEST_SPIKE_ROWS + 1):
         after = padded[rows + length + 1]
         joined = ~restarts[rows + length]
         back = joined & (np.abs(after - np.clip(after, norms.low, norms.high)) <= 0.1 * excess)

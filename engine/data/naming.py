@@ -103,7 +103,6 @@ _FINER = {
     Quantity.FLOW: {Quantity.COAL_FLOW, Quantity.MILL, Quantity.AIR_FLOW, Quantity.OVERFIRE_AIR}
     | {Quantity.REAGENT_FLOW, Quantity.NOX, Quantity.CO, Quantity.OTHER_EMISSION},
 }
-_STACK = r"\b(stack|chimney|outlet|out|exit|cems|clean|after|downstream)\b|出口|净烟气|烟囱|排放|总排"
 _BEFORE_SCR = (
     r"\b(inlet|in|furnace|boiler|economi[sz]er|econ|raw|before|upstream)\b|[入进]口|炉膛|原烟气|省煤器"
 )
@@ -151,11 +150,6 @@ def is_before_scr(name: str, description: str = "") -> bool:
     """Whether the words place a NOx measurement between the furnace and the SCR."""
     text = words(f"{name} {description}")
     return bool(re.search(_BEFORE_SCR, text)) and not re.search(r"\b(stack|chimney)\b|烟囱", text)
-
-
-def is_at_stack(name: str, description: str = "") -> bool:
-    """Whether the words place a NOx measurement after the SCR."""
-    return bool(re.search(_STACK, words(f"{name} {description}"))) and not is_before_scr(name, description)
 
 
 def is_set_point(name: str, description: str = "") -> bool:

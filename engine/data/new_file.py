@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import Dataset
-from engine.data.lineage import raw_sources
-from engine.data.norms import Norms
+from engine.data.lineage import outcomes, raw_sources
+from engine.data.norms import Norms, spacing_of
 from engine.data.preparing import LearntRecipe, Prepared
 from engine.data.reading.durations import format_duration
 from engine.data.recipe import Step
@@ -16,14 +18,12 @@ from engine.data.units import same_unit
 _STEP_TOLERANCE = 1.1
 
 
-def prepare_new(
-    dataset: Dataset, learnt: LearntRecipe, *, live: bool = True, any_step: bool = False
-) -> Prepared:
+def prepare_new(dataset: Dataset, learnt: LearntRecipe, *, live: bool = True) -> Prepared:
     """The file under the stored recipe and thresholds. It need not hold the target.
 
     Excluded periods belong to the model's own data and do not apply. With `live`, a measured target is judged
     from the rows up to it alone, so that a forecast can use it. Rows with neither clock nor interval are
-    taken to be spaced as the model's were. `any_step` accepts slower rows, for a model without memory.
+    taken to be spaced as the model's were.
     """
     dataset = _renamed(dataset, learnt)
     _check_units(dataset, learnt)
@@ -33,26 +33,27 @@ def prepare_new(
     if step_s is None and dataset.time is not None:
         resample = None
     elif step_s and learnt.step_s:
-        slower = step_s > _STEP_TOLERANCE * learnt.step_s
-        if slower and not any_step:
+        if step_s > _STEP_TOLERANCE * learnt.step_s:
             raise InputError(
                 f"The file has a row every {format_duration(step_s)}, but the model needs one every "
                 f"{format_duration(learnt.step_s)}. Export the data at that interval or faster."
             )
         faster = _STEP_TOLERANCE * step_s < learnt.step_s
-        resample = Step(learnt.step_s, "s") if faster or (resample and not slower) else None
+        resample = Step(learnt.step_s, "s") if faster or resample else None
     pace = learnt.raw_step_s / step_s if step_s and learnt.raw_step_s else 1
     norms = {name: _at_pace(usual, pace) for name, usual in learnt.norms.items()}
+    if resample:
+        # The new export may log each input on its own clock, although the model's own data did not.
+        for column in dataset.columns:
+            if column.name in norms and column.name not in outcomes(learnt.recipe):
+                every = spacing_of(np.flatnonzero(np.isfinite(column.values)))
+                norms[column.name] = replace(norms[column.name], every=every)
     return Prepared(dataset, learnt.recipe, lay_out(dataset, interval_s, resample), norms, live)
 
 
 def _at_pace(norms: Norms, pace: float) -> Norms:
     """In faster rows an analyser repeats each reading more often without being frozen."""
-    return (
-        replace(norms, frozen_rows=round(norms.frozen_rows * pace))
-        if norms.frozen_rows and pace > 1
-        else norms
-    )
+    return replace(norms, frozen_rows=norms.frozen_rows and round(norms.frozen_rows * max(pace, 1)))
 
 
 def _renamed(dataset: Dataset, learnt: LearntRecipe) -> Dataset:

@@ -63,8 +63,14 @@ def learn_norms(values: FloatArray) -> Norms | None:
     step = (
         float(np.quantile(np.abs(changes[moves[::stride]]), 0.9)) if len(moves) >= FEWEST_ROWS else high - low
     )
-    every = round(float(np.quantile(rows[1::stride] - rows[:-1:stride], 0.9)))
-    return Norms(low, decile, median, high, step, _frozen_rows(np.diff(moves), len(values)), every)
+    return Norms(low, decile, median, high, step, _frozen_rows(np.diff(moves), len(values)), spacing_of(rows))
+
+
+def spacing_of(rows: IntArray) -> int:
+    """The number of rows within which nine readings in ten are followed by the next."""
+    return (
+        round(float(np.quantile(np.diff(rows)[:: 1 + len(rows) // _MOST_ROWS], 0.9))) if len(rows) > 1 else 1
+    )
 
 
 def _frozen_rows(holds: IntArray, rows: int) -> int | None:

@@ -4,7 +4,7 @@ Nothing that a modelled tag reads decides the rows, their split, or any input. T
 the test period, and no fault is judged across its border.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import RLock
@@ -139,14 +139,10 @@ class Prepared:
         if self._stored is not None:
             return self._stored.get(name)
         if name not in self._norms:
-            unusable = (
-                self._in_exclusions
-                if name in load_tags(self.recipe, self.outcomes)
-                else self._in_exclusions | self.outage
-            )
-            self._norms[name] = learn_norms(
-                np.where(unusable, np.nan, self._plausible(name))[: self._raw_test_start]
-            )
+            is_load = name in load_tags(self.recipe, self.outcomes)
+            unusable = self._in_exclusions if is_load else self._in_exclusions | self.outage
+            usable = np.where(unusable, np.nan, self._plausible(name))
+            self._norms[name] = learn_norms(usable[: self._raw_test_start])
         return self._norms[name]
 
     def inherit(self, earlier: "Prepared") -> None:
@@ -170,8 +166,7 @@ class Prepared:
     @cached_property
     def periods(self) -> Periods:
         # Cleaning learns from the rows before the test period, so the split cannot wait for it.
-        rules = [rule for rule in self.recipe.row_rules if rule.tag not in self.outcomes]
-        unusable = self._in_exclusions | failing(rules, self._plausible, len(self._in_exclusions))
+        unusable = self._in_exclusions | self._breaking_rules(self._plausible)
         if self.recipe.split is None and self.recipe.rule(Fault.OUTAGE).action is Action.EXCLUDE:
             loads = map(self._plausible, load_tags(self.recipe, self.outcomes))
             unusable |= outages([(load, learn_norms(load)) for load in loads], self.timeline)
@@ -186,8 +181,7 @@ class Prepared:
     @cached_property
     def raw_excluded(self) -> BoolArray:
         """The raw rows in an excluded period or an outage, or that break a rule on what is no outcome."""
-        rules = [rule for rule in self.recipe.row_rules if rule.tag not in self.outcomes]
-        found = self._in_exclusions | failing(rules, lambda name: self.cleaned(name).values, len(self.outage))
+        found = self._in_exclusions | self._breaking_rules(self._standing)
         return found | self.outage if self.recipe.rule(Fault.OUTAGE).action is Action.EXCLUDE else found
 
     @cached_property
@@ -198,8 +192,11 @@ class Prepared:
     @cached_property
     def raw_left_out(self) -> BoolArray:
         """The raw rows that lose their outcomes: the excluded, and those that break a rule on an outcome."""
-        rules = [rule for rule in self.recipe.row_rules if rule.tag in self.outcomes]
-        return self.raw_excluded | failing(rules, lambda name: self.cleaned(name).values, len(self.outage))
+        return self.raw_excluded | self._breaking_rules(self._standing, on_outcomes=True)
+
+    def _breaking_rules(self, values_of: Callable[[str], FloatArray], on_outcomes: bool = False) -> BoolArray:
+        rules = [rule for rule in self.recipe.row_rules if (rule.tag in self.outcomes) == on_outcomes]
+        return failing(rules, values_of, len(self.timeline.positions))
 
     @cached_property
     def _in_exclusions(self) -> BoolArray:

@@ -68,8 +68,9 @@ def unfit_inputs(prepared: Prepared) -> dict[str, str]:
         values = prepared.values(name)
         early = values[:rows][np.isfinite(values[:rows])]
         if len(early) == 0 or early.min() == early.max():
-            before = " before the test period" if np.isfinite(values).any() else ""
-            reasons[name] = "it never changes" if len(early) else f"it has no values{before}"
+            later = np.isfinite(values[rows:]) & ~np.isin(values[rows:], early[:1])
+            reason = "it never changes" if len(early) else "it has no values"
+            reasons[name] = f"{reason} before the test period" if later.any() else reason
         elif target is not None and abs(correlation(values[:rows], target)) > _COPY_CORRELATION:
             doubts[name] = "it is a copy of the target"
         else:
@@ -94,7 +95,7 @@ def _too_gappy(prepared: Prepared, candidates: dict[str, BoolArray]) -> dict[str
         lacking = np.sum(list(gaps.values()), axis=0)
         for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
             too_few = (lacking == 0).sum() < share * len(rows)
-            if too_few and name in candidates and gaps[name].mean() > 0.1:
+            if too_few and name in candidates and gaps[name].mean() > 0.1 and len(reasons) < len(present) - 1:
                 reasons[name] = f"it is missing or faulty on {gaps[name].mean():.0%} of the rows{where}"
                 lacking -= gaps[name]
     return reasons

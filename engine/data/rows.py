@@ -22,9 +22,11 @@ _LONGEST_SILENCE_S = 8 * 3600.0
 def in_exclusions(positions: FloatArray, exclusions: Iterable[Exclusion]) -> BoolArray:
     found = np.zeros(len(positions), dtype=bool)
     for period in exclusions:
-        found[np.searchsorted(positions, period.start) : np.searchsorted(positions, period.end, "right")] = (
-            True
+        start, stop = (
+            np.searchsorted(positions, period.start),
+            np.searchsorted(positions, period.end, "right"),
         )
+        found[start:stop] = True
     return found
 
 
@@ -49,20 +51,20 @@ def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
 
 
-def latest(marked: BoolArray) -> IntArray:
+def _latest(marked: BoolArray) -> IntArray:
     """For each row, the last marked one up to it, or else the first row."""
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))
 
 
 def held_between(values: FloatArray, logged: BoolArray, timeline: Timeline) -> FloatArray:
     """A tag that is logged slowly, or only when it changes, keeps its value until the next one."""
-    last = latest(logged)
+    last = _latest(logged)
     return np.where(timeline.positions - timeline.positions[last] <= _LONGEST_SILENCE_S, values[last], np.nan)
 
 
 def _carried_on(state: BoolArray, known: BoolArray) -> BoolArray:
     """The state at the last row on which it was known."""
-    return state if known.all() else state[latest(known)]
+    return state if known.all() else state[_latest(known)]
 
 
 def ruling_tags(recipe: Recipe) -> list[str]:
@@ -79,7 +81,7 @@ def outages(loads: Iterable[tuple[FloatArray, Norms | None]], timeline: Timeline
             off |= np.abs(values) < _OFF_LOAD_SHARE * norms.high
             running |= values >= _OFF_LOAD_SHARE * norms.high
     off = _carried_on(off & ~running, off | running)
-    return np.logical_and(off, np.append(False, off[:-1]) | np.append(off[1:], False))
+    return np.asarray(off & (np.append(False, off[:-1]) | np.append(off[1:], False)))
 
 
 def periods_of(recipe: Recipe, timeline: Timeline, unusable: BoolArray) -> Periods:

@@ -13,18 +13,8 @@ from engine.data.roles import guess_target, with_role
 from engine.data.tags import Role
 from engine.data.units import standard_unit
 
-_DESCRIPTION_HEADERS = (
-    "description",
-    "descriptor",
-    "desc",
-    "comment",
-    "text",
-    "描述",
-    "说明",
-    "点描述",
-    "测点描述",
-)
-_UNIT_HEADERS = ("unit", "units", "engunit", "engunits", "engineeringunits", "eu", "uom", "单位", "工程单位")
+_DESCRIPTION_HEADERS = "description descriptor desc comment text 描述 说明 点描述 测点描述"
+_UNIT_HEADERS = "unit units engunit engunits engineeringunits eu uom 单位 工程单位"
 
 Row = Sequence[str]
 
@@ -59,10 +49,8 @@ def read_tag_list(table: Table, recipe: Recipe) -> TagList:
     columns.remove(name_column)
     rows = [row for row in table.rows if name_key(row[name_column]) in names]
     others = [row for row in table.rows if name_key(row[name_column]) not in names]
-    unit_column, description_column = (
-        _headed(others, columns, _UNIT_HEADERS),
-        _headed(others, columns, _DESCRIPTION_HEADERS),
-    )
+    unit_column = _headed(others, columns, _UNIT_HEADERS)
+    description_column = _headed(others, columns, _DESCRIPTION_HEADERS)
     headers = int(unit_column is not None or description_column is not None)
     if unit_column is None:
         unit_column = _most(
@@ -96,15 +84,9 @@ def with_tag_list(dataset: Dataset, recipe: Recipe, tag_list: TagList) -> Recipe
     return with_role(recipe, target, Role.TARGET) if target else recipe
 
 
-def _headed(rows: Sequence[Row], columns: Sequence[int], headers: Sequence[str]) -> int | None:
-    found = (
-        c
-        for header in headers
-        for row in rows[:5]
-        for c in columns
-        if name_key(row[c]).replace(".", "") == header
-    )
-    return next(found, None)
+def _headed(rows: Sequence[Row], columns: Sequence[int], headers: str) -> int | None:
+    places = {name_key(row[c]).replace(".", ""): c for row in reversed(rows[:5]) for c in reversed(columns)}
+    return next((places[header] for header in headers.split() if header in places), None)
 
 
 def _most(rows: Sequence[Row], columns: Sequence[int], score: Callable[[str], float]) -> int | None:

@@ -131,9 +131,9 @@ def borders_of(prepared: Prepared) -> tuple[float, float]:
 def _line(timeline: Timeline, values: FloatArray) -> Points:
     """A tag that is logged less often than others is still one line, broken only at its own gaps."""
     rows = np.flatnonzero(np.isfinite(values))
-    x, y = (
-        (timeline.positions, values) if len(rows) == len(values) else (timeline.positions[rows], values[rows])
-    )
+    x, y = timeline.positions, values
+    if len(rows) < len(values):
+        x, y = x[rows], y[rows]
     if len(rows) < 2:
         return x, y
     spacing = np.diff(x)
@@ -143,9 +143,9 @@ def _line(timeline: Timeline, values: FloatArray) -> Points:
     gaps = np.flatnonzero(spacing > GAP_STEPS * (usual if even else np.quantile(sample, 0.99))) + 1
     if not timeline.time_axis:
         gaps = np.union1d(gaps, np.flatnonzero(timeline.raw_restarts[rows[1:]]) + 1)
-    return (
-        (np.insert(x, gaps, (x[gaps - 1] + x[gaps]) / 2), np.insert(y, gaps, np.nan)) if len(gaps) else (x, y)
-    )
+    if len(gaps) == 0:
+        return x, y
+    return np.insert(x, gaps, (x[gaps - 1] + x[gaps]) / 2), np.insert(y, gaps, np.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,19 +12,7 @@ REFERENCE_OXYGEN = {"coal": 6.0, "oil and gas": 3.0, "gas turbine": 15.0}
 AIR_OXYGEN = 21.0
 US_AIR_OXYGEN = 20.9
 
-_PASCALS = {
-    "Pa": 1.0,
-    "hPa": 100.0,
-    "kPa": 1e3,
-    "MPa": 1e6,
-    "bar": 1e5,
-    "mbar": 100.0,
-    "inHg": 3386.39,
-    "inH₂O": 249.089,
-    "mmH₂O": 9.80665,
-    **dict.fromkeys(("psi", "psig", "psia"), 6894.76),
-}
-
+_PRESSURES = ("Pa", "hPa", "kPa", "MPa", "bar", "mbar", "inHg", "psi", "psig", "psia")
 # Each unit's usual form, what it measures, and its other spellings after `_plain`.
 _UNITS: dict[str, tuple[Quantity, str]] = {
     "°C": (Quantity.TEMPERATURE, "c degc degreec degreesc celsius oc 度 摄氏度"),
@@ -46,7 +34,7 @@ _UNITS: dict[str, tuple[Quantity, str]] = {
     "kNm³/h": (Quantity.FLOW, ""),
     "gpm": (Quantity.FLOW, "gal/min"),
     "kgal/min": (Quantity.FLOW, "kgpm"),
-    **dict.fromkeys(_PASCALS, (Quantity.PRESSURE, "")),
+    **dict.fromkeys(_PRESSURES, (Quantity.PRESSURE, "")),
     "inH₂O": (Quantity.PRESSURE, "inwc inwg"),
     "mmH₂O": (Quantity.PRESSURE, "mmwc mmwg"),
     "A": (Quantity.UNKNOWN, "amp amps"),
@@ -87,10 +75,5 @@ def ppm_per_unit(unit: str, quantity: Quantity = Quantity.NOX) -> float | None:
 
 def kelvin_conversion(unit: str) -> tuple[float, float] | None:
     """The (scale, offset) with which a temperature in this unit is `scale × T + offset` kelvin."""
-    return {"K": (1.0, 0.0), "°C": (1.0, 273.15), "°F": (5 / 9, 459.67 * 5 / 9)}.get(
-        standard_unit(unit) or ""
-    )
-
-
-def pascals_per_unit(unit: str) -> float | None:
-    return _PASCALS.get(standard_unit(unit) or "")
+    conversions = {"K": (1.0, 0.0), "°C": (1.0, 273.15), "°F": (5 / 9, 459.67 * 5 / 9)}
+    return conversions.get(standard_unit(unit) or "")

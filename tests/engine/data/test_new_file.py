@@ -47,6 +47,13 @@ def test_faster_rows_are_averaged_and_not_taken_for_frozen(learnt):
     assert prepared.timeline.last_raw[:2].tolist() == [5, 11]
 
 
+def test_inputs_that_a_new_file_logs_more_rarely_are_held(learnt):
+    tags = {name: np.repeat(values, 2) for name, values in healthy(seed=7).items()}
+    tags["Mill A"][np.arange(6000) % 10 > 0] = np.nan
+    prepared = prepare_new(dataset_of(tags, step_s=30), learnt)
+    np.testing.assert_allclose(prepared.values("Mill A"), np.repeat(tags["Mill A"][::10], 5))
+
+
 @pytest.mark.parametrize(
     ("how", "message"),
     [
