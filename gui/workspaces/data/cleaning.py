@@ -1,5 +1,6 @@
 """The cleaning rules, and what they found."""
 
+from collections import Counter
 from dataclasses import replace
 
 from PySide6.QtCore import QModelIndex, Signal
@@ -46,17 +47,16 @@ class CleaningPage(Page):
         super().__init__(tab)
         self.rules, self.found = Table(), Table(whole_rows=True)
         self._findings: list[Finding] = []
-        self.rules.horizontalHeader().setStretchLastSection(True)
         self.rules.entered.connect(self._change_rules)
         self.found.entered.connect(self._change_tags_rules)
         self.found.doubleClicked.connect(self._open)
         self.box.addWidget(
             label("Rules. They never change the raw data, and apply again to new files.", bold=True)
         )
-        self.box.addWidget(self.rules)
+        self.box.addWidget(self.rules, 3)
         self.found_title = label(bold=True)
         self.box.addWidget(self.found_title)
-        self.box.addWidget(self.found, 1)
+        self.box.addWidget(self.found, 2)
         self.box.addWidget(
             row(
                 tab.button("Show on the trend", "Go to the first spell of the selected finding.", self._show),
@@ -77,22 +77,18 @@ class CleaningPage(Page):
 
     def _fill(self, survey: tuple[list[Finding], int]) -> None:
         self._findings, outage_rows = survey
-        rules = []
-        for fault in Fault:
-            rows = (
-                outage_rows
-                if fault is Fault.OUTAGE
-                else sum(f.rows for f in self._findings if f.fault is fault)
-            )
-            action = _action_cell(fault, self.recipe.rule(fault).action)
-            rules.append(
-                [
-                    Cell(FAULT_NAMES[fault]),
-                    action,
-                    Cell(rows, tone=None if rows else Tone.MUTED),
-                    Cell(_MEANINGS[fault]),
-                ]
-            )
+        readings = Counter({Fault.OUTAGE: outage_rows})
+        for found in self._findings:
+            readings[found.fault] += found.rows
+        rules = [
+            [
+                Cell(FAULT_NAMES[fault]),
+                _action_cell(fault, self.recipe.rule(fault).action),
+                Cell(readings[fault], tone=None if readings[fault] else Tone.MUTED),
+                Cell(_MEANINGS[fault], tooltip=_MEANINGS[fault]),
+            ]
+            for fault in Fault
+        ]
         self.rules.fill(("Fault", "Action", "Readings", "What it is"), rules)
         fit_height(self.rules)
         self.found.fill(

@@ -1,7 +1,6 @@
 """The delay finder's table, and the evidence for each input."""
 
 import numpy as np
-from PySide6.QtWidgets import QSizePolicy
 
 from engine.core.errors import InputError
 from engine.core.text import counted
@@ -10,11 +9,11 @@ from engine.data.plant import PlantData
 from engine.data.timeline import rows_text
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
-from gui.widgets.controls import label, row, split
+from gui.widgets.controls import row, split
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page
+from gui.workspaces.data.page import Page, hint
 
 _PURPOSE = (
     "Find how long after each input moves the target begins to answer, from the rows before the test period. "
@@ -26,18 +25,16 @@ _PURPOSE = (
 class DelaysPage(Page):
     def __init__(self, tab: Workspace) -> None:
         super().__init__(tab)
-        self.table, self.plot, self.sentence = Table(whole_rows=True), Plot(), label()
+        self.table, self.plot, self.sentence = Table(whole_rows=True), Plot(), hint("")
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.picked.connect(self._plot)
         self._delays: Delays | None = None
         self._found_for: tuple[str, PlantData] | None = None
-        self._results = split((self.table, 4), (self.plot, 3))
         find = tab.button(
             "Find delays", f"Try every delay up to {LONGEST_DELAY} rows for each input.", self._find
         )
         self.box.addWidget(row(find, self.sentence))
-        self.sentence.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.box.addWidget(self._results, 1)
+        self.box.addWidget(split((self.table, 4), (self.plot, 3)), 1)
 
     def refresh(self) -> None:
         if self._found_for is None:
@@ -113,15 +110,10 @@ class DelaysPage(Page):
         if self._delays is None:
             return
         delay, step_s = self._delays.inputs[row], self._delays.step_s
-        unit, size = (
-            ("rows", 1.0)
-            if step_s is None
-            else ("s", step_s)
-            if step_s < 10
-            else ("min", step_s / 60)
-            if step_s < 3600
-            else ("h", step_s / 3600)
-        )
+        unit, size = "rows", 1.0
+        if step_s:
+            unit = "s" if step_s < 10 else "min" if step_s < 3600 else "h"
+            size = step_s / {"s": 1, "min": 60, "h": 3600}[unit]
         self.plot.start(
             f"Delay ({unit})", "Evidence (noise variances)", title=self.recipe.tag(delay.tag).label
         )

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QLabel, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QLabel, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.data.plant import PlantData
@@ -25,11 +24,9 @@ def edit_recipe(tab: Workspace, label: str, change: Callable[[PlantData], Recipe
 
     def edited(project: Project) -> Project:
         recipe = change(project.plant)
-        return (
-            project
-            if recipe == project.plant.recipe
-            else project.with_data(lambda plant: plant.with_recipe(recipe))
-        )
+        if recipe == project.plant.recipe:
+            return project
+        return project.with_data(lambda plant: plant.with_recipe(recipe))
 
     return tab.document.edit(label, edited)
 
@@ -53,16 +50,16 @@ def text_field(tooltip: str, example: str = "") -> QLineEdit:
 
 
 def hint(text: str) -> QLabel:
-    """A few words on one line."""
+    """A few words that take up the slack in a row of controls."""
     made = label(text)
-    made.setWordWrap(False)
+    made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
     return made
 
 
 def fit_height(table: Table) -> None:
-    """Give a short table just the height of its rows."""
-    table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    table.setFixedHeight(table.verticalHeader().length() + table.horizontalHeader().sizeHint().height() + 4)
+    """Give a short table no more than the height of its rows, and the width of the page."""
+    stretch_last(table)
+    table.setMaximumHeight(table.verticalHeader().length() + table.horizontalHeader().sizeHint().height() + 4)
 
 
 def stretch_last(table: Table) -> None:

@@ -14,13 +14,13 @@ from engine.data.relations import correlation, correlation_matrix
 from engine.data.rows import ruling_tags
 from engine.data.signals import Periods
 from gui.widgets.colours import Tone, colour
-from gui.widgets.controls import column, plain_tip, row, split
+from gui.widgets.controls import column, label, plain_tip, row, split
 from gui.widgets.form import Choice
 from gui.widgets.plot import Plot
 from gui.workspace import Workspace
 from gui.workspaces.data.page import Page, hint, tag_labels
 
-_MOST_NUMBERED = 12
+_NUMBER_WIDTH = 28
 _MOST_NAMED = 32
 _NAME_WIDTH = 150
 
@@ -49,14 +49,14 @@ class CorrelationMap(Plot):
         names = (
             self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, _NAME_WIDTH) for text in labels
         )
-        named = count <= _MOST_NAMED
+        named, square = count <= _MOST_NAMED, (self.width() - _NAME_WIDTH - 36) / count
         self.categories(
             [f"{name}  {number}" for name, number in zip(names, numbers, strict=True)] if named else [],
             "left",
         )
-        self.categories(numbers if named else [])
+        self.categories(numbers if named and square >= _NUMBER_WIDTH / 2 else [])
         self.item.getAxis("left").setWidth(_NAME_WIDTH + 36 if named else 8)
-        if count <= _MOST_NUMBERED:
+        if square >= _NUMBER_WIDTH:
             for (down, across), value in np.ndenumerate(matrix):
                 if down != across and np.isfinite(value):
                     text = pg.TextItem(
@@ -102,9 +102,9 @@ class RelationsPage(Page):
             )
             choice.chosen.connect(self._plot_pair)
         self.map.clicked.connect(self._pick_pair)
-        left = column(self.map, row(self.all_tags, None, hint("Click a square to plot that pair.")))
+        left = column(self.map, row(self.all_tags, hint("Click a square.")))
         self.box.addWidget(
-            split((left, 6), (column(self.scatter, row(self.up, hint("against"), self.across)), 5))
+            split((left, 6), (column(self.scatter, row(self.up, label("against"), self.across)), 5))
         )
 
     def refresh(self) -> None:

@@ -29,15 +29,14 @@ class RowsPage(Page):
         self.periods, self.exclusions, self.rules = Table(), Table(whole_rows=True), Table(whole_rows=True)
         for table in (self.exclusions, self.rules):
             table.horizontalHeader().setStretchLastSection(True)
+            table.setMinimumHeight(40)
         self._counts: list[PeriodCount] = []
-        self.periods.horizontalHeader().setStretchLastSection(True)
         self.periods.entered.connect(self._move_borders)
         self.start = text_field("The first moment to leave out.")
         self.end = text_field("The last moment to leave out.")
         self.rule_tag, self.rule_side = Choice(), Choice({"above": "above", "below": "below"})
         self.rule_tag.setToolTip(plain_tip("The tag that decides whether a row is used."))
         self.rule_side.setToolTip(plain_tip("On which side of the value the rows are that you want to use."))
-        self.rule_tag.setMinimumContentsLength(18)
         self.rule_value = text_field("The limit, in the tag's unit.", "200")
         self.automatic = tab.button(
             "Split 60/20/20",
@@ -45,15 +44,21 @@ class RowsPage(Page):
             lambda: self.edit("Split 60/20/20", lambda plant: replace(plant.recipe, split=None)),
         )
         excluding = column(
-            label("Excluded periods. You can also drag across a trend.", bold=True),
-            row(self.start, self.end, tab.button("Exclude", "Leave this period out.", self._exclude)),
+            label("Excluded periods", bold=True),
+            row(
+                self.start,
+                self.end,
+                tab.button(
+                    "Exclude", "Leave this period out. You can also drag across a trend.", self._exclude
+                ),
+            ),
             self.exclusions,
             row(None, tab.button("Use again", "Take the selected periods back in.", self._include)),
         )
         ruling = column(
             label("Use only rows with", bold=True),
+            self.rule_tag,
             row(
-                self.rule_tag,
                 self.rule_side,
                 self.rule_value,
                 tab.button("Add rule", "Leave out all other rows.", self._add_rule),
@@ -107,6 +112,7 @@ class RowsPage(Page):
             )
         self.periods.fill(("Period", "From", "To", "Rows", "Usable", "Purpose"), rows)
         fit_height(self.periods)
+        self.periods.setMinimumHeight(self.periods.maximumHeight())
 
     def _text(self, position: float) -> str:
         return position_text(position, self.plant.prepared.timeline.time_axis)

@@ -68,15 +68,10 @@ class Settings:
         plant = self._tab.project.plant
         recipe, interval_s = plant.recipe, plant.recipe.interval_s or plant.dataset.interval_s
         self.extent.setText(f"{listed(plant.summary.files, 3)}\n{describe(plant.dataset)}".strip())
-        counts = {
-            "Controls": Role.CONTROL,
-            "Disturbances": Role.DISTURBANCE,
-            "Constraints": Role.CONSTRAINT,
-            "Ignored": Role.IGNORED,
-        }
-        self.roles.setText(
-            "\n".join(f"{word}: {len(recipe.with_role(role))}" for word, role in counts.items())
+        counts = (
+            f"{role.capitalize()}: {len(recipe.with_role(role))}" for role in Role if role is not Role.TARGET
         )
+        self.roles.setText("\n".join(counts))
         self.target.offer(({} if recipe.target else {None: "Choose a tag"}) | tag_labels(recipe))
         self._tab.form.set_row_visible(self.interval, plant.dataset.time is None)
         interval = format_duration(interval_s) if interval_s else ""
@@ -102,8 +97,5 @@ class Settings:
                 )
             return with_timing(plant.dataset, recipe, recipe.interval_s, parse_step(text) if text else None)
 
-        edit_recipe(
-            self._tab,
-            "Change the averaging" if field == "resample" else f"Change the {caption.lower()}",
-            change,
-        )
+        what = "averaging" if field == "resample" else caption.lower()
+        edit_recipe(self._tab, f"Change the {what}", change)

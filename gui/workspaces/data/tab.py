@@ -35,7 +35,7 @@ class DataTab(Workspace):
                 "Tags": self.tags,
                 "Trends": self.trends,
                 "Cleaning": self.cleaning,
-                "Periods and rows": self.rows,
+                "Periods": self.rows,
                 "Derived tags": self.derived,
                 "Correlations": self.relations,
                 "Delays": self.delays,

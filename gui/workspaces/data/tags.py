@@ -81,8 +81,7 @@ class TagsPage(Page):
         self.box.addWidget(
             row(
                 self.role,
-                hint("Double-click a cell to change it."),
-                None,
+                hint("Double-click to edit."),
                 tab.button("Import tag list…", f"Read {tip}", self._import_list),
                 tab.button("Paste tag list", f"Take from the clipboard {tip}", self._paste_list),
             )

@@ -1,8 +1,11 @@
 """Stacked trends on one time axis."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
@@ -11,9 +14,9 @@ from engine.data.preparing import Prepared
 from engine.data.rows import ruling_tags
 from engine.data.tags import Role
 from engine.data.timeline import position_text
-from engine.data.trends import Spans, Trend, borders_of, spans_of, trend_of
+from engine.data.trends import Spans, Trend, borders_of, moved_span, spans_of, trend_of
 from gui.widgets.cells import Cell
-from gui.widgets.controls import as_paper, plain_tip, row, split
+from gui.widgets.controls import as_paper, label, plain_tip, row, split
 from gui.widgets.pictures import add_picture_actions
 from gui.widgets.table import Table
 from gui.workspace import Workspace
@@ -23,6 +26,8 @@ from gui.workspaces.data.trend_plot import TrendPlot
 MOST_TRENDS = 6
 _USUAL_TRENDS = 4
 _AXIS_HEIGHT = 28
+# By which share of its width each key moves the view, and by which factor it widens it.
+_KEYS = {"Left": (-0.25, 1), "Right": (0.25, 1), "Up": (0, 0.5), "Down": (0, 2)}
 
 
 @dataclass(frozen=True)
@@ -51,36 +56,33 @@ class TrendsPage(Page):
             plain_tip("Press this, then drag across a trend. Dragging with Shift does the same.")
         )
         self.exclude.toggled.connect(self._arm)
-        self.in_view = hint("")
+        self.in_view = label()
         # At a fixed size, new text does not make the window lay itself out again on every frame.
         self.in_view.setFixedSize(self.fontMetrics().size(0, "2000-00-00 00:00 to 2000-00-00 00:00 "))
-        stack = as_paper(QWidget())
+        self.stack = stack = as_paper(QWidget(focusPolicy=Qt.FocusPolicy.StrongFocus))
         add_picture_actions(stack)
+        for key, move in _KEYS.items():
+            shortcut = QShortcut(key, stack, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            shortcut.activated.connect(partial(self._move_view, *move))
         self._stack = QVBoxLayout(stack)
         self._stack.setContentsMargins(0, 0, 0, 0)
         self._stack.setSpacing(0)
-        how = hint("Drag to pan, wheel to zoom. Dashed borders can be dragged.")
-        self.box.addWidget(split((stack, 4), (self.picker, 1)), 1)
+        how = hint("Drag to pan.")
+        how.setToolTip(
+            plain_tip("The wheel zooms, and the arrow keys pan and zoom. Dashed borders can be dragged.")
+        )
+        self.box.addWidget(split((stack, 3), (self.picker, 1)), 1)
         show_all = tab.button(
             "Show all", "Zoom out to the whole recording.", lambda: self.show_span(self._extent)
         )
-        self.box.addWidget(row(self.exclude, show_all, how, None, self.in_view))
+        self.box.addWidget(row(self.exclude, show_all, how, self.in_view))
 
     @property
     def names(self) -> list[str]:
         """The tags shown: those that the user ticked, or else the target, the load and the first controls."""
         recipe = self.recipe
-        usual = list(
-            dict.fromkeys(
-                [
-                    *recipe.outputs[:1],
-                    *ruling_tags(recipe)[:1],
-                    *recipe.with_role(Role.CONTROL),
-                    *recipe.inputs,
-                    *recipe.names,
-                ]
-            )
-        )[:_USUAL_TRENDS]
+        first = [*recipe.outputs[:1], *ruling_tags(recipe)[:1], *recipe.with_role(Role.CONTROL)]
+        usual = list(dict.fromkeys([*first, *recipe.inputs, *recipe.names]))[:_USUAL_TRENDS]
         return [name for name in self._ticked if name in recipe.names] or usual
 
     def look_at(self, name: str, start: float, end: float) -> None:
@@ -106,11 +108,14 @@ class TrendsPage(Page):
         self.compute(lambda prepared: _drawing(prepared, names), self._draw)
 
     def _draw(self, drawing: _Drawing) -> None:
+        if len(self.plots) < len(drawing.trends):
+            # One plot at a time, since building them all at once would stall the window.
+            self._add_plot()
+            self.compute(lambda _: drawing, self._draw)
+            return
         span = self._wanted_span or (self._span if drawing.extent == self._extent else drawing.extent)
         self._extent, self._time_axis, self._wanted_span = drawing.extent, drawing.time_axis, None
         count, self._following = len(drawing.trends), True
-        while len(self.plots) < count:
-            self._add_plot()
         for number, plot in enumerate(self.plots):
             plot.setVisible(number < count)
         for number, (plot, trend) in enumerate(zip(self.plots, drawing.trends, strict=False)):
@@ -134,10 +139,15 @@ class TrendsPage(Page):
         plot.sweep.armed = self.exclude.isChecked()
         self.plots.append(plot)
         self._stack.addWidget(plot)
+        plot.hide()
+        plot.view.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def _follow(self, view: Any, span: tuple[float, float]) -> None:
         if not self._following:
             self.show_span((span[0], span[1]))
+
+    def _move_view(self, shift: float, factor: float) -> None:
+        self.show_span(moved_span(self._span, shift, factor, self._extent))
 
     def _tick(self, row: int, shown: bool) -> None:
         name, names = self.recipe.names[row], self.names

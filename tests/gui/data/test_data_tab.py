@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QComboBox, QMessageBox, QPushButton
 
 from engine.data.tags import Quantity, Role
 from engine.project.project import Project
 from gui.widgets.colours import Tone, colour
 from gui.widgets.importing.dialog import ImportDialog
+from gui.widgets.table import Table
 from gui.workspaces.data.tags import HEADERS
 from tests.engine.data.plants import START, healthy, plant_of
 from tests.gui.acting import click, paste_into, settle, type_into
@@ -164,6 +165,28 @@ def test_panning_excluding_and_moving_borders_on_the_trends(tab, qtbot):
     drag(qtbot, second, positions[800], positions[300])
     assert top.item.vb.viewRange()[0] == pytest.approx(positions[[500, 1500]], abs=300)
     assert len(tab.project.plant.recipe.exclusions) == 1
+
+
+def test_the_arrow_keys_zoom_and_pan_within_the_recording(tab, qtbot):
+    page = turn_to(qtbot, tab, tab.trends)
+    page.stack.setFocus()
+    qtbot.keyClick(page.stack, Qt.Key.Key_Up)
+    assert page.in_view.text() == "2024-03-01 12:29 to 2024-03-02 13:29"
+    for _ in range(3):
+        qtbot.keyClick(page.stack, Qt.Key.Key_Left)
+    assert page.in_view.text() == "2024-03-01 00:00 to 2024-03-02 00:59"
+
+
+def test_every_page_fits_a_laptop_at_150_percent_and_the_tab_key_reaches_every_control(window, tab, qtbot):
+    window.resize(910, 470)
+    for number in range(tab.pages.count()):
+        page, reached = turn_to(qtbot, tab, tab.pages.widget(number)), set()
+        qtbot.waitUntil(lambda: tab.size() == tab.parentWidget().size())
+        for _ in range(40):
+            qtbot.keyClick(window.focusWidget() or window, Qt.Key.Key_Tab)
+            reached.add(window.focusWidget())
+        controls = {c for kind in (QPushButton, QComboBox, Table) for c in page.findChildren(kind)}
+        assert {control for control in controls if control.isEnabled()} <= reached
 
 
 def test_cleaning_rules_and_findings(tab, qtbot):
