@@ -87,8 +87,9 @@ def against_pyrenn(signals):
     inputs, target, lesson = standardised(signals.inputs), standardised(signals.target), lesson_on(signals)
     peer = pyrenn.CreateNN([inputs.shape[1], NODES, 1])
     data, peer = pyrenn.prepare_data(inputs.T, target, peer)
-    # The least that a step of its train_LM does: one Jacobian, and one trial of new weights.
-    theirs = seconds(lambda: (pyrenn.RTRL(peer, data), pyrenn.calc_error(peer, data)))
+    # train_LM works out one Jacobian more than it takes steps, which is not counted against it.
+    spare = seconds(lambda: pyrenn.RTRL(peer, data))
+    theirs = (seconds(lambda: pyrenn.train_LM(inputs.T, target, peer, k_max=3)) - spare) / 3
     ours = seconds(lambda: train(lesson, 20)) / 20
     print(
         f"One step on {len(signals):,} rows: pyrenn {1000 * theirs:,.0f} ms, Fluewise {1000 * ours:.1f} ms, "
