@@ -1,4 +1,4 @@
-"""The events that `fluewise monitor` finds in the real data sets, with default feedforward networks."""
+"""The events that `fluewise monitor` finds in the real data sets, with default settings."""
 
 import json
 import tempfile
@@ -26,7 +26,7 @@ def main():
     for name, (training, options, watched) in RUNS.items():
         with tempfile.TemporaryDirectory() as folder:
             project = Path(folder) / "unit.fluewise"
-            fluewise("fit", *training, *options, "--kind", "feedforward", "--out", project, "--json")
+            fluewise("fit", *training, *options, "--out", project, "--json")
             for period, files in watched.items():
                 print(f"{name}; watching {period}")
                 for event in json.loads(fluewise("monitor", project, *files, "--json"))["events"]:

@@ -17,6 +17,7 @@ from engine.core.arrays import BoolArray, FloatArray
 _HOURLY_DEVIATIONS = 4.0
 _DAILY_DEVIATIONS = 3.0
 _STEP_DEVIATIONS = 5.0
+_CLEAR_RATIO = 1.5
 _SAMPLES = 48
 
 
@@ -36,7 +37,7 @@ def find_shifts(residuals: FloatArray, history: FloatArray, smallest: float) -> 
     before, which shows a fault sooner where drift has widened the first threshold or leans the other way.
     """
     scales = _scales(residuals, history, smallest)
-    levels = [*_levels(residuals, scales, 1), *_levels(residuals, scales, -1)]
+    levels = [*_levels(residuals, scales, smallest, 1), *_levels(residuals, scales, smallest, -1)]
     steps = _steps(residuals, max(smallest, _STEP_DEVIATIONS * scatter(_step_sizes(history)[0])), levels)
     found = steps
     for level, raised in levels:
@@ -73,7 +74,9 @@ def _long_medians(hourly: FloatArray, window: int) -> FloatArray:
     return np.repeat(trailing_medians(hourly[::stride], _SAMPLES, _SAMPLES // 2), stride)[: len(hourly)]
 
 
-def _levels(residuals: FloatArray, scales: list[_Scale], side: int) -> list[tuple[Episode, int]]:
+def _levels(
+    residuals: FloatArray, scales: list[_Scale], smallest: float, side: int
+) -> list[tuple[Episode, int]]:
     """Each episode with the block on which it was raised. It lasts until the shift has fallen by half."""
     ratios = np.nan_to_num([side * scale.level / scale.threshold for scale in scales])
     episodes = []
@@ -84,7 +87,10 @@ def _levels(residuals: FloatArray, scales: list[_Scale], side: int) -> list[tupl
             share = residuals / scale.level[first]
             onset = _onset(share, max(first - max(scale.window, QUIET), 0), first)
             end = _end(share, onset, stop)
-            episodes.append((Episode(onset, end, median(residuals[onset:end])), first))
+            size = median(residuals[onset:end])
+            # Drift that only grazes a threshold on its way is smaller than what the user asked to hear of.
+            if abs(size) >= smallest or ratios[:, start:stop].max() > _CLEAR_RATIO:
+                episodes.append((Episode(onset, end, size), first))
     return episodes
 
 
