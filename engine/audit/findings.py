@@ -173,10 +173,5 @@ def evaluator_warnings(scores: Scores) -> list[str]:
 def audit_warnings(scores: Scores, how_to_rescale: str = "") -> list[str]:
     audit = scores.audit
     simulated = [SIMULATED] if audit.simulated else []
-    weighting = weigh(audit.index, audit.panel)
-    return [
-        *simulated,
-        *weighting.warnings,
-        *value_warnings(scores, how_to_rescale),
-        *evaluator_warnings(scores),
-    ]
+    of_weights = weigh(audit.index, audit.panel).warnings
+    return [*simulated, *of_weights, *value_warnings(scores, how_to_rescale), *evaluator_warnings(scores)]

@@ -17,6 +17,7 @@ from engine.data.reading.table import Table, read_table
 
 LEVEL_COLUMNS = tuple(f"Level {name}" for name in LEVEL_NAMES)
 
+_LOCAL_WEIGHT = "Weight in criterion", "local weight"
 # The first spelling of each is the one that Fluewise writes.
 _SPELLINGS = {
     "criterion": ("Criterion", "criteria", "category", "一级指标", "准则"),
@@ -25,8 +26,7 @@ _SPELLINGS = {
     "kind": ("Kind", "direction", "type", "方向", "类型"),
     "criterion_weight": ("Criterion weight", "criteria weight", "一级指标权重"),
     "weight": (
-        "Weight in criterion",
-        "local weight",
+        *_LOCAL_WEIGHT,
         "weight",
         "weights",
         "indicator weight",
@@ -82,7 +82,7 @@ def read_index(path: Path, options: ImportOptions = NO_OPTIONS) -> IndexSystem:
         )
     if not criteria:
         raise InputError(f"There are no indicators in {table.source}. Give each a row under the header.")
-    local = table.column("weight in criterion", "local weight", "local_weight") is not None
+    local = table.column(*_LOCAL_WEIGHT, "local_weight") is not None
     found = list(criteria.values())
     try:
         return IndexSystem.of(found if local else _with_summed_weights(found), path.stem)

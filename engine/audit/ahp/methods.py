@@ -5,43 +5,37 @@ from enum import StrEnum
 CONSISTENT_BELOW = 0.1
 
 
-class Method(StrEnum):
+class _Choice(StrEnum):
+    @property
+    def label(self) -> str:
+        return _LABELS[self]
+
+
+class Method(_Choice):
     """How a matrix gives weights."""
 
     EIGENVECTOR = "eigenvector"
     GEOMETRIC = "geometric"
     COLUMN_MEAN = "column-mean"
 
-    @property
-    def label(self) -> str:
-        return _LABELS[self]
 
-
-class RandomIndex(StrEnum):
+class RandomIndex(_Choice):
     """Whose table gives the mean consistency index of random matrices."""
 
     SAATY_1980 = "saaty1980"
     SAATY_2005 = "saaty2005"
     ALONSO_LAMATA = "alonso-lamata"
 
-    @property
-    def label(self) -> str:
-        return _LABELS[self]
-
     def of_size(self, size: int) -> float:
         """RI for three or more items. Above 15 it is Alonso and Lamata's fit, whichever the table."""
         return _TABLES[self][size - 3] if size <= 15 else (1.7699 * size - 4.3513) / (size - 1)
 
 
-class Merging(StrEnum):
+class Merging(_Choice):
     """What is averaged over the experts."""
 
     JUDGMENTS = "judgments"
     WEIGHTS = "weights"
-
-    @property
-    def label(self) -> str:
-        return _LABELS[self]
 
 
 _LABELS: dict[StrEnum, str] = {

@@ -14,14 +14,9 @@ from engine.data.reading.table import Table
 
 NAME_LABEL = "Your name"
 EQUAL = "Equal"
-GROUP, FIRST, SECOND, WINNER, STRENGTH, KEYS = (
-    "Topic",
-    "First",
-    "Second",
-    "Which matters more?",
-    "By how much?",
-    "Keys",
-)
+GROUP, FIRST, SECOND, KEYS = "Topic", "First", "Second", "Keys"
+WINNER, STRENGTH = "Which matters more?", "By how much?"
+REQUIRED = FIRST, SECOND, WINNER, STRENGTH
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,7 @@ def questions(index: IndexSystem) -> list[Question]:
 
 
 def is_questionnaire(table: Table) -> bool:
-    return all(table.column(name) is not None for name in (FIRST, SECOND, WINNER, STRENGTH))
+    return all(table.column(name) is not None for name in REQUIRED)
 
 
 def name_on(sheets: dict[str, list[list[str]]]) -> str:

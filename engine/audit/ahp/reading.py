@@ -10,15 +10,7 @@ from engine.audit.ahp.answers import Answer, by_key, read_ratios, reconciled
 from engine.audit.ahp.matrix import check_size
 from engine.audit.ahp.matrix_file import matrix_in
 from engine.audit.ahp.panel import Expert, Judgment, Panel
-from engine.audit.ahp.questions import (
-    FIRST,
-    SECOND,
-    STRENGTH,
-    WINNER,
-    filled_answers,
-    is_questionnaire,
-    name_on,
-)
+from engine.audit.ahp.questions import REQUIRED, filled_answers, is_questionnaire, name_on
 from engine.audit.index import Group, IndexSystem
 from engine.audit.tables import NO_OPTIONS, refuse_overlong_rows
 from engine.core.errors import InputError
@@ -108,7 +100,7 @@ def _count_replaced(before: Expert, after: Expert) -> int:
 
 
 def _read_file(path: Path, index: IndexSystem, options: ImportOptions) -> tuple[list[_Entry], list[str]]:
-    table = read_table(path, options, expect=(*_COLUMNS, FIRST, SECOND, WINNER, STRENGTH))
+    table = read_table(path, options, expect=(*_COLUMNS, *REQUIRED))
     if is_questionnaire(table):
         answers, notes = filled_answers(table, index)
         name = name_on(read_sheets(path, options))

@@ -80,9 +80,7 @@ class GroupWeights:
     @property
     def merged_matrix(self) -> FloatArray:
         """The experts' judgments in one matrix, whichever way of merging gives the weights."""
-        if not self.opinions:
-            return blank_matrix(len(self.group.items))
-        return _merged(self.opinions)
+        return _merged(self.opinions) if self.opinions else blank_matrix(len(self.group.items))
 
     def share(self, position: int) -> float | None:
         return None if self.weights is None else float(self.weights[position])

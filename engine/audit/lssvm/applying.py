@@ -72,9 +72,5 @@ def verdicts(scores: Scores) -> Verdicts | None:
         return "unlike any training row" if far[row] else ""
 
     predicted = np.where(scores.complete, machine.predict(inputs), np.nan)
-    return Verdicts(
-        predicted,
-        targets_of(scores, evaluator.settings.target),
-        tuple(roles),
-        tuple(caution(row) for row in range(len(inputs))),
-    )
+    targets = targets_of(scores, evaluator.settings.target)
+    return Verdicts(predicted, targets, tuple(roles), tuple(map(caution, range(len(inputs)))))

@@ -10,6 +10,7 @@ from engine.audit.lssvm.search import Grid
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
 
+FIGURES = ("Test MAPE (%)", "Training MAPE (%)", "Cross-validated MSE", "C", "σ")
 MAX_GRID_POINTS = 201
 MAX_LOG2 = 30.0
 """Beyond this, 1/C drowns in the rounding errors of the kernel matrix."""
@@ -108,3 +109,7 @@ class Evaluator:
     def mape(self, trial: Trial, *, test: bool) -> float:
         """The mean of |RE| in percent, over the test rows or the training rows."""
         return float(np.nanmean(np.abs(self.relative_errors(trial)[self.is_test == test])))
+
+    def figures(self, trial: Trial) -> tuple[float | None, ...]:
+        """One method's line under `FIGURES`."""
+        return self.mape(trial, test=True), self.mape(trial, test=False), trial.cv_mse, trial.c, trial.sigma

@@ -115,12 +115,8 @@ class _Response:
 
     def __init__(self, scores: Scores, movable: list[Lever], rows: IntArray) -> None:
         scaled = scores.scaled[rows]
-        masks = (
-            np.ones_like(scaled),
-            scores.audit.applicable[rows],
-            ~np.isnan(scaled),
-            np.nan_to_num(scaled),
-        )
+        applying = scores.audit.applicable[rows]
+        masks = np.ones_like(scaled), applying, ~np.isnan(scaled), np.nan_to_num(scaled)
         parts = np.array(masks, dtype=np.float64) * scores.weights
         chosen = np.array([np.isin(np.arange(len(scores.weights)), lever.columns) for lever in movable])
         criteria = [scores.criterion[lever.columns[0]] for lever in movable]

@@ -50,9 +50,7 @@ def effect_of(scores: Scores, measures: Sequence[Measure]) -> Effect:
     """The joint effect of measures for one row. Of several on one indicator, the best counts."""
     row = row_of(scores.audit, measures[0])
     if row is None:
-        raise InputError(
-            f"The row or indicator of the measure '{measures[0].title}' is no longer in the audit."
-        )
+        raise InputError(f"The row or indicator of '{measures[0].title}' is no longer in the audit.")
     values = scores.audit.values[[row]]
     for column, indicator in enumerate(scores.indicators):
         if reached := [measure.value for measure in measures if measure.indicator == indicator.key]:

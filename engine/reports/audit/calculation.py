@@ -74,15 +74,7 @@ def _scale_table(sheet: Sheet, scores: Scores) -> Block:
         rule = _rule(indicator).format(**names).replace("-", " − ").replace("+", " + ").replace("/", " / ")
         return [with_unit(indicator.name, indicator.unit), *inputs, None, None, rule]
 
-    headers = (
-        "Indicator",
-        "Weight",
-        "Lowest or worst",
-        "Highest or best",
-        "",
-        "",
-        "Scaled value, kept within 0 to 1",
-    )
+    headers = ("Indicator", "Weight", "Lowest or worst", "Highest or best", "", "", "Scaled value (0 to 1)")
     return sheet.table(headers, map(line, scores.indicators, scores.weights), ("", SCORE, AS_TYPED, AS_TYPED))
 
 

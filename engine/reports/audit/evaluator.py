@@ -1,10 +1,12 @@
 """The GS-LSSVM evaluator beside its peers."""
 
+from typing import Final
+
 import numpy as np
 
 from engine.audit.findings import OUT_OF_DATE, evaluator_sentence, evaluator_standing
 from engine.audit.lssvm.applying import verdicts
-from engine.audit.lssvm.evaluator import Evaluator
+from engine.audit.lssvm.evaluator import FIGURES, Evaluator
 from engine.audit.scoring.scores import Scores
 from engine.reports.audit.style import SCORE, YEAR, audit_sheet
 from engine.reports.book import Book
@@ -25,18 +27,8 @@ def add_evaluator(book: Book, scores: Scores) -> None:
         sheet.paragraph(OUT_OF_DATE, "warning")
     sheet.paragraph(f"{evaluator_sentence(evaluator)} {evaluator_standing(evaluator)}")
     sheet.heading("Mean absolute percentage error (MAPE)")
-    methods = (
-        [
-            trial.name,
-            *(evaluator.mape(trial, test=test) for test in (True, False)),
-            trial.cv_mse,
-            trial.c,
-            trial.sigma,
-        ]
-        for trial in evaluator.trials
-    )
-    names = ("Method", "Test MAPE (%)", "Training MAPE (%)", "Cross-validated MSE", "C", "σ")
-    sheet.table(names, methods, ("", "0.000", "0.000", "0.00E+00"))
+    methods = ((trial.name, *evaluator.figures(trial)) for trial in evaluator.trials)
+    sheet.table(("Method", *FIGURES), methods, ("", "0.000", "0.000", "0.00E+00"))
     _test_errors(sheet, evaluator)
     if view is not None:
         sheet.new_page()
@@ -67,8 +59,5 @@ def _test_errors(sheet: Sheet, evaluator: Evaluator) -> None:
     # The mean's errors would dwarf the others.
     machines = range(3, 2 + len(names))
     title = "Relative error on the test rows"
-    sheet.add_chart(
-        category_chart(
-            "columns" if len(rows) <= _MOST_COLUMNS else "lines", block, 0, machines, title, "RE (%)"
-        )
-    )
+    kind: Final = "columns" if len(rows) <= _MOST_COLUMNS else "lines"
+    sheet.add_chart(category_chart(kind, block, 0, machines, title, "RE (%)"))

@@ -29,18 +29,11 @@ class ChecksPage(Table):
         places = [*sorted(remarks, key=lambda place: (-remarks[place].gravity, place)), *missing]
         self._places = places
 
-        def cell(line: int, column: int) -> Cell:
+        def cell(line: int, column: int) -> Cell | str:
             row, at = places[line]
             remark = remarks.get((row, at), _MISSING)
-            finding = Cell(
-                remark.text, tone=TONES[remark.gravity], tooltip="Double-click to go to the value."
-            )
-            return (
-                Cell(audit.rows[row].label),
-                Cell(indicators[at].name),
-                Cell(audit.values[row, at]),
-                finding,
-            )[column]
+            finding = Cell(remark.text, None, "Double-click to go to the value.", TONES[remark.gravity])
+            return (audit.rows[row].label, indicators[at].name, Cell(audit.values[row, at]), finding)[column]
 
         if places:
             self.fill_lazily(("Plant and year", "Indicator", "Value", "Finding"), len(places), cell)

@@ -55,11 +55,8 @@ class Details(Form):
         self.about.setText(" ".join(_about(indicator)))
         self.display(entry)
         given = {name_key(mark.expert): mark.value for mark in entry.marks}
-        names = [
-            *(expert.name for expert in audit.panel.experts),
-            *(m.expert for m in entry.marks if m.expert),
-        ]
-        self._experts = list({name_key(name): name for name in names}.values())
+        names = [expert.name for expert in audit.panel.experts] + [mark.expert for mark in entry.marks]
+        self._experts = list({name_key(name): name for name in names if name}.values())
         self.marks.setVisible(indicator.kind is Kind.QUALITATIVE and bool(self._experts))
         self.marks.fill(("Expert", "Mark"), [[n, _mark_cell(given.get(name_key(n)))] for n in self._experts])
         lines = min(len(self._experts), 5) * self.marks.verticalHeader().defaultSectionSize()

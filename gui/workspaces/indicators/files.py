@@ -31,19 +31,10 @@ def save_template(tab: Workspace, *, filled: bool) -> None:
     # openpyxl is slow to import, and start-up does not need it.
     from engine.reports.audit.template import write_template
 
-    title, name = (
-        ("Export the values", "plants.xlsx") if filled else ("Save a blank template", "template.xlsx")
-    )
-    if path := ask_save_path(tab, title, name):
-        message = f"Saved '{path.name}'. Fill it in, then import it here."
-        tab.run(
-            "Writing the workbook",
-            write_template,
-            tab.project.audit,
-            path,
-            filled,
-            done=lambda _: tab.banner.tell(f"Saved '{path.name}'." if filled else message, Tone.GOOD),
-        )
+    if path := ask_save_path(tab, "Save the workbook", "plants.xlsx" if filled else "template.xlsx"):
+        message = f"Saved '{path.name}'.{'' if filled else ' Fill it in, then import it here.'}"
+        work = write_template, tab.project.audit, path, filled
+        tab.run("Writing the workbook", *work, done=lambda _: tab.banner.tell(message, Tone.GOOD))
 
 
 def _land(tab: Workspace, tables: list[tuple[str, PlantTable]]) -> None:

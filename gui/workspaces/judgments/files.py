@@ -48,11 +48,7 @@ class Files:
             )
 
     def save_questionnaire(self) -> None:
-        self._save(
-            "Questionnaire",
-            _write_questionnaire,
-            "Send a copy to each expert, and import them when filled in.",
-        )
+        self._save("Questionnaire", _write_questionnaire, "Send each expert a copy, then import them here.")
 
     def export_index(self) -> None:
         self._save("Index system", _write_index, "It can be edited in Excel and imported again.")
@@ -68,14 +64,10 @@ class Files:
     def _replace_index(self, new: IndexSystem, note: str = "") -> None:
         gone = [item.name for item in self._tab.project.audit.index.indicators if not new.find(item.name)]
         if self._edits.index("Replace the index system", lambda old: old.succeeded_by(new)):
-            size = (
-                counted(len(new.criteria), "criterion", "criteria"),
-                counted(len(new.indicators), "indicator"),
-            )
-            loss = (
-                f"No longer in it, with their judgments and values: {listed(gone, 4)}. Undo brings them back."
-            )
-            messages = [f"The index system now has {listed(size)}. {note}", loss if gone else ""]
+            criteria = counted(len(new.criteria), "criterion", "criteria")
+            size = f"The index system now has {criteria} and {counted(len(new.indicators), 'indicator')}."
+            loss = f"Gone, with their judgments and values: {listed(gone, 4)}. Undo brings them back."
+            messages = [f"{size} {note}", loss if gone else ""]
             self._tab.banner.tell(messages, Tone.WARNING if gone else Tone.GOOD)
 
     def _add_experts(self, imported: ImportedJudgments) -> None:

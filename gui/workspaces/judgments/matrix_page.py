@@ -72,10 +72,12 @@ class MatrixPage(QWidget):
         self.table.named_block.connect(self._paste)
         self.table.selectionModel().currentChanged.connect(self._say)
         upper = column(self._hint, self.table, self.words)
-        QVBoxLayout(self).addWidget(split((upper, 6), (self.verdict, 5), vertical=True))
+        QVBoxLayout(self).addWidget(split((upper, 2), (self.verdict, 1), vertical=True))
 
     def display(self, view: View, repairs: Sequence[Repair]) -> None:
         self._view = view
+        # Once the expert has the knack, a small screen needs the room more.
+        self._hint.setVisible(not (view.expert and view.opinion.result))
         self._hint.setText(_HINT if view.expert else _MERGED_HINTS[view.panel.merging])
         names, result = view.compared, view.opinion.result
         blamed = {frozenset((repair.row, repair.column)) for repair in repairs}

@@ -7,7 +7,15 @@ from math import isnan
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QGridLayout,
+    QHBoxLayout,
+    QHeaderView,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from engine.audit.ahp.panel import Expert
 from engine.audit.ahp.repair import Repair
@@ -76,6 +84,8 @@ class QuestionPage(QWidget):
         blamed = {(repair.row, repair.column) for repair in repairs}
         rows = [_answer_row(names[i], names[j], matrix[i, j], (i, j) in blamed) for i, j in self._pairs]
         self.answers.fill(("First", "Answer", "Second"), rows, [str(n + 1) for n in range(len(rows))])
+        for column in (0, 2):
+            self.answers.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
         if moved:
             self.answers.selectRow(next((n for n, pair in enumerate(self._pairs) if isnan(matrix[pair])), 0))
         self._ask()

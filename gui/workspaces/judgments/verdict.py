@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QWidget
 
 from engine.audit.ahp.matrix import gaps_text, unconnected_text, winner_text
 from engine.audit.ahp.methods import CONSISTENT_BELOW
@@ -17,21 +17,14 @@ from gui.workspaces.judgments.context import Edits, View
 from gui.workspaces.judgments.marks import TONES
 
 
-class Verdict(QWidget):
+class Verdict(QScrollArea):
     def __init__(self, edits: Edits) -> None:
-        super().__init__()
-        self._edits = edits
-        self.banner = Banner()
-        self._offers = QScrollArea(widgetResizable=True)
-        self._offers.setFrameShape(QScrollArea.Shape.NoFrame)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.banner)
-        layout.addWidget(self._offers, 1)
+        super().__init__(widgetResizable=True)
+        self._edits, self.banner = edits, Banner()
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
 
     def display(self, view: View, repairs: Sequence[Repair]) -> None:
         state = view.opinion.state if view.part.needs_judgments else view.part.state
-        self.banner.tell(_verdict(view), TONES[state])
         offers: list[QWidget] = []
         if repairs and view.expert is not None:
             offers.append(label("The judgments most to blame. Ask the expert to reconsider one:", bold=True))
@@ -43,12 +36,13 @@ class Verdict(QWidget):
             changed = (j for j in view.expert.judgments_in(view.group) if j.original is not None)
             offers += [self._original(view, view.expert, judgment) for judgment in changed]
         # The old rows may hold the button whose click has led here, so they must outlive this call.
-        if old := self._offers.takeWidget():
+        if old := self.takeWidget():
             old.setParent(self)
             old.hide()
             old.deleteLater()
-        self._offers.setWidget(rows := column(*offers, None))
-        for layer in (rows, self._offers.viewport()):
+        self.setWidget(rows := column(self.banner, *offers, None))
+        self.banner.tell(_verdict(view), TONES[state])
+        for layer in (rows, self.viewport()):
             layer.setAutoFillBackground(False)
 
     def _suggestion(self, view: View, expert: Expert, repair: Repair) -> QWidget:

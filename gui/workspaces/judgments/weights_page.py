@@ -1,24 +1,33 @@
 """The weights that the scores will use."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from gui.widgets.banner import Banner
 from gui.widgets.cells import Cell, Value
-from gui.widgets.controls import label, split
+from gui.widgets.controls import label, scrolling, split
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspaces.judgments.context import View
 from gui.workspaces.judgments.marks import badge, percent
+
+_ROOM_FOR_CHART = 800
 
 
 class WeightsPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.warnings, self.table, self.plot, self.method = Banner(), Table(), Plot(), label()
+        self.plot.item.invertY(True)
         layout = QVBoxLayout(self)
         layout.addWidget(self.warnings)
-        layout.addWidget(split((self.table, 4), (self.plot, 5)), 1)
+        self._chart = scrolling()
+        self._chart.setWidget(self.plot)
+        layout.addWidget(split((self.table, 4), (self._chart, 5)), 1)
         layout.addWidget(self.method)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._chart.setVisible(self.width() >= _ROOM_FOR_CHART)
 
     def display(self, view: View) -> None:
         weighting = view.weighting
@@ -37,10 +46,10 @@ class WeightsPage(QWidget):
 
         self.plot.start("Global weight (%)")
         names = [item.name for item in view.index.indicators] if weighting.weights else []
-        # The first indicator goes on top, as in the table.
-        self.plot.categories(names[::-1], "left")
-        place = len(names)
+        self.plot.categories(names, "left")
+        self.plot.setMinimumHeight((len(names) + 4) * self.fontMetrics().height())
         for number, part in enumerate(below if names else ()):
             sizes = [100 * weighting.weights[key] for key in part.group.keys]
-            self.plot.bars([place - 1 - at for at in range(len(sizes))], sizes, which=number, horizontal=True)
-            place -= len(sizes)
+            self.plot.bars(
+                [names.index(name) for name in part.group.names], sizes, which=number, horizontal=True
+            )

@@ -21,19 +21,15 @@ class NamedBars(Plot):
         self.start(axis)
         self._names, self._series = names, []
         self.categories([shortened(name, 34) for name in names], "left")
+        self.setMinimumHeight((len(names) + 3) * self.fontMetrics().height())
         self.item.showGrid(y=False)
         self.item.setYRange(-0.6, len(names) - 0.4, padding=0)
 
     def series(
-        self,
-        name: str,
-        sizes: FloatArray,
-        which: int,
-        *,
-        base: FloatArray | float = 0.0,
-        shift: float = 0,
-        width: float = 0.7,
+        self, name: str, sizes: FloatArray, which: int, *, base: FloatArray | float = 0.0, shift: float = 0
     ) -> None:
+        """Stacked on `base`, or else side by side, `shift` from the middle of their row."""
+        width = 2 * abs(shift) or 0.7
         self._series.append((name, sizes, np.zeros_like(sizes) + base))
         self.bars(np.arange(len(sizes)) + shift, sizes, name, which, base=base, width=width, horizontal=True)
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.audit.findings import evaluator_sentence, evaluator_standing
 from engine.audit.lssvm.applying import verdicts
-from engine.audit.lssvm.evaluator import Evaluator, Target
+from engine.audit.lssvm.evaluator import FIGURES, Evaluator, Target
 from gui.widgets.cells import Cell
 from gui.widgets.controls import column, label, split
 from gui.widgets.plot import Plot
@@ -81,24 +81,18 @@ class ErrorsPage(_EvaluatorPage):
 
     def draw(self, view: View, evaluator: Evaluator) -> None:
         self.standing.setText(evaluator_standing(evaluator))
-        self.methods.fill(
-            ("Method", "Test MAPE (%)", "Training MAPE (%)", "Cross-validated MSE", "C", "σ"),
-            [
-                [
-                    Cell(trial.name),
-                    *(number(evaluator.mape(trial, test=test), ".3f", bold=test) for test in (True, False)),
-                    *(number(trial.cv_mse, ".2e"), number(trial.c, ".4g"), number(trial.sigma, ".4g")),
-                ]
-                for trial in evaluator.trials
-            ],
-        )
+        forms = ".3f", ".3f", ".2e", ".4g", ".4g"
+        lines = [
+            [Cell(trial.name), *map(number, evaluator.figures(trial), forms)] for trial in evaluator.trials
+        ]
+        self.methods.fill(("Method", *FIGURES), lines)
         self._draw_errors(evaluator)
         self._list_rows(view, evaluator)
 
     def _draw_errors(self, evaluator: Evaluator) -> None:
         tested = np.flatnonzero(evaluator.is_test)
         places = np.arange(1, len(tested) + 1)
-        self.plot.start("Test row, in the order of the table", "Relative error RE (%)")
+        self.plot.start("Test row, as in the table", "RE (%)")
         self.plot.level(0)
         symbols = zip(evaluator.trials, "odst", METHOD_COLOURS, strict=True)
         for trial, symbol, which in symbols:
@@ -124,16 +118,9 @@ class ErrorsPage(_EvaluatorPage):
 
         def cell(line: int, at: int) -> Cell | str:
             row = rows[line]
-            name = Cell(
-                scores.rows[row].label,
-                shortened(scores.rows[row].plant, 16) + f" {scores.rows[row].year}",
-                scores.rows[row].label,
-            )
-            numbers = (
-                number(evaluated.targets[row]),
-                evaluator_cell(evaluated, row),
-                number(evaluated.errors[row], "+.2f"),
-            )
+            own, error = scores.rows[row], number(evaluated.errors[row], "+.2f")
+            name = Cell(own.label, f"{shortened(own.plant, 16)} {own.year}", own.label)
+            numbers = number(evaluated.targets[row]), evaluator_cell(evaluated, row), error
             return (name, evaluated.roles[row], *numbers, evaluated.cautions[row])[at]
 
         target = "Score" if evaluator.settings.target is Target.SCORE else "Mark"

@@ -23,7 +23,7 @@ class FirmnessPage(Page):
         super().__init__()
         self._view: View | None = None
         self._swaps: tuple[Swap, ...] = ()
-        self._levers: dict[tuple[bool, str], Lever] = {}
+        self._levers: dict[str, Lever] = {}
         self.swaps, self.tried, self.plot = Table(whole_rows=True), Table(), Plot()
         self.swaps.horizontalHeader().setStretchLastSection(True)
         self.lever, self.slider, self.weight = Choice(), QSlider(Qt.Orientation.Horizontal), label(bold=True)
@@ -51,7 +51,7 @@ class FirmnessPage(Page):
     def display(self, view: View) -> None:
         scores, first = view.scores, self._view is None
         found = self._swaps = swaps(scores, view.year)
-        self._view, self._levers = view, {_key(lever): lever for lever in levers(scores)}
+        self._view, self._levers = view, {_title(lever): lever for lever in levers(scores)}
 
         def cell(line: int, at: int) -> Cell | str:
             swap = found[line]
@@ -60,18 +60,16 @@ class FirmnessPage(Page):
             return (ahead, behind, gap, swap.remedy(scores))[at]
 
         self.swaps.fill_lazily(("Ahead", "Behind", "Gap", "They would draw level"), len(found), cell)
-        self.lever.offer(
-            {key: f"{name} (criterion)" if whole else name for key in self._levers for whole, name in [key]}
-        )
+        self.lever.offer({name: name for name in self._levers})
         if first and found and found[0].lever:
-            self.lever.display(_key(found[0].lever))
+            self.lever.display(_title(found[0].lever))
         self.trial.setVisible(bool(self._levers))
         self._show_lever()
 
     def _show_swap(self, line: int) -> None:
         swap = self._swaps[line]
         if swap.lever is not None:
-            self.lever.display(_key(swap.lever))
+            self.lever.display(_title(swap.lever))
             self.row_chosen.emit(swap.behind)
             self._show_lever()
             # The first step past the tie, so that the swap shows.
@@ -82,7 +80,7 @@ class FirmnessPage(Page):
         if view is None or lever is None:
             return
         curves = np.array([with_weight(view.scores, lever, weight).score for weight in _CURVE_WEIGHTS])
-        self.plot.start(f"Weight of {shortened(lever.name, 40)} (%)", "Score (0 to 1)")
+        self.plot.start(f"Weight of {shortened(lever.name, 40)} (%)", "Score")
         for which, at in enumerate(view.leaders()):
             name = shortened(view.scores.rows[at].plant)
             self.plot.line(
@@ -106,15 +104,11 @@ class FirmnessPage(Page):
             place = rows[line]
             climb = int(scores.rank[place] - tried.rank[place])
             move = Cell(f"{'▲' if climb > 0 else '▼'} {abs(climb)}", tone=Tone.WARNING) if climb else Cell()
-            return (
-                Cell(int(tried.rank[place]) or None),
-                scores.rows[place].plant,
-                number(tried.score[place]),
-                move,
-            )[at]
+            rank = Cell(int(tried.rank[place]) or None)
+            return (rank, scores.rows[place].plant, number(tried.score[place]), move)[at]
 
         self.tried.fill_lazily(("Rank", "Plant", "Score", "Change"), len(rows), cell)
 
 
-def _key(lever: Lever) -> tuple[bool, str]:
-    return lever.is_criterion, lever.name
+def _title(lever: Lever) -> str:
+    return f"{lever.name} (criterion)" if lever.is_criterion else lever.name

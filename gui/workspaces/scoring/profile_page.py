@@ -24,7 +24,7 @@ class ProfilePage(Page):
         self.radar.setVisible(len(criteria) >= 3)
         self.radar.display(criteria, outlines)
 
-        self.trend.start("Year", "Score (0 to 1)")
+        self.trend.start("Year", "Score")
         for which, outline in enumerate(outlines):
             trend = scores.trend(outline.name)
             self.trend.line(years, trend, shortened(outline.name), which, width=3 if outline.chosen else 1.3)
@@ -33,11 +33,8 @@ class ProfilePage(Page):
         self.trend.item.getAxis("bottom").setTicks([ticks])
         self.trend.item.setXRange(years[0] - 0.3, years[-1] + 0.3, padding=0)
 
-        columns = (
-            scores.weights @ scores.membership,
-            scores.criterion_scores[view.row],
-            scores.year_means(view.year),
-        )
+        weights = scores.weights @ scores.membership
+        columns = weights, scores.criterion_scores[view.row], scores.year_means(view.year)
         self.table.fill(
             ("Criterion", "Weight", "This plant", "Mean"),
             [

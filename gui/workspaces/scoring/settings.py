@@ -54,12 +54,7 @@ class EvaluatorForm(Form):
         more.number(
             "step", "Step", "The spacing of the grid. A smaller step takes longer.", (0.1, 5), decimals=2
         )
-        more.number(
-            "seed",
-            "Seed",
-            "Fixes the folds and the particle swarm, so that a result can be repeated.",
-            (0, 999_999),
-        )
+        more.number("seed", "Seed", "Fixes the folds and the swarm, so that a result repeats.", (0, 999_999))
 
     def show_plants(self, scores: Scores) -> None:
         self._plants = scores.audit.plants

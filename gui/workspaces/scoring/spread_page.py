@@ -1,6 +1,7 @@
 """Which indicators really part the plants, and which say the same thing twice."""
 
 import numpy as np
+from PySide6.QtWidgets import QHeaderView
 
 from engine.audit.scoring.firmness import ALIKE, FEWEST_ALIKE_ROWS, spread_shares, twins
 from gui.widgets.controls import label, split
@@ -38,13 +39,14 @@ class SpreadPage(Page):
         names = [scores.indicators[at].name for at in order]
         weights, shares = scores.weights[order], shares[order]
         self.plot.begin(names[:_BARS], "%")
-        self.plot.series("Weight", 100 * weights[:_BARS], 0, shift=-0.19, width=0.38)
-        self.plot.series("Share of the spread", 100 * shares[:_BARS], 1, shift=0.19, width=0.38)
+        self.plot.series("Weight", 100 * weights[:_BARS], 0, shift=-0.19)
+        self.plot.series("Share of the spread", 100 * shares[:_BARS], 1, shift=0.19)
         self.shares.fill(
             ("Indicator", "Weight", "Share of spread"),
             [[n, number(w, ".1%"), number(s, ".1%")] for n, w, s in zip(names, weights, shares, strict=True)],
         )
 
+        self.shares.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         pairs = twins(scores)
         note = f"Over all years, these correlate by r = {ALIKE:g} or more, so their weights act as one."
         if len(scores.rows) < FEWEST_ALIKE_ROWS:
