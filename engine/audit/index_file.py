@@ -6,7 +6,13 @@ from math import isclose
 from pathlib import Path
 
 from engine.audit.index import LEVEL_NAMES, Criterion, IndexSystem, Indicator, Kind
-from engine.audit.tables import NO_OPTIONS, is_blank, refuse_mixed_percents, refuse_overlong_rows
+from engine.audit.tables import (
+    NO_OPTIONS,
+    is_blank,
+    refuse_mixed_percents,
+    refuse_overlong_rows,
+    without_units,
+)
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import name_key
@@ -56,6 +62,7 @@ _THRESHOLDS = ("worst", "best", *LEVEL_COLUMNS, "limit")
 def read_index(path: Path, options: ImportOptions = NO_OPTIONS) -> IndexSystem:
     table = read_table(path, options, expect=HEADERS)
     columns = _columns(table)
+    table = without_units(table, columns["indicator"])
     refuse_overlong_rows(table)
     named = [row for row, cells in enumerate(table.rows) if cells[columns["indicator"]]]
     for field in sorted(columns.keys() & {"weight", "criterion_weight"}):

@@ -1,5 +1,7 @@
 """What the readers of an auditor's tables have in common."""
 
+from dataclasses import replace
+
 from engine.core.errors import InputError
 from engine.data.dataset import name_key
 from engine.data.reading.options import ImportOptions
@@ -15,6 +17,14 @@ _BLANKS = {
 
 def is_blank(text: str) -> bool:
     return name_key(text) in _BLANKS
+
+
+def without_units(table: Table, column: int) -> Table:
+    """For a table with no row of units. Short names such as 'A' and 'C' in `column` can pass for one."""
+    if not table.units[column].strip("-"):
+        return table
+    rows, numbers = (table.units, *table.rows), (table.row_numbers[0] - 1, *table.row_numbers)
+    return replace(table, rows=rows, cells=(table.units, *table.cells), row_numbers=numbers)
 
 
 def refuse_overlong_rows(table: Table) -> None:

@@ -23,7 +23,8 @@ _SHADES: dict[State, Shade] = {
     State.UNTOUCHED: "warning",
 }
 _SIMULATED = "The experts and their judgments are simulated."
-_ROWS_ON_A_PAGE = 62
+# Fewer than fit, since some wrap.
+_ROWS_ON_A_PAGE = 50
 
 
 def add_judgments(book: Book, index: IndexSystem, panel: Panel) -> None:
@@ -71,6 +72,7 @@ def _add_weights(sheet: Sheet, weighting: Weighting, panel: Panel) -> None:
     criteria = ((name, top.share(at)) for at, name in enumerate(top.group.names))
     block = sheet.table(("Criterion", "Weight"), criteria, ("", _PERCENT))
     sheet.add_chart(category_chart("bars", block, 0, [1], "Weights of the criteria"))
+    sheet.new_page()
     sheet.heading("Indicators")
     indicators = sheet.table(
         ("Criterion", "Indicator", "Weight in criterion", "Global weight"),

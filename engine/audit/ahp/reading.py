@@ -12,7 +12,7 @@ from engine.audit.ahp.matrix_file import matrix_in
 from engine.audit.ahp.panel import Expert, Judgment, Panel
 from engine.audit.ahp.questions import REQUIRED, filled_answers, is_questionnaire, name_on
 from engine.audit.index import Group, IndexSystem
-from engine.audit.tables import NO_OPTIONS, refuse_overlong_rows
+from engine.audit.tables import NO_OPTIONS, refuse_overlong_rows, without_units
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
 from engine.data.dataset import name_key
@@ -107,7 +107,7 @@ def _read_file(path: Path, index: IndexSystem, options: ImportOptions) -> tuple[
         return [_Entry(name or path.stem, *answer, unsigned=not name) for answer in answers], notes
     a, b, value = (table.column(name) for name in _COLUMNS[2:])
     if a is not None and b is not None and value is not None:
-        return _listed(table, (a, b, value), path.stem, index)
+        return _listed(without_units(table, a), (a, b, value), path.stem, index)
     if not any(set(map(name_key, table.header)) & set(map(name_key, group.names)) for group in index.groups):
         raise InputError(
             f"{table.source} is not a filled questionnaire, a matrix of criteria or indicators, or a list "

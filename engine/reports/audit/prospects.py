@@ -12,7 +12,7 @@ from engine.reports.book import Book
 from engine.reports.cells import Entry, Styled
 from engine.reports.charts import category_chart
 
-_OPENINGS, _TWINS = 3, 20
+_OPENINGS, _TWINS, _FEW = 3, 20, 10
 _EFFECT_HEADERS = ("Score now", "Score then", "Gain", "Rank now", "Rank then")
 _EFFECT_FORMATS = (SCORE, SCORE, GAIN, "0", "0")
 
@@ -62,9 +62,8 @@ def add_firmness(book: Book, scores: Scores) -> None:
     year = scores.latest_year
     if not (found := swaps(scores, year)):
         return
-    sheet = audit_sheet(
-        book, scores.audit, "Firmness", "How firm the ranking is", firmness_sentence(scores, year)
-    )
+    subtitle = firmness_sentence(scores, year)
+    sheet = audit_sheet(book, scores.audit, "Firmness", "How firm the ranking is", subtitle, landscape=False)
     sheet.heading(f"The smallest change of one weight that swaps two neighbours in {year}")
     rows = (
         [
@@ -88,6 +87,8 @@ def add_firmness(book: Book, scores: Scores) -> None:
         alike = ((pair.first, pair.second, pair.correlation, pair.weight) for pair in pairs[:_TWINS])
         sheet.table(("Indicator", "Its twin", "Correlation", "Joint weight"), alike, ("", "", "0.000", SHARE))
 
+    if len(scores.indicators) > _FEW:
+        sheet.new_page()
     sheet.heading(f"Each indicator's weight, and its share of the spread of the scores in {year}")
     sheet.paragraph("A share is negative where the plants that lead overall trail on that indicator.")
     shares = zip(

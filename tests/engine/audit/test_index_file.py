@@ -89,3 +89,8 @@ def test_an_exported_index_system_is_read_back_unchanged(tmp_path):
     index = index.with_changed(replace(index.indicators[0], name="=1+1", levels=(280, 300, 320), limit=340))
     save_index(index, tmp_path / "index.xlsx")
     assert read_index(tmp_path / "index.xlsx").criteria == index.criteria
+
+
+def test_a_first_row_of_short_names_is_not_taken_for_units(read):
+    index = read("criterion,indicator,unit,kind\nC,A,%,higher\nC,B,%,lower")
+    assert [item.name for item in index.indicators] == ["A", "B"]

@@ -56,8 +56,7 @@ def test_small_matrices_share_a_page_and_none_is_split():
     experts = (make_expert(f"Expert {name}", INDEX, triangle(4), triangle(2, 6, 3)) for name in "ABCDEF")
     add_judgments(book, INDEX, Panel(tuple(experts)))
     sheet = book.workbook["Judgments"]
-    (end,) = sheet.row_breaks.brk
-    assert sheet.cell(end.id + 3, 1).value == "Row against column"
+    assert [sheet.cell(end.id + 3, 1).value for end in sheet.row_breaks.brk] == ["Row against column"] * 2
 
 
 def test_without_judgments_the_report_says_what_is_missing(report):

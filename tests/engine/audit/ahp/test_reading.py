@@ -86,3 +86,9 @@ def test_two_files_of_one_expert_must_not_contradict_each_other(read):
 def test_a_faulty_row_is_named(read, text, reason):
     with pytest.raises(InputError, match=reason):
         read(list=text)
+
+
+def test_a_first_judgment_on_short_names_is_not_taken_for_units(tmp_path):
+    (tmp_path / "list.csv").write_text("a,b,value\nA,C,1/3\nC,D,2", encoding="utf-8")
+    (expert,) = read_judgments([tmp_path / "list.csv"], make_index(Air="A C D")).panel.experts
+    assert [judgment.value for judgment in expert.judgments] == [1 / 3, 2]
