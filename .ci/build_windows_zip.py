@@ -17,7 +17,7 @@ from pathlib import Path
 import rattler
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PYTHON = "3.12"
+PYTHON = "3.11"
 # What a running Fluewise never reads. Leaving it out also keeps paths within Windows' 260 characters.
 UNUSED = (
     "conda-meta",

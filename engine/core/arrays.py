@@ -50,3 +50,8 @@ def true_runs(mask: BoolArray) -> tuple[IntArray, IntArray]:
     """The first row, and the row after the last, of each run of True."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
+
+
+def latest(marked: BoolArray, otherwise: int = 0) -> IntArray:
+    """For each row, the last marked one up to it; `otherwise`, which is 0 or less, where there is none."""
+    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), otherwise))

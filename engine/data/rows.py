@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.data.lineage import outcomes
 from engine.data.naming import is_set_point
 from engine.data.norms import Norms
@@ -51,20 +51,15 @@ def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
 
 
-def _latest(marked: BoolArray) -> IntArray:
-    """For each row, the last marked one up to it, or else the first row."""
-    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))
-
-
 def held_between(values: FloatArray, logged: BoolArray, timeline: Timeline) -> FloatArray:
     """A tag that is logged slowly, or only when it changes, keeps its value until the next one."""
-    last = _latest(logged)
+    last = latest(logged)
     return np.where(timeline.positions - timeline.positions[last] <= _LONGEST_SILENCE_S, values[last], np.nan)
 
 
 def _carried_on(state: BoolArray, known: BoolArray) -> BoolArray:
     """The state at the last row on which it was known."""
-    return state if known.all() else state[_latest(known)]
+    return state if known.all() else state[latest(known)]
 
 
 def ruling_tags(recipe: Recipe) -> list[str]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray, TimeArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.dataset import Dataset
@@ -156,7 +156,7 @@ def lay_out(dataset: Dataset, interval_s: float | None, resample: Step | None) -
         blocks = _milliseconds(dataset.time) // step_ms
         stamps = (blocks * step_ms).astype("datetime64[ms]")
     else:
-        ages = rows - np.maximum.accumulate(np.where(recording_starts, rows, 0))
+        ages = rows - latest(recording_starts)
         blocks = (ages / size + 1e-9).astype(np.int64)
     advance = np.diff(blocks, prepend=blocks[0])
     begins = recording_starts | (advance != 0)

@@ -5,7 +5,7 @@ What may be read is given as `known`: for each row, how many leading rows' measu
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray
+from engine.core.arrays import FloatArray, IntArray, latest
 from engine.core.progress import Progress, Update, silent
 from engine.data.signals import Signals
 from engine.models.lags import delayed_inputs, row_ages
@@ -23,7 +23,7 @@ def known_at_horizon(rows: int, horizon: int) -> IntArray:
 
 def last_measured(measured: FloatArray, known: IntArray) -> FloatArray:
     """The baseline of every forecast: the newest known measurement, or NaN before the first."""
-    newest = np.maximum.accumulate(np.where(np.isfinite(measured), np.arange(1, len(measured) + 1), 0))
+    newest = latest(np.isfinite(measured), -1) + 1
     return np.take(np.append(np.nan, measured), np.append(0, newest)[known])
 
 

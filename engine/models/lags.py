@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray
+from engine.core.arrays import FloatArray, IntArray, latest
 from engine.data.signals import Signals
 
 
@@ -26,7 +26,7 @@ def row_ages(signals: Signals, inputs: Iterable[int]) -> IntArray:
     begins = signals.restarts.copy()
     begins[1:] |= ~present[:-1]
     rows = np.arange(len(signals))
-    return np.where(present, rows - np.maximum.accumulate(np.where(begins, rows, 0)), -1)
+    return np.where(present, rows - latest(begins), -1)
 
 
 def stretches(ages: IntArray) -> tuple[IntArray, IntArray]:

@@ -1,12 +1,11 @@
 """Training a network kind: the search on training and validation rows, and the refit on all rows."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from engine.core.blas import on_one_thread
 from engine.core.progress import Progress, portion
 from engine.data.signals import Signals
 from engine.models.model import Kind, Model, Search
@@ -34,14 +33,7 @@ from engine.networks.structure import choose_structure, retuned
 from engine.networks.trainer import Trainer
 
 
-@contextmanager
-def _on_one_thread() -> Iterator[None]:
-    """The matrices are small, so further threads only contend, and their number would change the rounding."""
-    with threadpool_limits(limits=1):
-        yield
-
-
-@_on_one_thread()
+@on_one_thread()
 def search(
     signals: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
 ) -> NetworkFit:
@@ -73,7 +65,7 @@ def search(
     return NetworkFit(Search(found.model, held_out, said), settings, structure, weight_decay, trace)
 
 
-@_on_one_thread()
+@on_one_thread()
 def refit(fit: NetworkFit, signals: Signals, progress: Progress) -> Model[Network]:
     """The same structure on all rows; the search's own model if most refitted networks are unstable."""
     model = fit.search.model

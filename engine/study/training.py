@@ -5,6 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
+from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion
 from engine.data.plant import PlantData
@@ -62,6 +63,7 @@ def task_of(plant: PlantData, target: str, progress: Progress) -> Task:
     return Task(plant, signals, prepared.periods)
 
 
+@on_one_thread()
 def train_on(
     task: Task, settings: Settings, progress: Progress, start: Checkpoint | None = None
 ) -> TrainedModel:

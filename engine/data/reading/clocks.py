@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import BoolArray, FloatArray, TimeArray
+from engine.core.arrays import BoolArray, FloatArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.data.reading.account import Account
 from engine.data.reading.body import Body
@@ -107,8 +107,7 @@ def _hours_ms(column: RawColumn) -> Codes | None:
 
 def _with_time(day: StampColumn, ms: Codes, offsets: Codes) -> StampColumn:
     """Reports write the date once a day, in a merged cell, so a blank date is the one above it."""
-    rows = np.arange(len(ms))
-    written = np.maximum.accumulate(np.where((day.day_codes >= 0) | (day.rest.codes >= 0), rows, 0))
+    written = latest((day.day_codes >= 0) | (day.rest.codes >= 0))
     return replace(
         day, day_codes=np.where(ms >= 0, day.day_codes[written], -1), ms=ms, utc_offset_min=offsets
     )

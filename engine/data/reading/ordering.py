@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, IntArray, TimeArray
+from engine.core.arrays import BoolArray, IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.dataset import Column, Dataset
@@ -180,7 +180,7 @@ def _spread(moments: IntArray) -> IntArray | None:
 
 def _repeat_numbers(moments: IntArray, source: str) -> IntArray:
     rows = np.arange(len(moments))
-    numbers = rows - np.maximum.accumulate(np.where(np.diff(moments, prepend=-1) != 0, rows, 0))
+    numbers = rows - latest(np.diff(moments, prepend=-1) != 0)
     if numbers.max() >= _REPEATS:
         raise InputError(
             f"The clock in {source} stands still. Read the rows without it (--time-column none)."
