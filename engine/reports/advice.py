@@ -19,7 +19,7 @@ from engine.reports.cells import Styled
 from engine.reports.charts import xy_chart
 from engine.reports.sheet import Sheet
 
-_MOST_SERIES_ROWS = 1500
+_MOST_SERIES_ROWS = 500
 _NEVER_CONTROLS = "Fluewise advises and never controls. Every move is the operator's decision."
 
 
@@ -112,7 +112,10 @@ class _Writer:
                 ["0.00", "", "+0.00;-0.00;0.00"],
             )
             axes = ("Efficiency gained (points)", nox)
-            sheet.add_chart(xy_chart(block, 2, [1], "The lowest NOx at each O2 level", axes, markers=True))
+            chart = xy_chart(block, 2, [1], "The lowest NOx at each O2 level", axes, markers=True)
+            # Efficiency runs through zero, where the NOx labels would lie across the curve.
+            chart.y_axis.tickLblPos = "low"
+            sheet.add_chart(chart)
 
     def bands(self, table: BandTable) -> None:
         sheet = self._sheet("Load bands", "Best settings by load band", table.sentence)
