@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray, true_runs
+from engine.core.arrays import BoolArray, FloatArray, IntArray, latest, true_runs
 
 HOUR_S = 3600.0
 BLOCK_S = 600.0
@@ -17,15 +17,6 @@ def rows_in(seconds: float, step_s: float | None) -> int:
     return max(1, round(seconds / (step_s or _ASSUMED_STEP_S)))
 
 
-def block_means(values: FloatArray, size: int) -> FloatArray:
-    """The mean of each `size` rows, column by column; NaN for a block with under half of its values."""
-    starts = np.arange(0, len(values), size)
-    present = np.isfinite(values)
-    counts = np.add.reduceat(present, starts, dtype=np.int64)
-    sums = np.add.reduceat(np.where(present, values, 0), starts)
-    return np.asarray(sums / np.where(2 * counts >= size, counts, np.nan))
-
-
 def trailing_medians(values: FloatArray, window: int, fewest: int | None = None) -> FloatArray:
     """The median of each value and those before it; NaN with fewer than `fewest`, by default two thirds."""
     windows = np.sort(sliding_window_view(np.pad(values, (window - 1, 0), constant_values=np.nan), window))
@@ -36,7 +27,7 @@ def trailing_medians(values: FloatArray, window: int, fewest: int | None = None)
 
 def carried_forward(values: FloatArray) -> FloatArray:
     """Each missing value as the last one before it, and 0 before the first."""
-    last = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(1, len(values) + 1), 0))
+    last = latest(np.isfinite(values), -1) + 1
     return np.asarray(np.append(0.0, values)[last])
 
 

@@ -55,3 +55,12 @@ def true_runs(mask: BoolArray) -> tuple[IntArray, IntArray]:
 def latest(marked: BoolArray, otherwise: int = 0) -> IntArray:
     """For each row, the last marked one up to it; `otherwise`, which is 0 or less, where there is none."""
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), otherwise))
+
+
+def block_means(values: FloatArray, size: int) -> FloatArray:
+    """The mean of each `size` rows, column by column; NaN for a block with under half of its values."""
+    starts = np.arange(0, len(values), size)
+    present = np.isfinite(values)
+    counts = np.add.reduceat(present, starts, dtype=np.int64)
+    sums = np.add.reduceat(np.where(present, values, 0), starts)
+    return np.asarray(sums / np.where(2 * counts >= size, counts, np.nan))

@@ -28,10 +28,3 @@ def thinned(
     """A line through the least and the greatest value in each part of `thinned_band`."""
     x, least, greatest = thinned_band(x, y, y, span, columns)
     return np.repeat(x, 2), np.column_stack([least, greatest]).ravel()
-
-
-def block_means(values: FloatArray, size: int) -> FloatArray:
-    """The mean of each `size` rows, over those that are not NaN."""
-    firsts, known = np.arange(0, len(values), size), np.isfinite(values)
-    sums, counts = np.add.reduceat(np.where(known, values, 0.0), firsts), np.add.reduceat(known * 1.0, firsts)
-    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray, latest
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.signals import Signals
@@ -138,7 +138,7 @@ def take_sample(
         rows = rows[(firsts[:, None] + np.arange(length)).ravel()]
     positions = np.arange(len(rows))
     begins = (reach[rows] == 0) | (np.diff(rows, prepend=-2) != 1)
-    ages = positions - np.maximum.accumulate(np.where(begins, positions, 0))
+    ages = positions - latest(begins)
     ceiling = ceiling_of(signals.target)
     scored = np.flatnonzero(signals.target[rows] < (np.inf if ceiling is None else ceiling))
     if len(scored) < FEWEST_ROWS:

@@ -9,17 +9,17 @@ from engine.advisor.optimising.advice import Advice
 from engine.advisor.optimising.bands import BandTable
 from engine.advisor.optimising.tasks import TASK_HEADERS
 from engine.advisor.state import Result, out_of_date
+from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import with_unit
-from engine.core.thinning import block_means
 from engine.data.timeline import position_text
 from engine.project.project import Project
 from engine.reports.book import Book
 from engine.reports.cells import Styled
 from engine.reports.charts import xy_chart
-from engine.reports.sheet import Sheet
+from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 
-_MOST_SERIES_ROWS = 500
+MOST_SERIES_ROWS = 500
 _NEVER_CONTROLS = "Fluewise advises and never controls. Every move is the operator's decision."
 
 
@@ -71,11 +71,10 @@ class _Writer:
                 for e in found.events
             ]
             sheet.table(["From", "To", "Kind", "What happened"], rows)
-        size, target = -(-found.now // _MOST_SERIES_ROWS), found.signals.target_tag
+        size, target = -(-found.now // MOST_SERIES_ROWS), found.signals.target_tag
         averaged = f"Each row is the mean of {size} rows." if size > 1 else ""
-        series = self._sheet(
-            "Monitored NOx", f"{with_unit(target.name, target.unit)}, measured and expected", averaged
-        )
+        title = f"{with_unit(target.name, target.unit)}, measured and expected"
+        series = self._sheet("Monitored NOx", title, averaged, landscape=False)
         places = found.positions[: found.now : size]
         stamps = (1000 * places).astype("datetime64[ms]") if found.time_axis else places.astype(int) + 1
         columns = [
@@ -150,8 +149,8 @@ class _Writer:
         sheet = self._sheet("Advice log", "Accepted and declined advice")
         sheet.table(log.HEADERS, (entry.row for entry in self._state.log), freeze=True)
 
-    def _sheet(self, name: str, title: str, subtitle: str = "") -> Sheet:
-        sheet = self._book.sheet(name)
+    def _sheet(self, name: str, title: str, subtitle: str = "", *, landscape: bool = True) -> Sheet:
+        sheet = self._book.sheet(name, landscape=landscape)
         sheet.title(title, subtitle)
         if self._simulated:
             sheet.paragraph("The data is simulated. These results describe no real plant.", "warning")

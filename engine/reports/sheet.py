@@ -13,6 +13,9 @@ from openpyxl.worksheet.worksheet import Worksheet
 from engine.reports.cells import Entry, Shade, Styled, write_cell
 from engine.reports.paging import LINE_POINTS, break_pages
 
+MOST_SERIES_ROWS = 1000
+"""A longer series is averaged, so that its chart stays quick and its sheet printable."""
+
 _INK = "0B4F79"
 _ROWS_UNDER_HEADING = 4
 _NUMBER_WIDTH = 11

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.data.dataset import Column, Dataset
 from engine.data.tags import Tag
 from engine.simulator.equations import STEADY
@@ -130,5 +130,4 @@ def _read(timeline: Timeline, settings: BoilerSettings, name: str, true: FloatAr
 
 
 def _held(values: FloatArray, holding: BoolArray) -> FloatArray:
-    last_live: IntArray = np.maximum.accumulate(np.where(holding, 0, np.arange(len(values))))
-    return values[last_live]
+    return values[latest(np.logical_not(holding))]

@@ -12,7 +12,7 @@ import numpy as np
 from engine.advisor.monitoring.events import Episode
 from engine.advisor.monitoring.watch import LONG, QUIET, SHORT
 from engine.advisor.series import bridged_runs, median, scatter, trailing_medians
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray, FloatArray, latest
 
 _HOURLY_DEVIATIONS = 4.0
 _DAILY_DEVIATIONS = 3.0
@@ -125,7 +125,7 @@ def _steps(residuals: FloatArray, threshold: float, levels: list[tuple[Episode, 
 def _through_gaps(lasting: BoolArray, residuals: FloatArray) -> BoolArray:
     """While nothing is measured, a shift is taken to go on."""
     judged = np.isfinite(trailing_medians(residuals, SHORT))
-    return np.asarray(lasting[np.maximum.accumulate(np.where(judged, np.arange(len(judged)), 0))])
+    return np.asarray(lasting[latest(judged)])
 
 
 def _onset(share: FloatArray, earliest: int, raised: int) -> int:

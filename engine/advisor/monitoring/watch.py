@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.advisor.monitoring.events import Episode, Rows
 from engine.advisor.recording import Recording
-from engine.advisor.series import block_means, trailing_medians
+from engine.advisor.series import trailing_medians
 from engine.advisor.unit import Unit
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray, FloatArray, block_means
 
 SHORT = 6
 """In blocks, so usually an hour: how long something must last to be an event."""

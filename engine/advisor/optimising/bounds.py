@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.advisor.optimising.evidence import Evidence
 from engine.advisor.optimising.surface import Surface
-from engine.advisor.series import BLOCK_S, block_means, finite, rows_in
+from engine.advisor.series import BLOCK_S, finite, rows_in
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.unit import Unit
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.study.trained import TrainedModel

@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.advisor.habits import Habits, learn_habits
 from engine.advisor.optimising.independence import FEWEST_TRIALS, dependence, movements
-from engine.advisor.series import block_means, evenly, finite, scatter
+from engine.advisor.series import evenly, finite, scatter
 from engine.advisor.unit import Unit
-from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray, block_means
 from engine.core.progress import Progress, Update
 
 _LARGEST_ERROR = 1 / 3

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advisor.habits import Habits, regression
-from engine.advisor.series import block_means, scatter
+from engine.advisor.series import scatter
 from engine.advisor.unit import Unit
-from engine.core.arrays import FloatArray
+from engine.core.arrays import FloatArray, block_means
 from engine.data.relations import correlation
 
 FEWEST_TRIALS = 6

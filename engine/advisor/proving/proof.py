@@ -7,11 +7,11 @@ import numpy as np
 from engine.advisor.case import Case
 from engine.advisor.habits import Habits, learn_habits
 from engine.advisor.proving.record import Record, whole_record
-from engine.advisor.series import block_means, evenly, finite
+from engine.advisor.series import evenly, finite
 from engine.advisor.settings import Period
 from engine.advisor.unit import Unit
 from engine.advisor.wording import amount
-from engine.core.arrays import FloatArray, IntArray
+from engine.core.arrays import FloatArray, IntArray, block_means
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.core.text import figure

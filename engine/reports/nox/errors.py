@@ -5,19 +5,18 @@ from itertools import repeat
 
 import numpy as np
 
+from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import counted, with_unit
-from engine.core.thinning import block_means
 from engine.data.plant import PlantData
 from engine.evaluation.acceptance import BLOCKS_PER_LEVEL, LEVELS
 from engine.reports.cells import Entry, Styled, Value
 from engine.reports.charts import category_chart, xy_chart
-from engine.reports.sheet import Block, Sheet
+from engine.reports.sheet import MOST_SERIES_ROWS, Block, Sheet
 from engine.study.comparison import compare
 from engine.study.diagnosis import acceptance_of, load_column
 from engine.study.trained import TrainedModel
 
-MOST_SERIES_ROWS = 1000
 _OUTCOMES: dict[bool | None, Entry] = {
     True: Styled("Passed", shade="good"),
     False: Styled("Failed", shade="bad"),

@@ -29,7 +29,7 @@ def text_of(sheet):
 def test_the_examples_report_holds_both_jobs_and_recalculates_without_error(capsys, tmp_path):
     assert run_fluewise(capsys, "report", EXAMPLE, "--out", tmp_path / "report.xlsx")[0] == 0
     book = load_workbook(recalculated(tmp_path / "report.xlsx"), data_only=True)
-    assert {"NOx summary", "Plant data", "Errors", "Pruning", "Equation", "Weights", "Scores"} <= set(
+    assert {"NOx summary", "Plant data", "Errors", "Pruning", "Equation", "Weights", "Ranking"} <= set(
         book.sheetnames
     )
     assert error_cells(book) == []
