@@ -3,6 +3,7 @@
 import sys
 import traceback
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from types import TracebackType
 
@@ -28,6 +29,8 @@ def run_window(path: str | None) -> int:
     sys.excepthook = partial(show_exception, window)
     window.show()
     QTimer.singleShot(0, window.jobs.warm_up)
+    # The plotting library loads while the user reads the Start tab, and not at their first click.
+    QTimer.singleShot(300, lambda: import_module("gui.widgets.plot"))
     if path is not None:
         QTimer.singleShot(0, lambda: window.take_files([Path(path)]))
     return application.exec()

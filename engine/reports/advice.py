@@ -19,7 +19,6 @@ from engine.reports.cells import Styled
 from engine.reports.charts import xy_chart
 from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 
-MOST_SERIES_ROWS = 500
 _NEVER_CONTROLS = "Fluewise advises and never controls. Every move is the operator's decision."
 
 

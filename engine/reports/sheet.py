@@ -13,7 +13,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from engine.reports.cells import Entry, Shade, Styled, write_cell
 from engine.reports.paging import LINE_POINTS, break_pages
 
-MOST_SERIES_ROWS = 1000
+MOST_SERIES_ROWS = 500
 """A longer series is averaged, so that its chart stays quick and its sheet printable."""
 
 _INK = "0B4F79"

@@ -9,11 +9,15 @@ from engine.core.progress import Update
 from gui.jobs.worker import Crashed, Finished, Outcome, Worker, outcome_of
 
 _GRACE_MS = 800
+_BETWEEN_UPDATES_MS = 100
 _PRELOADED = ("engine.data.reading.files", "engine.study.training")
 
 
 class Job(QObject):
-    """One running function. `updated` carries each `Update`, and `ended` the `Outcome`, once."""
+    """One running function. `updated` carries its progress, and `ended` the `Outcome`, once.
+
+    Updates may come faster than they can be drawn. Of those with one type of detail, the newest is shown.
+    """
 
     updated = Signal(object)
     ended = Signal(object)
@@ -28,7 +32,10 @@ class Job(QObject):
         self.running = True
         self._deadline = QTimer(self, singleShot=True, interval=_GRACE_MS)
         self._deadline.timeout.connect(worker.end)
-        self._reported.connect(self._update)
+        self._waiting: dict[type, Update] = {}
+        self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_UPDATES_MS)
+        self._pause.timeout.connect(self._show_updates)
+        self._reported.connect(self._keep)
         self._returned.connect(self._end)
         self._thread = threading.Thread(target=self._wait, args=(function, arguments), daemon=True)
 
@@ -53,11 +60,19 @@ class Job(QObject):
         sent = outcome_of(lambda: self.worker.call(function, arguments, self._reported.emit))
         self._returned.emit(sent.result if isinstance(sent, Finished) else sent)
 
-    def _update(self, update: Update) -> None:
-        if self.running:
+    def _keep(self, update: Update) -> None:
+        self._waiting.pop(type(update.detail), None)
+        self._waiting[type(update.detail)] = update
+        if not self._pause.isActive():
+            self._pause.start()
+
+    def _show_updates(self) -> None:
+        updates, self._waiting = self._waiting, {}
+        for update in updates.values() if self.running else ():
             self.updated.emit(update)
 
     def _end(self, outcome: Outcome) -> None:
+        self._show_updates()
         if self.running:
             self.running = False
             self._deadline.stop()

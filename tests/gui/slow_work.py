@@ -13,6 +13,11 @@ def doubled(values, progress):
     return 2 * values
 
 
+def hasty(progress):
+    for step in range(500):
+        progress(Update("Stepping", detail=step))
+
+
 def endless(progress):
     while True:
         progress(Update("Working", detail=os.getpid()))

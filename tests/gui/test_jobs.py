@@ -66,6 +66,14 @@ def test_a_job_cannot_land_in_a_project_that_was_opened_after_it_began(qtbot, wi
     assert not window.document.modified
 
 
+def test_a_flood_of_updates_is_thinned_but_the_last_one_arrives(qtbot, tab):
+    updates = []
+    tab.run("Stepping", slow_work.hasty, done=print, updated=updates.append)
+    settle(qtbot, tab)
+    assert len(updates) < 500
+    assert updates[-1].detail == 499
+
+
 def test_only_the_newest_computation_is_shown(qtbot, tab):
     shown = []
     for number in range(5):

@@ -9,7 +9,7 @@ from engine.core.text import with_unit
 from engine.networks.fit import FTest, PruningStep, Trace
 from engine.networks.settings import PruningTest
 from gui.widgets.cells import Cell
-from gui.widgets.colours import Tone
+from gui.widgets.colours import Tone, is_dark
 from gui.widgets.controls import split
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
@@ -33,6 +33,7 @@ class TrainingPage(QWidget):
         super().__init__()
         self.curve, self.sizes, self.tests = Plot(), Plot(), Plot()
         self.table = Table(whole_rows=True)
+        self._drawn: object = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         plots = split((self.curve, 1), (self.sizes, 1), (self.tests, 1))
@@ -41,13 +42,19 @@ class TrainingPage(QWidget):
     def show_trace(self, trace: Trace | None, test: PruningTest, unit: str) -> None:
         error = with_unit("RMSE", unit)
         self.curve.start("Training step", error, title="Error curve")
-        self.sizes.start("Hidden nodes", error, title="Pruning")
-        self.tests.start("Hidden nodes", "L", title="F-test")
-        steps = trace.pruning if trace else ()
         if trace is not None and len(trace.training_errors):
             numbers = np.arange(1, len(trace.training_errors) + 1)
-            self.curve.line(numbers, trace.training_errors, "Training", 0, width=2)
-            self.curve.line(numbers, trace.validation_errors, "Validation", 1, width=2)
+            self.curve.line(numbers, trace.training_errors, "Training", 0)
+            self.curve.line(numbers, trace.validation_errors, "Validation", 1)
+        # The curve grows with every update, and the rest only when a node has been dropped.
+        pruning = (trace.pruning if trace else (), test, error)
+        if (pruning, is_dark()) != self._drawn:
+            self._drawn = (pruning, is_dark())
+            self._show_pruning(*pruning)
+
+    def _show_pruning(self, steps: Sequence[PruningStep], test: PruningTest, error: str) -> None:
+        self.sizes.start("Hidden nodes", error, title="Pruning")
+        self.tests.start("Hidden nodes", "L", title="F-test")
         kept = min((step.nodes for step in steps if step.verdict.accepted), default=0)
         if steps:
             self._draw_sizes(steps[::-1], kept)

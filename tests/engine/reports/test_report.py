@@ -36,8 +36,8 @@ def test_the_examples_report_holds_both_jobs_and_recalculates_without_error(caps
     assert "The data is simulated" in text_of(book["NOx summary"])
 
     found = load_project(EXAMPLE).model().assessment
-    assert "Each row is the mean of 2 rows" in text_of(book["Test period"])
-    assert book["Test period"]["C4"].value == pytest.approx(found.predicted[found.test][:2].mean())
+    assert "Each row is the mean of 3 rows" in text_of(book["Test period"])
+    assert book["Test period"]["C4"].value == pytest.approx(found.predicted[found.test][:3].mean())
 
 
 def test_the_reported_error_is_that_of_the_reported_series(tmp_path):
