@@ -7,10 +7,12 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
 from engine.greybox.equation import Equation, Factor, Term, product_of
+from engine.greybox.noise import Noise
 from engine.greybox.sample import Sample, take_sample
 from engine.greybox.shrinkage import ridge_for
 from engine.greybox.signs import SignProbes, solve_rising
 from engine.greybox.variables import rounded
+from engine.models.drift import discount_levels
 from engine.models.expression import lags_in
 
 _JACKKNIFE_BLOCKS = 10
@@ -25,8 +27,9 @@ def fit_equation(
     time_constants: tuple[float, ...],
     signals: Signals,
     signs: dict[int, int],
+    noise: Noise,
 ) -> Equation:
-    """Least squares on the free-run error of all rows, with Huber's weights against analyser spikes."""
+    """Least squares on the free-run error of all rows, discounting drift and, by Huber's weights, spikes."""
     products = [product_of(term) for term in terms]
     lags = lags_in(*products)
     inputs = [lag.input for lag in lags]
@@ -34,6 +37,7 @@ def fit_equation(
     columns = [sample.standardised(sample.values(product), time_constants) for product in products]
     ones = sample.response(np.ones(len(sample.rows)), time_constants)
     design = np.array([ones, *(column.values for column in columns), sample.target]).T
+    design = discount_levels(design, noise.block_rows, noise.level_weight)
     means, spreads = np.array([c.mean for c in columns]), np.array([c.spread for c in columns])
     probes = SignProbes(sample, {column: signs[column] for column in signs if column in inputs}, _PROBED_ROWS)
     rises = np.array([probes.rises(product) for product in products]).T / spreads

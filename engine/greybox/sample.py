@@ -44,6 +44,10 @@ class Sample:
         """The scored rows' measurements, from the origin."""
         return np.asarray(self.signals.target[self.rows[self.scored]] - self.origin)
 
+    def scored_among(self, rows: int) -> int:
+        """How many of so many consecutive rows are scored, on average; at least two."""
+        return max(rows * len(self.scored) // len(self.rows), 2)
+
     def values(self, expression: Expression) -> FloatArray:
         """The expression on every row that is run."""
         delayed = {

@@ -11,30 +11,30 @@ from engine.core.arrays import FloatArray
 from engine.greybox.equation import product_of
 from engine.greybox.genome import Gene, Genome, Product
 from engine.greybox.library import Library
+from engine.greybox.noise import Noise
 from engine.greybox.sample import Column, Sample
 from engine.greybox.settings import Element
 from engine.greybox.shrinkage import ridge_for
 from engine.greybox.signs import SignProbes, solve_rising
-from engine.models.lags import Lag
 
 BLOCKS = 6
 
-_PRICE_RANGE = (0.002, 0.1)
+_PRICE_RANGE = (0.002, 0.03)
 _PROBED_ROWS = 60
 _CURVES = {Element.LINEAR, Element.POWER, Element.OPTIMUM, Element.THRESHOLD}
 
 
 class Score(NamedTuple):
-    """`error` is the mean of the blocks' RMSEs, and `markup` the factor that complexity costs."""
+    """`error` is the mean of the blocks' RMSEs, and `markup` the factor that complexity costs.
+
+    Users meet the error with the drift in it, but without the drift it tells equations apart. So
+    `block_errors` are the geometric means of the two, and `fitness`, where lower is fitter, rests on them.
+    """
 
     error: float
     markup: float
     block_errors: FloatArray
-
-    @property
-    def fitness(self) -> float:
-        """Lower is fitter."""
-        return self.error * self.markup
+    fitness: float
 
 
 class Scorer:
@@ -48,8 +48,10 @@ class Scorer:
         self.sample = replace(sample, scored=sample.scored[len(sample.scored) % BLOCKS :])
         self.library = library
         self.scores: dict[Genome, Score] = {}
+        self.noise = Noise.of(sample, library)
         # Akaike's price of a parameter, on the rows that count as independent.
-        self.price = float(np.clip(1 / _effective_rows(sample, library), *_PRICE_RANGE))
+        self.price = float(np.clip(1 / self.noise.independent_rows, *_PRICE_RANGE))
+        self._levels = _level_map(len(sample.scored) // BLOCKS, sample.scored_among(self.noise.block_rows))
         self._probes = SignProbes(sample, library.signs, _PROBED_ROWS)
         self._factor = lru_cache(600)(self._factor_values)
         self._column = lru_cache(2500)(self._term_column)
@@ -68,16 +70,20 @@ class Scorer:
         columns = [self._column(term, genome.time_constants) for term in genome.terms]
         rows = [self._constant(genome.time_constants), *(c.values for c in columns), self.sample.target]
         blocks = np.array(rows).reshape(len(rows), BLOCKS, -1).transpose(1, 0, 2)
-        grams = blocks @ blocks.transpose(0, 2, 1) / blocks.shape[2]
+        plain = grams = blocks @ blocks.transpose(0, 2, 1) / blocks.shape[2]
+        if self.noise.level_weight < 1:
+            levels = blocks @ self._levels
+            grams = plain - (1 - self.noise.level_weight) * (levels @ levels.transpose(0, 2, 1))
         gram = grams.sum(axis=0) / BLOCKS
         ridge = ridge_for(gram)
         others = (BLOCKS * gram - grams) / (BLOCKS - 1) + ridge
         weights = np.full((BLOCKS, len(rows), 1), -1.0)
         weights[:, :-1] = np.linalg.solve(others[:, :-1, :-1], others[:, :-1, -1:])
-        errors = np.sqrt(np.abs((weights * (grams @ weights)).sum(axis=(1, 2))))
         if self.library.signs:
-            errors *= self._cost_of_signs(genome, columns, gram + ridge)
-        return Score(float(errors.sum() / BLOCKS), math.exp(self.price * self._complexity(genome)), errors)
+            weights *= self._cost_of_signs(genome, columns, gram + ridge)
+        errors, markup = _errors(weights, plain), math.exp(self.price * self._complexity(genome))
+        judged = np.sqrt(errors * _errors(weights, grams))
+        return Score(float(errors.sum() / BLOCKS), markup, judged, float(judged.sum() / BLOCKS) * markup)
 
     def _cost_of_signs(self, genome: Genome, columns: list[Column], gram: FloatArray) -> float:
         """How many times larger the error is once the coefficients obey the sign requirements."""
@@ -111,14 +117,12 @@ class Scorer:
         return self._probes.rises(product_of([self.library.factor(gene) for gene in term]))
 
 
-def _effective_rows(sample: Sample, library: Library) -> float:
-    """n (1 − ρ) / (1 + ρ), with ρ the lag-1 autocorrelation of what the best linear equation leaves."""
-    columns = [sample.values(Lag(column)) for column in library.inputs]
-    residuals = []
-    for lags in [(), *((rows,) for rows in library.time_constants[::12])]:
-        responses = (sample.standardised(column, lags).values for column in columns)
-        design = np.array([sample.response(np.ones(len(sample.rows)), lags), *responses]).T
-        residuals.append(sample.target - design @ np.linalg.lstsq(design, sample.target)[0])
-    least = min(residuals, key=lambda residual: float(residual @ residual))
-    correlation = max(least[1:] @ least[:-1] / (least @ least or 1.0), 0.0)
-    return max(float(len(least) * (1 - correlation) / (1 + correlation)), 1.0)
+def _level_map(rows: int, block_rows: int) -> FloatArray:
+    """Turns a series into its blocks' means, scaled so that their squares add up to a mean over the rows."""
+    blocks = max(rows // block_rows, 1)
+    members = (np.arange(rows) * blocks // rows)[:, None] == np.arange(blocks)
+    return np.asarray(members / np.sqrt(members.sum(axis=0) * rows))
+
+
+def _errors(weights: FloatArray, grams: FloatArray) -> FloatArray:
+    return np.asarray(np.sqrt(np.abs((weights * (grams @ weights)).sum(axis=(1, 2)))))

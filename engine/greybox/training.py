@@ -71,8 +71,8 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
     settings = replace(evolution.settings, own_terms=(), switched_off=())
     # The library is built again, so that its guards reach around all the rows.
     library = build_library(signals, settings, evolution.search.model.inputs).keeping(point.equation)
-    genome = polish(point.genome, _scorer(signals, library), progress, reshape=False)
-    return _model(fit_equation(library.terms(genome), genome.time_constants, signals, library.signs))
+    scorer = _scorer(signals, library)
+    return _model(_fitted(polish(point.genome, scorer, progress, reshape=False), scorer, signals))
 
 
 def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
@@ -89,14 +89,17 @@ def _scorer(signals: Signals, library: Library) -> Scorer:
 
 def _front_point(genome: Genome, scorer: Scorer, signals: Signals) -> tuple[FrontPoint, FloatArray]:
     """The point, and its free run over the validation period with the training period's coefficients."""
-    library, training = scorer.library, scorer.sample.signals
-    terms = library.terms(genome)
-    run = free_run(_model(fit_equation(terms, genome.time_constants, training, library.signs)), signals)
+    training = scorer.sample.signals
+    run = free_run(_model(_fitted(genome, scorer, training)), signals)
     run[: len(training)] = np.nan
     misses = (run - signals.target)[np.isfinite(run - signals.target)]
     error = float(np.sqrt(np.mean(misses**2))) if len(misses) else np.nan
-    equation = fit_equation(terms, genome.time_constants, signals, library.signs)
-    return FrontPoint(genome, equation, scorer(genome).error, error), run
+    return FrontPoint(genome, _fitted(genome, scorer, signals), scorer(genome).error, error), run
+
+
+def _fitted(genome: Genome, scorer: Scorer, signals: Signals) -> Equation:
+    library = scorer.library
+    return fit_equation(library.terms(genome), genome.time_constants, signals, library.signs, scorer.noise)
 
 
 def _model(equation: Equation) -> Model[Equation]:

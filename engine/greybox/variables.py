@@ -16,6 +16,9 @@ from engine.models.lags import Lag
 REACH = 0.5
 """How far past its range in the data, as a share of that range, an equation follows a tag."""
 
+_MILL_REACH = 0.05
+"""A mill that starts or stops for the first time jumps out of its range, and no curve holds across that."""
+
 _CLEAR_OF_ZERO = 0.1
 """A divisor's least value must be at least this share of its median."""
 
@@ -69,7 +72,8 @@ class Variable:
     def held(self) -> "Variable":
         """The variable, kept within reach of its data so that a wild reading cannot carry the output off."""
         span = self.high - self.low
-        low, high = rounded(self.low - REACH * span, span), rounded(self.high + REACH * span, span)
+        reach = span * (_MILL_REACH if self.quantity is Quantity.MILL else REACH)
+        low, high = rounded(self.low - reach, span), rounded(self.high + reach, span)
         return replace(self, expression=clipped(self.expression, low, high))
 
     def levels(self, first: float, last: float, count: int) -> tuple[float, ...]:

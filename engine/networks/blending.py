@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
-from engine.networks.drift import discount_levels
+from engine.models.drift import discount_levels
 from engine.networks.linear import LinearFit
 
 _LEAST, _MOST = 0.05, 0.9

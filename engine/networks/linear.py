@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg.lapack import dtbtrs
 
 from engine.core.arrays import BoolArray, FloatArray
+from engine.models.drift import discount_levels
 from engine.models.lags import delayed_inputs
 from engine.models.ridge import fold_products, solve_ridge
-from engine.networks.drift import discount_levels
 from engine.networks.fit import Structure
 from engine.networks.layers import Layers
 from engine.networks.network import Network

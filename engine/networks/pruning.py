@@ -5,8 +5,8 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.core.text import counted
+from engine.models.drift import discount_levels
 from engine.networks.derivatives import Pass
-from engine.networks.drift import discount_levels
 from engine.networks.fit import PruningStep, Trace, Verdict
 from engine.networks.ftest import (
     Errors,

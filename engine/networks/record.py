@@ -9,6 +9,7 @@ from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
 from engine.data.signals import Signals
+from engine.models.drift import block_rows_for
 from engine.models.lags import row_ages, stretches
 from engine.models.ridge import FOLDS
 
@@ -72,7 +73,7 @@ class Record:
     @property
     def block_rows(self) -> int:
         """The length of the blocks in which rows are drawn, and over which the plant's level is steady."""
-        return int(np.clip(self.measured.sum() // 20, 8, 128))
+        return block_rows_for(int(self.measured.sum()))
 
     def scored(self, settling_rows: float) -> BoolArray:
         """The measured rows, but for the first of each stretch, which depend on what went on before it."""

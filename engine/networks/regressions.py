@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
+from engine.models.drift import discount_levels
 from engine.models.lags import Lag
 from engine.models.ridge import fold_products, spreads
-from engine.networks.drift import discount_levels
 from engine.networks.linear import through_lags
 from engine.networks.record import Record
 

@@ -7,11 +7,11 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress
 from engine.data.tags import Role
+from engine.models.drift import can_tell_drift, level_weight
 from engine.models.lags import Lag
 from engine.models.model import Kind
 from engine.models.ridge import best_penalty, held_out_errors
 from engine.networks.delays import Selection, clearly_better
-from engine.networks.drift import level_weight
 from engine.networks.fit import Structure
 from engine.networks.linear import LinearFit
 from engine.networks.record import Record
@@ -25,7 +25,6 @@ _MOST_CANDIDATES = 600
 _FIRST_TIME_CONSTANTS = (1.0, 4.0, 16.0, 64.0)
 _SHORTEST_TIME_CONSTANT, _LONGEST_TIME_CONSTANT = 0.25, 256.0
 _SLOW_ROWS = 8.0
-_SHORTEST_BLOCK = 16
 _MOVES: dict[int, list[tuple[int, ...]]] = {
     1: [(1,), (-1,)],
     2: [(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)],
@@ -57,11 +56,7 @@ def _levels(record: Record, response_rows: float) -> dict[int, float]:
     plain = LinearFit.of(record, Structure(tuple(Lag(column) for column in record.inputs), (), 1e-3, 1.0))
     errors = (plain.scaling.target(record.target) - plain.free_run)[plain.scored]
     lengths = (record.block_rows, record.block_rows // 4)
-    return {
-        rows: level_weight(errors, rows)
-        for rows in lengths
-        if rows >= max(4 * response_rows, _SHORTEST_BLOCK)
-    }
+    return {rows: level_weight(errors, rows) for rows in lengths if can_tell_drift(rows, response_rows)}
 
 
 @dataclass(frozen=True, eq=False)

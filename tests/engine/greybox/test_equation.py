@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from engine.data.formula import parse_formula
-from engine.data.tags import Tag
+from engine.data.tags import Quantity, Tag
 from engine.greybox.explaining import account_for, contributions
 from engine.greybox.fitting import fit_equation
 from engine.greybox.genome import Gene, genome_of
+from engine.greybox.noise import Noise
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.training import make_scorer
 from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, term_lines
@@ -27,7 +28,7 @@ SIGNALS = planted(0, rows=600)
 
 def fitted(signals=SIGNALS, terms=TRUE_TERMS, lags=(4.0,)):
     library = make_scorer(signals, len(signals), GreyboxSettings()).library
-    return fit_equation([tuple(map(library.factor, term)) for term in terms], lags, signals, {})
+    return fit_equation([tuple(map(library.factor, term)) for term in terms], lags, signals, {}, Noise())
 
 
 def damper_of(equation):
@@ -50,10 +51,32 @@ def test_exact_data_gives_the_exact_equation_across_gaps():
     assert scorer(genome_of(TRUE_TERMS, [4.0])).error < 1e-4
 
 
+def test_drift_is_not_credited_to_a_tag_that_happens_to_move_with_it():
+    random = np.random.default_rng(0)
+    season = np.sin(np.arange(3000) / 500)
+    u = season + random.normal(0, 0.5, 3000)
+    signals = make_signals(u, 50 + 5 * u + 3 * season + random.normal(0, 0.3, 3000))
+    scorer = make_scorer(signals, 3000, GreyboxSettings(dynamic=False))
+    terms = scorer.library.terms(genome_of([[Gene("proportional to u0")]]))
+    plain, discounted = (
+        fit_equation(terms, (), signals, {}, noise).terms[0].coefficient for noise in (Noise(), scorer.noise)
+    )
+    assert plain > 6.5
+    assert discounted == pytest.approx(5, abs=0.2)
+
+
+def test_a_mill_that_stops_for_the_first_time_is_not_followed_along_a_curve():
+    current = np.random.default_rng(0).uniform(45, 59, 600)
+    signals = make_signals(current, 240 + (current - 52) ** 2)
+    signals = replace(signals, input_tags=(Tag("Mill C", "A", quantity=Quantity.MILL),))
+    equation = fitted(signals, [[Gene("turning point in Mill C", 0, 52.0)]], ())
+    assert run(equation, replace(signals, inputs=np.zeros((600, 1)))).max() < signals.target.max() + 15
+
+
 def test_fitness_is_the_error_on_blocks_left_out_of_the_fit():
     random = np.random.default_rng(0)
     u = random.normal(size=600)
-    y = 5 * u + np.repeat(random.normal(0, 0.2, 6), 100)
+    y = 5 * u + np.tile([0.3, -0.3], 300) * np.repeat(random.uniform(0.5, 2, 6), 100)
     score = make_scorer(make_signals(u, y), 600, GreyboxSettings(dynamic=False))(
         genome_of([[Gene("proportional to u0")]])
     )

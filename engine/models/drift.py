@@ -10,6 +10,17 @@ import numpy as np
 from engine.core.arrays import FloatArray
 
 _LEAST_WEIGHT = 0.02
+_SHORTEST_BLOCK = 16
+
+
+def block_rows_for(rows: int) -> int:
+    """The length of the blocks over which the plant's level is taken to be steady."""
+    return int(np.clip(rows // 20, 8, 128))
+
+
+def can_tell_drift(block_rows: int, response_rows: float) -> bool:
+    """Whether the plant responds well within a block. Otherwise its response would be taken for drift."""
+    return block_rows >= max(4 * response_rows, _SHORTEST_BLOCK)
 
 
 def level_weight(errors: FloatArray, block_rows: int) -> float:
