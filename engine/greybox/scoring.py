@@ -56,6 +56,7 @@ class Scorer:
         self._factor = lru_cache(600)(self._factor_values)
         self._column = lru_cache(2500)(self._term_column)
         self._constant = lru_cache(200)(partial(self.sample.response, np.ones(len(sample.rows))))
+        self._peakedness = lru_cache(5000)(self._term_peakedness)
         self._rises = lru_cache(2500)(self._term_rises)
 
     def __call__(self, genome: Genome) -> Score:
@@ -99,19 +100,31 @@ class Scorer:
         """One for each term and factor, and a half for each constant, tag read and delay.
 
         A factor that stands for a mechanism costs a little less, and so wins where the data cannot tell.
+        A term that rests on a few extreme rows costs more: it fits them, and runs wild just beyond them.
         """
         genes, offers = genome.genes, self.library.offers
         constants = sum(len(offers[gene.offer].constants) > 1 for gene in genes)
         reads = {(column, gene.delay) for gene in genes for column in offers[gene.offer].inputs}
         delays = sum(delay > 0 for _, delay in reads)
         physical = sum(offers[gene.offer].element not in _CURVES for gene in genes)
-        return genome.size + len(genes) - physical / 4 + (constants + len(reads) + delays) / 2
+        peaks = sum(map(self._peakedness, genome.terms))
+        return genome.size + len(genes) - physical / 4 + (constants + len(reads) + delays) / 2 + 2 * peaks
 
     def _factor_values(self, gene: Gene) -> FloatArray:
         return self.sample.values(self.library.factor(gene).expression)
 
+    def _term_values(self, term: Product) -> FloatArray:
+        return reduce(np.multiply, map(self._factor, term))
+
     def _term_column(self, term: Product, time_constants: tuple[float, ...]) -> Column:
-        return self.sample.standardised(reduce(np.multiply, map(self._factor, term)), time_constants)
+        return self.sample.standardised(self._term_values(term), time_constants)
+
+    def _term_peakedness(self, term: Product) -> float:
+        """How many times the term's kurtosis doubles that of a normal distribution."""
+        values = self._term_values(term)
+        squares = (values - values.mean()) ** 2
+        normal = 3 * float(squares.sum()) ** 2 / len(squares)
+        return math.log2(max(squares @ squares / normal, 1.0)) if normal else 0.0
 
     def _term_rises(self, term: Product) -> FloatArray:
         return self._probes.rises(product_of([self.library.factor(gene) for gene in term]))

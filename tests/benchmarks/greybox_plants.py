@@ -9,7 +9,7 @@ import pandas as pd
 
 from tests.benchmarks.protocols import cascaded_tanks, coal_unit, gas_turbine, three_split_figure
 
-SEEDS = (0, 1)
+SEEDS = {"greybox": range(5), "operon": range(2)}
 
 
 def greybox(split, seed):
@@ -49,10 +49,12 @@ def report(method, split, seeds):
 
 def main():
     for method in (greybox, operon):
-        figure = three_split_figure([report(method, split, SEEDS) for split in gas_turbine()])
+        figure = three_split_figure(
+            [report(method, split, SEEDS[method.__name__]) for split in gas_turbine()]
+        )
         print(f"{method.__name__:8} three-split figure {figure:.2f}")
     for split in (cascaded_tanks(), coal_unit()):
-        report(greybox, split, range(3))
+        report(greybox, split, SEEDS["greybox"])
 
 
 if __name__ == "__main__":
