@@ -26,8 +26,8 @@ class Noise:
         residuals = _linear_residuals(sample, library)
         lag = min(residuals, key=lambda rows: residuals[rows].var())
         least = residuals[lag]
-        correlation = max(least[1:] @ least[:-1] / (least @ least or 1.0), 0.0)
-        independent = max(float(len(least) * (1 - correlation) / (1 + correlation)), 1.0)
+        correlation = max(float(least[1:] @ least[:-1] / (least @ least or 1.0)), 0.0)
+        independent = max(len(least) * (1 - correlation) / (1 + correlation), 1.0)
         # Drift makes a slow lag look a little better than none, but only a slow plant makes it much better.
         response_rows = lag if least.var() < residuals[0.0].var() / 2 else 0.0
         block_rows = block_rows_for(len(sample.rows))
