@@ -1,7 +1,7 @@
 """A network's errors on samples, and their exact derivatives with respect to its weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from engine.networks.samples import Samples
 
 _BLOCK_ROWS = 1_000
 """Rows of the Jacobian that exist at one time: they stay in the cache, and memory does not grow with data."""
+_ROWS_PER_WEIGHT = 6
+"""With this many in `JᵀJ`, training takes no more steps than with all rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +59,46 @@ class Pass:
             slope += errors[steps].ravel() @ rows
             if samples.level_weight < 1:
                 levels += np.einsum("sr,srw->rw", roots[steps], block)
-        shares = np.sqrt((1 - samples.level_weight) / samples.weights.sum(axis=0))
+        shares = np.sqrt((1 - samples.level_weight) / np.maximum(samples.weights.sum(axis=0), 1e-12))
         discounted = levels * shares[:, None]
         curvature -= discounted.T @ discounted
         slope -= (shares * (roots * errors).sum(axis=0)) @ discounted
         return curvature / samples.weights.sum(), slope / samples.weights.sum()
+
+    def step_equations(self, turn: int) -> tuple[FloatArray, FloatArray]:
+        """The normal equations with the exact `Jᵀe`, but on long records `JᵀJ` from only every few rows.
+
+        `Jᵀe` alone decides where training ends. `JᵀJ` only shapes the steps, takes nearly all of their time,
+        and is well known from a few rows for each weight. Each `turn` takes other rows.
+        """
+        samples = self.samples
+        stride = min(samples.rows // (_ROWS_PER_WEIGHT * self.layers.size), len(samples.target) // 8)
+        steps = slice(turn % max(stride, 1), None, max(stride, 1))
+        # A target that is sampled now and then may have next to no rows among these.
+        if (
+            stride < 2
+            or samples.ages is not None
+            or samples.weights[steps].mean() < samples.weights.mean() / 2
+        ):
+            return self.normal_equations()
+        some = replace(
+            self, samples=samples.of_steps(steps), past=self.past[steps], outputs=self.outputs[steps]
+        )
+        return some.normal_equations()[0], self._slope()
+
+    def _slope(self) -> FloatArray:
+        """`Jᵀe` of a network that does not run free, by back-propagation, which never forms J."""
+        samples, layers = self.samples, self.layers
+        weighted = samples.weights * self.errors
+        levels = weighted.sum(axis=0) / samples.weights.sum(axis=0)
+        pulls = (weighted - (1 - samples.level_weight) * samples.weights * levels) / samples.weights.sum()
+        slope = np.zeros(layers.size)
+        for steps in _blocks(samples):
+            columns, pull = samples.columns(self.past, steps), pulls[steps].ravel()
+            nodes = np.tanh(layers.hidden @ columns)
+            hidden = layers.output[:, None] * ((1 - nodes * nodes) @ (columns * pull).T)
+            slope += Layers(hidden, nodes @ pull, columns @ pull).vector()
+        return slope
 
     def jacobian(self, factors: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
         """Blocks of scored steps, each with the (steps, runs, weights) derivatives of the outputs.

@@ -78,9 +78,9 @@ def minimise(
     current = Pass.of(layers, samples)
     cost = cost_of(current)
     damping, small_gains = _FIRST_DAMPING * cost, 0
-    for _ in range(steps):
+    for step in range(steps):
         weights = current.layers.vector()
-        curvature, slope = current.normal_equations()
+        curvature, slope = current.step_equations(step)
         curvature *= np.outer(units, units)
         curvature[np.diag_indices_from(curvature)] += strengths
         slope = units * slope + strengths * (weights - centre) / units

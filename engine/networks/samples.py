@@ -110,6 +110,11 @@ class Samples:
             ages=None if self.ages is None else self.ages.take(runs, axis=1),
         )
 
+    def of_steps(self, steps: slice) -> Self:
+        """Only for rows that each read their own `past`."""
+        arrays = ("inputs", "past", "target", "weights", "folds")
+        return replace(self, **{name: getattr(self, name)[steps] for name in arrays})
+
     def columns(self, past: FloatArray, steps: slice) -> FloatArray:
         """What the layers see on these steps, as (width, rows), given the past outputs of every row."""
         inputs = self.inputs[steps].reshape(-1, self.inputs.shape[2])

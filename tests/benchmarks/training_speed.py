@@ -4,6 +4,7 @@ import time
 import tracemalloc
 import warnings
 from contextlib import suppress
+from unittest.mock import patch
 
 import numpy as np
 import pyrenn
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from engine.core.progress import Stopped
 from engine.models.lags import Lag
+from engine.networks.derivatives import Pass
 from engine.networks.fit import Structure
 from engine.networks.layers import Layers
 from engine.networks.levenberg import Decay, minimise
@@ -90,11 +92,21 @@ def against_pyrenn(signals):
     # train_LM works out one Jacobian more than it takes steps, which is not counted against it.
     spare = seconds(lambda: pyrenn.RTRL(peer, data))
     theirs = (seconds(lambda: pyrenn.train_LM(inputs.T, target, peer, k_max=3)) - spare) / 3
-    ours = seconds(lambda: train(lesson, 20)) / 20
-    print(
-        f"One step on {len(signals):,} rows: pyrenn {1000 * theirs:,.0f} ms, Fluewise {1000 * ours:.1f} ms, "
-        f"{theirs / ours:.0f} times faster"
-    )
+    for name, ours in step_seconds(lesson, 20).items():
+        print(
+            f"{name} on {len(signals):,} rows: pyrenn {1000 * theirs:,.0f} ms, "
+            f"Fluewise {1000 * ours:.1f} ms, {theirs / ours:.0f} times faster"
+        )
+
+
+def step_seconds(lesson, steps):
+    """A step as the product takes it, and one that sums JᵀJ over all rows as the peers do."""
+    usual = seconds(lambda: train(lesson, steps)) / steps
+    with patch.object(Pass, "step_equations", lambda run, _: run.normal_equations()):
+        return {
+            "One step": usual,
+            "One step with the whole JᵀJ": seconds(lambda: train(lesson, steps)) / steps,
+        }
 
 
 def month_lesson(rows):
@@ -112,15 +124,13 @@ def against_the_bare_product():
     print(f"The bare float64 product of a {len(jacobian):,} × {weights} Jacobian: {1000 * bare:.0f} ms")
     for rows, steps in ((43_200, 20), (432_000, 5)):
         lesson = month_lesson(rows)
-        step = seconds(lambda lesson=lesson, steps=steps: train(lesson, steps)) / steps
+        for name, step in step_seconds(lesson, steps).items():
+            share = step / bare * 43_200 / rows
+            print(f"{name} on {rows:,} rows: {1000 * step:.0f} ms, {share:.2f} times the product row for row")
         tracemalloc.start()
         train(lesson, 1)
-        peak = tracemalloc.get_traced_memory()[1]
+        print(f"Working memory on {rows:,} rows: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
         tracemalloc.stop()
-        print(
-            f"One step on {rows:,} rows: {1000 * step:.0f} ms, {step / bare * 43_200 / rows:.2f} times the "
-            f"product row for row, with {peak / 1e6:.0f} MB of working memory"
-        )
 
 
 def boiler_signals():

@@ -58,3 +58,13 @@ def test_the_normal_equations_are_those_of_the_loss(run):
     direction = np.random.default_rng(2).normal(size=run.layers.size)
     change = nudged(run, lambda other: other.outputs) @ direction
     assert direction @ curvature @ direction == pytest.approx(run.samples.loss(change), rel=1e-4)
+
+
+def test_a_step_on_few_rows_has_the_exact_slope_and_on_average_the_whole_curvature(run):
+    curvature, slope = run.normal_equations()
+    turns = [run.step_equations(turn) for turn in range(7)]
+    for _, quick_slope in turns:
+        np.testing.assert_allclose(quick_slope, slope, rtol=1e-4, atol=1e-5)
+    mean = np.mean([part for part, _ in turns], axis=0)
+    assert np.linalg.norm(mean - curvature) < 0.05 * np.linalg.norm(curvature)
+    assert np.array_equal(turns[0][0], curvature) == (run.samples.ages is not None)

@@ -19,7 +19,7 @@ from engine.study.training import train
 ROWS = 500
 NOISE = 1.0
 QUICK_NETWORKS = NetworkSettings(max_nodes=2, committee=2, max_steps=8, weight_decay=1e-3)
-QUICK_GREYBOX = GreyboxSettings(generations=6, population=24, max_terms=3)
+QUICK_GREYBOX = GreyboxSettings(generations=12, population=30, max_terms=3)
 
 
 def steady_nox(load, oxygen):
