@@ -14,12 +14,14 @@ from engine.networks.samples import Samples
 from engine.networks.trainer import Budget, OnStep, Purpose, Trainer, reporting
 
 _DECAYS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
+_FIRST_DECAY = 1e-3
+_ROWS_OF_BELIEF = 2
 _NODES = 6
 _BUDGET = Budget(6_000, 12, 25)
 
 
 def choose_decay(trainer: Trainer, progress: Progress) -> float:
-    """Walk from a middling decay towards the one whose networks best predict each fold from the others.
+    """Walk from a decay that suits the number of rows towards the one whose networks best predict each fold from the others.
 
     On short records the folds disagree widely and the lowest error is mostly luck, so a move needs a gain
     of more than its standard error.
@@ -35,7 +37,9 @@ def choose_decay(trainer: Trainer, progress: Progress) -> float:
         gains = errors(best) - errors(place)
         return float(gains.mean() - gains.std(ddof=1) / np.sqrt(FOLDS))
 
-    best = len(_DECAYS) // 2
+    # The decay stands for what is believed before the data, so it counts for less beside more rows.
+    first = min(_FIRST_DECAY, _ROWS_OF_BELIEF / trainer.samples.rows)
+    best = int(np.abs(np.log(np.divide(_DECAYS, first))).argmin())
     # Weights of order one call for a decay of at least (error / linear model's error) / rows. The trial
     # networks are small and stop early, so they would not show the harm that less does to the final ones.
     weakest = min(np.exp(errors(best).mean()) / trainer.samples.rows, _DECAYS[best])
