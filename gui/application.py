@@ -27,13 +27,23 @@ def run_window(path: str | None) -> int:
     start_log()
     window = MainWindow()
     sys.excepthook = partial(show_exception, window)
-    window.show()
+    show_on_screen(window)
     QTimer.singleShot(0, window.jobs.warm_up)
     # The plotting library loads while the user reads the Start tab, and not at their first click.
     QTimer.singleShot(300, lambda: import_module("gui.widgets.plot"))
     if path is not None:
         QTimer.singleShot(0, lambda: window.take_files([Path(path)]))
     return application.exec()
+
+
+def show_on_screen(window: MainWindow) -> None:
+    """A laptop's screen, above all at 150% scaling, has less room than the window would like."""
+    room = window.screen().availableSize()
+    if window.width() < room.width() and window.height() < room.height():
+        window.show()
+    else:
+        window.resize(window.size().boundedTo(room * 0.9))
+        window.showMaximized()
 
 
 def show_exception(window: MainWindow, _: object, error: BaseException, trace: TracebackType | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
@@ -19,7 +19,7 @@ from gui.jobs.worker import Crashed, Finished, Outcome
 from gui.problems import logged
 from gui.widgets.banner import Banner
 from gui.widgets.colours import Tone
-from gui.widgets.controls import button, label, scrolling
+from gui.widgets.controls import AtLeast, button, label, scrolling
 from gui.widgets.form import Form
 from gui.widgets.states import EmptyState, JobBar, make_primary
 
@@ -61,6 +61,10 @@ class Workspace(QWidget):
         self._bindings: list[tuple[Form, Callable[[Project], object]]] = []
         self._stale = True
         self._lay_out()
+        # Not the button's own shortcut, which Qt drops whenever the button's text is set.
+        keys = QShortcut(self)
+        keys.setKeys([QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")])
+        keys.activated.connect(self._press_primary)
         document.changed.connect(self.update_view)
         document.replaced.connect(self._forget)
         document.refused.connect(self._refused)
@@ -92,12 +96,17 @@ class Workspace(QWidget):
     def job_running(self) -> bool:
         return self._job is not None
 
-    def set_body(self, body: QWidget) -> None:
-        self._results.addWidget(body, 1)
+    def set_body(self, body: QWidget, least_height: int | None = 0) -> None:
+        """On a screen with less than `least_height` for it, the body scrolls, and the rest stays in view.
+
+        None is for a body of running text, which needs all the height that it asks for.
+        """
+        area = scrolling()
+        area.setWidget(body if least_height is None else AtLeast(body, least_height))
+        self._results.addWidget(area, 1)
 
     def set_primary(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
         self.primary = make_primary(self.button(text, tooltip, action))
-        self.primary.setShortcut("Ctrl+Return")
         self._settings.addWidget(self.primary)
         return self.primary
 
@@ -217,6 +226,12 @@ class Workspace(QWidget):
         layout.addWidget(self.banner)
         layout.addWidget(self._pages, 1)
         layout.addWidget(self.job_bar)
+
+    def _press_primary(self) -> None:
+        if pressed := self.empty.buttons[0] if self.empty.isVisible() else self.primary:
+            # A field reports what was typed into it on losing the focus.
+            pressed.setFocus()
+            pressed.click()
 
     def _need_button(self, text: str, action: Callable[[], object] | str) -> QPushButton:
         if isinstance(action, str):

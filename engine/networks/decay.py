@@ -21,7 +21,7 @@ _BUDGET = Budget(6_000, 12, 25)
 
 
 def choose_decay(trainer: Trainer, progress: Progress) -> float:
-    """Walk from a decay that suits the number of rows towards the one whose networks best predict each fold from the others.
+    """Walk from a likely decay towards the one whose networks best predict each fold from the others.
 
     On short records the folds disagree widely and the lowest error is mostly luck, so a move needs a gain
     of more than its standard error.

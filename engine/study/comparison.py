@@ -19,13 +19,15 @@ class Standing:
     """One line of the comparison; a baseline has no `model`.
 
     A model made from other data than the rest is not `comparable`: its errors are of its own test rows.
-    `validation_mae` is of the held-out free run before the test period, on which `best` chooses.
+    The last two are of the held-out free run: on all five folds before the test period, which a grey box
+    lacks, and on the last of them alone. `best` compares two models on all the rows that both have.
     """
 
     name: str
     errors: Errors
     model: TrainedModel | None = None
     comparable: bool = True
+    folds_mae: float = np.nan
     validation_mae: float = np.nan
 
 
@@ -50,9 +52,16 @@ def compare(models: Sequence[TrainedModel], horizon: int | None = None) -> list[
     for model, run, same in zip(models, runs, alike, strict=True):
         reference = measured if same else model.assessment.measured[model.assessment.test]
         seen = validated if same else model.signals.target[: model.periods.test_start]
-        validation_mae = errors_of(seen, model.fit.search.held_out).mae
-        standings.append(Standing(model.name, errors_of(reference, run), model, same, validation_mae))
+        standings.append(
+            Standing(model.name, errors_of(reference, run), model, same, *_held_out(model, seen))
+        )
     return [*standings, *(Standing(name, errors_of(measured, run)) for name, run in baselines.items())]
+
+
+def _held_out(model: TrainedModel, measured: FloatArray) -> tuple[float, float]:
+    run, start = model.fit.search.held_out, model.periods.validation_start
+    folds = errors_of(model.signals.target[: len(run)], run).mae if np.isfinite(run[:start]).any() else np.nan
+    return folds, errors_of(measured[start:], run[start:]).mae
 
 
 def _where_all_are_known(measured: FloatArray, runs: Sequence[FloatArray]) -> FloatArray:

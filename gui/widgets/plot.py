@@ -1,7 +1,7 @@
 """The plot that every tab uses: named axes, a legend, a read-out under the cursor, and saving as PNG."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,8 @@ class Plot(QWidget):
             axis = self.item.getAxis(side)
             axis.setTicks(None)
             axis.setPen(colour(Tone.MUTED))
-            axis.setTextPen(colour(Tone.INK))
+            # Until something is drawn, numbers would mean nothing. Unseen ones keep their room.
+            axis.setTextPen(colour(Tone.INK, 0))
             # With no range for an SI prefix, ticks are never shown multiplied.
             axis.setLabel(html.escape(name), siPrefixEnableRanges=(), color=colour(Tone.INK).name())
         self.item.showGrid(x=True, y=True, alpha=0.12)
@@ -157,9 +158,15 @@ class Plot(QWidget):
         """Name the positions 0, 1, 2, ... of the "bottom" or the "left" axis."""
         self.item.getAxis(side).setTicks([list(enumerate(names))])
 
-    def add(self, item: Any, name: str = "", which: Colour = 0, mark: str = "■") -> Any:
+    def whole_numbers(self, numbers: Iterable[int]) -> None:
+        """Number the bottom axis with these alone: there is no half node, term or year."""
+        self.item.getAxis("bottom").setTicks([[(number, str(number)) for number in numbers]])
+
+    def add(self, item: Any, name: str = "", which: Colour = 0, mark: str = "■", **options: bool) -> Any:
         """Add any pyqtgraph item, with a key in the legend if it has a name."""
-        self.item.addItem(item)
+        for side in () if self.item.items else ("bottom", "left"):
+            self.item.getAxis(side).setTextPen(colour(Tone.INK))
+        self.item.addItem(item, **options)
         if name:
             text = html.escape(name).replace(" ", "&nbsp;")
             self._keys.append(f'<span style="color:{css(which)}">{mark}</span>&nbsp;{text}')

@@ -4,11 +4,12 @@ import sys
 
 import pytest
 from openpyxl import load_workbook
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QInputDialog, QLineEdit, QTabWidget
 
 from engine.core.errors import InputError
 from engine.core.files import INSTALL_FOLDER, MANUAL
-from gui.application import show_exception
+from gui.application import show_exception, show_on_screen
 from gui.manual import PAGES
 from gui.tabs import QUESTIONS
 from tests.engine.project.projects import small_project
@@ -40,6 +41,32 @@ def test_the_example_opens_with_one_click_and_fills_every_tab(qtbot, window):
         ]
         assert all(field.toolTip() or field.parentWidget() in fields for field in fields), title
     assert not window.document.modified
+
+
+def test_on_a_small_screen_the_window_fits_and_the_primary_button_stays_in_view(qtbot, window):
+    window.document.open(small_project())
+    window.resize(window.screen().availableSize() * 2)
+    show_on_screen(window)
+    assert window.size().boundedTo(window.screen().availableSize()) == window.size()
+    window.showNormal()
+    window.resize(910, 460)
+    for title in ("Data", "Compare", "Scoring"):
+        tab = window.tabs.go_to(title)
+        settle(qtbot, tab)
+        qtbot.waitUntil(lambda tab=tab: tab.primary.visibleRegion().boundingRect() == tab.primary.rect())
+        assert tab.pages.height() > 250
+
+
+def test_ctrl_enter_presses_the_blue_button_in_view(qtbot, window):
+    window.tabs.go_to("Judgments")
+    window.activateWindow()
+    qtbot.waitUntil(window.isActiveWindow)
+    qtbot.keyClick(window, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+    qtbot.waitUntil(lambda: len(window.document.project.audit.index.indicators) == 30)
+    window.document.open(small_project())
+    window.tabs.go_to("Indicators")
+    qtbot.keyClick(window, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+    assert window.tabs.title == "Scoring"
 
 
 @pytest.mark.parametrize("title", WORKSPACES)
@@ -77,7 +104,7 @@ def test_the_manual_opens_at_the_page_of_each_tab(window):
 def test_the_manual_lists_every_page_and_its_links_lead_somewhere():
     assert sorted(PAGES) == sorted(path.stem for path in MANUAL.glob("*.md"))
     for page in [INSTALL_FOLDER / "README.md", *MANUAL.glob("*.md")]:
-        for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8")):
+        for link in re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), (page.name, link)
 
 

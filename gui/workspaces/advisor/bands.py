@@ -31,7 +31,7 @@ class BandsPage(Page):
         header.setDefaultAlignment(
             Qt.AlignmentFlag.AlignCenter | Qt.AlignmentFlag(Qt.TextFlag.TextWordWrap.value)
         )
-        header.setFixedHeight(3 * self.fontMetrics().height() + 10)
+        header.setFixedHeight(4 * self.fontMetrics().height() + 8)
         self.box.addWidget(split((self.table, 3), (self.reasons, 2), vertical=True))
 
     def act(self) -> None:

@@ -38,7 +38,7 @@ class ProvePage(Page):
             self.fields[field] = PeriodFields(tab, self.form, field, tip, partial(self._period, field))
         self.form.heading("The change")
         self.changed = self.form.choice("changed", "Made to", _CHANGED_TIP, {})
-        self.plot, self.facts, self.savings = TimePlot(), TextTable(1), SavingsPanel(self)
+        self.plot, self.facts, self.savings = TimePlot(), TextTable(0), SavingsPanel(self)
         self.regions: dict[str, Any] = {}
         self._record: Record | None = None
         self._drawn = ""

@@ -42,7 +42,7 @@ class AdvisorTab(Workspace):
         self.pages = pages(self._named)
         self._add_settings()
         self.act_button = self.set_primary("", "", lambda: self.page.act())
-        self.set_body(self.pages)
+        self.set_body(self.pages, least_height=470)
         self.pages.currentChanged.connect(lambda: self.attempt(self.update_view))
 
     @property

@@ -12,8 +12,12 @@ from gui.widgets.table import Table
 
 _MOST_ROWS_SHOWN = 8
 _VALIDATION_TIP = (
-    "Running free on rows before the test period, each predicted by a fit that had not seen it. "
-    "Choose by this figure, so that the test period stays an honest check."
+    "Running free on the validation period, by a fit that had not seen it. Compare a grey box with the "
+    "others by this figure, so that the test period stays an honest check."
+)
+_FOLDS_TIP = (
+    "Running free on each fifth of the rows before the test period, by a fit that had not seen it. "
+    "Choose among the networks by this figure: it rests on five periods, not one."
 )
 
 
@@ -28,6 +32,8 @@ class StandingsTable(Table):
         self.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.horizontalHeader().setStretchLastSection(True)
         self._names: list[str] = []
+        self._height = 0
+        self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
         self.picked.connect(self._view)
         self.entered.connect(self._rename)
 
@@ -38,6 +44,7 @@ class StandingsTable(Table):
         headers = [
             "Model",
             *error_headers(unit),
+            "5-fold MAE",
             "Validation MAE",
             "In interval",
             "Size",
@@ -50,11 +57,16 @@ class StandingsTable(Table):
             if viewed in self._names and self.selected_rows() != [self._names.index(viewed)]:
                 self.selectRow(self._names.index(viewed))
         rows = min(len(standings), _MOST_ROWS_SHOWN) * self.verticalHeader().defaultSectionSize()
-        self.setFixedHeight(rows + self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth())
+        self._height = rows + self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth()
+        self._fit_height()
 
     def edit_name(self, name: str) -> None:
         if name in self._names:
             self.edit(self.cells.index(self._names.index(name), 0))
+
+    def _fit_height(self) -> None:
+        bar = self.horizontalScrollBar()
+        self.setFixedHeight(self._height + bool(bar.maximum()) * bar.sizeHint().height())
 
     def _view(self, row: int) -> None:
         if row < len(self._names):
@@ -68,7 +80,7 @@ def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]
     model = standing.model
     if model is None:
         name, state = Cell(standing.name, tone=Tone.MUTED), Cell("Baseline", tone=Tone.MUTED)
-        return [name, *error_cells(standing.errors, scale, Tone.MUTED), *[Cell()] * 4, state]
+        return [name, *error_cells(standing.errors, scale, Tone.MUTED), *[Cell()] * 5, state]
     states = {
         "Chosen": model.name == chosen,
         "Out of date": model.name in stale,
@@ -86,6 +98,7 @@ def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]
             tooltip="\n".join([model.kind.label, *model.notes]),
         ),
         *error_cells(standing.errors, scale),
+        aligned(standing.folds_mae, scale, _FOLDS_TIP),
         aligned(standing.validation_mae, scale, _VALIDATION_TIP),
         Cell(held, f"{held:.0%}", tooltip="The test rows inside the free run's 90% interval."),
         Cell(model.delivered.parameter_count, tooltip="The number of fitted coefficients."),

@@ -50,7 +50,7 @@ class CompareTab(Workspace):
                 "New file": self.applying.page,
             }
         )
-        self.set_body(column(self.table, self.pages))
+        self.set_body(column(self.table, self.pages), least_height=490)
         self.pages.currentChanged.connect(self._show_viewed)
         self.table.viewed.connect(self._view)
         self.table.renamed.connect(self._rename)

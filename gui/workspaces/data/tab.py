@@ -44,7 +44,7 @@ class DataTab(Workspace):
         )
         self.pages.currentChanged.connect(self.update_view)
         self.cleaning.trend_wanted.connect(self._show_trend)
-        self.set_body(self.pages)
+        self.set_body(self.pages, least_height=400)
         self.set_primary(
             "Import files…", "Read historian exports in place of the present data.", self.importer.pick
         )

@@ -125,7 +125,7 @@ class TrendPlot(Plot):
         for curve, tone in ((self.removed, Tone.MUTED), (self.curve, Tone.ACCENT)):
             curve.clear()
             curve.setPen(pg.mkPen(colour(tone)))
-            self.item.addItem(curve, ignoreBounds=True)
+            self.add(curve, ignoreBounds=True)
         for fault, spans in trend.faults.items():
             which = _FAULT_COLOURS[fault]
             self.add(Shading(spans, colour(which, 0.4)), FAULT_NAMES[fault], which)

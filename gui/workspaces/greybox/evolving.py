@@ -44,7 +44,7 @@ class FrontPlot(Plot):
     def _begin(self, sizes: Sequence[int], errors: Sequence[float], unit: str, title: str) -> None:
         self.start("Terms", with_unit("RMSE", unit), title=title)
         if sizes:
-            self.item.getAxis("bottom").setTicks([[(size, str(size)) for size in range(sizes[-1] + 1)]])
+            self.whole_numbers(range(sizes[-1] + 1))
             self.line(sizes, errors)
             self.points(sizes, errors, "Held-out blocks", size=8)
 

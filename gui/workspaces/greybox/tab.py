@@ -63,7 +63,7 @@ class GreyboxTab(Workspace):
                 "Physics": self.physics,
             }
         )
-        self.set_body(self.pages)
+        self.set_body(self.pages, least_height=420)
         self.pages.currentChanged.connect(self.update_view)
         self.equation.front.picked.connect(self._view)
         self.evolution.front.picked.connect(self._view)

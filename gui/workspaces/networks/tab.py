@@ -53,7 +53,7 @@ class NetworksTab(Workspace):
                 "Delays": self.delays,
             }
         )
-        self.set_body(self.pages)
+        self.set_body(self.pages, least_height=400)
         self.pages.currentChanged.connect(self.update_view)
         self.delays.typed.connect(self._set_delays)
 

@@ -89,9 +89,7 @@ class TrainingPage(QWidget):
 
 
 def _count_along(plot: Plot, nodes: Sequence[int]) -> None:
-    """Whole numbers only: there is no half node."""
-    ticks = range(min(nodes), max(nodes) + 1, len(nodes) // 11 + 1)
-    plot.item.getAxis("bottom").setTicks([[(tick, str(tick)) for tick in ticks]])
+    plot.whole_numbers(range(min(nodes), max(nodes) + 1, len(nodes) // 8 + 1))
     plot.item.setXRange(min(nodes) - 0.5, max(nodes) + 0.5, padding=0)
 
 

@@ -29,8 +29,7 @@ class ProfilePage(Page):
             trend = scores.trend(outline.name)
             self.trend.line(years, trend, shortened(outline.name), which, width=3 if outline.chosen else 1.3)
             self.trend.points(years, trend, "", which)
-        ticks = [(year, str(year)) for year in years[:: len(years) // 8 + 1]]
-        self.trend.item.getAxis("bottom").setTicks([ticks])
+        self.trend.whole_numbers(years[:: len(years) // 8 + 1])
         self.trend.item.setXRange(years[0] - 0.3, years[-1] + 0.3, padding=0)
 
         weights = scores.weights @ scores.membership

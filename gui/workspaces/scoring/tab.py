@@ -54,7 +54,7 @@ class ScoringTab(Workspace):
             page.edit_wanted.connect(self._edit)
             page.row_chosen.connect(self._choose_row)
         self.pages = pages(named)
-        self.set_body(self.pages)
+        self.set_body(self.pages, least_height=430)
 
         self.year = self.form.add(Choice(), "Year", "Plants are ranked within one year.")
         self.plant = self.form.add(Choice(), "Plant", "The plant whose profile and improvements are shown.")

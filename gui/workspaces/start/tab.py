@@ -26,9 +26,9 @@ which settings to move.
 _AUDIT = """Bring experts' judgments and plants' indicators. Leave with scores and a ranking that can be \
 defended line by line.
 
-1.  Judgments: choose the indicators and weigh them
+1.  Judgments: weigh the indicators
 2.  Indicators: enter how each plant did
-3.  Scoring: rank, explain and test the ranking"""
+3.  Scoring: rank them, and see why"""
 _EXAMPLE = """A finished project with results in every tab: a coal boiler's NOx study, and an audit of five \
 plants over five years.
 
@@ -67,8 +67,8 @@ class StartTab(Workspace):
             self.recent,
             spacing=14,
         )
-        body.setContentsMargins(60, 16, 60, 16)
-        self.set_body(body)
+        body.setContentsMargins(32, 12, 32, 12)
+        self.set_body(body, least_height=None)
         files.filed.connect(self.update_view)
 
     def refresh(self) -> None:

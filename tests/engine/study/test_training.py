@@ -114,6 +114,17 @@ def test_models_and_baselines_are_compared_on_the_same_rows():
     assert [(s.errors.rows, s.comparable) for s in standings] == [(100, False), *[(90, True)] * 4]
 
 
+def test_the_comparison_shows_the_held_out_errors_on_which_best_chooses():
+    grey, linear = usual_model(Kind.GREYBOX), usual_model()
+    of_grey, of_linear, *_ = compare([grey, linear])
+    misses = np.abs(linear.held_out_residuals[:400])
+    assert (of_linear.folds_mae, of_linear.validation_mae) == pytest.approx(
+        (np.nanmean(misses), misses[300:].mean())
+    )
+    assert np.isnan(of_grey.folds_mae)
+    assert of_grey.validation_mae == pytest.approx(np.abs(grey.held_out_residuals[300:400]).mean())
+
+
 def test_a_forecast_is_shown_beside_the_last_measured_value():
     measured = readings()["NOx"]
     last = compare([usual_model(Kind.NARX)], horizon=3)[-1]
