@@ -74,7 +74,6 @@ class AdvisorTab(Workspace):
         for form, visible in (shown | {each.form: each is page for each in self._named.values()}).items():
             self.form.set_row_visible(form, visible)
         self.act_button.setText(page.action)
-        self.act_button.setShortcut("Ctrl+Return")
         self.act_button.setToolTip(plain_tip(page.action_tip))
         page.refresh(case)
 
