@@ -55,7 +55,7 @@ def train_best(
     greybox: GreyboxSettings,
     progress: Progress,
 ) -> Contest:
-    """Train each suitable kind, and say which validates best."""
+    """Train each suitable kind, and say which validates best. The contest so far is the progress's detail."""
     task = task_of(plant, target, progress)
     models: list[TrainedModel] = []
     done = 0.0
@@ -68,6 +68,7 @@ def train_best(
         # A search that fell back has found the linear model again.
         if model.kind is kind:
             models.append(model)
+            progress(Update(f"{kind.label}: finished", done, Contest(tuple(models), *choose(models))))
     return Contest(tuple(models), *choose(models))
 
 

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar, cast
 
-from PySide6.QtCore import QEventLoop, QObject, Qt, Signal
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from gui.jobs.worker import Crashed, Finished, Outcome, outcome_of
 
 T = TypeVar("T")
 
-_PATIENCE_S = 0.08
+_BLOCKING_S = 0.02
+_DIALOG_AFTER_MS = 150
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,20 @@ def wait_for(parent: QWidget, message: str, work: Callable[[], T]) -> T:
     outcomes: list[Outcome] = []
     thread = threading.Thread(target=lambda: outcomes.append(outcome_of(work)))
     thread.start()
-    thread.join(_PATIENCE_S)
+    thread.join(_BLOCKING_S)
     if thread.is_alive():
         dialog = QProgressDialog(message, "", 0, 0, parent)
         dialog.setCancelButton(None)
         dialog.setWindowModality(Qt.WindowModality.WindowModal)
-        dialog.show()
+        reveal = QTimer(dialog, singleShot=True)
+        reveal.timeout.connect(dialog.show)
+        reveal.start(_DIALOG_AFTER_MS)
         loop, waiter = QEventLoop(), Latest()
         waiter.start(thread.join, lambda _: loop.quit())
         loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
         thread.join()
-        dialog.hide()
+        reveal.stop()
+        dialog.reset()
         dialog.deleteLater()
     match outcomes[0]:
         case Finished(result):

@@ -58,7 +58,7 @@ def show_tags(table: Table, imported: Import) -> None:
     def cell(row: int, column: int) -> Cell:
         tag = imported.dataset.columns[row]
         if column == 3:
-            missing = int(np.isnan(tag.values).sum())
+            missing = int(np.count_nonzero(np.isnan(tag.values)))
             return Cell(missing, tone=Tone.WARNING if missing == len(tag.values) else None)
         return Cell((tag.name, tag.unit, tag.description, "", ", ".join(reasons.get(tag.name, ())))[column])
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from engine.core.errors import InputError
+from engine.core.progress import Update
 from engine.core.text import counted
 from engine.evaluation.forecast import LONGEST_HORIZON
 from engine.study.best import train_outputs
@@ -170,13 +171,34 @@ class CompareTab(Workspace):
         if not plant.recipe.target:
             raise InputError("No tag is the target. Choose one in the Data tab.")
 
-        def done(contests: list[Contest]) -> None:
+        so_far: dict[str, Contest] = {}
+
+        def updated(update: Update) -> None:
+            if isinstance(update.detail, Contest):
+                so_far[update.detail.models[0].target] = update.detail
+
+        def keep(contests: list[Contest], opening: str = "") -> None:
             self._viewed_name = ""
             self._edit(_FIND, lambda study: study.with_contests(contests))
             self.target.display(plant.recipe.target)
             self.update_view()
             tried = counted(len(contests[0].models), "kind")
-            self.banner.tell(f"Tried {tried} of model. {contests[0].reason}", Tone.GOOD)
+            self.banner.tell(f"{opening}Tried {tried} of model. {contests[0].reason}", Tone.GOOD)
+
+        def stopped() -> None:
+            if so_far:
+                keep(list(so_far.values()), "Stopped early. ")
+            else:
+                self.banner.tell("Stopped.", Tone.MUTED)
 
         settings = study.network_settings, study.greybox_settings
-        self.run("Finding the best model", train_outputs, plant, None, *settings, done=done)
+        self.run(
+            "Finding the best model",
+            train_outputs,
+            plant,
+            None,
+            *settings,
+            done=keep,
+            updated=updated,
+            stopped=stopped,
+        )

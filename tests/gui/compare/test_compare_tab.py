@@ -63,6 +63,22 @@ def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, win
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["predicted"], expected)
 
 
+def test_stopping_the_search_keeps_the_kinds_that_are_finished(qtbot, window):
+    endless = replace(QUICK_GREYBOX, generations=100_000)
+    window.document.open(
+        Project(usual_plant(), Study(network_settings=QUICK_NETWORKS, greybox_settings=endless))
+    )
+    tab = window.tabs.go_to("Compare")
+    qtbot.waitUntil(tab.empty.buttons[0].isVisible)
+    click(qtbot, tab, "Find the best model")
+    qtbot.waitUntil(lambda: "Evolving" in tab.job_bar.message.text(), timeout=60_000)
+    click(qtbot, tab, "Stop")
+    settle(qtbot, tab)
+    assert [model.kind for model in tab.project.study.models] == [Kind.LINEAR, Kind.FEEDFORWARD]
+    assert tab.project.study.chosen_for("NOx")
+    assert tab.banner.text.startswith("Stopped early. Tried 2 kinds")
+
+
 def test_models_are_renamed_chosen_and_deleted_and_all_of_it_is_undone(qtbot, tab):
     type_into(qtbot, tab.table, 1, 0, "<b>Mine")
     settle(qtbot, tab)
