@@ -72,6 +72,9 @@ class Job(QObject):
             self.updated.emit(update)
 
     def _end(self, outcome: Outcome) -> None:
+        # Otherwise that thread may be the last to hold this job, and destroy it while its timers run.
+        self._thread.join()
+        self._pause.stop()
         self._show_updates()
         if self.running:
             self.running = False

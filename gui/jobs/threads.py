@@ -61,6 +61,9 @@ class Latest(QObject):
         self._returned.emit(request, outcome_of(request.work))
 
     def _deliver(self, request: _Request, outcome: Outcome) -> None:
+        if self._thread is not None:
+            # Otherwise that thread may be the last to hold a Qt object, and destroy it there.
+            self._thread.join()
         self._thread = None
         if request is self._wanted:
             self._wanted = None

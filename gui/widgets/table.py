@@ -171,6 +171,10 @@ class _Editor(QStyledItemDelegate):
             super().setModelData(editor, model, index)
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
+        # Qt calls this again whenever the table is filled, which would wipe out what is being typed.
+        if editor.property("filled"):
+            return
+        editor.setProperty("filled", True)
         if isinstance(editor, QComboBox):
             # Otherwise a cell that is merely opened would take the first choice.
             editor.setCurrentIndex(-1)

@@ -48,7 +48,7 @@ def test_a_question_is_answered_and_a_guess_overruled(qtbot, preview, tmp_path):
     assert imported.options.date_order == DateOrder.DMY
 
 
-def test_bad_input_stop_and_cancel_hand_nothing_over(qtbot, preview, tmp_path):
+def test_bad_input_stop_and_cancel_hand_nothing_over(qtbot, window, preview, tmp_path):
     dialog, received = preview(write(tmp_path, ""))
     settle(qtbot, dialog)
     assert "is empty" in dialog.banner.text
@@ -68,6 +68,8 @@ def test_bad_input_stop_and_cancel_hand_nothing_over(qtbot, preview, tmp_path):
     settle(qtbot, dialog)
     assert dialog.headline.text() == "2 rows of 2 tags, every 2 s."
 
+    # A worker that has yet to start cannot finish before Stop is pressed.
+    window.jobs.close()
     click(qtbot, dialog, "Guess again")
     click(qtbot, dialog, "Stop")
     settle(qtbot, dialog)

@@ -61,3 +61,17 @@ def test_delete_clears_the_editable_cells_of_the_selection(qtbot, table):
     table.selectRow(0)
     qtbot.keyClick(table, Qt.Key.Key_Delete)
     assert table.entries == [Entry(0, 1, "")]
+
+
+def test_a_result_that_lands_while_the_user_types_leaves_the_typing_alone(qtbot):
+    table, entered = Table(), []
+    qtbot.addWidget(table)
+    table.entered.connect(entered.extend)
+    table.fill(["Tag", "Unit"], [["O2", Cell("", editable=True)]])
+    table.show()
+    index = table.model().index(0, 1)
+    table.edit(index)
+    qtbot.keyClicks(table.indexWidget(index), "ppm")
+    table.fill(["Tag", "Unit"], [["O2", Cell("", editable=True)]])
+    qtbot.keyClick(table.indexWidget(index), Qt.Key.Key_Return)
+    qtbot.waitUntil(lambda: entered == [Entry(0, 1, "ppm")])
