@@ -8,24 +8,30 @@ import numpy as np
 from tests.benchmarks import protocols
 
 BLOCK_ROWS = 24
+SEEDS = range(5)
 
 
-def gas_turbine(folder):
+def coverage(split, table):
+    return np.mean((table["low"] <= split.measured) & (split.measured <= table["high"]))
+
+
+def gas_turbine(folder, seed):
     free, recalibrated = [], []
     for split in protocols.gas_turbine():
         began = time.perf_counter()
-        project, result = split.fit(folder)
-        free.append(split.score(split.predict(project)["predicted"]))
+        project, result = split.fit(folder, "--seed", seed)
+        run = split.predict(project)
+        free.append(split.score(run["predicted"]))
         seconds = time.perf_counter() - began
         table = split.predict(project, recalibrate_every=BLOCK_ROWS)
         recalibrated.append(split.score(table["predicted"]))
-        inside = np.mean((table["low"] <= split.measured) & (split.measured <= table["high"]))
         print(
-            f"Gas turbine {split.name}: {result['kind']}, MAE {free[-1]:.2f} in {seconds:.0f} s; "
-            f"recalibrated {recalibrated[-1]:.2f}, with {inside:.1%} inside the 90% interval"
+            f"Gas turbine {split.name}: {result['kind']}, MAE {free[-1]:.2f} in {seconds:.0f} s, with "
+            f"{coverage(split, run):.1%} inside the 90% interval; recalibrated {recalibrated[-1]:.2f}, "
+            f"with {coverage(split, table):.1%}"
         )
     figures = protocols.three_split_figure(free), protocols.three_split_figure(recalibrated)
-    print("Three-split figure {:.2f}; recalibrated {:.2f}".format(*figures))
+    print("Seed {}: three-split figure {:.2f}; recalibrated {:.2f}".format(seed, *figures))
 
 
 def free_run_error(split, folder, seed):
@@ -37,10 +43,11 @@ def free_run_error(split, folder, seed):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        gas_turbine(folder)
-        free_run_error(protocols.cascaded_tanks(), folder, seed=0)
-        errors = [free_run_error(protocols.coal_unit(), folder, seed) for seed in range(5)]
-        print(f"Coal unit: median RMSE {np.median(errors):.1f}, worst {max(errors):.1f}")
+        for seed in SEEDS:
+            gas_turbine(folder, seed)
+        for split in (protocols.cascaded_tanks(), protocols.coal_unit()):
+            errors = [free_run_error(split, folder, seed) for seed in SEEDS]
+            print(f"{split.name.capitalize()}: median RMSE {np.median(errors):.3f}, worst {max(errors):.3f}")
 
 
 if __name__ == "__main__":
