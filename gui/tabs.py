@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QScrollArea, QTabWidget
 
 from gui.document import Document
 from gui.jobs.pool import Jobs
-from gui.widgets.controls import scrolling
+from gui.widgets.controls import AtLeast, scrolling
 from gui.workspace import Workspace
 
 QUESTIONS = {
@@ -65,5 +65,5 @@ class Tabs(QTabWidget):
     def _place(self, title: str, workspace: Workspace) -> None:
         self.built[title] = workspace
         workspace.tab_wanted.connect(self.go_to)
-        self._frames[title].setWidget(workspace)
-        workspace.show()
+        self._frames[title].setWidget(holder := AtLeast(workspace, 0))
+        holder.show()

@@ -195,10 +195,6 @@ class Workspace(QWidget):
         if self._stale:
             self.update_view()
 
-    def heightForWidth(self, width: int) -> int:
-        # A scroll area takes this for the least height, and Qt's own answer is the most comfortable one.
-        return self.minimumSizeHint().height()
-
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
             self.update_view()

@@ -25,12 +25,6 @@ def ask_save_path(parent: QWidget, title: str, name: str, kinds: str = WORKBOOK)
     return next(iter(_ask(dialog)), None)
 
 
-def ask_folder(parent: QWidget, title: str) -> Path | None:
-    dialog = QFileDialog(parent, title, _folder())
-    dialog.setFileMode(QFileDialog.FileMode.Directory)
-    return next(iter(_ask(dialog)), None)
-
-
 def _folder() -> str:
     documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
     return str(QSettings().value("folder", documents))

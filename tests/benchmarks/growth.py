@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,8 @@ def write_export(path, days):
 
 def measured(arguments):
     began = time.perf_counter()
-    assert run_command([str(argument) for argument in arguments]) == 0
+    with redirect_stdout(None):
+        assert run_command([str(argument) for argument in arguments]) == 0
     return f"{time.perf_counter() - began:.1f} s and {peak_bytes() / 1e6:.0f} MB"
 
 
