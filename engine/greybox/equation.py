@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.tags import Tag
+from engine.greybox.bend import Bend
 from engine.greybox.genome import Gene
 from engine.greybox.settings import Element
 from engine.models.expression import Expression, Past, apply, clipped, evaluate, lags_in
@@ -57,7 +58,8 @@ class Equation:
     """`y(t) = Σ aᵢ y(t − i) + (1 − Σ aᵢ) S(t)`, held between `low` and `high`.
 
     `S = constant + Σ terms` is the steady output. The aᵢ come from positive time constants, in rows, so the
-    equation is stable whatever was fitted. The terms that move it most come first.
+    equation is stable whatever was fitted. The terms that move it most come first. With a `bend`, the
+    lags carry its Z in the place of y.
     """
 
     input_tags: tuple[Tag, ...]
@@ -67,6 +69,7 @@ class Equation:
     time_constants: tuple[float, ...]
     low: float
     high: float
+    bend: Bend | None = None
 
     @cached_property
     def lags(self) -> tuple[Lag, ...]:
@@ -104,21 +107,12 @@ class Equation:
         return products
 
     def steady_state(self, delayed: FloatArray) -> FloatArray:
-        return np.clip(self._drive(delayed), self.low, self.high)
+        return self._output(self._drive(delayed))
 
     def simulate(self, delayed: FloatArray, past: FloatArray) -> FloatArray:
-        drive = self.gain * self._drive(delayed)
         if not self.order:
-            return np.clip(drive, self.low, self.high)
-        first, second = (*self.feedback, 0.0)[:2]
-        last, before = past[:, 0], past[:, -1]
-        if len(drive) == 1:
-            return self._run_one(drive[0].tolist(), float(last[0]), float(before[0]))[None]
-        output = np.empty_like(drive)
-        for step in range(drive.shape[1]):
-            output[:, step] = np.clip(first * last + second * before + drive[:, step], self.low, self.high)
-            last, before = output[:, step], last
-        return output
+            return self.steady_state(delayed)
+        return self._output(self._run(self.gain * self._drive(delayed), self._carried(past)))
 
     def features(self, delayed: FloatArray, past: FloatArray) -> FloatArray:
         means, spreads = [term.mean for term in self.terms], [term.spread for term in self.terms]
@@ -128,18 +122,34 @@ class Equation:
         terms = (apply("multiply", term.coefficient, term.product) for term in self.terms)
         output = apply("add", self.constant, *terms)
         if self.order:
-            past = (apply("multiply", weight, Past(back)) for back, weight in enumerate(self.feedback, 1))
+            past = (
+                apply("multiply", weight, self.bend.inner_expression(Past(back)) if self.bend else Past(back))
+                for back, weight in enumerate(self.feedback, 1)
+            )
             output = apply("add", *past, apply("multiply", self.gain, output))
-        return clipped(output, self.low, self.high)
+        return clipped(self.bend.outer_expression(output) if self.bend else output, self.low, self.high)
+
+    def _carried(self, output: FloatArray) -> FloatArray:
+        """What the lags carry when the output has these values."""
+        return self.bend.inner(output) if self.bend else output
+
+    def _output(self, carried: FloatArray) -> FloatArray:
+        return np.clip(self.bend.outer(carried) if self.bend else carried, self.low, self.high)
 
     def _drive(self, delayed: FloatArray) -> FloatArray:
         return np.asarray(self.constant + self.products(delayed) @ [term.coefficient for term in self.terms])
 
-    def _run_one(self, drive: list[float], last: float, before: float) -> FloatArray:
-        # One long run is some thirty times faster in plain floats than in arrays of one element.
+    def _run(self, drive: FloatArray, past: FloatArray) -> FloatArray:
         first, second = (*self.feedback, 0.0)[:2]
-        output = []
-        for value in drive:
-            last, before = min(max(first * last + second * before + value, self.low), self.high), last
-            output.append(last)
-        return np.array(output)
+        low, high = self._carried(np.array([self.low, self.high])).tolist()
+        if len(drive) == 1:
+            # One long run is some thirty times faster in plain floats than in arrays of one element.
+            run = [float(past[0, -1]), float(past[0, 0])]
+            for value in drive[0].tolist():
+                run.append(min(max(first * run[-1] + second * run[-2] + value, low), high))
+            return np.array([run[2:]])
+        last, before, carried = past[:, 0], past[:, -1], np.empty_like(drive)
+        for step in range(drive.shape[1]):
+            carried[:, step] = np.clip(first * last + second * before + drive[:, step], low, high)
+            last, before = carried[:, step], last
+        return carried

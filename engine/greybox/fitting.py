@@ -6,9 +6,10 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
+from engine.greybox.bend import Bend, straightened
 from engine.greybox.equation import Equation, Factor, Term, product_of
 from engine.greybox.noise import Noise
-from engine.greybox.sample import Sample, take_sample
+from engine.greybox.sample import ceiling_of, take_sample
 from engine.greybox.shrinkage import ridge_for
 from engine.greybox.signs import SignProbes, solve_rising
 from engine.greybox.variables import rounded
@@ -28,12 +29,14 @@ def fit_equation(
     signals: Signals,
     signs: dict[int, int],
     noise: Noise,
+    bend: Bend | None = None,
 ) -> Equation:
     """Least squares on the free-run error of all rows, discounting drift and, by Huber's weights, spikes."""
     products = [product_of(term) for term in terms]
     lags = lags_in(*products)
     inputs = [lag.input for lag in lags]
-    sample = take_sample(signals, inputs, max(lag.delay for lag in lags) + round(3 * sum(time_constants)))
+    settling = max(lag.delay for lag in lags) + round(3 * sum(time_constants))
+    sample = take_sample(straightened(signals, bend), inputs, settling)
     columns = [sample.standardised(sample.values(product), time_constants) for product in products]
     ones = sample.response(np.ones(len(sample.rows)), time_constants)
     design = np.array([ones, *(column.values for column in columns), sample.target]).T
@@ -51,7 +54,8 @@ def fit_equation(
         float(sample.origin + solution[0] - coefficients @ means),
         tuple(sorted(fitted, key=lambda term: -term.swing)),
         time_constants,
-        *_bounds(sample),
+        *_bounds(signals.target),
+        bend,
     )
 
 
@@ -81,10 +85,10 @@ def _normal_equations(columns: FloatArray, weights: FloatArray) -> tuple[FloatAr
     return gram[:-1, :-1], gram[:-1, -1]
 
 
-def _bounds(sample: Sample) -> tuple[float, float]:
+def _bounds(target: FloatArray) -> tuple[float, float]:
     """Wide limits on the output, which is never negative unless the target has been."""
-    low, high = float(np.nanmin(sample.signals.target)), float(np.nanmax(sample.signals.target))
+    low, high = float(np.nanmin(target)), float(np.nanmax(target))
     span = high - low or 1.0
     floor = rounded(low - span, span)
-    top = rounded(high + 2 * span, span) if sample.ceiling is None else sample.ceiling
+    top = rounded(high + 2 * span, span) if ceiling_of(target) is None else high
     return max(floor, 0.0) if low >= 0 else floor, top

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.core.errors import InputError
 from engine.data.signals import Signals
+from engine.greybox.bend import Bend
 from engine.greybox.equation import Equation, Factor
 from engine.greybox.genome import Gene, Genome
 from engine.greybox.offers import Offer, generic_offers
@@ -25,13 +26,17 @@ _USUAL_DELAY_ROWS = 30
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    """`offers` are keyed by their meaning, as genes refer to them. `signs` maps an input to +1 or −1."""
+    """`offers` are keyed by their meaning, as genes refer to them. `signs` maps an input to +1 or −1.
+
+    With a `bend`, equations are searched for and fitted on the straightened target.
+    """
 
     offers: dict[str, Offer]
     pinned: tuple[str, ...]
     signs: dict[int, int]
     max_delay: int
     time_constants: tuple[float, ...]
+    bend: Bend | None = None
 
     @cached_property
     def inputs(self) -> list[int]:
@@ -45,7 +50,7 @@ class Library:
         return [tuple(map(self.factor, term)) for term in genome.terms]
 
     def keeping(self, equation: Equation) -> Self:
-        """With those factors of the equation that it lacks. Their guards keep them clear of their poles."""
+        """With the equation's bend and the factors that it lacks, whose guards keep them clear of poles."""
         offers = dict(self.offers)
         forms: dict[str, dict[float, Expression]] = {}
         for factor in (f for term in equation.terms for f in term.factors if f.meaning not in self.offers):
@@ -54,7 +59,7 @@ class Library:
             offers[factor.meaning] = Offer(
                 factor.element, factor.meaning, known.__getitem__, tuple(sorted(known))
             )
-        return replace(self, offers=offers)
+        return replace(self, offers=offers, bend=equation.bend)
 
 
 def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]) -> Library:
@@ -117,7 +122,7 @@ def survey(signals: Signals, formulas: Iterable[str]) -> Survey:
     names = {
         element: [variables.names[column] for column in sorted(used)] for element, used in columns.items()
     }
-    return Survey(names, problems)
+    return Survey(names | {Element.SQUARE_LAW: [signals.target_tag.name]}, problems)
 
 
 def _all_offers(variables: Variables) -> list[Offer]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from engine.core.arrays import FloatArray
 from engine.greybox.library import Library
 from engine.greybox.sample import Sample
@@ -39,9 +37,5 @@ class Noise:
 def _linear_residuals(sample: Sample, library: Library) -> dict[float, FloatArray]:
     """The residuals of a straight line in every input, by the time constant that it is run through."""
     columns = [sample.values(Lag(column)) for column in library.inputs]
-    residuals = {}
-    for lags in [(), *((rows,) for rows in library.time_constants[::12])]:
-        responses = (sample.standardised(column, lags).values for column in columns)
-        design = np.array([sample.response(np.ones(len(sample.rows)), lags), *responses]).T
-        residuals[float(sum(lags))] = sample.target - design @ np.linalg.lstsq(design, sample.target)[0]
-    return residuals
+    tried = [(), *((rows,) for rows in library.time_constants[::12])]
+    return {float(sum(lags)): sample.target - sample.regression(columns, lags) for lags in tried}

@@ -17,6 +17,8 @@ from engine.models.lags import row_ages
 FEWEST_ROWS = 30
 
 _WINDOWS = 12
+_ROWS_RUN = 9600
+_ROWS_SCORED = 3600
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,12 @@ class Sample:
             return Column(np.zeros_like(response), mean, abs(mean) or 1.0)
         return Column(response / spread, mean, spread)
 
+    def regression(self, columns: list[FloatArray], time_constants: tuple[float, ...]) -> FloatArray:
+        """The least-squares fit to `target` of a constant and these values, all through the lags."""
+        responses = (self.standardised(column, time_constants).values for column in columns)
+        design = np.array([self.response(np.ones(len(self.rows)), time_constants), *responses]).T
+        return np.asarray(design @ np.linalg.lstsq(design, self.target)[0])
+
     @cached_property
     def _by_input(self) -> FloatArray:
         return np.ascontiguousarray(self.signals.inputs.T)
@@ -120,6 +128,11 @@ def usable_inputs(signals: Signals) -> list[int]:
     columns = np.argsort(-present.sum(axis=0), kind="stable")
     together = np.logical_and.accumulate(present[:, columns], axis=1).sum(axis=0)
     return sorted(columns[together >= together.max(initial=0) / 2].tolist())
+
+
+def search_sample(signals: Signals, inputs: list[int], max_delay: int) -> Sample:
+    """Its size, not the data's, sets the time that a search takes."""
+    return take_sample(signals, inputs, 3 * max_delay, _ROWS_RUN, _ROWS_SCORED)
 
 
 def take_sample(

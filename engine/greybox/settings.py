@@ -16,7 +16,7 @@ LIMITS = {
 
 
 class Element(StrEnum):
-    """A kind of factor from which terms are built."""
+    """A kind of factor from which terms are built or, for the square law, a form of the whole equation."""
 
     LINEAR = "linear"
     POWER = "power"
@@ -31,6 +31,7 @@ class Element(StrEnum):
     MILL_SHARE = "mill share"
     HUMIDITY = "humidity"
     AMBIENT = "ambient"
+    SQUARE_LAW = "square law"
     OWN = "own"
 
     @property
@@ -63,6 +64,10 @@ _DESCRIPTIONS = {
     Element.MILL_SHARE: ("Mill share", "One mill's share of the coal, which sets the height of the fire."),
     Element.HUMIDITY: ("Humidity", "Water in the intake air cools the flame (after 40 CFR 60.335)."),
     Element.AMBIENT: ("Ambient", "Warmer or denser intake air makes more NO (after 40 CFR 60.335)."),
+    Element.SQUARE_LAW: (
+        "Square law",
+        "A slow output that responds more slowly still when high, as a tank does.",
+    ),
     Element.OWN: ("Own term", "A formula that you supplied."),
 }
 

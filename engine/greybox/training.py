@@ -10,6 +10,8 @@ from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion
 from engine.core.text import counted, figure, quoted
 from engine.data.signals import Signals
+from engine.greybox.bend import straightened
+from engine.greybox.bending import choose_bend
 from engine.greybox.choosing import smallest_within_noise
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint, Evolution, FrontPoint
@@ -18,14 +20,12 @@ from engine.greybox.genetic import evolve, front_of
 from engine.greybox.genome import Genome
 from engine.greybox.library import Library, build_library
 from engine.greybox.polishing import polish, polished_front
-from engine.greybox.sample import ceiling_of, take_sample, usable_inputs
+from engine.greybox.sample import ceiling_of, search_sample, usable_inputs
 from engine.greybox.scoring import Scorer
-from engine.greybox.settings import GreyboxSettings
+from engine.greybox.settings import Element, GreyboxSettings
 from engine.models.model import Kind, Model, Search
 from engine.models.running import free_run
 
-_ROWS_RUN = 9600
-_ROWS_SCORED = 3600
 _NOTABLE_GAIN = 0.01
 
 
@@ -78,18 +78,20 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
 def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
     """Judges equations on the training period."""
     training = signals.between(0, validation_start)
-    return _scorer(training, build_library(signals, settings, usable_inputs(training)))
+    library = build_library(signals, settings, usable_inputs(training))
+    if Element.SQUARE_LAW not in settings.switched_off:
+        library = replace(library, bend=choose_bend(signals, library))
+    return _scorer(training, library)
 
 
 def _scorer(signals: Signals, library: Library) -> Scorer:
-    """The size of its sample, not of the data, sets the time that a search takes."""
-    settling = 3 * library.max_delay
-    return Scorer(take_sample(signals, library.inputs, settling, _ROWS_RUN, _ROWS_SCORED), library)
+    sample = search_sample(straightened(signals, library.bend), library.inputs, library.max_delay)
+    return Scorer(sample, library)
 
 
 def _front_point(genome: Genome, scorer: Scorer, signals: Signals) -> tuple[FrontPoint, FloatArray]:
     """The point, and its free run over the validation period with the training period's coefficients."""
-    training = scorer.sample.signals
+    training = signals.between(0, len(scorer.sample.signals))
     run = free_run(_model(_fitted(genome, scorer, training)), signals)
     run[: len(training)] = np.nan
     misses = (run - signals.target)[np.isfinite(run - signals.target)]
@@ -99,7 +101,8 @@ def _front_point(genome: Genome, scorer: Scorer, signals: Signals) -> tuple[Fron
 
 def _fitted(genome: Genome, scorer: Scorer, signals: Signals) -> Equation:
     library = scorer.library
-    return fit_equation(library.terms(genome), genome.time_constants, signals, library.signs, scorer.noise)
+    terms, lags = library.terms(genome), genome.time_constants
+    return fit_equation(terms, lags, signals, library.signs, scorer.noise, library.bend)
 
 
 def _model(equation: Equation) -> Model[Equation]:

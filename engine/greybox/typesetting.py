@@ -88,14 +88,17 @@ def term_lines(equation: Equation, typesetter: Typesetter) -> list[str]:
 
 
 def dynamics_line(equation: Equation, typesetter: Typesetter) -> str:
-    """How the output follows its steady value S; nothing for a static equation."""
-    if not equation.order:
-        return ""
-    target = equation.target_tag.name
-    past = " + ".join(
-        f"{weight:.5g} · {typesetter.name(target, back)}" for back, weight in enumerate(equation.feedback, 1)
-    )
-    return f"{typesetter.name(target)} = {past.replace('+ -', '− ')} + {equation.gain:.5g} · S"
+    """How the output follows the sum S; nothing where it is that sum."""
+    target, bend, lines = equation.target_tag.name, equation.bend, []
+    carried = "Z" if bend else target
+    if bend:
+        inner = typesetter.name(carried) if equation.order else "S"
+        lines.append(f"{typesetter.name(target)} = ({inner} + {bend.centre:g})² / {4 * bend.centre:g}")
+    if equation.order:
+        weights = enumerate(equation.feedback, 1)
+        past = " + ".join(f"{weight:.5g} · {typesetter.name(carried, back)}" for back, weight in weights)
+        lines.append(f"{typesetter.name(carried)} = {past.replace('+ -', '− ')} + {equation.gain:.5g} · S")
+    return ", where ".join(lines)
 
 
 def notes_on(equation: Equation, typesetter: Typesetter) -> list[str]:
@@ -103,7 +106,8 @@ def notes_on(equation: Equation, typesetter: Typesetter) -> list[str]:
     notes = []
     if equation.order:
         lags = " and then ".join(map(typesetter.duration, equation.time_constants))
-        notes.append(f"S is the steady value, which the output follows with a time constant of {lags}.")
+        follower = "Z" if equation.bend else "the output"
+        notes.append(f"S is the steady value, which {follower} follows with a time constant of {lags}.")
     parts = [node for term in equation.terms for node in nodes(term.product) if isinstance(node, Operation)]
     for name, part in {part.name: part for part in parts if part.name}.items():
         undelayed = delayed_by(apply(part.operator, *part.operands), -lags_in(part)[0].delay)

@@ -55,7 +55,7 @@ def write_equation(sheet: Sheet, model: TrainedModel) -> None:
         return
     sheet.heading(f"'{model.name}', the equation of {with_unit(model.target, model.target_tag.unit)}")
     typesetter = Typesetter(equation.input_tags, model.step_s)
-    steady = f"{'S' if equation.order else model.target} = " + "\n        ".join(
+    steady = f"{'S' if dynamics_line(equation, typesetter) else model.target} = " + "\n        ".join(
         term_lines(equation, typesetter)
     )
     for line in filter(None, [dynamics_line(equation, typesetter), steady, *notes_on(equation, typesetter)]):

@@ -61,7 +61,8 @@ def _cells(term: TermAccount) -> list[Cell]:
 def _as_html(equation: Equation, typesetter: Typesetter) -> str:
     muted = f'style="color:{css(Tone.MUTED)}"'
     target = equation.target_tag
-    left = "S" if equation.order else typesetter.name(target.name)
+    following = dynamics_line(equation, typesetter)
+    left = "S" if following else typesetter.name(target.name)
     constant, *terms = term_lines(equation, typesetter)
     unit = f" <span {muted}>{html.escape(target.unit)}</span>"
     rows = [f"<tr><td><nobr>{left} =</nobr></td><td>{constant}{unit}</td></tr>"]
@@ -69,8 +70,6 @@ def _as_html(equation: Equation, typesetter: Typesetter) -> str:
         f'<tr><td align="right" {muted}>({number})</td><td>{term}</td></tr>'
         for number, term in enumerate(terms, 1)
     )
-    dynamics = f'<p style="margin:2px 4px 6px">{dynamics_line(equation, typesetter)}</p>' * bool(
-        equation.order
-    )
+    dynamics = f'<p style="margin:2px 4px 6px">{following}</p>' * bool(following)
     notes = "<br>".join(notes_on(equation, typesetter))
     return f'{dynamics}<table cellspacing="3">{"".join(rows)}</table><p {muted}>{notes}</p>'

@@ -1,0 +1,65 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from engine.core.progress import silent
+from engine.greybox.settings import Element, GreyboxSettings
+from engine.greybox.training import make_scorer, refit, search
+from engine.greybox.typesetting import Typesetter, dynamics_line
+from engine.models.expression import Past, evaluate
+from engine.models.model import Kind, Model
+from engine.models.running import free_run
+from tests.engine.greybox.planted import planted, smoothed
+from tests.support import make_signals, saved_and_reopened
+
+QUICK = GreyboxSettings(generations=40, population=60, max_terms=3, max_delay=10)
+
+
+def slow_plant(seed, power=2):
+    """The output is a power of the input's response through lags of 24 and 8 rows."""
+    random = np.random.default_rng(seed)
+    flow = np.repeat(random.uniform(1, 5, 30), 40)
+    return make_signals(flow, smoothed(smoothed(flow, 24), 8) ** power + random.normal(0, 0.02, 1200))
+
+
+@cache
+def delivered():
+    signals = slow_plant(0)
+    return saved_and_reopened(refit(search(signals, 900, QUICK, silent), signals, silent).members[0])
+
+
+def run_of(signals):
+    return free_run(Model(Kind.GREYBOX, (delivered(),), (1.0,)), signals)
+
+
+def test_a_planted_square_law_is_found_and_holds_on_new_data():
+    fresh = slow_plant(1)
+    assert np.std(run_of(fresh) - fresh.target) < 0.03 * fresh.target.std()
+    line = dynamics_line(delivered(), Typesetter(fresh.input_tags, None))
+    assert line.startswith(f"y = (Z + {delivered().bend.centre:g})² / ")
+    assert ", where Z = " in line
+
+
+@pytest.mark.parametrize(
+    ("signals", "settings"),
+    [
+        (slow_plant(0, power=1), QUICK),
+        (planted(0, 1200), QUICK),
+        (slow_plant(0), replace(QUICK, switched_off=(Element.SQUARE_LAW,))),
+        (replace(slow_plant(0), target=slow_plant(0).target - 5), QUICK),
+    ],
+    ids=["linear", "quick", "switched off", "negative"],
+)
+def test_the_square_law_is_left_out_where_it_has_no_place(signals, settings):
+    assert make_scorer(signals, 900, settings).library.bend is None
+
+
+def test_the_expression_gives_the_free_run_of_one_stretch_and_of_several():
+    equation, whole = delivered(), slow_plant(1)
+    for signals in (whole, replace(whole, restarts=np.arange(1200) % 600 == 0)):
+        run, rows = run_of(signals), np.arange(20, 600)
+        values = {lag: signals.inputs[rows - lag.delay, lag.input] for lag in equation.lags}
+        values |= {Past(back): run[rows - back] for back in (1, 2)}
+        assert evaluate(equation.expression(), values) == pytest.approx(run[rows], rel=1e-12)
