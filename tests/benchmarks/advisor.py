@@ -1,7 +1,7 @@
 """Advice and monitoring on the simulated boiler, judged by its true equations over ten seeds.
 
-Each seed trains default feedforward networks of NOx and CO on one week, and is judged on another.
-`--kind` trains another kind, and `--seeds` picks other seeds.
+Each seed finds the best models of NOx and CO on one week, and is judged on another.
+`--kind` trains one kind, and `--seeds` picks other seeds.
 """
 
 import argparse
@@ -157,7 +157,7 @@ def report(cases):
 
 def main(arguments=()):
     parser = argparse.ArgumentParser()
-    parser.add_argument("--kind", default="feedforward")
+    parser.add_argument("--kind", default="best")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     args = parser.parse_args(arguments)
     report({seed: trained(seed, args.kind) for seed in args.seeds})

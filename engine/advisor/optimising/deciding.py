@@ -11,12 +11,15 @@ from engine.advisor.optimising.surface import Surface
 from engine.advisor.unit import FAR_OUTSIDE
 from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import BoolArray, FloatArray
+from engine.models.model import Kind
 
 _Z_90 = 1.645
 _AGREEING_SHARE = 0.75
 _NEGLIGIBLE_SHARE = 0.002
 # A lone equation has no committee to show how far another form would have differed.
 _LEAST_FORM_ERROR = 0.07
+# A straight line knows each control's mean slope only. Near an optimum the true one may even turn round.
+_STRAIGHT_LINE_ERROR = 0.25
 
 NO_SKILL = "The model is hardly better than the mean on unseen data, so it cannot say what a move would do."
 DISAGREEMENT = "The members of the model's committee disagree on whether moving it helps."
@@ -109,9 +112,9 @@ def cut_of(evidence: Evidence, surface: Surface, settings: FloatArray) -> tuple[
     committee = evidence.unit.nox.delivered
     cuts = -np.diff(surface.members(np.vstack([surface.unmoved, settings])), axis=1)
     cut = committee.combine(cuts)[0]
-    errors = committee.combine(_member_effects(surface, settings)) * [
-        known.error for known in evidence.controls
-    ]
+    unbent = _STRAIGHT_LINE_ERROR if committee.kind is Kind.LINEAR else 0.0
+    shares = np.hypot([known.error for known in evidence.controls], unbent)
+    errors = committee.combine(_member_effects(surface, settings)) * shares
     variance = max(committee.combine((cuts - cut) ** 2)[0], (_LEAST_FORM_ERROR * cut) ** 2) + errors @ errors
     # However well an effect is known on average, at one operating point the model errs like anywhere else.
     variance += min(evidence.noise, abs(cut)) ** 2

@@ -66,6 +66,20 @@ def test_advice_gains_most_of_the_true_best_cut_and_promises_what_it_gains():
     assert promised == pytest.approx(gained, rel=0.3)
 
 
+def test_a_linear_model_s_margin_allows_for_the_curves_that_it_cannot_see():
+    project = project_of(history().dataset, outputs=[CO])
+    known, held = gather_evidence(case_of(project).unit, silent), []
+    for hour in range(5, 72, 3):
+        advice = advise_from(known, case_of(project, later().dataset, replay=until(hour), limits=LIMITS))
+        if advice.tasks:
+            now = true_inputs(later(), at(hour))
+            cut = steady_nox(now) - steady_nox(now | moves_of(advice))
+            assert cut > 0
+            held.append(abs(cut - advice.cut) <= advice.margin)
+    assert len(held) >= 10
+    assert np.mean(held) >= 0.85
+
+
 def test_advice_never_raises_nox_or_breaks_a_limit():
     for advice, now in filter(lambda pair: pair[0].tasks, advised()):
         after = now | moves_of(advice)
