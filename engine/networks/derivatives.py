@@ -73,13 +73,11 @@ class Pass:
         """
         samples = self.samples
         stride = min(samples.rows // (_ROWS_PER_WEIGHT * self.layers.size), len(samples.target) // 8)
-        steps = slice(turn % max(stride, 1), None, max(stride, 1))
+        if stride < 2 or samples.ages is not None:
+            return self.normal_equations()
+        steps = slice(turn % stride, None, stride)
         # A target that is sampled now and then may have next to no rows among these.
-        if (
-            stride < 2
-            or samples.ages is not None
-            or samples.weights[steps].mean() < samples.weights.mean() / 2
-        ):
+        if samples.weights[steps].mean() < samples.weights.mean() / 2:
             return self.normal_equations()
         some = replace(
             self, samples=samples.of_steps(steps), past=self.past[steps], outputs=self.outputs[steps]
