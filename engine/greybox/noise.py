@@ -6,7 +6,7 @@ from typing import Self
 from engine.core.arrays import FloatArray
 from engine.greybox.library import Library
 from engine.greybox.sample import Sample
-from engine.models.drift import block_rows_for, can_tell_drift, level_weight
+from engine.models.drift import block_rows_for, can_tell_drift, independent_rows, level_weight
 from engine.models.lags import Lag
 
 
@@ -20,12 +20,10 @@ class Noise:
 
     @classmethod
     def of(cls, sample: Sample, library: Library) -> Self:
-        """The independent rows are n (1 − ρ) / (1 + ρ), with ρ the residuals' lag-1 autocorrelation."""
         residuals = _linear_residuals(sample, library)
         lag = min(residuals, key=lambda rows: residuals[rows].var())
         least = residuals[lag]
-        correlation = max(float(least[1:] @ least[:-1] / (least @ least or 1.0)), 0.0)
-        independent = max(len(least) * (1 - correlation) / (1 + correlation), 1.0)
+        independent = max(independent_rows(least), 1.0)
         # Drift makes a slow lag look a little better than none, but only a slow plant makes it much better.
         response_rows = lag if least.var() < residuals[0.0].var() / 2 else 0.0
         block_rows = block_rows_for(len(sample.rows))

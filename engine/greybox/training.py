@@ -76,7 +76,7 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
 
 
 def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
-    """Judges equations on the training period."""
+    """Judges equations on the training period. Only the choice of the square law also reads the rest."""
     training = signals.between(0, validation_start)
     library = build_library(signals, settings, usable_inputs(training))
     if Element.SQUARE_LAW not in settings.switched_off:

@@ -87,6 +87,11 @@ def term_lines(equation: Equation, typesetter: Typesetter) -> list[str]:
     return lines
 
 
+def sum_name(equation: Equation, typesetter: Typesetter) -> str:
+    """What the terms add up to: the output itself, or S where lags or a bend come after."""
+    return "S" if equation.order or equation.bend else typesetter.name(equation.target_tag.name)
+
+
 def dynamics_line(equation: Equation, typesetter: Typesetter) -> str:
     """How the output follows the sum S; nothing where it is that sum."""
     target, bend, lines = equation.target_tag.name, equation.bend, []

@@ -23,6 +23,12 @@ def can_tell_drift(block_rows: int, response_rows: float) -> bool:
     return block_rows >= max(4 * response_rows, _SHORTEST_BLOCK)
 
 
+def independent_rows(errors: FloatArray) -> float:
+    """`n (1 − ρ) / (1 + ρ)`, with ρ the lag-1 autocorrelation of errors about zero, if it is positive."""
+    correlation = max(float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300)), 0.0)
+    return len(errors) * (1 - correlation) / (1 + correlation)
+
+
 def level_weight(errors: FloatArray, block_rows: int) -> float:
     """The share of the variance of the blocks' mean errors that is not drift.
 

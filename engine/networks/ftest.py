@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import fdtri, stdtrit
 
 from engine.core.arrays import FloatArray
+from engine.models.drift import independent_rows
 from engine.networks.fit import FTest, Verdict
 
 _FEWEST_DEGREES = 10
@@ -33,9 +34,7 @@ def published_test(larger: Errors, smaller: Errors, significance: float) -> FTes
 
 def corrected_test(larger: Errors, smaller: Errors, significance: float) -> FTest | None:
     """The same test on `s (1 − ρ) / (1 + ρ)` samples, ρ being the errors' lag-1 autocorrelation."""
-    errors = larger.training - larger.training.mean()
-    correlation = max(float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300)), 0.0)
-    samples = len(errors) * (1 - correlation) / (1 + correlation)
+    samples = independent_rows(larger.training - larger.training.mean())
     return _f_test(larger, smaller, samples, significance, _FEWEST_DEGREES)
 
 

@@ -67,6 +67,10 @@ def test_ctrl_enter_presses_the_blue_button_in_view(qtbot, window):
     window.tabs.go_to("Indicators")
     qtbot.keyClick(window, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
     assert window.tabs.title == "Scoring"
+    advisor = window.tabs.go_to("Advisor")
+    qtbot.keyClick(window, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+    settle(qtbot, advisor)
+    assert advisor.project.advisor.monitoring is not None
 
 
 @pytest.mark.parametrize("title", WORKSPACES)

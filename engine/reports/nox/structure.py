@@ -2,7 +2,7 @@
 
 from engine.core.text import counted, with_unit
 from engine.greybox.explaining import account_for
-from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, term_lines
+from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, sum_name, term_lines
 from engine.greybox.writing import as_text
 from engine.networks.fit import FTest, NetworkFit
 from engine.reports.cells import Entry
@@ -55,9 +55,7 @@ def write_equation(sheet: Sheet, model: TrainedModel) -> None:
         return
     sheet.heading(f"'{model.name}', the equation of {with_unit(model.target, model.target_tag.unit)}")
     typesetter = Typesetter(equation.input_tags, model.step_s)
-    steady = f"{'S' if dynamics_line(equation, typesetter) else model.target} = " + "\n        ".join(
-        term_lines(equation, typesetter)
-    )
+    steady = f"{sum_name(equation, typesetter)} = " + "\n        ".join(term_lines(equation, typesetter))
     for line in filter(None, [dynamics_line(equation, typesetter), steady, *notes_on(equation, typesetter)]):
         sheet.paragraph(line)
     sheet.row += 1

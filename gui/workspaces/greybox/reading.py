@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QTextBrowser, QVBoxLayout, QWidget
 from engine.core.text import figure, with_unit
 from engine.greybox.equation import Equation
 from engine.greybox.explaining import TermAccount, account_for
-from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, term_lines
+from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, sum_name, term_lines
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone, css
 from gui.widgets.controls import split
@@ -62,7 +62,7 @@ def _as_html(equation: Equation, typesetter: Typesetter) -> str:
     muted = f'style="color:{css(Tone.MUTED)}"'
     target = equation.target_tag
     following = dynamics_line(equation, typesetter)
-    left = "S" if following else typesetter.name(target.name)
+    left = sum_name(equation, typesetter)
     constant, *terms = term_lines(equation, typesetter)
     unit = f" <span {muted}>{html.escape(target.unit)}</span>"
     rows = [f"<tr><td><nobr>{left} =</nobr></td><td>{constant}{unit}</td></tr>"]
