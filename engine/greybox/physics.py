@@ -110,6 +110,21 @@ def _ratios(variables: Variables) -> Iterator[Offer]:
     for mill in mills:
         for share in variables.ratios([mill], all_mills):
             yield fixed(Element.MILL_SHARE, f"share of the firing on {mill.name}", share.expression)
+    if len(mills) > 2 and all_mills[0].clear_of_zero:
+        height = _firing_height(mills, all_mills[0], variables)
+        if height.varies:
+            yield fixed(Element.MILL_SHARE, "height of the fire", height.held.expression)
+
+
+def _firing_height(mills: list[Variable], total: Variable, variables: Variables) -> Variable:
+    """The mean burner level, weighted by firing. Mills are lettered or numbered in the order of their levels.
+
+    It is one term in place of a share for each mill, and so holds for mills that never ran together.
+    """
+    in_order = sorted(mills, key=lambda mill: (len(mill.name), mill.name))
+    moments = (apply("multiply", float(level), mill.expression) for level, mill in enumerate(in_order, 1))
+    mean_level = Operation("divide", (apply("add", *moments), total.divisor), name="firing height")
+    return variables.derive("firing height", mean_level)
 
 
 def _ambient(variables: Variables) -> Iterator[Offer]:

@@ -61,7 +61,7 @@ _DESCRIPTIONS = {
     Element.EXCESS_AIR: ("Excess air", "Air supplied over air needed, 21 / (21 − O₂)."),
     Element.STOICHIOMETRY: ("Stoichiometry", "Excess air at the burners, once overfire air is taken off."),
     Element.RATIO: ("Ratio", "Air to fuel, overfire to total air, or a pressure ratio."),
-    Element.MILL_SHARE: ("Mill share", "One mill's share of the coal, which sets the height of the fire."),
+    Element.MILL_SHARE: ("Mill share", "The height of the fire, or one mill's share of the coal."),
     Element.HUMIDITY: ("Humidity", "Water in the intake air cools the flame (after 40 CFR 60.335)."),
     Element.AMBIENT: ("Ambient", "Warmer or denser intake air makes more NO (after 40 CFR 60.335)."),
     Element.SQUARE_LAW: (

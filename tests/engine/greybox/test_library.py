@@ -64,6 +64,14 @@ def test_physical_elements_follow_their_formulas():
     assert rate / rate[0] == pytest.approx(np.exp(-9000 * (1 / kelvin - 1 / kelvin[0])))
 
 
+def test_the_height_of_the_fire_takes_mills_in_the_order_of_their_names():
+    tags = tuple(Tag(f"Mill {number}", "t/h", quantity=Quantity.MILL) for number in (10, 8, 9))
+    flows = np.array([[0, 40, 0], [0, 20, 20], [30, 30, 30], [45, 0, 15], [40, 0, 0]], dtype=float)
+    height = offers(replace(make_signals(flows, np.arange(5)), input_tags=tags))["height of the fire"]
+    assert values(height, inputs=flows) == pytest.approx([1, 1.5, 2, 2.75, 3])
+    assert np.isfinite(values(height, inputs=0 * flows)).all()
+
+
 def test_humidity_agrees_with_the_iso_reference_day():
     day = SIGNALS.inputs[:1].copy()
     day[0, -2:] = 15, 60
