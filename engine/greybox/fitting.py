@@ -39,8 +39,8 @@ def fit_equation(
     sample = take_sample(straightened(signals, bend), inputs, settling)
     columns = [sample.standardised(sample.values(product), time_constants) for product in products]
     ones = sample.response(np.ones(len(sample.rows)), time_constants)
-    design = np.array([ones, *(column.values for column in columns), sample.target]).T
-    design = discount_levels(design, noise.block_rows, noise.level_weight)
+    design = np.array([ones, *(column.values for column in columns), sample.driven(time_constants)]).T
+    design = discount_levels(design, sample.scored_among(noise.block_rows), noise.level_weight)
     means, spreads = np.array([c.mean for c in columns]), np.array([c.spread for c in columns])
     probes = SignProbes(sample, {column: signs[column] for column in signs if column in inputs}, _PROBED_ROWS)
     rises = np.array([probes.rises(product) for product in products]).T / spreads

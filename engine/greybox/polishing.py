@@ -7,6 +7,7 @@ from engine.greybox.genetic import front_of
 from engine.greybox.genome import Genome, Product, genome_of
 from engine.greybox.library import Library
 from engine.greybox.scoring import Scorer
+from engine.greybox.timing import shifted, traded, with_tag_delay
 from engine.greybox.variation import stepped
 
 _MOST_SWEEPS = 3
@@ -34,6 +35,8 @@ def polish(genome: Genome, scorer: Scorer, progress: Progress, *, reshape: bool)
                 (genome, *(c for c in candidates if reshape or c.size == genome.size)), key=scorer.fitness
             )
         genome = min((genome, *_with_lag_nudged(genome, scorer.library)), key=scorer.fitness)
+        if reshape:
+            genome = min((genome, *_retimed(genome, scorer.library)), key=scorer.fitness)
         if genome == before:
             break
     return genome
@@ -48,6 +51,15 @@ def _nudged(term: Product, library: Library, reshape: bool) -> Iterator[Product]
             delays = (0, max(gene.delay - 1, 0), min(gene.delay + 1, library.max_delay))
             yield from ((*rest, gene._replace(delay=delay)) for delay in delays)
             yield rest or term
+
+
+def _retimed(genome: Genome, library: Library) -> Iterator[Genome]:
+    """Changes of timing that add no lag, which could take the equation past the most terms allowed."""
+    if library.max_delay:
+        trades = (trade for rows in _STEPS for trade in traded(genome, rows, library))
+        yield from (trade for trade in trades if trade.size <= genome.size)
+        for gene in genome.genes:
+            yield from (with_tag_delay(genome, shifted(gene, rows, library), library) for rows in (-1, 0, 1))
 
 
 def _with_lag_nudged(genome: Genome, library: Library) -> Iterator[Genome]:

@@ -19,6 +19,8 @@ FEWEST_ROWS = 30
 _WINDOWS = 12
 _ROWS_RUN = 9600
 _ROWS_SCORED = 3600
+_LONG_RUN = 2.5
+"""In time constants."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,13 @@ class Sample:
         """The scored rows' measurements, from the origin."""
         return np.asarray(self.signals.target[self.rows[self.scored]] - self.origin)
 
+    def driven(self, time_constants: tuple[float, ...]) -> FloatArray:
+        """What the terms have to explain: `target`, less what is left of the value that each run began at."""
+        _, lengths, _ = self._runs
+        measured = np.where(self._from_measurement(time_constants), self._first_values, 0.0)
+        held = np.repeat(measured, lengths)
+        return self.target - (held[self.scored] - self.response(held, time_constants))
+
     def scored_among(self, rows: int) -> int:
         """How many of so many consecutive rows are scored, on average; at least two."""
         return max(rows * len(self.scored) // len(self.rows), 2)
@@ -61,17 +70,18 @@ class Sample:
     def response(self, values: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
         """The scored rows of these values after first-order lags of unit gain.
 
-        A run starts from its steady state, and again from the origin wherever the target is at its ceiling.
+        A run starts from its steady state or, where `driven` allows for its first measurement, from zero.
         One pass of the filter covers all runs: what it carries across a start decays geometrically, and is
         then taken off exactly.
         """
-        starts, lengths, is_free = self._runs
+        starts, lengths, _ = self._runs
+        is_steady = ~self._from_measurement(time_constants)
         for time_constant in time_constants:
             from scipy.signal import lfilter  # It takes a second to import, and the window does without.
 
             pole = np.exp(-1 / time_constant)
             through = lfilter([1 - pole], [1, -pole], values)
-            carried = np.repeat(through[starts] - values[starts] * is_free, lengths)
+            carried = np.repeat(through[starts] - values[starts] * is_steady, lengths)
             values = through - carried * self._decay(time_constant)
         return values[self.scored]
 
@@ -87,7 +97,21 @@ class Sample:
         """The least-squares fit to `target` of a constant and these values, all through the lags."""
         responses = (self.standardised(column, time_constants).values for column in columns)
         design = np.array([self.response(np.ones(len(self.rows)), time_constants), *responses]).T
-        return np.asarray(design @ np.linalg.lstsq(design, self.target)[0])
+        driven = self.driven(time_constants)
+        return np.asarray(self.target - driven + design @ np.linalg.lstsq(design, driven)[0])
+
+    def _from_measurement(self, time_constants: tuple[float, ...]) -> BoolArray:
+        """The runs that start from the measured output: those from the ceiling, and the long ones.
+
+        A slow plant is seldom steady when its record begins, and terms would be bred to explain the
+        difference. In a short run, though, a slow lag would score well by just holding the measurement.
+        """
+        _, lengths, saturated = self._runs
+        return saturated | (np.isfinite(self._first_values) & (lengths >= _LONG_RUN * sum(time_constants)))
+
+    @cached_property
+    def _first_values(self) -> FloatArray:
+        return np.asarray(self.signals.target[self.rows[self._runs[0]]] - self.origin)
 
     @cached_property
     def _by_input(self) -> FloatArray:
@@ -97,7 +121,7 @@ class Sample:
     def _runs(self) -> tuple[IntArray, IntArray, BoolArray]:
         saturated = self.signals.target[self.rows] == self.ceiling
         starts = np.flatnonzero(self.begins | saturated)
-        return starts, np.diff(starts, append=len(self.rows)), ~saturated[starts]
+        return starts, np.diff(starts, append=len(self.rows)), saturated[starts]
 
     @cached_property
     def _decay(self) -> Callable[[float], FloatArray]:

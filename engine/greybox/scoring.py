@@ -56,6 +56,7 @@ class Scorer:
         self._factor = lru_cache(600)(self._factor_values)
         self._column = lru_cache(2500)(self._term_column)
         self._constant = lru_cache(200)(partial(self.sample.response, np.ones(len(sample.rows))))
+        self._driven = lru_cache(200)(self.sample.driven)
         self._peakedness = lru_cache(5000)(self._term_peakedness)
         self._rises = lru_cache(2500)(self._term_rises)
 
@@ -69,7 +70,8 @@ class Scorer:
 
     def _score(self, genome: Genome) -> Score:
         columns = [self._column(term, genome.time_constants) for term in genome.terms]
-        rows = [self._constant(genome.time_constants), *(c.values for c in columns), self.sample.target]
+        lags = genome.time_constants
+        rows = [self._constant(lags), *(column.values for column in columns), self._driven(lags)]
         blocks = np.array(rows).reshape(len(rows), BLOCKS, -1).transpose(1, 0, 2)
         plain = grams = blocks @ blocks.transpose(0, 2, 1) / blocks.shape[2]
         if self.noise.level_weight < 1:
@@ -97,18 +99,19 @@ class Scorer:
         return float(np.sqrt(abs(bound @ gram @ bound / (free @ gram @ free))))
 
     def _complexity(self, genome: Genome) -> float:
-        """One for each term and factor, and a half for each constant, tag read and delay.
+        """One for each term and factor, and a half for each constant and tag read.
 
+        Each different delay costs the logarithm of its length: among many, one fits by chance.
         A factor that stands for a mechanism costs a little less, and so wins where the data cannot tell.
         A term that rests on a few extreme rows costs more: it fits them, and runs wild just beyond them.
         """
         genes, offers = genome.genes, self.library.offers
         constants = sum(len(offers[gene.offer].constants) > 1 for gene in genes)
         reads = {(column, gene.delay) for gene in genes for column in offers[gene.offer].inputs}
-        delays = sum(delay > 0 for _, delay in reads)
+        delays = sum(map(math.log1p, {gene.delay for gene in genes}))
         physical = sum(offers[gene.offer].element not in _CURVES for gene in genes)
         peaks = sum(map(self._peakedness, genome.terms))
-        return genome.size + len(genes) - physical / 4 + (constants + len(reads) + delays) / 2 + 2 * peaks
+        return genome.size + len(genes) - physical / 4 + (constants + len(reads)) / 2 + delays + 2 * peaks
 
     def _factor_values(self, gene: Gene) -> FloatArray:
         return self.sample.values(self.library.factor(gene).expression)

@@ -8,6 +8,7 @@ from random import Random
 from engine.greybox.genome import MOST_FACTORS, MOST_LAGS, Gene, Genome, Product, genome_of
 from engine.greybox.library import Library
 from engine.greybox.settings import Element
+from engine.greybox.timing import all_shifted, shifted, traded, with_tag_delay
 
 
 def stepped(value: float, grid: Sequence[float], steps: int) -> float:
@@ -41,7 +42,7 @@ class Breeder:
             self._move_constant: 3,
         }
         if library.max_delay:
-            mutations |= {self._move_delay: 3, self._move_tag_delay: 2}
+            mutations |= {self._move_delay: 3, self._move_tag_delay: 2, self._trade_delay_for_lag: 2}
         if library.time_constants:
             mutations |= {self._change_lags: 2}
         self._mutations, self._odds = list(mutations), list(mutations.values())
@@ -153,28 +154,19 @@ class Breeder:
 
     def _move_delay(self, genome: Genome) -> Genome:
         terms, rest, gene = self._split(genome)
-        moved = self._shifted(gene, self._steps(self.library.max_delay))
+        moved = shifted(gene, self._steps(self.library.max_delay), self.library)
         return genome_of([*terms, (*rest, moved)], genome.time_constants)
 
     def _move_tag_delay(self, genome: Genome) -> Genome:
-        """Give a tag one delay wherever it appears or, as for a slow analyser, shift every tag."""
-        steps, offers = self._steps(self.library.max_delay), self.library.offers
+        """Give a tag one delay wherever it appears, or shift every tag."""
+        steps = self._steps(self.library.max_delay)
         if self.random.random() < 0.3:
-            shifted = ([self._shifted(gene, steps) for gene in term] for term in genome.terms)
-            return genome_of(shifted, genome.time_constants)
-        chosen = self._shifted(self.random.choice(genome.genes), self.random.choice((0, steps, steps)))
-        column = offers[chosen.offer].inputs[0]
-        terms = (
-            [
-                gene._replace(delay=chosen.delay) if column in offers[gene.offer].inputs else gene
-                for gene in term
-            ]
-            for term in genome.terms
-        )
-        return genome_of(terms, genome.time_constants)
+            return all_shifted(genome, steps, self.library)
+        like = shifted(self.random.choice(genome.genes), self.random.choice((0, steps, steps)), self.library)
+        return with_tag_delay(genome, like, self.library)
 
-    def _shifted(self, gene: Gene, rows: int) -> Gene:
-        return gene._replace(delay=min(max(gene.delay + rows, 0), self.library.max_delay))
+    def _trade_delay_for_lag(self, genome: Genome) -> Genome:
+        return self.random.choice(list(traded(genome, self._steps(self.library.max_delay), self.library)))
 
     def _change_lags(self, genome: Genome) -> Genome:
         lags, grid, luck = list(genome.time_constants), self.library.time_constants, self.random.random()
