@@ -32,7 +32,7 @@ class FrontPoint:
     """The best equation of one size, fitted on the training and validation periods.
 
     Both errors are free-run RMSEs: on the held-out blocks that guided the search, and on the validation
-    period, which neither the search nor the coefficients had then seen.
+    period, by the equation that stood at this size before anything had seen that period.
     """
 
     genome: Genome
@@ -51,3 +51,7 @@ class Evolution:
     recommended: int
     adopted: int
     checkpoint: Checkpoint
+
+
+Start = Evolution | Checkpoint | None
+"""An earlier search, finished or stopped, that a new one may go on from."""

@@ -53,7 +53,7 @@ class Sample:
         _, lengths, _ = self._runs
         measured = np.where(self._from_measurement(time_constants), self._first_values, 0.0)
         held = np.repeat(measured, lengths)
-        return self.target - (held[self.scored] - self.response(held, time_constants))
+        return np.asarray(self.target - (held[self.scored] - self.response(held, time_constants)))
 
     def scored_among(self, rows: int) -> int:
         """How many of so many consecutive rows are scored, on average; at least two."""

@@ -3,16 +3,18 @@
 import math
 from dataclasses import replace
 from functools import lru_cache, partial, reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.data.signals import Signals
+from engine.greybox.bend import straightened
 from engine.greybox.equation import product_of
 from engine.greybox.genome import Gene, Genome, Product
 from engine.greybox.library import Library
 from engine.greybox.noise import Noise
-from engine.greybox.sample import Column, Sample
+from engine.greybox.sample import Column, Sample, search_sample
 from engine.greybox.settings import Element
 from engine.greybox.shrinkage import ridge_for
 from engine.greybox.signs import SignProbes, solve_rising
@@ -59,6 +61,12 @@ class Scorer:
         self._driven = lru_cache(200)(self.sample.driven)
         self._peakedness = lru_cache(5000)(self._term_peakedness)
         self._rises = lru_cache(2500)(self._term_rises)
+
+    @classmethod
+    def on(cls, signals: Signals, library: Library) -> Self:
+        return cls(
+            search_sample(straightened(signals, library.bend), library.inputs, library.max_delay), library
+        )
 
     def __call__(self, genome: Genome) -> Score:
         if genome not in self.scores:

@@ -3,28 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from engine.core.arrays import FloatArray
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion
 from engine.core.text import counted, figure, quoted
 from engine.data.signals import Signals
-from engine.greybox.bend import straightened
 from engine.greybox.bending import choose_bend
-from engine.greybox.choosing import smallest_within_noise
 from engine.greybox.equation import Equation
-from engine.greybox.evolution import Checkpoint, Evolution, FrontPoint
-from engine.greybox.fitting import fit_equation
-from engine.greybox.genetic import evolve, front_of
-from engine.greybox.genome import Genome
-from engine.greybox.library import Library, build_library
-from engine.greybox.polishing import polish, polished_front
-from engine.greybox.sample import ceiling_of, search_sample, usable_inputs
+from engine.greybox.evolution import Checkpoint, Evolution, Start
+from engine.greybox.finishing import finish, fitted, is_scant, model_of, trial_for, trials_of
+from engine.greybox.genetic import evolve
+from engine.greybox.library import build_library
+from engine.greybox.polishing import polish
+from engine.greybox.sample import ceiling_of, usable_inputs
 from engine.greybox.scoring import Scorer
 from engine.greybox.settings import Element, GreyboxSettings
-from engine.models.model import Kind, Model, Search
-from engine.models.running import free_run
+from engine.models.model import Model, Search
 
 _NOTABLE_GAIN = 0.01
 
@@ -34,33 +27,35 @@ def search(
     validation_start: int,
     settings: GreyboxSettings,
     progress: Progress,
-    start: Checkpoint | None = None,
+    start: Start = None,
 ) -> Evolution:
     """Evolve equations on the training period, and choose among the best of each size with validation's help.
 
-    The search tries so many equations that its own errors flatter the winner. So it never sees the validation
-    period, and the result's `held_out` covers that period alone.
+    The search tries so many equations that its own errors flatter the winner. So the result's `held_out`
+    covers the validation period alone, and comes from an equation that was found without it.
 
-    `start` is a shortcut that never changes the result: the search goes on from an earlier run's checkpoint
-    if that belongs to the same data and settings.
+    `start` is a shortcut, taken if it belongs to the same data and settings. The search goes on from its
+    last generation, and a finished one that needs no more keeps its front.
     """
     settings.check()
     progress(Update("Building the library of elements", 0.0))
     scorer = make_scorer(signals, validation_start, settings)
     problem = fingerprint(signals, validation_start, settings.posed_for(signals.target_tag.name))
-    if start is None or start.problem != problem or start.generations > settings.generations:
-        start = Checkpoint(problem, (), (), (), ())
-    checkpoint = evolve(scorer, settings, start, portion(progress, 0, 0.85))
-    genomes = polished_front(front_of(checkpoint.population, scorer), scorer, portion(progress, 0.85, 0.93))
-    fitted = []
-    for number, genome in enumerate(genomes):
-        progress(Update("Fitting the best equation of each size", 0.93 + 0.07 * number / len(genomes)))
-        fitted.append(_front_point(genome, scorer, signals))
-    front, runs = zip(*fitted, strict=True)
-    recommended = smallest_within_noise(list(map(scorer, genomes)), np.array(runs) - signals.target)
-    wanted = settings.size or genomes[recommended].size
-    adopted = min(range(len(genomes)), key=lambda point: abs(genomes[point].size - wanted))
-    found = Search(_model(front[adopted].equation), runs[adopted], tuple(_notes(checkpoint, scorer, signals)))
+    resumed = start.checkpoint if isinstance(start, Evolution) else start
+    if resumed is None or resumed.problem != problem or resumed.generations > settings.generations:
+        resumed = Checkpoint(problem, (), (), (), ())
+    evolved = 0.6 if is_scant(scorer) else 0.85
+    checkpoint = evolve(scorer, settings, resumed, portion(progress, 0, evolved))
+    trials = trials_of(checkpoint, scorer, signals, portion(progress, evolved, evolved + 0.1))
+    if isinstance(start, Evolution) and start.checkpoint is checkpoint:
+        front, recommended = start.front, start.recommended
+    else:
+        report = portion(progress, evolved + 0.1, 1)
+        front, recommended = finish(trials, checkpoint, scorer, signals, settings, report)
+    wanted = settings.size or front[recommended].genome.size
+    adopted = min(range(len(front)), key=lambda point: abs(front[point].genome.size - wanted))
+    held_out = trial_for(front[adopted].genome.size, trials).run
+    found = Search(model_of(front[adopted].equation), held_out, tuple(_notes(checkpoint, scorer, signals)))
     return Evolution(settings, found, front, recommended, adopted, checkpoint)
 
 
@@ -71,8 +66,8 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
     settings = replace(evolution.settings, own_terms=(), switched_off=())
     # The library is built again, so that its guards reach around all the rows.
     library = build_library(signals, settings, evolution.search.model.inputs).keeping(point.equation)
-    scorer = _scorer(signals, library)
-    return _model(_fitted(polish(point.genome, scorer, progress, reshape=False), scorer, signals))
+    scorer = Scorer.on(signals, library)
+    return model_of(fitted(polish(point.genome, scorer, progress, reshape=False), scorer, signals))
 
 
 def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettings) -> Scorer:
@@ -81,32 +76,7 @@ def make_scorer(signals: Signals, validation_start: int, settings: GreyboxSettin
     library = build_library(signals, settings, usable_inputs(training))
     if Element.SQUARE_LAW not in settings.switched_off:
         library = replace(library, bend=choose_bend(signals, library))
-    return _scorer(training, library)
-
-
-def _scorer(signals: Signals, library: Library) -> Scorer:
-    sample = search_sample(straightened(signals, library.bend), library.inputs, library.max_delay)
-    return Scorer(sample, library)
-
-
-def _front_point(genome: Genome, scorer: Scorer, signals: Signals) -> tuple[FrontPoint, FloatArray]:
-    """The point, and its free run over the validation period with the training period's coefficients."""
-    training = signals.between(0, len(scorer.sample.signals))
-    run = free_run(_model(_fitted(genome, scorer, training)), signals)
-    run[: len(training)] = np.nan
-    misses = (run - signals.target)[np.isfinite(run - signals.target)]
-    error = float(np.sqrt(np.mean(misses**2))) if len(misses) else np.nan
-    return FrontPoint(genome, _fitted(genome, scorer, signals), scorer(genome).error, error), run
-
-
-def _fitted(genome: Genome, scorer: Scorer, signals: Signals) -> Equation:
-    library = scorer.library
-    terms, lags = library.terms(genome), genome.time_constants
-    return fit_equation(terms, lags, signals, library.signs, scorer.noise, library.bend)
-
-
-def _model(equation: Equation) -> Model[Equation]:
-    return Model(Kind.GREYBOX, (equation,), (1.0,))
+    return Scorer.on(training, library)
 
 
 def _notes(checkpoint: Checkpoint, scorer: Scorer, signals: Signals) -> Iterator[str]:
@@ -114,6 +84,11 @@ def _notes(checkpoint: Checkpoint, scorer: Scorer, signals: Signals) -> Iterator
     gaining = len(best) < 4 or best[-1] < (1 - _NOTABLE_GAIN) * best[len(best) * 3 // 4 - 1]
     outlook = "It was still gaining, so more may help" if gaining else "The last quarter gained under 1%"
     yield f"The search ran for {counted(len(best), 'generation')}. {outlook}."
+    if is_scant(scorer):
+        yield (
+            "The training period shows few changes of the plant, so the equations evolved further with the "
+            "validation period. Their validation errors are from before that. Judge them by the test period."
+        )
     usable = usable_inputs(scorer.sample.signals)
     if empty := [tag.name for column, tag in enumerate(signals.input_tags) if column not in usable]:
         yield f"Left out for having too many gaps: {quoted(empty)}."

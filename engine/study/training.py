@@ -14,7 +14,7 @@ from engine.evaluation.assessment import assess
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width
 from engine.greybox.equation import Equation
-from engine.greybox.evolution import Checkpoint
+from engine.greybox.evolution import Start
 from engine.models.model import Model
 from engine.models.stability import instability
 from engine.networks.fit import NetworkFit
@@ -41,9 +41,9 @@ class Task:
 
 
 def train(
-    plant: PlantData, target: str, settings: Settings, progress: Progress, start: Checkpoint | None = None
+    plant: PlantData, target: str, settings: Settings, progress: Progress, start: Start = None
 ) -> TrainedModel:
-    """A model of `target` from the plant's inputs. A grey-box search may go on from a checkpoint."""
+    """A model of `target` from the plant's inputs. A grey-box search may go on from an earlier one."""
     return train_on(task_of(plant, target, progress), settings, progress, start)
 
 
@@ -64,9 +64,7 @@ def task_of(plant: PlantData, target: str, progress: Progress) -> Task:
 
 
 @on_one_thread()
-def train_on(
-    task: Task, settings: Settings, progress: Progress, start: Checkpoint | None = None
-) -> TrainedModel:
+def train_on(task: Task, settings: Settings, progress: Progress, start: Start = None) -> TrainedModel:
     began = perf_counter()
     plant, signals, periods = task.plant, task.signals, task.periods
     fit = _search(task, settings, portion(progress, 0, _SEARCH_SHARE), start)
@@ -92,7 +90,7 @@ def train_on(
     )
 
 
-def _search(task: Task, settings: Settings, progress: Progress, start: Checkpoint | None) -> Fit:
+def _search(task: Task, settings: Settings, progress: Progress, start: Start) -> Fit:
     # The searches bring scipy with them. The window only names this module's functions as jobs.
     from engine.greybox import training as greybox
     from engine.networks import training as networks

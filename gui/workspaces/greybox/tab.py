@@ -205,18 +205,19 @@ class GreyboxTab(Workspace):
         model, evolution, _, _ = self._shown()
         total = evolution.checkpoint.generations + self.project.study.greybox_settings.generations
         settings = replace(evolution.settings, generations=total, size=None)
-        self._train("Continue evolving", settings, evolution.checkpoint, model.name)
+        self._train("Continue evolving", settings, evolution, model.name)
 
     def _adopt(self) -> None:
         model, evolution, viewed, _ = self._shown()
         settings = replace(evolution.settings, size=evolution.front[viewed].genome.size)
-        self._train("Adopt an equation", settings, evolution.checkpoint, model.name)
+        self._train("Adopt an equation", settings, evolution, model.name)
 
     def _train(
-        self, action: str, settings: GreyboxSettings, start: Checkpoint | None, name: str | None
+        self, action: str, settings: GreyboxSettings, start: Evolution | None, name: str | None
     ) -> None:
         """Evolve from `start`, and put the result in the place of the model called `name`."""
         plant, target = self.project.plant, self.target.value
+        resumed = start.checkpoint if start else None
 
         def updated(update: Update) -> None:
             if isinstance(update.detail, Checkpoint):
@@ -231,7 +232,7 @@ class GreyboxTab(Workspace):
             )
 
         def keep_best() -> None:
-            if self._live is None or self._live is start:
+            if self._live is None or self._live is resumed:
                 self.banner.tell("Stopped.", Tone.MUTED)
                 return
             so_far = replace(settings, generations=self._live.generations)
@@ -242,8 +243,8 @@ class GreyboxTab(Workspace):
 
         job = partial(train, start=start)
         self.run(action, job, plant, target, settings, done=done, updated=updated, stopped=keep_best)
-        self._live, self._live_unit = start, plant.recipe.tag(target).unit
-        if start is None or start.generations < settings.generations:
+        self._live, self._live_unit = resumed, plant.recipe.tag(target).unit
+        if resumed is None or resumed.generations < settings.generations:
             self.pages.setCurrentWidget(self.evolution)
         self.update_view()
 
