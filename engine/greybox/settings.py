@@ -96,7 +96,7 @@ class GreyboxSettings:
     terms from the front, and None the smallest within noise of the best."""
 
     max_terms: int = 12
-    generations: int = 60
+    generations: int = 90
     population: int = 120
     dynamic: bool = True
     max_delay: int | None = None
