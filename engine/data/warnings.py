@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import FloatArray
 from engine.core.text import quoted
-from engine.data.delays import MOST_ROWS, moves, smoothed
+from engine.data.leaks import sign_of_leak
 from engine.data.preparing import Prepared
-from engine.data.relations import correlation, correlation_matrix
+from engine.data.relations import correlation_matrix
 from engine.data.roles import UNFIT
-from engine.data.timeline import rows_text
 
 _DUPLICATE_CORRELATION = 0.9995
-_COPY_CORRELATION = 0.999
-_LONGEST_LEAD = 120
 
 
 @dataclass(frozen=True)
@@ -42,8 +39,8 @@ def check_inputs(prepared: Prepared) -> list[InputWarning]:
             recipe.inputs[other] for other in np.flatnonzero(alike[column, :column] > _DUPLICATE_CORRELATION)
         ]
         doubt = _on_its_own(prepared, name, values)
-        if not doubt and target is not None:
-            doubt = _against_target(prepared, values, target)
+        if not doubt and target is not None and (sign := sign_of_leak(values, target, prepared.timeline)):
+            doubt = sign, _LEAK
         if not doubt and twins:
             doubt = f"it duplicates {quoted(twins[:1])}", "One of the two is enough."
         if doubt:
@@ -65,30 +62,3 @@ def _on_its_own(prepared: Prepared, name: str, values: FloatArray) -> tuple[str,
     if len(present) < 0.8 * kept:
         return f"it is missing on {1 - len(present) / kept:.0%} of the rows", "The model loses those rows."
     return None
-
-
-def _against_target(prepared: Prepared, values: FloatArray, target: FloatArray) -> tuple[str, str] | None:
-    if abs(correlation(values, target)) > _COPY_CORRELATION:
-        return "it is all but a copy of the target", _LEAK
-    recent = slice(max(len(target) - MOST_ROWS, 0), len(target))
-    if rows := trailing_rows(values[recent], target[recent], prepared.timeline.restarts[recent]):
-        behind = rows_text(rows, prepared.timeline.step_s)
-        return f"it follows the target by about {behind} instead of causing it", _LEAK
-    return None
-
-
-def trailing_rows(values: FloatArray, target: FloatArray, restarts: BoolArray) -> int:
-    """By how many rows a tag's moves clearly come after the target's; 0 if they do not."""
-    reach = min(_LONGEST_LEAD, len(target) // 10)
-    if reach < 5:
-        return 0
-    size = 2 * len(target)
-    first, second = (np.fft.rfft(smoothed(moves(series, restarts), 0.5), size) for series in (values, target))
-    own = [np.fft.irfft(np.abs(spectrum) ** 2, size)[:reach] for spectrum in (first, second)]
-    if min(own[0][0], own[1][0]) <= 0:
-        return 0
-    crossed = np.abs(np.fft.irfft(first * second.conj(), size)) / np.sqrt(own[0][0] * own[1][0])
-    after, before = crossed[1:reach], max(crossed[0], crossed[-reach:].max())
-    # Bartlett's variance of a cross-correlation between unrelated series that are each autocorrelated.
-    chance = np.sqrt(max(2 * (own[0] @ own[1]) / (own[0][0] * own[1][0]) - 1, 1) / len(target))
-    return int(np.argmax(after)) + 1 if after.max() > max(0.2, 5 * chance, 1.15 * before) else 0

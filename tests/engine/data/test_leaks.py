@@ -108,10 +108,22 @@ def test_a_copy_of_the_target_under_a_code_is_no_default_input():
     assert left_out(plant) == {"AI_4711": "it is a copy of the target"}
 
 
-def test_a_rounded_copy_of_the_target_is_warned_of():
+def test_a_rounded_copy_of_the_target_is_no_default_input_and_is_warned_of_if_chosen():
     tags = healthy()
-    (warning,) = input_warnings(plant_of(tags | {"AI_4711": np.round(tags["NOx"] / 2.0525)}).prepared)
+    plant = plant_of(tags | {"AI_4711": np.round(tags["NOx"] / 2.0525)})
+    assert left_out(plant) == {"AI_4711": "it is all but a copy of the target"}
+    (warning,) = input_warnings(with_choices(plant, "NOx", ["Load", "AI_4711"]).prepared)
     assert warning.startswith("'AI_4711' is an input, but it is all but a copy of the target.")
+
+
+def test_a_follower_under_a_code_is_no_default_input_but_a_slow_sensor_of_a_cause_is():
+    tags = healthy()
+    noise = np.random.default_rng(1).normal(0, 0.1, (2, len(tags["NOx"])))
+    later = 0.2 * np.roll(tags["NOx"], 5) + noise
+    plant = plant_of(tags | {"AI_4711": later[0], "Flue gas temperature": later[1] + 300})
+    assert left_out(plant) == {"AI_4711": "it follows the target by about 5 min instead of causing it"}
+    (warning,) = input_warnings(plant.prepared)
+    assert warning.startswith("'Flue gas temperature' is an input, but it follows the target")
 
 
 def test_only_what_a_model_depends_on_outdates_it():
