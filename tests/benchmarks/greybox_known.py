@@ -5,12 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.progress import silent
+from engine.data.dataset import Dataset
+from engine.data.plant import new_plant_data
+from engine.data.reading.options import ImportOptions
+from engine.data.reading.summary import Import, ImportSummary
 from engine.greybox import training as greybox
 from engine.greybox.settings import Element, GreyboxSettings
 from engine.models.model import Kind
 from engine.models.running import free_run
 from engine.networks import training as networks
 from engine.networks.settings import NetworkSettings
+from engine.simulator.boiler import TIME_CONSTANTS_S, simulate
+from engine.simulator.settings import BoilerSettings
+from engine.simulator.tags import INPUTS, NOX, O2, OVERFIRE, TILT
 from tests.engine.greybox.planted import TRUE_READS, planted, reads
 
 
@@ -50,8 +57,39 @@ def extrapolation(seeds=3):
         print(f"  {model.kind.label:12} {np.mean(errors):6.2f}   by seed {np.round(errors, 2)}", flush=True)
 
 
+def boiler_week(**settings):
+    simulation = simulate(BoilerSettings(days=7, step_s=60, **settings))
+    recorded = Dataset(tuple(map(simulation.dataset.find, (*INPUTS, NOX))), simulation.dataset.time)
+    plant = new_plant_data(Import(recorded, ImportOptions(), ImportSummary()))
+    return plant.prepared.signals(NOX, INPUTS), simulation.delays
+
+
+def boiler(seeds=10):
+    """Every tag is late here and the coal drifts, so a long lag can pass for the delays."""
+    timed = only = lagged = 0
+    sizes, errors = [], []
+    for seed in range(seeds):
+        signals, delays = boiler_week(seed=200 + seed)
+        model = delivered(greybox, signals, GreyboxSettings(seed=seed))
+        (equation,) = model.members
+        controls = {(name, delay) for name, delay in reads(equation) if name in (O2, OVERFIRE, TILT)}
+        right = {(name, delay) for name, delay in controls if abs(delay - delays[name]) <= 1}
+        timed += len(dict(right)) == 3
+        only += len(dict(right)) == 3 and right == controls
+        lagged += abs(sum(equation.time_constants) * 60 / TIME_CONSTANTS_S[NOX] - 1) <= 0.25
+        other, _ = boiler_week(seed=300 + seed, coal_drift=0)
+        sizes.append(equation.size)
+        errors.append(np.nanstd(free_run(model, other) - other.target))
+    print(
+        f"Simulated boiler, of {seeds} seeds: O2, overfire air and tilt read within a row of their delays "
+        f"{timed}, and at no other delay {only}; the lag within 25% {lagged}; {np.mean(sizes):.1f} terms.\n"
+        f"Errors about their mean on another week: {np.mean(errors):.2f}, by seed {np.round(errors, 1)}"
+    )
+
+
 def main():
     recovery()
+    boiler()
     extrapolation()
 
 
