@@ -54,7 +54,7 @@ def _cells(term: TermAccount) -> list[Cell]:
         Cell(term.swing, figure(term.swing, 3), "The standard deviation of this term's part in the output."),
         Cell(term.coefficient),
         Cell(term.margin, figure(term.margin, 2), tip, tone),
-        Cell(term.meaning[:1].upper() + term.meaning[1:], tooltip=f"{term.formula}\n{term.mechanism}"),
+        Cell(term.meaning, tooltip=f"{term.formula}\n{term.mechanism}"),
     ]
 
 

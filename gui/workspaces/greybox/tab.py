@@ -156,7 +156,7 @@ class GreyboxTab(Workspace):
         self.sizes.display(viewed)
         self.adopt_button.setEnabled(not stale and not self.job_running and viewed != evolution.adopted)
         self.continue_button.setEnabled(not changed and not self.job_running)
-        preview = "This one is not adopted. Its coefficients will be refitted on all rows if you adopt it."
+        preview = "This one is not adopted. If you adopt it, its constants and coefficients are refitted."
         self.notes.setText("\n\n".join(model.notes) if viewed == evolution.adopted else preview)
 
     def _show_page(self, model: TrainedModel) -> None:
