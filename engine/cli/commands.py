@@ -39,7 +39,7 @@ def run_command(arguments: Sequence[str]) -> int:
     try:
         args = _parser(arguments[0]).parse_args(arguments)
         args.run(args)
-        sys.stdout.flush()
+        print(end="", flush=True)  # Unlike sys.stdout.flush(), this also works where there is no console.
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python flushes once more on exit, so give it a sink.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -76,3 +76,10 @@ def test_a_command_loads_no_qt_and_survives_a_console_that_lacks_its_letters(tmp
     ]
     assert subprocess.run(command, cwd=INSTALL_FOLDER, capture_output=True).returncode == 0
     assert "def predict" in (tmp_path / "模型.py").read_text(encoding="utf-8")
+
+
+def test_a_command_runs_without_a_console(tmp_path, monkeypatch):
+    (tmp_path / "export.csv").write_text("Load,NOx\n300,410\n320,420\n")
+    monkeypatch.setattr(sys, "stdout", None)
+    assert run_command(["inspect", str(tmp_path / "export.csv"), "--out", str(tmp_path / "clean.csv")]) == 0
+    assert "420" in (tmp_path / "clean.csv").read_text(encoding="utf-8")
