@@ -5,15 +5,29 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray
 from engine.data.delays import MOST_ROWS, moves, smoothed
 from engine.data.relations import correlation
+from engine.data.tags import Quantity, Tag
 from engine.data.timeline import Timeline, rows_text
 
-_COPY_CORRELATION = 0.999
+_COPY_CORRELATION = 0.99999
+_NEAR_COPY_CORRELATION = 0.999
 _LONGEST_LEAD = 120
 
 
 def sign_of_leak(values: FloatArray, target: FloatArray, timeline: Timeline) -> str | None:
     """What gives the tag away on these first rows of the timeline, if anything does."""
-    if abs(correlation(values, target)) > _COPY_CORRELATION:
+    return _sign(abs(correlation(values, target)), values, target, timeline)
+
+
+def reason_to_leave_out(tag: Tag, values: FloatArray, target: FloatArray, timeline: Timeline) -> str | None:
+    """A tag that is known to be a cause may trail the target for its slow sensor, and is only warned of."""
+    likeness = abs(correlation(values, target))
+    if likeness > _COPY_CORRELATION:
+        return "it is a copy of the target"
+    return _sign(likeness, values, target, timeline) if tag.quantity is Quantity.UNKNOWN else None
+
+
+def _sign(likeness: float, values: FloatArray, target: FloatArray, timeline: Timeline) -> str | None:
+    if likeness > _NEAR_COPY_CORRELATION:
         return "it is all but a copy of the target"
     recent = slice(max(len(target) - MOST_ROWS, 0), len(target))
     if rows := _trailing_rows(values[recent], target[recent], timeline.restarts[recent]):

@@ -7,20 +7,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.dataset import Dataset, name_key
-from engine.data.leaks import sign_of_leak
+from engine.data.leaks import reason_to_leave_out
 from engine.data.lineage import outcomes
 from engine.data.naming import is_before_scr, is_set_point, words
 from engine.data.preparing import Prepared, prepare
 from engine.data.recipe import Recipe
-from engine.data.relations import correlation
 from engine.data.tags import Quantity, Role, Tag
-from engine.data.timeline import Timeline
 
-_COPY_CORRELATION = 0.99999
 _CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
 UNFIT = {
     Quantity.COUNTER: "it is a clock or a counter",
@@ -74,7 +71,7 @@ def unfit_inputs(prepared: Prepared) -> dict[str, str]:
             reason = "it never changes" if len(early) else "it has no values"
             reasons[name] = f"{reason} before the test period" if later.any() else reason
         elif target is not None and (
-            leak := _leak(recipe.tag(name), values[:rows], target, prepared.timeline)
+            leak := reason_to_leave_out(recipe.tag(name), values[:rows], target, prepared.timeline)
         ):
             doubts[name] = leak
         else:
@@ -82,13 +79,6 @@ def unfit_inputs(prepared: Prepared) -> dict[str, str]:
     if recipe.inputs or present:
         reasons |= doubts | _too_gappy(prepared, present)
     return {tag.name: reasons[tag.name] for tag in ignored if tag.name in reasons}
-
-
-def _leak(tag: Tag, values: FloatArray, target: FloatArray, timeline: Timeline) -> str | None:
-    """A tag that is known to be a cause may trail the target for its slow sensor, and is only warned of."""
-    if abs(correlation(values, target)) > _COPY_CORRELATION:
-        return "it is a copy of the target"
-    return sign_of_leak(values, target, timeline) if tag.quantity is Quantity.UNKNOWN else None
 
 
 def _too_gappy(prepared: Prepared, candidates: dict[str, BoolArray]) -> dict[str, str]:

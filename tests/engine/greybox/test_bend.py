@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from engine.core.progress import silent
+from engine.greybox.finishing import model_of
 from engine.greybox.settings import Element, GreyboxSettings
 from engine.greybox.training import make_scorer, refit, search
 from engine.greybox.typesetting import Typesetter, dynamics_line
 from engine.models.expression import Past, evaluate
-from engine.models.model import Kind, Model
 from engine.models.running import free_run
 from tests.engine.greybox.planted import planted, smoothed
 from tests.support import make_signals, saved_and_reopened
@@ -31,7 +31,7 @@ def delivered():
 
 
 def run_of(signals):
-    return free_run(Model(Kind.GREYBOX, (delivered(),), (1.0,)), signals)
+    return free_run(model_of(delivered()), signals)
 
 
 def test_a_planted_square_law_is_found_and_holds_on_new_data():

@@ -7,6 +7,7 @@ import pytest
 from engine.data.formula import parse_formula
 from engine.data.tags import Quantity, Tag
 from engine.greybox.explaining import account_for, contributions
+from engine.greybox.finishing import model_of
 from engine.greybox.fitting import fit_equation
 from engine.greybox.genome import Gene, genome_of
 from engine.greybox.noise import Noise
@@ -14,7 +15,6 @@ from engine.greybox.settings import GreyboxSettings
 from engine.greybox.training import make_scorer
 from engine.greybox.typesetting import Typesetter, dynamics_line, notes_on, term_lines
 from engine.greybox.writing import as_text
-from engine.models.model import Kind, Model
 from engine.models.running import free_run
 from tests.engine.greybox.planted import planted, smoothed
 from tests.support import make_signals, saved_and_reopened
@@ -37,7 +37,7 @@ def damper_of(equation):
 
 
 def run(equation, signals):
-    return free_run(Model(Kind.GREYBOX, (equation,), (1.0,)), signals)
+    return free_run(model_of(equation), signals)
 
 
 def test_exact_data_gives_the_exact_equation_across_gaps():
