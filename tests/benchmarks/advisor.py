@@ -7,6 +7,7 @@ Each seed finds the best models of NOx and CO on one week, and is judged on anot
 import argparse
 import itertools
 import time
+import timeit
 from dataclasses import replace
 
 import numpy as np
@@ -124,9 +125,8 @@ def judge_proof(case, seed):
 
 
 def cpu_seconds(work):
-    began = time.process_time()
-    work()
-    return time.process_time() - began
+    """The median of five runs: a single one of a millisecond varies severalfold."""
+    return np.median(timeit.repeat(work, timer=time.process_time, repeat=5, number=1))
 
 
 def report(cases):
