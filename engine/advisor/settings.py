@@ -39,7 +39,7 @@ class AdvisorSettings:
 
     `o2_price` is the points of boiler efficiency that one more percent of O2 costs. `changed` names the
     controls that were moved on purpose between `before` and `after`; None lets every setting count.
-    `hold` is a set-point for NOx, at which advice seeks the least reagent; None seeks the lowest NOx.
+    `hold` is a set-point for NOx, at which advice seeks the least reagent. Without one, the reagent stays.
     """
 
     smallest_shift_percent: float = 6.0

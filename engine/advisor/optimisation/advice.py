@@ -165,7 +165,7 @@ def _step_tests(case: Case, evidence: Evidence, present: Present, decision: Deci
     unit, settled = case.unit, present.surface and not present.obstacle
     point = present.surface.points[0] if present.surface and settled else evidence.responses[0].form.usual
     return {
-        unit.tags[column].name: way_forward(evidence, case.settings, place, float(point[column]))
+        unit.tags[column].name: way_forward(evidence, case.settings, place, point)
         for place, (column, known) in enumerate(zip(unit.controls, evidence.controls, strict=True))
         if not unit.points and (known.testable or place in decision.unsure)
     }
@@ -179,8 +179,6 @@ def _unguarded(case: Case, advice: Advice) -> Iterator[str]:
         yield f"The advice does not guard {unguarded}: train a model of it first."
     elif moved - {Quantity.REAGENT_FLOW} and all(t.quantity is not Quantity.CO for t in unit.constraint_tags):
         yield "CO is not modelled, so nothing but the limits keeps the advice from starving the flame."
-    if Quantity.REAGENT_FLOW in moved and case.settings.hold is None:
-        yield "This is the lowest NOx, whatever reagent it takes. Give a set-point to get the least reagent."
 
 
 def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:

@@ -20,6 +20,10 @@ from engine.study.trained import TrainedModel
 DOUBTED_PROBE = 0.3
 """Percent of O2. A probe that may be this far off needs calibrating before air is taken away."""
 
+NEEDS_SET_POINT = (
+    "More reagent always lowers NOx, until it slips. Give a NOx set-point to get the right dose."
+)
+
 _STOPS = 40  # Over a control's range, which gives round settings that an operator can hit.
 _DOSING_STOPS = 200  # A hundredth of the reagent moves the stack by several percent.
 _USUAL_RANGE = (0.05, 0.95)  # Quantiles that stand in for limits which nobody typed.
@@ -150,6 +154,8 @@ def bounds_of(surface: Surface, settings: AdvisorSettings, nox_now: float = np.n
             sign = -1 if nox_now > settings.hold else 0
         elif bounds.relieving:
             sign = 0
+        if settings.hold is None and unit.controls[place] in unit.reagents:
+            bounds.pinned.setdefault(place, NEEDS_SET_POINT)
         if sign > 0:
             bounds.high[place] = min(bounds.high[place], now)
         if sign < 0 or reason:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.effects.evidence import Evidence
-from engine.advisor.optimisation.bounds import Bounds
+from engine.advisor.optimisation.bounds import NEEDS_SET_POINT, Bounds
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.unit import FAR_OUTSIDE
@@ -81,11 +81,19 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
         unsure |= {doubted} if bounds.may_stay[doubted] else set()
     if all(known.doubt for known in evidence.controls) and surface.unit.points:
         obstacle = "The runs at this operating point do not show what any control does."
+    elif bounds.hold is None and _only_reagent_is_known(evidence):
+        obstacle = NEEDS_SET_POINT
     elif all(known.doubt for known in evidence.controls):
         obstacle = "The history does not show what any control does, but a planned test will."
     else:
         obstacle = _breach(surface, bounds, surface.unmoved) or "No control can be moved to any sure gain."
     return replace(withhold(evidence, obstacle, reasons), unsure=frozenset(unsure))
+
+
+def _only_reagent_is_known(evidence: Evidence) -> bool:
+    unit = evidence.unit
+    known = {column for column, each in zip(unit.controls, evidence.controls, strict=True) if not each.doubt}
+    return bool(known) and known <= set(unit.reagents)
 
 
 def _each_left_alone(settings: FloatArray) -> FloatArray:

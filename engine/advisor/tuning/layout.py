@@ -94,7 +94,7 @@ def confirmation(case: Case, evidence: Evidence, asked: TuningSettings, load: fl
 
 def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float) -> Layout:
     unit, surface = case.unit, _today(evidence, case.settings, load)
-    rooms, notes = _rooms(case, surface, asked.controls)
+    rooms, notes = _rooms(case, surface, asked.controls, load)
     groups = _groups(unit, list(rooms))
     screening = len(groups) > _MOST_BENDING or len(groups) < len(rooms)
     base = surface.present.round(6)
@@ -132,7 +132,7 @@ def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float
 
 
 def _rooms(
-    case: Case, surface: Surface, named: Sequence[str] | None
+    case: Case, surface: Surface, named: Sequence[str] | None, load: float
 ) -> tuple[dict[int, tuple[float, ...]], list[str]]:
     """The room of each control that is to move, by its place, and a note on those that are not."""
     unit, evidence, notes = case.unit, surface.evidence, []
@@ -153,7 +153,7 @@ def _rooms(
     for place in places:
         tag = unit.control_tags[place]
         try:
-            rooms[place] = room_of(evidence, case.settings, place, float(surface.present[place]))
+            rooms[place] = room_of(evidence, case.settings, place, float(surface.present[place]), load)
         except InputError as lack:
             lacks[tag.title] = str(lack)
         if tag.quantity is Quantity.OXYGEN and not guards_air(unit, case.settings, tag):

@@ -2,36 +2,47 @@
 
 import math
 
+import numpy as np
+
 from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.bounds import guards_air, round_size
 from engine.advisor.settings import AdvisorSettings
+from engine.advisor.tuning.region import loads_of
+from engine.advisor.tuning.stations import rows_near
 from engine.advisor.wording import amount
+from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure
 from engine.data.tags.tag import Quantity
 
 _STILL_SHARE = 0.05  # Of its value. A control that has moved less than this has no range to test in.
-_PAST_SHARE = 0.5  # Of its past range, either way. The ends of that range belong to other loads.
+_USUAL_RANGE = (0.05, 0.95)  # Quantiles of the history at a load. The rest are ramps and mill changes.
 _DOSE_SHARE = 0.12  # Of a reagent's flow, either way. That can double NOx after an SCR, and more would slip.
 _MORE_AIR = 0.4  # Percent of O2 that can always be added: more air than usual is safe, where less is not.
 _STOPS = 20  # Over the tested range, which gives round settings that an operator can hit.
 
 
-def room_of(evidence: Evidence, settings: AdvisorSettings, place: int, usual: float) -> tuple[float, ...]:
+def room_of(
+    evidence: Evidence, settings: AdvisorSettings, place: int, usual: float, load: float
+) -> tuple[float, ...]:
     """The lowest setting, the baseline, the highest, and the grain of those between.
 
-    They lie inside the typed limits or else the past range, and no two are more than the largest step apart.
+    They lie inside the typed limits or else the history at this load, since the O2 of full load starves a
+    flame at low load. No two are more than the largest step apart.
     """
-    unit, known = evidence.unit, evidence.controls[place]
+    unit = evidence.unit
     tag = unit.control_tags[place]
-    limit, past = settings.limit(tag.name), known.highest - known.lowest
+    lowest, highest = np.quantile(rows_near(unit, load)[:, unit.controls[place]], _USUAL_RANGE).tolist()
+    limit, past = settings.limit(tag.name), highest - lowest
     floor, ceiling = limit.bounds
     usual = min(max(usual, floor), ceiling)
     if past <= _STILL_SHARE * abs(usual) and not limit.bounded and tag.quantity is not Quantity.OXYGEN:
         raise InputError(f"Type the low and the high limit of '{tag.title}', and a test can move it.")
-    reach = _DOSE_SHARE * usual if tag.quantity is Quantity.REAGENT_FLOW else _PAST_SHARE * past
-    low = floor if limit.low is not None else min(max(known.lowest, usual - reach), usual)
-    high = ceiling if limit.high is not None else max(min(known.highest, usual + reach), usual)
+    if tag.quantity is Quantity.REAGENT_FLOW:
+        more = 0.0 if settings.hold is None else _DOSE_SHARE
+        lowest, highest = max(lowest, (1 - _DOSE_SHARE) * usual), min(highest, (1 + more) * usual)
+    low = floor if limit.low is not None else min(lowest, usual)
+    high = ceiling if limit.high is not None else max(highest, usual)
     if tag.quantity is Quantity.OXYGEN:
         low = low if guards_air(unit, settings, tag) else usual
         high = min(max(high, low + _MORE_AIR), ceiling)
@@ -46,11 +57,12 @@ def room_of(evidence: Evidence, settings: AdvisorSettings, place: int, usual: fl
     return low, min(max(round(round(usual / grain) * grain, 10), low), high), high, grain
 
 
-def way_forward(evidence: Evidence, settings: AdvisorSettings, place: int, now: float) -> str:
-    """What a planned test would do with a control that gets no advice, or what it needs first."""
-    tag = evidence.unit.control_tags[place]
+def way_forward(evidence: Evidence, settings: AdvisorSettings, place: int, point: FloatArray) -> str:
+    """What a test at these inputs would do with a control that gets no advice, or what it needs first."""
+    unit = evidence.unit
+    tag, now, load = unit.control_tags[place], point[unit.controls[place]], loads_of(unit, point[None])[0]
     try:
-        low, _, high, _ = room_of(evidence, settings, place, now)
+        low, _, high, _ = room_of(evidence, settings, place, float(now), float(load))
     except InputError as lack:
         return str(lack)
     return (

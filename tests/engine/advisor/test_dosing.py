@@ -9,6 +9,7 @@ import pytest
 
 from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.effects.evidence import Basis
+from engine.advisor.optimisation.bounds import NEEDS_SET_POINT
 from engine.advisor.savings import estimate_savings
 from engine.advisor.settings import Limit
 from engine.core.progress import silent
@@ -32,11 +33,12 @@ def true_nox(row, flow):
     return BOILER.stack_nox(later()["Load"][row], later()[INLET][row - 2 : row + 1].mean(), flow)
 
 
-def test_more_ammonia_lowers_nox_by_about_the_true_amount_and_gains_no_efficiency():
+def test_more_ammonia_would_lower_nox_by_about_the_true_amount_but_needs_a_set_point():
     advice, flow = advice_at(1000), later()[AMMONIA][1000]
     *firing, ammonia = advice.effects
     assert ammonia.low < true_nox(1000, flow + 0.5) - true_nox(1000, flow - 0.5) < ammonia.high < 0
-    assert [(task.tag, task.end > task.start) for task in advice.tasks] == [(AMMONIA, True)]
+    assert not advice.tasks
+    assert advice.withheld[AMMONIA] == advice.obstacle == NEEDS_SET_POINT
     assert {effect.basis for effect in firing} == {Basis.NONE}
     assert np.isnan(advice.efficiency)
     assert not any(INLET in warning or AMMONIA in warning for warning in advice.warnings)

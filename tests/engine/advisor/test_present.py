@@ -91,14 +91,21 @@ def test_no_advice_comes_in_a_start_up_or_a_fast_ramp(load, words):
     assert words in advice.obstacle
 
 
-@pytest.mark.parametrize(("habit", "place"), [("o2_loop", 0), ("ofa_loop", 1), ("load_curves", 2)])
+@pytest.mark.parametrize(("habit", "place"), [("o2_loop", 0), ("ofa_loop", 1), ("steps", 2)])
 @pytest.mark.parametrize("limits", [{}, typed_limits()])
-def test_a_step_test_keeps_to_the_limits_or_else_the_past_range(habit, place, limits):
-    name, past = CONTROLS[place], BOILER.history(habit)
-    test = way_forward(boiler_case(habit)[1], AdvisorSettings(limits=limits), place, past[name].median())
+def test_a_step_test_keeps_to_the_limits_or_else_the_history_at_its_load(habit, place, limits):
+    name, evidence, past = CONTROLS[place], boiler_case(habit)[1], BOILER.history(habit)
+    past = past[abs(past["Load"] - past["Load"].quantile(0.1)) < 15]
+    point = past[[tag.name for tag in evidence.unit.tags]].median().to_numpy()
+    test = way_forward(evidence, AdvisorSettings(limits=limits), place, point)
     low, high = map(float, re.search(r"to (\S+) and to (\S+) in turn", test).groups())
     floor, ceiling = limits[name].bounds if limits else (past[name].min(), past[name].max())
-    assert floor <= low < high <= ceiling + (0.1 if name == "O2" and not limits else 0)
+    assert floor <= low < high <= ceiling + (0.4 if name == "O2" and not limits else 0)
+
+
+def test_a_control_that_never_leaves_its_load_curve_is_tested_only_within_typed_limits():
+    evidence = boiler_case("load_curves")[1]
+    assert "limit of 'OFA'" in way_forward(evidence, AdvisorSettings(), 1, evidence.responses[0].form.usual)
 
 
 def test_efficiency_counts_the_steam_temperature_that_advice_gives_up():

@@ -103,7 +103,8 @@ def test_a_real_plant_s_raw_file_ends_in_reagent_advice(capsys, tmp_path, folder
     (name,) = [name for name in advice["effects"] if reagent in name]
     assert effects[0] < advice["effects"][name]["per_unit"] < effects[1]
     assert advice["effects"][name]["high"] < 0
-    assert advice["moves"][name]["to"] > advice["moves"][name]["from"]
+    assert not advice["moves"]
+    assert "set-point" in advice["withheld"][name]
     held = result(capsys, "advise", out, file, "--hold", str(round(1.5 * advice["nox_now"])))
     assert held["reagent"]["saved"] > 0
 

@@ -172,7 +172,7 @@ def test_a_set_point_gives_the_least_reagent_and_no_measure_for_the_audit(qtbot,
     tab = optimising(qtbot, window, project)
     press(qtbot, tab, "Find the best settings")
     assert "lowest" in tab.act_button.toolTip()
-    assert tab.optimise.dosing.texts()[1][0] == "Extra reagent"
+    assert "Give a NOx set-point" in tab.headline.text()
 
     enter(qtbot, tab.set_point.line, "55,5")
     for refused in ("0", "-4", "low"):
