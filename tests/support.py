@@ -9,7 +9,7 @@ import pytest
 
 from engine.cli.commands import run_command
 from engine.data.signals import Signals
-from engine.data.tags.tag import Role, Tag
+from engine.plant.tag import Role, Tag
 from engine.project.codec import NamedArrays, decode, encode
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

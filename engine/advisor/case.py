@@ -6,12 +6,11 @@ from typing import Self
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.unit import Unit
 from engine.core.fingerprint import fingerprint
-from engine.data.dataset import Dataset
-from engine.data.permit import Averaging, EmissionLimit, Interval, Permit
+from engine.data.permit import Averaging, EmissionLimit, Permit
 from engine.data.recipe import Recipe
-from engine.data.tags.tag import Location
-
-_FORMAT_1_AVERAGING = Averaging(Interval.MINUTES, 60.0)
+from engine.importing.dataset import Dataset
+from engine.plant.clock import Interval
+from engine.plant.tag import Location
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Case:
         return replace(self, permit=replace(self.permit, limits=limits))
 
     def measured_at(self, location: Location) -> Self:
-        target = replace(self.recipe.tag(self.unit.target.name), location=location)
+        target = self.recipe.tag(self.unit.target.name).measured_at(location)
         return replace(self, location=location, recipe=self.recipe.with_tag(target))
 
     @property
@@ -47,15 +46,10 @@ class Case:
 
     @property
     def monitoring_fingerprint(self) -> str:
-        """Format 1 knew one rolling limit on the target, so a permit of just that is digested as it was."""
-        settings, permit, target = self.settings, self.permit, self.unit.target.name
-        first = permit.limits[0] if permit.limits else EmissionLimit(target, None, _FORMAT_1_AVERAGING)
-        rolling = Averaging(Interval.MINUTES, first.averaging.length)
-        plain = not permit.limits or permit == Permit((EmissionLimit(target, first.value, rolling),))
-        applies = self.recipe.tag(target).location is not Location.BEFORE_SCR
-        own = first.value if applies else None, rolling.length, settings.smallest_shift_percent
-        more = () if plain else (permit, self.recipe.tags, self.recipe.derived)
-        return fingerprint(self.unit.fingerprint, self.dataset, settings.replay, own, *more)
+        settings, recipe = self.settings, self.recipe
+        permit = (self.permit, recipe.tags, recipe.derived) if self.permit.limits else ()
+        watched = self.dataset, settings.replay, settings.smallest_shift_percent
+        return fingerprint(self.unit.fingerprint, watched, permit)
 
     @property
     def limits_fingerprint(self) -> str:

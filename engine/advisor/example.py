@@ -20,8 +20,8 @@ from engine.advisor.tuning.settings import TuningSettings
 from engine.core.constants import DAY_S
 from engine.core.progress import Progress, portion
 from engine.data.plant import PlantData
-from engine.data.timeline import positions_of
 from engine.importing.log import Import, ImportSummary
+from engine.plant.timeline import positions_of
 from engine.simulator.boiler import simulate
 from engine.simulator.settings import BoilerSettings, ControlChange, FrozenSensor, HeldRun, NoxShift
 from engine.simulator.tags import CO, CONTROLS, O2, OVERFIRE, STEAM, TILT, WINDBOX

@@ -7,10 +7,18 @@ import numpy as np
 from engine.advisor.series import evenly
 from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray
-from engine.data.tags.tag import Quantity
 from engine.models.ridge import spreads
+from engine.plant.tag import Quantity
 
-_FOLLOWERS = (Quantity.AIR_FLOW, Quantity.OXYGEN, Quantity.TEMPERATURE, Quantity.PRESSURE, Quantity.FLOW)
+_FOLLOWERS = (
+    Quantity.AIR_FLOW,
+    Quantity.OXYGEN,
+    Quantity.TEMPERATURE,
+    Quantity.PRESSURE,
+    Quantity.FLOW,
+    Quantity.FLUE_GAS_FLOW,
+    Quantity.STEAM_TEMPERATURE,
+)
 """What may change because a control was moved. Load, fuel and weather do not."""
 
 _MOST_ROWS = 5000  # A few dozen coefficients need no more.

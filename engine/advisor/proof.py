@@ -16,10 +16,10 @@ from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.core.text import figure
-from engine.data.dataset import Dataset
-from engine.data.tags.tag import Tag
-from engine.data.timeline import has_time_axis, position_text, positions_of
+from engine.importing.dataset import Dataset
 from engine.models.ridge import spreads
+from engine.plant.tag import Tag
+from engine.plant.timeline import has_time_axis, position_text, positions_of
 
 _FEWEST_BLOCKS = 3  # Fewer give no scatter.
 _MOST_BLOCKS = 1500  # Ten days. Every block is compared with every other.

@@ -1,6 +1,6 @@
 """A period of plant data, prepared as a model's own data was."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,13 @@ from engine.advisor.settings import Period
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
 from engine.data.cleaning.faults import Readings, can_have, freezes
-from engine.data.dataset import Dataset
 from engine.data.pipeline import PreparedData, prepare_new
 from engine.data.recipe import Fault, raw_sources
 from engine.data.signals import Signals
-from engine.data.tags.tag import Quantity
-from engine.data.timeline import has_time_axis, position_text, positions_of
+from engine.importing.dataset import Dataset
 from engine.models.simulation import free_run
+from engine.plant.tag import Quantity
+from engine.plant.timeline import has_time_axis, position_text, positions_of
 from engine.study.trained import TrainedModel
 
 _STOPPED_SHARE = 0.05  # Of its usual peak. Below it a mill or a fan is off, and rightly stands still.
@@ -86,14 +86,5 @@ def recording_of(
         first, last = (position_text(position, time_axis) for position in positions[[0, -1]])
         raise InputError(f"The period holds no rows. Choose one between {first} and {last}.")
     start = max(start, stop - (most_rows or stop))
-    prepared = prepare_new(rows_of(dataset, start, stop), model.recipe, live=False)
+    prepared = prepare_new(dataset.between(start, stop), model.recipe, live=False)
     return Recording(model, prepared, positions[start:stop], time_axis, slice(start, stop))
-
-
-def rows_of(dataset: Dataset, start: int, stop: int) -> Dataset:
-    return replace(
-        dataset,
-        columns=tuple(replace(column, values=column.values[start:stop]) for column in dataset.columns),
-        time=None if dataset.time is None else dataset.time[start:stop],
-        breaks=tuple(row - start for row in dataset.breaks if start < row < stop),
-    )

@@ -18,7 +18,7 @@ from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import figure
-from engine.data.tags.tag import Location
+from engine.plant.tag import Location
 
 _MOMENTS = 100  # More would take longer, and the margin is mostly that of the effects.
 

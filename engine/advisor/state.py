@@ -18,10 +18,10 @@ from engine.advisor.unit import unit_of
 from engine.core.errors import InputError
 from engine.core.text import figure
 from engine.data.plant import PlantData
-from engine.data.tags.roles import target_location
-from engine.data.tags.tag import Location
-from engine.data.timeline import position_text
+from engine.data.roles import target_location
 from engine.importing.log import Import
+from engine.plant.tag import Location
+from engine.plant.timeline import position_text
 from engine.study.study import Study
 
 LOG_HEADERS = ("Logged", "Advice for", "Decision", "Moves", "Expected cut", "Note")
@@ -87,21 +87,23 @@ class AdvisorState:
 
 def out_of_date(result: Result, case: Case | None, tuning: TuningSettings | None = None) -> bool:
     """Whether the models, the data or the settings have changed since the result was worked out."""
-    if case is None:
-        return True
-    tuning = tuning or TuningSettings()
+    return case is None or result.fingerprint != fingerprint_of(result, case, tuning or TuningSettings())
+
+
+def fingerprint_of(result: Result, case: Case, tuning: TuningSettings) -> str:
+    """The one that a result of this kind would get today."""
     match result:
         case Monitoring():
-            return result.fingerprint != case.monitoring_fingerprint
+            return case.monitoring_fingerprint
         case Advice():
-            return result.fingerprint != case.advice_fingerprint
+            return case.advice_fingerprint
         case Proof():
-            return result.fingerprint != case.proof_fingerprint
+            return case.proof_fingerprint
         case Savings():
-            return result.fingerprint != case.savings_fingerprint
+            return case.savings_fingerprint
         case Plan():
-            return result.fingerprint != tuning.plan_fingerprint(case)
+            return tuning.plan_fingerprint(case)
         case TuningDay():
-            return result.fingerprint != day_fingerprint(case)
+            return day_fingerprint(case)
         case Curves():
-            return result.fingerprint != tuning.curves_fingerprint(case)
+            return tuning.curves_fingerprint(case)

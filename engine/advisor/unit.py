@@ -13,7 +13,7 @@ from engine.core.fingerprint import fingerprint
 from engine.core.text import listed, quoted
 from engine.data.plant import PlantData
 from engine.data.points import WEATHER
-from engine.data.tags.tag import Quantity, Role, Tag
+from engine.plant.tag import Quantity, Role, Tag
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
 from engine.study.verdict import input_suggestion

@@ -3,7 +3,7 @@
 import math
 
 from engine.core.text import counted, figure
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 
 def amount(value: float, tag: Tag, digits: int = 3, *, signed: bool = False) -> str:

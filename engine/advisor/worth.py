@@ -6,9 +6,9 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import Advice
 from engine.core.text import figure, listed
 from engine.data.plant import PlantData
-from engine.data.tags.tag import Location
 from engine.emissions.account import Account
 from engine.emissions.ledger import Ledger
+from engine.plant.tag import Location
 
 _BOILER_EFFICIENCY = 90.0  # Percent. A point of it then saves about 1.1% of the fuel on any large boiler.
 

@@ -19,10 +19,10 @@ from engine.api.result import Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure, quoted
-from engine.data.dataset import name_key
-from engine.data.tags.tag import Location
-from engine.data.timeline import position_text
+from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
+from engine.plant.tag import Location
+from engine.plant.timeline import position_text
 from engine.project.project import Project
 
 Range = tuple[float | None, float | None]

@@ -11,17 +11,18 @@ from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure
-from engine.data.permit import EmissionLimit, Interval, Permit, parse_averaging
+from engine.data.permit import EmissionLimit, Permit, parse_averaging
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.tags.names import guess_tag
-from engine.data.tags.roles import input_role, tag_meant
-from engine.data.tags.tag import Quantity
+from engine.data.roles import input_role, tag_meant
 from engine.emissions.account import Account, account_of
-from engine.emissions.clock import moment_text
 from engine.emissions.compliance import Compliance, Exceedance
 from engine.emissions.ledger import Change
 from engine.importing.numbers import parse_number
+from engine.plant.clock import Interval, moment_text
+from engine.plant.measures import in_unit
+from engine.plant.names import guess_tag
+from engine.plant.tag import Quantity
 from engine.project.project import Project
 from engine.reports.emissions import write_emissions
 from engine.update.actions import carried_out, pending
@@ -78,7 +79,9 @@ def emissions(
         startup_minutes=startup,
         shutdown_minutes=shutdown,
     )
-    permit = permit.with_unit(name, unit).with_unit(flow_tag or "", flow_unit)
+    for typed_tag, typed_unit in ((name, unit), (flow_tag, flow_unit)):
+        if typed_tag and typed_unit:
+            recipe = recipe.with_tag(in_unit(recipe.tag(typed_tag), typed_unit))
     progress(Update("Checking the limits", 0.8))
     account = account_of(PlantData(dataset, imported.options, imported.summary, recipe, permit), None, name)
     if min_load is not None and account.stack.load_tag is None:

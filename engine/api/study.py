@@ -1,7 +1,7 @@
 """From an export to a model and its predictions: `inspect`, `fit` and `predict`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 from warnings import catch_warnings
 
@@ -35,8 +35,7 @@ from engine.data.plant import (
     with_preparation_of,
 )
 from engine.data.points import TAKEN
-from engine.data.tags.roles import location_question
-from engine.data.tags.tag import Location, Role
+from engine.data.roles import location_question
 from engine.greybox.format import as_text
 from engine.greybox.settings import GreyboxSettings
 from engine.importing.clean_csv import iso_times, write_csv
@@ -45,6 +44,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.small_tables import known_table
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings, PruningTest
+from engine.plant.tag import Location, Role
 from engine.project.project import Project
 from engine.study.points import ONLY_KIND
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
@@ -191,7 +191,7 @@ def fit_result(
     ]
     lines += [f"Inputs: {quoted(plant.recipe.inputs, most=60)}.", *warnings]
     warn(warnings)
-    return ProjectResult(result, lines, replace(project, data=plant, study=study))
+    return ProjectResult(result, lines, project.with_unit(data=plant, study=study))
 
 
 def _described(model: TrainedModel, selection: Selection) -> dict[str, object]:

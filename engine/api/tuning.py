@@ -122,7 +122,7 @@ def curves(
     found = work_out_curves(case, asked, progress)
     if path:
         shown = replace(project.advisor, settings=case.settings, tuning=asked, curves=found)
-        write_curves(replace(project, advisor=shown), path)
+        write_curves(project.with_unit(advisor=shown), path)
     result: dict[str, object] = {
         key: {
             each.tag.name: list(zip(found.breakpoints, getattr(each, part), strict=True))

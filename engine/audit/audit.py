@@ -13,7 +13,7 @@ from engine.audit.index import IndexSystem, Indicator
 from engine.audit.lssvm.evaluator import Evaluator, EvaluatorSettings
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 # Wide enough for any audit, and narrow enough that most other numbers do not pass for a year.
 YEARS = range(1900, 2201)

@@ -12,7 +12,7 @@ from math import isfinite
 from typing import TypeVar, cast
 
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 LEVEL_NAMES = ("I", "II", "III")
 NO_LEVEL = "below III"

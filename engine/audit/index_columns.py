@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine.audit.index import LEVEL_NAMES
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.small_tables import Table
 
 LEVEL_COLUMNS = tuple(f"Level {name}" for name in LEVEL_NAMES)

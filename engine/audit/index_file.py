@@ -12,8 +12,8 @@ from engine.audit.index import ClassBenchmarks, Criterion, IndexSystem, Indicato
 from engine.audit.index_columns import LEVEL_COLUMNS, IndexColumns, field_of, find_index_columns
 from engine.audit.tables import NO_OPTIONS, is_blank, refuse_mixed_percents, sheet_name, unstarred, yes_or_no
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
 from engine.importing.cell_text import SUMMARY, UNIT, split_unit
+from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import Table, whole_sheets

@@ -10,7 +10,7 @@ from engine.audit.audit import Audit, PlantYear, Scale, Span, value_table
 from engine.audit.index import IndexSystem
 from engine.audit.scoring.scores import spans_of
 from engine.core.text import quoted
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 
 def carried_panel(old: Panel, read: Panel) -> tuple[Panel, list[str]]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import Table
 

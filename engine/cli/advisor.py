@@ -15,8 +15,8 @@ from engine.cli.console import (
     run_and_print,
 )
 from engine.core.errors import InputError
-from engine.data.tags.tag import Location
 from engine.importing.numbers import parse_number
+from engine.plant.tag import Location
 
 
 def add_monitor(parser: ArgumentParser) -> None:

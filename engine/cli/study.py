@@ -15,9 +15,9 @@ from engine.cli.console import (
     run_and_print,
 )
 from engine.core.files import check_output
-from engine.data.tags.tag import Location
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings, PruningTest
+from engine.plant.tag import Location
 from engine.project.file import open_or_new
 
 

@@ -42,6 +42,7 @@ class _Stored:
 
 FloatArray = Annotated[NDArray[np.float64], _Stored("float64")]
 IntArray = Annotated[NDArray[np.int64], _Stored("int64")]
+ByteArray = Annotated[NDArray[np.uint8], _Stored("uint8")]
 BoolArray = Annotated[NDArray[np.bool_], _Stored("bool")]
 TimeArray = Annotated[NDArray[np.datetime64], _Stored("datetime64[ms]")]
 

@@ -6,24 +6,15 @@ import numpy as np
 
 from engine.core.errors import InputError
 from engine.core.text import quoted
-from engine.data.dataset import Column, Dataset, name_key
 from engine.data.formula import reference
 from engine.data.pipeline import PreparedData, prepare
-from engine.data.recipe import (
-    Derived,
-    Exclusion,
-    Recipe,
-    RowRule,
-    Split,
-    Step,
-    formula_of,
-    outcomes,
-    with_sources,
-)
-from engine.data.tags.names import guess_quantity, guess_tag
-from engine.data.tags.roles import UNFIT, input_role, with_role, with_treatment_roles
-from engine.data.tags.tag import Quantity, Role, Tag
-from engine.data.tags.units import AIR_OXYGEN, MG_PER_PPM, NEAR_AIR, basis_of
+from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split, formula_of, outcomes, with_sources
+from engine.data.roles import UNFIT, input_role, with_role, with_treatment_roles
+from engine.importing.dataset import Column, Dataset, name_key
+from engine.plant.measures import AIR_OXYGEN, MG_PER_PPM, NEAR_AIR, tag_basis
+from engine.plant.names import described, guess_quantity, guess_tag
+from engine.plant.tag import Quantity, Role, Tag
+from engine.plant.timeline import Step
 
 
 def with_description(dataset: Dataset, recipe: Recipe, name: str, description: str, unit: str) -> Recipe:
@@ -35,6 +26,7 @@ def with_description(dataset: Dataset, recipe: Recipe, name: str, description: s
     before, after = (guess_tag(Column(name, column.values, tag.unit, tag.description)) for tag in (old, new))
     if (old.valid_low, old.valid_high) == (before.valid_low, before.valid_high):
         new = replace(new, valid_low=after.valid_low, valid_high=after.valid_high)
+    new = described(new)
     if old.quantity is before.quantity is not after.quantity:
         new = replace(new, quantity=after.quantity)
         if old.role is input_role(old):
@@ -93,7 +85,7 @@ def with_derived(recipe: Recipe, tag: Tag, formula: str) -> Recipe:
     if name_key(name) in map(name_key, recipe.names):
         raise InputError(f"There is already a tag '{name}'. Give the new one another name.")
     if tag.quantity is Quantity.UNKNOWN:
-        tag = replace(tag, quantity=guess_quantity(name, tag.description, tag.unit))
+        tag = described(replace(tag, quantity=guess_quantity(name, tag.description, tag.unit)))
     added = replace(
         recipe,
         tags=(*recipe.tags, replace(tag, name=name)),
@@ -145,7 +137,7 @@ def with_conversion(recipe: Recipe, conversion: Conversion) -> Recipe:
     """Derive `C × (21 − O₂,ref) / (21 − O₂)`, in mg/Nm³ if wanted. It takes a modelled tag's role."""
     tag = recipe.tag(conversion.tag)
     name, unit, formula = tag.name, tag.unit, reference(tag.name)
-    basis = basis_of(tag.unit, tag.label)
+    basis = tag_basis(tag)
     if conversion.oxygen is not None and basis.oxygen is not None:
         raise InputError(f"'{name}' is already stated at {basis.oxygen:g}% O2. Convert it without an O2 tag.")
     if conversion.to_mg and basis.unit not in ("mg/Nm³", "mg/m³"):
@@ -166,7 +158,11 @@ def with_conversion(recipe: Recipe, conversion: Conversion) -> Recipe:
         name = f"{name} at {level:g}% O2"
     if name == tag.name:
         raise InputError(f"There is nothing to convert in '{name}'. Choose an O2 tag to correct it with.")
-    converted = with_derived(recipe, Tag(name, unit, tag.description, tag.quantity), formula)
+    stated_at = basis.oxygen if conversion.oxygen is None else conversion.reference_oxygen
+    new = Tag(name, unit, tag.description, tag.quantity, place=tag.place, side=tag.side, wet=basis.wet)
+    converted = with_derived(
+        recipe, replace(new, corrected=stated_at is not None, reference_oxygen=stated_at), formula
+    )
     if not tag.role.is_output:
         return converted
     return with_role(with_role(converted, tag.name, Role.IGNORED), name, tag.role)

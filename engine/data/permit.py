@@ -5,28 +5,17 @@ It is kept with the plant data, and read by `engine.emissions` and by monitoring
 
 import math
 import re
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from typing import Self
 
 from engine.core.errors import InputError
 from engine.data.recipe import Exclusion
-from engine.data.tags.units import AIR_OXYGEN
 from engine.importing.time.notation import format_duration
+from engine.plant.clock import Interval
+from engine.plant.measures import AIR_OXYGEN
 
 _LONGEST_DAYS = 366  # No permit averages over more than a year.
 _MINUTES = {"min": 1, "minute": 1, "h": 60, "hr": 60, "hour": 60}
-
-
-class Interval(StrEnum):
-    """The first four follow the clock and the calendar. The last two roll over the time that the unit ran."""
-
-    HOUR = "hour"
-    DAY = "day"
-    MONTH = "month"
-    YEAR = "year"
-    MINUTES = "minutes"
-    OPERATING_DAYS = "operating-days"
 
 
 _CALENDAR = {
@@ -99,19 +88,18 @@ class EmissionLimit:
 
 @dataclass(frozen=True)
 class Permit:
-    """`load`, `flow` and `oxygen` name tags: None has Fluewise guess, and "" says that there is none.
+    """`load`, `flow` and `oxygen` name tags: None follows the description, and "" says that there is none.
 
-    `units` holds what the user says a tag is in, where its file does not say it all. Time under `min_load`,
-    and the minutes after a start and before a stop, are excluded from the limits. An hour is valid with
-    readings on `hour_percent` of its operating time and on `hour_minutes`; a day with `day_percent` of its
-    operating time in valid hours, and `day_hours` of them. `calibrations` are periods that the user marked.
+    Time under `min_load`, and the minutes after a start and before a stop, are excluded from the limits. An
+    hour is valid with readings on `hour_percent` of its operating time and on `hour_minutes`; a day with
+    `day_percent` of its operating time in valid hours, and `day_hours` of them. `calibrations` are periods
+    that the user marked.
     """
 
     limits: tuple[EmissionLimit, ...] = ()
     load: str | None = None
     flow: str | None = None
     oxygen: str | None = None
-    units: dict[str, str] = field(default_factory=dict)
     moisture_percent: float | None = None
     air_oxygen: float = AIR_OXYGEN
     min_load: float | None = None
@@ -126,9 +114,6 @@ class Permit:
     def with_limit(self, place: int, limit: EmissionLimit | None) -> Self:
         """Replace or, with None, remove the limit at `place`. A place past the last adds one."""
         return replace(self, limits=(*self.limits[:place], *filter(None, [limit]), *self.limits[place + 1 :]))
-
-    def with_unit(self, tag: str, unit: str) -> Self:
-        return replace(self, units={name: text for name, text in (self.units | {tag: unit}).items() if text})
 
 
 @dataclass(frozen=True)

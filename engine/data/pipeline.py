@@ -27,12 +27,12 @@ from engine.data.cleaning.rows import (
     ruling_tags,
 )
 from engine.data.cleaning.thresholds import Thresholds, is_code, learn_thresholds, spacing_of
-from engine.data.dataset import Dataset
-from engine.data.recipe import Action, Fault, Recipe, Step, formula_of, outcomes, raw_sources
+from engine.data.recipe import Action, Fault, Recipe, formula_of, outcomes, raw_sources
 from engine.data.signals import Periods, Signals
-from engine.data.tags.units import same_unit
-from engine.data.timeline import Timeline, clock_step_s, lay_out, lay_out_runs
+from engine.importing.dataset import Dataset
 from engine.importing.time.notation import format_duration
+from engine.plant.measures import same_unit
+from engine.plant.timeline import Step, Timeline, clock_step_s, lay_out, lay_out_runs
 
 _STEP_TOLERANCE = 1.1  # A step within this factor of the model's is the same one, logged a little unevenly.
 # The window asks from several threads, which would otherwise each clean the same tag.

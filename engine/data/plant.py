@@ -8,28 +8,17 @@ from typing import Self
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.core.constants import TRAINING_SHARE
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.text import quoted
-from engine.data.cleaning.faults import can_have
 from engine.data.cleaning.rows import ruling_tags
 from engine.data.cleaning.thresholds import FEWEST_ROWS
-from engine.data.dataset import Dataset
 from engine.data.permit import Permit, Reporting
-from engine.data.pipeline import LearntRecipe, PreparedData, prepare
+from engine.data.pipeline import PreparedData, prepare
 from engine.data.points import fewest_runs, looks_like_points
-from engine.data.recipe import (
-    TRAINING_SHARE,
-    Exclusion,
-    Fault,
-    Recipe,
-    Split,
-    Step,
-    raw_sources,
-    with_sources,
-)
-from engine.data.tags.names import guess_tag
-from engine.data.tags.roles import (
+from engine.data.recipe import Exclusion, Recipe, Split, raw_sources, with_sources
+from engine.data.roles import (
     choose_roles,
     guess_target,
     input_role,
@@ -39,13 +28,15 @@ from engine.data.tags.roles import (
     with_default_inputs,
     with_role,
 )
-from engine.data.tags.tag import Location, Quantity, Role, Tag
-from engine.data.tags.units import same_unit
-from engine.data.timeline import GAP_STEPS, clock_step_s, has_time_axis, parse_step, positions_of
+from engine.importing.dataset import Dataset
 from engine.importing.log import Import, ImportSummary
 from engine.importing.merge import combine
 from engine.importing.options import ImportOptions
 from engine.importing.time.notation import format_duration
+from engine.plant.measures import same_unit
+from engine.plant.names import guess_tag
+from engine.plant.tag import Location, Quantity, Role, Tag
+from engine.plant.timeline import GAP_STEPS, Step, clock_step_s, has_time_axis, parse_step, positions_of
 
 _ROUND_STEPS_S = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
 _ROUNDING = 0.98  # A clock that runs slightly slow keeps its round step.
@@ -90,26 +81,21 @@ class PlantData:
     def fingerprint(self, target: str) -> str:
         """A digest of all that a model of `target` depends on. Nothing is prepared for it.
 
-        Locations, unused tags, and the choice between control and disturbance do not count. A description
-        counts only where it changes the cleaning, by calling the tag a set-point.
+        Places, unused tags, and the choice between control and disturbance do not count.
         """
         if target not in self.recipe.names:
             return ""
-        digest, set_points = self._digest(target), _described_set_points(self.recipe, target)
-        return fingerprint(digest, set_points) if set_points else digest
+        if target not in self._digests:
+            self._digests[target] = self._digest(target)
+        return self._digests[target]
 
-    def is_as_trained(self, learnt: LearntRecipe, digest: str) -> bool:
-        """Whether a model with this recipe and fingerprint would be given the same data today.
+    def is_as_trained(self, target: str, digest: str) -> bool:
+        """Whether a model with this fingerprint would be given the same data today.
 
         Later rows on which it was checked and held do not count as a change.
         """
-        target = learnt.target
-        if target not in self.recipe.names:
-            return False
-        # Format 1 left set-points out of its fingerprints, so they are read from the model's own recipe.
-        same = _described_set_points(learnt.recipe, target) == _described_set_points(self.recipe, target)
         present = self.fingerprint(target)
-        return same and (digest in (present, self._digest(target)) or self.confirmed.get(digest) == present)
+        return bool(present) and present in (digest, self.confirmed.get(digest))
 
     @cached_property
     def _digests(self) -> dict[str, str]:
@@ -117,19 +103,10 @@ class PlantData:
         return {}
 
     def _digest(self, target: str) -> str:
-        if target not in self._digests:
-            self._digests[target] = self._worked_out_digest(target)
-        return self._digests[target]
-
-    def _worked_out_digest(self, target: str) -> str:
         recipe, used = self.recipe, _used(self.recipe, target)
         relevant = replace(
             recipe,
-            tags=tuple(
-                replace(tag, description="", role=Role.IGNORED, location=None)
-                for tag in recipe.tags
-                if tag.name in used
-            ),
+            tags=tuple(_as_cleaned(tag) for tag in recipe.tags if tag.name in used),
             cleaning=tuple(rule for rule in recipe.cleaning if rule.tag is None or rule.tag in used),
             derived=tuple(derived for derived in recipe.derived if derived.name in used),
         )
@@ -144,15 +121,10 @@ def _used(recipe: Recipe, target: str) -> set[str]:
     return with_sources(recipe, [target, *recipe.inputs, *ruling_tags(recipe)])
 
 
-def _described_set_points(recipe: Recipe, target: str) -> set[str]:
-    """The tags in use whose description alone keeps them from being frozen, or from showing an outage."""
-    bare = replace(recipe, tags=tuple(replace(tag, description="") for tag in recipe.tags))
-    loads = set(ruling_tags(bare)) - set(ruling_tags(recipe))
-    return {
-        name
-        for name in _used(recipe, target)
-        if name in loads or can_have(bare.tag(name), Fault.FROZEN) != can_have(recipe.tag(name), Fault.FROZEN)
-    }
+def _as_cleaned(tag: Tag) -> Tag:
+    """What of a tag its cleaning depends on."""
+    bounds = tag.valid_low, tag.valid_high
+    return Tag(tag.name, tag.unit, "", tag.quantity, Role.IGNORED, *bounds, signal=tag.signal)
 
 
 def new_plant_data(imported: Import, tags: Sequence[Tag] | None = None) -> PlantData:
@@ -184,7 +156,7 @@ def with_choices(
         step = parse_step(resample) if resample else _guess_step(dataset, target)
         recipe = replace(recipe, resample=step)
     if location:
-        recipe = recipe.with_tag(replace(recipe.tag(target), location=location))
+        recipe = recipe.with_tag(recipe.tag(target).measured_at(location))
     recipe = choose_roles(dataset, recipe, target, inputs, controls, outputs or ())
     # Only now are the controls known, and so what follows them.
     recipe = _without_results(dataset, recipe) if inputs is None else recipe

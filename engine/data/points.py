@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
 from engine.data.pipeline import PreparedData
-from engine.data.tags.names import words
-from engine.data.tags.tag import Quantity, Role, Tag
+from engine.plant.names import words
+from engine.plant.tag import Quantity, Role, Tag
 
 SAME_LOAD_SHARE = 0.04
 """Of full load. A held load wanders less than this."""

@@ -14,9 +14,9 @@ from typing import Literal, Self
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.formula import Formula, parse_formula
-from engine.data.tags.tag import Role, Tag
-
-TRAINING_SHARE, VALIDATION_SHARE = 0.6, 0.2  # The customary split, which leaves a fifth for the test.
+from engine.plant.description import Description
+from engine.plant.tag import Role, Tag
+from engine.plant.timeline import Step
 
 
 class Fault(StrEnum):
@@ -94,14 +94,6 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Step:
-    """How much is averaged into one row: a time, or a number of raw rows."""
-
-    size: float
-    unit: Literal["s", "rows"]
-
-
-@dataclass(frozen=True)
 class Recipe:
     """`tags` lists the raw tags and then the derived ones.
 
@@ -130,6 +122,10 @@ class Recipe:
     @cached_property
     def _by_name(self) -> dict[str, Tag]:
         return {tag.name: tag for tag in self.tags}
+
+    @cached_property
+    def description(self) -> Description:
+        return Description(self.tags)
 
     @property
     def names(self) -> tuple[str, ...]:

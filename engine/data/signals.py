@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from engine.core.arrays import BoolArray, FloatArray, TimeArray
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 
 @dataclass(frozen=True, eq=False)

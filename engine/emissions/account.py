@@ -13,17 +13,17 @@ from engine.core.arrays import FloatArray, latest
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
 from engine.core.text import counted, figure, listed
-from engine.data.permit import Interval
 from engine.data.plant import PlantData
 from engine.data.recipe import Exclusion
-from engine.data.tags.tag import Role, Tag
 from engine.emissions.analyser import STATE_LABELS, State
-from engine.emissions.clock import Clock, hours_text, moment_text
 from engine.emissions.compliance import Compliance, Exceedance, Verdict, check_limits
-from engine.emissions.conversion import CONCENTRATION, FLOW, is_mass_flow, stated_basis
+from engine.emissions.conversion import CONCENTRATION, FLOW, is_mass_flow
 from engine.emissions.evidence import evidence_warnings, oxygen_warning
 from engine.emissions.ledger import Change, Ledger, Total
 from engine.emissions.stack import Stack, pollutants
+from engine.plant.clock import Clock, Interval, hours_text, moment_text
+from engine.plant.measures import tag_basis
+from engine.plant.tag import Role, Tag
 from engine.study.prediction import apply_model
 from engine.study.study import Study
 
@@ -233,7 +233,7 @@ class Account:
                 "reading or no flow, so the unit emitted more."
             )
         if stack.flow_tag and not is_mass_flow(basis.unit):
-            flow = stated_basis(stack.flow_tag, stack.permit)
+            flow = tag_basis(stack.flow_tag)
             for tag, unit, taken in (
                 (ledger.tag, basis.unit, CONCENTRATION),
                 (stack.flow_tag, flow.unit, FLOW),

@@ -12,9 +12,9 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, IntArray, run_bounds, sampled
 from engine.core.constants import HOUR_S
 from engine.data.cleaning.thresholds import is_code, learn_thresholds
-from engine.data.tags.tag import Quantity
-from engine.emissions.clock import Clock
 from engine.emissions.span_gas import LEAP_STEPS, calibrations
+from engine.plant.clock import Clock
+from engine.plant.tag import Quantity
 
 _FULL_SCALES = (999.0, 9999.0, 9999.9, 9999.99)  # What a display shows when it has run out of digits.
 _FEWEST_DIGITS = 1000.0  # Only an analyser that reads more than this has a range that ends at 9999.

@@ -6,11 +6,11 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import DAY_S, HOUR_S
-from engine.data.permit import Averaging, Interval
+from engine.data.permit import Averaging
 from engine.emissions.account import Account
-from engine.emissions.clock import Clock, moment_text
 from engine.emissions.compliance import Compliance
 from engine.emissions.means import Series
+from engine.plant.clock import Clock, Interval, moment_text
 
 _SCALE = (0.02, 0.98)  # Quantiles, so that one peak does not leave every other hour pale.
 

@@ -9,13 +9,13 @@ from engine.core.arrays import BoolArray, FloatArray, true_runs
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
 from engine.core.text import counted, figure
-from engine.data.permit import EmissionLimit, Interval
+from engine.data.permit import EmissionLimit
 from engine.data.recipe import raw_sources
-from engine.data.tags.tag import Location
-from engine.emissions.clock import hours_text
 from engine.emissions.conversion import basis_text
 from engine.emissions.means import Means, Series
 from engine.emissions.stack import Stack
+from engine.plant.clock import Interval, hours_text
+from engine.plant.tag import Location
 
 _ROUNDING = 1 + 1e-7  # A mean that equals the limit keeps it, whatever the last digits of a sum say.
 # A period without enough readings still casts doubt if it has this share of them, or lies this far over.
@@ -110,7 +110,7 @@ class Compliance:
 def is_before_scr(stack: Stack, name: str) -> bool:
     """By the user's own answer. A guess from a name never cancels a limit."""
     tags = map(stack.recipe.tag, [name, *raw_sources(stack.recipe, [name])])
-    return next((tag.location for tag in tags if tag.location), None) is Location.BEFORE_SCR
+    return next((tag.stated_location for tag in tags if tag.stated_location), None) is Location.BEFORE_SCR
 
 
 def check_limits(stack: Stack, slots: slice) -> tuple[Compliance, ...]:

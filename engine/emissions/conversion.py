@@ -7,17 +7,14 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
 from engine.data.permit import Permit
-from engine.data.tags.names import words
-from engine.data.tags.tag import Tag
-from engine.data.tags.units import MG_PER_PPM, NEAR_AIR, Basis, basis_of, same_unit
+from engine.importing.dataset import name_key
+from engine.plant.measures import MG_PER_PPM, NEAR_AIR, Basis, basis_of, same_unit, tag_basis
+from engine.plant.tag import Tag
 
 CONCENTRATION, FLOW = "mg/Nm³", "Nm³/h"
 """What a tag that states no unit is taken to be in."""
 
-# The molar mass over 22.414 l/mol, by a word of the tag's name.
-_MG_PER_PPM = {r"\bso2\b|sul(f|ph)ur|二氧化硫": 2.8582, r"\bnh3\b|ammonia|氨": 0.7598, r"\bhcl\b": 1.6267}
 _KG_PER_HOUR = {
     "kg/h": 1.0,
     "kg/s": 3600.0,
@@ -30,18 +27,6 @@ _STANDARD_CUBIC_FOOT = 0.028316847 * 273.15 / 293.15  # In Nm³: US rules state 
 _MULTIPLES = {"": 1.0, "k": 1e3, "1000": 1e3, "103": 1e3, "万": 1e4, "104": 1e4}
 _PER_HOUR = {"h": 1.0, "hr": 1.0, "min": 60.0, "m": 60.0, "s": 3600.0, "sec": 3600.0}
 _VOLUME_FLOW = re.compile(r"[x×]?(k|1000|103|104|万)?(nm3|m3n|m3\(n\)|m3|d?scf)/?(hr?|min|m|s|sec)")
-
-
-def stated_basis(tag: Tag, permit: Permit) -> Basis:
-    """By what the user says the tag is in, or else by its unit, which may stand at the end of its name."""
-    if typed := permit.units.get(tag.name):
-        return basis_of(typed)
-    named = re.search(r"[(\[]([^()\[\]]+)[)\]]$", tag.name)
-    basis = basis_of(tag.unit, tag.label)
-    if not basis.unit and named:
-        unit = basis_of(named[1]).unit
-        return replace(basis, unit=unit if "/" in unit or unit == "ppm" else "")
-    return basis
 
 
 def basis_text(basis: Basis) -> str:
@@ -77,7 +62,7 @@ class Gas:
 
     @property
     def basis(self) -> Basis:
-        return stated_basis(self.tag, self.permit)
+        return tag_basis(self.tag)
 
     def wanted(self, unit: str) -> Basis:
         """The basis of a limit in this unit. What it leaves unsaid is as the analyser reads."""
@@ -112,7 +97,7 @@ class Gas:
             return _KG_PER_HOUR[name_key(self.basis.unit)]
         if flow is None or flow_tag is None:
             raise InputError("Tonnes need the flow of flue gas. Choose its tag on the left, or with --flow.")
-        basis = stated_basis(flow_tag, self.permit)
+        basis = tag_basis(flow_tag)
         if (volume := _normal_cubic_metres(basis.unit or FLOW)) is None:
             raise InputError(
                 f"Tonnes need a flow by normal volume, such as Nm³/h or scfm, and '{flow_tag.title}' is in "
@@ -140,8 +125,7 @@ class Gas:
         """Per Nm³, in one of the unit."""
         if same_unit(unit, CONCENTRATION):
             return 1.0
-        named = (size for word, size in _MG_PER_PPM.items() if re.search(word, words(self.tag.label)))
-        if unit == "ppm" and (size := MG_PER_PPM.get(self.tag.quantity) or next(named, None)):
+        if unit == "ppm" and (size := MG_PER_PPM.get(self.tag.quantity)):
             return size
         remedy = (
             "Say which gas it is, in the Data tab or with --gas" if unit == "ppm" else "Use ppm or mg/Nm³"

@@ -6,11 +6,10 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, true_runs
 from engine.core.text import figure
-from engine.data.tags.names import guess_location
-from engine.data.tags.tag import Location
 from engine.emissions.analyser import STATE_LABELS, State
-from engine.emissions.clock import hours_text, moment_text
 from engine.emissions.stack import Readings, Stack
+from engine.plant.clock import hours_text, moment_text
+from engine.plant.tag import Location
 
 
 def evidence_warnings(stack: Stack, readings: Readings, slots: slice) -> Iterator[str]:
@@ -59,7 +58,7 @@ def evidence_warnings(stack: Stack, readings: Readings, slots: slice) -> Iterato
 def _limit_warnings(stack: Stack, readings: Readings) -> Iterator[str]:
     tag = readings.gas.tag
     limited = [limit for limit in stack.permit.limits if limit.tag == tag.name and limit.value]
-    if limited and tag.location is None and guess_location(tag.label) is Location.BEFORE_SCR:
+    if limited and tag.stated_location is None and tag.location is Location.BEFORE_SCR:
         yield f"By its name, '{tag.title}' may be measured before the SCR. Its limit is checked all the same."
     if readings.gas.basis.oxygen is None and any(
         readings.gas.wanted(each.unit).oxygen is not None for each in limited
@@ -69,5 +68,5 @@ def _limit_warnings(stack: Stack, readings: Readings) -> Iterator[str]:
 
 def oxygen_warning(stack: Stack) -> Iterator[str]:
     tag = stack.oxygen_tag
-    if tag and stack.permit.oxygen is None and guess_location(tag.label) is not Location.STACK:
+    if tag and stack.permit.oxygen is None and tag.location is not Location.STACK:
         yield f"'{tag.title}' is taken for the O2 at the stack. If it is not, choose another tag."

@@ -5,10 +5,10 @@ from dataclasses import replace
 from engine.data.edits import with_derived
 from engine.data.permit import EmissionLimit, Permit, Reporting, parse_averaging
 from engine.data.plant import PlantData
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 from engine.simulator.tags import CO, COAL, NOX, O2
 
-_FLOW = Tag("Flue gas flow", "kNm³/h", "Dry flue gas, from coal and O2", Quantity.FLOW)
+_FLOW = Tag("Flue gas flow", "kNm³/h", "Dry flue gas, from coal and O2", Quantity.FLUE_GAS_FLOW)
 # A tonne of hard coal burns to about 6,500 Nm³ of dry gas, which the excess air then dilutes.
 _FORMULA = f"6.5 * {COAL} * 21 / (21 - {O2})"
 _LIMITS = ((NOX, 450, "hour"), (NOX, 420, "day"), (NOX, 400, "30d"), (CO, 150, "4h"))

@@ -6,10 +6,10 @@ from engine.audit.audit import Audit, Entry, PlantYear
 from engine.audit.index import Indicator, Kind
 from engine.audit.plants.edits import with_imported
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
-from engine.data.permit import Interval
-from engine.data.tags.names import guess_quantity
 from engine.emissions.account import Account, span_text
+from engine.importing.dataset import name_key
+from engine.plant.clock import Interval
+from engine.plant.names import guess_quantity
 
 _PER_G_PER_MWH = {
     "g/kwh": 1e-3,

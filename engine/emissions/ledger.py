@@ -9,10 +9,10 @@ from engine.core.arrays import FloatArray, IntArray
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.text import figure, with_unit
-from engine.data.permit import Interval
-from engine.emissions.clock import moment_text
-from engine.emissions.conversion import basis_text, stated_basis
+from engine.emissions.conversion import basis_text
 from engine.emissions.stack import Readings, Stack
+from engine.plant.clock import Interval, moment_text
+from engine.plant.measures import tag_basis
 
 _MEGAWATTS = {"": 1.0, "MW": 1.0, "kW": 1e-3}
 _BANDS = 6  # At most: enough to show a curve, and few enough for each to hold some hours.
@@ -142,7 +142,7 @@ class Ledger:
     def _terms(self) -> FloatArray:
         """(sums, slots), in the order in which `_total` takes them."""
         clock, operation, tag = self.stack.clock, self.readings.operation, self.stack.load_tag
-        unit = stated_basis(tag, self.stack.permit).unit if tag else ""
+        unit = tag_basis(tag).unit if tag else ""
         megawatts = self.load.clip(0) * _MEGAWATTS.get(unit, np.nan)
         values, mass = np.where(operation.counted, self.readings.values, np.nan), self.kg_per_hour
         both = np.isfinite(mass) & np.isfinite(megawatts)

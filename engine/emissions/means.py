@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.constants import HOUR_S
-from engine.data.permit import Averaging, Interval, Permit
-from engine.emissions.clock import Clock
+from engine.data.permit import Averaging, Permit
+from engine.plant.clock import Clock, Interval
 
 _WHOLE = 0.95  # Of a month or a year: an export may begin or end a little off its border.
 _ROUNDING = 1e-6

@@ -8,7 +8,7 @@ from engine.core.arrays import BoolArray, FloatArray, latest, sampled, true_runs
 from engine.data.cleaning.thresholds import is_code
 from engine.data.permit import Permit
 from engine.emissions.analyser import Screened, State
-from engine.emissions.clock import Clock
+from engine.plant.clock import Clock
 
 _OFF_SHARE = 0.03  # Of the top load: above a meter's offset, and below any load that a unit can hold.
 _SIGNED_SHARE = -0.1  # A "load" that swings lower is a deviation or a scaled value, and tells nothing.

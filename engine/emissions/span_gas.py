@@ -12,7 +12,7 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, true_runs
 from engine.core.constants import DAY_S, HOUR_S
 from engine.data.cleaning.thresholds import Thresholds
-from engine.emissions.clock import Clock
+from engine.plant.clock import Clock
 
 _SPAN_S = 1800.0  # Span gas and the recovery from it are over within this. Anything longer is the plant.
 _SETTLED, _SETTLED_STEPS = 0.12, 3  # A reading this near the level around a calibration is flue gas.

@@ -1,6 +1,5 @@
 """The tags that emissions rest on, placed on one clock: pollutants, load, flue-gas flow and O2."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,17 +9,16 @@ from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import HOUR_S
 from engine.data.cleaning.rows import in_exclusions, load_tags
 from engine.data.cleaning.thresholds import is_code
-from engine.data.dataset import Dataset
 from engine.data.permit import Permit
 from engine.data.recipe import Recipe, formula_of, raw_sources
-from engine.data.tags.names import guess_location, is_set_point, words
-from engine.data.tags.tag import Location, Quantity, Role, Tag
 from engine.emissions.analyser import Screened, State, screen
-from engine.emissions.clock import Clock, clock_of
-from engine.emissions.conversion import Gas, is_volume_flow, stated_basis
+from engine.emissions.conversion import Gas, is_volume_flow
 from engine.emissions.operation import Flame, Operation, operation_of, stopped
+from engine.importing.dataset import Dataset
+from engine.plant.clock import Clock, clock_of
+from engine.plant.measures import tag_basis
+from engine.plant.tag import Location, Place, Quantity, Role, Tag
 
-_FLUE_GAS = r"\b(flue|stack|chimney|exhaust|cems)\b|烟气|烟囱"
 _COLD_OXYGEN = 19.0  # Percent. Even a gas turbine at idle burns more of the air than this leaves.
 _LEAST_OXYGEN = 0.5  # Percent. Less is a dead probe, and shows no flame.
 _CODE_MARGIN = 2.0  # Times the highest other value: 999 MW is an ordinary load for a large unit.
@@ -32,14 +30,12 @@ def pollutants(recipe: Recipe, permit: Permit) -> list[Tag]:
     found = [
         tag
         for tag in recipe.tags
-        if tag.name in limited
-        or tag.role is Role.TARGET
-        or (tag.quantity.is_emission and not is_set_point(tag.name, tag.description))
+        if tag.name in limited or tag.role is Role.TARGET or (tag.quantity.is_emission and tag.is_reading)
     ]
     places = [Location.STACK, None, Location.BEFORE_SCR]
 
     def rank(tag: Tag) -> tuple[object, ...]:
-        place = places.index(tag.location or guess_location(tag.label))
+        place = places.index(tag.location)
         return tag.name not in limited, tag.quantity is not Quantity.NOX, place, tag.role is not Role.TARGET
 
     return sorted(found, key=rank)
@@ -47,11 +43,15 @@ def pollutants(recipe: Recipe, permit: Permit) -> list[Tag]:
 
 def guessed_tags(recipe: Recipe, permit: Permit) -> dict[str, Tag | None]:
     """The guess for each of the permit's `load`, `flow` and `oxygen`."""
-    measured = [tag for tag in recipe.tags if not is_set_point(tag.name, tag.description)]
-    at_stack = [tag for tag in measured if re.search(_FLUE_GAS, words(tag.label))]
+    measured = [tag for tag in recipe.tags if tag.is_reading]
+    at_stack = [tag for tag in measured if tag.place is Place.STACK]
     candidates = {
         "load": map(recipe.tag, load_tags(recipe, frozenset())),
-        "flow": (tag for tag in at_stack if is_volume_flow(stated_basis(tag, permit).unit)),
+        "flow": (
+            tag
+            for tag in recipe.description.readings(Quantity.FLUE_GAS_FLOW)
+            if is_volume_flow(tag_basis(tag).unit)
+        ),
         "oxygen": (tag for tag in (*at_stack, *measured) if tag.quantity is Quantity.OXYGEN),
     }
     return {name: next(tags, None) for name, tags in candidates.items()}

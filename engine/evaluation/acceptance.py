@@ -9,9 +9,9 @@ from engine.core.errors import InputError
 from engine.core.text import listed
 from engine.data.analysis.correlation import correlation, correlation_matrix
 from engine.data.signals import Signals
-from engine.data.tags.tag import Quantity
-from engine.data.tags.units import ppm_per_unit
 from engine.evaluation.assessment import Assessment
+from engine.plant.measures import ppm_per_unit
+from engine.plant.tag import Quantity
 
 LEVELS = ("Low", "Middle", "High")
 BLOCKS_PER_LEVEL = 9

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.text import figure
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 _LANDMARKS = 1200  # Each is saved with the model, and costs a distance for every row that is judged.
 _PROBES = 4 * _LANDMARKS + 1  # The rows whose distances set the reach; most lie between landmarks.

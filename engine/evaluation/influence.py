@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
-from engine.data.tags.tag import Tag
 from engine.evaluation.envelope import evenly
 from engine.models.model import AnyModel
+from engine.plant.tag import Tag
 
 _SAMPLE_ROWS = 400  # Each costs several steady states per input, and the page must draw promptly.
 _CURVE_POINTS = 25  # Leaves some 16 of those rows in each step of a curve.

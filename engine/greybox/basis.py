@@ -9,11 +9,11 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.data.signals import Signals
-from engine.data.tags.tag import Quantity, Tag
 from engine.greybox.genome import FORMS
 from engine.greybox.settings import Element
 from engine.models.expression import Expression, Operation, apply, at_least, clipped, evaluate, lags_in
 from engine.models.lags import Lag
+from engine.plant.tag import Quantity, Tag
 
 REACH = 0.5
 """How far past its range in the data, as a share of that range, an equation follows a tag."""

@@ -1,20 +1,19 @@
 """A grey-box equation: a sum of terms, which the output follows through up to two first-order filters."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.fingerprint import fingerprinted_as
 from engine.data.signals import Signals
-from engine.data.tags.tag import Tag
 from engine.greybox.settings import Element
 from engine.models.dynamics import Dynamics
 from engine.models.expression import Expression, Past, apply, at_least, clipped, evaluate, lags_in
 from engine.models.lags import Lag, delayed_inputs, row_ages
+from engine.plant.tag import Tag
 
 _WIDEST_RATIO = 1e6
 """Of an output to its median, either way, which keeps the logarithm and its inverse finite."""
@@ -70,8 +69,8 @@ class Variant(NamedTuple):
 class Factor:
     """The basis function with the code `basis` on delayed tags, with the guards that keep it finite."""
 
-    basis: str = field(metadata=fingerprinted_as(None))
-    variant: Variant = field(metadata=fingerprinted_as("gene"))
+    basis: str
+    variant: Variant
     element: Element
     expression: Expression
 
@@ -117,7 +116,7 @@ class Equation:
     time_constants: tuple[float, ...]
     low: float
     high: float
-    transform: Transform | None = field(default=None, metadata=fingerprinted_as("bend"))
+    transform: Transform | None = None
     oscillation: Dynamics | None = None
 
     @cached_property

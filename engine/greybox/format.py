@@ -7,13 +7,13 @@ from functools import cached_property, partial
 
 from engine.core.text import counted, figure
 from engine.data.formula import reference
-from engine.data.tags.tag import Tag
 from engine.greybox.equation import Equation, Factor
 from engine.greybox.genome import label_of
 from engine.greybox.symbols import CARRIED, SUM, symbols_of
 from engine.importing.time.notation import format_duration
 from engine.models.expression import Expression, Operation, Past, apply, delayed_by, lags_in, nodes
 from engine.models.lags import Lag
+from engine.plant.tag import Tag
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _STUDENT_95 = 2.262

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.data.tags.tag import Quantity
-from engine.data.tags.units import AIR_OXYGEN, kelvin_conversion, standard_unit
 from engine.greybox.basis import LEVELS, BasisFunction, Variable, Variables, fixed, significant
 from engine.models.expression import Expression, Operation, apply, at_least, clipped
+from engine.plant.measures import AIR_OXYGEN, kelvin_conversion, standard_unit
+from engine.plant.tag import Quantity
 
 _ISO_KELVIN, _ISO_POWER, _ISO_HUMIDITY = 288.0, 1.53, -19.0
 """The constants of the ISO correction for gas turbines in 40 CFR 60.335."""
@@ -49,7 +49,7 @@ def _kelvin(tag: Variable) -> Expression:
 
 def _temperatures(variables: Variables) -> Iterator[Variable]:
     """Absolute temperatures, and the loads that stand in for the flame's."""
-    for tag in variables.of(Quantity.TEMPERATURE):
+    for tag in variables.of(Quantity.TEMPERATURE, Quantity.STEAM_TEMPERATURE):
         yield variables.derive(tag.name, _kelvin(tag))
     loads, mills = variables.of(Quantity.LOAD, Quantity.COAL_FLOW), variables.of(Quantity.MILL)
     yield from loads

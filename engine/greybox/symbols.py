@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 
 SUM, CARRIED = "S", "Z"
 """The terms' sum, and the transformed output."""
@@ -13,7 +13,7 @@ SUM, CARRIED = "S", "Z"
 _BY_QUANTITY = {
     Quantity.NOX: "NOx",
     Quantity.CO: "CO",
-    Quantity.OTHER_EMISSION: "E",
+    **dict.fromkeys((Quantity.SO2, Quantity.HCL, Quantity.SLIP, Quantity.OTHER_EMISSION), "E"),
     Quantity.REAGENT_FLOW: "R",
     Quantity.OXYGEN: "O₂",
     Quantity.LOAD: "L",
@@ -23,7 +23,9 @@ _BY_QUANTITY = {
     Quantity.OVERFIRE_AIR: "OFA",
     Quantity.DAMPER: "D",
     Quantity.TILT: "θ",
+    Quantity.FLUE_GAS_FLOW: "F",
     Quantity.FLOW: "F",
+    Quantity.STEAM_TEMPERATURE: "T",
     Quantity.TEMPERATURE: "T",
     Quantity.AMBIENT_TEMPERATURE: "T",
     Quantity.PRESSURE: "p",

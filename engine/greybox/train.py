@@ -49,9 +49,7 @@ def search(
     settings.check()
     progress(Update("Building the library of elements", 0.0))
     scorer = make_scorer(signals, validation_start, settings, progress)
-    # Where the target is measured matters only to the advisor, so saying it must not restart a search.
-    data = replace(signals, target_tag=replace(signals.target_tag, location=None))
-    problem = fingerprint(data, validation_start, settings.posed_for(signals.target_tag.name))
+    problem = problem_of(signals, validation_start, settings)
     resumed = start.checkpoint if isinstance(start, Evolution) else start
     if resumed is None or resumed.problem != problem or resumed.generations > settings.generations:
         resumed = Checkpoint(problem, (), (), (), ())
@@ -133,3 +131,10 @@ def _rough_error(signals: Signals, library: Library, transform: Transform | None
     chains = [(), *((rows, rows / _SECOND_SHORTER) for rows in library.time_constants[::_GRID_STRIDE])]
     fits = (output_of(runs.regression(columns, filters) + runs.origin) for filters in chains)
     return min(float(np.sqrt(np.mean((fit - measured) ** 2))) for fit in fits)
+
+
+def problem_of(signals: Signals, validation_start: int, settings: GreyboxSettings) -> str:
+    """A digest of what a search depends on. Saying where a tag is measured must not restart one."""
+    tags = [(tag.name, tag.unit, tag.quantity) for tag in (*signals.input_tags, signals.target_tag)]
+    rows = signals.inputs, signals.target, signals.restarts, signals.step_s
+    return fingerprint(tags, rows, validation_start, settings.posed_for(signals.target_tag.name))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from engine.core.arrays import TimeArray
 from engine.core.files import replacing
 from engine.core.progress import Progress, Update, silent
-from engine.data.dataset import Dataset
+from engine.importing.dataset import Dataset
 
 _BLOCK_CELLS = 200_000  # Written at a time, so that Stop is heard and little memory is needed.
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.core.text import counted
-from engine.data.dataset import Column, name_key
 from engine.importing.cell_text import column_letter, split_suffix, text_of
+from engine.importing.dataset import Column, name_key
 from engine.importing.header import Heading
 from engine.importing.log import ImportLog, Missing
 from engine.importing.numbers import decimal_question, number_readings

@@ -11,10 +11,10 @@ from engine.core.arrays import IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update
 from engine.core.text import counted, quoted
-from engine.data.dataset import Column
 from engine.importing.body import Body
 from engine.importing.columns import RawColumn, as_tag, chosen_column, is_text, named
 from engine.importing.data_rows import Block
+from engine.importing.dataset import Column
 from engine.importing.header import Heading, split_name
 from engine.importing.log import ImportLog
 from engine.importing.merge import side_by_side

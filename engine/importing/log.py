@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.core.errors import InputError
 from engine.core.text import counted, listed, quoted
-from engine.data.dataset import Dataset
+from engine.importing.dataset import Dataset
 from engine.importing.options import NO_OPTIONS, ImportOptions
 from engine.importing.time.notation import format_duration
 

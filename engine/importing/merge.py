@@ -11,7 +11,7 @@ from engine.core.arrays import FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.core.text import counted, quoted
-from engine.data.dataset import Column, Dataset, name_key
+from engine.importing.dataset import Column, Dataset, name_key
 from engine.importing.log import Import, ImportLog, ImportSummary
 from engine.importing.options import Ambiguous, ImportOptions, Join, Question, check_size
 from engine.importing.time.order import Recording, as_recording, shifted, wall_clock

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.text import listed, quoted
-from engine.data.dataset import name_key
 from engine.importing.cell_text import UNIT, is_flag
 from engine.importing.columns import FLAGGED, RawColumn, any_row, chosen_column
+from engine.importing.dataset import name_key
 from engine.importing.log import ImportLog
 from engine.importing.options import Ambiguous, ImportOptions, Question
 from engine.importing.words import BAD, GOOD, SWITCH_STATES, WORDS, meanings

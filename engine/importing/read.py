@@ -9,8 +9,8 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import quoted
-from engine.data.dataset import name_key
 from engine.importing.cell_text import text_of
+from engine.importing.dataset import name_key
 from engine.importing.header import Structure, find_structure, first_rows, read_header
 from engine.importing.log import Import, ImportLog, Preview
 from engine.importing.merge import join_files

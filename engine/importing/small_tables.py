@@ -10,8 +10,8 @@ from pathlib import Path
 
 from engine.core.errors import InputError
 from engine.core.text import counted
-from engine.data.dataset import name_key
 from engine.importing.cell_text import UNIT, Kind, column_letter, kind_of, split_unit, text_of
+from engine.importing.dataset import name_key
 from engine.importing.numbers import Cell, doubtful_number, evident_decimal, is_doubtful, parse_number
 from engine.importing.options import MAX_TABLE_CELLS, NO_OPTIONS, ImportOptions, check_size
 from engine.importing.read import Grid, candidates, explained, open_grids

@@ -11,7 +11,6 @@ from engine.core.arrays import FloatArray, IntArray, sampled
 from engine.core.blas import on_one_thread
 from engine.core.progress import Progress, Update, portion
 from engine.data.signals import Signals
-from engine.data.tags.tag import Role
 from engine.models.lags import Lag, delayed_inputs
 from engine.models.model import Kind, Model, Search
 from engine.models.ridge import FOLDS, fit_ridge
@@ -25,6 +24,7 @@ from engine.networks.settings import NetworkSettings
 from engine.networks.stepwise import INPUTS_KEPT
 from engine.networks.train import input_notes
 from engine.networks.trainer import reporting
+from engine.plant.tag import Role
 
 _HIDDEN, _SHALLOW = (48, 48), (8,)
 """The nodes in each layer; and about as many as pruning leaves the other kinds."""

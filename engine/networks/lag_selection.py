@@ -9,7 +9,6 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update
-from engine.data.tags.tag import Role
 from engine.models.drift import can_tell_drift, discount_levels, level_weight
 from engine.models.dynamics import Dynamics, Filter
 from engine.models.lags import Lag
@@ -21,6 +20,7 @@ from engine.networks.fit import Structure
 from engine.networks.linear import ALL_FOLDS, SETTLING, FoldedRows, LinearFit
 from engine.networks.settings import MAX_ORDER, NetworkSettings
 from engine.networks.stepwise import FURTHER_LAGS, StepwiseSelection, clearly_better
+from engine.plant.tag import Role
 
 T = TypeVar("T")
 Known = dict[str, dict[object, object]]

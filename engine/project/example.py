@@ -10,7 +10,7 @@ from engine.emissions.example import with_example_permit
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.simulator.boiler import simulate
 from engine.simulator.settings import BoilerSettings
 from engine.study.selection import select_best
@@ -35,4 +35,4 @@ def example_project(progress: Progress) -> Project:
     selection = select_best(plant, target, (networks, study.greybox_settings), portion(progress, 0.2, 0.8))
     study = study.with_selection(selection)
     advisor = example_state(plant, study, _BOILER, portion(progress, 0.8, 0.95))
-    return Project(plant, study, advisor, simulated_audit(portion(progress, 0.95, 1)))
+    return Project((PlantUnit(plant, study, advisor),), audit=simulated_audit(portion(progress, 0.95, 1)))

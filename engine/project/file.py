@@ -14,11 +14,10 @@ from engine.core.errors import InputError
 from engine.core.files import MAX_UNPACKED_BYTES, PROJECT_MANIFEST, replacing
 from engine.core.version import VERSION
 from engine.project.codec import NamedArrays, decode, encode
-from engine.project.migrations import migrated
 from engine.project.project import Project
 
 SUFFIX = ".fluewise"
-FORMAT = 2
+FORMAT = 3
 
 _PROJECT = "project.json"
 _ARRAYS = "arrays/"
@@ -92,7 +91,11 @@ def project_from(written: dict[str, Any], text: bytes, arrays: NamedArrays, sour
             f"{source} was saved by a newer Fluewise, in format {written['format']}; this one reads up to "
             f"format {FORMAT}. Install the newer version to open it."
         )
-    return decode(Project, migrated(text, written["format"], FORMAT), arrays).with_titles()
+    if written["format"] < FORMAT:
+        from engine.project.migrations.upgrade import upgraded  # Loads much that opening seldom needs.
+
+        return upgraded(text, written["format"], arrays)
+    return decode(Project, text, arrays)
 
 
 def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:

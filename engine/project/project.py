@@ -2,24 +2,60 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from engine.advisor.state import AdvisorState
 from engine.audit.audit import Audit
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.plant import PlantData
-from engine.data.tags.titles import retitled
+from engine.plant.titles import retitled
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
 
 
 @dataclass(frozen=True, eq=False)
-class Project:
+class PlantUnit:
+    """One generating unit of the station, with its own data, permit, models and advice."""
+
     data: PlantData | None = None
     study: Study = field(default_factory=Study)
     advisor: AdvisorState = field(default_factory=AdvisorState)
+    name: str = ""
+
+    def with_titles(self) -> Self:
+        """With the tags in models and advice titled as they are in the data."""
+        tags = self.data.recipe.tags if self.data else ()
+        return replace(self, study=retitled(self.study, tags), advisor=retitled(self.advisor, tags))
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """`data`, `study` and `advisor` are those of the `selected` unit, which edits apply to."""
+
+    units: tuple[PlantUnit, ...] = field(default_factory=lambda: (PlantUnit(),))
+    selected: int = 0
     audit: Audit = field(default_factory=Audit)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.selected < len(self.units):
+            raise ValueError(f"there is no unit {self.selected}")
+
+    @property
+    def unit(self) -> PlantUnit:
+        return self.units[self.selected]
+
+    @property
+    def data(self) -> PlantData | None:
+        return self.unit.data
+
+    @property
+    def study(self) -> Study:
+        return self.unit.study
+
+    @property
+    def advisor(self) -> AdvisorState:
+        return self.unit.advisor
 
     def __repr__(self) -> str:
         parts = []
@@ -49,21 +85,23 @@ class Project:
             f"The project has no chosen model{wanted}. Train one in the Compare tab, or with 'fluewise fit'."
         )
 
-    def with_data(self, change: Callable[[PlantData], PlantData]) -> Self:
-        changed = replace(self, data=change(self.plant))
-        before, after = ([tag.title for tag in each.plant.recipe.tags] for each in (self, changed))
-        return changed if before == after else changed.with_titles()
+    def with_unit(self, **changes: Any) -> Self:
+        """With other values for fields of the selected unit."""
+        return self._with_selected(replace(self.unit, **changes))
 
-    def with_titles(self) -> Self:
-        """With the tags in models and advice titled as they are in the data."""
-        tags = self.data.recipe.tags if self.data else ()
-        return replace(self, study=retitled(self.study, tags), advisor=retitled(self.advisor, tags))
+    def _with_selected(self, unit: PlantUnit) -> Self:
+        return replace(self, units=(*self.units[: self.selected], unit, *self.units[self.selected + 1 :]))
+
+    def with_data(self, change: Callable[[PlantData], PlantData]) -> Self:
+        changed = self.with_unit(data=change(self.plant))
+        before, after = ([tag.title for tag in each.plant.recipe.tags] for each in (self, changed))
+        return changed if before == after else self._with_selected(changed.unit.with_titles())
 
     def with_study(self, change: Callable[[Study], Study]) -> Self:
-        return replace(self, study=change(self.study))
+        return self.with_unit(study=change(self.study))
 
     def with_advisor(self, change: Callable[[AdvisorState], AdvisorState]) -> Self:
-        return replace(self, advisor=change(self.advisor))
+        return self.with_unit(advisor=change(self.advisor))
 
     def with_audit(self, change: Callable[[Audit], Audit]) -> Self:
         return replace(self, audit=change(self.audit))

@@ -12,8 +12,8 @@ from engine.advisor.state import LOG_HEADERS, Result, out_of_date
 from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import with_unit
-from engine.data.tags.tag import Tag
-from engine.data.timeline import position_text
+from engine.plant.tag import Tag
+from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.reports.book import Book
 from engine.reports.cells import Entry

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from engine.core.text import figure
-from engine.data.permit import Interval
 from engine.emissions.account import Account
-from engine.emissions.clock import moment_text
 from engine.emissions.compliance import Verdict
 from engine.emissions.ledger import Change
+from engine.plant.clock import Interval, moment_text
 from engine.reports.book import Book, check_name
 from engine.reports.cells import Entry, Shade, Styled
 from engine.reports.charts import CategoryKind, category_chart

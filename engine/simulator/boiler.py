@@ -11,8 +11,8 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import HOUR_S
 from engine.core.filters import first_order, pole_of
-from engine.data.dataset import Column, Dataset
-from engine.data.tags.tag import Tag
+from engine.importing.dataset import Column, Dataset
+from engine.plant.tag import Tag
 from engine.simulator import tags
 from engine.simulator.equations import STEADY, load_excess
 from engine.simulator.settings import (

@@ -1,6 +1,6 @@
 """The tags of the simulated unit: a 600 MW tangentially fired boiler with five mills and no SCR."""
 
-from engine.data.tags.tag import Quantity, Role, Tag
+from engine.plant.tag import Quantity, Role, Tag
 
 LOAD = "U1_LOAD"
 COAL = "U1_COAL_FLOW"
@@ -28,7 +28,7 @@ TAGS = (
     Tag(TILT, "°", "Burner tilt", Quantity.TILT, Role.CONTROL),
     Tag(WINDBOX, "kPa", "Windbox pressure", Quantity.PRESSURE, Role.CONTROL),
     Tag(FLUE_GAS, "°C", "Flue-gas temperature", Quantity.TEMPERATURE, Role.IGNORED),
-    Tag(STEAM, "°C", "Reheat steam temperature", Quantity.TEMPERATURE, Role.CONSTRAINT),
+    Tag(STEAM, "°C", "Reheat steam temperature", Quantity.STEAM_TEMPERATURE, Role.CONSTRAINT),
     Tag(CO, "ppm", "Stack CO", Quantity.CO, Role.CONSTRAINT),
     Tag(NOX, "mg/Nm³", "Stack NOx", Quantity.NOX, Role.TARGET),
 )

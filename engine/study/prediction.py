@@ -10,13 +10,13 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
-from engine.data.dataset import Dataset
 from engine.data.pipeline import PreparedData, prepare_new
 from engine.data.signals import Signals
 from engine.evaluation.envelope import Stray
 from engine.evaluation.intervals import tracking_half_widths, widened, with_drift
 from engine.evaluation.recalibration import corrected, drift_features
 from engine.evaluation.start_up import StartUpErrors, start_up_errors
+from engine.importing.dataset import Dataset
 from engine.models.lags import row_ages
 from engine.models.simulation import LONGEST_HORIZON, forecast_run, free_run, last_measured
 from engine.study.trained import TrainedModel

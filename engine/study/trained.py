@@ -9,11 +9,11 @@ from engine.core.arrays import FloatArray
 from engine.data.pipeline import LearntRecipe
 from engine.data.plant import PlantData
 from engine.data.signals import Periods, Signals
-from engine.data.tags.tag import Tag
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.envelope import Envelope
 from engine.greybox.equation import Equation
 from engine.models.model import AnyModel, Kind
+from engine.plant.tag import Tag
 from engine.points.process import PointsFit, Process
 from engine.study.correction import Correction
 from engine.study.kinds import KINDS, Delivered, Description, Fit, Settings, kind_for
@@ -123,4 +123,4 @@ class TrainedModel:
 
     def out_of_date(self, plant: PlantData | None) -> bool:
         """Whether the data, the inputs or their preparation have changed since the model was trained."""
-        return plant is None or not plant.is_as_trained(self.recipe, self.data_fingerprint)
+        return plant is None or not plant.is_as_trained(self.target, self.data_fingerprint)

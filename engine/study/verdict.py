@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.core.text import counted, figure
-from engine.data.tags.tag import Quantity
 from engine.evaluation.envelope import Stray, fit_envelope
 from engine.evaluation.metrics import errors_of
+from engine.plant.tag import Quantity
 from engine.study.choice import choose
 from engine.study.kinds import kind_for
 from engine.study.prediction import Prediction, Status

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.blas import on_one_thread
+from engine.core.constants import TRAINING_SHARE, VALIDATION_SHARE
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure
 from engine.data.edits import with_exclusion, with_split
 from engine.data.plant import PlantData
-from engine.data.recipe import TRAINING_SHARE, VALIDATION_SHARE
-from engine.data.timeline import has_time_axis, position_text
 from engine.models.stability import instability
+from engine.plant.timeline import has_time_axis, position_text
 from engine.project.project import Project
 from engine.study.comparison import contest, dates_of
 from engine.study.correction import Correction
@@ -115,7 +115,7 @@ def _retrained(
         told += " It is now the chosen model."
     else:
         told += f" '{old.name}' stays chosen. Try 'Find the best model' in the Compare tab."
-    return replace(project, data=with_confirmed(plant, standing), study=study), told
+    return project.with_unit(data=with_confirmed(plant, standing), study=study), told
 
 
 def _tested_on_new_rows(plant: PlantData, review: Review, *, alone: bool) -> PlantData:

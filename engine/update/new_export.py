@@ -9,7 +9,7 @@ import numpy as np
 from engine.advisor.monitoring.events import EventKind
 from engine.advisor.monitoring.monitor import Monitoring, monitor
 from engine.advisor.optimisation.advice import advise
-from engine.advisor.recording import recording_of, rows_of
+from engine.advisor.recording import recording_of
 from engine.advisor.settings import Period
 from engine.advisor.unit import NO_HISTORY
 from engine.core.arrays import BoolArray, FloatArray
@@ -19,13 +19,13 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, quoted
 from engine.data.cleaning.faults import can_have
 from engine.data.cleaning.rows import in_exclusions
-from engine.data.dataset import Dataset
 from engine.data.edits import with_exclusion
 from engine.data.plant import PlantData, with_later
 from engine.data.recipe import Exclusion, Fault
-from engine.data.timeline import has_time_axis, position_text, positions_of
 from engine.evaluation.metrics import errors_of
+from engine.importing.dataset import Dataset
 from engine.importing.log import Import
+from engine.plant.timeline import has_time_axis, position_text, positions_of
 from engine.project.project import Project
 from engine.study.comparison import dates_of
 from engine.study.review import Action, Decision, Review, Score
@@ -57,15 +57,15 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     # Files that come before the project's last row end where they end. Others stay open to later rows.
     period = Period(start, end if np.isfinite(after) else after)
     watching = project.advisor.with_export(None)
-    project = replace(project, advisor=replace(watching, settings=replace(watching.settings, replay=period)))
+    project = project.with_unit(advisor=replace(watching, settings=replace(watching.settings, replay=period)))
     dates = " to ".join(position_text(position, time_axis)[:16] for position in (start, end))
     review = Review(
         start, end, dates, int(new.sum()), fingerprint(plant.dataset), fingerprint(imported.dataset)
     )
     if not study.chosen_for(plant.recipe.target):
-        return replace(project, data=plant, study=replace(study, review=review))
+        return project.with_unit(data=plant, study=replace(study, review=review))
     current = [model for model in study.models if not model.out_of_date(earlier)]
-    watched = monitored(replace(project, data=with_confirmed(plant, current)), portion(progress, 0.1, 0.5))
+    watched = monitored(project.with_unit(data=with_confirmed(plant, current)), portion(progress, 0.1, 0.5))
     faults, sensors = _sensor_faults(plant, watched.advisor.monitoring)
     for fault in faults:
         plant = plant.with_recipe(with_exclusion(plant.prepared, fault.start, fault.end))
@@ -75,7 +75,7 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     review = _in_doubt(review, sensors) if swamped else replace(review, notes=_left_out(faults, sensors))
     failed = {each.target for each in review.decisions if each.action is Action.RETRAIN}
     plant = with_confirmed(plant, [model for model in current if model.target not in failed])
-    project = replace(watched, data=plant, study=replace(study, review=review))
+    project = watched.with_unit(data=plant, study=replace(study, review=review))
     return advised(project, portion(progress, 0.8, 1)) if project.advisor.advice else project
 
 
@@ -124,7 +124,7 @@ def landed(now: Project, began: Project, result: Project) -> Project:
     plant = replace(result.plant, permit=now.plant.permit, reporting=reporting)
     if now.advisor.advice is began.advisor.advice:
         advisor = replace(advisor, advice=result.advisor.advice)
-    return replace(now, data=plant, study=result.study, advisor=advisor)
+    return now.with_unit(data=plant, study=result.study, advisor=advisor)
 
 
 def _new_rows(earlier: Dataset, whole: Dataset) -> BoolArray:
@@ -133,8 +133,8 @@ def _new_rows(earlier: Dataset, whole: Dataset) -> BoolArray:
         new = ~np.isin(whole.time, earlier.time)
     elif (added := len(whole) - len(earlier)) <= len(earlier):
         last, again = (
-            rows_of(whole, len(earlier) - added, len(earlier)),
-            rows_of(whole, len(earlier), len(whole)),
+            whole.between(len(earlier) - added, len(earlier)),
+            whole.between(len(earlier), len(whole)),
         )
         new &= fingerprint(last.columns) != fingerprint(again.columns)
     if not new.any():

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from engine.advisor.settings import AdvisorSettings, Period
 from engine.core.arrays import FloatArray
-from engine.data.tags.tag import Tag
-from engine.data.timeline import parse_position, position_text
+from engine.plant.tag import Tag
+from engine.plant.timeline import parse_position, position_text
 from gui.advising.page import edit_settings
 from gui.widgets.form import Form
 from gui.widgets.plot import Plot

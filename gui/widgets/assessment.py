@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.arrays import BoolArray, FloatArray, TimeArray
 from engine.core.text import with_unit
-from engine.data.tags.tag import Tag
 from engine.evaluation.metrics import Errors
+from engine.plant.tag import Tag
 from engine.study.trained import TrainedModel
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone

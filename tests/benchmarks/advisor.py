@@ -22,12 +22,12 @@ from engine.advisor.settings import AdvisorSettings, Limit, Period
 from engine.advisor.state import AdvisorState
 from engine.core.progress import silent
 from engine.data.plant import new_plant_data, with_choices
-from engine.data.timeline import positions_of
 from engine.greybox.settings import GreyboxSettings
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings
+from engine.plant.timeline import positions_of
 from engine.simulator.boiler import simulate
 from engine.simulator.equations import steady_co, steady_nox
 from engine.simulator.settings import BoilerSettings, ControlChange, FrozenSensor, NoxShift

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from engine.data.permit import Interval
 from engine.emissions.account import account_of
+from engine.plant.clock import Interval
 from engine.update.new_export import with_new_export
 from tests.engine.advisor.boilers import imported
 from tests.engine.advisor.habits import dataset_of, fitted

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.progress import silent
-from engine.data.dataset import Dataset
 from engine.data.plant import new_plant_data
 from engine.greybox import train as greybox
 from engine.greybox.settings import Element, GreyboxSettings
+from engine.importing.dataset import Dataset
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
 from engine.models.model import Kind

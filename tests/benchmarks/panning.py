@@ -5,11 +5,11 @@ import time
 
 import numpy as np
 
-from engine.data.dataset import Column, Dataset
 from engine.data.plant import new_plant_data
+from engine.importing.dataset import Column, Dataset
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 
 YEAR_ROWS = 525_600
@@ -74,7 +74,7 @@ def main():
     tab = window.tabs.go_to(Tab.DATA)
     for rows, tags in ((YEAR_ROWS, 50), (10 * YEAR_ROWS, 4)):
         tab.pages.setCurrentWidget(tab.tags)
-        window.document.open(Project(simulated_plant(rows, tags)))
+        window.document.open(Project((PlantUnit(simulated_plant(rows, tags)),)))
         seconds, pause = settle(application, tab)
         print(
             f"{rows:,} rows, {tags} tags: "

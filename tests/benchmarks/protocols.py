@@ -15,7 +15,7 @@ import pandas as pd
 
 from engine.core.files import INSTALL_FOLDER
 from engine.data.signals import Signals
-from engine.data.tags.tag import Role, Tag
+from engine.plant.tag import Role, Tag
 from tests.support import SHARED
 
 DATA = SHARED / "data"

@@ -18,7 +18,7 @@ from engine.greybox.settings import GreyboxSettings
 from engine.importing.read import read_files
 from engine.networks.settings import NetworkSettings
 from engine.project.file import load_project, save_project
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from gui.steps import Mark, marks_of
 from gui.tabs import JOBS, Tab
@@ -62,7 +62,7 @@ def test_three_clicks_lead_from_a_dropped_export_to_a_report_with_the_next_test(
     quick = Study(
         network_settings=NetworkSettings(max_nodes=2), greybox_settings=GreyboxSettings(generations=3)
     )
-    window.document.open(Project(study=quick))
+    window.document.open(Project((PlantUnit(study=quick),)))
     window.take_files([export(tmp_path / "march.csv")])
     data = window.tabs.current
     preview = data.findChild(ImportDialog)
@@ -95,7 +95,7 @@ def doubtful(qtbot, window, tmp_path):
     further = {f"Valve {number}": 5.0 for number in range(12)}
     further["Wind"] = np.where(np.arange(400) < 200, np.nan, np.arange(400) % 7)
     plant = new_plant_data(read_files([export(tmp_path / "march.csv", **further)]))
-    window.document.open(Project(with_choices(plant, "NOx", ["Load", *further])))
+    window.document.open(Project((PlantUnit(with_choices(plant, "NOx", ["Load", *further])),)))
     settle(qtbot, tab := window.tabs.go_to(Tab.DATA))
     return tab
 
@@ -138,7 +138,7 @@ def test_no_page_is_a_bare_empty_grid(qtbot, window, worked_out):
     example, bare = load_project(EXAMPLE), []
     audit = replace(example.audit, evaluator=None, measures=())
     study = example.study if worked_out == "a model" else Study()
-    window.document.open(Project(replace(example.plant, permit=Permit()), study, audit=audit))
+    window.document.open(Project((PlantUnit(replace(example.plant, permit=Permit()), study),), audit=audit))
     for code in JOBS["NOx"][1:] if study.models else list(Tab)[1:]:
         tab = window.tabs.go_to(code)
         pages = tab.findChild(QTabWidget)

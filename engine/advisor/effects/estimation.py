@@ -18,7 +18,7 @@ from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S, Z_90
 from engine.core.progress import Progress, Update
 from engine.data.analysis.correlation import correlation
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 _DOSING_SCALES = (2, 4)  # Multiples of the finest step.
 _HOURS_PER_COLUMN = 10  # The usual rule for a regression that is not to fit chance.

@@ -17,7 +17,7 @@ from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
 from engine.core.text import counted, figure, listed
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 
 CLEAR_ERRORS = 3.5
 """Standard errors from zero. The best of many delays would pass two or three by chance."""

@@ -17,7 +17,7 @@ from engine.advisor.operating_curves import regression
 from engine.advisor.series import finite, median, scatter
 from engine.advisor.unit import Unit
 from engine.core.arrays import BoolArray, FloatArray, IntArray
-from engine.data.tags.tag import Quantity
+from engine.plant.tag import Quantity
 
 _NOISE_ORDER = 16  # Enough rows to average out an analyser's noise, and to follow a loop's swing.
 _PASSES = 3  # A further one moves the effects by far less than their standard errors.

@@ -10,8 +10,8 @@ from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure
-from engine.data.tags.tag import Quantity
-from engine.data.timeline import position_text
+from engine.plant.tag import Quantity
+from engine.plant.timeline import position_text
 
 _PATH_STEPS = 16  # A smooth model needs no more for its parts to add up.
 

@@ -11,9 +11,9 @@ from engine.advisor.unit import FAR_OUTSIDE
 from engine.advisor.wording import amount
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.text import quoted
-from engine.data.tags.tag import Quantity, Tag
 from engine.evaluation.envelope import Stray
 from engine.models.ridge import spreads
+from engine.plant.tag import Quantity, Tag
 
 _SHORTEST_LONE_FREEZE_S = 900.0  # A shorter hold hides nothing of note.
 _LONGEST_PURGE_S = 3600.0  # Even a calibration is over by then.

@@ -16,9 +16,9 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.core.text import counted
 from engine.data.signals import Signals
-from engine.data.timeline import position_text
 from engine.evaluation.intervals import widened
 from engine.models.simulation import free_run
+from engine.plant.timeline import position_text
 
 _FORECAST_S = 1800.0  # By then the moves already made have worked through.
 _SHORTEST_FORECAST_ROWS = 3  # Enough to draw, where rows are slow.

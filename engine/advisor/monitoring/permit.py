@@ -8,13 +8,13 @@ import numpy as np
 
 from engine.advisor.case import Case
 from engine.advisor.monitoring.events import Event, EventKind
-from engine.advisor.recording import Recording, rows_of
+from engine.advisor.recording import Recording
 from engine.core.arrays import FloatArray
-from engine.emissions.clock import hours_text
 from engine.emissions.compliance import Compliance, Exceedance, Verdict, check_limits, judged
 from engine.emissions.evidence import evidence_warnings
 from engine.emissions.means import Series
 from engine.emissions.stack import Stack
+from engine.plant.clock import hours_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ def check_permit(case: Case, recording: Recording, expected: FloatArray) -> Perm
     if not any(limit.value for limit in case.permit.limits):
         return check
     # A rolling mean reaches back before a replayed period, but nothing after its end is read.
-    dataset, nox = rows_of(case.dataset, 0, recording.raw_rows.stop), case.unit.nox
+    dataset, nox = case.dataset.between(0, recording.raw_rows.stop), case.unit.nox
     recipe = replace(case.recipe, interval_s=dataset.interval_s or nox.recipe.raw_step_s)
     stack = Stack(dataset, recipe, case.permit)
     slots = slice(int(np.searchsorted(stack.clock.rows, recording.raw_rows.start)), len(stack.clock))

@@ -18,8 +18,8 @@ from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.text import quoted
-from engine.data.tags.tag import Quantity
 from engine.models.simulation import free_run
+from engine.plant.tag import Quantity
 
 _LOWEST_LEVEL = 0.3  # Of the mean. A residual relative to less would magnify noise.
 _LIKE_SIZES = 0.3  # Two sizes of one shift that differ by less read as the same.

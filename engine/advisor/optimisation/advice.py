@@ -23,7 +23,7 @@ from engine.advisor.tuning.room import way_forward
 from engine.advisor.wording import amount, bounds_text
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure, quoted
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 
 _SHOWN_POINTS = 0.005  # A smaller change of efficiency would read as zero.
 _MISSED_SHARE = 0.02  # Of a set-point. The stops of a reagent flow come nearer than this.

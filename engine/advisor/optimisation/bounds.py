@@ -14,7 +14,7 @@ from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
 from engine.core.text import quoted
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 from engine.study.trained import TrainedModel
 
 DOUBTED_PROBE = 0.3

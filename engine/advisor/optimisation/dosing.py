@@ -1,6 +1,5 @@
 """Dosing in an SCR or SNCR: the level to dose for, where removal levels off, and what a dose achieves."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +15,8 @@ from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.text import with_unit
 from engine.data.signals import Signals
-from engine.data.tags.names import words
-from engine.data.tags.tag import Quantity, Tag
-from engine.data.tags.units import ppm_per_unit, same_unit, standard_unit
+from engine.plant.measures import ppm_per_unit, same_unit, standard_unit
+from engine.plant.tag import Quantity, Tag
 
 _LEVELLED_OFF = 0.5  # Of what more reagent removes at the usual dose. The rest of it slips.
 _HOLDING_HOURS = 24  # A dose is meant to hold until the next day's export.
@@ -91,17 +89,16 @@ def dosing_of(surface: Surface, settings: FloatArray, nox: FloatArray, hold: flo
 def _kmol_per_unit(unit: Unit) -> float:
     """NaN for urea or a solution, whose strength no tag gives."""
     tag = unit.tags[unit.reagents[0]]
-    pure = not re.search(r"urea|water|solution|aqueous|尿素|氨水|溶液", words(tag.label))
-    return _KMOL_OF_AMMONIA.get(standard_unit(tag.unit) or "", np.nan) if pure else np.nan
+    return np.nan if tag.diluted else _KMOL_OF_AMMONIA.get(standard_unit(tag.unit) or "", np.nan)
 
 
 def _nox_kmol(unit: Unit, point: FloatArray, inlet: float) -> float:
     """The NOx that reaches the reagent in an hour, where an input is the flow of flue gas."""
     ppm = ppm_per_unit(unit.tags[unit.inlets[0]].unit)
-    for column in unit.of_quantity(Quantity.FLOW):
+    for column in unit.of_quantity(Quantity.FLUE_GAS_FLOW):
         tag = unit.tags[column]
         volume = _NM3_OF_GAS.get(standard_unit(tag.unit) or "")
-        if ppm and volume and point[column] > 0 and re.search(r"flue|stack|exhaust|烟气", words(tag.label)):
+        if ppm and volume and point[column] > 0:
             return float(1e-6 * ppm * inlet * volume * point[column] / _MOLAR_VOLUME)
     return np.nan
 

@@ -1,6 +1,5 @@
 """The price of a setting in boiler efficiency, and the trade-off of NOx against it."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,16 +9,14 @@ from engine.advisor.optimisation.search import best_settings
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
-from engine.data.tags.names import words
-from engine.data.tags.tag import Quantity, Tag
-from engine.data.tags.units import kelvin_conversion, ppm_per_unit
+from engine.plant.measures import kelvin_conversion, ppm_per_unit
+from engine.plant.tag import Quantity, Tag
 
 # Carbon that leaves as CO keeps 72% of its heat, carbon gives about 80% of a coal's heat, and the flue gas
 # holds about 15% of CO2: 100 × 0.72 × 0.8 / 150,000 points for each ppm.
 _POINTS_PER_PPM_CO = 0.0004
 # Main or reheat steam that is 10 K cooler raises a unit's heat rate by about a quarter of a percent.
 _POINTS_PER_K_STEAM = 0.023
-_STEAM = r"\b(steam|re ?heat\w*|superheat\w*|rh|sh|hrh|ms)\b|汽温|蒸汽|再热"
 _LEVELS = 7  # Enough to draw a curve.
 
 
@@ -34,7 +31,7 @@ class TradeOff:
 
 
 def is_steam_temperature(tag: Tag) -> bool:
-    return tag.quantity is Quantity.TEMPERATURE and bool(re.search(_STEAM, words(tag.label)))
+    return tag.quantity is Quantity.STEAM_TEMPERATURE
 
 
 def efficiency_change(surface: Surface, settings: FloatArray, o2_price: float) -> FloatArray:

@@ -18,9 +18,9 @@ from engine.advisor.wording import amount, span_text
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.text import figure, quoted
-from engine.data.tags.tag import Quantity
-from engine.data.timeline import positions_of
 from engine.models.simulation import free_run
+from engine.plant.tag import Quantity
+from engine.plant.timeline import positions_of
 
 _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
 _STEADY_S = 300.0  # Long enough to average a sensor's jitter, and too short for the plant to have moved on.

@@ -13,7 +13,7 @@ from engine.advisor.series import rows_in
 from engine.advisor.wording import amount, bounds_text, named, span_text
 from engine.core.arrays import FloatArray
 from engine.core.text import figure, listed
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 TASK_HEADERS = ("Move", "Wait", "Expect", "Watch", "When to go back")
 

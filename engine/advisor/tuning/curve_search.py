@@ -15,7 +15,7 @@ from engine.advisor.tuning.stations import hats, station
 from engine.advisor.unit import FAR_OUTSIDE
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
-from engine.data.tags.tag import Quantity
+from engine.plant.tag import Quantity
 
 _STATIONS = 24  # Loads at which the limits are checked. Between two of them an output is all but straight.
 _SWEEPS = 5  # By then no breakpoint moves by more than a stop.

@@ -23,7 +23,7 @@ from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import figure
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 
 _SETTING_STOPS = 100  # Over a control's range.
 _LOAD_STOPS = 40  # Over the load range, which gives round breakpoints.

@@ -21,9 +21,9 @@ from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, listed, quoted
-from engine.data.dataset import Dataset
 from engine.data.points import SAME_LOAD_SHARE
-from engine.data.timeline import position_text
+from engine.importing.dataset import Dataset
+from engine.plant.timeline import position_text
 
 _FEWEST_FOUND = 3  # There and back.
 _MOST_RUNS = 120  # A week of testing. More is ordinary operation, which belongs in the history.

@@ -12,7 +12,7 @@ from engine.advisor.series import median
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.stations import rows_near
 from engine.core.arrays import FloatArray
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 _INLET_QUANTILES = (0.1, 0.5, 0.9)
 _FLOWS = 400  # Tried between the lowest and the highest, so that a step is under a percent of the flow.

@@ -20,7 +20,7 @@ from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import Z_90
 from engine.core.text import counted, figure, listed, quoted
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 
 RECORD_HEADERS = ("Measured", "Before: as found", "After: best settings run")
 

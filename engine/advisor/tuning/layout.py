@@ -22,7 +22,7 @@ from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.points import FEWEST_RUNS
-from engine.data.tags.tag import Quantity
+from engine.plant.tag import Quantity
 
 _MOST_FACTORS = 6  # A day's runs cannot tell more apart, and operators cannot set more in a few minutes.
 _MOST_BENDING = 4  # With more factors the runs only suffice for the slopes.

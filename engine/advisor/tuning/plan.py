@@ -27,7 +27,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure, listed
 from engine.data.points import SAME_LOAD_SHARE
-from engine.data.tags.tag import Quantity, Tag
+from engine.plant.tag import Quantity, Tag
 
 _GRAIN_MINUTES = 5  # Operators wait in round minutes.
 _SETTLING_MINUTES = (10, 30)  # No furnace and analyser are faster, and a longer estimate is the load's own.

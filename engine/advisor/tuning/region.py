@@ -11,7 +11,7 @@ from engine.advisor.unit import Unit
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.data.analysis.correlation import correlation
 from engine.data.points import FEWEST_RUNS
-from engine.data.tags.tag import Quantity
+from engine.plant.tag import Quantity
 
 NEAR_SHARE = 0.1
 """Of full load. Further from a test, other mills run and the air is spread otherwise."""

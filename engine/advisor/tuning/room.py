@@ -13,7 +13,7 @@ from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure
-from engine.data.tags.tag import Quantity
+from engine.plant.tag import Quantity
 
 _STILL_SHARE = 0.05  # Of its value. A control that has moved less than this has no range to test in.
 _USUAL_RANGE = (0.05, 0.95)  # Quantiles of the history at a load. The rest are ramps and mill changes.

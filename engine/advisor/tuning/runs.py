@@ -19,8 +19,8 @@ from engine.core.arrays import FloatArray, latest, true_runs
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.data.points import SAME_LOAD_SHARE
-from engine.data.tags.tag import Quantity
-from engine.data.timeline import position_text
+from engine.plant.tag import Quantity
+from engine.plant.timeline import position_text
 
 _WINDOW_S = 360.0  # The means either side of a moment that are compared to find a step.
 _QUIET_SHARE = 0.3  # Of the moments, at least this many lie between steps, even where the runs are short.

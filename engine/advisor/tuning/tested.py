@@ -24,7 +24,7 @@ from engine.advisor.tuning.steady_runs import Pool, load_groups, pool_of
 from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray, IntArray
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 _SPARE_RUNS = 3  # Beyond one for each effect and level. With fewer, the noise is a mere guess.
 _MOST_INTERACTING = 6  # More controls are being screened, and have more pairs than a test has runs.

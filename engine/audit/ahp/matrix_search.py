@@ -15,8 +15,8 @@ from engine.audit.tables import is_blank, sheet_name, unstarred
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
-from engine.data.dataset import name_key
 from engine.importing.cell_text import SUMMARY
+from engine.importing.dataset import name_key
 from engine.importing.small_tables import Table
 
 # What spreadsheets for AHP put beside and below a matrix.

@@ -11,7 +11,7 @@ from engine.audit.ahp.matrix import blank_matrix
 from engine.audit.index import Group
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 
 @dataclass(frozen=True)

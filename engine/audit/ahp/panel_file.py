@@ -18,7 +18,7 @@ from engine.audit.index import Group, IndexSystem
 from engine.audit.tables import NO_OPTIONS, refuse_overlong_rows, sheet_name, without_units
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import Table, headed, whole_sheets
 

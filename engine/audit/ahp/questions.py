@@ -9,7 +9,7 @@ from engine.audit.ahp.answers import Answer
 from engine.audit.ahp.matrix import MAX_ITEMS
 from engine.audit.index import Group, IndexSystem, Item
 from engine.core.text import counted, listed, quoted
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.small_tables import Table
 
 NAME_LABEL = "Your name"

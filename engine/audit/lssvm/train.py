@@ -23,7 +23,7 @@ from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, portion
 from engine.core.text import counted, quoted
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 # The usual number for cross-validation.
 FOLDS = 5

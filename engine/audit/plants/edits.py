@@ -17,7 +17,7 @@ from engine.audit.plants.entries import (
     with_mark,
 )
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.numbers import evident_decimal
 
 

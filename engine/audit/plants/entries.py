@@ -9,7 +9,7 @@ from engine.audit.index import LEVEL_MARKS, LEVEL_NAMES, NO_LEVEL, Indicator, Ki
 from engine.audit.tables import is_blank, unit_key, yes_or_no
 from engine.core.errors import InputError
 from engine.core.text import listed
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.numbers import Cell, number_readings, parse_number
 
 BANDS = {"worst": 0.1, "worse": 0.3, "general": 0.5, "better": 0.7, "excellent": 0.9}

@@ -9,8 +9,8 @@ from functools import cache
 from engine.audit.index import IndexSystem, Indicator
 from engine.audit.plants.entries import is_part_of_year
 from engine.audit.tables import unit_key, unstarred
-from engine.data.dataset import name_key
 from engine.importing.cell_text import SUMMARY
+from engine.importing.dataset import name_key
 
 YEAR_IN_TEXT = re.compile(
     r"(?:FY ?)?(?<![\d.])((?:19|20)\d\d)(?!\d)(?:[/-]\d\d(?:\d\d)?(?![\d-]))?(?:年度?)?"

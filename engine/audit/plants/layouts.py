@@ -22,8 +22,8 @@ from engine.audit.plants.headings import (
 from engine.audit.tables import is_blank, unit_key
 from engine.core.errors import InputError
 from engine.core.text import listed
-from engine.data.dataset import name_key
 from engine.importing.cell_text import SUMMARY, UNIT
+from engine.importing.dataset import name_key
 from engine.importing.numbers import number_readings
 from engine.importing.small_tables import Table
 

@@ -26,7 +26,7 @@ from engine.audit.tables import NO_OPTIONS, is_blank, sheet_name
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update
 from engine.core.text import quoted
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.importing.numbers import Cell
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import Table, pasted_sheet, whole_sheets

@@ -15,7 +15,7 @@ from engine.audit.plants.entries import value_text
 from engine.audit.plants.plausibility import Doubt
 from engine.audit.scoring.scores import Scores, ratio
 from engine.core.arrays import BoolArray, FloatArray
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 GRADES = (*LEVEL_NAMES, NO_LEVEL)
 """By the number of a level, which counts from 0 for the best."""

@@ -12,7 +12,7 @@ from engine.audit.index import Indicator, Kind
 from engine.audit.plants.plausibility import refuse_impossible
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 
 # Scores this close are one score summed in two orders.
 TIE = 1e-12

@@ -18,10 +18,10 @@ from engine.core.filters import first_order, pole_of
 from engine.core.text import quoted
 from engine.data.analysis.correlation import LARGEST, correlation, interpolated, standardised, trailing_rows
 from engine.data.analysis.delays import MOST_ROWS
-from engine.data.tags.names import guess_quantity
-from engine.data.tags.tag import Quantity, Tag
-from engine.data.tags.units import AIR_OXYGEN, NEAR_AIR
-from engine.data.timeline import Timeline, rows_text
+from engine.plant.measures import AIR_OXYGEN, NEAR_AIR
+from engine.plant.names import guess_quantity
+from engine.plant.tag import Quantity, Tag
+from engine.plant.timeline import Timeline, rows_text
 
 _COPY_CORRELATION = 0.99999  # Only arithmetic gives this, whatever the tag is called.
 _NEAR_COPY_CORRELATION = 0.999  # A copy that was rounded or stored with a dead band.

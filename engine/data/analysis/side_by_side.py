@@ -13,7 +13,7 @@ from engine.data.analysis.statistics import Statistics, statistics_of
 from engine.data.cleaning.rows import load_tags
 from engine.data.pipeline import PreparedData
 from engine.data.recipe import Recipe, outcomes
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 SIDES = ("A", "B")
 _BANDS = 12  # Narrow enough for a tag to be nearly straight against load within each.

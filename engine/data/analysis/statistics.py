@@ -7,7 +7,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.data.analysis.correlation import LARGEST
 from engine.data.pipeline import PreparedData
-from engine.data.timeline import Timeline
+from engine.plant.timeline import Timeline
 
 
 @dataclass(frozen=True)

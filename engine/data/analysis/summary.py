@@ -16,10 +16,10 @@ from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.points import HINT, looks_like_points
 from engine.data.recipe import Action, Fault, RowRule, raw_sources
-from engine.data.tags.roles import leaks_among, treatment_causes, unfit_by_quantity
-from engine.data.timeline import position_text, step_text
+from engine.data.roles import leaks_among, treatment_causes, unfit_by_quantity
 from engine.importing.log import ImportSummary, Note
 from engine.importing.time.notation import format_duration
+from engine.plant.timeline import position_text, step_text
 
 FAULT_NAMES = {
     Fault.SENTINEL: "Error code",

@@ -9,7 +9,7 @@ from engine.core.arrays import BoolArray, FloatArray, sampled, true_runs
 from engine.core.thinning import thinned, thinned_band
 from engine.data.pipeline import PreparedData
 from engine.data.recipe import Fault
-from engine.data.timeline import GAP_STEPS, Timeline
+from engine.plant.timeline import GAP_STEPS, Timeline
 
 _LEVEL_FACTOR = 12  # Each coarser copy of a line adds this little to its memory.
 _COARSEST_POINTS = 4000  # No screen is wider.

@@ -11,9 +11,8 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, IntArray, run_bounds, true_runs
 from engine.data.cleaning.thresholds import FEWEST_ROWS, HUGE, Thresholds, is_code
 from engine.data.recipe import Action, Fault, Recipe
-from engine.data.tags.names import is_set_point
-from engine.data.tags.tag import Quantity, Tag
-from engine.data.tags.units import AIR_OXYGEN
+from engine.plant.measures import AIR_OXYGEN
+from engine.plant.tag import Quantity, Tag
 
 _GAP_READINGS = 10  # A slowly logged tag that misses this many readings starts afresh.
 _LEAP_STEPS = 6  # The plant does not move this many usual steps in one row.
@@ -96,7 +95,11 @@ def _never_zero(readings: Readings, usual: Thresholds) -> bool:
 
     A temperature that was high all summer may still reach zero in winter, and then it also reads near zero.
     """
-    if readings.tag.quantity not in (Quantity.TEMPERATURE, Quantity.AMBIENT_PRESSURE):
+    if readings.tag.quantity not in (
+        Quantity.TEMPERATURE,
+        Quantity.STEAM_TEMPERATURE,
+        Quantity.AMBIENT_PRESSURE,
+    ):
         return False
     cold = (readings.values != 0) & (np.abs(readings.values) < _RARELY_LOW * usual.lower_decile)
     return usual.lower_decile > _ALWAYS_HIGH * usual.high > 0 and int(cold.sum()) < FEWEST_ROWS
@@ -254,7 +257,7 @@ def can_have(tag: Tag, fault: Fault) -> bool:
             # A modelled tag whose name tells nothing is most likely NOx.
             nameless = tag.role.is_output and tag.quantity in (Quantity.OTHER_EMISSION, Quantity.UNKNOWN)
             return nameless or tag.quantity in (Quantity.NOX, Quantity.OXYGEN)
-        case Fault.FROZEN if is_set_point(tag.name, tag.description) and not tag.role.is_output:
+        case Fault.FROZEN if not tag.is_reading and not tag.role.is_output:
             return False
         case Fault.FROZEN:
             return tag.quantity.is_analysed or (tag.role.is_output and tag.quantity is Quantity.UNKNOWN)

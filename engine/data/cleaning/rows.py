@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, latest
+from engine.core.constants import TRAINING_SHARE, VALIDATION_SHARE
 from engine.data.cleaning.thresholds import Thresholds
-from engine.data.recipe import TRAINING_SHARE, VALIDATION_SHARE, Exclusion, Recipe, RowRule, outcomes
+from engine.data.recipe import Exclusion, Recipe, RowRule, outcomes
 from engine.data.signals import Periods
-from engine.data.tags.names import is_set_point
-from engine.data.tags.tag import Quantity
-from engine.data.timeline import Timeline
+from engine.plant.tag import Quantity
+from engine.plant.timeline import Timeline
 
 _OFF_LOAD_SHARE = 0.03  # Of the top load: above a meter's offset, and below any load that a unit can hold.
 _SIGNED_SHARE = -0.1  # A "load" that swings lower is a deviation or a scaled value, and tells nothing.
@@ -42,7 +42,7 @@ def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
         for tag in recipe.tags
         if tag.quantity is Quantity.LOAD and tag.name not in modelled and recipe.formula(tag.name) is None
     ]
-    loads = [tag for tag in loads if not is_set_point(tag.name, tag.description)] or loads
+    loads = [tag for tag in loads if tag.is_reading] or loads
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from engine.core.arrays import BoolArray, IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.text import counted
-from engine.data.dataset import Column, Dataset
+from engine.importing.dataset import Column, Dataset
 from engine.importing.log import ImportLog
 from engine.importing.options import ImportOptions
 from engine.importing.time.notation import DAY_MS, HOUR_MS, MINUTE_MS, format_duration

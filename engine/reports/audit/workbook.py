@@ -25,7 +25,7 @@ from engine.audit.verdict import has_score
 from engine.core.errors import InputError
 from engine.core.text import counted, listed, quoted
 from engine.core.version import VERSION
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from engine.reports.audit.calculation import add_calculation
 from engine.reports.audit.client_sheets import add_client_report
 from engine.reports.audit.score_sheets import (

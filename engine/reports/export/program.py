@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.data.tags.tag import Tag
 from engine.models.expression import Expression, Operation, Operator, Past
 from engine.models.lags import Lag
 from engine.models.model import AnyModel
+from engine.plant.tag import Tag
 from engine.study.trained import TrainedModel
 
 HALVINGS = 52

@@ -8,9 +8,9 @@ from engine.advisor.state import Result, out_of_date
 from engine.advisor.worth import worth_of
 from engine.core.errors import InputError
 from engine.core.text import counted, figure, listed, quoted
-from engine.data.timeline import position_text
 from engine.emissions.account import Account
 from engine.evaluation.acceptance import acceptance_of, load_column
+from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.reports.cells import Entry, Shade, Styled
 from engine.reports.emissions import SHADES, SIMULATED

@@ -22,8 +22,8 @@ from PySide6.QtWidgets import (
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
 from engine.core.text import listed, with_unit
-from engine.data.dataset import Dataset
 from engine.importing.cell_text import column_letter
+from engine.importing.dataset import Dataset
 from engine.importing.log import Import, Preview, describe
 from engine.importing.options import Ambiguous, ImportOptions, Question, without_flags
 from engine.importing.read import preview_files

@@ -15,7 +15,7 @@ from engine.advisor.settings import Period
 from engine.advisor.state import out_of_date
 from engine.core.errors import InputError
 from engine.core.text import figure, with_unit
-from engine.data.timeline import position_text
+from engine.plant.timeline import position_text
 from gui.advising.page import Page, TextTable, edit_settings
 from gui.advising.periods import TimePlot
 from gui.tabs import Tab

@@ -6,7 +6,7 @@ from engine.advisor.case import Case
 from engine.advisor.savings import estimate_savings, nox_indicators, savings_measure
 from engine.audit.scoring.measures import effect_of, with_measure
 from engine.audit.scoring.scores import score
-from engine.data.tags.tag import Location
+from engine.plant.tag import Location
 from gui.advising.page import Page
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from engine.advisor.recording import recording_of
 from engine.core.text import listed
-from engine.data.timeline import has_time_axis
 from engine.importing.log import Import
+from engine.plant.timeline import has_time_axis
 from gui.advising.dosing import SetPointField
 from gui.advising.limits import LimitsTable
 from gui.advising.page import Page, edit_state, inner_form, model_need

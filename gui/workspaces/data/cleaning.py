@@ -12,7 +12,7 @@ from engine.data.cleaning.faults import ACTIONS
 from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.recipe import DEFAULT_CLEANING, Action, CleaningRule, Fault, Recipe
-from engine.data.timeline import position_text
+from engine.plant.timeline import position_text
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row

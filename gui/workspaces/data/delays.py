@@ -6,7 +6,7 @@ from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.data.analysis.delays import LONGEST_DELAY, SIGNIFICANT, Delay, Delays, delay_rows, find_delays
 from engine.data.plant import PlantData
-from engine.data.timeline import rows_text
+from engine.plant.timeline import rows_text
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
 from gui.widgets.controls import row, split

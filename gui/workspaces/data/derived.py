@@ -9,8 +9,8 @@ from engine.data.edits import Conversion, with_conversion, with_derived, with_fo
 from engine.data.formula import reference
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.tags.tag import Quantity, Tag
-from engine.data.tags.units import AIR_OXYGEN, REFERENCE_OXYGEN, US_AIR_OXYGEN
+from engine.plant.measures import AIR_OXYGEN, REFERENCE_OXYGEN, US_AIR_OXYGEN
+from engine.plant.tag import Quantity, Tag
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row, split

@@ -1,7 +1,6 @@
 """Bringing files into the project, in place of its data or after it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox
@@ -81,7 +80,7 @@ class Importer:
             told.append("The new files took the place of the earlier data. Undo brings it back.")
         tab.banner.tell(" ".join(told), Tone.GOOD)
         tab.document.edit(
-            "Import files", lambda project: replace(project, data=plant.with_permit_of(project.data))
+            "Import files", lambda project: project.with_unit(data=plant.with_permit_of(project.data))
         )
 
     def _add(self, imported: Import) -> None:
@@ -90,7 +89,7 @@ class Importer:
             self._update(imported)
             return
         plant = wait_for(tab, "Joining the files…", lambda: with_later(earlier, imported))
-        tab.document.edit("Add files", lambda project: replace(project, data=plant))
+        tab.document.edit("Add files", lambda project: project.with_unit(data=plant))
         rows = counted(len(plant.dataset) - len(earlier.dataset), "row")
         new = len(plant.recipe.tags) - len(earlier.recipe.tags)
         tags = f" and {counted(new, 'new tag')}, ignored until you choose a role" if new else ""

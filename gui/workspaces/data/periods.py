@@ -7,7 +7,7 @@ from engine.data.analysis.summary import PeriodCount, period_counts
 from engine.data.edits import with_exclusion, with_row_rule, with_split
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe, RowRule
-from engine.data.timeline import parse_position, position_text
+from engine.plant.timeline import parse_position, position_text
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone
 from gui.widgets.controls import column, label, plain_tip, row, split

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QLineEdit
 
 from engine.core.text import counted
-from engine.data.dataset import name_key
-from engine.data.tags.tag import Tag
+from engine.importing.dataset import name_key
+from engine.plant.tag import Tag
 from gui.widgets.controls import plain_tip
 
 _TIP = "Show the tags that have all of these words in their name, description, unit, role or quantity."

@@ -7,11 +7,11 @@ from engine.core.text import listed
 from engine.data.edits import with_timing
 from engine.data.plant import PlantData, with_points
 from engine.data.recipe import Recipe
-from engine.data.tags.roles import with_default_inputs, with_target
-from engine.data.tags.tag import Role
-from engine.data.timeline import parse_step, step_text
+from engine.data.roles import with_default_inputs, with_target
 from engine.importing.log import describe
 from engine.importing.time.notation import format_duration, parse_duration
+from engine.plant.tag import Role
+from engine.plant.timeline import parse_step, step_text
 from gui.widgets.controls import label
 from gui.widgets.location import LocationChoice
 from gui.workspace import Workspace

@@ -20,7 +20,7 @@ from engine.data.analysis.side_by_side import (
     usual_ranges,
 )
 from engine.data.pipeline import PreparedData
-from engine.data.timeline import parse_position, position_text
+from engine.plant.timeline import parse_position, position_text
 from gui.widgets.assessment import aligned
 from gui.widgets.cells import Cell, Value
 from gui.widgets.colours import Tone

@@ -15,11 +15,11 @@ from engine.data.edits import with_description, with_valid_range
 from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.tags.roles import unfit_inputs, with_role, with_target, with_treatment_roles
-from engine.data.tags.tag import Quantity, Role, Tag
-from engine.data.tags.tag_list import TagList, read_tag_list, with_tag_list
+from engine.data.roles import unfit_inputs, with_role, with_target, with_treatment_roles
+from engine.data.tag_list import TagList, read_tag_list, with_tag_list
 from engine.importing.small_tables import Table as TextTable
 from engine.importing.small_tables import pasted_table, read_table
+from engine.plant.tag import Quantity, Role, Tag
 from gui.jobs.threads import wait_for
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone, colour

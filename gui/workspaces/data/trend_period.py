@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from engine.data.analysis.side_by_side import SIDES
 from engine.data.analysis.statistics import Statistics, period_statistics
 from engine.data.edits import with_exclusion
-from engine.data.timeline import parse_position, position_text
+from engine.plant.timeline import parse_position, position_text
 from gui.widgets.controls import label, row
 from gui.widgets.table import Table
 from gui.workspaces.data.page import Page, text_field

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QComboBox, QHeaderView, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.data.cleaning.rows import ruling_tags
-from engine.data.tags.tag import Role
+from engine.plant.tag import Role
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone
 from gui.widgets.table import Table

@@ -13,7 +13,7 @@ from engine.core.text import figure
 from engine.data.analysis.summary import FAULT_NAMES
 from engine.data.analysis.trends import Spans, Trend, steady_range
 from engine.data.recipe import Fault
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 from gui.widgets.colours import Colour, Tone, colour
 from gui.widgets.plot import Plot
 from gui.widgets.shading import Overlay, Shading

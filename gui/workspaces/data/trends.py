@@ -12,7 +12,7 @@ from engine.data.analysis.statistics import nearest_row
 from engine.data.analysis.trends import Spans, Trend, borders_of, moved_span, spans_of, trend_of
 from engine.data.edits import with_split
 from engine.data.pipeline import PreparedData
-from engine.data.timeline import Timeline, position_text
+from engine.plant.timeline import Timeline, position_text
 from gui.widgets.controls import as_paper, label, plain_tip, row, split
 from gui.widgets.files import add_picture_actions
 from gui.workspace import Workspace

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from engine.core.errors import InputError
 from engine.core.text import counted
 from engine.emissions.account import Account
-from engine.emissions.clock import moment_text
+from engine.plant.clock import moment_text
 from gui.widgets.cells import Cell, Value
 from gui.widgets.controls import label, row
 from gui.widgets.table import Table

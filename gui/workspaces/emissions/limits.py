@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker
 
 from engine.core.errors import InputError
 from engine.data.permit import EmissionLimit, Permit, parse_averaging
-from engine.data.tags.roles import tag_meant
+from engine.data.roles import tag_meant
 from engine.emissions.account import Account
 from engine.emissions.compliance import Compliance, Verdict
 from engine.emissions.stack import pollutants

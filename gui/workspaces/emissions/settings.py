@@ -7,10 +7,11 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from engine.data.permit import Permit
-from engine.data.tags.units import AIR_OXYGEN, US_AIR_OXYGEN
+from engine.data.plant import PlantData
 from engine.emissions.account import Account, calendar_periods
-from engine.emissions.conversion import basis_text, stated_basis
+from engine.emissions.conversion import basis_text
 from engine.emissions.stack import guessed_tags, pollutants
+from engine.plant.measures import AIR_OXYGEN, US_AIR_OXYGEN, in_unit, tag_basis
 from engine.project.project import Project
 from gui.widgets.controls import column
 from gui.widgets.form import Choice, Form
@@ -81,9 +82,8 @@ class Settings:
         for name, line in self._units.items():
             tag = self._unit_tag(name)
             line.setEnabled(bool(tag))
-            line.setPlaceholderText(basis_text(stated_basis(recipe.tag(tag), Permit())) if tag else "")
             if not line.isModified():
-                line.setText(permit.units.get(tag, ""))
+                line.setText(basis_text(tag_basis(recipe.tag(tag))) if tag else "")
 
     def show_periods(self, account: Account) -> None:
         plant = self._tab.project.plant
@@ -133,7 +133,11 @@ class Settings:
         if line.isModified():
             line.setModified(False)
             tag, unit = self._unit_tag(name), line.text().strip()
-            edit_permit(self._tab, "Change the unit", lambda permit: permit.with_unit(tag, unit))
+
+            def change(plant: PlantData) -> PlantData:
+                return plant.with_recipe(plant.recipe.with_tag(in_unit(plant.recipe.tag(tag), unit)))
+
+            self._tab.document.edit("Change the unit", lambda project: project.with_data(change))
 
 
 def _add_rules(form: Form) -> None:

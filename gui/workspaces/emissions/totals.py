@@ -5,9 +5,9 @@ import math
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.text import figure
-from engine.data.permit import Interval
 from engine.emissions.account import Account
 from engine.emissions.indicator import fitting_indicators, with_yearly_entry, yearly_entry, years_of
+from engine.plant.clock import Interval
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row

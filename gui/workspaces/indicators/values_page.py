@@ -23,7 +23,7 @@ from engine.audit.plants.entries import (
 from engine.audit.plants.plants_file import has_headings
 from engine.audit.verdict import starred
 from engine.core.text import counted
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from gui.widgets import cells
 from gui.widgets.cells import Cell, pasted_cells
 from gui.widgets.colours import Tone

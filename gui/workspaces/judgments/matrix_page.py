@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QAbstractItemDelegate, QVBoxLayout, QWidget
 from engine.audit.ahp.conventions import Merging, in_words, ratio_text
 from engine.audit.ahp.matrix_edits import with_cells, with_pasted_matrix
 from engine.audit.ahp.repair import Repair
-from engine.data.dataset import name_key
+from engine.importing.dataset import name_key
 from gui.widgets.cells import Cell, Entry, pasted_cells
 from gui.widgets.colours import Tone
 from gui.widgets.controls import column, label, split

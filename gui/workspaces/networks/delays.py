@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.data.tags.tag import Tag
-from engine.data.timeline import rows_text
 from engine.models.lags import delays_text
 from engine.networks.settings import NetworkSettings
+from engine.plant.tag import Tag
+from engine.plant.timeline import rows_text
 from engine.study.trained import TrainedModel
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone

@@ -10,7 +10,7 @@ from engine.advisor.tuning.evaluation import TuningDay, evaluate_test
 from engine.advisor.tuning.findings import RECORD_HEADERS
 from engine.advisor.tuning.runs import Run
 from engine.core.errors import InputError
-from engine.data.dataset import Dataset
+from engine.importing.dataset import Dataset
 from engine.importing.log import Import
 from gui.advising.page import TextTable, edit_state
 from gui.widgets.controls import column, label, pages, row, split

@@ -10,8 +10,8 @@ import pyqtgraph as pg
 from engine.advisor.tuning.evaluation import TuningDay
 from engine.advisor.tuning.runs import Run, with_new_run
 from engine.core.errors import InputError
-from engine.data.tags.tag import Role
-from engine.data.timeline import parse_position
+from engine.plant.tag import Role
+from engine.plant.timeline import parse_position
 from gui.advising.periods import TimePlot
 from gui.widgets.cells import Cell, Entry, Value
 from gui.widgets.colours import Tone, colour

@@ -10,12 +10,12 @@ from engine.advisor.settings import AdvisorSettings, Limit, Period
 from engine.advisor.state import AdvisorState
 from engine.core.progress import silent
 from engine.data.plant import new_plant_data, with_choices
-from engine.data.timeline import positions_of
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings, PruningTest
-from engine.project.project import Project
+from engine.plant.timeline import positions_of
+from engine.project.project import PlantUnit, Project
 from engine.simulator.boiler import simulate
 from engine.simulator.settings import BoilerSettings
 from engine.simulator.tags import CO, CONTROLS, INPUTS, NOX, O2, OVERFIRE, TILT
@@ -48,7 +48,7 @@ def project_of(
     )
     for name in plant.recipe.outputs:
         study = study.with_model(train(plant, name, settings, silent))
-    return Project(plant, study)
+    return Project((PlantUnit(plant, study),))
 
 
 def history(**settings):
@@ -58,7 +58,7 @@ def history(**settings):
 @cache
 def boiler_project():
     project = project_of(history().dataset, outputs=[CO], settings=SMALL)
-    return replace(project, advisor=AdvisorState(AdvisorSettings(limits=LIMITS)))
+    return project.with_unit(advisor=AdvisorState(AdvisorSettings(limits=LIMITS)))
 
 
 @cache

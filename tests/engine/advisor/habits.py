@@ -10,11 +10,11 @@ from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.optimisation.advice import advise_from
 from engine.advisor.settings import Limit, Period
 from engine.core.progress import silent
-from engine.data.dataset import Column, Dataset
 from engine.data.plant import new_plant_data, with_choices
-from engine.data.timeline import positions_of
+from engine.importing.dataset import Column, Dataset
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.plant.timeline import positions_of
+from engine.project.project import PlantUnit, Project
 from engine.study.selection import select_models
 from engine.study.study import Study
 from tests.engine.advisor import operated
@@ -46,7 +46,7 @@ def fitted(table, target="NOx", outputs=(), kind=Kind.LINEAR, units=None):
     """As `fluewise fit` does it, with the default inputs and controls."""
     plant = with_choices(new_plant_data(imported(dataset_of(table, units))), target, outputs=outputs)
     selections = select_models(plant, kind, (), silent)
-    return Project(plant, Study().with_selections(selections))
+    return Project((PlantUnit(plant, Study().with_selections(selections)),))
 
 
 @cache

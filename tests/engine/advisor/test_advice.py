@@ -11,7 +11,7 @@ from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.core.errors import InputError
 from engine.core.progress import silent
-from engine.data.dataset import Column
+from engine.importing.dataset import Column
 from engine.simulator.equations import steady_co, steady_nox
 from engine.simulator.settings import ControlChange, FrozenSensor
 from engine.simulator.tags import CO, COAL, INPUTS, LOAD, NOX, O2, OVERFIRE, TILT, WINDBOX

@@ -10,9 +10,9 @@ from engine.advisor.monitoring.shifts import find_shifts
 from engine.advisor.settings import Period
 from engine.core.errors import InputError
 from engine.core.progress import silent
-from engine.data.tags.tag import Location
 from engine.importing.options import ImportOptions
 from engine.importing.read import read_files
+from engine.plant.tag import Location, Place
 from engine.simulator.equations import steady_nox
 from engine.simulator.settings import ControlChange, FrozenSensor, NoxShift, SensorOffset
 from engine.simulator.tags import COAL, LOAD, NOX, O2, TILT
@@ -154,7 +154,7 @@ def test_no_permit_applies_before_the_scr():
 
 def test_a_guess_from_the_tags_name_cancels_no_permit():
     project = boiler_project()
-    furnace = replace(project.plant.recipe.tag(NOX), description="Furnace exit NOx")
+    furnace = replace(project.plant.recipe.tag(NOX), place=Place.FURNACE)
     project = project.with_data(lambda plant: plant.with_recipe(plant.recipe.with_tag(furnace)))
     case = case_of(project, later(purges=False).dataset, permit=100)
     assert case.location is Location.BEFORE_SCR

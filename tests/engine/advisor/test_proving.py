@@ -12,7 +12,7 @@ from engine.advisor.state import out_of_date
 from engine.audit.example import simulated_audit
 from engine.core.errors import InputError
 from engine.core.progress import silent
-from engine.data.tags.tag import Location
+from engine.plant.tag import Location
 from engine.simulator.equations import steady_co, steady_nox
 from engine.simulator.settings import ControlChange, NoxShift
 from engine.simulator.tags import LOAD, NOX, O2, OVERFIRE, TILT

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engine.project.file import save_project
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.simulator.settings import NoxShift
 from engine.simulator.tags import CO, LOAD, NOX, O2, TILT, WINDBOX
 from tests.engine.advisor.boilers import boiler_project, later, written
@@ -140,5 +140,5 @@ def test_bad_options_get_one_message(capsys, files, command, options, words):
 def test_a_missing_tag_or_model_is_named(capsys, files, tmp_path, command):
     path = written(later(days=1).dataset, tmp_path / "short.csv", without=[O2])
     assert f"lacks '{O2}'" in run_fluewise(capsys, command, files[0], path)[1].err
-    save_project(Project(boiler_project().data), tmp_path / "bare.fluewise")
+    save_project(Project((PlantUnit(boiler_project().data),)), tmp_path / "bare.fluewise")
     assert "no chosen model" in run_fluewise(capsys, command, tmp_path / "bare.fluewise", files[1])[1].err

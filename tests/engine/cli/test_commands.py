@@ -6,7 +6,7 @@ import pytest
 from engine.cli.commands import COMMANDS, is_command_line, run_command
 from engine.core.files import INSTALL_FOLDER, MANUAL
 from engine.project.file import save_project
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from tests.engine.project.projects import small_project
 from tests.engine.study.plants import readings, usual_model, usual_plant, write_export
@@ -108,7 +108,9 @@ def test_the_list_of_commands_loads_no_engine():
 def test_no_output_replaces_a_project(command, cut_short, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_export(tmp_path / "new.csv", readings(rows=50))
-    save_project(Project(usual_plant(), Study().with_model(usual_model())), tmp_path / "unit.fluewise")
+    save_project(
+        Project((PlantUnit(usual_plant(), Study().with_model(usual_model())),)), tmp_path / "unit.fluewise"
+    )
     saved = (tmp_path / "unit.fluewise").read_bytes()[: 1000 if cut_short else None]
     (other := tmp_path / command.split()[-1]).write_bytes(saved)
     status, printed = run_fluewise(capsys, *command.split())
@@ -119,7 +121,9 @@ def test_no_output_replaces_a_project(command, cut_short, capsys, tmp_path, monk
 @pytest.mark.parametrize(("command", "most_bytes"), [("report", 10_000), ("export", 0)])
 def test_a_disk_that_takes_no_more_gives_one_message(command, most_bytes, tmp_path):
     resource = pytest.importorskip("resource")
-    save_project(Project(usual_plant(), Study().with_model(usual_model())), tmp_path / "unit.fluewise")
+    save_project(
+        Project((PlantUnit(usual_plant(), Study().with_model(usual_model())),)), tmp_path / "unit.fluewise"
+    )
     ended = subprocess.run(
         [
             sys.executable,

@@ -8,7 +8,7 @@ import pytest
 from engine.audit.example import simulated_audit
 from engine.core.fingerprint import fingerprint
 from engine.data.recipe import Derived, Exclusion
-from engine.data.tags.tag import Role, Tag
+from engine.plant.tag import Role, Tag
 from engine.project.file import load_project, save_project
 from engine.project.project import Project
 from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, ROWS, readings, write_export

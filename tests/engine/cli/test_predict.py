@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine.project.file import save_project
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from tests.engine.study.plants import readings, usual_model, usual_plant, write_export
 from tests.support import run_fluewise
@@ -11,7 +11,9 @@ from tests.support import run_fluewise
 
 @pytest.fixture
 def predict(capsys, tmp_path):
-    save_project(Project(usual_plant(), Study().with_model(usual_model())), tmp_path / "unit.fluewise")
+    save_project(
+        Project((PlantUnit(usual_plant(), Study().with_model(usual_model())),)), tmp_path / "unit.fluewise"
+    )
 
     def run(values, *options, step_minutes=1):
         export = write_export(tmp_path / "new.csv", values, step_minutes)
@@ -70,7 +72,7 @@ def test_bad_input_is_refused_and_the_old_output_stays(predict, tmp_path, option
 
 
 def test_a_project_without_a_model_is_refused(predict, tmp_path):
-    save_project(Project(usual_plant()), tmp_path / "unit.fluewise")
+    save_project(Project((PlantUnit(usual_plant()),)), tmp_path / "unit.fluewise")
     status, printed = predict(readings(rows=50))
     assert status == 2
     assert "no chosen model of 'NOx'" in printed.err

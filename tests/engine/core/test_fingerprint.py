@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.fingerprint import fingerprint, fingerprinted_as
+from engine.core.fingerprint import NOT_FINGERPRINTED, fingerprint
 from tests.support import saved_and_reopened
 
 
@@ -39,8 +39,8 @@ def test_a_setting_added_with_a_default_outdates_nothing():
 def test_a_field_that_is_renamed_or_left_out_outdates_nothing():
     @dataclass(frozen=True, eq=False)
     class Later:
-        readings: FloatArray = field(metadata=fingerprinted_as("values"))
-        note: str = field(metadata=fingerprinted_as(None))
+        values: FloatArray
+        note: str = field(metadata=NOT_FINGERPRINTED)
         names: dict[str, float] = field(default_factory=dict)
 
     values = np.zeros(3)

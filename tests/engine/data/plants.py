@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from engine.data.dataset import Column, Dataset
 from engine.data.plant import new_plant_data
+from engine.importing.dataset import Column, Dataset
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
 from tests.engine.advisor.operated import Boiler

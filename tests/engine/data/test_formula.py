@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from engine.core.errors import InputError
 from engine.data.edits import Conversion, with_conversion, with_derived, without_derived
 from engine.data.formula import parse_formula, reference
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 from tests.engine.data.plants import healthy, plant_of
 
 COLUMNS = {"A": np.array([4.0, 0, np.nan]), "Mill [B]": np.array([2.0, 2, 2]), "氧量": np.array([3.0, 3, 3])}

@@ -16,8 +16,8 @@ from engine.data.edits import (
 from engine.data.pipeline import prepare_new
 from engine.data.plant import left_out, with_choices
 from engine.data.recipe import RowRule
-from engine.data.tags.roles import with_default_inputs, with_role
-from engine.data.tags.tag import Role, Tag
+from engine.data.roles import with_default_inputs, with_role
+from engine.plant.tag import Role, Tag
 from tests.engine.data.plants import dataset_of, healthy, learnt_of, plant_of, signals_of
 from tests.support import saved_and_reopened
 

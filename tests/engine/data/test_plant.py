@@ -12,9 +12,9 @@ from engine.data.edits import (
 )
 from engine.data.plant import continues, with_later
 from engine.data.recipe import RowRule
-from engine.data.tags.roles import with_role
-from engine.data.tags.tag import Role, Tag
-from tests.engine.data.plants import healthy, imported, learnt_of, plant_of, signals_of
+from engine.data.roles import with_role
+from engine.plant.tag import Role, Tag
+from tests.engine.data.plants import healthy, imported, plant_of, signals_of
 
 
 def test_next_months_file_keeps_the_recipe():
@@ -72,8 +72,8 @@ def test_describing_a_frozen_tag_as_a_set_point_frees_its_rows_and_outdates_mode
     changed = described(plant, "O2", "O2 set point")
     assert (changed.prepared.values("O2")[800:840] == 3.3).all()
     assert changed.fingerprint("NOx") != plant.fingerprint("NOx")
-    assert not changed.is_as_trained(learnt_of(plant), plant.fingerprint("NOx"))
-    assert changed.is_as_trained(learnt_of(changed), changed.fingerprint("NOx"))
+    assert not changed.is_as_trained("NOx", plant.fingerprint("NOx"))
+    assert changed.is_as_trained("NOx", changed.fingerprint("NOx"))
     assert described(changed, "O2", "Left duct").fingerprint("NOx") == plant.fingerprint("NOx")
 
 
@@ -84,10 +84,3 @@ def test_describing_a_load_as_a_set_point_moves_the_outages_and_outdates_models(
     changed = described(plant, "Net load", "Load demand")
     assert (plant.prepared.outage.sum(), changed.prepared.outage.sum()) == (0, 100)
     assert changed.fingerprint("NOx") != plant.fingerprint("NOx")
-
-
-def test_a_model_whose_fingerprint_lacks_its_set_points_is_current_until_they_change():
-    plain = plant_of(healthy())
-    plant, format_1_digest = described(plain, "O2", "O2 set point"), plain.fingerprint("NOx")
-    assert plant.is_as_trained(learnt_of(plant), format_1_digest)
-    assert not plain.is_as_trained(learnt_of(plant), format_1_digest)

@@ -7,10 +7,10 @@ import numpy as np
 from engine.data.analysis.summary import findings, period_counts
 from engine.data.plant import left_out, new_plant_data
 from engine.data.recipe import Fault
-from engine.data.tags.tag import Quantity
-from engine.data.tags.tag_list import read_tag_list, with_tag_list
+from engine.data.tag_list import read_tag_list, with_tag_list
 from engine.importing.read import read_files
 from engine.importing.small_tables import read_table
+from engine.plant.tag import Quantity
 from tests.support import shared
 
 
@@ -58,5 +58,6 @@ def test_coal_idaes_is_recognised_by_its_tag_list():
         Quantity.LOAD,
         Quantity.COAL_FLOW,
     ]
-    assert all((tag.unit == "DEG F") == (tag.quantity is Quantity.TEMPERATURE) for tag in recipe.tags)
+    temperatures = Quantity.TEMPERATURE, Quantity.STEAM_TEMPERATURE
+    assert all((tag.unit == "DEG F") == (tag.quantity in temperatures) for tag in recipe.tags)
     assert Counter(known.values())[Quantity.UNKNOWN] == 1

@@ -9,10 +9,10 @@ from engine.core.errors import InputError
 from engine.data.analysis.summary import input_warnings
 from engine.data.edits import Conversion, with_conversion, with_description
 from engine.data.plant import left_out, new_plant_data, with_choices
-from engine.data.tags.names import guess_location
-from engine.data.tags.roles import location_question, target_location, with_location, with_role, with_target
-from engine.data.tags.tag import Location, Role
+from engine.data.roles import location_question, target_location, with_location, with_role, with_target
 from engine.importing.read import read_files
+from engine.plant.names import guess_location
+from engine.plant.tag import Location, Role
 from engine.project.file import load_project
 from tests.engine.advisor.operated import Boiler
 from tests.engine.data.plants import healthy, plant_of, scr_tags, wander

@@ -3,10 +3,10 @@
 import pytest
 
 from engine.core.errors import InputError
-from engine.data.tags.names import guess_quantity, guess_unit
-from engine.data.tags.tag import Quantity, Role
-from engine.data.tags.tag_list import read_tag_list, with_tag_list
+from engine.data.tag_list import read_tag_list, with_tag_list
 from engine.importing.small_tables import pasted_table
+from engine.plant.names import guess_quantity, guess_unit
+from engine.plant.tag import Quantity, Role
 from tests.engine.data.plants import healthy, plant_of
 
 NAMES = {

@@ -8,9 +8,9 @@ from engine.core.errors import InputError
 from engine.data.analysis.trends import Line, covered, trend_of
 from engine.data.edits import with_exclusion, with_row_rule, with_split, with_timing
 from engine.data.plant import with_choices
-from engine.data.recipe import RowRule, Step
+from engine.data.recipe import RowRule
 from engine.data.signals import Periods
-from engine.data.timeline import lay_out, parse_position, parse_step, position_text, step_text
+from engine.plant.timeline import Step, lay_out, parse_position, parse_step, position_text, step_text
 from tests.engine.data.plants import dataset_of, healthy, plant_of, signals_of
 
 

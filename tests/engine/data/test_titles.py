@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from engine.data.recipe import Recipe
-from engine.data.tags.tag import Tag
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.plant.tag import Tag
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from engine.study.verdict import verdict
 from tests.engine.advisor.boilers import boiler_project
@@ -31,7 +31,7 @@ def test_tags_with_one_description_are_told_apart_for_as_long_as_they_share_it()
 
 
 def test_a_new_display_name_reaches_a_trained_model_and_outdates_nothing():
-    before = Project(usual_plant(), Study().with_model(usual_model(Kind.LINEAR)))
+    before = Project((PlantUnit(usual_plant(), Study().with_model(usual_model(Kind.LINEAR))),))
     project = saved_and_reopened(renamed(before, "NOx", "Stack NOx"))
     model = project.model()
     assert "predicts 'Stack NOx'" in verdict(model)

@@ -8,10 +8,11 @@ from openpyxl import load_workbook
 from engine.audit.audit import Audit
 from engine.audit.index import Indicator
 from engine.data.edits import Conversion, with_conversion
-from engine.data.permit import EmissionLimit, Interval, Permit
-from engine.data.tags.units import Basis, basis_of
+from engine.data.permit import EmissionLimit, Permit
 from engine.emissions.account import account_of, calendar_periods
 from engine.emissions.indicator import with_yearly_entry
+from engine.plant.clock import Interval
+from engine.plant.measures import Basis, basis_of
 from tests.engine.advisor.habits import fitted
 from tests.engine.emissions.units import UNITS, accounted, checked, during, plant_of, stack_table
 from tests.support import run_fluewise

@@ -6,10 +6,10 @@ import pandas as pd
 from engine.data.permit import EmissionLimit, Permit, parse_averaging
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.tags.names import guess_tag
 from engine.emissions.account import account_of
 from engine.importing.log import ImportSummary
 from engine.importing.options import ImportOptions
+from engine.plant.names import guess_tag
 from tests.engine.advisor.habits import dataset_of
 
 UNITS = {"Load": "MW", "Flue gas flow": "Nm3/h", "NOx": "mg/Nm3", "Stack O2": "%"}

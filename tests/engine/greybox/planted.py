@@ -4,7 +4,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from engine.data.signals import Signals
-from engine.data.tags.tag import Quantity, Role, Tag
+from engine.plant.tag import Quantity, Role, Tag
 
 TAGS = (
     Tag("Load", "MW", quantity=Quantity.LOAD),

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 from engine.data.formula import parse_formula
-from engine.data.tags.tag import Quantity, Tag
-from engine.data.tags.titles import retitled
 from engine.greybox.equation import contributions
 from engine.greybox.format import (
     Typesetter,
@@ -25,6 +23,8 @@ from engine.greybox.settings import GreyboxSettings
 from engine.greybox.symbols import symbols_of
 from engine.greybox.train import make_scorer
 from engine.models.simulation import free_run
+from engine.plant.tag import Quantity, Tag
+from engine.plant.titles import retitled
 from tests.engine.greybox.planted import planted, smoothed
 from tests.support import make_signals, saved_and_reopened
 

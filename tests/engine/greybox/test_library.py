@@ -5,11 +5,11 @@ import pytest
 
 from engine.core.errors import InputError
 from engine.data.formula import parse_formula
-from engine.data.tags.tag import Quantity, Tag
 from engine.greybox.library import build_library, survey
 from engine.greybox.settings import Element, GreyboxSettings, OwnTerm
 from engine.models.expression import evaluate
 from engine.models.lags import Lag
+from engine.plant.tag import Quantity, Tag
 from tests.support import make_signals
 
 RANDOM = np.random.default_rng(0)

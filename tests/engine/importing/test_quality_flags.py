@@ -6,7 +6,7 @@ from engine.api.inputs import read_plant_data
 from engine.core.progress import silent
 from engine.data.plant import new_plant_data
 from engine.importing.options import Ambiguous
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from tests.engine.importing.exports import read, units, values, write
 from tests.support import saved_and_reopened
 
@@ -180,6 +180,6 @@ def test_one_question_counts_every_code_and_its_answer_serves_the_next_export(tm
     with pytest.raises(Ambiguous, match=r"7 \(3×\), 9 \(2×\) and 5 \(1×\)"):
         read_plant_data(first, {}, Project(), silent)
     imported = read_plant_data(first, {"good_quality": "7,5"}, Project(), silent)
-    project = Project(data=saved_and_reopened(new_plant_data(imported)))
+    project = Project((PlantUnit(data=saved_and_reopened(new_plant_data(imported))),))
     later = read_plant_data(write(tmp_path, export(header, "1,9,4,5", "2,9,5,9")), {}, project, silent)
     assert values(later) == {"NOx": [None, None], "O2": [4, None]}

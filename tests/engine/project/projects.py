@@ -4,7 +4,7 @@ from functools import cache, reduce
 
 from engine.audit.example import simulated_audit
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from tests.engine.study.plants import usual_model, usual_plant
 
@@ -12,4 +12,6 @@ from tests.engine.study.plants import usual_model, usual_plant
 @cache
 def small_project():
     models = map(usual_model, (Kind.FEEDFORWARD, Kind.RECURRENT, Kind.GREYBOX))
-    return Project(usual_plant(), reduce(Study.with_model, models, Study()), audit=simulated_audit())
+    return Project(
+        (PlantUnit(usual_plant(), reduce(Study.with_model, models, Study())),), audit=simulated_audit()
+    )

@@ -2,6 +2,8 @@
 
 `formats/N.json` holds `results_of` that project, as the release that saved it worked them out.
 `formats/1-greybox` advises by a grey box with a square law and an own term, and holds its predictions.
+`formats/2-scr` is a simulated SCR after an update, with an answer on where NOx is measured and typed units.
+`formats/2-points` is a simulated table of test points.
 """
 
 import json
@@ -15,9 +17,11 @@ import pytest
 from engine.advisor.state import out_of_date
 from engine.audit.lssvm.train import is_current
 from engine.audit.scoring.scores import score
+from engine.emissions.account import account_of
 from engine.greybox.genome import FORMS, label_of
+from engine.plant.tag import Place
 from engine.project.file import FORMAT, load_project, save_project
-from engine.project.migrations import _basis_code, migrated
+from engine.project.migrations.format_1 import _basis_code, to_format_2
 from engine.study.prediction import apply_model
 from engine.study.training import train
 
@@ -41,9 +45,18 @@ def leaves(value, path=()):
 
 
 def contents(path):
+    """Every value with its place, but for what the migration is meant to change."""
     with zipfile.ZipFile(path) as archive:
         written = json.loads(archive.read("fluewise.json"))["format"]
-        return leaves(json.loads(migrated(archive.read("project.json"), written, FORMAT)))
+        project = json.loads(archive.read("project.json"))
+    if written == 1:
+        to_format_2(project)
+    project |= project.pop("units", [{}])[0]
+    stamps = {"fingerprint", "data_fingerprint", "confirmed", "problem"}
+    described = {"quantity", "unit", "display_name", "has_namesake"}
+    moved = [leaf for leaf in leaves(project) if leaf[:3] == ("data", "permit", "units")]
+    moved += [leaf for leaf in leaves(project) if leaf[-2] == "location" and "savings" not in leaf]
+    return {leaf for leaf in leaves(project) - set(moved) if not (stamps | described) & set(leaf[:-1])}
 
 
 def test_every_earlier_format_has_a_saved_project():
@@ -64,6 +77,39 @@ def test_a_released_project_gives_the_same_results_and_none_is_out_of_date(path)
     assert is_current(score(project.audit))
 
 
+@pytest.mark.parametrize("name", ["2-scr", "2-points"])
+def test_format_2_opens_as_one_unit_whose_models_predict_as_before(name):
+    project = load_project(FORMATS / f"{name}.fluewise")
+    expected = json.loads((FORMATS / f"{name}.json").read_text(encoding="utf-8"))["models"]
+    (model,), dataset, advisor = project.study.models, project.data.dataset, project.advisor
+    predicted = apply_model(model, dataset).predicted[7 :: len(dataset) // 12]
+    np.testing.assert_allclose(predicted, expected[model.name]["predicted"], rtol=1e-9)
+    assert len(project.units) == 1
+    assert not model.out_of_date(project.data)
+    case = advisor.case(project.data, project.study)
+    assert not any(out_of_date(result, case) for result in (advisor.advice, advisor.monitoring) if result)
+
+
+def test_format_2_keeps_what_the_user_said_of_a_tag():
+    project = load_project(FORMATS / "2-scr.fluewise")
+    nox = project.data.recipe.tag("Boiler NOx")
+    assert (nox.place, nox.stated_location, nox.wet) == (Place.STACK, "stack", False)
+    expected = json.loads((FORMATS / "2-scr.json").read_text(encoding="utf-8"))["tonnes"]
+    assert account_of(project.data, project.study).total.all_tonnes == pytest.approx(expected)
+
+
+def test_what_was_out_of_date_in_format_2_stays_so(tmp_path):
+    with zipfile.ZipFile(FORMATS / "2-scr.fluewise") as old, zipfile.ZipFile(tmp_path / "old", "w") as new:
+        project = json.loads(old.read("project.json"))
+        project["data"]["recipe"]["tags"][0]["valid_high"] = 550
+        project["advisor"]["settings"]["hold"] = 45
+        for name in old.namelist():
+            new.writestr(name, json.dumps(project) if name == "project.json" else old.read(name))
+    project = load_project(tmp_path / "old")
+    assert project.model().out_of_date(project.data)
+    assert out_of_date(project.advisor.advice, project.advisor.case(project.data, project.study))
+
+
 def test_a_released_table_by_load_band_becomes_curves():
     with zipfile.ZipFile(SAVED[0]) as archive:
         bands = json.loads(archive.read("project.json"))["advisor"]["bands"]["bands"]
@@ -74,7 +120,7 @@ def test_a_released_table_by_load_band_becomes_curves():
     assert set(found.curves[3].bias) == {0}
 
 
-@pytest.mark.parametrize("path", [*SAVED, GREYBOX], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("*.fluewise")), ids=lambda path: path.stem)
 def test_saving_a_released_project_again_loses_nothing(path, tmp_path):
     save_project(load_project(path), tmp_path / "again.fluewise")
     assert contents(path) <= contents(tmp_path / "again.fluewise")

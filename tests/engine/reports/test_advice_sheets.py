@@ -30,7 +30,7 @@ def project():
     entry = log_entry(advice, True, "=SUM(A1)", datetime(2025, 3, 18))
     results = monitor(case), advice, None, None, prove(case), (entry,)
     permitted = boiler_project().with_data(lambda plant: replace(plant, permit=case.permit))
-    return replace(permitted, advisor=AdvisorState(case.settings, imported(dataset), *results))
+    return permitted.with_unit(advisor=AdvisorState(case.settings, imported(dataset), *results))
 
 
 def texts_by_sheet(project, path):
@@ -58,7 +58,7 @@ def advice_rows(project, path, **settings):
     """The advice, and its sheet's rows by their first cell. Of two rows with one name, the upper counts."""
     case, book = case_of(project, **settings), Book()
     advice = advise(case, traced=False)
-    add_advice(book, replace(project, advisor=AdvisorState(case.settings, advice=advice)))
+    add_advice(book, project.with_unit(advisor=AdvisorState(case.settings, advice=advice)))
     book.save(path)
     return advice, {row[0]: row[1:] for row in reversed(list(load_workbook(path)["Advice"].values))}
 
@@ -88,7 +88,7 @@ def test_the_dosing_figures_agree_with_the_task(tmp_path):
 
 
 def test_results_whose_model_is_gone_are_marked(project, tmp_path):
-    sheets = texts_by_sheet(replace(project, study=Study()), tmp_path / "advice.xlsx")
+    sheets = texts_by_sheet(project.with_unit(study=Study()), tmp_path / "advice.xlsx")
     assert all("Out of date" in str(sheets[name]) for name in ("Monitoring", "Advice", "Proof"))
 
 

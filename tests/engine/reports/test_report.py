@@ -12,7 +12,7 @@ from engine.emissions.account import account_of
 from engine.emissions.example import with_example_permit
 from engine.models.model import Kind
 from engine.project.file import load_project
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.reports.report import Part, write_report
 from engine.study.study import Study
 from tests.engine.project.projects import small_project
@@ -46,7 +46,7 @@ def test_the_examples_report_holds_both_jobs_and_recalculates_without_error(caps
 def test_the_first_page_is_about_the_unit_and_raw_rows_come_last(tmp_path):
     example = load_project(EXAMPLE)
     plant = example.plant if example.plant.reporting.tonne_price else with_example_permit(example.plant)
-    book, account = nox_report(replace(example, data=plant), tmp_path), account_of(plant, example.study)
+    book, account = nox_report(example.with_unit(data=plant), tmp_path), account_of(plant, example.study)
     first, advice = text_of(book.worksheets[0]), example.advisor.advice
     assert first.startswith("Simulated unit 1")
     assert all(each.finding in first for each in account.limits)
@@ -84,7 +84,7 @@ def test_a_model_whose_settings_have_changed_is_marked_out_of_date(tmp_path):
 
 
 def test_data_without_a_model_is_reported_as_such(tmp_path):
-    book = nox_report(Project(usual_plant()), tmp_path)
+    book = nox_report(Project((PlantUnit(usual_plant()),)), tmp_path)
     assert "No model has been trained yet." in text_of(book["NOx summary"])
     assert [row[0] for row in book["Plant data"].values][4:8] == ["Load", "O2", "Spare", "NOx"]
 
@@ -92,6 +92,8 @@ def test_data_without_a_model_is_reported_as_such(tmp_path):
 def test_tag_names_never_become_formulas(tmp_path):
     names = ["=1+1", "@O2\x07", "-Spare", "=NOx"]
     plant = plant_of(dict(zip(names, readings().values(), strict=True)), "=NOx", inputs=names[:3])
-    book = nox_report(Project(plant, Study().with_model(train_quickly(plant, Kind.GREYBOX))), tmp_path)
+    book = nox_report(
+        Project((PlantUnit(plant, Study().with_model(train_quickly(plant, Kind.GREYBOX))),)), tmp_path
+    )
     assert [cell for sheet in book for row in sheet.rows for cell in row if cell.data_type == "f"] == []
     assert book["Plant data"]["A5"].value == "=1+1"

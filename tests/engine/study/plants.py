@@ -7,9 +7,9 @@ import numpy as np
 from scipy.signal import lfilter
 
 from engine.core.progress import silent
-from engine.data.dataset import Column, Dataset
 from engine.data.plant import new_plant_data, with_choices
 from engine.greybox.settings import GreyboxSettings
+from engine.importing.dataset import Column, Dataset
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions
 from engine.models.model import Kind

@@ -4,9 +4,9 @@ import pytest
 
 from engine.core.errors import InputError
 from engine.data.recipe import Exclusion
-from engine.data.tags.tag import Role
 from engine.greybox.settings import Sign
 from engine.models.model import Kind
+from engine.plant.tag import Role
 from engine.study.study import Selection, Study
 from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, usual_model, usual_plant
 

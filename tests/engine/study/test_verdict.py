@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from engine.data.tags.tag import Quantity, Tag
 from engine.models.model import Kind
+from engine.plant.tag import Quantity, Tag
 from engine.study.prediction import apply_model
 from engine.study.verdict import input_suggestion, prediction_summary, warnings_of
 from tests.engine.study.plants import dataset_of, plant_of, readings, train_quickly, usual_model

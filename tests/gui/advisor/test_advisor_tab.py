@@ -9,7 +9,7 @@ from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.state import AdvisorState
 from engine.audit.example import simulated_audit
 from engine.core.progress import silent
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.simulator.settings import NoxShift
 from engine.simulator.tags import CONTROLS, O2
 from gui.tabs import Tab
@@ -49,7 +49,7 @@ def load_export(qtbot, tab, pick_files, path):
 
 
 def test_without_a_model_the_tab_leads_to_one(qtbot, window):
-    window.document.open(Project(boiler_project().data))
+    window.document.open(Project((PlantUnit(boiler_project().data),)))
     tab = window.tabs.go_to(Tab.ADVISOR)
     qtbot.waitUntil(tab.empty.buttons[0].isVisible)
     click(qtbot, tab, "Go to Compare")
@@ -196,7 +196,7 @@ def test_a_set_point_gives_the_least_reagent_and_no_measure_for_the_audit(qtbot,
 
 def test_a_set_point_can_be_cleared_on_a_unit_without_a_reagent(qtbot, window):
     tab = optimising(
-        qtbot, window, replace(boiler_project(), advisor=AdvisorState(AdvisorSettings(hold=45.0)))
+        qtbot, window, boiler_project().with_unit(advisor=AdvisorState(AdvisorSettings(hold=45.0)))
     )
     press(qtbot, tab, "Find the best settings")
     assert "clear the set-point" in tab.banner.text

@@ -6,7 +6,7 @@ import pytest
 
 from engine.data.recipe import RowRule
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.prediction import Reading, Use, apply_model
 from engine.study.study import Study
 from gui.tabs import Tab
@@ -26,7 +26,7 @@ from tests.gui.acting import click, settle, type_into
 @pytest.fixture
 def tab(qtbot, window):
     study = Study().with_model(usual_model()).with_model(usual_model(Kind.NARX))
-    window.document.open(Project(usual_plant(), study))
+    window.document.open(Project((PlantUnit(usual_plant(), study),)))
     tab = window.tabs.go_to(Tab.COMPARE)
     settle(qtbot, tab)
     return tab
@@ -40,7 +40,7 @@ def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, win
     tab = window.tabs.go_to(Tab.COMPARE)
     assert "Import plant data" in tab.empty.message.text()
     study = Study(network_settings=QUICK_NETWORKS, greybox_settings=QUICK_GREYBOX)
-    window.document.open(Project(usual_plant(), study))
+    window.document.open(Project((PlantUnit(usual_plant(), study),)))
     qtbot.waitUntil(tab.empty.buttons[0].isVisible)
     click(qtbot, tab, "Find the best model")
     settle(qtbot, tab)
@@ -67,7 +67,7 @@ def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, win
 def test_stopping_the_search_keeps_the_kinds_that_are_finished(qtbot, window):
     endless = replace(QUICK_GREYBOX, generations=100_000)
     window.document.open(
-        Project(usual_plant(), Study(network_settings=QUICK_NETWORKS, greybox_settings=endless))
+        Project((PlantUnit(usual_plant(), Study(network_settings=QUICK_NETWORKS, greybox_settings=endless)),))
     )
     tab = window.tabs.go_to(Tab.COMPARE)
     qtbot.waitUntil(tab.empty.buttons[0].isVisible)

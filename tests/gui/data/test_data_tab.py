@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +5,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QComboBox, QMessageBox, QPushButton
 
-from engine.data.tags.tag import Quantity, Role
-from engine.data.timeline import position_text
-from engine.project.project import Project
+from engine.plant.tag import Quantity, Role
+from engine.plant.timeline import position_text
+from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 from gui.widgets.colours import Tone, colour
 from gui.widgets.importing.dialog import ImportDialog
@@ -29,7 +27,7 @@ def troubled():
 
 @pytest.fixture
 def tab(window, qtbot):
-    window.document.open(Project(plant_of(troubled(), units={"NOx": "ppm"})))
+    window.document.open(Project((PlantUnit(plant_of(troubled(), units={"NOx": "ppm"})),)))
     tab = window.tabs.go_to(Tab.DATA)
     settle(qtbot, tab)
     return tab
@@ -144,7 +142,7 @@ def test_editing_the_tag_table(tab, qtbot):
 
 def test_averaging_and_the_row_interval(tab, qtbot):
     assert not tab.settings.interval.isVisible()
-    tab.document.open(Project(plant_of(healthy(), step_s=None)))
+    tab.document.open(Project((PlantUnit(plant_of(healthy(), step_s=None)),)))
     enter(qtbot, tab.settings.resample, "1 min")
     assert "Give the row interval" in tab.banner.text
     enter(qtbot, tab.settings.interval, "2 s")
@@ -305,7 +303,7 @@ def test_found_delays_are_shown_until_the_data_changes(tab, qtbot):
     tags = healthy()
     tags["Load"] += np.repeat(np.random.default_rng(0).normal(0, 20, 100), 30)
     tags["NOx"] = 0.3 * np.roll(tags["Load"], 7) + 200 + np.random.default_rng(1).normal(size=3000)
-    tab.document.open(Project(plant_of(tags)))
+    tab.document.open(Project((PlantUnit(plant_of(tags)),)))
     page = turn_to(qtbot, tab, "Delays")
     press(qtbot, tab, "Find delays")
     assert [row[1] for row in page.table.texts()] == ["7 min", "unclear", "unclear"]
@@ -316,7 +314,7 @@ def test_found_delays_are_shown_until_the_data_changes(tab, qtbot):
 
 def test_every_page_copes_with_next_to_no_data(tab, qtbot):
     plant = plant_of({"<i>x": [np.nan], "y": [1]})
-    tab.document.edit("Replace", lambda project: replace(project, data=plant))
+    tab.document.edit("Replace", lambda project: project.with_unit(data=plant))
     for number in range(tab.pages.count()):
         turn_to(qtbot, tab, tab.pages.tabText(number)).grab()
         assert tab.banner.text == ""

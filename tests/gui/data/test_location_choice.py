@@ -1,5 +1,5 @@
-from engine.data.tags.tag import Location, Role
-from engine.project.project import Project
+from engine.plant.tag import Location, Role
+from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 from gui.workspaces.data.tags import HEADERS
 from tests.engine.advisor.boilers import project_of
@@ -8,7 +8,7 @@ from tests.gui.acting import paste_into, settle
 
 
 def test_the_data_tab_asks_once_and_the_roles_follow_the_target(window, qtbot):
-    window.document.open(Project(plant_of(scr_tags("Boiler 1 NOx"), step_s=120)))
+    window.document.open(Project((PlantUnit(plant_of(scr_tags("Boiler 1 NOx"), step_s=120)),)))
     tab = window.tabs.go_to(Tab.DATA)
 
     def choose(choice, text):

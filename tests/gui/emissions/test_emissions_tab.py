@@ -4,7 +4,7 @@ import pytest
 
 from engine.audit.audit import Audit
 from engine.audit.index import Criterion, IndexSystem, Indicator
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 from gui.widgets.importing.dialog import ImportDialog
 from tests.engine.emissions.units import during, plant_of, stack_table
@@ -25,7 +25,7 @@ def test_limits_are_typed_and_judged_without_a_model(qtbot, window):
     index = IndexSystem(
         criteria=(Criterion("air", "Air", indicators=(Indicator("nox", "NOx emission", unit="g/kWh"),)),)
     )
-    tab = opened(qtbot, window, Project(plant_of(table), audit=replace(Audit(), index=index)))
+    tab = opened(qtbot, window, Project((PlantUnit(plant_of(table)),), audit=replace(Audit(), index=index)))
     assert "not checked" in tab.headline.text()
     type_into(qtbot, tab.limits, 0, 1, "200")
     paste_into(tab.limits, 1, 0, "NOx\t190,5\tday\nNOx\t180\t30d")

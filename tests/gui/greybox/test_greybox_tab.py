@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from engine.greybox.format import as_text
 from engine.greybox.settings import Element, OwnTerm, Sign
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from gui.tabs import Tab
 from tests.engine.study.plants import QUICK_GREYBOX, plant_of, readings, usual_model, usual_plant
@@ -17,7 +17,7 @@ from tests.gui.acting import click, paste_into, settle, type_into
 @pytest.fixture
 def tab(window):
     study = Study(greybox_settings=QUICK_GREYBOX).with_model(usual_model(Kind.GREYBOX))
-    window.document.open(Project(usual_plant(), study))
+    window.document.open(Project((PlantUnit(usual_plant(), study),)))
     return window.tabs.go_to(Tab.GREYBOX)
 
 
@@ -29,7 +29,7 @@ def tick(table, row, on):
 def test_a_search_is_watched_stopped_and_continued_and_another_size_adopted(qtbot, window):
     tab = window.tabs.go_to(Tab.GREYBOX)
     assert "needs plant data" in tab.empty.message.text()
-    window.document.open(Project(usual_plant(), Study(greybox_settings=QUICK_GREYBOX)))
+    window.document.open(Project((PlantUnit(usual_plant(), Study(greybox_settings=QUICK_GREYBOX)),)))
     tab.form.fields["generations"].setValue(100_000)
     click(qtbot, tab, "Evolve an equation")
     curves = lambda: tab.evolution.fitness.curves  # noqa: E731
@@ -98,7 +98,7 @@ def test_contributions_are_drawn_for_the_ticked_terms(qtbot, tab):
 
 
 def test_an_equation_of_other_data_is_out_of_date_and_stays_readable(window, tab):
-    window.document.edit("Import", lambda project: replace(project, data=plant_of(readings(seed=1))))
+    window.document.edit("Import", lambda project: project.with_unit(data=plant_of(readings(seed=1))))
     tab.sizes.setCurrentIndex(0)
     assert "before the data changed" in tab.warnings.text
     assert len(tab.equation.terms.texts()) == 1

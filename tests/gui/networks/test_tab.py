@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engine.models.model import Kind
-from engine.project.project import Project
+from engine.project.project import PlantUnit, Project
 from engine.study.study import Study
 from gui.tabs import Tab
 from tests.engine.study.plants import QUICK_NETWORKS, plant_of, readings, usual_model, usual_plant
@@ -13,7 +13,7 @@ def open_tab(window, plant, *models):
     study = Study(network_settings=QUICK_NETWORKS)
     for model in models:
         study = study.with_model(model)
-    window.document.open(Project(data=plant, study=study))
+    window.document.open(Project((PlantUnit(data=plant, study=study),)))
     return window.tabs.go_to(Tab.NETWORKS)
 
 

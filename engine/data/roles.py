@@ -12,19 +12,22 @@ from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.analysis.leaks import find_leaks
 from engine.data.cleaning.thresholds import FEWEST_ROWS
-from engine.data.dataset import Dataset, name_key
 from engine.data.pipeline import PreparedData, prepare
 from engine.data.points import unfit_for_points
 from engine.data.recipe import Recipe, outcomes, raw_sources
-from engine.data.tags.names import guess_location, is_set_point, names_treatment, words
-from engine.data.tags.tag import Location, Quantity, Role, Tag
+from engine.importing.dataset import Dataset, name_key
+from engine.plant.names import words
+from engine.plant.tag import Location, Place, Quantity, Role, Tag
 
 _CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT, Quantity.REAGENT_FLOW)
-UNFIT = {
+UNFIT: dict[Quantity, str] = {
     Quantity.COUNTER: "it is a clock or a counter",
     Quantity.NOX: "it is another NOx value, which follows the target instead of causing it",
-    Quantity.CO: "it is another emission, a result of combustion and not a cause",
-    Quantity.OTHER_EMISSION: "it is another emission, a result of combustion and not a cause",
+    **{
+        quantity: "it is another emission, a result of combustion and not a cause"
+        for quantity in Quantity
+        if quantity.is_emission and quantity is not Quantity.NOX
+    },
     Quantity.REAGENT_FLOW: "it is a reagent flow, which follows NOx instead of causing it",
     Quantity.REAGENT_SYSTEM: "it belongs to the reagent's supply, and is not its flow",
 }
@@ -36,11 +39,9 @@ _GAPPY_SHARE = 0.1  # Giving up a tag that lacks fewer rows than this would win 
 
 def guess_target(tags: Sequence[Tag]) -> str | None:
     """The NOx measurement nearest the furnace, where the settings act."""
-    found = [
-        tag for tag in tags if tag.quantity is Quantity.NOX and not is_set_point(tag.name, tag.description)
-    ]
+    found = [tag for tag in tags if tag.quantity is Quantity.NOX and tag.is_reading]
     places = [Location.BEFORE_SCR, None, Location.STACK]
-    found.sort(key=lambda tag: (_is_one_oxide(tag), places.index(guess_location(tag.label))))
+    found.sort(key=lambda tag: (_is_one_oxide(tag), places.index(tag.location)))
     return found[0].name if found else None
 
 
@@ -231,13 +232,13 @@ def treatment_causes(recipe: Recipe) -> set[str]:
         tag for tag in _unmodelled(recipe, Quantity.NOX) if _location(recipe, tag) is Location.BEFORE_SCR
     ]
     # With no treatment between them, NOx at the furnace is only a second reading of NOx at the stack.
-    treated = reagents or any(names_treatment(tag.label) for tag in inlets)
+    treated = reagents or any(tag.place is Place.SCR_INLET for tag in inlets)
     return {tag.name for tag in reagents + inlets} if treated else set()
 
 
 def _located(recipe: Recipe, location: Location) -> Recipe:
     """Note where the target is measured. No role changes."""
-    return recipe.with_tag(replace(recipe.tag(recipe.target or ""), location=location))
+    return recipe.with_tag(recipe.tag(recipe.target or "").measured_at(location))
 
 
 def location_question(recipe: Recipe) -> str | None:
@@ -256,11 +257,11 @@ def _location(recipe: Recipe, tag: Tag) -> Location | None:
     """A derived tag, such as NOx at reference oxygen, is measured where its reading is."""
     sources = map(recipe.tag, raw_sources(recipe, [tag.name]))
     tags = [tag, *(source for source in sources if source.quantity is Quantity.NOX)]
-    places = [each.location for each in tags] + [guess_location(each.label) for each in tags]
+    places = [each.stated_location for each in tags] + [each.location for each in tags]
     return next(filter(None, places), None)
 
 
 def _unmodelled(recipe: Recipe, quantity: Quantity) -> list[Tag]:
     modelled = outcomes(recipe)
     tags = (tag for tag in recipe.tags if tag.quantity is quantity and tag.name not in modelled)
-    return [tag for tag in tags if not is_set_point(tag.name, tag.description)]
+    return [tag for tag in tags if tag.is_reading]

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from engine.data.tags.tag import Quantity
+from engine.plant.tag import Aspect, Quantity, Tag
 
 MG_PER_PPM = {Quantity.NOX: 2.0525, Quantity.CO: 1.2497}
+MG_PER_PPM |= {Quantity.SO2: 2.8582, Quantity.SLIP: 0.7598, Quantity.HCL: 1.6267}
 """mg/Nm³ in one ppm: the molar mass over 22.414 l/mol, with NOx counted as NO₂."""
 
 REFERENCE_OXYGEN = {"coal": 6.0, "oil and gas": 3.0, "gas turbine": 15.0}
@@ -97,6 +98,20 @@ def basis_of(unit: str, label: str = "") -> Basis:
     bare = re.sub(r"\(\s*[,;]?\s*\)", "", _BASIS_WORDS.sub("", _REFERENCE.sub("", unit))).strip(" ,;_-")
     oxygen = float((level[1] or level[2]).replace(",", ".")) if level else None
     return Basis(standard_unit(bare) or bare, oxygen, wetness)
+
+
+def tag_basis(tag: Tag) -> Basis:
+    """What the tag's unit spells out, and its description adds."""
+    spelt = basis_of(tag.unit)
+    oxygen = spelt.oxygen if tag.reference_oxygen is None else tag.reference_oxygen
+    return replace(spelt, oxygen=oxygen, wet=spelt.wet if tag.wet is None else tag.wet)
+
+
+def in_unit(tag: Tag, unit: str) -> Tag:
+    """As the user says in full what a tag is in, such as 'ppm wet'."""
+    basis = basis_of(unit)
+    oxygen = {"corrected": basis.oxygen is not None, "reference_oxygen": basis.oxygen}
+    return tag.stating(Aspect.BASIS, unit=unit, wet=basis.wet, **oxygen)
 
 
 def ppm_per_unit(unit: str, quantity: Quantity = Quantity.NOX) -> float | None:

@@ -1,10 +1,10 @@
 """Titles in finished results. Models and advice keep copies of their tags, which a renaming must reach."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
-from engine.data.tags.tag import Tag
+from engine.plant.tag import Tag
 
 T = TypeVar("T")
 
@@ -12,6 +12,16 @@ T = TypeVar("T")
 def retitled(result: T, tags: Sequence[Tag]) -> T:
     """The result with each tag in it titled as among `tags`. Parts without a change stay the same objects."""
     titles = {tag.name: tag for tag in tags}
+
+    def titled(tag: Tag) -> Tag:
+        now = titles.get(tag.name, tag)
+        same = now.title == tag.title
+        return tag if same else replace(tag, display_name=now.plain_title, has_namesake=now.has_namesake)
+
+    return with_each_tag(result, titled)
+
+
+def with_each_tag(result: T, change: Callable[[Tag], Tag]) -> T:
     # So that what was one object, such as a fit that is both assessed and delivered, stays one.
     done: dict[int, Any] = {}
 
@@ -22,11 +32,7 @@ def retitled(result: T, tags: Sequence[Tag]) -> T:
 
     def rebuilt(part: Any) -> Any:
         if isinstance(part, Tag):
-            now = titles.get(part.name, part)
-            same = now.title == part.title
-            return (
-                part if same else replace(part, display_name=now.plain_title, has_namesake=now.has_namesake)
-            )
+            return change(part)
         if is_dataclass(part) and not isinstance(part, type):
             changes = changed({each.name: getattr(part, each.name) for each in fields(part)})
             return replace(part, **changes) if changes else part

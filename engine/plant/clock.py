@@ -1,6 +1,7 @@
 """How long each row stands for, across gaps in the log and changes of the clock."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Self
 
@@ -9,9 +10,8 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, IntArray, latest, run_bounds
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
-from engine.data.dataset import Dataset
-from engine.data.permit import Interval
-from engine.data.timeline import GAP_STEPS, clock_step_s, has_time_axis, position_text
+from engine.importing.dataset import Dataset
+from engine.plant.timeline import GAP_STEPS, clock_step_s, has_time_axis, position_text
 
 _LONGEST_GAP_S = 7 * DAY_S  # A longer one lies between two exports, and is no failure of the analyser.
 _JITTER = 0.2  # Of a step. Rows that mostly keep within it are logged at a fixed rate.
@@ -19,6 +19,19 @@ _RAGGED_PACE = 0.95  # Rows that are logged on change follow each other within t
 _STEADY_STEPS = 10  # So many equal steps are a slower rate of logging, and not as many gaps.
 # Summer time begins in these months, north or south, in the small hours of a Sunday.
 _SPRING_MONTHS, _LAST_NIGHT_HOUR, _SUNDAY = (3, 4, 9, 10), 4, 6
+
+
+class Interval(StrEnum):
+    """The first four follow the clock and the calendar. The last two roll over the time that the unit ran."""
+
+    HOUR = "hour"
+    DAY = "day"
+    MONTH = "month"
+    YEAR = "year"
+    MINUTES = "minutes"
+    OPERATING_DAYS = "operating-days"
+
+
 _NUMPY_UNITS = {Interval.HOUR: "h", Interval.DAY: "D", Interval.MONTH: "M", Interval.YEAR: "Y"}
 
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from engine.core.arrays import FloatArray, sampled
-from engine.data.dataset import Column
-from engine.data.recipe import TRAINING_SHARE
-from engine.data.tags.tag import Location, Quantity, Tag
-from engine.data.tags.units import quantity_of_unit, standard_unit
+from engine.core.constants import TRAINING_SHARE
+from engine.importing.dataset import Column
+from engine.plant.measures import basis_of, quantity_of_unit, standard_unit
+from engine.plant.tag import Aspect, Location, Place, Quantity, Signal, Tag
 
 # KKS codes end in CT, CP or CF and a number for these three; HSJ and HSK are the reagent's systems.
 _TEMPERATURE = r"\b(temp\w*|tmp)\b|\d ct \d{3}|(?<!减)温(?!水)"
@@ -123,6 +123,17 @@ _FINER = {
     Quantity.FLOW: {Quantity.COAL_FLOW, Quantity.MILL, Quantity.AIR_FLOW, Quantity.OVERFIRE_AIR}
     | {Quantity.REAGENT_FLOW, Quantity.REAGENT_SYSTEM, Quantity.NOX, Quantity.CO, Quantity.OTHER_EMISSION},
 }
+_FLUE_GAS = r"\b(flue|stack|chimney|exhaust|cems)\b|烟气|烟囱"
+_STEAM = r"\b(steam|re ?heat\w*|superheat\w*|rh|sh|hrh|ms)\b|汽温|蒸汽|再热"
+_SOLUTION = r"urea|water|solution|aqueous|尿素|氨水|溶液"
+_FINER_WORDS = (
+    (Quantity.FLOW, Quantity.FLUE_GAS_FLOW, _FLUE_GAS),
+    (Quantity.UNKNOWN, Quantity.FLUE_GAS_FLOW, "^" + _all(_FLUE_GAS, _FLOW)),
+    (Quantity.TEMPERATURE, Quantity.STEAM_TEMPERATURE, _STEAM),
+    (Quantity.OTHER_EMISSION, Quantity.SO2, r"\bso2\b|sul(f|ph)ur dioxide|二氧化硫"),
+    (Quantity.OTHER_EMISSION, Quantity.SLIP, r"\bnh3\b|ammonia|氨"),
+    (Quantity.OTHER_EMISSION, Quantity.HCL, r"\bhcl\b"),
+)
 _CONCENTRATIONS = ("mg/Nm³", "mg/m³", "lb/MMBtu", "ppm")
 _TREATMENT = r"\b(scr|sncr|denox|catalyst|reactor)\b|脱硝|反应器"
 _INLET = r"\b(inlet|before|upstream)\b|\b(scr|sncr|denox) in\b(?! (mg|ppm|lb))|\bnox in$|[入进]口|脱硝前"
@@ -202,6 +213,34 @@ def is_set_point(name: str, description: str = "") -> bool:
     return bool(re.search(_SET_POINT, words(f"{name} {description}")))
 
 
+def described(tag: Tag) -> Tag:
+    """With its place, signal and basis, and a finer quantity, as its words give them."""
+    text, basis = words(tag.label), basis_of("", tag.label)
+    finer = (
+        fine for coarse, fine, pattern in _FINER_WORDS if tag.quantity is coarse and re.search(pattern, text)
+    )
+    location = guess_location(tag.label)
+    before = Place.SCR_INLET if names_treatment(tag.label) else Place.FURNACE
+    place = {Location.STACK: Place.STACK, Location.BEFORE_SCR: before, None: None}[location]
+    return replace(
+        tag,
+        unit=tag.unit or _unit_in_brackets(tag.name),
+        quantity=next(finer, tag.quantity),
+        place=tag.place if Aspect.PLACE in tag.stated else place,
+        signal=Signal.SET_POINT if is_set_point(tag.name, tag.description) else Signal.READING,
+        wet=basis.wet,
+        corrected=basis.oxygen is not None,
+        reference_oxygen=basis.oxygen,
+        diluted=tag.quantity is Quantity.REAGENT_FLOW and bool(re.search(_SOLUTION, text)),
+    )
+
+
+def _unit_in_brackets(name: str) -> str:
+    named = re.search(r"[(\[]([^()\[\]]+)[)\]]$", name)
+    unit = basis_of(named[1]).unit if named else ""
+    return unit if "/" in unit or unit == "ppm" else ""
+
+
 def guess_tag(column: Column) -> Tag:
     """The tag with what its words and its earlier values tell. It has no role yet."""
     unit = column.unit or guess_unit(column.name, column.description)
@@ -212,7 +251,7 @@ def guess_tag(column: Column) -> Tag:
     # A column called 'No' is more often a row number than nitric oxide.
     if (quantity is Quantity.UNKNOWN or words(column.name) == "no") and _counts(early[:_COUNTER_ROWS]):
         quantity = Quantity.COUNTER
-    tag = Tag(column.name, unit, column.description, quantity)
+    tag = described(Tag(column.name, unit, column.description, quantity))
     if quantity in _PHYSICAL_RANGES and len(sample):
         low, high = _PHYSICAL_RANGES[quantity]
         if np.mean((sample >= max(low, 0)) & (sample <= high)) > _IN_RANGE_SHARE:

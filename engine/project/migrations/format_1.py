@@ -1,12 +1,10 @@
-"""Bringing the JSON of an older project up to the present format, one format at a time."""
+"""The JSON of a project of format 1, brought up to format 2."""
 
-import json
 import re
-from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from engine.data.tags.names import words
+from engine.plant.names import words
 
 Json = dict[str, Any]
 
@@ -47,7 +45,7 @@ _OLD_GENE_OPENINGS = {
 }
 
 
-def _from_format_1(project: Json) -> None:
+def to_format_2(project: Json) -> None:
     """Verdicts and genes get codes in the place of sentences, and the advisor's state is brought along."""
     for model in project["study"]["models"]:
         if "front" in model["fit"]:
@@ -165,17 +163,3 @@ def _was_before_scr(tag: Json) -> bool:
         r"\b(inlet|in|furnace|boiler|economi[sz]er|econ|raw|before|upstream)\b|[入进]口|炉膛|原烟气|省煤器"
     )
     return bool(re.search(before, text)) and not re.search(r"\b(stack|chimney)\b|烟囱", text)
-
-
-# Each function changes a project of the format that it is listed under into one of the next.
-_MIGRATIONS: dict[int, Callable[[Json], None]] = {1: _from_format_1}
-
-
-def migrated(text: bytes, written: int, present: int) -> bytes:
-    """The project's JSON in the `present` format, given the format in which it was `written`."""
-    if written == present:
-        return text
-    project = json.loads(text)
-    for number in range(written, present):
-        _MIGRATIONS[number](project)
-    return json.dumps(project).encode()

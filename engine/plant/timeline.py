@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.text import counted
-from engine.data.dataset import Dataset
-from engine.data.recipe import Step
+from engine.importing.dataset import Dataset
 from engine.importing.time.notation import format_duration, parse_duration
 
 GAP_STEPS = 1.5
@@ -19,6 +19,14 @@ GAP_STEPS = 1.5
 
 _CLOCK_CHANGE_MS = 3_600_000  # The clock steps back by an hour in autumn.
 _SHORTEST_STEP = 0.9  # In raw steps: a clock that runs slightly slow can still be averaged at its own step.
+
+
+@dataclass(frozen=True)
+class Step:
+    """How much is averaged into one row: a time, or a number of raw rows."""
+
+    size: float
+    unit: Literal["s", "rows"]
 
 
 def parse_step(text: str) -> Step:

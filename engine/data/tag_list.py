@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
-from engine.data.dataset import Dataset, name_key
 from engine.data.edits import with_description
 from engine.data.recipe import Recipe
-from engine.data.tags.roles import guess_target, with_target
-from engine.data.tags.units import standard_unit
+from engine.data.roles import guess_target, with_target
+from engine.importing.dataset import Dataset, name_key
 from engine.importing.small_tables import Table
+from engine.plant.measures import standard_unit
 
 _DESCRIPTION_HEADERS = "description descriptor desc comment text 描述 说明 点描述 测点描述"
 _UNIT_HEADERS = "unit units engunit engunits engineeringunits eu uom 单位 工程单位"

@@ -1,1 +1,0 @@
-"""What each tag measures, in which unit, and what it is to the models."""

@@ -1,0 +1,1 @@
+"""Opening the projects that earlier releases saved, one format at a time."""
