@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 
 class Notice(NamedTuple):
@@ -40,3 +41,8 @@ def figure(value: float, digits: int = 4) -> str:
     if math.isnan(value):
         return ""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0:.{digits}g}"
+
+
+def display_width(text: str) -> int:
+    """In digits: a Chinese character takes two."""
+    return len(text) + sum(east_asian_width(character) in "WF" for character in text)

@@ -11,6 +11,8 @@ from openpyxl.utils import get_column_letter, quote_sheetname
 from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.worksheet import Worksheet
 
+from engine.core.table import Column, Kind, ResultTable, Row
+from engine.core.text import display_width
 from engine.reports.cells import Entry, Shade, Styled, shared_format, write_cell
 
 MOST_SERIES_ROWS = 500
@@ -19,6 +21,14 @@ MOST_SERIES_ROWS = 500
 ALIKE = "alike"
 """In place of a column's number format: it holds one quantity, so all of its rows get the same decimals."""
 
+_FORMATS = {
+    Kind.COUNT: "#,##0",
+    Kind.NUMBER: ALIKE,
+    Kind.SETTING: "General",
+    Kind.HOURS: "#,##0.0",
+    Kind.PERCENT: "0.0",
+    Kind.CHANGE: "+0.0%;-0.0%;0.0%",
+}
 _INK = "0B4F79"
 _ROWS_UNDER_HEADING = 4
 # Widths are in digits, as Excel counts them.
@@ -123,7 +133,7 @@ class Sheet:
         for column, header in enumerate(headers, 1):
             cell = self.put(header_row, column, Styled(header, shade="header", bold=True))
             cell.alignment = Alignment("left", "bottom", indent=1, wrap_text=True)
-            self.widen(column, max([_length(header) / 3, *map(_length, header.split())]) + 4)
+            self.widen(column, max([display_width(header) / 3, *map(display_width, header.split())]) + 4)
             self._long_cells.append(cell)
         rows, undecided = list(rows), set(range(1, len(headers) + 1))
         formats = [
@@ -148,6 +158,12 @@ class Sheet:
             self.worksheet.freeze_panes = f"B{header_row + 1}"
             self.worksheet.print_title_rows = f"{header_row}:{header_row}"
         return block
+
+    def draw(self, table: ResultTable, *, freeze: bool = False) -> Block:
+        """The block leaves out the row of totals, so that a chart or a sum can take whole columns."""
+        rows = [[_entry(each, row, row is table.total) for each in table.columns] for row in table.all_rows]
+        formats = [_FORMATS.get(column.kind, "") for column in table.columns]
+        return replace(self.table(table.titles, rows, formats, freeze=freeze), rows=len(table.rows))
 
     def grid(self, headers: Sequence[str], rows: Sequence[Sequence[Entry]]) -> Block:
         """A table of workings that nobody reads, left plain because that is much quicker to write."""
@@ -199,10 +215,10 @@ class Sheet:
         least = dict.fromkeys(self._widths, 0.0)
         for cell in self._table_cells():
             if cell.data_type == "s":
-                longest = max(map(_length, cell.value.split()), default=0)
+                longest = max(map(display_width, cell.value.split()), default=0)
                 # Capitals are wider than digits.
                 room = longest * (1.15 if re.search("[A-Z]{4}", cell.value) else 1) + 3
-                room = max(room, min(_length(cell.value) / 3, _NARROWEST_TEXT))
+                room = max(room, min(display_width(cell.value) / 3, _NARROWEST_TEXT))
             elif cell.data_type == "d":
                 room = _DATE_WIDTH
             else:
@@ -239,7 +255,11 @@ class Sheet:
 
     def _fit(self, cell: Any) -> None:
         wanted = (
-            _length(cell.value) + 4 if cell.data_type == "s" else _DATE_WIDTH if cell.data_type == "d" else 0
+            display_width(cell.value) + 4
+            if cell.data_type == "s"
+            else _DATE_WIDTH
+            if cell.data_type == "d"
+            else 0
         )
         self.widen(cell.column, wanted)
         cell.alignment = _TEXT if cell.data_type == "s" else _TOP
@@ -252,7 +272,7 @@ class Sheet:
     def _heighten(self, cell: Any, width: float) -> None:
         scale = cell.font.sz / 11
         lines = sum(
-            math.ceil(1.08 * scale * _length(line) / width) or 1 for line in str(cell.value).split("\n")
+            math.ceil(1.08 * scale * display_width(line) / width) or 1 for line in str(cell.value).split("\n")
         )
         dimension = self.worksheet.row_dimensions[cell.row]
         if cell.data_type == "s" and lines * scale > 1:
@@ -261,9 +281,12 @@ class Sheet:
             )
 
 
-def _length(text: str) -> int:
-    """The width in digits: a Chinese character takes two."""
-    return len(text) + sum(character >= "\u2e80" for character in text)
+def _entry(column: Column, row: Row, bold: bool) -> Entry:
+    """A number stays a number, whatever text stands for it elsewhere."""
+    cell = column.cell(row)
+    is_number = column.kind.is_numeric and cell.value is not None
+    value = cell.value if is_number or cell.text is None else cell.text
+    return Styled(value, shade=None if cell.tone == "muted" else cell.tone, bold=bold)
 
 
 def _break_pages(worksheet: Worksheet, width: float, whole: Sequence[range]) -> None:

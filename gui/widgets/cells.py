@@ -5,6 +5,7 @@ import html
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +20,7 @@ from PySide6.QtCore import (
 )
 from PySide6.QtGui import QFont, QGuiApplication, QPixmap
 
+from engine.core.table import Column, Row
 from engine.core.text import figure
 from gui.widgets.colours import Tone, colour
 from gui.widgets.controls import plain_tip
@@ -64,6 +66,22 @@ class Cell:
         if self.value is None or isinstance(self.value, str):
             return self.shown if self.value is None else self.value
         return f"{self.value:.15g}".replace("nan", "")
+
+
+def cell_of(column: Column, row: Row, bold: bool = False) -> Cell:
+    """A result's value, as its column writes it."""
+    found, text = column.cell(row), column.text(row)
+    # A code such as 'not_checked' is for scripts. What is copied is what was read.
+    reads_as_text = not (column.kind.is_numeric or column.editable)
+    return Cell(
+        text if reads_as_text or isinstance(found.value, datetime) else found.value,
+        text,
+        found.note,
+        Tone[found.tone.upper()] if found.tone else None,
+        bold,
+        column.editable,
+        column.choices,
+    )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gui.widgets.cells import Cell, CellModel, Entry, Index, Value, copy_cells, pasted_cells
+from engine.core.table import ResultTable
+from gui.widgets.cells import Cell, CellModel, Entry, Index, Value, cell_of, copy_cells, pasted_cells
 from gui.widgets.colours import Tone, colour
 
 _CELLS_MEASURED = 600
@@ -44,6 +45,7 @@ class Table(QTableView):
         self.setTabKeyNavigation(False)
         self._grows = grows
         self.placeholder = placeholder
+        self.keys: list[str] = []
         self.widest_column = _WIDEST_COLUMN
         # For each column: the width that it needs, the least that it can do with, and what it was given.
         self._needed: list[int] = []
@@ -76,6 +78,15 @@ class Table(QTableView):
             item.setShortcuts(keys)
         item.triggered.connect(lambda: action())
         self.addAction(item)
+
+    def draw(self, table: ResultTable) -> None:
+        """Draw a result. `keys` then tells which column an entry is for."""
+        self.keys, rows = table.keys, table.all_rows
+        self.fill_lazily(
+            table.titles,
+            len(rows),
+            lambda row, column: cell_of(table.columns[column], rows[row], rows[row] is table.total),
+        )
 
     def fill(
         self, headers: Sequence[str], rows: Sequence[Sequence[Cell | Value]], row_headers: Sequence[str] = ()
