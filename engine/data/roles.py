@@ -17,6 +17,7 @@ from engine.data.points import unfit_for_points
 from engine.data.recipe import Recipe, outcomes, raw_sources
 from engine.importing.dataset import Dataset, name_key
 from engine.plant.names import words
+from engine.plant.proposal import proposed
 from engine.plant.tag import Location, Place, Quantity, Role, Tag
 
 _CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT, Quantity.REAGENT_FLOW)
@@ -65,6 +66,17 @@ def with_target(dataset: Dataset, recipe: Recipe, name: str) -> Recipe:
     changed = with_role(recipe, name, Role.TARGET)
     before, after = (set(with_default_inputs(dataset, each).inputs) for each in (recipe, changed))
     return _with_changed_defaults(changed, before, after)
+
+
+def with_described(dataset: Dataset, recipe: Recipe, changed: Sequence[Tag]) -> Recipe:
+    """Put these tags in place of those of their names, and propose again what the user has not stated.
+
+    A tag whose default role changes takes that role, and others keep theirs.
+    """
+    by_name = {tag.name: tag for tag in changed}
+    new = replace(recipe, tags=proposed(dataset, [by_name.get(tag.name, tag) for tag in recipe.tags]))
+    before, after = (set(with_default_inputs(dataset, each).inputs) for each in (recipe, new))
+    return _with_changed_defaults(new, before, after)
 
 
 def with_location(recipe: Recipe, location: Location) -> Recipe:

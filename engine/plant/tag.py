@@ -41,6 +41,8 @@ class Quantity(StrEnum):
     OXYGEN = "O2"
     LOAD = "load"
     COAL_FLOW = "coal flow"
+    FUEL_FLOW = "gas or oil flow"
+    HEAT_INPUT = "heat input"
     MILL = "mill flow or current"
     AIR_FLOW = "air flow"
     OVERFIRE_AIR = "overfire air"
@@ -56,6 +58,7 @@ class Quantity(StrEnum):
     HUMIDITY = "humidity"
     MOISTURE = "flue-gas moisture"
     HEAT_RATE = "heat rate or efficiency"
+    UNBURNT_CARBON = "unburnt carbon"
     OPERATING_TIME = "operating time"
     LABEL = "label"
     COUNTER = "clock or counter"
@@ -92,9 +95,13 @@ class Place(StrEnum):
 
 
 class Signal(StrEnum):
-    """A tag reads the plant, as a probe or a damper's position does, or it is what the plant is told."""
+    """A tag reads the plant, as a probe or a damper's position does, or it is what the plant is told.
+
+    The mean of several probes is a reading too, which stands for them all.
+    """
 
     READING = "reading"
+    MEAN = "mean"
     DEMAND = "demand"
     SET_POINT = "set-point"
     BIAS = "bias"
@@ -110,6 +117,12 @@ class Aspect(StrEnum):
     SIGNAL = "signal"
     BASIS = "basis"
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The fields of a tag that hold it."""
+        basis = ("wet", "corrected", "reference_oxygen", "actual_volume", "per_row", "diluted", "one_oxide")
+        return basis if self is Aspect.BASIS else (self.value,)
+
 
 @dataclass(frozen=True)
 class Tag:
@@ -118,7 +131,8 @@ class Tag:
     A reading below `valid_low` or above `valid_high` is not believed. The tags of one `actuator` are its
     signals. The basis adds to what the `unit` spells out, with None for unsaid: `wet` or dry, `corrected`
     to a `reference_oxygen` that may not be known, `actual_volume` or normal, an amount `per_row` or a rate,
-    and for a reagent, `diluted` as urea or a solution. The recipe sets `has_namesake`.
+    for a reagent, `diluted` as urea or a solution, and for NOx, only `one_oxide` such as NO. The recipe sets
+    `has_namesake`.
     """
 
     name: str
@@ -138,6 +152,7 @@ class Tag:
     actual_volume: bool | None = None
     per_row: bool = False
     diluted: bool = False
+    one_oxide: bool = False
     guessed: tuple[Aspect, ...] = field(default=(), metadata=NOT_FINGERPRINTED)
     stated: tuple[Aspect, ...] = ()
     display_name: str = field(default="", metadata=NOT_FINGERPRINTED)
@@ -157,7 +172,7 @@ class Tag:
 
     @property
     def is_reading(self) -> bool:
-        return self.signal is Signal.READING
+        return self.signal in (Signal.READING, Signal.MEAN)
 
     @property
     def location(self) -> Location | None:
