@@ -3,13 +3,10 @@
 import sys
 
 from engine.cli.commands import is_command_line, run_command
-from engine.study.crew import HELPER_ARGUMENT, serve
 
 
 def main() -> int:
     arguments = sys.argv[1:]
-    if arguments == [HELPER_ARGUMENT]:
-        return serve()
     if is_command_line(arguments):
         return run_command(arguments)
     # Imported here, so that the command line runs where Qt cannot.

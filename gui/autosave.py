@@ -8,10 +8,10 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from engine.core.errors import InputError
+from engine.core.worker import Crashed, Outcome
 from engine.project.recovery import discard_snapshot, read_snapshot, snapshot_time, write_snapshot
 from gui.document import Document
 from gui.jobs.threads import Latest
-from gui.jobs.worker import Crashed, Outcome
 from gui.problems import data_folder, logged
 
 _DELAY_MS = 3000

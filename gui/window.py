@@ -23,13 +23,13 @@ from PySide6.QtWidgets import (
 from engine.core.errors import InputError
 from engine.core.text import listed
 from engine.core.version import VERSION
+from engine.core.worker import Crashed, Finished, Outcome
 from engine.project.file import SUFFIX
 from engine.reports.report import Part
 from gui.autosave import Autosave
 from gui.document import Document
 from gui.jobs.pool import Jobs
 from gui.jobs.threads import GarbageCollector, Latest
-from gui.jobs.worker import Crashed, Finished, Outcome
 from gui.manual import Manual
 from gui.problems import logged
 from gui.project_files import ProjectFiles, recent_projects

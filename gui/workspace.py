@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QStackedWidget, QVBoxLay
 
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
+from engine.core.worker import Crashed, Finished, Outcome
 from engine.project.project import Project
 from engine.reports.report import Part
 from gui.document import Document
 from gui.jobs.pool import Job, Jobs
 from gui.jobs.threads import Latest
-from gui.jobs.worker import Crashed, Finished, Outcome
 from gui.problems import logged
 from gui.tabs import Tab
 from gui.widgets.colours import Tone

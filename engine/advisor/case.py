@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.unit import Unit
 from engine.core.fingerprint import fingerprint
 from engine.data.permit import Averaging, EmissionLimit, Permit
 from engine.data.recipe import Recipe
+from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Interval
 from engine.plant.tag import Location

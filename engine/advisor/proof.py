@@ -5,21 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.operating_curves import OperatingCurves, fit_curves
 from engine.advisor.recording import recording_of
-from engine.advisor.series import evenly, finite
 from engine.advisor.settings import Period
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray, IntArray, block_means
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
+from engine.core.series import evenly, finite
 from engine.core.text import figure
+from engine.effects.operating_curves import OperatingCurves, fit_curves
+from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
 from engine.models.ridge import spreads
 from engine.plant.tag import Tag
 from engine.plant.timeline import has_time_axis, position_text, positions_of
+from engine.plant.wording import amount
 
 _FEWEST_BLOCKS = 3  # Fewer give no scatter.
 _MOST_BLOCKS = 1500  # Ten days. Every block is compared with every other.

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import bounds_of, check_limits
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.surface import surface_at
-from engine.advisor.series import evenly
 from engine.audit.audit import Audit, Measure
 from engine.audit.index import Indicator, Kind
 from engine.audit.scoring.measures import cut_measure
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
+from engine.core.series import evenly
 from engine.core.text import figure
+from engine.effects.judge import gather_evidence
 from engine.plant.tag import Location
 
 _MOMENTS = 100  # More would take longer, and the margin is mostly that of the effects.

@@ -14,11 +14,11 @@ from engine.advisor.tuning.curves import Curves
 from engine.advisor.tuning.evaluation import TuningDay, day_fingerprint
 from engine.advisor.tuning.plan import Plan
 from engine.advisor.tuning.settings import TuningSettings
-from engine.advisor.unit import unit_of
 from engine.core.errors import InputError
 from engine.core.text import figure
 from engine.data.plant import PlantData
 from engine.data.roles import target_location
+from engine.effects.unit import unit_of
 from engine.importing.log import Import
 from engine.plant.tag import Location
 from engine.plant.timeline import position_text

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import Basis
 from engine.advisor.monitoring.monitor import Monitoring
 from engine.advisor.monitoring.monitor import monitor as monitor_case
 from engine.advisor.optimisation.advice import Advice
@@ -19,6 +18,7 @@ from engine.api.result import Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure, quoted
+from engine.effects.evidence import Basis
 from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Location

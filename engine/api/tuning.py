@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import Basis, Effect
 from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.evaluation import TuningDay, evaluate_test
 from engine.advisor.tuning.plan import plan_test
@@ -15,6 +14,7 @@ from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure
+from engine.effects.evidence import Basis, Effect
 from engine.project.project import Project
 from engine.reports.tuning import write_curves, write_plan, write_record
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import EFFECT_HEADERS, Basis, Effect
 from engine.advisor.monitoring.monitor import Monitoring
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.dosing import Dosing
@@ -12,6 +11,7 @@ from engine.advisor.state import LOG_HEADERS, Result, out_of_date
 from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import with_unit
+from engine.effects.evidence import EFFECT_HEADERS, Basis, Effect
 from engine.plant.tag import Tag
 from engine.plant.timeline import position_text
 from engine.project.project import Project

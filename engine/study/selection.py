@@ -12,13 +12,13 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.blas import on_one_thread
+from engine.core.pool import Job, usable_cores, work_through
 from engine.core.progress import Progress, Update, portion
 from engine.data.plant import PlantData
 from engine.evaluation.metrics import contrast
 from engine.models.model import Kind, Model
 from engine.study.blend import AnyMember, PartFit, joined
 from engine.study.choice import NEGLIGIBLE, SIZEABLE, choose
-from engine.study.crew import Job, usable_cores, work_through
 from engine.study.kinds import KINDS, Settings, blend_of, held_out_residuals
 from engine.study.study import Selection
 from engine.study.trained import TrainedModel

@@ -11,7 +11,6 @@ from engine.advisor.monitoring.monitor import Monitoring, monitor
 from engine.advisor.optimisation.advice import advise
 from engine.advisor.recording import recording_of
 from engine.advisor.settings import Period
-from engine.advisor.unit import NO_HISTORY
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
@@ -22,6 +21,7 @@ from engine.data.cleaning.rows import in_exclusions
 from engine.data.edits import with_exclusion
 from engine.data.plant import PlantData, with_later
 from engine.data.recipe import Exclusion, Fault
+from engine.effects.unit import NO_HISTORY
 from engine.evaluation.metrics import errors_of
 from engine.importing.dataset import Dataset
 from engine.importing.log import Import

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QHeaderView
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.wording import bounds_text
 from engine.core.errors import InputError
 from engine.core.text import with_unit
 from engine.importing.numbers import parse_number
+from engine.plant.wording import bounds_text
 from gui.advising.page import edit_settings
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone

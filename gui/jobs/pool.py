@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine.core.progress import Update
-from gui.jobs.worker import Crashed, Finished, Outcome, Worker, outcome_of
+from engine.core.worker import Crashed, Finished, Outcome, Worker, outcome_of
 
 # Stop must act within a second, including the time to end the process.
 _GRACE_MS = 800

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
-from gui.jobs.worker import Crashed, Finished, Outcome, outcome_of
+from engine.core.worker import Crashed, Finished, Outcome, outcome_of
 
 T = TypeVar("T")
 

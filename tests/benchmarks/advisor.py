@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.monitoring.events import EventKind
 from engine.advisor.monitoring.monitor import monitor
 from engine.advisor.optimisation.advice import advise, advise_from
@@ -22,6 +21,7 @@ from engine.advisor.settings import AdvisorSettings, Limit, Period
 from engine.advisor.state import AdvisorState
 from engine.core.progress import silent
 from engine.data.plant import new_plant_data, with_choices
+from engine.effects.judge import gather_evidence
 from engine.greybox.settings import GreyboxSettings
 from engine.importing.log import Import, ImportSummary
 from engine.importing.options import ImportOptions

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from engine.core.pool import CORES_VARIABLE, usable_cores
 from engine.core.text import counted
 from engine.simulator.boiler import simulate
 from engine.simulator.settings import BoilerSettings
 from engine.simulator.tags import INPUTS, NOX
-from engine.study.crew import CORES_VARIABLE, usable_cores
 from tests.benchmarks.protocols import coal_unit, fluewise, gas_turbine, petrol_engine, sncr_boiler
 
 INPUT_COUNT = 15

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advisor.monitoring.monitor import Monitoring
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 from engine.plant.timeline import position_text
+from engine.plant.wording import amount
 
 _PATH_STEPS = 16  # A smooth model needs no more for its parts to add up.
 

@@ -7,10 +7,10 @@ from enum import StrEnum
 import numpy as np
 
 from engine.advisor.recording import Recording
-from engine.advisor.series import trailing_medians
-from engine.advisor.unit import Unit
-from engine.advisor.wording import span_text
 from engine.core.arrays import BoolArray, FloatArray, block_means
+from engine.core.series import trailing_medians
+from engine.effects.unit import Unit
+from engine.plant.wording import span_text
 
 _FEWEST_RECURRING = 3  # Two are no pattern.
 _MOST_STANDING_OUT = 2  # More would make the list long again.

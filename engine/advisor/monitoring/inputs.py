@@ -6,14 +6,14 @@ import numpy as np
 
 from engine.advisor.monitoring.events import LONG, QUIET, SHORT, Episode, Event, EventKind, Rows, Watch
 from engine.advisor.recording import Recording
-from engine.advisor.series import bridged_runs, evenly, median, rows_in, scatter, trailing_medians
-from engine.advisor.unit import FAR_OUTSIDE
-from engine.advisor.wording import amount
 from engine.core.arrays import BoolArray, FloatArray
+from engine.core.series import bridged_runs, evenly, median, rows_in, scatter, trailing_medians
 from engine.core.text import quoted
+from engine.effects.unit import FAR_OUTSIDE
 from engine.evaluation.envelope import Stray
 from engine.models.ridge import spreads
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount
 
 _SHORTEST_LONE_FREEZE_S = 900.0  # A shorter hold hides nothing of note.
 _LONGEST_PURGE_S = 3600.0  # Even a calibration is over by then.

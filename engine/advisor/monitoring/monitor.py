@@ -10,10 +10,10 @@ from engine.advisor.monitoring.inputs import disagreements, frozen_events, outsi
 from engine.advisor.monitoring.permit import check_permit
 from engine.advisor.monitoring.shifts import shift_events
 from engine.advisor.recording import Recording, recording_of
-from engine.advisor.series import rows_in, trailing_medians
 from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
+from engine.core.series import rows_in, trailing_medians
 from engine.core.text import counted
 from engine.data.signals import Signals
 from engine.evaluation.intervals import widened

@@ -12,14 +12,14 @@ import numpy as np
 from engine.advisor.case import Case
 from engine.advisor.monitoring.events import LONG, QUIET, SHORT, Episode, Event, EventKind, Watch
 from engine.advisor.recording import Recording, recording_of
-from engine.advisor.series import bridged_runs, finite, median, scatter, trailing_medians
-from engine.advisor.wording import amount
 from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
+from engine.core.series import bridged_runs, finite, median, scatter, trailing_medians
 from engine.core.text import quoted
 from engine.models.simulation import free_run
 from engine.plant.tag import Quantity
+from engine.plant.wording import amount
 
 _LOWEST_LEVEL = 0.3  # Of the mean. A residual relative to less would magnify noise.
 _LIKE_SIZES = 0.3  # Two sizes of one shift that differ by less read as the same.

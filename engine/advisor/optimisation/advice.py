@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import Effect, Evidence
 from engine.advisor.optimisation.bounds import DOUBTED_PROBE, bounds_of, check_limits
 from engine.advisor.optimisation.decision import Decision, decide, withhold
 from engine.advisor.optimisation.dosing import Dosing, dosing_of
@@ -18,12 +16,14 @@ from engine.advisor.optimisation.efficiency import (
     trade_off,
 )
 from engine.advisor.optimisation.present import Present, present_of
+from engine.advisor.optimisation.room import way_forward
 from engine.advisor.optimisation.tasks import Task, plan_tasks
-from engine.advisor.tuning.room import way_forward
-from engine.advisor.wording import amount, bounds_text
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure, quoted
+from engine.effects.evidence import Effect, Evidence
+from engine.effects.judge import gather_evidence
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount, bounds_text
 
 _SHOWN_POINTS = 0.005  # A smaller change of efficiency would read as zero.
 _MISSED_SHARE = 0.02  # Of a set-point. The stops of a reagent flow come nearer than this.

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.advisor.effects.evidence import NOX_SIGNS
 from engine.advisor.optimisation.dosing import levelling_off
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.series import BLOCK_S, finite, rows_in
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
+from engine.core.series import BLOCK_S, finite, rows_in
 from engine.core.text import quoted
+from engine.effects.evidence import NOX_SIGNS
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount, bounds_text
 from engine.study.trained import TrainedModel
 
 DOUBTED_PROBE = 0.3

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.bounds import NEEDS_SET_POINT, Bounds
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.unit import FAR_OUTSIDE
-from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
+from engine.effects.evidence import Evidence
+from engine.effects.unit import FAR_OUTSIDE
+from engine.plant.wording import amount, bounds_text
 
 _SURE_DEVIATIONS = 2.5  # Of a move's cut. Among hundreds of moves, hardly one then raises NOx.
 _NEGLIGIBLE_SHARE = 0.002  # Of NOx. No analyser would show a smaller gain.

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.advisor.effects.evidence import Evidence
-from engine.advisor.operating_curves import regression
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.series import rows_in, scatter
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
+from engine.core.series import rows_in, scatter
 from engine.core.text import with_unit
 from engine.data.signals import Signals
+from engine.effects.evidence import Evidence
+from engine.effects.operating_curves import regression
+from engine.effects.unit import Unit
 from engine.plant.measures import ppm_per_unit, same_unit, standard_unit
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount
 
 _LEVELLED_OFF = 0.5  # Of what more reagent removes at the usual dose. The rest of it slips.
 _HOLDING_HOURS = 24  # A dose is meant to hold until the next day's export.

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import Basis, Evidence
-from engine.advisor.effects.points import PointsEvidence
 from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import Surface, surface_at
 from engine.advisor.recording import Recording, recording_of
-from engine.advisor.series import finite, median, rows_in, scatter
 from engine.advisor.settings import Period
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount, span_text
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
+from engine.core.series import finite, median, rows_in, scatter
 from engine.core.text import figure, quoted
+from engine.effects.evidence import Basis, Evidence
+from engine.effects.points import PointsEvidence
+from engine.effects.unit import Unit
 from engine.models.simulation import free_run
 from engine.plant.tag import Quantity
 from engine.plant.timeline import positions_of
+from engine.plant.wording import amount, span_text
 
 _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
 _STEADY_S = 300.0  # Long enough to average a sensor's jitter, and too short for the plant to have moved on.

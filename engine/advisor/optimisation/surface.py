@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Evidence
-from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray
+from engine.effects.evidence import Evidence
+from engine.effects.unit import Unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,14 @@ from itertools import starmap
 
 import numpy as np
 
-from engine.advisor.effects.evidence import CLEAR_ERRORS, Evidence
 from engine.advisor.optimisation.bounds import Bounds, Guard, round_size
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.series import rows_in
-from engine.advisor.wording import amount, bounds_text, named, span_text
 from engine.core.arrays import FloatArray
+from engine.core.series import rows_in
 from engine.core.text import figure, listed
+from engine.effects.evidence import CLEAR_ERRORS, Evidence
 from engine.plant.tag import Tag
+from engine.plant.wording import amount, bounds_text, named, span_text
 
 TASK_HEADERS = ("Move", "Wait", "Expect", "Watch", "When to go back")
 

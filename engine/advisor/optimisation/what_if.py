@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.bounds import Bounds, reach_of
 from engine.advisor.optimisation.efficiency import efficiency_change
 from engine.advisor.optimisation.present import present_of
@@ -14,6 +12,8 @@ from engine.advisor.optimisation.search import extrapolation
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.progress import silent
+from engine.effects.evidence import Evidence
+from engine.effects.judge import gather_evidence
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.bounds import Bounds, bounds_of, reach_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.stations import hats, station
-from engine.advisor.unit import FAR_OUTSIDE
+from engine.advisor.tuning.usual_operation import hats, station
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
+from engine.effects.evidence import Evidence
+from engine.effects.unit import FAR_OUTSIDE
 from engine.plant.tag import Quantity
 
 _STATIONS = 24  # Loads at which the limits are checked. Between two of them an output is all but straight.

@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import check_limits, limits_of, round_size
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
 from engine.advisor.tuning.settings import BREAKPOINT_RANGE, TuningSettings
-from engine.advisor.tuning.stations import hats, load_range, usual_settings, whole_rows
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount, bounds_text
+from engine.advisor.tuning.usual_operation import hats, load_range, usual_settings, whole_rows
 from engine.core.arrays import FloatArray
 from engine.core.blas import on_one_thread
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import figure
+from engine.effects.evidence import Evidence
+from engine.effects.judge import gather_evidence
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount, bounds_text
 
 _SETTING_STOPS = 100  # Over a control's range.
 _LOAD_STOPS = 40  # Over the load range, which gives round breakpoints.

@@ -7,21 +7,21 @@ from itertools import pairwise
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.operating_curves import fit_curves
 from engine.advisor.tuning.findings import Findings, findings_of
 from engine.advisor.tuning.plan import Plan
-from engine.advisor.tuning.region import full_load, loads_of, on_loops
 from engine.advisor.tuning.runs import Measured, Run, find_runs, measure
-from engine.advisor.tuning.steady_runs import SteadyRuns
 from engine.advisor.tuning.trend import Trend, trend_of
-from engine.advisor.unit import Unit
 from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, listed, quoted
 from engine.data.points import SAME_LOAD_SHARE
+from engine.effects.judge import gather_evidence
+from engine.effects.operating_curves import fit_curves
+from engine.effects.region import full_load, loads_of, on_loops
+from engine.effects.steady_runs import SteadyRuns
+from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
 from engine.plant.timeline import position_text
 

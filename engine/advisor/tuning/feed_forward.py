@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.bounds import reach_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import surface_at
-from engine.advisor.series import median
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.stations import rows_near
+from engine.advisor.tuning.usual_operation import rows_near
 from engine.core.arrays import FloatArray
+from engine.core.series import median
+from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
 
 _INLET_QUANTILES = (0.1, 0.5, 0.9)

@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import CLEAR_IN_TEST, Basis, Effect, Evidence
 from engine.advisor.optimisation.bounds import bounds_of, limits_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.surface import surface_at
-from engine.advisor.series import median
-from engine.advisor.tuning.region import full_load, loads_of
-from engine.advisor.tuning.stations import untested_load
-from engine.advisor.tuning.steady_runs import SteadyRuns, load_groups
-from engine.advisor.tuning.tested import Tested
-from engine.advisor.wording import amount
+from engine.advisor.tuning.usual_operation import untested_load
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import Z_90
+from engine.core.series import median
 from engine.core.text import counted, figure, listed, quoted
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
+from engine.effects.evidence import CLEAR_IN_TEST, Basis, Effect, Evidence
+from engine.effects.region import full_load, loads_of
+from engine.effects.runs.estimation import Tested
+from engine.effects.steady_runs import SteadyRuns, load_groups
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount
 
 RECORD_HEADERS = ("Measured", "Before: as found", "After: best settings run")
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import Basis, Evidence
 from engine.advisor.optimisation.bounds import bounds_of, guards_air, limits_of, reach_of, round_size
 from engine.advisor.optimisation.decision import decide
+from engine.advisor.optimisation.room import room_of
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.series import median
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.tuning.design import Noise, candidate_levels, design
-from engine.advisor.tuning.region import leanness
-from engine.advisor.tuning.room import room_of
 from engine.advisor.tuning.settings import TuningSettings
-from engine.advisor.tuning.stations import station, usual_settings
-from engine.advisor.unit import Unit
+from engine.advisor.tuning.usual_operation import station, usual_settings
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
+from engine.core.series import median
 from engine.core.text import quoted
 from engine.data.points import FEWEST_RUNS
+from engine.effects.evidence import Basis, Evidence
+from engine.effects.region import leanness
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 _MOST_FACTORS = 6  # A day's runs cannot tell more apart, and operators cannot set more in a few minutes.

@@ -6,28 +6,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import CLEAR_IN_TEST, Evidence
-from engine.advisor.effects.moves import history_of
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import limits_of
-from engine.advisor.series import rows_in, scatter
 from engine.advisor.tuning.design import Noise, slope_errors
 from engine.advisor.tuning.layout import Layout, confirmation, layout_at
-from engine.advisor.tuning.region import full_load
 from engine.advisor.tuning.settings import HOURS_RANGE, TuningSettings
 from engine.advisor.tuning.settling import settling_s
-from engine.advisor.tuning.stations import load_range, untested_load
 from engine.advisor.tuning.trend import co_ceiling, watched_tags
-from engine.advisor.wording import amount, bounds_text
+from engine.advisor.tuning.usual_operation import load_range, untested_load
 from engine.core.arrays import block_means
 from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
+from engine.core.series import rows_in, scatter
 from engine.core.text import counted, figure, listed
 from engine.data.points import SAME_LOAD_SHARE
+from engine.effects.evidence import CLEAR_IN_TEST, Evidence
+from engine.effects.history.moves import history_of
+from engine.effects.judge import gather_evidence
+from engine.effects.region import full_load
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount, bounds_text
 
 _GRAIN_MINUTES = 5  # Operators wait in round minutes.
 _SETTLING_MINUTES = (10, 30)  # No furnace and analyser are faster, and a longer estimate is the load's own.

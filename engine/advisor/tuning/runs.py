@@ -8,17 +8,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.advisor.case import Case
-from engine.advisor.operating_curves import OperatingCurves
-from engine.advisor.series import finite, median, rows_in
-from engine.advisor.tuning.region import full_load, loads_of
 from engine.advisor.tuning.settling import settling_s
-from engine.advisor.tuning.steady_runs import SteadyRuns
 from engine.advisor.tuning.trend import Trend, co_ceiling
-from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray, latest, true_runs
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
+from engine.core.series import finite, median, rows_in
 from engine.data.points import SAME_LOAD_SHARE
+from engine.effects.operating_curves import OperatingCurves
+from engine.effects.region import full_load, loads_of
+from engine.effects.steady_runs import SteadyRuns
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 from engine.plant.timeline import position_text
 

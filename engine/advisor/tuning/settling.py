@@ -4,10 +4,10 @@ from itertools import product
 
 import numpy as np
 
-from engine.advisor.effects.moves import filtered, lag_kernel
-from engine.advisor.operating_curves import regression
-from engine.advisor.series import BLOCK_S, rows_in
 from engine.core.arrays import FloatArray
+from engine.core.series import BLOCK_S, rows_in
+from engine.effects.history.moves import filtered, lag_kernel
+from engine.effects.operating_curves import regression
 
 _DELAYS_S = (0, 60, 120, 180, 240, 360, 480, 720)
 _LAGS_S = (0, 60, 90, 120, 180, 240, 330, 450, 600, 900)

@@ -7,9 +7,9 @@ import numpy as np
 from engine.advisor.case import Case
 from engine.advisor.optimisation.efficiency import is_steam_temperature
 from engine.advisor.recording import recording_of
-from engine.advisor.series import finite, rows_in
 from engine.core.arrays import BoolArray, FloatArray, block_means, latest
 from engine.core.errors import InputError
+from engine.core.series import finite, rows_in
 from engine.core.text import quoted
 from engine.data.cleaning.thresholds import is_code
 from engine.data.pipeline import PreparedData

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
 from engine.core.text import listed, with_unit
+from engine.core.worker import Crashed, Finished, Outcome
 from engine.importing.cell_text import column_letter
 from engine.importing.dataset import Dataset
 from engine.importing.log import Import, Preview, describe
@@ -30,7 +31,6 @@ from engine.importing.read import preview_files
 from engine.importing.time.notation import parse_duration
 from engine.importing.words import MONTHS
 from gui.jobs.pool import Job
-from gui.jobs.worker import Crashed, Finished, Outcome
 from gui.problems import logged
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone

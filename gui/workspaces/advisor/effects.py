@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 
-from engine.advisor.effects.evidence import EFFECT_HEADERS, Effect
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.what_if import WhatIf
+from engine.effects.evidence import EFFECT_HEADERS, Effect
 from engine.plant.tag import Tag
 from gui.advising.page import TextTable
 from gui.widgets.cells import Cell

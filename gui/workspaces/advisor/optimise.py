@@ -8,8 +8,8 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS, Advice, advise
 from engine.advisor.optimisation.what_if import WhatIf, what_if
 from engine.advisor.state import out_of_date
-from engine.advisor.wording import bounds_text
 from engine.core.errors import InputError
+from engine.plant.wording import bounds_text
 from gui.advising.dosing import DosingTable
 from gui.advising.page import Page
 from gui.tabs import Tab

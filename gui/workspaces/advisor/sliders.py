@@ -5,9 +5,9 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QSlider, QWidget
 
 from engine.advisor.optimisation.what_if import WhatIf
-from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.text import figure
+from engine.plant.wording import amount
 from gui.widgets.controls import label, plain_tip
 
 _NAME_WIDTH = 170

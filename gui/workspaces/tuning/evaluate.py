@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.advisor.case import Case
-from engine.advisor.effects.evidence import EFFECT_HEADERS
 from engine.advisor.tuning.evaluation import TuningDay, evaluate_test
 from engine.advisor.tuning.findings import RECORD_HEADERS
 from engine.advisor.tuning.runs import Run
 from engine.core.errors import InputError
+from engine.effects.evidence import EFFECT_HEADERS
 from engine.importing.dataset import Dataset
 from engine.importing.log import Import
 from gui.advising.page import TextTable, edit_state

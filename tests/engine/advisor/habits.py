@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.optimisation.advice import advise_from
 from engine.advisor.settings import Limit, Period
 from engine.core.progress import silent
 from engine.data.plant import new_plant_data, with_choices
+from engine.effects.judge import gather_evidence
 from engine.importing.dataset import Column, Dataset
 from engine.models.model import Kind
 from engine.plant.timeline import positions_of

@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.optimisation.advice import advise, advise_from
 from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.core.errors import InputError
 from engine.core.progress import silent
+from engine.effects.judge import gather_evidence
 from engine.importing.dataset import Column
 from engine.simulator.equations import steady_co, steady_nox
 from engine.simulator.settings import ControlChange, FrozenSensor

@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import Basis
 from engine.advisor.optimisation.bounds import NEEDS_SET_POINT
 from engine.advisor.savings import estimate_savings
 from engine.advisor.settings import Limit
 from engine.core.progress import silent
+from engine.effects.evidence import Basis
+from engine.effects.judge import gather_evidence
 from tests.engine.advisor.boilers import case_of
 from tests.engine.advisor.habits import AMMONIA, INLET, STACK, advice_on, boiler_case, fitted, judge_holding
 from tests.engine.advisor.operated import Boiler

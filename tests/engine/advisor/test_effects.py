@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import Basis
 from engine.advisor.optimisation.advice import advise_from
 from engine.core.progress import silent
+from engine.effects.evidence import Basis
+from engine.effects.judge import gather_evidence
 from tests.engine.advisor.boilers import case_of
 from tests.engine.advisor.habits import UNKNOWABLE, boiler_case, fitted, judge_advice
 from tests.engine.advisor.operated import CONTROLS, HABITS, Boiler

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from engine.advisor.effects.estimation import gather_evidence
+from engine.advisor.optimisation.room import way_forward
 from engine.advisor.settings import AdvisorSettings, Limit
-from engine.advisor.tuning.room import way_forward
 from engine.core.progress import silent
+from engine.effects.judge import gather_evidence
 from engine.models.model import Kind
 from tests.engine.advisor.boilers import case_of
 from tests.engine.advisor.habits import advice_on, boiler_case, fitted, typed_limits

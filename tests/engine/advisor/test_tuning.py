@@ -5,16 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.advisor.effects.estimation import gather_evidence
-from engine.advisor.effects.evidence import Basis
 from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.settings import Limit
 from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.evaluation import evaluate_test
 from engine.advisor.tuning.settings import TuningSettings
-from engine.advisor.tuning.steady_runs import SteadyRuns
 from engine.core.errors import InputError
 from engine.core.progress import silent
+from engine.effects.evidence import Basis
+from engine.effects.judge import gather_evidence
+from engine.effects.steady_runs import SteadyRuns
 from engine.simulator.equations import steady_co, steady_nox
 from engine.simulator.tags import CO, LOAD, O2, OVERFIRE, WINDBOX
 from tests.engine.advisor.boilers import LINEAR, boiler_project, case_of, history, project_of

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.effects.estimation import gather_evidence
 from engine.advisor.tuning.evaluation import evaluate_test
 from engine.advisor.tuning.plan import plan_test
 from engine.advisor.tuning.settings import TuningSettings
 from engine.core.progress import silent
+from engine.effects.judge import gather_evidence
 from tests.engine.advisor import operated
 from tests.engine.advisor.habits import advice_on, dataset_of, typed_limits
 from tests.engine.advisor.operated import CONTROLS

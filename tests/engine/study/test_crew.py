@@ -1,14 +1,12 @@
 import os
-import sys
 import time
 
 import numpy as np
 import pytest
 
+from engine.core import pool as crew
 from engine.core.errors import InputError
-from engine.core.files import INSTALL_FOLDER
 from engine.core.progress import Stopped, silent
-from engine.study import crew
 from engine.study.selection import select_best
 from tests.engine.study.errands import PATIENCE_S, TwoJobs
 from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, usual_plant
@@ -47,16 +45,6 @@ def test_stopping_ends_a_busy_helper(tmp_path, started):
     with pytest.raises(Stopped):
         processes_of("go on", tmp_path)
     assert len(started) == 1
-
-
-@pytest.mark.skipif(os.name == "nt", reason="A shell script stands in for the executable.")
-def test_a_frozen_application_is_its_own_helper(tmp_path, monkeypatch):
-    application = tmp_path / "fluewise"
-    application.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{INSTALL_FOLDER / "main.py"}" "$@"\n')
-    application.chmod(0o700)
-    monkeypatch.setattr(sys, "executable", str(application))
-    monkeypatch.setattr(sys, "frozen", True, raising=False)
-    assert len(set(processes_of("finish", tmp_path))) == 2
 
 
 def test_a_seed_gives_the_same_models_on_one_core_and_on_two(monkeypatch, started):

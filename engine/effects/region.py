@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.series import finite
-from engine.advisor.tuning.steady_runs import Pool, SteadyRuns
-from engine.advisor.unit import Unit
 from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.series import finite
 from engine.data.analysis.correlation import correlation
 from engine.data.points import FEWEST_RUNS
+from engine.effects.steady_runs import Pool, SteadyRuns
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 NEAR_SHARE = 0.1

@@ -6,18 +6,18 @@ from enum import StrEnum
 
 import numpy as np
 
-from engine.advisor.effects.moves import Moves
-from engine.advisor.effects.response import Response
-from engine.advisor.operating_curves import OperatingCurves
-from engine.advisor.series import median
-from engine.advisor.tuning.region import Region, loads_of, region_at
-from engine.advisor.tuning.tested import Tested
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
+from engine.core.series import median
 from engine.core.text import counted, figure, listed
+from engine.effects.history.moves import Moves
+from engine.effects.operating_curves import OperatingCurves
+from engine.effects.region import Region, loads_of, region_at
+from engine.effects.response import Response
+from engine.effects.runs.estimation import Tested
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import amount
 
 CLEAR_ERRORS = 3.5
 """Standard errors from zero. The best of many delays would pass two or three by chance."""

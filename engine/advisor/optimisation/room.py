@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.bounds import guards_air, round_size
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.region import loads_of
-from engine.advisor.tuning.stations import rows_near
-from engine.advisor.wording import amount
+from engine.advisor.tuning.usual_operation import rows_near
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure
+from engine.effects.evidence import Evidence
+from engine.effects.region import loads_of
 from engine.plant.tag import Quantity
+from engine.plant.wording import amount
 
 _STILL_SHARE = 0.05  # Of its value. A control that has moved less than this has no range to test in.
 _USUAL_RANGE = (0.05, 0.95)  # Quantiles of the history at a load. The rest are ramps and mill changes.

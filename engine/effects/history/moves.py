@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.advisor.operating_curves import OperatingCurves, regression
-from engine.advisor.series import rows_in, scatter
-from engine.advisor.unit import Unit
 from engine.core.arrays import BoolArray, FloatArray, block_means, latest, true_runs
+from engine.core.series import rows_in, scatter
 from engine.data.analysis.correlation import correlation
 from engine.data.signals import Signals
+from engine.effects.operating_curves import OperatingCurves, regression
+from engine.effects.unit import Unit
 
 FEWEST_MOVES = 6
 """Fewer could each have met a change of coal."""

@@ -25,8 +25,6 @@ Job = Callable[[Any, Progress], Any]
 """It gets the value that all jobs share. Both must be picklable, and so must its result."""
 
 CORES_VARIABLE = "FLUEWISE_CORES"
-HELPER_ARGUMENT = "--training-helper"
-"""A frozen application's executable is no Python. Started with this, it calls `serve`."""
 _ALONE_S = 0.5
 """Work that is over sooner would be over before a helper had loaded its libraries."""
 _TICK_S = 0.05
@@ -115,8 +113,6 @@ class _Helper:
 
 def _helper_command() -> list[str]:
     """The same interpreter with the same modules; in the portable zip, isolated from any other Python."""
-    if getattr(sys, "frozen", False):
-        return [sys.executable, HELPER_ARGUMENT]
     script = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
     return [sys.executable, "-I" if sys.flags.isolated else "-P", "-c", script, *map(str, sys.path)]
 

@@ -9,18 +9,18 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Basis, ControlEvidence, Effect, Evidence, judged_by_test
-from engine.advisor.effects.moves import Moves
-from engine.advisor.effects.response import Quadratic, Response
-from engine.advisor.operating_curves import fit_curves
-from engine.advisor.tuning.region import NEAR_SHARE, Region, full_load, leanness, loads_of, separable, ties
-from engine.advisor.unit import Unit
-from engine.advisor.wording import amount, bounds_text
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.text import counted, listed
 from engine.data.points import FEWEST_RUNS, operating_points, results_among
+from engine.effects.evidence import Basis, ControlEvidence, Effect, Evidence, judged_by_test
+from engine.effects.history.moves import Moves
+from engine.effects.operating_curves import fit_curves
+from engine.effects.region import NEAR_SHARE, Region, full_load, leanness, loads_of, separable, ties
+from engine.effects.response import Quadratic, Response
+from engine.effects.unit import Unit
+from engine.plant.wording import amount, bounds_text
 from engine.points.process import Process
 
 _SAMPLES_PER_TERM = 12  # Settings at which the quadratic is fitted to the process.

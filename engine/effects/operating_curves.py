@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.advisor.series import evenly
-from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray
+from engine.core.series import evenly
+from engine.effects.unit import Unit
 from engine.models.ridge import spreads
 from engine.plant.tag import Quantity
 

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.advisor.series import BLOCK_S, finite, rows_in
-from engine.advisor.tuning.steady_runs import SteadyRuns
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
+from engine.core.series import BLOCK_S, finite, rows_in
 from engine.core.text import listed, quoted
 from engine.data.plant import PlantData
 from engine.data.points import WEATHER
+from engine.effects.steady_runs import SteadyRuns
 from engine.plant.tag import Quantity, Role, Tag
 from engine.study.study import Study
 from engine.study.trained import TrainedModel

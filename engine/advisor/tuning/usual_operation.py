@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from engine.advisor.effects.evidence import Evidence
 from engine.advisor.optimisation.surface import Surface, surface_at
-from engine.advisor.series import evenly, rows_in
-from engine.advisor.tuning.region import NEAR_SHARE, full_load, loads_of
-from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
+from engine.core.series import evenly, rows_in
+from engine.effects.evidence import Evidence
+from engine.effects.region import NEAR_SHARE, full_load, loads_of
+from engine.effects.unit import Unit
 
 _MOMENTS = 5  # Enough to span the mill patterns at one load.
 _CLOSE_SHARE, _FEWEST_CLOSE = 0.02, 30  # Of full load, or so many rows where the unit is seldom there.

@@ -6,10 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from engine.advisor.effects.response import Quadratic, Response, log_floor_of
-from engine.advisor.operating_curves import OperatingCurves, regression
-from engine.advisor.series import finite
-from engine.advisor.tuning.region import (
+from engine.core.arrays import FloatArray, IntArray
+from engine.core.series import finite
+from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
+from engine.effects.operating_curves import OperatingCurves, regression
+from engine.effects.region import (
     Region,
     covered_loads,
     full_load,
@@ -19,11 +20,10 @@ from engine.advisor.tuning.region import (
     stepped,
     ties,
 )
-from engine.advisor.tuning.run_fit import Prior, RunFit, RunModel
-from engine.advisor.tuning.steady_runs import Pool, load_groups, pool_of
-from engine.advisor.unit import Unit
-from engine.core.arrays import FloatArray, IntArray
-from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
+from engine.effects.response import Quadratic, Response, log_floor_of
+from engine.effects.runs.least_squares import Prior, RunFit, RunModel
+from engine.effects.steady_runs import Pool, load_groups, pool_of
+from engine.effects.unit import Unit
 from engine.plant.tag import Tag
 
 _SPARE_RUNS = 3  # Beyond one for each effect and level. With fewer, the noise is a mere guess.

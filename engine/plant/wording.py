@@ -1,4 +1,4 @@
-"""Values and times as the advisor's sentences state them."""
+"""Values and times as sentences state them."""
 
 import math
 

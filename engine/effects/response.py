@@ -12,11 +12,11 @@ from itertools import combinations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.advisor.effects.moves import History, Moves, filtered, lag_kernel, recent_past
-from engine.advisor.operating_curves import regression
-from engine.advisor.series import finite, median, scatter
-from engine.advisor.unit import Unit
 from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.series import finite, median, scatter
+from engine.effects.history.moves import History, Moves, filtered, lag_kernel, recent_past
+from engine.effects.operating_curves import regression
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 _NOISE_ORDER = 16  # Enough rows to average out an analyser's noise, and to follow a loop's swing.

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.advisor.effects.evidence import CLEAR_ERRORS, NOX_SIGNS, Basis, ControlEvidence, Evidence
-from engine.advisor.effects.moves import FEWEST_MOVES, Moves, find_moves, history_of
-from engine.advisor.effects.points import points_evidence
-from engine.advisor.effects.response import Response, fit_responses
-from engine.advisor.operating_curves import fit_curves, regression
-from engine.advisor.series import finite, rows_in, scatter
-from engine.advisor.tuning.tested import pool_tests
-from engine.advisor.unit import Unit
 from engine.core.arrays import FloatArray, block_means
 from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S, Z_90
 from engine.core.progress import Progress, Update
+from engine.core.series import finite, rows_in, scatter
 from engine.data.analysis.correlation import correlation
+from engine.effects.evidence import CLEAR_ERRORS, NOX_SIGNS, Basis, ControlEvidence, Evidence
+from engine.effects.history.moves import FEWEST_MOVES, Moves, find_moves, history_of
+from engine.effects.operating_curves import fit_curves, regression
+from engine.effects.points import points_evidence
+from engine.effects.response import Response, fit_responses
+from engine.effects.runs.estimation import pool_tests
+from engine.effects.unit import Unit
 from engine.plant.tag import Tag
 
 _DOSING_SCALES = (2, 4)  # Multiples of the finest step.

@@ -1,1 +1,0 @@
-"""What each control does to each output, estimated so that it holds under feedback."""

@@ -1,0 +1,1 @@
+"""Effects from a unit's history, estimated so that they hold under feedback."""

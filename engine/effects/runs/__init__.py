@@ -1,0 +1,1 @@
+"""Effects from the steady runs of tuning tests."""
