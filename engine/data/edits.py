@@ -1,5 +1,6 @@
 """The changes that a user makes to a recipe. Each is checked, and gives a new recipe."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,29 +10,28 @@ from engine.core.text import quoted
 from engine.data.formula import reference
 from engine.data.pipeline import PreparedData, prepare
 from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split, formula_of, outcomes, with_sources
-from engine.data.roles import UNFIT, input_role, with_role, with_treatment_roles
-from engine.importing.dataset import Column, Dataset, name_key
+from engine.data.roles import input_role, with_described, with_role
+from engine.importing.dataset import Dataset, name_key
 from engine.plant.measures import AIR_OXYGEN, MG_PER_PPM, NEAR_AIR, tag_basis
-from engine.plant.names import described, guess_quantity, guess_tag
+from engine.plant.names import described, guess_quantity
 from engine.plant.tag import Quantity, Role, Tag
 from engine.plant.timeline import Step
 
 
+def with_corrected(dataset: Dataset, recipe: Recipe, tags: Iterable[Tag]) -> Recipe:
+    """With these tags in place of those of their names. Where none differs, nothing is proposed again."""
+    changed = [tag for tag in tags if tag != recipe.tag(tag.name)]
+    corrected = with_described(dataset, recipe, changed) if changed else recipe
+    usual = {tag.name for tag in recipe.tags if tag.role is input_role(tag)}
+    for tag in (tag for tag in corrected.tags if tag.name in usual and tag.role.is_input):
+        corrected = (
+            corrected if tag.role is input_role(tag) else with_role(corrected, tag.name, input_role(tag))
+        )
+    return corrected
+
+
 def with_description(dataset: Dataset, recipe: Recipe, name: str, description: str, unit: str) -> Recipe:
-    """Give a tag a description and a unit. What was only guessed about it is guessed again."""
-    old = recipe.tag(name)
-    new = replace(old, description=description, unit=unit)
-    if recipe.formula(name) is not None or (column := dataset.find(name)) is None:
-        return recipe.with_tag(new)
-    before, after = (guess_tag(Column(name, column.values, tag.unit, tag.description)) for tag in (old, new))
-    if (old.valid_low, old.valid_high) == (before.valid_low, before.valid_high):
-        new = replace(new, valid_low=after.valid_low, valid_high=after.valid_high)
-    new = described(new)
-    if old.quantity is before.quantity is not after.quantity:
-        new = replace(new, quantity=after.quantity)
-        if old.role is input_role(old):
-            new = replace(new, role=Role.IGNORED if new.quantity in UNFIT else input_role(new))
-    return with_treatment_roles(recipe, recipe.with_tag(new))
+    return with_corrected(dataset, recipe, [replace(recipe.tag(name), description=description, unit=unit)])
 
 
 def with_valid_range(recipe: Recipe, name: str, low: float | None, high: float | None) -> Recipe:

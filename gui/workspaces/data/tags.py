@@ -179,13 +179,13 @@ class TagsPage(Page):
         plant = self.plant
 
         def work() -> tuple[TagList, Recipe]:
-            tag_list = read_tag_list(read(), plant.recipe)
+            tag_list = read_tag_list(read(), plant.recipe.names)
             return tag_list, with_tag_list(plant.dataset, plant.recipe, tag_list)
 
         # The user waits, so the recipe cannot change meanwhile.
         tag_list, recipe = wait_for(self, "Reading the tag list…", work)
         self.edit("Apply tag list", lambda _: recipe)
-        self.tab.banner.tell(tag_list.report(recipe), Tone.GOOD)
+        self.tab.banner.tell(tag_list.report([plant.recipe], [recipe]), Tone.GOOD)
 
 
 def _entered(plant: PlantData, name: str, header: str, text: str) -> Recipe:

@@ -49,7 +49,9 @@ def test_gas_turbine_keeps_over_99_percent_of_its_rows():
 
 def test_coal_idaes_is_recognised_by_its_tag_list():
     plant = real_plant("coal_idaes/data_small.csv")
-    tag_list = read_tag_list(read_table(shared("data/coal_idaes/meta_data.csv"), header=False), plant.recipe)
+    tag_list = read_tag_list(
+        read_table(shared("data/coal_idaes/meta_data.csv"), header=False), plant.recipe.names
+    )
     recipe = with_tag_list(plant.dataset, plant.recipe, tag_list)
     known = {tag.name: tag.quantity for tag in recipe.tags}
     assert [known[name] for name in ("BG3506A", "BG3506B")] == [Quantity.OXYGEN] * 2

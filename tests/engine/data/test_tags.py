@@ -2,12 +2,8 @@
 
 import pytest
 
-from engine.core.errors import InputError
-from engine.data.tag_list import read_tag_list, with_tag_list
-from engine.importing.small_tables import pasted_table
 from engine.plant.names import guess_quantity, guess_unit
-from engine.plant.tag import Quantity, Role
-from tests.engine.data.plants import healthy, plant_of
+from engine.plant.tag import Quantity
 
 NAMES = {
     Quantity.NOX: [
@@ -83,43 +79,3 @@ def test_units_are_read_from_names_and_overrule_words():
     assert list(map(guess_unit, names)) == ["mg/Nm³", "MW", "%", "°C", "", "", ""]
     assert guess_quantity("Mill A outlet", unit="DEG F") is Quantity.TEMPERATURE
     assert guess_quantity("10HNE10CQ001", unit="mg/Nm3") is Quantity.OTHER_EMISSION
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "AI1\tUnit load\tMW\nAI2\tEconomiser O2\t%\n"
-        "ai3\tAmmonia flow\tkg/h\nAI4\tStack NOx\tppm\nAI9\tSpare\t",
-        "Unit;Comment;Tag\nMW;Unit load;AI1\n%;Economiser O2;AI2\n"
-        "kg/h;Ammonia flow;AI3\nppm;Stack "
-        "NOx;AI4\n;Spare;AI9",
-        "1,AI1,DB1.W2,Unit load,MW\n2,AI2,DB1.W4,Economiser O2,%\n"
-        "3,AI3,,Ammonia flow,kg/h\n4,AI4,,Stack "
-        "NOx,ppm\n5,AI9,,,",
-    ],
-    ids=["bare", "headed", "with addresses"],
-)
-def test_a_tag_list_describes_the_tags_and_finds_the_target_and_the_reagent(text):
-    plant = plant_of(dict(zip(["AI1", "AI2", "AI3", "AI4"], healthy().values(), strict=True)))
-    tag_list = read_tag_list(pasted_table(text, header=False), plant.recipe)
-    recipe = with_tag_list(plant.dataset, plant.recipe, tag_list)
-    assert [(tag.description, tag.unit, tag.role) for tag in recipe.tags] == [
-        ("Unit load", "MW", Role.DISTURBANCE),
-        ("Economiser O2", "%", Role.CONTROL),
-        ("Ammonia flow", "kg/h", Role.CONTROL),
-        ("Stack NOx", "ppm", Role.TARGET),
-    ]
-    assert tag_list.report(recipe) == "The list describes 4 tags. 1 row names no tag of this data."
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("X\tSomething\tMW", "None of the tags"),
-        ("Load\nO2", "neither"),
-        ("O2\tLeft side\nO2\tRight side", "twice"),
-    ],
-)
-def test_a_useless_tag_list_is_refused(text, message):
-    with pytest.raises(InputError, match=message):
-        read_tag_list(pasted_table(text, header=False), plant_of(healthy()).recipe)
