@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from engine.api.inputs import File, Names, Source, Sources, as_files, choice, import_options, names, opened
+from engine.api.import_options import import_options
+from engine.api.inputs import File, Names, Source, Sources, as_files, choice, names, opened
 from engine.api.result import ProjectResult, Result, warn
 from engine.audit.ahp.conventions import CONSISTENT_BELOW, Method, RandomIndex
 from engine.audit.ahp.matrix import gaps_text, priorities, unconnected_text, winner_text

@@ -1,25 +1,23 @@
 """What a script passes to a command: tables, import options, a project, names and choices."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 
+from engine.api.import_options import FOR_FRAMES_TOO, import_options
 from engine.core.errors import InputError
 from engine.core.files import check_output
 from engine.core.progress import Progress
 from engine.core.text import quoted
-from engine.importing.cell_text import column_number
 from engine.importing.log import Import
-from engine.importing.options import DateOrder, ImportOptions, Join, Layout, Repair
+from engine.importing.options import ImportOptions
 from engine.importing.read import read_files
-from engine.importing.time.notation import parse_duration
 from engine.project.file import load_project
 from engine.project.project import Project
 
@@ -28,99 +26,6 @@ File = str | Path
 Source = pd.DataFrame | File
 Sources = Source | Sequence[Source]
 Names = str | Iterable[object]
-
-_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-_DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
-# The remembered options that describe the plant's data and not the shape of its files.
-_FOR_FRAMES_TOO = (
-    "date_order",
-    "usual_date_order",
-    "usual_decimal",
-    "interval_s",
-    "good_quality",
-    "join",
-    "swapped_dates",
-    "coarse_times",
-)
-
-
-def _separator(typed: str) -> str:
-    character = _SEPARATORS.get(typed.lower(), typed)
-    if len(character) != 1 or not character.isascii() or character in '"\r\n':
-        raise ValueError(typed)
-    return character
-
-
-def _row(typed: str) -> int:
-    row = 0 if typed.lower() == "none" else int(typed)
-    if row < 0:
-        raise ValueError(typed)
-    return row
-
-
-def _column(typed: str) -> int:
-    return column_number(typed) if re.fullmatch("[A-Za-z]{1,3}", typed) else _row(typed)
-
-
-@dataclass(frozen=True)
-class Option:
-    """An import option. `form` shows its values, and `parse` reads one as it is typed."""
-
-    form: str
-    parse: Callable[[str], object]
-    help: str
-
-    def value(self, typed: str) -> object:
-        try:
-            return None if typed == "auto" else self.parse(typed)
-        except (KeyError, ValueError) as error:
-            raise InputError(f"expected {self.form}, not '{typed}'") from error
-
-
-TABLE_OPTIONS = {
-    "sheet": Option("NAME", str, "the sheet of a workbook, by name or number; '*' reads all that hold data"),
-    "encoding": Option("NAME", str, "the encoding of a text file, such as cp1251 or shift_jis"),
-    "separator": Option(
-        "CHARACTER", _separator, "between columns: comma, semicolon, tab, space or a character"
-    ),
-    "decimal": Option("point|comma", _DECIMALS.__getitem__, "the decimal mark"),
-    "header_row": Option("ROW", _row, "the row with the names, or 'none'"),
-}
-PLANT_OPTIONS = TABLE_OPTIONS | {
-    "unit_row": Option("ROW", _row, "the row with the units, or 'none'"),
-    "description_row": Option("ROW", _row, "the row with the descriptions, or 'none'"),
-    "first_data_row": Option("ROW", _row, "the first row of values"),
-    "date_order": Option("dmy|mdy|ymd", DateOrder, "the order of day, month and year in dates like 01/02/24"),
-    "interval": Option("STEP", parse_duration, "the time between rows without a clock, such as 2s or 1h"),
-    "layout": Option(
-        "wide|long|pairs", Layout, "a column per tag, a row per value, or a time column per tag"
-    ),
-    "time_column": Option("COLUMN", _column, "the column with the time, by letter or number, or 'none'"),
-    "tag_column": Option("COLUMN", _column, "in a long table, the column with the tag names"),
-    "value_column": Option("COLUMN", _column, "in a long table, the column with the values"),
-    "quality_column": Option("COLUMN", _column, "the column with quality flags, or 'none' to ignore them"),
-    "good_quality": Option(
-        "FLAGS", str, "the flags of good values, such as 192 or Good,Uncertain, or 'none'"
-    ),
-    "swapped_dates": Option("mend|keep", Repair, "swap back the days and months that Excel swapped, or not"),
-    "coarse_times": Option("mend|keep", Repair, "space the rows that share a time stamp evenly, or not"),
-    "join": Option("time|append", Join, "put several files on one time axis, or one after the other"),
-}
-
-
-def import_options(given: Mapping[str, object], remembered: ImportOptions | None = None) -> ImportOptions:
-    """The options that a project remembers, overruled by those that are given and not None."""
-    changes: dict[str, Any] = {}
-    for name, typed in given.items():
-        if name not in PLANT_OPTIONS:
-            raise TypeError(f"unexpected keyword argument '{name}'")
-        if typed is None:
-            continue
-        try:
-            changes["interval_s" if name == "interval" else name] = PLANT_OPTIONS[name].value(str(typed))
-        except InputError as error:
-            raise InputError(f"The option '{name}' is not understood: {error}") from error
-    return replace(remembered or ImportOptions(), **changes)
 
 
 def read_plant_data(
@@ -136,7 +41,7 @@ def read_plant_data(
         raise InputError("Files and DataFrames cannot be read together. Give only the one or the other.")
     # In a CSV file, names that are numbers would be taken for the first row of data.
     numbered = any(str(name).replace(".", "").isdigit() for frame in frames for name in frame.columns)
-    kept = {name: getattr(remembered, name) for name in _FOR_FRAMES_TOO}
+    kept = {name: getattr(remembered, name) for name in FOR_FRAMES_TOO}
     own = import_options(given, ImportOptions(header_row=1 if numbered else None, **kept))
     with as_files(frames, "DataFrame", own) as paths:
         imported = read_files(paths, own, progress)

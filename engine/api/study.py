@@ -8,6 +8,7 @@ from warnings import catch_warnings
 import numpy as np
 import pandas as pd
 
+from engine.api.import_options import import_options
 from engine.api.inputs import (
     File,
     Names,
@@ -15,7 +16,6 @@ from engine.api.inputs import (
     as_files,
     choice,
     each,
-    import_options,
     names,
     opened,
     output,

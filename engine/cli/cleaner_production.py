@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from engine import api
-from engine.api.inputs import TABLE_OPTIONS
+from engine.api.import_options import TABLE_OPTIONS
 from engine.audit.ahp.conventions import Method, RandomIndex
 from engine.audit.lssvm.evaluator import Folding, Target
 from engine.cli.console import (

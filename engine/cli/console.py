@@ -10,7 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from engine.api.inputs import PLANT_OPTIONS, Option
+from engine.api.import_options import PLANT_OPTIONS, Option
 from engine.api.result import Result
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update

@@ -22,6 +22,10 @@ def _pattern(name: str) -> str:
 
 WORDS = SimpleNamespace(**{name: re.compile(_pattern(name), re.IGNORECASE) for name in _TABLE["words"]})
 TIME_SPELLINGS = [(re.compile(pattern), spelling) for pattern, spelling in _TABLE["times"].items()]
+UNIT_MARKS = {
+    kind == "sure": [re.compile(pattern, re.IGNORECASE) for pattern in patterns]
+    for kind, patterns in _TABLE["unit_marks"].items()
+}
 MONTHS: list[str] = _TABLE["months"]
 SWITCH_STATES = {word: float(state == "on") for state, words in _TABLE["switch"].items() for word in words}
 SECONDS = {word: float(unit["seconds"]) for unit in _TABLE["durations"] for word in unit["words"]}

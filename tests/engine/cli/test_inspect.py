@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 
 import pytest
 
-from engine.api.inputs import import_options
+from engine.api.import_options import import_options
 from engine.cli.console import add_import_arguments, keywords
 from engine.importing.options import DateOrder, ImportOptions
 from tests.support import run_fluewise, shared
