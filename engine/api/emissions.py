@@ -1,11 +1,12 @@
 """The unit against its permit, and the routine for a new month: `emissions` and `update`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from engine.api.advisor import described_events, moment
+from engine.api.accounts import account_keys, account_lines
+from engine.api.advisor import described_events
 from engine.api.inputs import File, Sources, choice, opened, output, read_plant_data
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError
@@ -15,11 +16,8 @@ from engine.data.permit import EmissionLimit, Permit, parse_averaging
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
 from engine.data.roles import input_role, tag_meant
-from engine.emissions.account import Account, account_of
-from engine.emissions.compliance import Compliance, Exceedance
-from engine.emissions.ledger import Change
+from engine.emissions.account import account_of
 from engine.importing.numbers import parse_number
-from engine.plant.clock import Interval, moment_text
 from engine.plant.measures import in_unit
 from engine.plant.names import guess_tag
 from engine.plant.tag import Quantity
@@ -29,8 +27,6 @@ from engine.update.actions import carried_out, pending
 from engine.update.new_export import is_reviewed, with_new_export
 
 Limit = str | tuple[float, str]
-
-_MOST_TOLD = 20  # Exceedances of one limit. More would push the verdicts off the screen.
 
 
 def emissions(
@@ -91,7 +87,9 @@ def emissions(
     warnings = [*account.warnings, *imported.summary.warnings()]
     warn(warnings)
     saved = [f"Saved in '{path}'."] if path else []
-    return Result(_described(account) | {"warnings": warnings}, [*_told(account), *warnings, *saved])
+    return Result(
+        account_keys(account) | {"warnings": warnings}, [*account_lines(account), *warnings, *saved]
+    )
 
 
 def _limits(given: Iterable[Limit] | str) -> list[EmissionLimit]:
@@ -111,62 +109,6 @@ def _check_range(keyword: str, value: float | None, end: float) -> None:
     if value is not None and not 0 <= value < end:
         under = f" and under {end:g}" if np.isfinite(end) else ""
         raise InputError(f"--{keyword.replace('_', '-')} must be 0 or more{under}, not {value:g}.")
-
-
-def _described(account: Account) -> dict[str, object]:
-    total, ledger = account.total, account.ledger
-
-    def period(exceedance: Exceedance) -> dict[str, object]:
-        ends = (moment(position, account.clock.dated) for position in (exceedance.start, exceedance.end))
-        settings = zip(
-            (tag.name for tag in account.setting_tags), account.settings_at(exceedance), strict=True
-        )
-        return dict(zip(("start", "end"), ends, strict=True)) | {
-            "mean": exceedance.mean,
-            "settings": dict(settings),
-        }
-
-    def limit(found: Compliance) -> dict[str, object]:
-        return {
-            "tag": found.limit.tag,
-            "value": found.value,
-            "period": found.limit.averaging.text,
-            "unit": found.unit,
-            "verdict": found.verdict,
-            "highest": found.highest,
-            "mean_so_far": found.mean_so_far,
-            "margin": found.margin,
-            "exceedances": list(map(period, found.exceedances)),
-            "unchecked_above": list(map(period, found.doubts)),
-            "message": found.sentence,
-        }
-
-    def row(change: Change) -> dict[str, object]:
-        names = ("label", "hours", "mean", "availability", "kg_per_hour", "g_per_mwh")
-        tonnes = None if ledger.obstacle else change.now.all_tonnes
-        return {name: getattr(change.now, name) for name in names} | {"tonnes": tonnes}
-
-    return {
-        "limits": list(map(limit, account.limits)),
-        **{name: value for name, value in row(Change(total)).items() if name not in ("label", "hours")},
-        "modelled_tonnes": None if ledger.obstacle else total.modelled_tonnes,
-        "hours": account.hours,
-        "days": list(map(row, ledger.by_period(Interval.DAY, account.slots))),
-        "months": list(map(row, ledger.by_period(Interval.MONTH, account.slots))),
-        "load_bands": list(map(row, ledger.by_load(account.slots, None))),
-    }
-
-
-def _told(account: Account) -> Iterator[str]:
-    yield f"{account.period}: {account.verdict}"
-    for found in account.limits:
-        yield found.sentence
-        for each in found.exceedances[:_MOST_TOLD]:
-            start, end = (moment_text(position, account.clock.dated) for position in (each.start, each.end))
-            yield f"   {start} to {end}: {found.amount(each.mean)}"
-        if found.exceedances[_MOST_TOLD:]:
-            yield f"   and {len(found.exceedances) - _MOST_TOLD:,} more, which --json and --out list."
-    yield from filter(None, [account.mass, account.trend, account.availability])
 
 
 def update(
@@ -211,11 +153,14 @@ def update(
         "reason": review.reason,
         "outcome": review.outcome or None,
         "rows": review.rows,
-        "emissions": account and _described(account),
+        "emissions": account and account_keys(account),
         "events": described_events(watched) if watched else [],
         "warnings": warnings,
     }
-    lines = [f"Added {counted(review.rows, 'row')}, {review.period}.", *(_told(account) if account else ())]
+    lines = [
+        f"Added {counted(review.rows, 'row')}, {review.period}.",
+        *(account_lines(account) if account else ()),
+    ]
     lines += [watched.sentence] if watched else []
     lines += [
         f"'{each.name}' ({each.dates}): MAE {figure(each.errors.mae, 3)}, bias {figure(each.errors.bias, 3)}."

@@ -49,6 +49,7 @@ class Marked:
     """A value with more to say: a verdict, a guess, a sum that lacks a part.
 
     Scripts get `value`. People read `text` in its place, where there is one, and `note` on pointing at it.
+    An empty `text` shows them nothing.
     """
 
     value: Plain
@@ -66,6 +67,7 @@ class Column:
     """`key` is its identity for code and JSON, and `heading` is only for people.
 
     In the window, a value can be typed where the column is `editable`, and picked from its `choices`.
+    `note` is shown for each cell without one of its own.
     """
 
     key: str
@@ -74,6 +76,7 @@ class Column:
     unit: str = ""
     editable: bool = False
     choices: tuple[str, ...] = ()
+    note: str = ""
 
     @property
     def title(self) -> str:

@@ -1,77 +1,101 @@
-"""The sheets on emissions: verdicts, exceedances, and totals by month, load band and day."""
+"""The sheets on emissions: the station's totals, and a unit's verdicts, exceedances and totals."""
 
-from collections.abc import Sequence
+import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from engine.core.table import ResultTable
 from engine.core.text import figure
 from engine.emissions.account import Account
-from engine.emissions.compliance import Verdict
-from engine.emissions.ledger import Change
-from engine.plant.clock import Interval, moment_text
+from engine.emissions.station import Station
+from engine.emissions.tables import (
+    exceedances_table,
+    limits_table,
+    reservations,
+    time_table,
+    totals_by_load,
+    totals_by_period,
+)
+from engine.plant.clock import Interval
 from engine.reports.book import Book, check_name
-from engine.reports.cells import Entry, Shade, Styled
+from engine.reports.cells import printable
 from engine.reports.charts import CategoryKind, category_chart
-from engine.reports.sheet import ALIKE, Block, Sheet
+from engine.reports.sheet import Block, Sheet
 
-SHADES: dict[Verdict, Shade] = {Verdict.MET: "good", Verdict.EXCEEDED: "bad", Verdict.NOT_CHECKED: "warning"}
 SIMULATED = "The data is simulated. These results describe no real plant."
 
-_SHARE = "+0.0%;-0.0%;0.0%"
+# Excel's rules for a sheet's name. An apostrophe is refused only at either end.
+_LONGEST_SHEET_NAME, _NOT_IN_SHEET_NAME = 31, re.compile(r"[][\\/*?:'\s]+")
 
 
-def write_emissions(account: Account, path: Path) -> None:
+def write_emissions(found: Account | Station, path: Path) -> None:
+    """A station's workbook has its own sheet first, and then each unit's."""
     check_name(path)
     book = Book()
-    add_emissions(book, account)
+    if isinstance(found, Account):
+        add_emissions(book, found)
+    else:
+        add_station(book, found)
+        for number, unit in enumerate(found.units, 1):
+            if unit.account:
+                add_emissions(book, unit.account, unit.name, number)
     book.fit_to_paper()
     book.save(path)
 
 
-def add_emissions(book: Book, account: Account) -> Block:
-    """Returns the table by day."""
-    sheet, ledger = book.sheet("Emissions", landscape=False), account.ledger
-    sheet.title(f"Emissions, {account.period}", account.verdict)
+def add_station(book: Book, station: Station) -> None:
+    sheet = book.sheet("Station")
+    sheet.title(", ".join(filter(None, ["The station's NOx", station.period])), station.sentence)
+    if any(unit.account and unit.account.stack.dataset.simulated for unit in station.units):
+        sheet.paragraph(SIMULATED, "warning")
+    table = station.table.without_empty()
+    block = sheet.draw(table)
+    if "tonnes" in table.keys:
+        sheet.add_chart(
+            category_chart("bars", block, 0, [table.keys.index("tonnes")], "NOx by unit", "Tonnes")
+        )
+
+
+def add_emissions(book: Book, account: Account, unit: str = "", number: int | None = None) -> Block:
+    """Returns the table by day. In a station's workbook, `unit` and `number` tell the sheets apart."""
+
+    def sheet(name: str, title: str, subtitle: str, *, landscape: bool = False) -> Sheet:
+        new = book.sheet(_sheet_name(name, number), landscape=landscape)
+        new.title(f"{unit}: {title[0].lower()}{title[1:]}" if unit else title, subtitle)
+        return new
+
+    _write_permit(sheet(unit or "Emissions", f"Emissions, {account.period}", account.verdict), account)
+    if listed := account.listed:
+        subtitle = "Each with the mean load and settings over the time that was averaged."
+        exceedances = sheet("Exceedances", "Exceedances", subtitle, landscape=True)
+        exceedances.draw(exceedances_table(account, listed), freeze=True)
+    title = f"Totals of '{account.ledger.tag.title}'"
+    return _write_totals(sheet("Totals", title, "Each change is against the period before."), account)
+
+
+def _sheet_name(name: str, number: int | None) -> str:
+    """A long name loses its middle, because units of one plant differ at the end."""
+    if number is None:
+        return name
+    text = _NOT_IN_SHEET_NAME.sub(" ", f"{number} {printable(name)}").strip()
+    half = _LONGEST_SHEET_NAME // 2
+    return text if len(text) <= _LONGEST_SHEET_NAME else f"{text[:half]}…{text[-half:]}"
+
+
+def _write_permit(sheet: Sheet, account: Account) -> None:
     if account.stack.dataset.simulated:
         sheet.paragraph(SIMULATED, "warning")
     if account.limits:
-        rows: list[list[Entry]] = [
-            [
-                *(
-                    each.title,
-                    each.limit.averaging.label.capitalize(),
-                    Styled(each.value, "General"),
-                    each.unit,
-                ),
-                Styled(each.verdict.label, shade=SHADES[each.verdict], bold=True),
-                *(
-                    each.highest,
-                    None if each.obstacle else Styled(each.margin, _SHARE),
-                    len(each.exceedances),
-                ),
-            ]
-            for each in account.limits
-        ]
-        sheet.table(
-            ["Tag", "Averaging", "Limit", "Unit", "Verdict", "Highest", "Margin", "Exceedances"], rows
-        )
-    for each in account.limits:
-        if each.obstacle:
-            sheet.paragraph(each.sentence, "warning")
+        sheet.draw(limits_table(account.limits).without("finding"))
+    for sentence in reservations(account.limits):
+        sheet.paragraph(sentence, "warning")
     sheet.paragraph(" ".join(filter(None, [account.mass, account.trend, account.availability])))
     for warning in account.warnings:
         sheet.paragraph(warning, "warning")
-    sheet.heading(f"Where the time went, for '{ledger.tag.title}'")
-    sheet.table(
-        ["Time", "Hours"], ((name, hours) for name, hours in account.hours.items() if hours), ["", "#,##0.0"]
-    )
+    sheet.heading("Where the time went")
+    sheet.draw(time_table(account))
     sheet.heading("Rules")
     sheet.paragraph(_rules(account))
-    if account.listed:
-        _write_exceedances(book.sheet("Exceedances"), account)
-    return _write_totals(book.sheet("Totals", landscape=False), account)
 
 
 def _rules(account: Account) -> str:
@@ -91,48 +115,38 @@ def _rules(account: Account) -> str:
     )
 
 
-def _write_exceedances(sheet: Sheet, account: Account) -> None:
-    sheet.title("Exceedances", "Each with the mean load and settings over the time that was averaged.")
-    dated = account.clock.dated
-
-    def moment(position: float) -> Entry:
-        return np.datetime64(round(position), "s") if dated else moment_text(position, dated)
-
-    rows = (
-        [
-            *(moment(one.start), moment(one.end), each.title, each.limit.averaging.label.capitalize()),
-            *(Styled(each.value, "General"), one.mean, Styled(verdict.label, shade=SHADES[verdict])),
-            *account.settings_at(one),
-        ]
-        for each, one, verdict in account.listed
-    )
-    settings = [tag.heading for tag in account.setting_tags]
-    sheet.table(["From", "To", "Tag", "Averaging", "Limit", "Mean", "Verdict", *settings], rows, freeze=True)
-
-
 def _write_totals(sheet: Sheet, account: Account) -> Block:
-    ledger, name = account.ledger, account.ledger.tag.title
-    sheet.title(f"Totals of '{name}'", "Each change is against the period before.")
-
-    def table(heading: str, first: str, changes: Sequence[Change]) -> Block:
-        sheet.heading(heading)
-        formats = ["", *(_SHARE if header == "Change" else ALIKE for header in ledger.headers)]
-        return sheet.table(
-            [first, *ledger.headers], ([c.now.label, *ledger.figures(c)] for c in changes), formats
-        )
-
+    tables = {"By load": totals_by_load(account)}
     if account.clock.dated:
-        table("By month", "Month", ledger.by_period(Interval.MONTH, account.slots))
-    if bands := account.bands:
-        table("By load", "Load", bands)
-    days = table("By day", "Day", ledger.by_period(Interval.DAY, account.slots))
-    sheet.add_chart(daily_chart(days, account))
-    return days
+        years = totals_by_period(account, Interval.YEAR)
+        tables = {"By month": totals_by_period(account, Interval.MONTH), **tables}
+        tables = {"By year": years, **tables} if len(years.rows) > 1 else tables
+    for heading, table in tables.items():
+        if table.rows:
+            sheet.heading(heading)
+            sheet.draw(table.without_empty())
+    sheet.heading("By day")
+    block = sheet.draw(_days(account))
+    sheet.add_chart(daily_chart(block, account))
+    return block
+
+
+def _days(account: Account) -> ResultTable:
+    """The chart's column stays, even where it is empty."""
+    days = totals_by_period(account, Interval.DAY)
+    shown = {*days.without_empty().keys, _charted(account)}
+    return days.only(*(key for key in days.keys if key in shown))
+
+
+def _charted(account: Account) -> str:
+    return "mean" if account.ledger.obstacle else "tonnes"
 
 
 def daily_chart(days: Block, account: Account) -> Any:
     """Of the tonnes or, without any, of the mean."""
-    ledger = account.ledger
-    column = 2 if ledger.obstacle else 1 + ledger.headers.index("Tonnes")
-    kind: CategoryKind = "lines" if ledger.obstacle else "columns"
-    return category_chart(kind, days, 0, [column], f"'{ledger.tag.title}' by day", ledger.headers[column - 1])
+    table = _days(account)
+    column = table.keys.index(_charted(account))
+    kind: CategoryKind = "lines" if account.ledger.obstacle else "columns"
+    return category_chart(
+        kind, days, 0, [column], f"'{account.ledger.tag.title}' by day", table.titles[column]
+    )

@@ -284,9 +284,11 @@ class Sheet:
 def _entry(column: Column, row: Row, bold: bool) -> Entry:
     """A number stays a number, whatever text stands for it elsewhere."""
     cell = column.cell(row)
-    is_number = column.kind.is_numeric and cell.value is not None
+    is_number = column.kind.is_numeric and cell.value is not None and cell.text != ""
     value = cell.value if is_number or cell.text is None else cell.text
-    return Styled(value, shade=None if cell.tone == "muted" else cell.tone, bold=bold)
+    return Styled(
+        None if value == "" else value, shade=None if cell.tone == "muted" else cell.tone, bold=bold
+    )
 
 
 def _break_pages(worksheet: Worksheet, width: float, whole: Sequence[range]) -> None:

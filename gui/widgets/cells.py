@@ -76,7 +76,7 @@ def cell_of(column: Column, row: Row, bold: bool = False) -> Cell:
     return Cell(
         text if reads_as_text or isinstance(found.value, datetime) else found.value,
         text,
-        found.note,
+        found.note or column.note,
         Tone[found.tone.upper()] if found.tone else None,
         bold,
         column.editable,

@@ -9,11 +9,12 @@ from engine.advisor.worth import worth_of
 from engine.core.errors import InputError
 from engine.core.text import counted, figure, listed, quoted
 from engine.emissions.account import Account
+from engine.emissions.tables import limits_table
 from engine.evaluation.acceptance import acceptance_of, load_column
 from engine.plant.timeline import position_text
 from engine.project.project import Project
-from engine.reports.cells import Entry, Shade, Styled
-from engine.reports.emissions import SHADES, SIMULATED
+from engine.reports.cells import Shade
+from engine.reports.emissions import SIMULATED
 from engine.reports.sheet import Sheet
 from engine.study.verdict import warnings_of
 from engine.update.actions import pending
@@ -57,16 +58,7 @@ def _write_permit(sheet: Sheet, account: Account) -> None:
     sheet.heading("Permit")
     sheet.paragraph(account.verdict)
     if account.limits:
-        rows: list[list[Entry]] = [
-            [
-                f"{each.title}, {each.limit.averaging.label}",
-                each.amount(each.value),
-                Styled(each.verdict.label, shade=SHADES[each.verdict], bold=True),
-                each.finding,
-            ]
-            for each in account.limits
-        ]
-        sheet.table(["Averaging", "Limit", "Verdict", "Finding"], rows)
+        sheet.draw(limits_table(account.limits).only("tag", "value", "unit", "period", "verdict", "finding"))
         sheet.row -= 1
     sheet.heading("Emissions")
     for text in filter(None, [account.mass, account.ledger.obstacle, account.trend, account.availability]):

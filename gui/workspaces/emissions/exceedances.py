@@ -1,21 +1,19 @@
 """Every exceedance, with the load and the settings at the time."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
+from engine.core.table import ResultTable
 from engine.core.text import counted
 from engine.emissions.account import Account
-from engine.plant.clock import moment_text
-from gui.widgets.cells import Cell, Value
+from engine.emissions.tables import exceedances_table
 from gui.widgets.controls import label, row
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.emissions.limits import TONES
 from gui.workspaces.emissions.settings import edit_permit
-
-_HEADERS = ("From", "To", "Pollutant", "Averaging", "Limit", "Mean", "Verdict")
 
 
 class ExceedancesPage(QWidget):
@@ -24,7 +22,7 @@ class ExceedancesPage(QWidget):
         self._tab = tab
         self._account: Account | None = None
         self.table, self.note = Table(whole_rows=True), label()
-        self.table.placeholder = "No period is listed as over a limit. The Limits page gives each verdict."
+        self.table.placeholder = "No period is listed as over a limit. The table above gives each verdict."
         tip = "The selected periods were span gas or maintenance. Their readings then count as unavailable."
         self.mark = tab.button("Mark as calibration", tip, self._mark)
         self.unmark = tab.button(
@@ -35,21 +33,16 @@ class ExceedancesPage(QWidget):
         layout.addWidget(row(self.note, self.mark, self.unmark))
 
     def display(self, account: Account) -> None:
-        self._account, listed, dated = account, account.listed, account.clock.dated
+        self._tab.compute(
+            lambda: exceedances_table(account, account.listed), partial(self._show, account), "exceedances"
+        )
 
-        def cell(place: int, column: int) -> Cell:
-            found, one, verdict = listed[place]
-            if column >= len(_HEADERS):
-                return Cell(account.settings_at(one)[column - len(_HEADERS)])
-            texts = moment_text(one.start, dated), moment_text(one.end, dated), found.title
-            own: list[Value] = [*texts, found.limit.averaging.label.capitalize(), found.value, one.mean]
-            return Cell(own[column]) if column < len(own) else Cell(verdict.label, tone=TONES[verdict])
-
-        settings = [tag.heading for tag in account.setting_tags]
-        self.table.fill_lazily([*_HEADERS, *settings], len(listed), cell)
+    def _show(self, account: Account, table: ResultTable) -> None:
+        self._account = account
+        self.table.draw(table)
         marked = len(account.stack.permit.calibrations)
         self.note.setText(f"Marked as calibration: {counted(marked, 'period')}." if marked else "")
-        self.mark.setEnabled(bool(listed))
+        self.mark.setEnabled(bool(table.rows))
         self.unmark.setEnabled(bool(marked))
 
     def _mark(self) -> None:

@@ -1,14 +1,12 @@
 """Totals by day, month, year and load band, a year's figure for the audit, and where the time went."""
 
-import math
-
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.text import figure
 from engine.emissions.account import Account
 from engine.emissions.indicator import fitting_indicators, with_yearly_entry, yearly_entry, years_of
+from engine.emissions.tables import time_table, totals_by_load, totals_by_period
 from engine.plant.clock import Interval
-from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row
 from gui.widgets.form import Choice
@@ -45,9 +43,8 @@ class TotalsPage(QWidget):
 
     def display(self, account: Account) -> None:
         self._account, ledger, interval = account, account.ledger, self.group.value
-        changes = ledger.by_period(interval, account.slots) if interval else account.bands
-        rows = [[Cell(each.now.label), *map(_cell, ledger.headers, ledger.figures(each))] for each in changes]
-        self.table.fill([_GROUPS[interval], *ledger.headers], rows)
+        totals = totals_by_period(account, interval) if interval else totals_by_load(account)
+        self.table.draw(totals.without_empty())
         self.note.setText(" ".join(filter(None, [ledger.obstacle, account.trend])))
         project = self._tab.project
         plants = [*filter(None, [project.plant.reporting.unit_name]), *project.audit.plants]
@@ -73,10 +70,6 @@ class TotalsPage(QWidget):
             )
 
 
-def _cell(header: str, value: float) -> Cell:
-    return Cell(value, f"{value:+.1%}" if header == "Change" and math.isfinite(value) else None)
-
-
 class TimePage(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -87,5 +80,4 @@ class TimePage(QWidget):
 
     def display(self, account: Account) -> None:
         self.sentence.setText(account.availability)
-        rows = [[Cell(name), Cell(hours, f"{hours:,.1f}")] for name, hours in account.hours.items()]
-        self.table.fill([f"Time, for {account.ledger.tag.title}", "Hours"], rows)
+        self.table.draw(time_table(account))

@@ -42,6 +42,7 @@ def test_limits_are_typed_and_judged_without_a_model(qtbot, window):
     rate = (table["NOx"] * table["Flue gas flow"]).sum() / table["Load"].sum() / 1e6
     assert tab.project.audit.rows[0].entry("nox").value == pytest.approx(rate, rel=1e-3)
     tab.pages.setCurrentWidget(tab.exceedances)
+    settle(qtbot, tab)
     assert tab.exceedances.table.texts()[0][:2] == ["2025-01-07 06:00", "2025-01-07 07:00"]
     tab.exceedances.table.selectRow(0)
     click(qtbot, tab, "Mark as calibration")

@@ -1,0 +1,83 @@
+"""A unit's or a station's emissions as a command gives them: keys for scripts, and lines for people."""
+
+from collections.abc import Iterator, Sequence
+
+from engine.api.tables import aligned, records
+from engine.emissions.account import Account
+from engine.emissions.compliance import Compliance, Exceedance, Verdict
+from engine.emissions.station import Station
+from engine.emissions.tables import (
+    exceedances_table,
+    limits_table,
+    reservations,
+    setting_key,
+    totals_by_load,
+    totals_by_period,
+    whole_period,
+)
+from engine.plant.clock import Interval
+
+_MOST_TOLD = 20  # Exceedances. More would push the verdicts off the screen.
+
+
+def account_keys(account: Account) -> dict[str, object]:
+    (total,) = records(whole_period(account))
+    return {
+        "limits": [_limit_keys(account, found) for found in account.limits],
+        **{key: total[key] for key in total if key not in ("label", "hours")},
+        "operating_hours": total["hours"],
+        "hours": account.hours,
+        "days": records(totals_by_period(account, Interval.DAY)),
+        "months": records(totals_by_period(account, Interval.MONTH)),
+        "load_bands": records(totals_by_load(account)),
+    }
+
+
+def _limit_keys(account: Account, found: Compliance) -> dict[str, object]:
+    def periods(over: Sequence[Exceedance], verdict: Verdict) -> list[dict[str, object]]:
+        return [
+            {key: record[key] for key in ("start", "end", "mean")}
+            | {"settings": {tag.name: record[setting_key(tag)] for tag in account.setting_tags}}
+            for record in records(exceedances_table(account, [(found, one, verdict) for one in over]))
+        ]
+
+    return {
+        **records(limits_table([found]).without("exceedance_count", "finding"))[0],
+        "mean_so_far": found.mean_so_far,
+        "exceedances": periods(found.exceedances, Verdict.EXCEEDED),
+        "unchecked_above": periods(found.doubts, Verdict.NOT_CHECKED),
+        "message": found.sentence,
+    }
+
+
+def station_keys(station: Station) -> dict[str, object]:
+    """Each unit has its account's keys too, where it has one."""
+    units = [
+        (account_keys(unit.account) if unit.account else {"limits": []}) | record
+        for unit, record in zip(station.units, records(station.table), strict=True)
+    ]
+    total = {
+        "tonnes": station.tonnes,
+        "operating_hours": station.operating_hours,
+        "lack": station.lack or None,
+    }
+    return {**total, "units": units}
+
+
+def account_lines(account: Account) -> Iterator[str]:
+    yield f"{account.period}: {account.verdict}"
+    if account.limits:
+        yield from aligned(limits_table(account.limits).without("finding").without_empty())
+        yield from reservations(account.limits)
+    if listed := account.listed:
+        table = exceedances_table(account, listed[:_MOST_TOLD])
+        yield from ["", *aligned(table.without(*map(setting_key, account.setting_tags)))]
+        if more := len(listed[_MOST_TOLD:]):
+            yield f"--json and --out list {more:,} more."
+        yield ""
+    yield from filter(None, [account.mass, account.trend, account.availability])
+
+
+def station_lines(station: Station) -> Iterator[str]:
+    yield ": ".join(filter(None, [station.period, station.sentence]))
+    yield from aligned(station.table.without_empty())

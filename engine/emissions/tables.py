@@ -1,0 +1,188 @@
+"""An account's tables: the limits, the exceedances, the totals, and where the time went."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from engine.core.table import Column, Kind, Marked, Plain, ResultTable, Row, Tone
+from engine.core.text import figure
+from engine.data.permit import EmissionLimit
+from engine.emissions.account import Account
+from engine.emissions.compliance import Compliance, Exceedance, Verdict
+from engine.emissions.ledger import Change, Ledger, Total
+from engine.plant.clock import Interval, moment_text
+from engine.plant.tag import Tag
+
+TONES: dict[Verdict, Tone] = {Verdict.MET: "good", Verdict.EXCEEDED: "bad", Verdict.NOT_CHECKED: "warning"}
+
+_NEARLY_ALL = 0.995  # Of the operating time: a share that reads as 100%.
+_EPOCH = datetime(1970, 1, 1)
+_TAG = Column("tag", "Pollutant")
+_LIMIT = Column("value", "Limit", Kind.SETTING)
+_PERIOD = Column("period", "Averaged over")
+_UNIT = Column("unit", "Limit's unit")
+_VERDICT = Column("verdict", "Verdict")
+
+
+def limits_table(limits: Iterable[Compliance]) -> ResultTable:
+    columns = [
+        *(_TAG, _LIMIT, _PERIOD, _UNIT, _VERDICT),
+        Column("highest", "Highest", Kind.NUMBER),
+        Column("margin", "Margin", Kind.CHANGE),
+        Column("exceedance_count", "Exceedances", Kind.COUNT),
+        Column("finding", "Finding"),
+    ]
+    return ResultTable(columns, [judged_row(found) for found in limits])
+
+
+def limit_row(limit: EmissionLimit, title: str) -> Row:
+    """A limit as it was typed, before it is judged."""
+    return {
+        "tag": Marked(limit.tag, title),
+        "value": limit.value,
+        "period": Marked(limit.averaging.text, limit.averaging.label.capitalize()),
+        "unit": limit.unit,
+    }
+
+
+def judged_row(found: Compliance) -> Row:
+    """A limit that is not checked shows no margin and no count, which would read as if it had been."""
+    shown = "" if found.verdict is Verdict.NOT_CHECKED else None
+    return {
+        **limit_row(found.limit, found.title),
+        "unit": Marked(found.unit, tone=None if found.limit.unit else "muted"),
+        "verdict": _verdict(found.verdict),
+        "highest": found.highest,
+        "margin": Marked(found.margin, shown),
+        "exceedance_count": Marked(len(found.exceedances), shown),
+        "finding": found.finding,
+    }
+
+
+def reservations(limits: Iterable[Compliance]) -> list[str]:
+    """The sentences on those limits whose figures do not say it all."""
+    return [found.sentence for found in limits if found.obstacle or found.doubts or found.unjudged_s]
+
+
+def _verdict(verdict: Verdict) -> Marked:
+    return Marked(verdict.value, verdict.label, TONES[verdict])
+
+
+def exceedances_table(
+    account: Account, listed: Iterable[tuple[Compliance, Exceedance, Verdict]]
+) -> ResultTable:
+    """These of `account.listed`, each with the mean load and settings over the time that was averaged."""
+    dated, keys = account.clock.dated, [setting_key(tag) for tag in account.setting_tags]
+    columns = [
+        Column("start", "From", Kind.MOMENT),
+        Column("end", "To", Kind.MOMENT),
+        *(_TAG, _PERIOD, _LIMIT, Column("mean", "Mean", Kind.NUMBER), _VERDICT),
+        *(Column(setting_key(tag), tag.title, Kind.NUMBER, tag.unit) for tag in account.setting_tags),
+    ]
+    rows = [
+        {
+            **limit_row(found.limit, found.title),
+            "start": _moment(one.start, dated),
+            "end": _moment(one.end, dated),
+            "mean": one.mean,
+            "verdict": _verdict(verdict),
+            **dict(zip(keys, account.settings_at(one), strict=True)),
+        }
+        for found, one, verdict in listed
+    ]
+    return ResultTable(columns, rows)
+
+
+def setting_key(tag: Tag) -> str:
+    """A tag may itself be named 'mean' or 'value'."""
+    return f"settings.{tag.name}"
+
+
+def _moment(position: float, dated: bool) -> Plain | Marked:
+    if dated:
+        return _EPOCH + timedelta(seconds=round(position))
+    return Marked(round(position) + 1, moment_text(position, dated))
+
+
+def totals_by_period(account: Account, interval: Interval) -> ResultTable:
+    return _totals(account, interval.capitalize(), account.ledger.by_period(interval, account.slots))
+
+
+def totals_by_load(account: Account) -> ResultTable:
+    load = account.stack.load_tag
+    return _totals(account, "Load", account.bands, load.unit if load else "")
+
+
+def whole_period(account: Account) -> ResultTable:
+    """One row, without the changes."""
+    table = _totals(account, "Period", [Change(account.total)])
+    return table.without(*(column.key for column in table.columns if column.kind is Kind.CHANGE))
+
+
+def _totals(account: Account, heading: str, changes: Sequence[Change], unit: str = "") -> ResultTable:
+    """Each change is against the period before."""
+    ledger = account.ledger
+    columns = [
+        Column("label", heading, unit=unit),
+        Column("hours", "Hours run", Kind.HOURS),
+        Column("mean", "Mean", Kind.NUMBER, ledger.unit),
+        Column("mean_change", "Change", Kind.CHANGE),
+        Column("availability", "Availability", Kind.PERCENT),
+        Column("tonnes", "Tonnes", Kind.NUMBER),
+        Column("tonnes_change", "Change", Kind.CHANGE),
+        Column("modelled_tonnes", "Of which modelled", Kind.NUMBER),
+        Column("kg_per_hour", "kg/h", Kind.NUMBER),
+        Column("kg_per_hour_change", "Change", Kind.CHANGE),
+        Column("g_per_mwh", "g/MWh", Kind.NUMBER),
+        Column("g_per_mwh_change", "Change", Kind.CHANGE),
+    ]
+    # A month may reach beyond the period in view, and time without a load is in no band.
+    adds_up = len(changes) > 1 and math.isclose(sum(each.now.hours for each in changes), account.total.hours)
+    total = {**_total_row(ledger, Change(account.total)), "label": "Total"} if adds_up else None
+    return ResultTable(columns, [_total_row(ledger, change) for change in changes], total)
+
+
+def _total_row(ledger: Ledger, change: Change) -> Row:
+    now = change.now
+    row: Row = {
+        "label": now.label,
+        "hours": now.hours,
+        "mean": now.mean,
+        "mean_change": change.of("mean"),
+        "availability": now.availability,
+    }
+    if ledger.obstacle:
+        return row
+    return {
+        **row,
+        "tonnes": at_least(now.all_tonnes, shortfall(now)),
+        "tonnes_change": change.tonnes,
+        "modelled_tonnes": Marked(now.modelled_tonnes, None if now.modelled_tonnes else ""),
+        "kg_per_hour": now.kg_per_hour,
+        "kg_per_hour_change": change.of("kg_per_hour"),
+        "g_per_mwh": now.g_per_mwh,
+        "g_per_mwh_change": change.of("g_per_mwh"),
+    }
+
+
+def shortfall(total: Total) -> str:
+    """What the tonnes lack, if anything."""
+    lacks = total.accounted < _NEARLY_ALL
+    return f"The tonnes cover only {total.accounted:.1%} of the operating time." if lacks else ""
+
+
+def at_least(tonnes: float, lack: str) -> Marked:
+    """Tonnes that lack a part are shown as a lower bound."""
+    if not lack:
+        return Marked(tonnes)
+    return Marked(tonnes, f"≥ {figure(tonnes)}" if math.isfinite(tonnes) else None, "warning", lack)
+
+
+def time_table(account: Account) -> ResultTable:
+    """Where the period's time went."""
+    columns = [
+        Column("name", f"Time, for '{account.ledger.tag.title}'"),
+        Column("hours", "Hours", Kind.HOURS),
+    ]
+    rows: list[Row] = [{"name": name, "hours": hours} for name, hours in account.hours.items() if hours]
+    return ResultTable(columns, rows, {"name": "Total", "hours": sum(account.hours.values())})
