@@ -232,7 +232,7 @@ def _pairs(
     unit: Unit, curves: OperatingCurves, before: FloatArray, after: FloatArray
 ) -> tuple[IntArray, IntArray]:
     """For each pair, its block after the change and its block before."""
-    history = unit.history[np.isfinite(unit.history).all(axis=1)]
+    history = unit.whole_rows
     squares, allowed = np.zeros((len(after), len(before))), np.ones((len(after), len(before)), dtype=bool)
     for column, spread in zip(curves.conditions, spreads(history[:, curves.conditions]), strict=True):
         apart = np.abs(after[:, [column]] - before[:, column]) / spread

@@ -18,7 +18,7 @@ from engine.api.result import Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure, quoted
-from engine.effects.evidence import Basis
+from engine.effects.effect import Effect, Unknown
 from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Location
@@ -104,10 +104,7 @@ def advise(
         "nox_now": advice.nox.now,
         "nox_expected": advice.nox.expected,
         "withheld": advice.withheld,
-        "effects": {
-            effect.tag.name: {key: getattr(effect, key) for key in ("per_unit", "low", "high", "basis")}
-            for effect in advice.effects
-        },
+        "effects": described_effects(advice.effects),
         "reagent": advice.dosing and _reagent(advice.dosing),
         "at": moment(advice.position, advice.time_axis),
         "margin": advice.margin,
@@ -121,6 +118,21 @@ def advise(
     }
     warn(warnings)
     return Result(result, [*_told(advice), *warnings])
+
+
+def described_effects(effects: Iterable[Effect | Unknown]) -> dict[str, object]:
+    return {
+        effect.tag.name: {key: getattr(effect, key) for key in ("per_unit", "low", "high", "basis")}
+        if isinstance(effect, Effect)
+        else {
+            "per_unit": math.nan,
+            "low": math.nan,
+            "high": math.nan,
+            "basis": "none",
+            "reason": effect.reason,
+        }
+        for effect in effects
+    }
 
 
 def _reagent(dosing: Dosing) -> dict[str, object]:
@@ -138,9 +150,9 @@ def _told(advice: Advice) -> Iterator[str]:
     for name, now, expected in advice.dosing.rows if advice.dosing else ():
         yield f"{name}: {figure(now, 3)} now, {figure(expected, 3)} expected."
     for effect in advice.effects:
-        name, size, interval, basis = effect.row(advice.nox.tag)
-        if effect.basis is not Basis.NONE:
-            yield f"Effect of '{name}': {size} (90% interval {interval}), shown by {basis.lower()}."
+        if isinstance(effect, Effect):
+            size = f"{effect.size(advice.nox.tag)} (90% interval {effect.interval})"
+            yield f"Effect of '{effect.tag.title}': {size}, shown by {effect.shown_by.lower()}."
     for name, reason in advice.withheld.items():
         if name not in advice.stopped:
             yield f"'{name}' stays. {reason}"

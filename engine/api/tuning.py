@@ -8,13 +8,13 @@ from engine.advisor.case import Case
 from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.evaluation import TuningDay, evaluate_test
 from engine.advisor.tuning.plan import plan_test
-from engine.api.advisor import Range, moment, tag_meant, with_hold, with_limits
+from engine.api.advisor import Range, described_effects, moment, tag_meant, with_hold, with_limits
 from engine.api.inputs import File, Names, Sources, names, opened, output, read_plant_data
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure
-from engine.effects.evidence import Basis, Effect
+from engine.effects.effect import Basis, Effect
 from engine.project.project import Project
 from engine.reports.tuning import write_curves, write_plan, write_record
 
@@ -81,8 +81,8 @@ def evaluate(
     warnings = [*imported.summary.warnings(), *found.warnings]
     result = {
         "runs": list(_runs(case, tests[-1])),
-        "effects": _effects(found.outputs[0].effects),
-        "outputs": {each.tag.name: _effects(each.effects) for each in found.outputs[1:]},
+        "effects": described_effects(found.outputs[0].effects),
+        "outputs": {each.tag.name: described_effects(each.effects) for each in found.outputs[1:]},
         "drift": {each.tag.name: each.drift for each in found.outputs},
         "shapes": found.shapes,
         "records": [
@@ -96,9 +96,11 @@ def evaluate(
         "warnings": warnings,
     }
     effects = [
-        f"Effect of '{name}' on '{each.tag.name}': {size} (90% interval {interval})."
+        f"Effect of '{effect.tag.title}' on '{each.tag.name}': {effect.size(each.tag)} "
+        f"(90% interval {effect.interval})."
         for each in found.outputs
-        for name, size, interval, _ in (e.row(each.tag) for e in each.effects if e.basis is Basis.TEST)
+        for effect in each.effects
+        if isinstance(effect, Effect) and effect.basis is Basis.TEST
     ]
     warn(warnings)
     lines = [found.sentence, *effects, *found.remarks, *found.next_steps, *warnings, *_saved(path)]
@@ -156,12 +158,6 @@ def _case(project: Project, limits: Limits = (), steps: Mapping[str, float | Non
     case = project.advisor.case(project.data, project.study)
     given = limits.items() if isinstance(limits, Mapping) else limits
     return replace(case, settings=with_limits(case, given, steps or {}))
-
-
-def _effects(effects: Iterable[Effect]) -> dict[str, object]:
-    return {
-        e.tag.name: {key: getattr(e, key) for key in ("per_unit", "low", "high", "basis")} for e in effects
-    }
 
 
 def _runs(case: Case, day: TuningDay) -> Iterator[dict[str, object]]:

@@ -56,3 +56,14 @@ def evenly(rows: IntArray, most: int) -> IntArray:
     """At most `most` of the rows, each from the middle of an equal share of them."""
     count = min(len(rows), most)
     return rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count or 1)]
+
+
+def lag_kernel(time_constant: float, rows: int) -> FloatArray:
+    """The first `rows` weights of a first-order lag, scaled to a steady gain of 1."""
+    weights = np.exp(-np.arange(rows) / max(time_constant, 1e-9))
+    return np.asarray(weights / weights.sum())
+
+
+def filtered(values: FloatArray, kernel: FloatArray, lead: int = 0) -> FloatArray:
+    """`kernel[lead]` weighs the present row, and those after it ever earlier rows."""
+    return np.convolve(values, kernel)[lead : lead + len(values)]

@@ -14,11 +14,12 @@ from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.text import counted, listed
 from engine.data.points import FEWEST_RUNS, operating_points, results_among
-from engine.effects.evidence import Basis, ControlEvidence, Effect, Evidence, judged_by_test
-from engine.effects.history.moves import Moves
+from engine.effects.effect import Basis, Effect, Unknown
+from engine.effects.evidence import ControlEvidence, Evidence
 from engine.effects.operating_curves import fit_curves
-from engine.effects.region import NEAR_SHARE, Region, full_load, leanness, loads_of, separable, ties
+from engine.effects.region import NEAR_SHARE, Region, separable, staging_of, ties
 from engine.effects.response import Quadratic, Response
+from engine.effects.significance import effect_shown, tested_with
 from engine.effects.unit import Unit
 from engine.plant.wording import amount, bounds_text
 from engine.points.process import Process
@@ -55,6 +56,10 @@ class PointsEvidence(Evidence):
     `errors` are the responses' standard errors within the box, on their own scales.
     """
 
+    nothing_shown = "The runs at this operating point do not show what any control does."
+    allows_tests = False
+    allows_trades = True
+
     table: _Table
     point: FloatArray
     box: Region
@@ -81,13 +86,14 @@ class PointsEvidence(Evidence):
         low, high = np.reshape([(known.lowest, known.highest) for known in self.controls], (-1, 2)).T
         return low, high
 
-    def test_margin(self, number: int, level: float) -> float:
-        return self.responses[number].rise(level, Z_90 * self.errors[number])
+    def margin(self, number: int, limit: float, side: int) -> float:
+        return self.responses[number].rise(limit, Z_90 * self.errors[number])
 
-    def effects(self, point: FloatArray | None = None, nox: float = np.nan) -> tuple[Effect, ...]:
-        if point is None:
-            point, nox = self.point, float(self.steady(self.point[None])[0, 0])
-        return super().effects(point, nox)
+    def settling_rows(self, place: int) -> None:
+        return None
+
+    def usual_effects(self) -> tuple[Effect | Unknown, ...]:
+        return self.effects(self.point, float(self.steady(self.point[None])[0, 0]))
 
 
 def points_evidence(unit: Unit) -> PointsEvidence:
@@ -120,32 +126,35 @@ def _evidence_at(unit: Unit, table: _Table, point: FloatArray) -> PointsEvidence
     moves = settings - settings.mean(axis=0)
     leaders = ties(unit, moves, stepped)
     # A control that only followed what is left of the load's changes shows nothing of its own.
-    loads = loads_of(unit, runs)
+    loads = unit.loads_of(runs)
     beside = np.column_stack([moves, loads - loads.mean()])
     own = [place for place in stepped if place not in leaders]
     shown = separable(beside, own, [len(controls)]) if len(runs) >= FEWEST_RUNS and not obstacle else []
     leaders = {place: tie for place, tie in leaders.items() if tie[0] in shown}
     followers = np.eye(len(unit.tags))[controls]
-    for place, (leader, ratio) in leaders.items():
-        followers[leader, controls[place]] = ratio
+    for place, tie in leaders.items():
+        followers[tie[0], controls[place]] = tie[1]
     ends = [np.where(np.isin(range(len(controls)), [*shown, *leaders]), end, np.nan) for end in (low, high)]
-    lean = leanness(unit, ends[1] - ends[0])
-    box = Region(float(np.median(loads)), len(runs), ends[0], ends[1], lean, float((settings @ lean).max()))
+    staging = staging_of(unit, ends[1] - ends[0])
+    box = Region(
+        float(np.median(loads)), len(runs), ends[0], ends[1], staging, float((settings @ staging).max())
+    )
     responses, errors = _responses(unit, table, point, box, shown, followers)
     middle = point + np.nan_to_num((box.low + box.high) / 2 - point[controls])[shown] @ followers[shown]
     known = []
     for place, column in enumerate(controls):
-        basis, doubt = Basis.NONE, _doubt(unit, place in stepped, leaders.get(place), len(runs))
-        if not unit.acts_directly(column):
-            doubt = unit.indirect
-        elif obstacle:
-            doubt = _UNTESTED
+        leader, ratio = leaders.get(place, (None, 0.0))
+        effect: Effect | Unknown
+        if obstacle or not unit.acts_directly(column):
+            effect = Unknown(unit.tags[column], _UNTESTED if unit.acts_directly(column) else unit.indirect)
         elif place in shown:
-            basis, doubt = judged_by_test(unit, responses, middle, column)
-        made = Moves(np.ones(0, dtype=bool), len(runs), 0.0, *leaders.get(place, (None, 0.0)))
-        known.append(
-            ControlEvidence(basis, made, doubt, False, 0.0, 0.0, float(low[place]), float(high[place]))
-        )
+            effect = effect_shown(unit, responses, column, Basis.TEST, len(runs), middle)
+        elif leader is not None:
+            effect = tested_with(unit, place, leader)
+        else:
+            effect = Unknown(unit.tags[column], _lack(place in stepped, len(runs)))
+        reach = float(low[place]), float(high[place])
+        known.append(ControlEvidence(effect, len(runs), *reach, leader=leader, ratio=ratio))
     noise = responses[0].rise(float(unit.steady_of(0, point[None])[0]), table.processes[0].noise)
     general = unit, fit_curves(unit), followers, responses, tuple(known), noise
     return PointsEvidence(*general, table=table, point=point, box=box, errors=errors, obstacle=obstacle)
@@ -156,8 +165,8 @@ def _runs_near(unit: Unit, table: _Table, point: FloatArray) -> FloatArray:
     columns = sorted({*table.held, *([] if unit.load is None else [unit.load])})
     spans = np.ptp(table.runs[:, columns], axis=0)
     gaps = (table.runs[:, columns] - point[columns]) / np.where(spans > 0, spans, np.inf)
-    nearest, loads = np.argmin(np.sum(gaps**2, axis=1)), loads_of(unit, table.runs)
-    close = np.abs(loads - loads[nearest]) <= NEAR_SHARE * full_load(unit)
+    nearest, loads = np.argmin(np.sum(gaps**2, axis=1)), unit.loads_of(table.runs)
+    close = np.abs(loads - loads[nearest]) <= NEAR_SHARE * unit.full_load
     return np.asarray(table.runs[close & (table.groups == table.groups[nearest])])
 
 
@@ -168,7 +177,7 @@ def _obstacle(unit: Unit, table: _Table, runs: FloatArray, point: FloatArray) ->
     allowances = [_BEYOND_SHARE * (high - low), _STEPPED_SHARE * np.ptp(table.runs, axis=0)]
     allowed = np.max([*allowances, _HELD_SHARE * np.abs(high)], axis=0)
     allowed[table.results] = np.inf
-    allowed[[] if unit.load is None else [unit.load]] = NEAR_SHARE * full_load(unit)
+    allowed[[] if unit.load is None else [unit.load]] = NEAR_SHARE * unit.full_load
     strays = [
         f"'{unit.tags[c].title}' is {amount(point[c], unit.tags[c], 4)}, where the nearest runs had "
         + (
@@ -181,10 +190,8 @@ def _obstacle(unit: Unit, table: _Table, runs: FloatArray, point: FloatArray) ->
     return f"The test did not cover this operation: {listed(strays, 3)}." if strays else ""
 
 
-def _doubt(unit: Unit, stepped: bool, tie: tuple[int, float] | None, runs: int) -> str:
+def _lack(stepped: bool, runs: int) -> str:
     """Why a control is not shown at a tested point."""
-    if tie:
-        return f"It was tested in one group with '{unit.control_tags[tie[0]].title}', so move it with that."
     if runs < FEWEST_RUNS:
         return f"This operating point has {counted(runs, 'run')}, and an effect takes at least {FEWEST_RUNS}."
     if stepped:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.series import BLOCK_S, finite, rows_in
@@ -26,6 +26,8 @@ NO_HISTORY = (
     "effects and advice. For the rest, make a project from a historian export."
 )
 
+_CLOSE_SHARE, _FEWEST_CLOSE = 0.02, 30  # Of full load, or so many rows where the unit is seldom there.
+_RARE_SHARE = 0.01  # Of the history at either end of the load range: start-ups and odd hours.
 _WEATHER_ALLOWANCE = 0.5  # Of the range in the data, on either side.
 _SKILL = 0.9  # Of the mean's error. A smaller gain may be chance.
 
@@ -133,6 +135,35 @@ class Unit:
     def load(self) -> int | None:
         """The column that says best how hard the unit is firing."""
         return next(iter(self.of_quantity(Quantity.LOAD) or self.of_quantity(Quantity.COAL_FLOW)), None)
+
+    def loads_of(self, inputs: FloatArray) -> FloatArray:
+        return np.zeros(len(inputs)) if self.load is None else inputs[:, self.load]
+
+    @cached_property
+    def full_load(self) -> float:
+        """1 for a unit without a load, all of whose rows count as being at one load."""
+        if self.load is None:
+            return 1.0
+        return float(np.quantile(np.abs(finite(self.history[:, self.load])), 1 - _RARE_SHARE))
+
+    @property
+    def load_range(self) -> tuple[float, float]:
+        low, high = np.quantile(self.loads_of(self.whole_rows), [_RARE_SHARE, 1 - _RARE_SHARE])
+        return float(low), float(high)
+
+    @cached_property
+    def whole_rows(self) -> FloatArray:
+        """Those of the history that lack no input."""
+        return np.asarray(self.history[np.isfinite(self.history).all(axis=1)])
+
+    def near_load(self, loads: FloatArray, load: float) -> BoolArray:
+        """Which of these loads are at about this one."""
+        gaps = np.abs(loads - load)
+        return np.asarray(gaps <= max(_CLOSE_SHARE * self.full_load, np.sort(gaps)[:_FEWEST_CLOSE][-1]))
+
+    def rows_near(self, load: float) -> FloatArray:
+        """The history's rows at about this load, in their order."""
+        return np.asarray(self.whole_rows[self.near_load(self.loads_of(self.whole_rows), load)])
 
     @cached_property
     def reagents(self) -> list[int]:

@@ -11,7 +11,7 @@ from engine.advisor.state import LOG_HEADERS, Result, out_of_date
 from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import with_unit
-from engine.effects.evidence import EFFECT_HEADERS, Basis, Effect
+from engine.effects.effect import Effect, Unknown, effects_table
 from engine.plant.tag import Tag
 from engine.plant.timeline import position_text
 from engine.project.project import Project
@@ -44,15 +44,9 @@ def _add_dosing(sheet: Sheet, dosing: Dosing, nox_unit: str) -> None:
     sheet.table(["Dosing", "Now", "Advised"], rows)
 
 
-def add_effects(sheet: Sheet, target: Tag, effects: Sequence[Effect]) -> None:
-    rows = []
-    for effect in effects:
-        _, size, _, basis = effect.row(target)
-        per_unit = size if effect.basis is Basis.NONE else effect.per_unit
-        rows.append((effect.tag.heading, per_unit, effect.low, effect.high, basis))
-    control, size, interval, basis = EFFECT_HEADERS
+def add_effects(sheet: Sheet, target: Tag, effects: Sequence[Effect | Unknown]) -> None:
     sheet.heading(f"Each control's effect on {target.heading}")
-    sheet.table([control, size, f"{interval} from", f"{interval} to", basis], rows)
+    sheet.draw(effects_table(target, effects))
 
 
 class AdvisorBook:

@@ -69,10 +69,14 @@ class TextTable(Table):
             self.resizeRowsToContents, Qt.ConnectionType.QueuedConnection
         )
 
-    def fill(
-        self, headers: Sequence[str], rows: Sequence[Sequence[Cell | Value]], row_headers: Sequence[str] = ()
+    def fill_lazily(
+        self,
+        headers: Sequence[str],
+        rows: int,
+        source: Callable[[int, int], Cell | Value],
+        row_headers: Sequence[str] = (),
     ) -> None:
-        super().fill(headers, rows, row_headers)
+        super().fill_lazily(headers, rows, source, row_headers)
         for column in range(self._first_wrapped, len(headers)):
             self.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
         self.resizeRowsToContents()

@@ -20,7 +20,8 @@ from engine.advisor.optimisation.room import way_forward
 from engine.advisor.optimisation.tasks import Task, plan_tasks
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure, quoted
-from engine.effects.evidence import Effect, Evidence
+from engine.effects.effect import Effect, Unknown
+from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
@@ -65,7 +66,7 @@ class Advice:
     step_tests: dict[str, str] = field(default_factory=dict)
     obstacle: str = ""
     warnings: tuple[str, ...] = ()
-    effects: tuple[Effect, ...] = ()
+    effects: tuple[Effect | Unknown, ...] = ()
     dosing: Dosing | None = None
     stopped: tuple[str, ...] = ()
     source: str = ""
@@ -156,7 +157,7 @@ def advise_from(
         source=evidence.source,
         stopped=tuple(names[place] for place in sorted(decision.stopped)),
         warnings=(*unit.warnings, *_unguarded(case, advice), *_past_limits(case, present, advice)),
-        effects=evidence.effects(surface.points[0], present.nox) if surface else evidence.effects(),
+        effects=evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects(),
     )
 
 
@@ -167,7 +168,7 @@ def _step_tests(case: Case, evidence: Evidence, present: Present, decision: Deci
     return {
         unit.tags[column].name: way_forward(evidence, case.settings, place, point)
         for place, (column, known) in enumerate(zip(unit.controls, evidence.controls, strict=True))
-        if not unit.points and (known.testable or place in decision.unsure)
+        if evidence.allows_tests and (known.testable or place in decision.unsure)
     }
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from engine.advisor.optimisation.dosing import levelling_off
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
-from engine.core.arrays import BoolArray, FloatArray, block_means
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
-from engine.core.series import BLOCK_S, finite, rows_in
+from engine.core.series import finite
 from engine.core.text import quoted
-from engine.effects.evidence import NOX_SIGNS
+from engine.effects.significance import NOX_SIGNS
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
@@ -28,8 +28,6 @@ _STOPS = 40  # Over a control's range, which gives round settings that an operat
 _DOSING_STOPS = 200  # A hundredth of the reagent moves the stack by several percent.
 _USUAL_RANGE = (0.05, 0.95)  # Quantiles that stand in for limits which nobody typed.
 _USUAL_RISE = 2.0  # Without a typed limit an emission may reach twice its median, whatever peaks it has had.
-_CONFIDENCE = 0.95  # The share of a model's errors that a constraint's margin covers.
-_NEAR_SHARE, _FEWEST_NEAR = 0.15, 40  # The blocks nearest a limit, enough of them for that quantile.
 
 
 @dataclass(frozen=True)
@@ -134,9 +132,9 @@ def _covered(surface: Surface, floors: FloatArray, ceilings: FloatArray) -> tupl
             # An unusually small dose is no reason to give more.
             low[place] = min(low[place], present[place])
             high[place] = min(high[place], levelling_off(surface, place, flows))
-        if (leader := known.moves.leader) is not None:
+        if (leader := known.leader) is not None:
             room = np.array([floors[place], ceilings[place]]) - present[place]
-            ends = np.sort(present[leader] + room / known.moves.ratio)
+            ends = np.sort(present[leader] + room / known.ratio)
             low[leader], high[leader] = max(low[leader], ends[0]), min(high[leader], ends[1])
     return low, high
 
@@ -219,10 +217,8 @@ def _guards(surface: Surface, settings: AdvisorSettings) -> tuple[tuple[Guard, .
     guards, relieving = [], False
     for number, model in enumerate(surface.unit.models[1:], 1):
         low, high = limits_of(model, settings)
-        under, over, offset = _margin(model, low, -1), _margin(model, high, 1), surface.offsets[number]
-        under, over = (
-            m + surface.evidence.test_margin(number, end) for m, end in ((under, low), (over, high))
-        )
+        under, over = surface.evidence.margin(number, low, -1), surface.evidence.margin(number, high, 1)
+        offset = surface.offsets[number]
         # Today's offset may not last, or hold at other settings, so it can only make the margin wider.
         floor, ceiling = low + max(under, under / 2 - offset), high - max(over, over / 2 + offset)
         if (
@@ -235,20 +231,3 @@ def _guards(surface: Surface, settings: AdvisorSettings) -> tuple[tuple[Guard, .
             floor, ceiling = min(floor, starved[number].min()), max(ceiling, starved[number].max())
         guards.append(Guard(low, high, floor, ceiling, float(np.std(finite(model.signals.target)))))
     return tuple(guards), relieving
-
-
-def _margin(model: TrainedModel, limit: float, side: int) -> float:
-    """How far the output has been seen to pass its model near this limit, on rows the fit had not seen.
-
-    Near the limit, because the error of a CO model grows with the CO.
-    """
-    if model.process:
-        return 0.0  # Its errors are those of its test, which the evidence allows for.
-    size = rows_in(BLOCK_S, model.step_s)
-    residuals = block_means(model.held_out_residuals, size)
-    predicted = block_means(model.signals.target - model.held_out_residuals, size)
-    known = np.isfinite(residuals)
-    if np.isinf(limit) or not known.any():
-        return 0.0 if np.isinf(limit) else model.half_width
-    near = np.argsort(np.abs(predicted[known] - limit))[: max(_FEWEST_NEAR, int(_NEAR_SHARE * known.sum()))]
-    return max(float(np.quantile(side * residuals[known][near], _CONFIDENCE)), 0.0)

@@ -49,9 +49,9 @@ def withhold(evidence: Evidence, obstacle: str, reasons: dict[int, str] | None =
 
 
 def decide(surface: Surface, bounds: Bounds, seed: int) -> Decision:
-    """Each move lowers NOx. Only test points are sure enough for one that makes room for a larger cut."""
+    """Each move lowers NOx. One that makes room for a larger cut needs evidence that allows it."""
     decision = _decided(surface, bounds, seed)
-    if decision.obstacle and surface.unit.points and bounds.guards and not bounds.relieving:
+    if decision.obstacle and surface.evidence.allows_trades and bounds.guards and not bounds.relieving:
         trade = _decided(surface, replace(bounds, relieving=True), seed)
         return decision if trade.obstacle else trade
     return decision
@@ -79,12 +79,10 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
             return replace(decision, unsure=decision.unsure | unsure)
         reasons[doubted] = _UNSURE if bounds.may_stay[doubted] else bounds.straying(surface, doubted)
         unsure |= {doubted} if bounds.may_stay[doubted] else set()
-    if all(known.doubt for known in evidence.controls) and surface.unit.points:
-        obstacle = "The runs at this operating point do not show what any control does."
+    if all(known.doubt for known in evidence.controls):
+        obstacle = evidence.nothing_shown
     elif bounds.hold is None and _only_reagent_is_known(evidence):
         obstacle = NEEDS_SET_POINT
-    elif all(known.doubt for known in evidence.controls):
-        obstacle = "The history does not show what any control does, but a planned test will."
     else:
         obstacle = _breach(surface, bounds, surface.unmoved) or "No control can be moved to any sure gain."
     return replace(withhold(evidence, obstacle, reasons), unsure=frozenset(unsure))

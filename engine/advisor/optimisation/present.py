@@ -14,7 +14,7 @@ from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import finite, median, rows_in, scatter
 from engine.core.text import figure, quoted
-from engine.effects.evidence import Basis, Evidence
+from engine.effects.evidence import Evidence
 from engine.effects.points import PointsEvidence
 from engine.effects.unit import Unit
 from engine.models.simulation import free_run
@@ -125,9 +125,9 @@ def _residuals(evidence: Evidence, recordings: list[Recording], number: int) -> 
     if evidence.region is None or len(signals) != len(recordings[0].signals):
         return np.asarray(tail.target - free_run(fit, tail))
     inputs = unit.completed(recordings[0].signals.inputs[-len(tail) :])
-    home = evidence.at_home(inputs)
-    expected = free_run(fit, replace(tail, inputs=home[:, unit.columns[number]]))
-    return np.asarray(tail.target - evidence.responses[number].after(expected, home, inputs))
+    within = evidence.within_history(inputs)
+    expected = free_run(fit, replace(tail, inputs=within[:, unit.columns[number]]))
+    return np.asarray(tail.target - evidence.responses[number].after(expected, within, inputs))
 
 
 def _missing_air(surface: Surface, recordings: list[Recording], residuals: list[FloatArray]) -> float:
@@ -143,7 +143,7 @@ def _missing_air(surface: Surface, recordings: list[Recording], residuals: list[
         if tag.quantity is Quantity.CO
     }
     controls = zip(unit.control_tags, evidence.controls, strict=True)
-    if any(tag.quantity is Quantity.OXYGEN and known.basis is not Basis.NONE for tag, known in controls):
+    if any(tag.quantity is Quantity.OXYGEN and known.is_known for tag, known in controls):
         nox = evidence.responses[0].after(surface.levels[0], surface.points, starved)
         expected[0] = np.minimum.accumulate(nox)
     errors = []

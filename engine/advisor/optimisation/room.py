@@ -6,12 +6,10 @@ import numpy as np
 
 from engine.advisor.optimisation.bounds import guards_air, round_size
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.usual_operation import rows_near
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
-from engine.effects.region import loads_of
 from engine.plant.tag import Quantity
 from engine.plant.wording import amount
 
@@ -32,7 +30,7 @@ def room_of(
     """
     unit = evidence.unit
     tag = unit.control_tags[place]
-    lowest, highest = np.quantile(rows_near(unit, load)[:, unit.controls[place]], _USUAL_RANGE).tolist()
+    lowest, highest = np.quantile(unit.rows_near(load)[:, unit.controls[place]], _USUAL_RANGE).tolist()
     limit, past = settings.limit(tag.name), highest - lowest
     floor, ceiling = limit.bounds
     usual = min(max(usual, floor), ceiling)
@@ -60,7 +58,7 @@ def room_of(
 def way_forward(evidence: Evidence, settings: AdvisorSettings, place: int, point: FloatArray) -> str:
     """What a test at these inputs would do with a control that gets no advice, or what it needs first."""
     unit = evidence.unit
-    tag, now, load = unit.control_tags[place], point[unit.controls[place]], loads_of(unit, point[None])[0]
+    tag, now, load = unit.control_tags[place], point[unit.controls[place]], unit.loads_of(point[None])[0]
     try:
         low, _, high, _ = room_of(evidence, settings, place, float(now), float(load))
     except InputError as lack:

@@ -42,7 +42,7 @@ class Surface:
         """A row for each candidate at each moment, with the controls' followers moved too."""
         steps = np.nan_to_num(settings[:, None] - self.points[:, list(self.unit.controls)])
         # A twin goes where its leader takes it, and is not moved a second time.
-        steps[:, :, [known.moves.leader is not None for known in self.evidence.controls]] = 0
+        steps[:, :, [known.leader is not None for known in self.evidence.controls]] = 0
         return np.asarray((self.points + steps @ self.evidence.followers).reshape(-1, self.points.shape[1]))
 
     def modelled(self, settings: FloatArray, missing_air: float = 0.0) -> FloatArray:
@@ -53,7 +53,9 @@ class Surface:
             level = np.tile(levels, len(settings))
             if number and unit.models[number].target_tag.quantity.is_emission:
                 # A quadratic rounds off CO's knee. The trained model knows it, and the worse counts.
-                trained = unit.steady_of(number, self.evidence.at_home(np.vstack([self.points, starved])))
+                trained = unit.steady_of(
+                    number, self.evidence.within_history(np.vstack([self.points, starved]))
+                )
                 rise = trained[len(levels) :] - np.tile(trained[: len(levels)], len(settings))
                 outputs.append(np.maximum(response.after(level, before, starved), level + rise))
             else:

@@ -11,7 +11,7 @@ from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
 from engine.core.series import rows_in
 from engine.core.text import figure, listed
-from engine.effects.evidence import CLEAR_ERRORS, Evidence
+from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
 from engine.plant.wording import amount, bounds_text, named, span_text
 
@@ -81,7 +81,7 @@ def _task(surface: Surface, bounds: Bounds, place: int, before: FloatArray, afte
     twins = [
         f"{named(unit.control_tags[twin])} to {amount(moved[twin], unit.control_tags[twin])}"
         for twin, known in enumerate(evidence.controls)
-        if known.moves.leader == place
+        if known.leader == place
     ]
     verb = "Raise" if end > start else "Lower"
     group = f", and with it {listed(twins, 20)}" if twins else ""
@@ -91,7 +91,7 @@ def _task(surface: Surface, bounds: Bounds, place: int, before: FloatArray, afte
         float(f"{start:.6g}"),
         end,
         move=f"{verb} {named(tag)} from {back} to {amount(end, tag, 4)}{group}.",
-        wait="until steady" if unit.points else span_text(_settling_rows(evidence, place), unit.nox.step_s),
+        wait=_wait(evidence, place),
         expect=f"{expect} This move is for the limits' sake."
         if nox_after > nox_before and not dosed
         else expect,
@@ -111,16 +111,10 @@ def _alarm(output: Tag, guard: Guard, expected: float) -> str:
     return f"'{output.title}' leaves {bounds_text(low, high, output)}"
 
 
-def _settling_rows(evidence: Evidence, place: int) -> int:
-    """Until the slowest output that it acts on has settled, and then long enough to read a mean."""
-    unit = evidence.unit
-    column, grain = unit.controls[place], rows_in(_WAIT_GRAIN_S, unit.nox.step_s)
-    acted_on = [
-        r for r in evidence.responses if column in r.settling and abs(r.clearness(column, -1)) > CLEAR_ERRORS
-    ]
-    slowest = max((response.settling[column] for response in acted_on), default=0)
-    if evidence.tested and evidence.region:
-        slowest = max(
-            slowest, rows_in(max(t.settling_s for t in evidence.tested.pool.tables), unit.nox.step_s)
-        )
-    return max(unit.block_rows, grain * math.ceil(slowest / grain + 1))
+def _wait(evidence: Evidence, place: int) -> str:
+    """Until the outputs have settled, and then long enough to read a mean."""
+    unit, settling = evidence.unit, evidence.settling_rows(place)
+    if settling is None:
+        return "until steady"
+    grain = rows_in(_WAIT_GRAIN_S, unit.nox.step_s)
+    return span_text(max(unit.block_rows, grain * math.ceil(settling / grain + 1)), unit.nox.step_s)

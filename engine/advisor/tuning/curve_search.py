@@ -10,7 +10,7 @@ from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.usual_operation import hats, station
+from engine.advisor.tuning.usual_operation import hats, surface_at_load
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.effects.evidence import Evidence
@@ -59,7 +59,9 @@ class CurveSearch:
         self._seed, self._parts, self._breakpoints = settings.seed, parts, breakpoints
         self._weights = hats(self.loads, breakpoints)
         self._dosed = np.isin(unit.controls, unit.reagents)
-        self.stations = [station(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)]
+        self.stations = [
+            surface_at_load(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)
+        ]
         self._bounds = [bounds_of(surface, settings) for surface in self.stations]
         beside = self._weights @ self._weights.T > 0
         for at in np.flatnonzero(beside @ np.array([bounds.relieving for bounds in self._bounds])).tolist():
@@ -92,7 +94,7 @@ class CurveSearch:
     def reason(self, place: int) -> str:
         """Why a control has no curve, if its effect is known at no load. A twin follows its leader's."""
         known = [surface.evidence.controls[place] for surface in self.stations]
-        leaders = [each.moves.leader for each in known if each.moves.leader is not None]
+        leaders = [each.leader for each in known if each.leader is not None]
         if self._dosed[place]:
             return known[0].doubt or _DOSED
         if not all(each.doubt for each in known) or (leaders and not self.reason(leaders[0])):
@@ -179,7 +181,7 @@ class CurveSearch:
     def _with_twins(self, curves: FloatArray) -> FloatArray:
         for point, surface in enumerate(self.stations[:: self._parts]):
             for place, known in enumerate(surface.evidence.controls):
-                if (leader := known.moves.leader) is not None:
-                    bias = known.moves.ratio * (curves[point, leader] - self.start[point, leader])
+                if (leader := known.leader) is not None:
+                    bias = known.ratio * (curves[point, leader] - self.start[point, leader])
                     curves[point, place] += np.round(bias / self._grain[place]) * self._grain[place]
         return np.asarray(np.where(self._curved, curves.clip(*self._bounds[0].typed.T), curves).round(10))

@@ -12,7 +12,7 @@ from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
 from engine.advisor.tuning.settings import BREAKPOINT_RANGE, TuningSettings
-from engine.advisor.tuning.usual_operation import hats, load_range, usual_settings, whole_rows
+from engine.advisor.tuning.usual_operation import hats, usual_settings
 from engine.core.arrays import FloatArray
 from engine.core.blas import on_one_thread
 from engine.core.constants import Z_90
@@ -168,7 +168,7 @@ def _breakpoints(evidence: Evidence, count: int) -> FloatArray:
     So the ends of the tested loads are breakpoints then, and the others lie between them.
     """
     unit, tested = evidence.unit, evidence.tested
-    low, high = load_range(unit)
+    low, high = unit.load_range
     if low >= high:
         raise InputError("The load has never changed in the data, so there are no curves to draw against it.")
     grain = round_size((high - low) / max(_LOAD_STOPS, 4 * count))
@@ -193,7 +193,7 @@ def _today(evidence: Evidence, breakpoints: FloatArray) -> FloatArray:
     loads = np.union1d(np.linspace(breakpoints[0], breakpoints[-1], _SAMPLES), breakpoints)
     usual = usual_settings(unit, loads)
     fitted = np.linalg.lstsq(hats(loads, breakpoints), usual)[0]
-    rows = whole_rows(unit)[:, list(unit.controls)]
+    rows = unit.whole_rows[:, list(unit.controls)]
     grain = np.array([round_size(span / _SETTING_STOPS) for span in np.ptp(rows, axis=0)])
     return np.asarray((np.round(fitted / grain) * grain).clip(rows.min(axis=0), rows.max(axis=0)).round(10))
 

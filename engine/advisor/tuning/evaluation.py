@@ -19,7 +19,7 @@ from engine.core.text import counted, listed, quoted
 from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.judge import gather_evidence
 from engine.effects.operating_curves import fit_curves
-from engine.effects.region import full_load, loads_of, on_loops
+from engine.effects.runs.steps import on_loops
 from engine.effects.steady_runs import SteadyRuns
 from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
@@ -171,8 +171,8 @@ def _is_same(unit: Unit, day: TuningDay, dataset: Dataset, runs: Sequence[Run], 
     if not day.trend.time_axis or runs[0].start > day.runs[-1].end or day.runs[0].start > runs[-1].end:
         return False
     names = [tag.name for tag in unit.tags]
-    old, new = (loads_of(unit, each.pick(each.means, names)) for each in (day.table, table))
-    return bool((np.abs(np.subtract.outer(old, new)) <= SAME_LOAD_SHARE * full_load(unit)).any())
+    old, new = (unit.loads_of(each.pick(each.means, names)) for each in (day.table, table))
+    return bool((np.abs(np.subtract.outer(old, new)) <= SAME_LOAD_SHARE * unit.full_load).any())
 
 
 def _matched(unit: Unit, plan: Plan | None, table: SteadyRuns) -> tuple[int, ...]:
@@ -187,7 +187,7 @@ def _matched(unit: Unit, plan: Plan | None, table: SteadyRuns) -> tuple[int, ...
         misses = np.nan_to_num(misses, nan=1.0).max(axis=2)
         if plan.load:
             gaps = np.abs(table.pick(table.means, [plan.load.name]) - [run.load for run in plan.runs])
-            misses += gaps > 2 * SAME_LOAD_SHARE * full_load(unit)
+            misses += gaps > 2 * SAME_LOAD_SHARE * unit.full_load
         order = np.subtract.outer(np.linspace(0, 1, len(found)), np.linspace(0, 1, len(wanted)))
         rows, columns = linear_sum_assignment((misses > _MISS_SHARE) + _ORDER_COST * order**2)
         numbers[rows] = np.where(misses[rows, columns] <= _MISS_SHARE, columns + 1, 0)

@@ -8,7 +8,6 @@ from engine.advisor.optimisation.bounds import reach_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import surface_at
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.usual_operation import rows_near
 from engine.core.arrays import FloatArray
 from engine.core.series import median
 from engine.effects.evidence import Evidence
@@ -75,7 +74,7 @@ def feed_forward(evidence: Evidence, settings: AdvisorSettings, loads: FloatArra
 def _conditions(evidence: Evidence, load: float) -> FloatArray:
     """The usual inputs at this load, at each inlet NOx of the table, with the usual dose."""
     unit, form = evidence.unit, evidence.responses[0].form
-    rows = rows_near(unit, load)
+    rows = unit.rows_near(load)
     usual = np.median(rows, axis=0, keepdims=True)
     points = np.tile(usual, (len(_INLET_QUANTILES) if unit.inlets else 1, 1))
     points[:, unit.load] = load

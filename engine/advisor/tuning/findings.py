@@ -15,10 +15,11 @@ from engine.core.constants import Z_90
 from engine.core.series import median
 from engine.core.text import counted, figure, listed, quoted
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
-from engine.effects.evidence import CLEAR_IN_TEST, Basis, Effect, Evidence
-from engine.effects.region import full_load, loads_of
-from engine.effects.runs.estimation import Tested
+from engine.effects.effect import Basis, Effect, Unknown, is_tested
+from engine.effects.evidence import Evidence
+from engine.effects.significance import CLEAR_IN_TEST
 from engine.effects.steady_runs import SteadyRuns, load_groups
+from engine.effects.tested import Tested
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
 
@@ -33,7 +34,7 @@ class OutputEffects:
     """Each control's effect on one output, which drifted by `drift` from the first run to the last."""
 
     tag: Tag
-    effects: tuple[Effect, ...]
+    effects: tuple[Effect | Unknown, ...]
     drift: float
 
 
@@ -91,7 +92,7 @@ def findings_of(
     inputs = table.pick(table.means, [tag.name for tag in unit.tags])
     inputs = np.where(np.isnan(inputs), evidence.responses[0].form.usual, inputs)
     groups = np.full(len(table), -1)
-    groups[counting] = load_groups(loads_of(unit, inputs[counting]), SAME_LOAD_SHARE * full_load(unit))
+    groups[counting] = load_groups(unit.loads_of(inputs[counting]), SAME_LOAD_SHARE * unit.full_load)
     point = np.median(inputs[groups == groups[np.argmax(groups == 0)]], axis=0)[None]
     evidence = evidence.near(point)
     shown = (*(unit.tags[c] for c in ([] if unit.load is None else [unit.load])), *unit.control_tags)
@@ -101,7 +102,7 @@ def findings_of(
     names = tuple(tag.name for tag in (*shown, *outputs))
     kept = tuple(record for record in records if record)
     if not (evidence.tested and evidence.region and counting.any()):
-        unknown = OutputEffects(unit.target, evidence.effects(), np.nan)
+        unknown = OutputEffects(unit.target, evidence.usual_effects(), np.nan)
         lack = (
             f"{counted(int(counting.sum()), 'run')} cannot show any control's own effect. That takes "
             f"at least {FEWEST_RUNS} at one load, in which each control is moved there and back, and not "
@@ -122,28 +123,26 @@ def findings_of(
 
 def _effects_on(evidence: Evidence, tested: Tested, number: int, point: FloatArray) -> OutputEffects:
     """At today's settings."""
-    tag, response, fit = tested.outputs[number], tested.responses[number], tested.fits[number]
+    tag, response = tested.outputs[number], tested.responses[number]
     values = tested.pool.means([tag.name])[:, 0]
     runs = np.isfinite(values)
     level = median(response.after(values[runs], tested.inputs[runs], point))
     effects = list(evidence.effects(point[0], level))
     for place, effect in enumerate(effects if number else ()):
-        if effect.basis is Basis.TEST:
-            slope, error = response.effect(
-                level, response.form.slopes(point, evidence.unit.controls[place])[0]
-            )
+        if isinstance(effect, Effect) and effect.basis is Basis.TEST:
+            slope, error = response.slope(level, point[0], evidence.unit.controls[place])
             effects[place] = replace(
                 effect, per_unit=slope, low=slope - Z_90 * error, high=slope + Z_90 * error
             )
-    drift = fit.drift[tested.pool.sources[runs] == len(tested.pool.tables) - 1]
-    kept = tuple(effect for effect in effects if not number or effect.basis is Basis.TEST)
+    drift = tested.drifts[number][tested.pool.sources[runs] == len(tested.pool.tables) - 1]
+    kept = tuple(effect for effect in effects if not number or is_tested(effect))
     return OutputEffects(tag, kept, response.rise(level, drift[-1] - drift[0]) if len(drift) else np.nan)
 
 
 def _shapes(evidence: Evidence, tested: Tested) -> Iterator[str]:
     """The bends and interactions that stand out from the noise."""
     unit = evidence.unit
-    places = [place for place, known in enumerate(evidence.controls) if known.basis is Basis.TEST]
+    places = [place for place, known in enumerate(evidence.controls) if is_tested(known.effect)]
     columns, told = [unit.controls[place] for place in places], False
     for tag, response in zip(tested.outputs, tested.responses, strict=True):
         for first, second in response.form.pairs.tolist():
@@ -203,7 +202,7 @@ def _verdict(
     settings = replace(case.settings, hold=None)
     decision = decide(surface, bounds_of(surface, settings), settings.seed)
     tested = {
-        t.title: k for t, k in zip(unit.control_tags, evidence.controls, strict=True) if k.basis is Basis.TEST
+        t.title: k for t, k in zip(unit.control_tags, evidence.controls, strict=True) if is_tested(k.effect)
     }
     clear = [name for name, known in tested.items() if not known.doubt]
     told = f"{counted(runs, 'run')} show " + (

@@ -13,14 +13,15 @@ from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.tuning.design import Noise, candidate_levels, design
 from engine.advisor.tuning.settings import TuningSettings
-from engine.advisor.tuning.usual_operation import station, usual_settings
+from engine.advisor.tuning.usual_operation import surface_at_load, usual_settings
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.series import median
 from engine.core.text import quoted
 from engine.data.points import FEWEST_RUNS
-from engine.effects.evidence import Basis, Evidence
-from engine.effects.region import leanness
+from engine.effects.effect import is_tested
+from engine.effects.evidence import Evidence
+from engine.effects.region import staging_of
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
@@ -75,7 +76,7 @@ def _today(evidence: Evidence, settings: AdvisorSettings, load: float) -> Surfac
     ]
     grain = np.array([round_size(span / _STOPS) for span in spans])
     usual = (np.round(usual_settings(unit, np.array([load]))[0] / grain) * grain).round(10)
-    return station(evidence, load, usual.clip(low, high))
+    return surface_at_load(evidence, load, usual.clip(low, high))
 
 
 def confirmation(case: Case, evidence: Evidence, asked: TuningSettings, load: float) -> Layout:
@@ -112,13 +113,13 @@ def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float
         )
 
     safe = _kept_clear(case, surface, [rounded(base + share * (wanted - base)) for share in _RETREATS])
-    lean = leanness(unit, high - low)
-    approach = rounded(np.where(lean != 0, (base + safe[np.argmax(safe @ lean)]) / 2, base))
+    staging = staging_of(unit, high - low)
+    approach = rounded(np.where(staging != 0, (base + safe[np.argmax(safe @ staging)]) / 2, base))
     settings = np.vstack([base, approach, safe])
     coded = (
         (2 * settings - low - high) / np.where(high > low, high - low, 1) @ members.T / members.sum(axis=1)
     )
-    risks = settings @ lean
+    risks = settings @ staging
     riskiest = (risks >= risks.max() - 1e-9) & (risks > risks[1])
     purposes = ["Baseline", "Half-way", *np.where(riskiest[2:], "Watch CO", "")]
     notes += [f"{quoted(unit.control_tags[p].title for p in g)} move together." for g in groups if len(g) > 1]
@@ -175,9 +176,9 @@ def _is_open(evidence: Evidence, place: int) -> bool:
     )
     if place in leaders or any(leader == place for leader, _ in leaders.values()):
         return not evidence.controls[leaders.get(place, (place,))[0]].doubt
-    if known.moves.leader is not None:
-        return bool(evidence.controls[known.moves.leader].doubt)
-    return bool(known.doubt) and known.basis is not Basis.TEST
+    if known.leader is not None:
+        return bool(evidence.controls[known.leader].doubt)
+    return bool(known.doubt) and not is_tested(known.effect)
 
 
 def _groups(unit: Unit, places: list[int]) -> list[list[int]]:
@@ -200,7 +201,7 @@ def _kept_clear(case: Case, surface: Surface, retreats: list[FloatArray]) -> Flo
             limits[model.target] = Limit(high=knee)
     bounds = reach_of(surface, replace(case.settings, limits=limits))
     # What a model makes of a control that has only followed the load is chance.
-    unknown = np.array([known.basis is Basis.NONE for known in surface.evidence.controls])
+    unknown = np.array([not known.is_known for known in surface.evidence.controls])
     allowed = bounds.excess(surface, surface.unmoved[None])
     safe = retreats[-1]
     for settings in reversed(retreats[:-1]):

@@ -13,7 +13,7 @@ from engine.advisor.tuning.layout import Layout, confirmation, layout_at
 from engine.advisor.tuning.settings import HOURS_RANGE, TuningSettings
 from engine.advisor.tuning.settling import settling_s
 from engine.advisor.tuning.trend import co_ceiling, watched_tags
-from engine.advisor.tuning.usual_operation import load_range, untested_load
+from engine.advisor.tuning.usual_operation import untested_load
 from engine.core.arrays import block_means
 from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S
@@ -22,10 +22,10 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import rows_in, scatter
 from engine.core.text import counted, figure, listed
 from engine.data.points import SAME_LOAD_SHARE
-from engine.effects.evidence import CLEAR_IN_TEST, Evidence
+from engine.effects.evidence import Evidence
 from engine.effects.history.moves import history_of
 from engine.effects.judge import gather_evidence
-from engine.effects.region import full_load
+from engine.effects.significance import CLEAR_IN_TEST
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
 
@@ -176,7 +176,7 @@ def _loads(evidence: Evidence, asked: TuningSettings) -> list[float]:
         if asked.loads:
             raise InputError("No input is the load. Set its quantity in the Data tab, or give no load.")
         return [math.nan]
-    tag, (low, high), slack = unit.tags[unit.load], load_range(unit), SAME_LOAD_SHARE * full_load(unit)
+    tag, (low, high), slack = unit.tags[unit.load], unit.load_range, SAME_LOAD_SHARE * unit.full_load
     for load in asked.loads:
         if not low - slack <= load <= high + slack:
             raise InputError(

@@ -16,7 +16,6 @@ from engine.core.errors import InputError
 from engine.core.series import finite, median, rows_in
 from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.operating_curves import OperatingCurves
-from engine.effects.region import full_load, loads_of
 from engine.effects.steady_runs import SteadyRuns
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
@@ -61,13 +60,13 @@ def find_runs(unit: Unit, curves: OperatingCurves, trend: Trend) -> tuple[Run, .
     inputs = np.where(np.isnan(inputs), [median(values) for values in unit.history.T], inputs)
     if len(inputs) < 2 * (window + shortest):
         return ()
-    loads = loads_of(unit, inputs)
+    loads = unit.loads_of(inputs)
     # Off their load curves, so that the controls make no step by merely following the load.
     usual = np.tile(np.median(inputs, axis=0), (len(inputs), 1))
     usual[:, [] if unit.load is None else [unit.load]] = loads[:, None]
     biases = (inputs[:, curves.settings] - curves.usual(usual))[:, : len(unit.controls)]
     steps = [_steps(values, window) for values in biases.T]
-    steps.append(_steps(loads, window, SAME_LOAD_SHARE * full_load(unit)))
+    steps.append(_steps(loads, window, SAME_LOAD_SHARE * unit.full_load))
     cuts = sorted({0, len(inputs), *np.flatnonzero(trend.restarts).tolist()}.union(*(c for c, _ in steps)))
     stretches = [(start, stop) for start, stop in pairwise(cuts) if stop - start >= shortest]
     if len(stretches) < 2:

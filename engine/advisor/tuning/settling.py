@@ -5,8 +5,7 @@ from itertools import product
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.series import BLOCK_S, rows_in
-from engine.effects.history.moves import filtered, lag_kernel
+from engine.core.series import BLOCK_S, filtered, lag_kernel, rows_in
 from engine.effects.operating_curves import regression
 
 _DELAYS_S = (0, 60, 120, 180, 240, 360, 480, 720)

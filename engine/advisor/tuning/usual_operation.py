@@ -7,32 +7,13 @@ from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import evenly, rows_in
 from engine.effects.evidence import Evidence
-from engine.effects.region import NEAR_SHARE, full_load, loads_of
+from engine.effects.region import NEAR_SHARE
 from engine.effects.unit import Unit
 
 _MOMENTS = 5  # Enough to span the mill patterns at one load.
-_CLOSE_SHARE, _FEWEST_CLOSE = 0.02, 30  # Of full load, or so many rows where the unit is seldom there.
 _KNOTS = 13  # Twice as many as a control system's own curve, whose breakpoints are not known.
 _BIAS_S = 4 * HOUR_S  # Half a shift.
 _KINK_SHARE = 0.05  # Of a control's spread: the kink that is expected at a knot.
-_RARE_SHARE = 0.01  # Of the history at either end of the load range: start-ups and odd hours.
-
-
-def whole_rows(unit: Unit) -> FloatArray:
-    return np.asarray(unit.history[np.isfinite(unit.history).all(axis=1)])
-
-
-def load_range(unit: Unit) -> tuple[float, float]:
-    low, high = np.quantile(loads_of(unit, whole_rows(unit)), [_RARE_SHARE, 1 - _RARE_SHARE])
-    return float(low), float(high)
-
-
-def rows_near(unit: Unit, load: float) -> FloatArray:
-    """The history's rows at about this load, in their order."""
-    rows = whole_rows(unit)
-    gaps = np.abs(loads_of(unit, rows) - load)
-    reach = max(_CLOSE_SHARE * full_load(unit), np.sort(gaps)[:_FEWEST_CLOSE][-1])
-    return np.asarray(rows[gaps <= reach])
 
 
 def hats(loads: FloatArray, breakpoints: FloatArray) -> FloatArray:
@@ -45,12 +26,12 @@ def usual_settings(unit: Unit, loads: FloatArray) -> FloatArray:
 
     Operators' biases last for hours, so the more they scatter a control, the straighter its curve is kept.
     """
-    rows, (low, high) = whole_rows(unit), load_range(unit)
+    rows, (low, high) = unit.whole_rows, unit.load_range
     if low >= high:
         return np.tile(np.median(rows[:, list(unit.controls)], axis=0), (len(loads), 1))
-    rows = rows[(low <= loads_of(unit, rows)) & (loads_of(unit, rows) <= high)]
+    rows = rows[(low <= unit.loads_of(rows)) & (unit.loads_of(rows) <= high)]
     knots, curves = np.linspace(low, high, _KNOTS), []
-    weights, kinks = hats(loads_of(unit, rows), knots), np.diff(np.eye(_KNOTS), 2, axis=0)
+    weights, kinks = hats(unit.loads_of(rows), knots), np.diff(np.eye(_KNOTS), 2, axis=0)
     products = weights.T @ weights
     for values in rows[:, list(unit.controls)].T:
         errors = values - weights @ np.linalg.lstsq(products, weights.T @ values)[0]
@@ -61,10 +42,10 @@ def usual_settings(unit: Unit, loads: FloatArray) -> FloatArray:
     return np.asarray(hats(loads, knots) @ np.transpose(curves))
 
 
-def station(evidence: Evidence, load: float, settings: FloatArray) -> Surface:
+def surface_at_load(evidence: Evidence, load: float, settings: FloatArray) -> Surface:
     """Several moments of the history at this load, with the controls at these settings."""
     unit = evidence.unit
-    rows = rows_near(unit, load)
+    rows = unit.rows_near(load)
     moments = rows[evenly(np.arange(len(rows)), _MOMENTS)]
     if unit.load is not None:
         moments[:, unit.load] = load
@@ -76,11 +57,11 @@ def station(evidence: Evidence, load: float, settings: FloatArray) -> Surface:
 def untested_load(evidence: Evidence) -> tuple[float, float]:
     """The load at which a test would serve the most output, and the share of time that none serves."""
     unit, tested = evidence.unit, evidence.tested
-    loads = loads_of(unit, whole_rows(unit))
+    loads = unit.loads_of(unit.whole_rows)
     loads = np.sort(loads[evenly(np.arange(len(loads)), 500)])
     covered = np.zeros(len(loads), dtype=bool)
     for low, high in tested.loads if tested else ():
         covered |= (low <= loads) & (loads <= high)
     left = loads if covered.all() else loads[~covered]
-    served = (np.abs(np.subtract.outer(left, left)) <= NEAR_SHARE * full_load(unit)) @ np.abs(left)
+    served = (np.abs(np.subtract.outer(left, left)) <= NEAR_SHARE * unit.full_load) @ np.abs(left)
     return float(f"{left[np.argmax(served)]:.2g}"), 1 - float(covered.mean())

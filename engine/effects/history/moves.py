@@ -10,14 +10,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.core.arrays import BoolArray, FloatArray, block_means, latest, true_runs
-from engine.core.series import rows_in, scatter
+from engine.core.series import filtered, lag_kernel, rows_in, scatter
 from engine.data.analysis.correlation import correlation
 from engine.data.signals import Signals
+from engine.effects.evidence import FEWEST_MOVES
 from engine.effects.operating_curves import OperatingCurves, regression
 from engine.effects.unit import Unit
-
-FEWEST_MOVES = 6
-"""Fewer could each have met a change of coal."""
 
 _STEP_S = 60.0  # Short enough to tell a move from what led to it, and faster rows add only noise.
 _FEWEST_ROWS = 1000  # A short record of a fast plant is not averaged below this.
@@ -51,14 +49,13 @@ class History:
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """`rows` are those on which a control was being moved. `smallest` is the least move that would count.
+    """`rows` are those on which a control was being moved.
 
     `leader` is the place of an earlier control of the same kind with which it always moves, by `ratio`.
     """
 
     rows: BoolArray
     count: int
-    smallest: float
     leader: int | None = None
     ratio: float = 0.0
 
@@ -103,17 +100,6 @@ def _held_target(signals: Signals, rows_of: Signals) -> FloatArray:
     return np.where(np.arange(len(last)) - last < spacing, signals.target[last], np.nan)
 
 
-def lag_kernel(time_constant: float, rows: int) -> FloatArray:
-    """The first `rows` weights of a first-order lag, scaled to a steady gain of 1."""
-    weights = np.exp(-np.arange(rows) / max(time_constant, 1e-9))
-    return np.asarray(weights / weights.sum())
-
-
-def filtered(values: FloatArray, kernel: FloatArray, lead: int = 0) -> FloatArray:
-    """`kernel[lead]` weighs the present row, and those after it ever earlier rows."""
-    return np.convolve(values, kernel)[lead : lead + len(values)]
-
-
 def recent_past(changes: FloatArray) -> FloatArray:
     """For each of (rows, tags), a few fading sums of the rows before, from which a loop's answer is made."""
     kernels = [np.append(0.0, lag_kernel(memory, round(4 * memory))) for memory in _MEMORIES]
@@ -128,13 +114,13 @@ def find_moves(unit: Unit, curves: OperatingCurves, history: History) -> list[Mo
     for place, own in enumerate(_own_changes(unit, curves, history)):
         column = unit.controls[place]
         own[np.isnan(changes[:, column])] = np.nan
-        rows, smallest = _steps(own, _SMALLEST_SHARE * scatter(deviations[:, place]))
+        rows = _steps(own, _SMALLEST_SHARE * scatter(deviations[:, place]))
         count = len(true_runs(rows)[0])
         if column in unit.reagents:
             # Feedback can only hide a reagent's effect, since more NOx calls for more of it. So all counts.
             rows = np.ones(len(rows), dtype=bool)
             count = int(np.count_nonzero(np.nan_to_num(changes[:, column])))
-        found.append(_with_leader(unit, np.nan_to_num(changes), found, Moves(rows, count, smallest)))
+        found.append(_with_leader(unit, np.nan_to_num(changes), found, Moves(rows, count)))
     return found
 
 
@@ -166,11 +152,11 @@ def _own_changes(unit: Unit, curves: OperatingCurves, history: History) -> list[
     return own
 
 
-def _steps(changes: FloatArray, least_size: float) -> tuple[BoolArray, float]:
-    """The rows of each step between two rests, by the shortest ramp that fits, and the least such step."""
-    rows, smallest = np.zeros(len(changes), dtype=bool), np.inf
+def _steps(changes: FloatArray, least_size: float) -> BoolArray:
+    """The rows of each step between two rests, by the shortest ramp that fits."""
+    rows = np.zeros(len(changes), dtype=bool)
     if len(changes) <= 2 * _STILL_ROWS + max(_RAMP_ROWS):
-        return rows, 0.0
+        return rows
     rests = sliding_window_view(np.nancumsum(changes), _STILL_ROWS)
     levels, variances = rests.mean(axis=1), rests.var(axis=1, ddof=1)
     for ramp in _RAMP_ROWS:
@@ -180,9 +166,9 @@ def _steps(changes: FloatArray, least_size: float) -> tuple[BoolArray, float]:
         jitter = float(np.median(sizes[whole])) / _MEDIAN_SIZE if whole.any() else 0.0
         least = max(least_size, _CHANCE_DEVIATIONS * jitter)
         resting = sizes > _REST_DEVIATIONS * np.sqrt((variances[apart:] + variances[:-apart]) / 2)
-        earlier, smallest = rows.copy(), min(smallest, least)
+        earlier = rows.copy()
         for start in (_STILL_ROWS + np.flatnonzero(whole & resting & (sizes > least))).tolist():
             if not earlier[start : start + ramp].any():
                 # A row either side takes in the slow start and end of a move.
                 rows[start - 1 : start + ramp + 1] = True
-    return rows, smallest
+    return rows

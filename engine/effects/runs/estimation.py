@@ -1,4 +1,4 @@
-"""What the evaluated tests show together, with the history's effects as a prior where the two agree."""
+"""The evidence of the tests' runs, with the history's effects as a prior where the two agree."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -9,20 +9,20 @@ import numpy as np
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.series import finite
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
+from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.operating_curves import OperatingCurves, regression
 from engine.effects.region import (
     Region,
-    covered_loads,
-    full_load,
-    loads_of,
     region_of,
     separable,
-    stepped,
     ties,
 )
 from engine.effects.response import Quadratic, Response, log_floor_of
-from engine.effects.runs.least_squares import Prior, RunFit, RunModel
+from engine.effects.runs.least_squares import Prior, RunModel
+from engine.effects.runs.steps import stepped
+from engine.effects.significance import effect_shown, tested_with
 from engine.effects.steady_runs import Pool, load_groups, pool_of
+from engine.effects.tested import Tested
 from engine.effects.unit import Unit
 from engine.plant.tag import Tag
 
@@ -32,40 +32,6 @@ _BEND_SHARE, _PAIR_SHARE, _LOAD_SHARE = 0.2, 0.1, 0.1  # Of the slopes beside it
 _OPTIMUM_SHARE = 0.5  # Of the others' slopes. A control at its optimum has no slope, but may well bend.
 _HISTORY_ERROR = 0.15  # Of an effect that rests on the history: the error of its form.
 _CONFLICT_ERRORS = 3.0  # From this many standard errors apart, the test overrules the history.
-
-
-@dataclass(frozen=True, eq=False)
-class Tested:
-    """`fits` and `responses` go with the `outputs`: the unit's modelled ones, then others that were measured.
-
-    `inputs` are those of the pool's runs, and `followers` take the place of the history's. `leaders` gives
-    the leader and ratio of each control that moved in a group, by place. The history's effects still count
-    for the `agreed` controls, and no longer for the `overruled` ones.
-    """
-
-    pool: Pool
-    inputs: FloatArray
-    regions: tuple[Region, ...]
-    full_load: float
-    outputs: tuple[Tag, ...]
-    fits: tuple[RunFit, ...]
-    responses: tuple[Response, ...]
-    followers: FloatArray
-    leaders: dict[int, tuple[int, float]]
-    agreed: frozenset[int]
-    overruled: frozenset[int]
-
-    @property
-    def loads(self) -> list[tuple[float, float]]:
-        """The stretches of load in which the tests count."""
-        return covered_loads(self.regions, self.full_load)
-
-    def error(self, number: int) -> float:
-        """The usual standard error of an output's change from the middle of the runs to one of them."""
-        response = self.responses[number]
-        terms = response.form.terms(self.inputs)
-        terms = terms - terms.mean(axis=0)
-        return float(np.sqrt(np.mean(np.sum(terms @ response.covariance * terms, axis=1))))
 
 
 def pool_tests(
@@ -84,7 +50,7 @@ def pool_tests(
         return None
     inputs = pool.means([tag.name for tag in unit.tags])
     inputs = np.where(np.isnan(inputs), history[0].form.usual, inputs)
-    groups = load_groups(loads_of(unit, inputs), SAME_LOAD_SHARE * full_load(unit))
+    groups = load_groups(unit.loads_of(inputs), SAME_LOAD_SHARE * unit.full_load)
     blocks = np.unique(groups * len(pool.tables) + pool.sources, return_inverse=True)[1]
     levels = np.equal.outer(blocks, np.arange(blocks.max() + 1)).astype(np.float64)
     changes = inputs - levels @ np.linalg.lstsq(levels, inputs)[0]
@@ -112,12 +78,22 @@ def pool_tests(
     ]
     outputs = (unit.target, *unit.constraint_tags, *measured)
     pasts = [*history, *[None] * len(measured)]
-    fits, responses = zip(
+    drifts, responses = zip(
         *(estimate.of(*each, known) for each in zip(outputs, pasts, strict=True)), strict=True
     )
     agreed, refuted = (frozenset(map(unit.controls.index, each)) for each in (known, overruled))
-    found = tuple(regions), full_load(unit), outputs, fits, responses, followers, leaders
+    found = tuple(regions), unit.full_load, outputs, drifts, responses, followers, leaders
     return Tested(pool, inputs, *found, agreed, refuted)
+
+
+def effect_in(unit: Unit, tested: Tested, region: Region, place: int) -> Effect | Unknown:
+    """Of a control that was moved in this region."""
+    if place in tested.leaders:
+        return tested_with(unit, place, tested.leaders[place][0])
+    middle = tested.inputs.mean(axis=0)
+    middle[[] if unit.load is None else [unit.load]] = region.load
+    responses = tested.responses[: len(unit.models)]
+    return effect_shown(unit, responses, unit.controls[place], Basis.TEST, region.runs, middle)
 
 
 def _moved_by_group(unit: Unit, pool: Pool, inputs: FloatArray, groups: IntArray) -> dict[int, list[int]]:
@@ -168,17 +144,15 @@ class _Estimate:
         if not (both := [column for column in self.tested if column in known]):
             return []
         own = self.of(self.unit.target, past, [column for column in known if column not in both])[1]
-        middle, conflicts = self.inputs.mean(axis=0, keepdims=True), []
+        middle, conflicts = self.inputs.mean(axis=0), []
         for column in both:
-            (old, old_error), (new, error) = (
-                r.effect(1, r.form.slopes(middle, column)[0]) for r in (past, own)
-            )
+            (old, old_error), (new, error) = (r.slope(1, middle, column) for r in (past, own))
             if abs(new - old) > _CONFLICT_ERRORS * np.linalg.norm([error, old_error, _HISTORY_ERROR * old]):
                 conflicts.append(column)
         return conflicts
 
-    def of(self, tag: Tag, past: Response | None, known: list[int]) -> tuple[RunFit, Response]:
-        """One output's response, for which the `past` one counts in the `known` columns."""
+    def of(self, tag: Tag, past: Response | None, known: list[int]) -> tuple[FloatArray, Response]:
+        """One output's drift and response. For that the `past` one counts in the `known` columns."""
         form, values = self._form(known), self.pool.means([tag.name])[:, 0]
         floor = past.log_floor if past else log_floor_of(values) if tag.quantity.is_emission else None
         count, runs = len(form.pairs), np.isfinite(values)
@@ -194,7 +168,7 @@ class _Estimate:
         terms, prior = form.terms(self.inputs[runs]), self._inherited(form, past, known)
         slopes = np.abs(model.fit(terms, prior).coefficients)
         fit = model.fit(terms, replace(prior, loose=self._expected(form, prior, slopes)))
-        return fit, replace(response, coefficients=fit.coefficients, covariance=fit.covariance)
+        return fit.drift, replace(response, coefficients=fit.coefficients, covariance=fit.covariance)
 
     def _form(self, known: list[int]) -> Quadratic:
         """The history's terms in the `known` columns, and those of the tested ones, scaled to their range."""

@@ -9,6 +9,7 @@ from engine.plant.names import described
 from engine.plant.tag import Tag
 from engine.plant.titles import with_each_tag
 from engine.project.codec import NamedArrays, decode
+from engine.project.migrations.effects import separate_unknown_effects
 from engine.project.migrations.fingerprints import restamped
 from engine.project.migrations.format_1 import Json
 from engine.project.project import PlantUnit, Project
@@ -19,6 +20,7 @@ _PLACES = {"stack": "stack", "before-scr": "scr-inlet"}
 def to_format_3(project: Json, arrays: NamedArrays) -> Project:
     unit = {part: project.pop(part) for part in ("data", "study", "advisor")}
     typed_units = (unit["data"] or {}).get("permit", {}).pop("units", {})
+    separate_unknown_effects(unit["advisor"])
     for tag in _tags(unit):
         if answer := tag.pop("location", None):
             tag |= {"place": _PLACES[answer], "stated": ["place"]}

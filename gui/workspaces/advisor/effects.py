@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.what_if import WhatIf
-from engine.effects.evidence import EFFECT_HEADERS, Effect
+from engine.core.table import Column, ResultTable
+from engine.effects.effect import EFFECT_COLUMNS, Effect, Unknown, effects_table
 from engine.plant.tag import Tag
 from gui.advising.page import TextTable
-from gui.widgets.cells import Cell
 
 _MOST_UNFOLDED = 6  # The reasons of more controls would push most of them out of view.
 
@@ -18,7 +18,7 @@ class EffectsTable(TextTable):
     """In a long table each control has one line, and the one that is picked tells its whole reason."""
 
     def __init__(self) -> None:
-        super().__init__(len(EFFECT_HEADERS))
+        super().__init__(len(EFFECT_COLUMNS))
         self.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.picked.connect(self.resizeRowsToContents)
 
@@ -41,9 +41,7 @@ class EffectsTable(TextTable):
             self.fill([], [])
         self.setVisible(self.cells.rowCount() > 0)
 
-    def _list(self, target: Tag, effects: Sequence[Effect], reasons: Sequence[str]) -> None:
-        rows: list[tuple[Cell | str, ...]] = [
-            (Cell(effect.tag.title, tooltip=effect.tag.label), *effect.row(target)[1:], reason)
-            for effect, reason in zip(effects, reasons, strict=True)
-        ]
-        self.fill([*EFFECT_HEADERS, "Why it stays"], rows)
+    def _list(self, target: Tag, effects: Sequence[Effect | Unknown], reasons: Sequence[str]) -> None:
+        table = effects_table(target, effects)
+        rows = [{**row, "reason": reason} for row, reason in zip(table.rows, reasons, strict=True)]
+        self.draw(ResultTable([*EFFECT_COLUMNS, Column("reason", "Why it stays")], rows))

@@ -9,7 +9,8 @@ from engine.advisor.tuning.evaluation import TuningDay, evaluate_test
 from engine.advisor.tuning.findings import RECORD_HEADERS
 from engine.advisor.tuning.runs import Run
 from engine.core.errors import InputError
-from engine.effects.evidence import EFFECT_HEADERS
+from engine.core.table import Column, ResultTable
+from engine.effects.effect import EFFECT_COLUMNS, effects_table
 from engine.importing.dataset import Dataset
 from engine.importing.log import Import
 from gui.advising.page import TextTable, edit_state
@@ -95,8 +96,9 @@ class EvaluatePage(TuningPage):
             "Plan the confirmation" if found and found.confirmable else "Plan the next test"
         )
         outputs = found.outputs if found else ()
-        rows = [(each.tag.title, *effect.row(each.tag)) for each in outputs for effect in each.effects]
-        self.effects.fill(["Output", *EFFECT_HEADERS], rows)
+        tables = {each.tag.heading: effects_table(each.tag, each.effects) for each in outputs}
+        rows = [{"output": output, **row} for output, table in tables.items() for row in table.rows]
+        self.effects.draw(ResultTable([Column("output", "Output"), *EFFECT_COLUMNS], rows))
         self.remarks.setText(" ".join(found.remarks) if found else "")
         self.record.fill(
             RECORD_HEADERS, [row for record in found.records for row in record.rows] if found else []

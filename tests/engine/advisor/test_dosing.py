@@ -11,7 +11,7 @@ from engine.advisor.optimisation.bounds import NEEDS_SET_POINT
 from engine.advisor.savings import estimate_savings
 from engine.advisor.settings import Limit
 from engine.core.progress import silent
-from engine.effects.evidence import Basis
+from engine.effects.effect import Unknown
 from engine.effects.judge import gather_evidence
 from tests.engine.advisor.boilers import case_of
 from tests.engine.advisor.habits import AMMONIA, INLET, STACK, advice_on, boiler_case, fitted, judge_holding
@@ -39,7 +39,7 @@ def test_more_ammonia_would_lower_nox_by_about_the_true_amount_but_needs_a_set_p
     assert ammonia.low < true_nox(1000, flow + 0.5) - true_nox(1000, flow - 0.5) < ammonia.high < 0
     assert not advice.tasks
     assert advice.withheld[AMMONIA] == advice.obstacle == NEEDS_SET_POINT
-    assert {effect.basis for effect in firing} == {Basis.NONE}
+    assert {type(effect) for effect in firing} == {Unknown}
     assert np.isnan(advice.efficiency)
     assert not any(INLET in warning or AMMONIA in warning for warning in advice.warnings)
 

@@ -5,7 +5,7 @@ import pytest
 
 from engine.advisor.optimisation.advice import advise_from
 from engine.core.progress import silent
-from engine.effects.evidence import Basis
+from engine.effects.effect import Unknown
 from engine.effects.judge import gather_evidence
 from tests.engine.advisor.boilers import case_of
 from tests.engine.advisor.habits import UNKNOWABLE, boiler_case, fitted, judge_advice
@@ -16,10 +16,10 @@ from tests.engine.advisor.operated import CONTROLS, HABITS, Boiler
 def test_an_effect_is_near_the_truth_or_is_not_given(habit):
     _, evidence = boiler_case(habit)
     usual = evidence.responses[0].form.usual
-    for effect, step in zip(evidence.effects(), np.eye(4)[1:] / 100, strict=True):
+    for effect, step in zip(evidence.usual_effects(), np.eye(4)[1:] / 100, strict=True):
         truth = 100 * (Boiler(1).nox(*usual + step) - Boiler(1).nox(*usual))
         if effect.tag.name in UNKNOWABLE.get(habit, ()):
-            assert effect.basis is Basis.NONE
+            assert isinstance(effect, Unknown)
         else:
             assert effect.per_unit == pytest.approx(truth, rel=0.25)
             assert effect.low * effect.high > 0
@@ -46,19 +46,19 @@ def evidence_on(table):
 def test_an_effect_against_physics_is_not_believed():
     table = Boiler(1).history("steps", days=7)
     known = evidence_on(table.assign(OFA=88 - table["OFA"])).controls[1]
-    assert known.basis is Basis.NONE
+    assert isinstance(known.effect, Unknown)
     assert "against physics" in known.doubt
 
 
 def test_a_historian_s_deadband_does_not_turn_a_loop_into_moves():
     table = Boiler(1).history("ofa_loop", days=7)
-    assert evidence_on(table.assign(OFA=table["OFA"].round())).controls[1].basis is Basis.NONE
+    assert not evidence_on(table.assign(OFA=table["OFA"].round())).controls[1].is_known
 
 
 def test_two_probes_in_one_duct_share_one_effect():
     table = Boiler(1).history("steps", days=7)
     twin = table["O2"] + np.random.default_rng(0).normal(0.2, 0.03, len(table))
     evidence = evidence_on(table.assign(**{"O2 B": twin}))
-    first, *_, second = evidence.effects()
-    assert first.per_unit == pytest.approx(boiler_case("steps")[1].effects()[0].per_unit, rel=0.15)
-    assert second.basis is Basis.NONE
+    first, *_, second = evidence.usual_effects()
+    assert first.per_unit == pytest.approx(boiler_case("steps")[1].usual_effects()[0].per_unit, rel=0.15)
+    assert isinstance(second, Unknown)

@@ -12,7 +12,7 @@ from engine.advisor.tuning.evaluation import evaluate_test
 from engine.advisor.tuning.settings import TuningSettings
 from engine.core.errors import InputError
 from engine.core.progress import silent
-from engine.effects.evidence import Basis
+from engine.effects.effect import Basis, Unknown
 from engine.effects.judge import gather_evidence
 from engine.effects.steady_runs import SteadyRuns
 from engine.simulator.equations import steady_co, steady_nox
@@ -64,8 +64,8 @@ def test_a_plan_keeps_the_limits_and_the_hours_repeats_the_baseline_and_steps_to
     assert 7 < plan().hours <= 8
     assert (settings[-1] == settings[0]).all()
     assert (settings == settings[0]).all(axis=1).sum() == 3
-    leanest = np.flatnonzero((settings[:, 0] == low[0]) & (settings[:, 1] == high[1]))[0]
-    assert low[0] < settings[leanest - 1, 0] < settings[0, 0]
+    deepest = np.flatnonzero((settings[:, 0] == low[0]) & (settings[:, 1] == high[1]))[0]
+    assert low[0] < settings[deepest - 1, 0] < settings[0, 0]
     assert 0.6 < plan().smallest_if_doubled / plan().smallest < 0.85
 
 
@@ -163,7 +163,7 @@ def test_controls_that_only_moved_together_or_on_a_loop_get_no_effect():
         {"minutes": 30, "settings": {"O2": 3.3 - 0.4 * (n % 2), "OFA": 45 + 10 * (n % 2)}} for n in range(12)
     ]
     day = evaluated(untuned(), BOILER.test(runs))[1]
-    assert {effect.basis for effect in day.findings.outputs[0].effects} == {Basis.NONE}
+    assert {type(effect) for effect in day.findings.outputs[0].effects} == {Unknown}
     table = BOILER.test([{"minutes": 30, "settings": {"O2": 3.0 + 0.8 * (n % 2)}} for n in range(12)])
     table["OFA"] += 4 * lagged(table["O2"] - 3.4, 25) + 0.05 * lagged(table["NOx"] - 300, 25)
     case, day = evaluated(untuned(), table)

@@ -17,10 +17,12 @@ import pytest
 from engine.advisor.state import out_of_date
 from engine.audit.lssvm.train import is_current
 from engine.audit.scoring.scores import score
+from engine.effects.effect import Unknown
 from engine.emissions.account import account_of
 from engine.greybox.genome import FORMS, label_of
 from engine.plant.tag import Place
 from engine.project.file import FORMAT, load_project, save_project
+from engine.project.migrations.effects import separate_unknown_effects
 from engine.project.migrations.format_1 import _basis_code, to_format_2
 from engine.study.prediction import apply_model
 from engine.study.training import train
@@ -51,6 +53,8 @@ def contents(path):
         project = json.loads(archive.read("project.json"))
     if written == 1:
         to_format_2(project)
+    if written <= 2:
+        separate_unknown_effects(project["advisor"])
     project |= project.pop("units", [{}])[0]
     stamps = {"fingerprint", "data_fingerprint", "confirmed", "problem"}
     described = {"quantity", "unit", "display_name", "has_namesake"}
@@ -96,6 +100,13 @@ def test_format_2_keeps_what_the_user_said_of_a_tag():
     assert (nox.place, nox.stated_location, nox.wet) == (Place.STACK, "stack", False)
     expected = json.loads((FORMATS / "2-scr.json").read_text(encoding="utf-8"))["tonnes"]
     assert account_of(project.data, project.study).total.all_tonnes == pytest.approx(expected)
+
+
+def test_an_effect_that_format_2_did_not_know_opens_as_unknown_with_its_reason():
+    advice = load_project(FORMATS / "2-scr.fluewise").advisor.advice
+    unknown = {effect.tag.name: effect.reason for effect in advice.effects if isinstance(effect, Unknown)}
+    assert "acts through" in unknown["OFA"]
+    assert "Ammonia flow" not in unknown
 
 
 def test_what_was_out_of_date_in_format_2_stays_so(tmp_path):

@@ -1,0 +1,144 @@
+"""The evidence of a unit's history: the effects of the controls that have made distinct moves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.arrays import FloatArray, block_means
+from engine.core.constants import HOUR_S
+from engine.core.progress import Progress, Update
+from engine.core.series import finite, rows_in, scatter
+from engine.data.analysis.correlation import correlation
+from engine.effects.effect import Basis, Effect, Unknown
+from engine.effects.evidence import FEWEST_MOVES, ControlEvidence, Evidence
+from engine.effects.history.moves import Moves, find_moves, history_of
+from engine.effects.history.prediction_error import fit_responses
+from engine.effects.operating_curves import fit_curves, regression
+from engine.effects.response import Response
+from engine.effects.significance import CLEAR_ERRORS, effect_shown
+from engine.effects.unit import Unit
+
+_DOSING_SCALES = (2, 4)  # Multiples of the finest step.
+_HOURS_PER_COLUMN = 10  # The usual rule for a regression that is not to fit chance.
+_TIED_CORRELATION = 0.7  # From here on, one series explains half of another's variance.
+_RAREST_SHARE = 0.01  # An extreme counts as covered once this share of the time has been spent there.
+
+
+def history_evidence(unit: Unit, progress: Progress) -> Evidence:
+    progress(Update("Finding the controls' moves", 0.0))
+    curves, history = fit_curves(unit), history_of(unit)
+    moves, followers = find_moves(unit, curves, history), curves.response.copy()
+    for column, found in zip(unit.controls, moves, strict=True):
+        if found.leader is not None:
+            followers[found.leader, column] = found.ratio
+    moved = {
+        column: found
+        for column, found in zip(unit.controls, moves, strict=True)
+        if found.are_enough and unit.acts_directly(column)
+    }
+    progress(Update("Estimating the controls' effects", 0.3))
+    responses = fit_responses(unit, followers, history, moved)
+    if moved and set(moved) <= set(unit.reagents):
+        responses[0] = _with_set_points(unit, _least_hidden(unit, followers, moved, responses[0]))
+    deviations = curves.deviations(unit.history)
+    controls = tuple(
+        _control_evidence(unit, place, moves[place], responses, finite(deviations[:, place]))
+        for place in range(len(moves))
+    )
+    noise = scatter(np.diff(block_means(unit.nox.held_out_residuals, unit.block_rows))) / np.sqrt(2)
+    return Evidence(unit, curves, followers, tuple(responses), controls, float(noise))
+
+
+def _least_hidden(unit: Unit, followers: FloatArray, moved: dict[int, Moves], finest: Response) -> Response:
+    """Meter noise hides a reagent's effect in fast rows, and its loop in slow ones. Neither inflates it."""
+    responses = [finest]
+    for scale in _DOSING_SCALES:
+        history = history_of(unit, scale)
+        rows = np.ones(len(history.restarts), dtype=bool)
+        every = {column: replace(found, rows=rows) for column, found in moved.items()}
+        responses.append(fit_responses(unit, followers, history, every)[0])
+
+    def surest_slope(response: Response) -> float:
+        slope, error = response.slope(1.0, response.form.usual, min(moved))
+        return slope + CLEAR_ERRORS * error
+
+    return min(responses, key=surest_slope)
+
+
+def _with_set_points(unit: Unit, response: Response) -> Response:
+    """A loop that is given other set-points shows the dose that each takes, which bounds the effect.
+
+    Hourly doses are regressed on what they leave of NOx, in like conditions. The truth lies between the
+    steepness so found and the direct estimate (Frisch's bounds), and the response is scaled to the middle.
+    """
+    form, rows = response.form, rows_in(HOUR_S, unit.nox.step_s)
+    others = np.delete(unit.history, unit.reagents, axis=1)
+    table = np.column_stack(
+        [form.terms(unit.history) @ response.coefficients, response.scaled(unit.nox.signals.target), others]
+    )
+    hours = block_means(table, rows)
+    hours = hours[np.isfinite(hours).all(axis=1)]
+    if len(hours) < _HOURS_PER_COLUMN * table.shape[1]:
+        return response
+    hours -= hours.mean(axis=0)
+    explained, measured = (hours[:, :2] - hours[:, 2:] @ regression(hours[:, 2:], hours[:, :2])).T
+    if not correlation(explained, measured) > _TIED_CORRELATION:
+        return response
+    scale = (1 + max(float(measured @ measured / (measured @ explained)), 1)) / 2
+    return replace(
+        response, coefficients=scale * response.coefficients, covariance=scale**2 * response.covariance
+    )
+
+
+def _control_evidence(
+    unit: Unit, place: int, moves: Moves, responses: list[Response], deviations: FloatArray
+) -> ControlEvidence:
+    column = unit.controls[place]
+    tail = min(_RAREST_SHARE, FEWEST_MOVES * unit.block_rows / len(deviations))
+    values = finite(unit.history[:, column]), deviations
+    lowest, highest, below, above = (
+        float(end) for each in values for end in np.quantile(each, [tail, 1 - tail])
+    )
+    effect = _effect_of(unit, column, moves, responses)
+    known = ControlEvidence(
+        effect, moves.count, lowest, highest, below, above, False, moves.leader, moves.ratio
+    )
+    return replace(known, testable=bool(known.doubt) and moves.leader is None and unit.acts_directly(column))
+
+
+def _effect_of(unit: Unit, column: int, moves: Moves, responses: list[Response]) -> Effect | Unknown:
+    tag, form = unit.tags[column], responses[0].form
+    if not unit.acts_directly(column):
+        return Unknown(tag, unit.indirect)
+    if moves.leader is not None:
+        leader = unit.control_tags[moves.leader].title
+        return Unknown(tag, f"It always moves with '{leader}', so move it whenever that is moved.")
+    if not moves.are_enough:
+        return Unknown(tag, _unmoved(unit, column, moves))
+    if not responses[0].covariance.any():
+        return Unknown(tag, f"'{unit.target.title}' has been measured on too few rows to show its effect.")
+    return effect_shown(unit, responses, column, Basis.MOVES, moves.count, form.middle)
+
+
+def _unmoved(unit: Unit, column: int, moves: Moves) -> str:
+    """Why a control without enough distinct moves gets no advice."""
+    own = unit.history[:, column]
+    if np.ptp(finite(own)) == 0:
+        return "It has never moved in the data."
+    if moves.count > FEWEST_MOVES // 2:
+        return (
+            f"It has made only {moves.count} distinct moves, each of which could have met a change of coal."
+        )
+    ties = {other: abs(correlation(own, unit.history[:, other])) for other in range(len(unit.tags))}
+    del ties[column]
+    if tied := [other for other, tie in ties.items() if tie > _TIED_CORRELATION]:
+        closest = (
+            unit.load if unit.load is not None and unit.load in tied else max(tied, key=ties.__getitem__)
+        )
+        return (
+            f"It has only moved together with '{unit.tags[closest].title}', so its own effect is not known."
+        )
+    return (
+        "It has drifted or followed a loop, but has not been moved from one setting to another, so its "
+        "effect cannot be told from that of whatever it answers."
+    )

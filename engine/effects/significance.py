@@ -1,0 +1,56 @@
+"""Whether a fitted response shows a control's effect. Every source is held to these rules."""
+
+from collections.abc import Sequence
+
+from engine.core.arrays import FloatArray
+from engine.core.constants import Z_90
+from engine.core.series import median
+from engine.effects.effect import Basis, Effect, Unknown
+from engine.effects.response import Response
+from engine.effects.unit import Unit
+from engine.plant.tag import Quantity
+
+CLEAR_ERRORS = 3.5
+"""Standard errors from zero. The best of many delays would pass two or three by chance."""
+CLEAR_IN_TEST = 3.0
+"""The same for a test, in which no delay is sought."""
+NOX_SIGNS = {Quantity.OXYGEN: 1, Quantity.OVERFIRE_AIR: -1, Quantity.REAGENT_FLOW: -1}
+"""Which way NOx must go when such a control is raised. Tilt and dampers can work either way."""
+
+_FAINT = {
+    Basis.MOVES: "Its moves show no effect that stands out from the noise.",
+    Basis.TEST: "The test shows no effect that stands out from the noise.",
+}
+_AGAINST_PHYSICS = {
+    Basis.MOVES: "{} when it was raised, which is against physics. "
+    "Its moves must have answered something that no tag shows.",
+    Basis.TEST: "In the test {} when it was raised, which is against physics. "
+    "Check that no loop moved it, and which way its signal runs.",
+}
+
+
+def effect_shown(
+    unit: Unit, responses: Sequence[Response], column: int, basis: Basis, moves: int, middle: FloatArray
+) -> Effect | Unknown:
+    """In the `middle` of the source's data, at the usual NOx, with the interval from the noise alone."""
+    tag, nox, target = unit.tags[column], responses[0], unit.target.title
+    clear, contrary = (CLEAR_IN_TEST,) * 2 if basis is Basis.TEST else (CLEAR_ERRORS, Z_90)
+    slopes = [response.slope(1.0, middle, column) for response in responses]
+    slope, *others = (size / (error + 1e-300) for size, error in slopes)
+    sign = NOX_SIGNS.get(tag.quantity, 0)
+    if sign * slope < -contrary:
+        return Unknown(tag, _AGAINST_PHYSICS[basis].format(f"'{target}' {'rose' if slope > 0 else 'fell'}"))
+    if not sign and nox.anticipated.get(column) and abs(slope) > clear:
+        return Unknown(tag, f"'{target}' changed before its moves, so they answered it and did not cause it.")
+    # Overfire air and O2 must work the right way. Tilt may sit at an optimum, where only its bend shows.
+    shown = [sign * slope if sign else max(abs(slope), abs(nox.clearness(column, column)))]
+    shown += [abs(other) for other in others if column not in unit.reagents]
+    size, error = nox.slope(median(unit.nox.signals.target), middle, column)
+    doubt = _FAINT[basis] if max(shown) < clear else ""
+    return Effect(tag, basis, size, size - Z_90 * error, size + Z_90 * error, moves, doubt)
+
+
+def tested_with(unit: Unit, place: int, leader: int) -> Unknown:
+    name = unit.control_tags[leader].title
+    reason = f"It was tested in one group with '{name}', so move it whenever that is moved."
+    return Unknown(unit.control_tags[place], reason)

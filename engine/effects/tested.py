@@ -1,0 +1,45 @@
+"""What the evaluated tests show together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.effects.region import Region, covered_loads
+from engine.effects.response import Response
+from engine.effects.steady_runs import Pool
+from engine.plant.tag import Tag
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """`drifts` and `responses` go with the `outputs`: the modelled ones, then others that were measured.
+
+    `inputs` are those of the pool's runs, and `followers` take the place of the history's. `leaders` gives
+    the leader and ratio of each control that moved in a group, by place. The history's effects still count
+    for the `agreed` controls, and no longer for the `overruled` ones.
+    """
+
+    pool: Pool
+    inputs: FloatArray
+    regions: tuple[Region, ...]
+    full_load: float
+    outputs: tuple[Tag, ...]
+    drifts: tuple[FloatArray, ...]
+    responses: tuple[Response, ...]
+    followers: FloatArray
+    leaders: dict[int, tuple[int, float]]
+    agreed: frozenset[int]
+    overruled: frozenset[int]
+
+    @property
+    def loads(self) -> list[tuple[float, float]]:
+        """The stretches of load in which the tests count."""
+        return covered_loads(self.regions, self.full_load)
+
+    def error(self, number: int) -> float:
+        """The usual standard error of an output's change from the middle of the runs to one of them."""
+        response = self.responses[number]
+        terms = response.form.terms(self.inputs)
+        terms = terms - terms.mean(axis=0)
+        return float(np.sqrt(np.mean(np.sum(terms @ response.covariance * terms, axis=1))))
