@@ -1,23 +1,33 @@
-"""The worker process, and the messages between it and the window. It loads no Qt."""
+"""A worker process that runs one function at a time, for the window's jobs and for training on several cores.
 
-import multiprocessing
+It is a plain subprocess, since `multiprocessing` would run the caller's script again unless that has a guard.
+It ends as soon as its input closes, and so never outlives its parent, however that went.
+"""
+
+import logging
+import os
 import pickle
 import signal
+import subprocess
+import sys
+import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import c_bool
 from dataclasses import dataclass
-from importlib import import_module
-from multiprocessing.connection import Connection
-from typing import Any
+from io import BufferedIOBase
+from logging.handlers import QueueHandler
+from queue import SimpleQueue
+from typing import Any, cast
 
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
 
-_CHUNK_BYTES = 4 * 1024**2
 _UPDATE_EVERY_S = 0.05
+_LAST_WORDS_BYTES = 8000  # Of what a process printed before it died: enough for a traceback.
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,11 @@ class Crashed:
 
 
 Outcome = Finished | Stopped | InputError | Crashed
+Listener = Callable[[Update | Outcome], None]
+
+_Packet = tuple[bytes, list[Any]]
+"""A pickle and its arrays. These travel apart from it, so that neither side holds a second copy."""
+_STOP: _Packet = (b"", [])
 
 
 def outcome_of(work: Callable[[], object]) -> Outcome:
@@ -49,79 +64,185 @@ def outcome_of(work: Callable[[], object]) -> Outcome:
 
 
 class Worker:
-    """The window's end of a spawned process that runs one function at a time."""
+    """The parent's end. Two threads do the sending and the receiving, so that no caller waits for a pipe."""
 
-    def __init__(self, preload: tuple[str, ...] = ()) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._connection, far_end = context.Pipe()
-        self.stop_asked = context.RawValue(c_bool, False)
-        self._process = context.Process(target=_serve, args=(far_end, self.stop_asked, preload), daemon=True)
-        self._process.start()
-        far_end.close()
+    def __init__(self, *preloaded: str, one_thread: bool = False) -> None:
+        modules = ", ".join((*preloaded, __name__))
+        script = f"import sys; sys.path[:] = sys.argv[1:]; import {modules}; {__name__}.serve()"
+        # In the portable zip, the interpreter is isolated from any other Python.
+        options = "-I" if sys.flags.isolated else "-P", "-X", "faulthandler"
+        self._printed = tempfile.TemporaryFile()  # noqa: SIM115  It lasts until `end`.
+        self._process = subprocess.Popen(
+            [sys.executable, *options, "-c", script, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._printed,
+            env={**os.environ, **(_ONE_THREAD if one_thread else {})},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self._outbox: SimpleQueue[Callable[[], _Packet] | None] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._listener: Listener | None = None
+        self._last_outcome: Outcome | None = None
+        self._stop_asked = False
+        self._threads = [
+            threading.Thread(target=work, name="worker", daemon=True) for work in (self._send, self._receive)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     @property
     def alive(self) -> bool:
-        return self._process.is_alive()
+        return self._process.poll() is None
 
-    def call(
-        self, function: Callable[..., object], arguments: tuple[object, ...], report: Callable[[Update], None]
-    ) -> Outcome:
-        """Run `function(*arguments, progress)` and wait for its end."""
-        try:
-            _send(self._connection, (function, arguments))
-            while isinstance(message := _receive(self._connection), Update):
-                report(message)
-        except (EOFError, OSError):
-            return Stopped() if self.stop_asked.value else Crashed("The worker process ended unexpectedly.")
-        outcome: Outcome = message
-        return outcome
+    def run(self, function: Callable[..., object], arguments: tuple[object, ...], listener: Listener) -> None:
+        """Begin `function(*arguments, progress)`.
+
+        The listener gets its updates and then one `Outcome`, in any thread.
+        """
+        with self._lock:
+            self._listener, self._stop_asked = listener, False
+        self._outbox.put(lambda: _packed((function, arguments)))
+        if self._last_outcome is not None:
+            self._tell(self._last_outcome)
+
+    def stop(self) -> None:
+        """Have the function's next report of progress raise `Stopped`."""
+        self._stop_asked = True
+        self._outbox.put(lambda: _STOP)
 
     def end(self) -> None:
+        """End the process now. Work that is still running counts as stopped."""
+        self._stop_asked = True
         self._process.kill()
-        self._process.join()
+        self._outbox.put(None)
+        for thread in self._threads:
+            thread.join()
+        self._printed.close()
+
+    def wait_for_listener(self) -> None:
+        """Once it has had its outcome: wait until no thread holds it, so that its owner may be destroyed."""
+        with self._lock:
+            pass
+
+    def _tell(self, message: Update | Outcome) -> None:
+        with self._lock:
+            if self._listener:
+                self._listener(message)
+            if not isinstance(message, Update):
+                self._listener = None
+
+    def _send(self) -> None:
+        # A pipe breaks when the process has died, which the receiving thread reports.
+        with suppress(OSError), cast(BufferedIOBase, self._process.stdin) as pipe:
+            for pack in iter(self._outbox.get, None):
+                if isinstance(packed := outcome_of(pack), Finished):
+                    _write(pipe, cast(_Packet, packed.result))
+                else:
+                    self._tell(packed)
+                del pack, packed
+
+    def _receive(self) -> None:
+        with cast(BufferedIOBase, self._process.stdout) as pipe:
+            ending = outcome_of(lambda: self._relay(pipe))
+        self._process.kill()
+        code = self._process.wait()
+        if isinstance(ending, Finished):
+            self._printed.seek(max(self._printed.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES, 0))
+            printed = self._printed.read().decode(errors="replace")
+            died = Crashed(f"The worker process ended unexpectedly, with code {code}.\n{printed}")
+            ending = Stopped() if self._stop_asked else died
+        self._last_outcome = ending
+        self._tell(ending)
+
+    def _relay(self, pipe: BufferedIOBase) -> None:
+        while packet := _read(pipe):
+            if isinstance(message := _unpacked(packet), logging.LogRecord):
+                logging.getLogger(message.name).handle(message)
+            else:
+                self._tell(message)
+            del packet, message  # An idle worker must not keep its last result in memory.
 
 
-def _serve(connection: Connection, stop_asked: c_bool, preload: tuple[str, ...]) -> None:
+def serve() -> None:
+    """The worker's whole life."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for name in preload:
-        import_module(name)
-    # The pipe breaks when the window has gone, however it went.
-    with suppress(EOFError, OSError):
-        while True:
-            _serve_one(connection, stop_asked)
+    # The pipes get numbers of their own, so that no library can print into one or wait on the other.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    server = _Server(answers)
+    logging.getLogger().addHandler(QueueHandler(server))  # type: ignore[arg-type]
+    threading.Thread(target=server.listen, args=(requests,), daemon=True).start()
+    while True:
+        server.answer()
 
 
-def _serve_one(connection: Connection, stop_asked: c_bool) -> None:
-    function, arguments = _receive(connection)
-    last_sent_s = 0.0
+class _Server:
+    def __init__(self, answers: BufferedIOBase) -> None:
+        self._answers, self._lock = answers, threading.Lock()
+        self._requests: SimpleQueue[_Packet] = SimpleQueue()
+        self._stop_asked, self._last_update_s = False, 0.0
 
-    def progress(update: Update) -> None:
-        nonlocal last_sent_s
-        if update.detail is not None or time.monotonic() - last_sent_s > _UPDATE_EVERY_S:
-            last_sent_s = time.monotonic()
-            _send(connection, update)
-        if stop_asked.value:
+    def listen(self, pipe: BufferedIOBase) -> None:
+        ending = outcome_of(lambda: self._take_requests(pipe))
+        if not isinstance(ending, Finished):
+            self.put_nowait(ending)
+        os._exit(0)
+
+    def answer(self) -> None:
+        outcome = outcome_of(self._work)
+        # A result that cannot be pickled is an error like any other.
+        if not isinstance(sent := outcome_of(lambda: self.put_nowait(outcome)), Finished):
+            self.put_nowait(sent)
+
+    def put_nowait(self, message: object) -> None:
+        """Send it to the parent. The name is the one that a logging handler calls."""
+        with self._lock:
+            _write(self._answers, _packed(message))
+
+    def _take_requests(self, pipe: BufferedIOBase) -> None:
+        while packet := _read(pipe):
+            self._stop_asked = packet == _STOP
+            if not self._stop_asked:
+                self._requests.put(packet)
+            del packet
+
+    def _work(self) -> object:
+        function, arguments = _unpacked(self._requests.get())
+        self._last_update_s = 0.0
+        return function(*arguments, self._progress)
+
+    def _progress(self, update: Update) -> None:
+        if update.detail is not None or time.monotonic() - self._last_update_s > _UPDATE_EVERY_S:
+            self._last_update_s = time.monotonic()
+            self.put_nowait(update)
+        if self._stop_asked:
             raise Stopped
 
-    _send(connection, outcome_of(lambda: function(*arguments, progress)))
 
-
-def _send(connection: Connection, message: object) -> None:
-    """Arrays travel apart from the pickle and in chunks, so that neither side holds a second copy."""
+def _packed(message: object) -> _Packet:
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)
-    views = [buffer.raw() for buffer in buffers]
-    connection.send((pickled, [view.nbytes for view in views]))
-    for view in views:
-        for start in range(0, view.nbytes, _CHUNK_BYTES):
-            connection.send_bytes(view[start : start + _CHUNK_BYTES])
+    return pickled, [buffer.raw() for buffer in buffers]
 
 
-def _receive(connection: Connection) -> Any:
-    pickled, sizes = connection.recv()
-    buffers = []
-    for size in sizes:
-        buffers.append(bytearray(size))
-        for start in range(0, size, _CHUNK_BYTES):
-            connection.recv_bytes_into(buffers[-1], start)
-    return pickle.loads(pickled, buffers=buffers)
+def _unpacked(packet: _Packet) -> Any:
+    return pickle.loads(packet[0], buffers=packet[1])
+
+
+def _write(pipe: BufferedIOBase, packet: _Packet) -> None:
+    pickled, arrays = packet
+    pickle.dump((pickled, [array.nbytes for array in arrays]), pipe)
+    pipe.writelines(arrays)
+    pipe.flush()
+
+
+def _read(pipe: BufferedIOBase) -> _Packet | None:
+    """None once the other process has gone."""
+    try:
+        pickled, sizes = pickle.load(pipe)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        return None
+    arrays = [bytearray(size) for size in sizes]
+    return (pickled, arrays) if all(pipe.readinto(array) == len(array) for array in arrays) else None

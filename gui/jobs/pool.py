@@ -1,12 +1,11 @@
-"""Long work in worker processes, with progress and Stop."""
+"""The engine's worker processes as the window uses them: with signals, and a deadline for Stop."""
 
-import threading
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from engine.core.progress import Update
-from engine.core.worker import Crashed, Finished, Outcome, Worker, outcome_of
+from engine.core.worker import Crashed, Outcome, Worker
 
 # Stop must act within a second, including the time to end the process.
 _GRACE_MS = 800
@@ -24,11 +23,8 @@ class Job(QObject):
     updated = Signal(object)
     ended = Signal(object)
     _reported = Signal(object)
-    _returned = Signal(object)
 
-    def __init__(
-        self, worker: Worker, function: Callable[..., object], arguments: tuple[object, ...]
-    ) -> None:
+    def __init__(self, worker: Worker) -> None:
         super().__init__()
         self.worker = worker
         self.running = True
@@ -37,18 +33,15 @@ class Job(QObject):
         self._waiting: dict[type, Update] = {}
         self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_UPDATES_MS)
         self._pause.timeout.connect(self._show_updates)
-        self._reported.connect(self._keep)
-        self._returned.connect(self._end)
-        self._thread = threading.Thread(target=self._wait, args=(function, arguments), daemon=True)
+        self._reported.connect(self._hear, Qt.ConnectionType.QueuedConnection)
 
-    def start(self) -> None:
-        self.worker.stop_asked.value = False
-        self._thread.start()
+    def start(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
+        self.worker.run(function, arguments, self._reported.emit)
 
     def stop(self) -> None:
         """Ask the work to stop, and end its process if it has not within a second."""
         if self.running and not self._deadline.isActive():
-            self.worker.stop_asked.value = True
+            self.worker.stop()
             self._deadline.start()
 
     def abandon(self) -> None:
@@ -56,11 +49,12 @@ class Job(QObject):
         self.running = False
         self._deadline.stop()
         self.worker.end()
-        self._thread.join()
 
-    def _wait(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
-        sent = outcome_of(lambda: self.worker.call(function, arguments, self._reported.emit))
-        self._returned.emit(sent.result if isinstance(sent, Finished) else sent)
+    def _hear(self, message: Update | Outcome) -> None:
+        if isinstance(message, Update):
+            self._keep(message)
+        else:
+            self._end(message)
 
     def _keep(self, update: Update) -> None:
         self._waiting.pop(type(update.detail), None)
@@ -74,8 +68,7 @@ class Job(QObject):
             self.updated.emit(update)
 
     def _end(self, outcome: Outcome) -> None:
-        # Otherwise that thread may be the last to hold this job, and destroy it while its timers run.
-        self._thread.join()
+        self.worker.wait_for_listener()
         self._pause.stop()
         self._show_updates()
         if self.running:
@@ -96,7 +89,7 @@ class Jobs(QObject):
 
     def warm_up(self) -> None:
         """Have a worker ready, with the slow imports behind it, so that the first job starts at once."""
-        self._idle = self._idle or Worker(_PRELOADED)
+        self._idle = self._idle or Worker(*_PRELOADED)
 
     def start(
         self,
@@ -106,14 +99,16 @@ class Jobs(QObject):
         updated: Callable[[Update], None] | None = None,
     ) -> Job:
         """Run `function(*arguments, progress)`. The callbacks are called in the window's thread."""
-        worker = self._idle if self._idle is not None and self._idle.alive else Worker()
-        job, self._idle = Job(worker, function, arguments), None
+        if self._idle is not None and not self._idle.alive:
+            self._idle.end()
+            self._idle = None
+        job, self._idle = Job(self._idle or Worker()), None
         self._running.append(job)
         job.ended.connect(self._release)
         job.ended.connect(ended)
         if updated is not None:
             job.updated.connect(updated)
-        job.start()
+        job.start(function, arguments)
         return job
 
     def close(self) -> None:

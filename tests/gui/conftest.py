@@ -1,4 +1,4 @@
-import multiprocessing
+import threading
 
 import pytest
 from PySide6.QtCore import QSettings
@@ -42,7 +42,7 @@ def new_window(qtbot, caplog):
         window.shut_down()
         window.hide()
         window.deleteLater()
-    assert not multiprocessing.active_children()
+    assert not [thread for thread in threading.enumerate() if thread.name == "worker"]
     assert [record.getMessage() for record in caplog.get_records("call") if record.name == "fluewise"] == []
 
 

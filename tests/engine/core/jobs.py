@@ -1,5 +1,6 @@
-"""Jobs for the tests of the crew, apart from them so that a helper process has little to import."""
+"""Jobs for the tests of the pool and the worker, apart from them so that a worker has little to import."""
 
+import logging
 import os
 import time
 from dataclasses import dataclass
@@ -11,26 +12,28 @@ PATIENCE_S = 60
 
 @dataclass(frozen=True)
 class Waiting:
-    """Lasts, in the caller's process, until a helper has begun a job. There it does what `in_helper` says."""
+    """Lasts, in the caller's process, until a worker has begun a job. There it does what `in_worker` says."""
 
-    in_helper: str
+    in_worker: str
 
     def __call__(self, shared, progress):
         (caller, sign), deadline = shared, time.monotonic() + PATIENCE_S
         if helping := os.getpid() != caller:
             print("Stray output must not reach the pipe.", flush=True)
             sign.touch()
-            if self.in_helper == "crash":
+            if self.in_worker == "crash":
                 os._exit(1)
-        while time.monotonic() < deadline and (not sign.exists() or (helping and self.in_helper == "go on")):
+            if self.in_worker == "raise":
+                raise ZeroDivisionError
+        while time.monotonic() < deadline and (not sign.exists() or (helping and self.in_worker == "go on")):
             progress(Update("Helping" if helping else "Waiting"))
             time.sleep(0.01)
         return os.getpid()
 
 
 class TwoJobs:
-    def __init__(self, in_helper):
-        self.jobs, self.processes = [Waiting(in_helper), Waiting(in_helper)], []
+    def __init__(self, in_worker):
+        self.jobs, self.processes = [Waiting(in_worker), Waiting(in_worker)], []
 
     def take(self):
         return self.jobs.pop() if self.jobs else None
@@ -41,3 +44,16 @@ class TwoJobs:
 
     def finish(self, job, result):
         self.processes.append(result)
+
+
+def logging_job(progress):
+    logging.getLogger("fluewise").error("From the worker")
+
+
+def unsendable(progress):
+    return lambda: None
+
+
+def deaf(progress):
+    progress(Update("Not listening"))
+    time.sleep(PATIENCE_S * 10)

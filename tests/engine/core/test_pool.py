@@ -1,47 +1,50 @@
 import os
+import subprocess
 import time
 
 import numpy as np
 import pytest
 
-from engine.core import pool as crew
+from engine.core import pool
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, silent
 from engine.study.selection import select_best
-from tests.engine.study.errands import PATIENCE_S, TwoJobs
+from tests.engine.core.jobs import PATIENCE_S, TwoJobs
 from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, usual_plant
 
 
 @pytest.fixture(autouse=True)
 def started(monkeypatch):
-    """The helpers' processes, which start at once."""
-    processes, start = [], crew.subprocess.Popen
+    """The workers' processes, which start at once."""
+    processes, start = [], subprocess.Popen
 
     def recording(*arguments, **keywords):
         processes.append(start(*arguments, **keywords))
         return processes[-1]
 
-    monkeypatch.setattr(crew.subprocess, "Popen", recording)
-    monkeypatch.setattr(crew, "_ALONE_S", 0.0)
+    monkeypatch.setattr(subprocess, "Popen", recording)
+    monkeypatch.setattr(pool, "_ALONE_S", 0.0)
     yield processes
     assert all(process.returncode is not None for process in processes)
 
 
-def processes_of(in_helper, folder):
-    schedule = TwoJobs(in_helper)
-    crew.work_through(schedule, (os.getpid(), folder / "begun"), 2)
+def processes_of(in_worker, folder):
+    schedule = TwoJobs(in_worker)
+    pool.work_through(schedule, (os.getpid(), folder / "begun"), 2)
     return schedule.processes
 
 
-def test_jobs_are_shared_with_a_helper(tmp_path):
+def test_jobs_are_shared_with_a_worker(tmp_path):
     assert len(set(processes_of("finish", tmp_path))) == 2
 
 
-def test_the_job_of_a_helper_that_dies_is_done_by_the_caller(tmp_path):
-    assert processes_of("crash", tmp_path) == [os.getpid()] * 2
+@pytest.mark.parametrize(("failure", "logged"), [("crash", "ended unexpectedly"), ("raise", "in __call__")])
+def test_a_worker_that_fails_is_logged_and_its_job_is_done_by_the_caller(tmp_path, caplog, failure, logged):
+    assert processes_of(failure, tmp_path) == [os.getpid()] * 2
+    assert logged in caplog.text
 
 
-def test_stopping_ends_a_busy_helper(tmp_path, started):
+def test_stopping_ends_a_busy_worker(tmp_path, started):
     with pytest.raises(Stopped):
         processes_of("go on", tmp_path)
     assert len(started) == 1
@@ -49,19 +52,19 @@ def test_stopping_ends_a_busy_helper(tmp_path, started):
 
 def test_a_seed_gives_the_same_models_on_one_core_and_on_two(monkeypatch, started):
     alone = select_best(usual_plant(), "NOx", (QUICK_NETWORKS, QUICK_GREYBOX), silent)
-    monkeypatch.setenv(crew.CORES_VARIABLE, "2")
-    helped, deadline, hear = [], time.monotonic() + PATIENCE_S, crew._Crew._hear
+    monkeypatch.setenv(pool.CORES_VARIABLE, "2")
+    helped, deadline, hear = [], time.monotonic() + PATIENCE_S, pool._Pool._hear
 
-    def noting(self, helper, message):
-        helped.append(helper.job)
-        hear(self, helper, message)
+    def noting(self, worker, message):
+        helped.append(worker in self._busy)
+        hear(self, worker, message)
 
-    def dawdle_until_the_helper_is_ready(update):
+    def dawdle_until_the_worker_is_ready(update):
         time.sleep(0.2 * (not helped and time.monotonic() < deadline))
 
-    monkeypatch.setattr(crew._Crew, "_hear", noting)
+    monkeypatch.setattr(pool._Pool, "_hear", noting)
     both = select_best(
-        usual_plant(), "NOx", (QUICK_NETWORKS, QUICK_GREYBOX), dawdle_until_the_helper_is_ready
+        usual_plant(), "NOx", (QUICK_NETWORKS, QUICK_GREYBOX), dawdle_until_the_worker_is_ready
     )
     assert any(helped)
     assert (both.winner, both.reason) == (alone.winner, alone.reason)
@@ -73,6 +76,6 @@ def test_a_seed_gives_the_same_models_on_one_core_and_on_two(monkeypatch, starte
 
 @pytest.mark.parametrize("typed", ["0", "two", "1.5"])
 def test_a_bad_number_of_cores_is_refused(monkeypatch, typed):
-    monkeypatch.setenv(crew.CORES_VARIABLE, typed)
-    with pytest.raises(InputError, match=crew.CORES_VARIABLE):
-        crew.usable_cores()
+    monkeypatch.setenv(pool.CORES_VARIABLE, typed)
+    with pytest.raises(InputError, match=pool.CORES_VARIABLE):
+        pool.usable_cores()
