@@ -12,12 +12,16 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QStackedWidget, QVBoxLay
 from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
 from engine.core.worker import Crashed, Finished, Outcome
+from engine.importing.log import Import
+from engine.importing.options import ImportOptions
+from engine.project.allocation import WhichUnit, export_for
 from engine.project.project import Project
 from engine.reports.report import Part
 from gui.document import Document
 from gui.jobs.pool import Job, Jobs
 from gui.jobs.threads import Latest
 from gui.problems import logged
+from gui.questions import confirmed
 from gui.tabs import Tab
 from gui.widgets.colours import Tone
 from gui.widgets.controls import AtLeast, button, label, scrolling
@@ -133,6 +137,31 @@ class Workspace(QWidget):
         """Carry out something the user asked for. An `InputError` is shown in the banner."""
         self.banner.clear()
         self._guarded(action)
+
+    def read_files(self, paths: Sequence[Path], take: Callable[[Import], object]) -> None:
+        """Show the import dialog, under this unit's options, and hand over all that the files hold."""
+        # The readers bring pandas with them, which would slow the window's start.
+        from gui.widgets.importing.dialog import ImportDialog
+
+        plant = self.project.data
+        dialog = ImportDialog(paths, plant.options if plant else ImportOptions(), self)
+        dialog.imported.connect(lambda imported: self.attempt(lambda: take(imported)))
+        dialog.open()
+
+    def read_export(self, paths: Sequence[Path], take: Callable[[Import], object]) -> None:
+        """Like `read_files`, but hand over this unit's part, under the names that its models know."""
+
+        def share(imported: Import) -> None:
+            try:
+                export = export_for(self.project, imported)
+            except WhichUnit as doubt:
+                question = f"{doubt} Are they those of '{self.project.unit.title}'?"
+                if not confirmed(self, "Which unit?", question):
+                    return
+                export = export_for(self.project, imported, sure=True)
+            take(export)
+
+        self.read_files(paths, share)
 
     def bind(self, form: Form, read: Callable[[Project], T], write: Callable[[Project, T], Project]) -> None:
         """Keep a form in step with a settings dataclass in the project. Each change is an edit."""

@@ -1,31 +1,225 @@
-"""What a script passes to a command: tables, import options, a project, names and choices."""
+"""What a script passes to a command: tables, a project, the unit to work on, names and choices."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import pandas as pd
 
 from engine.api.import_options import FOR_FRAMES_TOO, import_options
 from engine.core.errors import InputError
 from engine.core.files import check_output
-from engine.core.progress import Progress
+from engine.core.progress import Progress, silent
 from engine.core.text import quoted
+from engine.data.roles import tag_meant
+from engine.data.tag_list import TagList, read_tag_list
 from engine.importing.log import Import
 from engine.importing.options import ImportOptions
 from engine.importing.read import read_files
-from engine.project.file import load_project
-from engine.project.project import Project
+from engine.importing.small_tables import read_table
+from engine.plant.units import full_name, split
+from engine.project.allocation import Allocation, WhichUnit, allocate, own_part, parts_of, places_named
+from engine.project.file import is_project_file, load_project
+from engine.project.project import PlantUnit, Project
+from engine.project.station import new_units, place_named, stated_units, tag_names, with_listed, with_units
 
 E = TypeVar("E", bound=StrEnum)
 File = str | Path
 Source = pd.DataFrame | File
 Sources = Source | Sequence[Source]
 Names = str | Iterable[object]
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """`project` has the wanted unit selected. `places` are those of all the units to work on.
+
+    `imported` is all that was read, with its `warnings`. `allocation` shares out the later files.
+    """
+
+    project: Project
+    places: tuple[int, ...]
+    warnings: list[str]
+    imported: Import | None = None
+    allocation: Allocation | None = None
+
+    @property
+    def units(self) -> list[PlantUnit]:
+        return [self.project.units[place] for place in self.places]
+
+    @property
+    def export(self) -> Import:
+        """The selected unit's part of the later files, under the names that its models know."""
+        assert self.allocation is not None
+        return self.allocation.export_for(self.project)
+
+
+def open_unit(
+    source: Project | Sources,
+    later: Sources | None = None,
+    *,
+    plant_unit: object = None,
+    tags: Source | None = None,
+    tag: object = None,
+    can: Callable[[PlantUnit], object] | None = None,
+    every: bool = False,
+    for_models: bool = True,
+    options: Mapping[str, object] | None = None,
+    progress: Progress = silent,
+) -> Opened:
+    """The project in `source`, or a new one of its files, with the unit that the user means.
+
+    Without `plant_unit`, that is the only unit which is in the `later` files, has the typed `tag`, and `can`
+    do the command's work. With `every`, all such units are meant. `tags` is a tag list to apply.
+    """
+    options, warnings, imported = options or {}, [], None
+    if later is None and not is_project(source):
+        imported = read_plant_data(cast(Sources, source), options, Project(), progress)
+        project = _new_project(imported, tags, for_models)
+        warnings = [
+            warning for unit in project.units if unit.data for warning in unit.data.summary.warnings()
+        ]
+    else:
+        project = described(
+            opened(cast(Project | File, source if later is not None else _sole(source))), tags
+        )
+        if later is None and (given := [name for name, value in options.items() if value is not None]):
+            import_options(options)
+            raise InputError(f"A project is already read, so leave out --{given[0].replace('_', '-')}.")
+    wanted = None if plant_unit is None else place_named(project, str(plant_unit))
+    places = list(range(len(project.units))) if wanted is None else [wanted]
+    allocation = None
+    if later is not None:
+        imported = read_plant_data(later, options, project.selecting(places[0]), progress)
+        if plant_unit is not None and wanted is None:
+            project, wanted = _marked_as(project, imported, str(plant_unit)), 0
+        with naming_the_option():
+            allocation = allocate(project, imported, wanted)
+        places = [place for place in places if place in allocation.exports]
+        if not places and not (every and wanted is None):
+            raise _not_held(project, allocation, wanted)
+    elif plant_unit is not None and wanted is None:
+        raise no_such_unit(project, str(plant_unit))
+    with naming_the_option():
+        places = meant(project, places, tag, can, every=every)
+    if allocation:
+        warnings = [warning for place in places for warning in allocation.exports[place].summary.warnings()]
+    selected = project.selecting(places[0] if places else 0)
+    return Opened(selected, tuple(places), list(dict.fromkeys(warnings)), imported, allocation)
+
+
+def meant(
+    project: Project,
+    places: Sequence[int],
+    tag: object = None,
+    can: Callable[[PlantUnit], object] | None = None,
+    *,
+    every: bool = False,
+) -> list[int]:
+    """Where no unit can do the work, the first is given, so that the command says what it lacks."""
+    units = {place: project.units[place] for place in places}
+    if tag is not None and len(project.units) > 1:
+        units = {place: unit for place, unit in units.items() if _has_tag(unit, str(tag))}
+        if not units:
+            names = quoted((project.units[place].title for place in places), 12)
+            raise InputError(
+                f"There is no tag '{tag}' in {names}. 'fluewise inspect' lists each unit's tags."
+            )
+    able = [place for place, unit in units.items() if can is None or can(unit)]
+    if able[1:] and not every:
+        raise WhichUnit("There are several units.", [units[place].title for place in able])
+    return able or list(units)[:1]
+
+
+def has_model(unit: PlantUnit, name: str | None = None) -> bool:
+    """Whether it has the model of that name, or else a chosen one."""
+    if name:
+        return any(model.name == name for model in unit.study.models)
+    return bool(unit.data and unit.study.chosen_for(unit.data.recipe.target))
+
+
+def _has_tag(unit: PlantUnit, typed: str) -> bool:
+    with suppress(InputError):
+        plant = unit.data
+        return bool(plant and tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, typed)))
+    return False
+
+
+@contextmanager
+def naming_the_option() -> Iterator[None]:
+    try:
+        yield
+    except WhichUnit as question:
+        raise InputError(f"{question} Choose among {quoted(question.names, 12)} with --plant-unit.") from None
+
+
+def is_project(source: Project | Sources) -> bool:
+    if isinstance(source, Project):
+        return True
+    given = each(source)
+    projects = [path for path in given if isinstance(path, File) and is_project_file(Path(path))]
+    if projects and given[1:]:
+        raise InputError("Give either one project or exports. 'fluewise update' adds exports to a project.")
+    return bool(projects)
+
+
+def _sole(source: Project | Sources) -> Project | Source:
+    return source if isinstance(source, Project) else each(source)[0]
+
+
+def _new_project(imported: Import, tags: Source | None, for_models: bool) -> Project:
+    units = new_units(imported, parts_of(imported, units_in(tags, imported)), for_models=for_models)
+    return described(with_units(Project(), units), tags)
+
+
+def units_in(tags: Source | None, imported: Import) -> dict[str, str]:
+    """The units that a tag list gives the imported tags to."""
+    columns = (*imported.dataset.columns, *imported.dataset.labels)
+    return {} if tags is None else stated_units(_tag_list(tags, [column.name for column in columns]))
+
+
+def described(project: Project, tags: Source | None) -> Project:
+    return project if tags is None else with_listed(project, _tag_list(tags, tag_names(project)))
+
+
+def _tag_list(tags: Source, known: Iterable[str]) -> TagList:
+    with as_files(tags, "tags", ImportOptions()) as (path,):
+        return read_tag_list(read_table(path, header=False), known)
+
+
+def _marked_as(project: Project, imported: Import, typed: str) -> Project:
+    """A project's only unit may have no mark yet. Then the user names it among those of the export."""
+    parts = parts_of(imported)
+    found = places_named([[part.mark] for part in parts], typed)
+    own = own_part(project.unit)
+    if project.units[1:] or own is None or own.mark or len(found) != 1:
+        raise no_such_unit(project, typed)
+    if len(split(own.dataset)) > 1:
+        raise InputError("This project holds its tags as one unit, so leave out --plant-unit.")
+    return project.with_unit(mark=parts[found[0]].mark)
+
+
+def no_such_unit(project: Project, typed: str) -> InputError:
+    if not project.units[1:] and not project.unit.name:
+        return InputError(f"There is no unit '{typed}': the data is of one unit. Leave out --plant-unit.")
+    return InputError(
+        f"There is no unit '{typed}'. Choose among {quoted((unit.title for unit in project.units), 12)}."
+    )
+
+
+def _not_held(project: Project, allocation: Allocation, wanted: int | None) -> InputError:
+    if wanted is not None or not project.units[1:]:
+        remedy = "Choose other files, or say with --plant-unit which unit is meant."
+        return InputError(f"{allocation.lack_of(project.units[wanted or 0], project)} {remedy}")
+    return InputError(
+        f"These files hold the data of {quoted(part.mark for part in allocation.new)}, and the project's "
+        f"units are {quoted((unit.title for unit in project.units), 12)}. Say which is meant with "
+        "--plant-unit, or add a unit with 'fluewise update'."
+    )
 
 
 def read_plant_data(
@@ -94,8 +288,9 @@ def each(sources: Sources) -> list[Source]:
     return [sources] if isinstance(sources, pd.DataFrame | str | Path) else list(sources)
 
 
-def paths_among(sources: Sources) -> list[Path]:
-    return [Path(source) for source in each(sources) if not isinstance(source, pd.DataFrame)]
+def paths_among(sources: Project | Sources) -> list[Path]:
+    given = [] if isinstance(sources, Project) else each(sources)
+    return [Path(source) for source in given if not isinstance(source, pd.DataFrame)]
 
 
 def opened(project: Project | File | None) -> Project:
@@ -105,7 +300,7 @@ def opened(project: Project | File | None) -> Project:
     return project if isinstance(project, Project) else load_project(Path(project))
 
 
-def output(out: File, project: Project | File | None, sources: Sources = ()) -> Path:
+def output(out: File, project: Project | File | None, sources: Project | Sources = ()) -> Path:
     """The path of an output that is no project, checked before the work begins."""
     read = paths_among(sources)
     check_output(Path(out), [Path(project), *read] if isinstance(project, File) else read)

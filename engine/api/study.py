@@ -1,25 +1,36 @@
 """From an export to a model and its predictions: `inspect`, `fit` and `predict`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
 from warnings import catch_warnings
 
-import numpy as np
 import pandas as pd
 
+from engine.api.contents import contents
 from engine.api.import_options import import_options
 from engine.api.inputs import (
     File,
     Names,
+    Source,
     Sources,
     as_files,
     choice,
+    described,
     each,
+    has_model,
+    is_project,
+    meant,
     names,
+    naming_the_option,
+    no_such_unit,
+    open_unit,
     opened,
     output,
+    paths_among,
     read_plant_data,
+    units_in,
 )
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError, InputWarning
@@ -29,23 +40,24 @@ from engine.data.analysis.summary import input_warnings
 from engine.data.plant import (
     is_table_of_points,
     left_out,
-    new_plant_data,
     with_choices,
     with_points,
-    with_preparation_of,
 )
 from engine.data.points import TAKEN
 from engine.data.roles import location_question
 from engine.greybox.format import as_text
 from engine.greybox.settings import GreyboxSettings
-from engine.importing.clean_csv import iso_times, write_csv
-from engine.importing.log import Import, describe, row_interval_s
+from engine.importing.clean_csv import write_csv
+from engine.importing.log import Import
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import known_table
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings, PruningTest
 from engine.plant.tag import Location, Role
+from engine.plant.units import full_name, has_marks
+from engine.project.allocation import Allocation, allocate, parts_of
 from engine.project.project import Project
+from engine.project.station import as_unit, joined, new_units, place_named, with_export_as_data, with_units
 from engine.study.points import ONLY_KIND
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
 from engine.study.selection import select_models
@@ -58,45 +70,48 @@ BEST = "best"
 
 
 def inspect(
-    tables: Sources, *, out: File | None = None, progress: Progress = silent, **options: object
+    tables: Project | Sources,
+    *,
+    out: File | None = None,
+    tags_out: File | None = None,
+    plant_unit: object = None,
+    tags: Source | None = None,
+    progress: Progress = silent,
+    **options: object,
 ) -> Result:
-    """What is in the tables, and how they were read. `out` is a CSV file for the data as read."""
-    path = output(out, None, tables) if out else None
+    """What is in the tables or the project, how it was read, and what each tag is.
+
+    `out` is a CSV file for the data as read, and `tags_out` a workbook for the description.
+    """
+    sources = [*paths_among(tables), *paths_among(() if tags is None else tags)]
+    path, tags_path = (output(file, None, sources) if file else None for file in (out, tags_out))
     try:
-        imported = read_plant_data(tables, options, Project(), progress)
+        found = open_unit(
+            tables,
+            plant_unit=plant_unit,
+            tags=tags,
+            every=True,
+            for_models=tags_path is not None,
+            options=options,
+            progress=progress,
+        )
     except InputError:
-        if path or len(each(tables)) != 1 or not (other := _other_table(tables, import_options(options))):
+        if isinstance(tables, Project) or path or tags_path or tags is not None or plant_unit is not None:
+            raise
+        if len(each(tables)) != 1 or not (other := _other_table(tables, import_options(options))):
             raise
         return other
+    units = {unit.name: unit.data or found.project.plant for unit in found.units}
+    whole = found.imported if found.imported and plant_unit is None else joined(units.values())
     if path:
-        write_csv(imported.dataset, path, progress)
-    warn(imported.summary.warnings())
-    return _contents(imported)
+        write_csv(whole.dataset, path, progress)
+    if tags_path:
+        from engine.reports.tag_list import write_tag_list  # Nothing else here needs openpyxl.
 
-
-def _contents(imported: Import) -> Result:
-    dataset, summary = imported.dataset, imported.summary
-    tags, lines = [], []
-    for column in dataset.columns:
-        missing = int(np.isnan(column.values).sum())
-        reasons = {entry.reason: entry.count for entry in summary.missing if entry.tag == column.name}
-        valid = len(dataset) - missing
-        about = {"name": column.name, "unit": column.unit, "description": column.description}
-        tags.append({**about, "valid": valid, "missing": missing, "missing_by_reason": reasons})
-        lines.append(f"{valid:>11,} {missing:>11,}  {column.unit:<10} {column.name}")
-    start, end = (None, None) if dataset.time is None else iso_times(dataset.time[[0, -1]]).tolist()
-    result = {
-        "rows": len(dataset),
-        "tags": tags,
-        "start": start,
-        "end": end,
-        "interval_s": row_interval_s(dataset),
-        "notes": [asdict(note) for note in summary.notes],
-        "warnings": summary.warnings(),
-    }
-    heading = f"{'Valid':>11} {'Missing':>11}  {'Unit':<10} Tag"
-    account = ["", *summary.lines()] if summary.lines() else []
-    return Result(result, [describe(dataset), "", heading, *lines, *account])
+        write_tag_list(tags_path, units)
+    warnings = list(dict.fromkeys([*whole.summary.warnings(), *found.warnings]))
+    warn(warnings)
+    return contents(whole, units, warnings)
 
 
 def _other_table(source: Sources, options: ImportOptions) -> Result | None:
@@ -111,7 +126,7 @@ def _other_table(source: Sources, options: ImportOptions) -> Result | None:
     return Result(result, [f"This is {kind}, not plant data: {counted(len(table.rows), 'row')}{columns}."])
 
 
-def fit(tables: Sources, target: object, **keywords: Any) -> Project:
+def fit(tables: Project | Sources, target: object, **keywords: Any) -> Project:
     """A project with a model of `target`. The keywords are those of `fit_result`."""
     with catch_warnings(action="ignore", category=InputWarning):
         result = fit_result(tables, target, **keywords)
@@ -120,7 +135,7 @@ def fit(tables: Sources, target: object, **keywords: Any) -> Project:
 
 
 def fit_result(
-    tables: Sources,
+    tables: Project | Sources,
     target: object,
     *,
     inputs: Names | None = None,
@@ -134,6 +149,8 @@ def fit_result(
     seed: int = 0,
     points: bool | None = None,
     project: Project | File | None = None,
+    plant_unit: object = None,
+    tags: Source | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> ProjectResult:
@@ -147,11 +164,17 @@ def fit_result(
     networks.check()
     only = None if kind == BEST else choice(Kind, kind, "kind")
     location = choice(Location, measured_at, "measured_at") if measured_at else None
-    project = opened(project)
-    plant = new_plant_data(read_plant_data(tables, options, project, portion(progress, 0, 0.05)))
-    plant = with_preparation_of(project.data, plant)
-    step = None if resample is None else str(resample)
-    choices = str(target), names(inputs), names(controls), names(outputs), step, location
+    project, reading = opened(project), portion(progress, 0, 0.05)
+    if is_project(tables):
+        found = open_unit(tables, plant_unit=plant_unit, tags=tags, tag=target, options=options)
+        project = _with_unit_of(project, found.project)
+    else:
+        imported = read_plant_data(cast(Sources, tables), options, project, reading)
+        project = _with_files(project, imported, target, plant_unit, tags)
+    plant, step = project.plant, None if resample is None else str(resample)
+    typed = (names(each) for each in (inputs, controls, outputs))
+    ins, knobs, outs = (each and [full_name(plant.dataset, name) for name in each] for each in typed)
+    choices = full_name(plant.dataset, str(target)), ins, knobs, outs, step, location
     fresh, plant = plant, with_choices(plant.with_recipe(with_points(plant, bool(points))), *choices)
     if guessed := points is None and only is None and step is None and is_table_of_points(plant):
         plant = with_choices(fresh.with_recipe(with_points(fresh, True)), *choices)
@@ -178,6 +201,7 @@ def fit_result(
     ]
     result = {
         **_described(winners[0], selections[0]),
+        "plant_unit": project.unit.name or None,
         "outputs": {
             model.target: _described(model, selection)
             for model, selection in zip(winners[1:], selections[1:], strict=True)
@@ -189,9 +213,61 @@ def fit_result(
     lines = [
         line for model, selection in zip(winners, selections, strict=True) for line in _told(model, selection)
     ]
-    lines += [f"Inputs: {quoted(plant.recipe.inputs, most=60)}.", *warnings]
+    lines += [f"Inputs: {quoted(plant.recipe.inputs, most=60)}."]
+    if project.units[1:]:
+        held = quoted((unit.title for unit in project.units), 12)
+        lines.append(f"The model is of '{project.unit.title}'. The project holds {held}.")
+    lines += warnings
     warn(warnings)
     return ProjectResult(result, lines, project.with_unit(data=plant, study=study))
+
+
+def _with_files(
+    project: Project, imported: Import, target: object, plant_unit: object, tags: Source | None
+) -> Project:
+    """The files take the place of the data of the unit to fit, and add the units that the project lacks."""
+    stated = units_in(tags, imported)
+    wanted = None if plant_unit is None else place_named(project, str(plant_unit))
+    parts = parts_of(imported, stated)
+    if plant_unit is not None and wanted is None and not parts[1:] and not has_marks(parts[0].dataset):
+        name = str(plant_unit)
+        part = as_unit(parts[0], name) if project.data else replace(parts[0], mark=name)
+        allocation = Allocation(imported, {}, (part,))
+    else:
+        with naming_the_option():
+            allocation = allocate(project, imported, wanted, stated)
+    earlier = len(project.units) if project.data else 0
+    new = [as_unit(part, part.mark) if earlier and part.mark else part for part in allocation.new]
+    project = fresh = with_units(project, new_units(imported, new))
+    places = [*allocation.exports, *range(earlier, len(project.units))]
+    if plant_unit is not None:
+        if (wanted := place_named(project, str(plant_unit))) is None:
+            raise no_such_unit(project, str(plant_unit))
+        if wanted not in places:
+            allocation.export_for(project.selecting(wanted))
+        places = [wanted]
+    for place in allocation.exports.keys() & places:
+        fresh = with_export_as_data(fresh.selecting(place), allocation.exports[place])
+    fresh = described(fresh, tags)
+    with naming_the_option():
+        (place,) = meant(fresh, places, target)
+    pairs = enumerate(zip(project.units, fresh.units, strict=False))
+    others = {at: old for at, (old, _) in pairs if at < earlier and at != place}
+    return replace(
+        fresh, units=tuple(others.get(at, unit) for at, unit in enumerate(fresh.units)), selected=place
+    )
+
+
+def _with_unit_of(project: Project, source: Project) -> Project:
+    """A project that is written to keeps all that it holds, and takes the data of the unit to fit."""
+    if project.data is None:
+        return source if project.audit.is_empty else replace(source, audit=project.audit)
+    unit = source.unit
+    for place, own in enumerate(project.units):
+        if (own.name, own.mark) == (unit.name, unit.mark):
+            return project.selecting(place).with_unit(data=source.plant)
+    project = with_units(project, [unit])
+    return project.selecting(len(project.units) - 1)
 
 
 def _described(model: TrainedModel, selection: Selection) -> dict[str, object]:
@@ -228,6 +304,7 @@ def predict(
     horizon: int | None = None,
     recalibrate_every: int | None = None,
     model: str | None = None,
+    plant_unit: object = None,
     out: File | None = None,
     progress: Progress = silent,
     **options: object,
@@ -239,8 +316,18 @@ def predict(
     use = _use(warmup, horizon, recalibrate_every)
     path = output(out, project, tables) if out else None
     project = opened(project)
+    if not any(has_model(unit, model) for unit in project.units):
+        project.model(model)  # Refused before a large file is read.
+    found = open_unit(
+        project,
+        tables,
+        plant_unit=plant_unit,
+        can=partial(has_model, name=model),
+        options=options,
+        progress=portion(progress, 0, 0.3),
+    )
+    project, imported = found.project, found.export
     trained = project.model(model)
-    imported = read_plant_data(tables, options, project, portion(progress, 0, 0.3))
     prediction = apply_model(trained, imported.dataset, use, portion(progress, 0.3, 1))
     if path:
         write_prediction(prediction, path)

@@ -6,6 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -25,6 +26,19 @@ def add_import_arguments(parser: ArgumentParser, options: Mapping[str, Option] =
     for name, option in options.items():
         flag, check = f"--{name.replace('_', '-')}", partial(_checked, option)
         group.add_argument(flag, metavar=option.form, type=check, default=SUPPRESS, help=option.help)
+
+
+def add_unit_arguments(parser: ArgumentParser, *, tags: bool = True) -> None:
+    parser.add_argument(
+        "--plant-unit", metavar="NAME", help="the unit of the station, where there are several"
+    )
+    if tags:
+        parser.add_argument(
+            "--tags",
+            metavar="FILE",
+            type=Path,
+            help="a tag list with the tags' description and their units",
+        )
 
 
 def _checked(option: Option, typed: str) -> str:

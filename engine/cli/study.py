@@ -9,6 +9,7 @@ from engine.api.study import BEST
 from engine.cli.console import (
     add_import_arguments,
     add_json_argument,
+    add_unit_arguments,
     keywords,
     print_result,
     progress_bar,
@@ -18,14 +19,23 @@ from engine.core.files import check_output
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings, PruningTest
 from engine.plant.tag import Location
-from engine.project.file import open_or_new
+from engine.project.file import is_project_file, open_or_new
 
 
 def add_inspect(parser: ArgumentParser) -> None:
-    parser.add_argument("tables", metavar="FILE", nargs="+", type=Path, help="CSV, text or Excel files")
+    parser.add_argument(
+        "tables", metavar="FILE", nargs="+", type=Path, help="CSV, text or Excel files, or a project"
+    )
     parser.add_argument(
         "--out", metavar="CLEAN.csv", type=Path, help="write the data as read, before any cleaning"
     )
+    parser.add_argument(
+        "--tags-out",
+        metavar="TAGS.xlsx",
+        type=Path,
+        help="write the tags' description, to correct for --tags",
+    )
+    add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=partial(run_and_print, api.inspect))
@@ -35,7 +45,9 @@ def add_fit(parser: ArgumentParser) -> None:
     def tags(flag: str, text: str) -> None:
         parser.add_argument(flag, nargs="+", action="extend", metavar="TAG", help=text)
 
-    parser.add_argument("tables", nargs="+", type=Path, metavar="FILE", help="exports of one plant")
+    parser.add_argument(
+        "tables", nargs="+", type=Path, metavar="FILE", help="exports of one plant, or a project"
+    )
     parser.add_argument("--target", required=True, metavar="TAG", help="the tag to model, usually NOx")
     tags("--inputs", "by default, all but clocks, counters, constants and what follows the target")
     tags("--controls", "the inputs that an operator can set")
@@ -76,13 +88,15 @@ def add_fit(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", required=True, type=Path, metavar="PROJECT", help="a new or existing project"
     )
+    add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=_fit)
 
 
 def _fit(args: Namespace) -> None:
-    check_output(args.out, args.tables, is_project=True)
+    exports = [path for path in args.tables if not is_project_file(path)]
+    check_output(args.out, exports, is_project=True)
     with progress_bar() as progress:
         result = api.fit_result(**keywords(args, "out"), project=open_or_new(args.out), progress=progress)
     api.save(result.project, args.out)
@@ -102,6 +116,7 @@ def add_predict(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--model", metavar="NAME", help="another of the project's models than the chosen one")
     parser.add_argument("--out", required=True, type=Path, metavar="CSV")
+    add_unit_arguments(parser, tags=False)
     add_import_arguments(parser)
     parser.set_defaults(run=_predict)
 

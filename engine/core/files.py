@@ -105,11 +105,11 @@ def _draft_of(target: Path) -> Iterator[Path]:
 
 
 def _refuse_project(path: Path) -> None:
-    if path.is_file() and _holds_project(path):
+    if path.is_file() and holds_project(path):
         raise InputError(f"'{path}' is a Fluewise project, which would be lost. Choose another name.")
 
 
-def _holds_project(path: Path) -> bool:
+def holds_project(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return PROJECT_MANIFEST in archive.namelist()

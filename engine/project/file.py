@@ -4,6 +4,7 @@ import json
 import tokenize
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.core.errors import InputError
-from engine.core.files import MAX_UNPACKED_BYTES, PROJECT_MANIFEST, replacing
+from engine.core.files import MAX_UNPACKED_BYTES, PROJECT_MANIFEST, holds_project, replacing
 from engine.core.version import VERSION
 from engine.project.codec import NamedArrays, decode, encode
 from engine.project.project import Project
@@ -72,6 +73,13 @@ def load_project(path: Path) -> Project:
             f"'{path}' is not a Fluewise project, or it is damaged or was copied only in part. "
             "Copy it again, or open a backup."
         ) from error
+
+
+def is_project_file(path: Path) -> bool:
+    """By its name, so that a missing or damaged project is reported as one, or by what it holds."""
+    with suppress(OSError):
+        return path.suffix.lower() == SUFFIX or (path.is_file() and holds_project(path))
+    return False
 
 
 def open_or_new(path: Path) -> Project:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from engine.advisor.state import AdvisorState
 from engine.audit.audit import Audit
 from engine.core.errors import InputError
-from engine.core.text import counted
+from engine.core.text import counted, listed, quoted
 from engine.data.plant import PlantData
 from engine.plant.titles import retitled
 from engine.study.study import Study
@@ -16,12 +16,23 @@ from engine.study.trained import TrainedModel
 
 @dataclass(frozen=True, eq=False)
 class PlantUnit:
-    """One generating unit of the station, with its own data, permit, models and advice."""
+    """One generating unit of the station, with its own data, permit, models and advice.
+
+    `name` is for people, and may be changed. `mark` is what exports call the unit. `key` tells it from the
+    project's other units for as long as it is there.
+    """
 
     data: PlantData | None = None
     study: Study = field(default_factory=Study)
     advisor: AdvisorState = field(default_factory=AdvisorState)
     name: str = ""
+    mark: str = ""
+    key: int = 0
+
+    @property
+    def title(self) -> str:
+        """The name, or for a project's only unit, which needs none, its files."""
+        return self.name or listed(self.data.summary.files if self.data else (), 2) or "The unit"
 
     def with_titles(self) -> Self:
         """With the tags in models and advice titled as they are in the data."""
@@ -59,11 +70,13 @@ class Project:
 
     def __repr__(self) -> str:
         parts = []
-        if self.data is not None:
+        if self.units[1:]:
+            parts.append(f"the units {quoted(unit.title for unit in self.units)}")
+        elif self.data is not None:
             dataset = self.data.dataset
             parts.append(f"{counted(len(dataset), 'row')} of {counted(len(dataset.columns), 'tag')}")
-        if self.study.models:
-            parts.append(counted(len(self.study.models), "model"))
+        if models := sum(len(unit.study.models) for unit in self.units):
+            parts.append(counted(models, "model"))
         if not self.audit.is_empty:
             parts.append(f"an audit of {counted(len(self.audit.plants), 'plant')}")
         return f"<Project: {', '.join(parts) or 'empty'}>"
@@ -84,6 +97,13 @@ class Project:
         raise InputError(
             f"The project has no chosen model{wanted}. Train one in the Compare tab, or with 'fluewise fit'."
         )
+
+    def selecting(self, place: int) -> Self:
+        return self if place == self.selected else replace(self, selected=place)
+
+    def place_of(self, key: int) -> int | None:
+        """Where the unit with this key stands now; None once it is removed."""
+        return next((place for place, unit in enumerate(self.units) if unit.key == key), None)
 
     def with_unit(self, **changes: Any) -> Self:
         """With other values for fields of the selected unit."""

@@ -1,0 +1,228 @@
+"""Which of a project's units an export belongs to, with each one's part under the names that it knows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.importing.dataset import Column, Dataset, name_key
+from engine.importing.log import Import, Note
+from engine.importing.unit_marks import unit_mark
+from engine.plant.units import Part, has_marks, own_name, split, unit_key
+from engine.project.project import PlantUnit, Project
+
+
+class WhichUnit(InputError):
+    """Several units can be meant. The window asks, and a command names its option."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation:
+    """`exports` are by the unit's place in the project. `new` are the parts of units that it lacks."""
+
+    imported: Import
+    exports: dict[int, Import]
+    new: tuple[Part, ...] = ()
+
+    def export_for(self, project: Project) -> Import:
+        """The selected unit's part."""
+        if project.selected in self.exports:
+            return self.exports[project.selected]
+        remedy = "Choose the unit that they belong to, or other files."
+        raise InputError(f"{self.lack_of(project.unit, project)} {remedy}")
+
+    def lack_of(self, unit: PlantUnit, project: Project) -> str:
+        held = [*(project.units[place].title for place in self.exports), *(part.mark for part in self.new)]
+        return f"These files hold the data of {quoted(held)}, and none that is marked as '{unit.title}'."
+
+
+def allocate(
+    project: Project, imported: Import, wanted: int | None = None, stated: Mapping[str, str] | None = None
+) -> Allocation:
+    """Files that name no unit are those of the `wanted` one, or else of the only one that has their tags."""
+    own = {place: part for place, unit in enumerate(project.units) if (part := own_part(unit))}
+    if not own:
+        return Allocation(imported, {}, tuple(parts_of(imported, stated)))
+    if not project.units[1:] and not own[0].mark and _has_marks_of(own[0].dataset, imported.dataset):
+        # One unit that holds the tags of several, as the user or an earlier release left it.
+        return Allocation(imported, {0: imported})
+    parts = split(imported.dataset, _known_owners(own.values(), imported.dataset) | dict(stated or {}))
+    by_file = len(parts) == 1 and not parts[0].mark
+    if by_file:
+        parts = [replace(parts[0], mark=_in_file_names(imported, own.values()))]
+    placed: dict[int, Part] = {}
+    new = []
+    for part in parts:
+        if (place := _place_marked(project, own, part.mark)) is None or place in placed:
+            new.append(part)
+        else:
+            placed[place] = part
+    notes: tuple[Note, ...] = ()
+    for part in tuple(new):
+        free = {place: each for place, each in own.items() if place not in placed}
+        if not part.mark and free:
+            placed[_place_fitting(project, free, part.dataset, wanted)] = part
+            new.remove(part)
+        elif len(parts) == 1 and (place := _place_assumed(own, wanted, by_file)) is not None:
+            placed[place], new = part, []
+            message = f"The files are marked '{part.mark}', and were read as '{project.units[place].title}'."
+            notes = (Note("other_unit", 1, message, warning=True),)
+    exports = {place: _as_known(imported, part, own[place], notes) for place, part in sorted(placed.items())}
+    return Allocation(imported, exports, tuple(new))
+
+
+def export_for(project: Project, imported: Import, *, sure: bool = False) -> Import:
+    """The selected unit's part. Unless the user is `sure`, files that may be another's raise `WhichUnit`."""
+    allocation = allocate(project, imported, project.selected if sure else None)
+    if not (sure or allocation.exports) and not has_marks(allocation.new[0].dataset):
+        raise WhichUnit(f"The name of these files says '{allocation.new[0].mark}'.")
+    return allocation.export_for(project)
+
+
+def parts_of(imported: Import, stated: Mapping[str, str] | None = None) -> list[Part]:
+    """The units of a first export. Where no tag has a mark, the file's name may."""
+    parts = split(imported.dataset, stated)
+    return parts if parts[1:] or parts[0].mark else [replace(parts[0], mark=_in_file_names(imported))]
+
+
+def own_part(unit: PlantUnit) -> Part | None:
+    """A unit's data with its mark. That of a unit from an earlier release is found as for a new export."""
+    if unit.data is None:
+        return None
+    if unit.mark:
+        return Part(unit.mark, unit.data.dataset)
+    parts = parts_of(Import(unit.data.dataset, unit.data.options, unit.data.summary))
+    return Part("", unit.data.dataset) if parts[1:] else parts[0]
+
+
+def import_of(imported: Import, dataset: Dataset, notes: Sequence[Note] = ()) -> Import:
+    """A part of the import, whose log tells of no other unit's tags."""
+    names = {column.name for column in (*dataset.columns, *dataset.labels)}
+    others = {column.name for column in imported.dataset.columns} - names
+    missing = tuple(entry for entry in imported.summary.missing if entry.tag not in others)
+    summary = replace(imported.summary, notes=(*imported.summary.notes, *notes), missing=missing)
+    return Import(dataset, imported.options, summary)
+
+
+def places_named(names: Sequence[Iterable[str]], typed: str) -> list[int]:
+    """The units that may be meant, given each one's names: in any spelling, or else by some of its words."""
+    words = _words(typed)
+    for fits in (
+        lambda name: name_key(name) == name_key(typed),
+        lambda name: unit_key(name) == unit_key(typed),
+        lambda name: words <= _words(name),
+    ):
+        if words and (found := [place for place, own in enumerate(names) if any(map(fits, own))]):
+            return found
+    return []
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def _has_marks_of(own: Dataset, later: Dataset) -> bool:
+    marked = (column for column in own.columns if column.plant_unit or _marks_in(column))
+    return any(later.find(column.name) for column in marked)
+
+
+def _marks_in(column: Column) -> bool:
+    return bool(unit_mark(column.name) or unit_mark(column.description))
+
+
+def _known_owners(units: Iterable[Part], later: Dataset) -> dict[str, str]:
+    """The unit of each tag whose name, as it stands, can be that of one unit only."""
+    owners: dict[str, str] = {}
+    users: Counter[str] = Counter()
+    for unit in units:
+        columns = unit.dataset.columns
+        users.update({name_key(name) for each in columns for name in (each.name, own_name(each))})
+        owners |= {name_key(each.name): unit.mark for each in columns if each.plant_unit}
+    known = {key: mark for key, mark in owners.items() if users[key] == 1 and mark}
+    found = {each.name: known[key] for each in later.columns if (key := name_key(each.name)) in known}
+    # Where the export tells its units apart itself, a name that one unit alone has says nothing.
+    return {
+        each.name: found[each.name] for each in later.columns if each.name in found and not each.plant_unit
+    }
+
+
+def _in_file_names(imported: Import, known: Iterable[Part] = ()) -> str:
+    """The one unit that the files' names mark, such as 'U2' or a known 'East', or else nothing."""
+    stems = [PurePath(file).stem for file in imported.summary.files]
+    marks = {mark.key: mark.name for mark in map(unit_mark, stems) if mark and mark.sure}
+    worded = [part.mark for part in known if any(map(str.isalpha, part.mark)) and len(part.mark) > 1]
+    found = list(marks.values()) or [
+        mark for mark in worded if any(_words(mark) <= _words(stem) for stem in stems)
+    ]
+    return found[0] if len(found) == 1 else ""
+
+
+def _place_marked(project: Project, own: Mapping[int, Part], mark: str) -> int | None:
+    """A unit's name counts only after all marks, so that renaming never sends an export astray."""
+    names = [*((place, part.mark) for place, part in own.items()), *enumerate(u.name for u in project.units)]
+    found = (place for place, name in names if name and place in own and unit_key(name) == unit_key(mark))
+    return next(found, None)
+
+
+def _place_fitting(project: Project, free: Mapping[int, Part], later: Dataset, wanted: int | None) -> int:
+    if wanted is not None and wanted in free:
+        return wanted
+    keys = {name_key(column.name) for column in later.columns}
+    shared = {
+        place: sum(name_key(own_name(column)) in keys for column in part.dataset.columns)
+        for place, part in free.items()
+    }
+    # A tag more or less does not tell sister units apart.
+    fitting = [place for place, count in shared.items() if 2 * count >= max(shared.values())]
+    if len(fitting) > 1:
+        names = [project.units[place].title for place in fitting]
+        raise WhichUnit("Nothing in these files says which unit they belong to.", names)
+    return fitting[0]
+
+
+def _place_assumed(own: Mapping[int, Part], wanted: int | None, by_file: bool) -> int | None:
+    """Where one unknown mark need not be a new unit: it is only in a file's name, or the unit has none."""
+    if wanted is not None and wanted in own and (by_file or not own[wanted].mark):
+        return wanted
+    return next(iter(own)) if len(own) == 1 and not next(iter(own.values())).mark else None
+
+
+def _as_known(imported: Import, part: Part, unit: Part, notes: Sequence[Note]) -> Import:
+    """The part under the unit's own spelling of its tags. An ownerless tag that is new stays out."""
+    is_marked = has_marks(part.dataset)
+    names: dict[str, str] = {}
+
+    def renamed(columns: Sequence[Column], known: Sequence[Column]) -> tuple[Column, ...]:
+        exact = {each.name: each for each in known}
+        # The unit's own 'U2 Load' is meant by 'Load' sooner than a common tag of that name.
+        by_own = {name_key(own_name(c)): c for c in sorted(known, key=lambda each: bool(each.plant_unit))}
+        by_own |= {own_name(c): c for c in sorted(known, key=lambda each: bool(each.plant_unit))}
+        found: dict[str, Column] = {}
+        for column in sorted(columns, key=lambda each: not each.plant_unit):
+            if column.name in part.ownerless and column.name not in exact:
+                continue
+            meant = by_own.get(own_name(column)) or by_own.get(name_key(own_name(column)))
+            if is_marked and column.name in exact:
+                meant = exact[column.name]
+            if meant is None or meant.name in names.values() or not (meant.plant_unit or column.plant_unit):
+                meant = column
+            names[column.name] = meant.name
+            found[column.name] = replace(column, name=meant.name, plant_unit=meant.plant_unit)
+        return tuple(found[column.name] for column in columns if column.name in found)
+
+    columns = renamed(part.dataset.columns, unit.dataset.columns)
+    labels = renamed(part.dataset.labels, unit.dataset.labels)
+    left = [name for name in part.ownerless if name not in names]
+    message = f"The files do not say which unit {quoted(left)} belongs to, so it was left out."
+    notes = (*notes, *([Note("ownerless", len(left), message, warning=True)] if left else []))
+    own = import_of(imported, part.dataset, notes)
+    missing = tuple(replace(entry, tag=names.get(entry.tag, entry.tag)) for entry in own.summary.missing)
+    dataset = replace(part.dataset, columns=columns, labels=labels)
+    return Import(dataset, own.options, replace(own.summary, missing=missing))
