@@ -79,5 +79,5 @@ def account_lines(account: Account) -> Iterator[str]:
 
 
 def station_lines(station: Station) -> Iterator[str]:
-    yield ": ".join(filter(None, [station.period, station.sentence]))
+    yield station.headline
     yield from aligned(station.table.without_empty())

@@ -104,6 +104,11 @@ class Station:
         amount = f"{'at least ' if self.lack else ''}{figure(self.tonnes)} t of NOx"
         return " ".join(filter(None, [f"The {units} emitted {amount}.", self.lack, self._permits()]))
 
+    @property
+    def headline(self) -> str:
+        """The sentence, after the period where the rows have dates."""
+        return ": ".join(filter(None, [self.period, self.sentence]))
+
     def _permits(self) -> str:
         def named(verdict: Verdict | None) -> list[str]:
             return [unit.name for unit in self.units if _worst(unit.limits) is verdict]

@@ -19,6 +19,7 @@ from gui.workspaces.emissions.limits import LimitsTable
 from gui.workspaces.emissions.new_month import NewMonthPage
 from gui.workspaces.emissions.plots import CalendarPage, LoadPage, TrendPlot
 from gui.workspaces.emissions.settings import Settings
+from gui.workspaces.emissions.station import StationPage
 from gui.workspaces.emissions.totals import TimePage, TotalsPage
 
 
@@ -29,9 +30,10 @@ class EmissionsTab(Workspace):
         self.settings, self.limits = Settings(self), LimitsTable(self)
         self.trend, self.exceedances, self.calendar = TrendPlot(), ExceedancesPage(self), CalendarPage()
         self.load, self.totals, self.time = LoadPage(), TotalsPage(self), TimePage()
-        self.new_month = NewMonthPage(self)
+        self.station, self.new_month = StationPage(self), NewMonthPage(self)
         self.pages = pages(
             {
+                "Station": self.station,
                 "Trend": self.trend,
                 "Exceedances": self.exceedances,
                 "Calendar": self.calendar,
@@ -41,6 +43,7 @@ class EmissionsTab(Workspace):
                 "New month": self.new_month,
             }
         )
+        self._offer_station(False)
         self.set_body(column(self.limits, self.pages), least_height=420)
         tip = "Add the latest export. Emissions and monitoring follow, and every model is checked."
         self.set_primary("Add a new month…", tip, self.new_month.pick)
@@ -69,15 +72,28 @@ class EmissionsTab(Workspace):
         self.settings.refresh()
         self.limits.display(())
         self.new_month.refresh()
+        self._offer_station(len(self.project.units) > 1)
+        # Until the new account is there, nothing may act on the last one, which may be another unit's.
+        self.account = None
+        self.exceedances.forget()
+        self.totals.forget()
         self.compute(partial(_worked_out, plant, self.project.study, self.settings.pollutant), self._show)
+
+    def _offer_station(self, offered: bool) -> None:
+        """A station opens on its totals."""
+        place = self.pages.indexOf(self.station)
+        if offered != self.pages.isTabVisible(place):
+            self.pages.setTabVisible(place, offered)
+            self.pages.setCurrentWidget(self.station if offered else self.trend)
 
     def _show(self, account: Account | str) -> None:
         self.account = account if isinstance(account, Account) else None
-        for index in range(self.pages.count() - 1):
-            self.pages.setTabEnabled(index, self.account is not None)
+        for page in (self.trend, self.exceedances, self.calendar, self.load, self.totals, self.time):
+            self.pages.setTabEnabled(self.pages.indexOf(page), self.account is not None)
         if isinstance(account, str):
             self.headline.setText(f"The permit is not checked. {account}")
             self.warnings.clear()
+            self._show_page()
             return
         simulated = "Simulated data. " if account.stack.dataset.simulated else ""
         self.headline.setText(f"{simulated}{account.period}: {account.verdict} {account.mass}")
@@ -90,7 +106,9 @@ class EmissionsTab(Workspace):
 
     def _show_page(self) -> None:
         page, account = self.pages.currentWidget(), self.account
-        if account and isinstance(page, TrendPlot | CalendarPage):
+        if page is self.station:
+            self.station.refresh()
+        elif account and isinstance(page, TrendPlot | CalendarPage):
             page.display(account, self.limits.selected(account))
         elif account and isinstance(page, ExceedancesPage | LoadPage | TotalsPage | TimePage):
             page.display(account)

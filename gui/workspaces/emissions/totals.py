@@ -53,6 +53,9 @@ class TotalsPage(QWidget):
         self.indicator.offer({each: each.name for each in fitting_indicators(project.audit, account)})
         self.audit.setVisible(bool(self.year.count() and self.indicator.count()))
 
+    def forget(self) -> None:
+        self._account = None
+
     def _send(self) -> None:
         if (account := self._account) is None:
             return

@@ -1,0 +1,109 @@
+"""What a command's options say of the permit and its tags. They overrule a unit's own."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.api.inputs import choice
+from engine.core.errors import InputError
+from engine.data.permit import EmissionLimit, parse_averaging
+from engine.data.plant import PlantData
+from engine.data.roles import tag_meant, with_described
+from engine.importing.numbers import parse_number
+from engine.plant.measures import in_unit
+from engine.plant.tag import Aspect, Quantity, Tag
+
+Limit = str | tuple[float, str]
+
+
+@dataclass(frozen=True)
+class PermitOptions:
+    """Named as the options are. What is None or empty stays as the unit has it."""
+
+    limits: tuple[EmissionLimit, ...] = ()
+    flow: object = None
+    load: object = None
+    oxygen: object = None
+    min_load: float | None = None
+    moisture: float | None = None
+    startup: float | None = None
+    shutdown: float | None = None
+    gas: str | None = None
+    unit: str = ""
+    flow_unit: str = ""
+
+    def __post_init__(self) -> None:
+        for name, end in {
+            "min_load": math.inf,
+            "moisture": 100,
+            "startup": math.inf,
+            "shutdown": math.inf,
+        }.items():
+            if (value := getattr(self, name)) is not None and not 0 <= value < end:
+                under = f" and under {end:g}" if math.isfinite(end) else ""
+                raise InputError(f"--{name.replace('_', '-')} must be 0 or more{under}, not {value:g}.")
+
+    @property
+    def need_pollutant(self) -> bool:
+        return bool(self.limits or self.gas or self.unit)
+
+    def for_pollutant(self, plant: PlantData, name: str) -> PlantData:
+        """With this tag's gas and unit, and with the limits in place of its own."""
+        tag = plant.recipe.tag(name)
+        if self.gas:
+            tag = tag.stating(Aspect.QUANTITY, quantity=choice(Quantity, self.gas, "gas"))
+        plant = _with_tag(plant, in_unit(tag, self.unit) if self.unit else tag)
+        if not self.limits:
+            return plant
+        others = (limit for limit in plant.permit.limits if limit.tag != name)
+        limits = (*(replace(limit, tag=name) for limit in self.limits), *others)
+        return replace(plant, permit=replace(plant.permit, limits=limits))
+
+    def for_unit(self, plant: PlantData) -> PlantData:
+        """With the tags that the permit rests on, and its rules."""
+        tags = {"flow": self.flow, "load": self.load, "oxygen": self.oxygen}
+        given: dict[str, Any] = {
+            **{
+                key: tag_meant(plant.dataset, plant.recipe, str(tag))
+                for key, tag in tags.items()
+                if tag is not None
+            },
+            "min_load": self.min_load,
+            "moisture_percent": self.moisture,
+            "startup_minutes": self.startup,
+            "shutdown_minutes": self.shutdown,
+        }
+        permit = replace(plant.permit, **{key: value for key, value in given.items() if value is not None})
+        plant = replace(plant, permit=permit)
+        return _with_tag(plant, in_unit(_flow_tag(plant), self.flow_unit)) if self.flow_unit else plant
+
+
+def _flow_tag(plant: PlantData) -> Tag:
+    if plant.permit.flow:
+        return plant.recipe.tag(plant.permit.flow)
+    if (tag := plant.recipe.description.stack.flow.tag) is None:
+        raise InputError(
+            "--flow-unit needs the flow of flue gas, and no tag plainly is. Name it with --flow."
+        )
+    return tag
+
+
+def _with_tag(plant: PlantData, tag: Tag) -> PlantData:
+    if tag == plant.recipe.tag(tag.name):
+        return plant
+    return plant.with_recipe(with_described(plant.dataset, plant.recipe, [tag]))
+
+
+def typed_limits(given: Iterable[Limit] | str, unit: str = "") -> tuple[EmissionLimit, ...]:
+    """Each is `(200, "day")` or `"200:day"`. They have no tag yet."""
+    return tuple(_limit(each, unit) for each in ([given] if isinstance(given, str) else given))
+
+
+def _limit(given: Limit, unit: str) -> EmissionLimit:
+    value, _, period = given.rpartition(":") if isinstance(given, str) else (str(given[0]), "", given[1])
+    if (number := parse_number(value.strip())) is None or number <= 0:
+        raise InputError(
+            f"The limit '{given}' is not understood. Give a value above 0 and a period, like 200:day."
+        )
+    return EmissionLimit("", number, parse_averaging(str(period)), unit)
