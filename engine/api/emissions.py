@@ -1,38 +1,33 @@
-"""The unit against its permit, and the routine for a new month: `emissions` and `update`."""
+"""The units against their permits, and the routine for a new month: `emissions` and `update`."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
-from engine.api.accounts import account_keys, account_lines
+from engine.api.accounts import account_keys, account_lines, station_keys, station_lines
 from engine.api.advisor import described_events
-from engine.api.inputs import File, Sources, choice, opened, output, read_plant_data
+from engine.api.inputs import File, Source, Sources, open_unit, opened, output, read_plant_data
+from engine.api.permit_options import Limit, PermitOptions, typed_limits
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure
-from engine.data.permit import EmissionLimit, Permit, parse_averaging
+from engine.data.permit import EmissionLimit
 from engine.data.plant import PlantData
-from engine.data.recipe import Recipe
-from engine.data.roles import input_role, tag_meant
-from engine.emissions.account import account_of
-from engine.importing.numbers import parse_number
-from engine.plant.measures import in_unit
-from engine.plant.names import guess_tag
-from engine.plant.tag import Quantity
+from engine.data.roles import tag_meant
+from engine.emissions.account import Account, account_of
+from engine.emissions.station import Station, station_of
 from engine.project.project import Project
 from engine.reports.emissions import write_emissions
 from engine.update.actions import carried_out, pending
 from engine.update.new_export import is_reviewed, with_new_export
 
-Limit = str | tuple[float, str]
-
 
 def emissions(
-    tables: Sources,
-    tag: object,
+    tables: Project | Sources,
+    tag: object = None,
     *,
+    plant_unit: object = None,
+    tags: Source | None = None,
     limits: Iterable[Limit] | str = (),
     flow: object = None,
     load: object = None,
@@ -43,72 +38,41 @@ def emissions(
     limit_unit: str = "",
     flow_unit: str = "",
     moisture: float | None = None,
-    startup: float = 0.0,
-    shutdown: float = 0.0,
+    startup: float | None = None,
+    shutdown: float | None = None,
     out: File | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
-    """`tag` against each limit, and its tonnes. A limit is `(200, "day")` or `"200:day"`."""
+    """Each unit's NOx, or `tag`, against the limits, and its tonnes. A limit is `(200, "day")` or `"200:day"`.
+
+    A project brings its own permits, which the keywords overrule for this call only.
+    """
     path = output(out, None, tables) if out else None
-    typed = _limits(limits)
-    _check_range("min_load", min_load, np.inf)
-    _check_range("moisture", moisture, 100)
-    _check_range("startup", startup, np.inf)
-    _check_range("shutdown", shutdown, np.inf)
-    imported = read_plant_data(tables, options, Project(), portion(progress, 0, 0.8))
-    dataset = imported.dataset
-    recipe = Recipe(tuple(replace(each, role=input_role(each)) for each in map(guess_tag, dataset.columns)))
-    name = tag_meant(dataset, recipe, str(tag))
-    if gas:
-        recipe = recipe.with_tag(replace(recipe.tag(name), quantity=choice(Quantity, gas, "gas")))
-    flow_tag, load_tag, oxygen_tag = (
-        None if given is None else tag_meant(dataset, recipe, str(given)) for given in (flow, load, oxygen)
+    given = PermitOptions(
+        tag, typed_limits(limits, limit_unit), flow, load, oxygen, min_load, moisture, startup, shutdown, gas, unit, flow_unit
     )
-    permit = Permit(
-        tuple(replace(limit, tag=name, unit=limit_unit) for limit in typed),
-        load=load_tag,
-        flow=flow_tag or "",
-        oxygen=oxygen_tag,
-        moisture_percent=moisture,
-        min_load=min_load,
-        startup_minutes=startup,
-        shutdown_minutes=shutdown,
+    source = open_unit(
+        tables, plant_unit=plant_unit, tags=tags, tag=tag, every=True, for_models=False, options=options, progress=portion(progress, 0, 0.8)
     )
-    for typed_tag, typed_unit in ((name, unit), (flow_tag, flow_unit)):
-        if typed_tag and typed_unit:
-            recipe = recipe.with_tag(in_unit(recipe.tag(typed_tag), typed_unit))
     progress(Update("Checking the limits", 0.8))
-    account = account_of(PlantData(dataset, imported.options, imported.summary, recipe, permit), None, name)
-    if min_load is not None and account.stack.load_tag is None:
-        raise InputError("--min-load needs the load, and no tag is known to be one. Name it with --load.")
+    station = station_of(given.applied(source.units), pollutant=None if tag is None else str(tag))
+    given.check(station)
+    first, *others = station.units
+    found: Account | Station
+    if others:
+        found, keys, lines = station, station_keys(station), station_lines(station)
+    elif first.account is None:
+        raise InputError(first.lack)
+    else:
+        found, lines = first.account, account_lines(first.account)
+        keys = station_keys(station) | account_keys(first.account)
     if path:
-        write_emissions(account, path)
-    warnings = [*account.warnings, *imported.summary.warnings()]
+        write_emissions(found, path)
+    warnings = list(dict.fromkeys([*found.warnings, *source.warnings]))
     warn(warnings)
     saved = [f"Saved in '{path}'."] if path else []
-    return Result(
-        account_keys(account) | {"warnings": warnings}, [*account_lines(account), *warnings, *saved]
-    )
-
-
-def _limits(given: Iterable[Limit] | str) -> list[EmissionLimit]:
-    return [_limit(each) for each in ([given] if isinstance(given, str) else given)]
-
-
-def _limit(given: Limit) -> EmissionLimit:
-    value, _, period = given.rpartition(":") if isinstance(given, str) else (str(given[0]), "", given[1])
-    if (number := parse_number(value.strip())) is None or number <= 0:
-        raise InputError(
-            f"The limit '{given}' is not understood. Give a value above 0 and a period, like 200:day."
-        )
-    return EmissionLimit("", number, parse_averaging(str(period)))
-
-
-def _check_range(keyword: str, value: float | None, end: float) -> None:
-    if value is not None and not 0 <= value < end:
-        under = f" and under {end:g}" if np.isfinite(end) else ""
-        raise InputError(f"--{keyword.replace('_', '-')} must be 0 or more{under}, not {value:g}.")
+    return Result(keys | {"warnings": warnings}, [*lines, *warnings, *saved])
 
 
 def update(
@@ -129,7 +93,7 @@ def update(
     project = opened(project)
     if project.data is None:
         raise InputError("The project holds no plant data to add to. Begin with 'fluewise fit'.")
-    project = project.with_data(lambda plant: _with_permit(plant, _limits(limits), flow))
+    project = project.with_data(lambda plant: _with_permit(plant, typed_limits(limits), flow))
     imported = read_plant_data(tables, options, project, portion(progress, 0, 0.2))
     if not is_reviewed(project, imported):
         project = with_new_export(project, imported, portion(progress, 0.2, 0.4 if apply else 1))
@@ -171,7 +135,7 @@ def update(
     return ProjectResult(result, filter(None, [*lines, review.reason, review.outcome, *warnings]), project)
 
 
-def _with_permit(plant: PlantData, limits: list[EmissionLimit], flow: object) -> PlantData:
+def _with_permit(plant: PlantData, limits: tuple[EmissionLimit, ...], flow: object) -> PlantData:
     permit, target = plant.permit, plant.recipe.target
     if limits:
         if target is None:

@@ -1,17 +1,20 @@
 """What a command's options say of the permit and its tags. They overrule a unit's own."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.api.inputs import choice
 from engine.core.errors import InputError
+from engine.core.text import listed, quoted
+from engine.emissions.station import Station, is_mass, nox_tags, typed_tag
+from engine.project.project import PlantUnit
 from engine.data.permit import EmissionLimit, parse_averaging
 from engine.data.plant import PlantData
 from engine.data.roles import tag_meant, with_described
 from engine.importing.numbers import parse_number
-from engine.plant.measures import in_unit
+from engine.plant.measures import basis_of, in_unit, same_unit
 from engine.plant.tag import Aspect, Quantity, Tag
 
 Limit = str | tuple[float, str]
@@ -21,6 +24,7 @@ Limit = str | tuple[float, str]
 class PermitOptions:
     """Named as the options are. What is None or empty stays as the unit has it."""
 
+    tag: object = None
     limits: tuple[EmissionLimit, ...] = ()
     flow: object = None
     load: object = None
@@ -44,13 +48,36 @@ class PermitOptions:
                 under = f" and under {end:g}" if math.isfinite(end) else ""
                 raise InputError(f"--{name.replace('_', '-')} must be 0 or more{under}, not {value:g}.")
 
-    @property
-    def need_pollutant(self) -> bool:
-        return bool(self.limits or self.gas or self.unit)
+    def applied(self, units: Sequence[PlantUnit]) -> list[PlantUnit]:
+        changed = []
+        for unit in units:
+            try:
+                data = unit.data and self._for_pollutant(self._for_unit(unit.data))
+            except InputError as error:
+                raise InputError(f"{unit.name}: {error}" if units[1:] else str(error)) from None
+            changed.append(replace(unit, data=data))
+        return changed
 
-    def for_pollutant(self, plant: PlantData, name: str) -> PlantData:
-        """With this tag's gas and unit, and with the limits in place of its own."""
-        tag = plant.recipe.tag(name)
+    def check(self, station: Station) -> None:
+        """Refuse an option that would do nothing, or mean one thing here and another there."""
+        accounts = [unit.account for unit in station.units if unit.account]
+        if self.min_load is not None and any(each.stack.load_tag is None for each in accounts):
+            raise InputError("--min-load needs the load, and no tag is known to be one. Name it with --load.")
+        # The typed limits stand first in each permit.
+        measures = [each.limits[0].unit for each in accounts if self.limits and each.limits]
+        if not all(_alike(measure, measures[0]) for measure in measures):
+            raise InputError(
+                f"The units read NOx in {listed(dict.fromkeys(each or 'no stated unit' for each in measures))}. "
+                "Say what the limit is in with --limit-unit, or choose one unit with --plant-unit."
+            )
+
+    def _for_pollutant(self, plant: PlantData) -> PlantData:
+        """With the pollutant's gas and unit, and with the limits in place of its own."""
+        if not (self.limits or self.gas or self.unit):
+            return plant
+        if (tag := _stack_nox(plant) if self.tag is None else typed_tag(plant, self.tag)) is None:
+            return plant
+        name = tag.name
         if self.gas:
             tag = tag.stating(Aspect.QUANTITY, quantity=choice(Quantity, self.gas, "gas"))
         plant = _with_tag(plant, in_unit(tag, self.unit) if self.unit else tag)
@@ -60,12 +87,12 @@ class PermitOptions:
         limits = (*(replace(limit, tag=name) for limit in self.limits), *others)
         return replace(plant, permit=replace(plant.permit, limits=limits))
 
-    def for_unit(self, plant: PlantData) -> PlantData:
+    def _for_unit(self, plant: PlantData) -> PlantData:
         """With the tags that the permit rests on, and its rules."""
         tags = {"flow": self.flow, "load": self.load, "oxygen": self.oxygen}
         given: dict[str, Any] = {
             **{
-                key: tag_meant(plant.dataset, plant.recipe, str(tag))
+                key: typed_tag(plant, tag).name
                 for key, tag in tags.items()
                 if tag is not None
             },
@@ -77,6 +104,27 @@ class PermitOptions:
         permit = replace(plant.permit, **{key: value for key, value in given.items() if value is not None})
         plant = replace(plant, permit=permit)
         return _with_tag(plant, in_unit(_flow_tag(plant), self.flow_unit)) if self.flow_unit else plant
+
+
+def _stack_nox(plant: PlantData) -> Tag | None:
+    """The concentration or rate that an option is for without --tag. A unit without any NOx has none."""
+    if not (nox := nox_tags(plant)):
+        return None
+    limited = {limit.tag for limit in plant.permit.limits}
+    slot = plant.recipe.description.stack.nox
+    readings = [tag for tag in ([slot.tag] if slot.tag else slot.candidates) if not is_mass(tag)]
+    readings = [tag for tag in readings if tag.name in limited] or readings
+    if len(readings) != 1:
+        raise InputError(
+            "It is not plain which tag the limit is for, as the stack's NOx concentration or rate. "
+            f"Choose among {quoted(tag.name for tag in nox)} with --tag."
+        )
+    return readings[0]
+
+
+def _alike(one: str, other: str) -> bool:
+    first, second = basis_of(one), basis_of(other)
+    return same_unit(first.unit, second.unit) and first.oxygen == second.oxygen
 
 
 def _flow_tag(plant: PlantData) -> Tag:

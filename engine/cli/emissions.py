@@ -8,6 +8,7 @@ from engine import api
 from engine.cli.console import (
     add_import_arguments,
     add_json_argument,
+    add_unit_arguments,
     keywords,
     print_result,
     progress_bar,
@@ -19,8 +20,9 @@ from engine.update.actions import pending
 
 def add_emissions(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("tables", nargs="+", type=Path, metavar="FILE", help="exports of one unit")
-    add("--tag", required=True, help="the pollutant, such as NOx")
+    add("tables", nargs="+", type=Path, metavar="FILE", help="exports, or one project in their place")
+    add("--tag", help="the pollutant; without it, every unit's NOx")
+    add_unit_arguments(parser)
     _add_permit(parser)
     add("--load", metavar="TAG", help="tells when the unit runs; guessed unless given")
     add(
@@ -29,8 +31,8 @@ def add_emissions(parser: ArgumentParser) -> None:
         metavar="VALUE",
         help="time at a lower load is excluded from the limits",
     )
-    add("--startup", type=typed_number, default=0.0, metavar="MINUTES", help="excluded after each start")
-    add("--shutdown", type=typed_number, default=0.0, metavar="MINUTES", help="excluded before each stop")
+    add("--startup", type=typed_number, metavar="MINUTES", help="excluded after each start")
+    add("--shutdown", type=typed_number, metavar="MINUTES", help="excluded before each stop")
     add("--gas", choices=["NOx", "CO"], help="what the tag measures, where its name does not say")
     add("--unit", default="", help="of the pollutant, where the file does not say it all: 'ppm wet'")
     add("--limit-unit", default="", metavar="UNIT", help="where it is not the tag's: 'mg/Nm3 dry @6%% O2'")
@@ -57,7 +59,7 @@ def _add_permit(parser: ArgumentParser) -> None:
         metavar="VALUE:PERIOD",
         help="PERIOD is hour, day, month or year by the calendar, or a rolling length such as 4h or 30d",
     )
-    add("--flow", metavar="TAG", help="the flow of flue gas, which tonnes need")
+    add("--flow", metavar="TAG", help="the flow of flue gas, which tonnes need; guessed unless given")
 
 
 def add_update(parser: ArgumentParser) -> None:

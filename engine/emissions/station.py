@@ -18,18 +18,15 @@ from engine.emissions.compliance import Compliance, Verdict
 from engine.emissions.stack import pollutants
 from engine.emissions.tables import TONES, at_least, shortfall
 from engine.plant.clock import moment_text
-from engine.plant.tag import Place, Quantity, Tag
+from engine.data.recipe import raw_sources
+from engine.data.roles import tag_meant
+from engine.emissions.conversion import is_mass_flow
+from engine.plant.measures import tag_basis
+from engine.plant.units import full_name
+from engine.plant.tag import Location, Quantity, Tag
 from engine.study.study import Study
 
 _WORST_FIRST = (Verdict.EXCEEDED, Verdict.NOT_CHECKED, Verdict.MET)
-_COLUMNS = (
-    Column("name", "Unit"),
-    Column("tonnes", "NOx", Kind.NUMBER, "t"),
-    Column("operating_hours", "Hours run", Kind.HOURS),
-    Column("availability", "Availability", Kind.PERCENT),
-    Column("verdict", "Limits"),
-    Column("lack", "What the tonnes lack"),
-)
 
 
 class Unit(Protocol):
@@ -67,7 +64,14 @@ class UnitAccount:
 
 @dataclass(frozen=True, eq=False)
 class Station:
+    """`pollutant` is the tag that stands in place of NOx, if any."""
+
     units: tuple[UnitAccount, ...]
+    pollutant: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.pollutant or "NOx"
 
     @property
     def tonnes(self) -> float:
@@ -100,8 +104,8 @@ class Station:
         """The tonnes, and the permits."""
         units = counted(len(self.units), "unit")
         if math.isnan(self.tonnes):
-            return f"The NOx tonnes of the {units} are not known. {self._permits()}"
-        amount = f"{'at least ' if self.lack else ''}{figure(self.tonnes)} t of NOx"
+            return f"The tonnes of {self.subject} from the {units} are not known. {self._permits()}"
+        amount = f"{'at least ' if self.lack else ''}{figure(self.tonnes)} t of {self.subject}"
         return " ".join(filter(None, [f"The {units} emitted {amount}.", self.lack, self._permits()]))
 
     @property
@@ -125,12 +129,20 @@ class Station:
 
     @property
     def table(self) -> ResultTable:
+        columns = [
+            Column("name", "Unit"),
+            Column("tonnes", self.subject, Kind.NUMBER, "t"),
+            Column("operating_hours", "Hours run", Kind.HOURS),
+            Column("availability", "Availability", Kind.PERCENT),
+            Column("verdict", "Limits"),
+            Column("lack", "What the tonnes lack"),
+        ]
         total: Row = {
             "name": "Station",
             "tonnes": at_least(self.tonnes, self.lack),
             "operating_hours": self.operating_hours,
         }
-        return ResultTable(_COLUMNS, [_row(unit) for unit in self.units], total)
+        return ResultTable(columns, [_row(unit) for unit in self.units], total)
 
     @property
     def warnings(self) -> list[str]:
@@ -145,49 +157,86 @@ class Station:
         ]
 
 
-def station_of(units: Sequence[Unit], period: tuple[float, float] | None = None) -> Station:
-    """Every unit over one period, so that their tonnes can be added. None is all the data."""
-    accounts = [_unit_account(unit, number, period) for number, unit in enumerate(units, 1)]
+def station_of(
+    units: Sequence[Unit], period: tuple[float, float] | None = None, pollutant: str | None = None
+) -> Station:
+    """Every unit over one period, so that their tonnes can be added. None is all the data.
+
+    `pollutant` is a tag that each unit has, in place of its NOx.
+    """
+    accounts = [_unit_account(unit, number, period, pollutant) for number, unit in enumerate(units, 1)]
     days = _days(accounts)
-    return Station(tuple(_with_missing_days(unit, days) for unit in accounts))
+    return Station(tuple(_with_missing_days(_unshared(unit, accounts), days) for unit in accounts), pollutant)
+
+
+def typed_tag(plant: PlantData, typed: object) -> Tag:
+    """The tag that the user means, with or without its unit's mark."""
+    return plant.recipe.tag(tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, str(typed))))
 
 
 def nox_tags(plant: PlantData) -> list[Tag]:
-    """The unit's NOx, what leaves the stack first."""
     return [tag for tag in pollutants(plant.recipe, plant.permit) if tag.quantity is Quantity.NOX]
 
 
-def nox_account(plant: PlantData, study: Study | None = None) -> Account:
-    """Of the first NOx tag at the stack that gives tonnes, or else of the first."""
-    if not (tags := nox_tags(plant)):
-        raise InputError("No tag is known to be NOx. Say which is, in the Data tab or with --tags.")
-    emitted = [tag for tag in tags if tag.place is not Place.SCR_INLET] or tags
-    accounts = []
-    for tag in emitted:
-        accounts.append(account_of(plant, study, tag.name))
-        if not accounts[-1].ledger.obstacle:
-            return accounts[-1]
-    return accounts[0]
+def is_mass(tag: Tag) -> bool:
+    return tag.per_row or is_mass_flow(tag_basis(tag).unit)
 
 
-def _unit_account(unit: Unit, number: int, period: tuple[float, float] | None) -> UnitAccount:
+def emitted_nox(plant: PlantData) -> Tag:
+    """The tag whose tonnes are the unit's: the NOx mass, where that is exported, or else the stack's NOx."""
+    if not (nox := nox_tags(plant)):
+        raise InputError("No tag is known to be NOx. Say which is in the Data tab, or name it with --tag.")
+    slot, limited = plant.recipe.description.stack.nox, {limit.tag for limit in plant.permit.limits}
+    masses = [tag for tag in nox if is_mass(tag) and tag.location is not Location.BEFORE_SCR]
+    for found in (masses, [slot.tag] if slot.tag else [], [tag for tag in nox if tag.name in limited], slot.candidates or nox):
+        if len(found) == 1:
+            return found[0]
+    raise InputError(
+        f"It is not plain which of {quoted(tag.title for tag in nox)} is the NOx at the stack. Say so in the "
+        "Data tab, or name it with --tag."
+    )
+
+
+def _unit_account(
+    unit: Unit, number: int, period: tuple[float, float] | None, pollutant: str | None
+) -> UnitAccount:
     name, plant = unit.name or f"Unit {number}", unit.data
     if plant is None:
         return UnitAccount(name, lack="It has no data yet.")
     try:
-        account = nox_account(replace(plant, reporting=replace(plant.reporting, period=period)), unit.study)
+        tag = emitted_nox(plant) if pollutant is None else typed_tag(plant, pollutant)
+        plant = replace(plant, reporting=replace(plant.reporting, period=period))
+        account = account_of(plant, unit.study, tag.name)
     except InputError as error:
         return UnitAccount(name, lack=str(error))
-    ledger, total = account.ledger, account.total
     if period and not account.clock.logged[account.clock.slots(*period)].any():
         return UnitAccount(name, lack="It has no rows in this period.")
-    if ledger.tag.place is Place.SCR_INLET:
-        return UnitAccount(
-            name, account, lack="Its NOx is measured only before the SCR. Export the stack's too."
-        )
-    if ledger.obstacle:
-        return UnitAccount(name, account, lack=ledger.obstacle)
-    return UnitAccount(name, account, total.all_tonnes, shortfall(total))
+    if pollutant is None and tag.location is Location.BEFORE_SCR and plant.recipe.description.is_treated:
+        return UnitAccount(name, account, lack="Its NOx is measured only before the SCR. Export the stack's too.")
+    if account.ledger.obstacle:
+        return UnitAccount(name, account, lack=account.ledger.obstacle)
+    return UnitAccount(name, account, account.total.all_tonnes, shortfall(account.total))
+
+
+def _unshared(unit: UnitAccount, units: Sequence[UnitAccount]) -> UnitAccount:
+    """The tonnes of a common stack would be counted once for each unit."""
+    tags = _common_sources(unit)
+    sharing = [each.name for each in units if tags and each is not unit and _common_sources(each) == tags]
+    if not sharing:
+        return unit
+    lack = f"It shares its stack with {quoted(sharing, 3)}. Account them as one unit to get their tonnes."
+    return replace(unit, tonnes=math.nan, lack=lack)
+
+
+def _common_sources(unit: UnitAccount) -> list[str]:
+    """The tags behind the unit's tonnes, if it has tags of its own and these are not among them."""
+    if unit.account is None or math.isnan(unit.tonnes):
+        return []
+    stack, tag = unit.account.stack, unit.account.ledger.tag
+    used = [tag] if is_mass(tag) or stack.flow_tag is None else [tag, stack.flow_tag]
+    sources = sorted(raw_sources(stack.recipe, [each.name for each in used]))
+    own = {column.name for column in stack.dataset.columns if column.plant_unit}
+    return sources if own and own.isdisjoint(sources) else []
 
 
 def _with_missing_days(unit: UnitAccount, days: set[float]) -> UnitAccount:

@@ -45,14 +45,14 @@ def write_emissions(found: Account | Station, path: Path) -> None:
 
 def add_station(book: Book, station: Station) -> None:
     sheet = book.sheet("Station")
-    sheet.title(", ".join(filter(None, ["The station's NOx", station.period])), station.sentence)
+    sheet.title(", ".join(filter(None, [f"The station's {station.subject}", station.period])), station.sentence)
     if any(unit.account and unit.account.stack.dataset.simulated for unit in station.units):
         sheet.paragraph(SIMULATED, "warning")
     table = station.table.without_empty()
     block = sheet.draw(table)
     if "tonnes" in table.keys:
         sheet.add_chart(
-            category_chart("bars", block, 0, [table.keys.index("tonnes")], "NOx by unit", "Tonnes")
+            category_chart("bars", block, 0, [table.keys.index("tonnes")], f"{station.subject} by unit", "Tonnes")
         )
 
 
