@@ -23,7 +23,7 @@ _MOST_TOLD = 20  # Exceedances. More would push the verdicts off the screen.
 def account_keys(account: Account) -> dict[str, object]:
     (total,) = records(whole_period(account))
     return {
-        "limits": [_limit_keys(account, found) for found in account.limits],
+        "limits": _limits(account),
         **{key: total[key] for key in total if key not in ("label", "hours")},
         "operating_hours": total["hours"],
         "hours": account.hours,
@@ -31,6 +31,10 @@ def account_keys(account: Account) -> dict[str, object]:
         "months": records(totals_by_period(account, Interval.MONTH)),
         "load_bands": records(totals_by_load(account)),
     }
+
+
+def _limits(account: Account | None) -> list[dict[str, object]]:
+    return [_limit_keys(account, found) for found in account.limits] if account else []
 
 
 def _limit_keys(account: Account, found: Compliance) -> dict[str, object]:
@@ -53,7 +57,7 @@ def _limit_keys(account: Account, found: Compliance) -> dict[str, object]:
 def station_keys(station: Station) -> dict[str, object]:
     """Each unit has its account's keys too, where it has one."""
     units = [
-        (account_keys(unit.account) if unit.account else {"limits": []}) | record
+        (account_keys(unit.account) if unit.account else {"limits": _limits(unit.judged)}) | record
         for unit, record in zip(station.units, records(station.table), strict=True)
     ]
     total = {
@@ -64,8 +68,8 @@ def station_keys(station: Station) -> dict[str, object]:
     return {**total, "units": units}
 
 
-def account_lines(account: Account) -> Iterator[str]:
-    yield f"{account.period}: {account.verdict}"
+def account_lines(account: Account, unit: str = "") -> Iterator[str]:
+    yield f"{', '.join(filter(None, [unit, account.period]))}: {account.verdict}"
     if account.limits:
         yield from aligned(limits_table(account.limits).without("finding").without_empty())
         yield from reservations(account.limits)
@@ -79,5 +83,8 @@ def account_lines(account: Account) -> Iterator[str]:
 
 
 def station_lines(station: Station) -> Iterator[str]:
+    """What a unit's tonnes lack is among the station's warnings."""
     yield station.headline
-    yield from aligned(station.table.without_empty())
+    yield from aligned(station.table.without("verdict", "lack").without_empty())
+    if (limits := station.limits_table).rows:
+        yield from ["", *aligned(limits.without_empty())]

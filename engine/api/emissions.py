@@ -44,16 +44,34 @@ def emissions(
     progress: Progress = silent,
     **options: object,
 ) -> Result:
-    """Each unit's NOx, or `tag`, against the limits, and its tonnes. A limit is `(200, "day")` or `"200:day"`.
+    """The verdicts and tonnes of each unit's NOx, or of `tag`. A limit is `(200, "day")` or `"200:day"`.
 
     A project brings its own permits, which the keywords overrule for this call only.
     """
     path = output(out, None, tables) if out else None
     given = PermitOptions(
-        tag, typed_limits(limits, limit_unit), flow, load, oxygen, min_load, moisture, startup, shutdown, gas, unit, flow_unit
+        tag,
+        typed_limits(limits, limit_unit),
+        flow,
+        load,
+        oxygen,
+        min_load,
+        moisture,
+        startup,
+        shutdown,
+        gas,
+        unit,
+        flow_unit,
     )
     source = open_unit(
-        tables, plant_unit=plant_unit, tags=tags, tag=tag, every=True, for_models=False, options=options, progress=portion(progress, 0, 0.8)
+        tables,
+        plant_unit=plant_unit,
+        tags=tags,
+        tag=tag,
+        every=True,
+        for_models=False,
+        options=options,
+        progress=portion(progress, 0, 0.8),
     )
     progress(Update("Checking the limits", 0.8))
     station = station_of(given.applied(source.units), pollutant=None if tag is None else str(tag))
@@ -65,7 +83,7 @@ def emissions(
     elif first.account is None:
         raise InputError(first.lack)
     else:
-        found, lines = first.account, account_lines(first.account)
+        found, lines = first.account, account_lines(first.account, source.units[0].name)
         keys = station_keys(station) | account_keys(first.account)
     if path:
         write_emissions(found, path)

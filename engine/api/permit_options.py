@@ -8,14 +8,14 @@ from typing import Any
 from engine.api.inputs import choice
 from engine.core.errors import InputError
 from engine.core.text import listed, quoted
-from engine.emissions.station import Station, is_mass, nox_tags, typed_tag
-from engine.project.project import PlantUnit
 from engine.data.permit import EmissionLimit, parse_averaging
 from engine.data.plant import PlantData
-from engine.data.roles import tag_meant, with_described
+from engine.data.roles import with_described
+from engine.emissions.station import Station, is_mass, nox_tags, typed_tag
 from engine.importing.numbers import parse_number
 from engine.plant.measures import basis_of, in_unit, same_unit
 from engine.plant.tag import Aspect, Quantity, Tag
+from engine.project.project import PlantUnit
 
 Limit = str | tuple[float, str]
 
@@ -66,9 +66,10 @@ class PermitOptions:
         # The typed limits stand first in each permit.
         measures = [each.limits[0].unit for each in accounts if self.limits and each.limits]
         if not all(_alike(measure, measures[0]) for measure in measures):
+            told = listed(dict.fromkeys(each or "no stated unit" for each in measures))
             raise InputError(
-                f"The units read NOx in {listed(dict.fromkeys(each or 'no stated unit' for each in measures))}. "
-                "Say what the limit is in with --limit-unit, or choose one unit with --plant-unit."
+                f"The units read {station.subject} in {told}. Say what the limit is in with --limit-unit, or "
+                "choose one unit with --plant-unit."
             )
 
     def _for_pollutant(self, plant: PlantData) -> PlantData:
@@ -91,11 +92,7 @@ class PermitOptions:
         """With the tags that the permit rests on, and its rules."""
         tags = {"flow": self.flow, "load": self.load, "oxygen": self.oxygen}
         given: dict[str, Any] = {
-            **{
-                key: typed_tag(plant, tag).name
-                for key, tag in tags.items()
-                if tag is not None
-            },
+            **{key: typed_tag(plant, tag).name for key, tag in tags.items() if tag is not None},
             "min_load": self.min_load,
             "moisture_percent": self.moisture,
             "startup_minutes": self.startup,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -13,19 +14,20 @@ from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import counted, figure, listed, quoted
 from engine.data.plant import PlantData
-from engine.emissions.account import Account, account_of
-from engine.emissions.compliance import Compliance, Verdict
-from engine.emissions.stack import pollutants
-from engine.emissions.tables import TONES, at_least, shortfall
-from engine.plant.clock import moment_text
 from engine.data.recipe import raw_sources
 from engine.data.roles import tag_meant
+from engine.emissions.account import Account, account_of
+from engine.emissions.compliance import Compliance, Verdict
 from engine.emissions.conversion import is_mass_flow
+from engine.emissions.stack import pollutants
+from engine.emissions.tables import TONES, at_least, judged_row, limits_table, reservations, shortfall
+from engine.plant.clock import moment_text
 from engine.plant.measures import tag_basis
-from engine.plant.units import full_name
 from engine.plant.tag import Location, Quantity, Tag
+from engine.plant.units import full_name
 from engine.study.study import Study
 
+_NAME = Column("name", "Unit")
 _WORST_FIRST = (Verdict.EXCEEDED, Verdict.NOT_CHECKED, Verdict.MET)
 
 
@@ -42,16 +44,20 @@ class Unit(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class UnitAccount:
-    """`lack` says why the tonnes are unknown or only a part, and why there is no `account`, if so."""
+    """`lack` says why the tonnes are unknown or only a part.
+
+    `account` is of the pollutant. A unit without one may still have `judged` its limits on other tags.
+    """
 
     name: str
     account: Account | None = None
+    judged: Account | None = None
     tonnes: float = math.nan
     lack: str = ""
 
     @property
     def limits(self) -> tuple[Compliance, ...]:
-        return self.account.limits if self.account else ()
+        return self.judged.limits if self.judged else ()
 
     @cached_property
     def days(self) -> set[float]:
@@ -130,7 +136,7 @@ class Station:
     @property
     def table(self) -> ResultTable:
         columns = [
-            Column("name", "Unit"),
+            _NAME,
             Column("tonnes", self.subject, Kind.NUMBER, "t"),
             Column("operating_hours", "Hours run", Kind.HOURS),
             Column("availability", "Availability", Kind.PERCENT),
@@ -145,11 +151,18 @@ class Station:
         return ResultTable(columns, [_row(unit) for unit in self.units], total)
 
     @property
+    def limits_table(self) -> ResultTable:
+        """Every unit's limits, each after the unit's name."""
+        rows = [{"name": unit.name, **judged_row(found)} for unit in self.units for found in unit.limits]
+        return ResultTable([_NAME, *limits_table(()).without("finding").columns], rows)
+
+    @property
     def warnings(self) -> list[str]:
         """Each once, after the names of the units that it is about."""
         names: dict[str, list[str]] = {}
         for unit in self.units:
-            for warning in unit.account.warnings if unit.account else ():
+            told = [unit.lack, *reservations(unit.limits), *(unit.judged.warnings if unit.judged else ())]
+            for warning in filter(None, dict.fromkeys(told)):
                 names.setdefault(warning, []).append(unit.name)
         return [
             f"{'Every unit' if len(about) == len(self.units) else listed(about)}: {warning}"
@@ -188,7 +201,16 @@ def emitted_nox(plant: PlantData) -> Tag:
         raise InputError("No tag is known to be NOx. Say which is in the Data tab, or name it with --tag.")
     slot, limited = plant.recipe.description.stack.nox, {limit.tag for limit in plant.permit.limits}
     masses = [tag for tag in nox if is_mass(tag) and tag.location is not Location.BEFORE_SCR]
-    for found in (masses, [slot.tag] if slot.tag else [], [tag for tag in nox if tag.name in limited], slot.candidates or nox):
+    if plant.recipe.description.is_treated and all(tag.location is Location.BEFORE_SCR for tag in nox):
+        raise InputError(
+            "NOx is measured only before the SCR. Export the stack's too, or name a tag with --tag."
+        )
+    for found in (
+        masses,
+        [slot.tag] if slot.tag else [],
+        [tag for tag in nox if tag.name in limited],
+        slot.candidates or nox,
+    ):
         if len(found) == 1:
             return found[0]
     raise InputError(
@@ -203,19 +225,27 @@ def _unit_account(
     name, plant = unit.name or f"Unit {number}", unit.data
     if plant is None:
         return UnitAccount(name, lack="It has no data yet.")
+    plant = replace(plant, reporting=replace(plant.reporting, period=period))
     try:
         tag = emitted_nox(plant) if pollutant is None else typed_tag(plant, pollutant)
-        plant = replace(plant, reporting=replace(plant.reporting, period=period))
-        account = account_of(plant, unit.study, tag.name)
+        account = _over_period(plant, unit.study, tag.name)
     except InputError as error:
+        with suppress(InputError):
+            return UnitAccount(
+                name, None, _over_period(plant) if plant.permit.limits else None, lack=str(error)
+            )
         return UnitAccount(name, lack=str(error))
-    if period and not account.clock.logged[account.clock.slots(*period)].any():
-        return UnitAccount(name, lack="It has no rows in this period.")
-    if pollutant is None and tag.location is Location.BEFORE_SCR and plant.recipe.description.is_treated:
-        return UnitAccount(name, account, lack="Its NOx is measured only before the SCR. Export the stack's too.")
     if account.ledger.obstacle:
-        return UnitAccount(name, account, lack=account.ledger.obstacle)
-    return UnitAccount(name, account, account.total.all_tonnes, shortfall(account.total))
+        return UnitAccount(name, account, account, lack=account.ledger.obstacle)
+    return UnitAccount(name, account, account, account.total.all_tonnes, shortfall(account.total))
+
+
+def _over_period(plant: PlantData, study: Study | None = None, pollutant: str | None = None) -> Account:
+    """An account by itself falls back on all the data, which must not be added to another's period."""
+    account, period = account_of(plant, study, pollutant), plant.reporting.period
+    if period and not account.clock.logged[account.clock.slots(*period)].any():
+        raise InputError("It has no rows in this period.")
+    return account
 
 
 def _unshared(unit: UnitAccount, units: Sequence[UnitAccount]) -> UnitAccount:
@@ -261,13 +291,15 @@ def _worst(limits: Sequence[Compliance]) -> Verdict | None:
 
 
 def _row(unit: UnitAccount) -> Row:
-    row: Row = {"name": unit.name, "tonnes": at_least(unit.tonnes, unit.lack), "lack": unit.lack or None}
-    if unit.account is None:
-        return row
-    total, worst = unit.account.total, _worst(unit.limits)
-    told = ", ".join(_counted_verdicts(unit.limits))
-    verdict = Marked(worst.value, told, TONES[worst], unit.account.verdict) if worst else None
-    return {**row, "operating_hours": total.hours, "availability": total.availability, "verdict": verdict}
+    worst, total = _worst(unit.limits), unit.account and unit.account.total
+    return {
+        "name": unit.name,
+        "tonnes": at_least(unit.tonnes, unit.lack),
+        "operating_hours": total and total.hours,
+        "availability": total and total.availability,
+        "verdict": worst and Marked(worst.value, ", ".join(_counted_verdicts(unit.limits)), TONES[worst]),
+        "lack": unit.lack or None,
+    }
 
 
 def _counted_verdicts(limits: Sequence[Compliance]) -> Iterator[str]:

@@ -37,22 +37,29 @@ def write_emissions(found: Account | Station, path: Path) -> None:
     else:
         add_station(book, found)
         for number, unit in enumerate(found.units, 1):
-            if unit.account:
-                add_emissions(book, unit.account, unit.name, number)
+            if unit.judged:
+                add_emissions(book, unit.judged, unit.name, number)
     book.fit_to_paper()
     book.save(path)
 
 
 def add_station(book: Book, station: Station) -> None:
     sheet = book.sheet("Station")
-    sheet.title(", ".join(filter(None, [f"The station's {station.subject}", station.period])), station.sentence)
+    sheet.title(
+        ", ".join(filter(None, [f"The station's {station.subject}", station.period])), station.sentence
+    )
     if any(unit.account and unit.account.stack.dataset.simulated for unit in station.units):
         sheet.paragraph(SIMULATED, "warning")
     table = station.table.without_empty()
     block = sheet.draw(table)
+    if (limits := station.limits_table).rows:
+        sheet.heading("Limits")
+        sheet.draw(limits.without_empty())
     if "tonnes" in table.keys:
         sheet.add_chart(
-            category_chart("bars", block, 0, [table.keys.index("tonnes")], f"{station.subject} by unit", "Tonnes")
+            category_chart(
+                "bars", block, 0, [table.keys.index("tonnes")], f"{station.subject} by unit", "Tonnes"
+            )
         )
 
 

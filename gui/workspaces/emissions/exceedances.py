@@ -37,10 +37,6 @@ class ExceedancesPage(QWidget):
             lambda: exceedances_table(account, account.listed), partial(self._show, account), "exceedances"
         )
 
-    def forget(self) -> None:
-        self._tab.cancel("exceedances")
-        self._account = None
-
     def _show(self, account: Account, table: ResultTable) -> None:
         self._account = account
         self.table.draw(table)

@@ -95,8 +95,7 @@ class Settings:
         self.period.display(chosen)
 
     def _add_reporting(self, form: Form) -> None:
-        report = form.fold("Name and prices")
-        report.text("unit_name", "Unit's name", "Heads the report's first page.")
+        report = form.fold("Prices")
         report.text("currency", "Currency", "Of the prices below, such as EUR.")
         prices = {
             "tonne_price": ("Tonne of NOx", "The tax or the allowance for a tonne."),

@@ -33,17 +33,16 @@ class EmissionsTab(Workspace):
         self.station, self.new_month = StationPage(self), NewMonthPage(self)
         self.pages = pages(
             {
-                "Station": self.station,
                 "Trend": self.trend,
                 "Exceedances": self.exceedances,
                 "Calendar": self.calendar,
                 "Against load": self.load,
                 "Totals": self.totals,
                 "Availability": self.time,
+                "Station": self.station,
                 "New month": self.new_month,
             }
         )
-        self._offer_station(False)
         self.set_body(column(self.limits, self.pages), least_height=420)
         tip = "Add the latest export. Emissions and monitoring follow, and every model is checked."
         self.set_primary("Add a new month…", tip, self.new_month.pick)
@@ -72,19 +71,8 @@ class EmissionsTab(Workspace):
         self.settings.refresh()
         self.limits.display(())
         self.new_month.refresh()
-        self._offer_station(len(self.project.units) > 1)
-        # Until the new account is there, nothing may act on the last one, which may be another unit's.
-        self.account = None
-        self.exceedances.forget()
-        self.totals.forget()
+        self.pages.setTabVisible(self.pages.indexOf(self.station), len(self.project.units) > 1)
         self.compute(partial(_worked_out, plant, self.project.study, self.settings.pollutant), self._show)
-
-    def _offer_station(self, offered: bool) -> None:
-        """A station opens on its totals."""
-        place = self.pages.indexOf(self.station)
-        if offered != self.pages.isTabVisible(place):
-            self.pages.setTabVisible(place, offered)
-            self.pages.setCurrentWidget(self.station if offered else self.trend)
 
     def _show(self, account: Account | str) -> None:
         self.account = account if isinstance(account, Account) else None

@@ -47,14 +47,11 @@ class TotalsPage(QWidget):
         self.table.draw(totals.without_empty())
         self.note.setText(" ".join(filter(None, [ledger.obstacle, account.trend])))
         project = self._tab.project
-        plants = [*filter(None, [project.plant.reporting.unit_name]), *project.audit.plants]
+        plants = [*filter(None, [project.unit.name]), *project.audit.plants]
         self.year.offer({year: str(year) for year in reversed(years_of(account))})
         self.plant.offer({name: name for name in plants or ["This unit"]})
         self.indicator.offer({each: each.name for each in fitting_indicators(project.audit, account)})
         self.audit.setVisible(bool(self.year.count() and self.indicator.count()))
-
-    def forget(self) -> None:
-        self._account = None
 
     def _send(self) -> None:
         if (account := self._account) is None:
