@@ -291,12 +291,12 @@ def _worst(limits: Sequence[Compliance]) -> Verdict | None:
 
 
 def _row(unit: UnitAccount) -> Row:
-    worst, total = _worst(unit.limits), unit.account and unit.account.total
+    worst, total = _worst(unit.limits), unit.account.total if unit.account else None
     return {
         "name": unit.name,
         "tonnes": at_least(unit.tonnes, unit.lack),
-        "operating_hours": total and total.hours,
-        "availability": total and total.availability,
+        "operating_hours": total.hours if total else None,
+        "availability": total.availability if total else None,
         "verdict": worst and Marked(worst.value, ", ".join(_counted_verdicts(unit.limits)), TONES[worst]),
         "lack": unit.lack or None,
     }
