@@ -13,7 +13,7 @@ from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split, formu
 from engine.data.roles import input_role, with_described, with_role
 from engine.importing.dataset import Dataset, name_key
 from engine.plant.measures import AIR_OXYGEN, MG_PER_PPM, NEAR_AIR, tag_basis
-from engine.plant.names import described, guess_quantity
+from engine.plant.proposal import proposed
 from engine.plant.tag import Quantity, Role, Tag
 from engine.plant.timeline import Step
 
@@ -85,7 +85,7 @@ def with_derived(recipe: Recipe, tag: Tag, formula: str) -> Recipe:
     if name_key(name) in map(name_key, recipe.names):
         raise InputError(f"There is already a tag '{name}'. Give the new one another name.")
     if tag.quantity is Quantity.UNKNOWN:
-        tag = described(replace(tag, quantity=guess_quantity(name, tag.description, tag.unit)))
+        tag = proposed(Dataset(()), [*recipe.tags, replace(tag, name=name)])[-1]
     added = replace(
         recipe,
         tags=(*recipe.tags, replace(tag, name=name)),

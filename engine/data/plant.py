@@ -34,8 +34,8 @@ from engine.importing.merge import combine
 from engine.importing.options import ImportOptions
 from engine.importing.time.notation import format_duration
 from engine.plant.measures import same_unit
-from engine.plant.names import guess_tag
-from engine.plant.tag import Location, Quantity, Role, Tag
+from engine.plant.proposal import proposed
+from engine.plant.tag import Location, Quantity, Role, Signal, Tag
 from engine.plant.timeline import GAP_STEPS, Step, clock_step_s, has_time_axis, parse_step, positions_of
 
 _ROUND_STEPS_S = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
@@ -124,13 +124,14 @@ def _used(recipe: Recipe, target: str) -> set[str]:
 def _as_cleaned(tag: Tag) -> Tag:
     """What of a tag its cleaning depends on."""
     bounds = tag.valid_low, tag.valid_high
-    return Tag(tag.name, tag.unit, "", tag.quantity, Role.IGNORED, *bounds, signal=tag.signal)
+    signal = Signal.READING if tag.is_reading else Signal.SET_POINT
+    return Tag(tag.name, tag.unit, "", tag.quantity, Role.IGNORED, *bounds, signal=signal)
 
 
 def new_plant_data(imported: Import, tags: Sequence[Tag] | None = None) -> PlantData:
     """Freshly read data with default cleaning. Unless `tags` are given, they and their roles are guessed."""
     dataset = imported.dataset
-    recipe = Recipe(tuple(tags or map(guess_tag, dataset.columns)))
+    recipe = Recipe(tuple(tags or proposed(dataset)))
     if tags is None:
         target = guess_target(recipe.tags)
         recipe = with_role(recipe, target, Role.TARGET) if target else recipe
@@ -270,13 +271,10 @@ def with_later(plant: PlantData, later: Import) -> PlantData:
         raise InputError(
             f"The new files have {quoted(clashes)}, which is a derived tag here. Remove that tag first."
         )
-    raw = (
-        recipe.tag(column.name) if column.name in recipe.names else guess_tag(column)
-        for column in dataset.columns
+    tags = (
+        recipe.tag(tag.name) if tag.name in recipe.names else tag for tag in proposed(dataset, recipe.tags)
     )
-    recipe = replace(
-        recipe, tags=(*raw, *map(recipe.tag, derived)), resample=_common_step(plant, later.dataset)
-    )
+    recipe = replace(recipe, tags=tuple(tags), resample=_common_step(plant, later.dataset))
     if has_time_axis(plant.dataset) and not has_time_axis(dataset) and not recipe.points:
         recipe = _by_row(recipe, plant.dataset)
     return PlantData(dataset, whole.options, whole.summary, recipe, judged=plant.judged).with_permit_of(plant)
@@ -321,7 +319,11 @@ def with_preparation_of(earlier: PlantData | None, fresh: PlantData) -> PlantDat
     same_tags = all(units.get(column.name) == column.unit for column in earlier.dataset.columns)
     if not same_tags or any(derived.name in units for derived in old.derived):
         return fresh
-    raw = (old.tag(tag.name) if tag.name in old.names else tag for tag in new.tags)
+    raw = (
+        old.tag(tag.name) if tag.name in old.names else tag
+        for tag in new.tags
+        if new.formula(tag.name) is None
+    )
     same_data = fingerprint(earlier.dataset) == fingerprint(fresh.dataset)
     clocked = earlier.dataset.time is not None and fresh.dataset.time is not None and not old.points
     recipe = replace(

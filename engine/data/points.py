@@ -1,13 +1,11 @@
 """A table of test points, with one steady run in each row: its operating points, and what its columns are."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
 from engine.data.pipeline import PreparedData
-from engine.plant.names import words
 from engine.plant.tag import Quantity, Role, Tag
 
 SAME_LOAD_SHARE = 0.04
@@ -34,7 +32,6 @@ _FEWEST_MODELLED = 8  # With fewer, the runs that are left out say next to nothi
 _SPARE_RUNS = 4  # Beyond one for each input: the level, the run that is left out, and two for the noise.
 _REPEATING_SHARE = 0.5  # Of the runs. A column with no more different values holds set-points.
 _RESULT_SHARE, _RESULT_F = 0.5, 8.0  # Of a result's variance, the settings explain this much, and by this F.
-_RUN_NAME = r"\b(run|test|point|trial|case|no|nr|number|id|index)\b|序号|编号|工况"
 _LONGEST_TEST = 1000  # Rows. A longer table is hardly plainly a test.
 _SHORTEST_TREND = 50  # Rows. In fewer, even settings that were measured cannot be a trend's noise.
 _JUMPING = 0.8  # Mean squared step over variance: 2 in a random order, and near 0 in a trend.
@@ -107,7 +104,7 @@ def _numbers_runs(tag: Tag, values: FloatArray) -> bool:
     if tag.quantity is not Quantity.UNKNOWN or tag.role is Role.CONTROL or tag.unit or (values % 1).any():
         return False
     consecutive = np.array_equal(np.sort(values), values.min() + np.arange(len(values)))
-    return (consecutive and values.min() <= 1) or bool(re.search(_RUN_NAME, words(tag.label)))
+    return bool(consecutive and values.min() <= 1)
 
 
 def unfit_for_points(prepared: PreparedData, names: Sequence[str]) -> dict[str, str]:

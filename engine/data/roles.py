@@ -1,34 +1,41 @@
 """Which tag is the target and which are inputs: by default, by where NOx is measured, and as chosen."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
-from engine.core.arrays import BoolArray
+from engine.core.arrays import BoolArray, IntArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.analysis.leaks import find_leaks
 from engine.data.cleaning.thresholds import FEWEST_ROWS
 from engine.data.pipeline import PreparedData, prepare
 from engine.data.points import unfit_for_points
+from engine.data.probes import NEARLY_AS_OFTEN, with_means, working
 from engine.data.recipe import Recipe, outcomes, raw_sources
 from engine.importing.dataset import Dataset, name_key
-from engine.plant.names import words
-from engine.plant.proposal import proposed
-from engine.plant.tag import Location, Place, Quantity, Role, Tag
+from engine.plant.description import Actuator, of_side
+from engine.plant.measures import is_emitted_mass
+from engine.plant.proposal import revised
+from engine.plant.tag import Aspect, Location, Place, Quantity, Role, Signal, Tag
 
-_CONTROLLED = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT, Quantity.REAGENT_FLOW)
 UNFIT: dict[Quantity, str] = {
     Quantity.COUNTER: "it is a clock or a counter",
+    Quantity.RUN_NUMBER: "it numbers the runs",
+    Quantity.LABEL: "it is a label, and no measurement",
+    Quantity.OPERATING_TIME: "it says how long the unit ran, and not how",
     Quantity.NOX: "it is another NOx value, which follows the target instead of causing it",
     **{
         quantity: "it is another emission, a result of combustion and not a cause"
         for quantity in Quantity
         if quantity.is_emission and quantity is not Quantity.NOX
     },
+    **dict.fromkeys(
+        (Quantity.HEAT_RATE, Quantity.UNBURNT_CARBON), "it is a result of combustion and not a cause"
+    ),
     Quantity.REAGENT_FLOW: "it is a reagent flow, which follows NOx instead of causing it",
     Quantity.REAGENT_SYSTEM: "it belongs to the reagent's supply, and is not its flow",
 }
@@ -39,44 +46,74 @@ _GAPPY_SHARE = 0.1  # Giving up a tag that lacks fewer rows than this would win 
 
 
 def guess_target(tags: Sequence[Tag]) -> str | None:
-    """The NOx measurement nearest the furnace, where the settings act."""
+    """The NOx measurement nearest the furnace, where the settings act. After an SCR, the stack's."""
     found = [tag for tag in tags if tag.quantity is Quantity.NOX and tag.is_reading]
-    places = [Location.BEFORE_SCR, None, Location.STACK]
-    found.sort(key=lambda tag: (_is_one_oxide(tag), places.index(tag.location)))
-    return found[0].name if found else None
+    places = [Place.FURNACE, Place.SCR_INLET, None, Place.STACK, Place.SCR_OUTLET]
 
+    def rank(tag: Tag) -> tuple[object, ...]:
+        return tag.one_oxide, is_emitted_mass(tag), places.index(tag.place), Aspect.PLACE in tag.guessed
 
-def _is_one_oxide(tag: Tag) -> bool:
-    return not re.search(r"\bnox\b|氮氧化物|oxides", words(tag.label))
+    return min(found, key=rank).name if found else None
 
 
 def input_role(tag: Tag) -> Role:
-    return Role.CONTROL if tag.quantity in _CONTROLLED else Role.DISTURBANCE
+    return Role.CONTROL if tag.actuator or tag.quantity is Quantity.REAGENT_FLOW else Role.DISTURBANCE
 
 
-def unfit_by_quantity(recipe: Recipe) -> dict[str, str]:
-    """The tags that cannot cause the target for what they measure, each with the reason."""
+def unfit_by_description(recipe: Recipe) -> dict[str, str]:
+    """The tags that cannot be inputs for what they are, each with the reason."""
     causes = treatment_causes(recipe)
     unfit = (tag for tag in recipe.tags if tag.quantity in UNFIT and tag.name not in causes)
-    return {tag.name: UNFIT[tag.quantity] for tag in unfit}
+    reasons = {tag.name: UNFIT[tag.quantity] for tag in unfit}
+    for actuator in recipe.description.actuators:
+        if read := [tag for tag in actuator.signals if tag.role.is_input]:
+            reasons |= _other_signals(recipe, actuator, read[0])
+    return reasons
+
+
+def _other_signals(recipe: Recipe, actuator: Actuator, read: Tag) -> dict[str, str]:
+    """Beside the signal that is read, these would each take a part of its effect."""
+    reason = f"it is another signal of '{actuator.name}', which the models read from '{read.title}'"
+    reasons = {tag.name: reason for tag in actuator.tags if tag.name != read.name}
+    if read.quantity is Quantity.OXYGEN:
+        later = (tag for tag in recipe.tags if tag.quantity is Quantity.OXYGEN and not tag.actuator)
+        reason = f"it follows the furnace's O2, which the models read from '{read.title}'"
+        reasons |= {tag.name: reason for tag in later if recipe.formula(tag.name) is None}
+    return reasons
 
 
 def with_target(dataset: Dataset, recipe: Recipe, name: str) -> Recipe:
     """Change the target. A tag whose default role changes with it takes that role, and others keep theirs."""
     changed = with_role(recipe, name, Role.TARGET)
-    before, after = (set(with_default_inputs(dataset, each).inputs) for each in (recipe, changed))
-    return _with_changed_defaults(changed, before, after)
+    return _with_changed_defaults(
+        changed, _default_inputs(dataset, recipe), _default_inputs(dataset, changed)
+    )
 
 
 def with_described(dataset: Dataset, recipe: Recipe, changed: Sequence[Tag]) -> Recipe:
-    """Put these tags in place of those of their names, and propose again what the user has not stated.
+    """Put these tags in place of those of their names, with all that follows for the unit's description.
 
     A tag whose default role changes takes that role, and others keep theirs.
     """
     by_name = {tag.name: tag for tag in changed}
-    new = replace(recipe, tags=proposed(dataset, [by_name.get(tag.name, tag) for tag in recipe.tags]))
-    before, after = (set(with_default_inputs(dataset, each).inputs) for each in (recipe, new))
-    return _with_changed_defaults(new, before, after)
+    corrected = tuple(by_name.get(tag.name, tag) for tag in recipe.tags)
+    if corrected == recipe.tags:
+        return recipe
+    new = replace(recipe, tags=revised(dataset, recipe.tags, corrected))
+    before, after = _probes(recipe), _probes(new)
+    new = with_means(dataset, new, [name for name in before | after if before.get(name) != after.get(name)])
+    usual = [tag.name for tag in recipe.tags if tag.role is input_role(tag) and tag.name in new.names]
+    new = _with_roles(new, {tag.name: input_role(tag) for tag in map(new.tag, usual) if tag.role.is_input})
+    new = _with_changed_defaults(new, _default_inputs(dataset, recipe), _default_inputs(dataset, new))
+    return _with_roles(new, dict.fromkeys(outcomes(new).intersection(new.inputs), Role.IGNORED))
+
+
+def _probes(recipe: Recipe) -> dict[str, list[str]]:
+    """What each actuator's mean depends on."""
+    return {
+        actuator.name: [t.name for t in actuator.tags if t.is_reading and recipe.formula(t.name) is None]
+        for actuator in recipe.description.actuators
+    }
 
 
 def with_location(recipe: Recipe, location: Location) -> Recipe:
@@ -92,30 +129,49 @@ def with_treatment_roles(old: Recipe, new: Recipe) -> Recipe:
 
 def _with_changed_defaults(recipe: Recipe, before: set[str], after: set[str]) -> Recipe:
     """Tags that have joined the default inputs become inputs, and those that have left become ignored."""
-    tags = [tag for tag in map(recipe.tag, before ^ after) if not tag.role.is_output]
-    return _with_roles(
-        recipe, {tag.name: input_role(tag) if tag.name in after else Role.IGNORED for tag in tags}
-    )
+    tags = [tag for tag in recipe.tags if tag.name in before ^ after and not tag.role.is_output]
+    changed = _with_roles(recipe, {tag.name: Role.IGNORED for tag in tags if tag.name in before})
+    for tag in (tag for tag in tags if tag.name in after):
+        changed = _with_roles(changed, _as_only_signal(changed, tag.name, input_role(tag)))
+    return changed
+
+
+def _as_only_signal(recipe: Recipe, name: str, role: Role) -> dict[str, Role]:
+    """The roles with which a tag is an input, and no other signal of its actuator is."""
+    actuator = recipe.description.actuator_of(name)
+    others = (tag.name for tag in (actuator.tags if actuator else ()) if tag.role.is_input)
+    return dict.fromkeys(others, Role.IGNORED) | {name: role}
 
 
 def with_default_inputs(dataset: Dataset, recipe: Recipe) -> Recipe:
     """Make an input of every tag that is not modelled and that nothing speaks against."""
+    lacking = [each.name for each in recipe.description.actuators if each.signal.signal is not Signal.MEAN]
+    recipe = with_means(dataset, recipe, lacking)
+    fit = map(recipe.tag, _default_inputs(dataset, recipe))
+    roles = {tag.name: tag.role if tag.role.is_input else input_role(tag) for tag in fit}
+    return _with_roles(recipe, dict.fromkeys(recipe.inputs, Role.IGNORED) | roles)
+
+
+def _default_inputs(dataset: Dataset, recipe: Recipe) -> set[str]:
     cleared = _with_roles(recipe, dict.fromkeys(recipe.inputs, Role.IGNORED))
-    unfit = unfit_inputs(prepare(dataset, cleared))
-    fit = [tag for tag in recipe.tags if not tag.role.is_output and tag.name not in unfit]
-    return _with_roles(cleared, {tag.name: tag.role if tag.role.is_input else input_role(tag) for tag in fit})
+    return set(cleared.with_role(Role.IGNORED)) - unfit_inputs(prepare(dataset, cleared)).keys()
 
 
 def unfit_inputs(prepared: PreparedData) -> dict[str, str]:
     """Why each of the ignored tags that would make a bad input would do so."""
     recipe, rows = prepared.recipe, max(prepared.periods.test_start, min(len(prepared), 3))
-    ignored = [tag for tag in recipe.tags if tag.role is Role.IGNORED]
-    reasons = {name: why for name, why in unfit_by_quantity(recipe).items() if recipe.tag(name) in ignored}
-    reasons |= {
-        tag.name: "a formula ties it to a modelled tag" for tag in ignored if tag.name in prepared.outcomes
-    }
+    ignored = recipe.with_role(Role.IGNORED)
+    reasons = unfit_by_description(recipe)
+    reasons |= dict.fromkeys(prepared.outcomes, "a formula ties it to a modelled tag")
+    for actuator in recipe.description.actuators:
+        if all(tag.role is Role.IGNORED for tag in actuator.tags):
+            fit = [tag for tag in actuator.signals if tag.name not in reasons]
+            reasons = (_other_signals(recipe, actuator, _best_signal(prepared, fit)) if fit else {}) | reasons
+        elif modelled := [tag.title for tag in actuator.tags if tag.role.is_output]:
+            reason = f"it is another signal of '{actuator.name}', whose '{modelled[0]}' is modelled"
+            reasons = {tag.name: reason for tag in actuator.tags} | reasons
     present = {}
-    for name in (tag.name for tag in ignored if tag.name not in reasons):
+    for name in (name for name in ignored if name not in reasons):
         values = prepared.values(name)
         early = values[:rows][np.isfinite(values[:rows])]
         # What a test held still is the condition under which its results count.
@@ -129,7 +185,29 @@ def unfit_inputs(prepared: PreparedData) -> dict[str, str]:
     present = {name: known for name, known in present.items() if name not in doubts}
     if recipe.inputs or present:
         reasons |= doubts | _too_gappy(prepared, present)
-    return {tag.name: reasons[tag.name] for tag in ignored if tag.name in reasons}
+    return {name: reasons[name] for name in ignored if name in reasons}
+
+
+def _best_signal(prepared: PreparedData, signals: Sequence[Tag]) -> Tag:
+    """The first of an actuator's signals that moves, and has values nearly as often as any in each period."""
+    borders = [prepared.periods.validation_start, prepared.periods.test_start]
+
+    @cache
+    def rows(tag: Tag) -> IntArray:
+        values = prepared.values(tag.name)
+        good = working(tag, values)
+        early = values[: borders[1]][good[: borders[1]]]
+        moves = len(early) > 0 and bool(np.ptp(early))
+        return np.array([part.sum() * moves for part in np.split(good, borders)])
+
+    periods = np.diff([0, *borders, len(prepared)])
+    # A first signal that is nearly whole needs no comparing, so the others need not be cleaned.
+    if len(signals) == 1 or (rows(signals[0]) >= NEARLY_AS_OFTEN * periods).all():
+        return signals[0]
+    # A bias is only a part of the setting, so it is no measure for the others.
+    whole = [tag for tag in signals if tag.signal is not Signal.BIAS] or signals
+    most = np.max([rows(tag) for tag in whole], axis=0)
+    return next((tag for tag in whole if (rows(tag) >= NEARLY_AS_OFTEN * most).all()), signals[0])
 
 
 def leaks_among(prepared: PreparedData, names: Sequence[str]) -> dict[str, str]:
@@ -174,7 +252,10 @@ def choose_roles(
     controls: Sequence[str] | None,
     outputs: Sequence[str],
 ) -> Recipe:
-    """Give the named tags their roles. Inputs and controls that are not named are guessed."""
+    """Give the named tags their roles. Inputs and controls that are not named are guessed.
+
+    Any signal of an actuator names that actuator, and the models still read only one.
+    """
     modelled = {tag_meant(dataset, recipe, name): Role.CONSTRAINT for name in outputs} | {target: Role.TARGET}
     named = [tag_meant(dataset, recipe, name) for name in inputs or ()]
     settable = [tag_meant(dataset, recipe, name) for name in controls or ()]
@@ -184,22 +265,42 @@ def choose_roles(
         )
     recipe = _with_roles(recipe, dict.fromkeys(recipe.names, Role.IGNORED) | modelled)
     if inputs is None:
-        named = list(with_default_inputs(dataset, recipe).inputs)
-    unfit = unfit_by_quantity(recipe)
+        recipe = with_default_inputs(dataset, recipe)
+        named = list(recipe.inputs)
+        recipe = _with_roles(recipe, dict.fromkeys(named, Role.IGNORED))
+    read = _signals_read(prepare(dataset, recipe), named, settable)
+    named, settable = ([read.get(name, name) for name in names] for names in (named, settable))
+    unfit = unfit_by_description(recipe)
     guessed = [name for name in named if controls is None and name not in unfit]
     roles = dict.fromkeys(named, Role.DISTURBANCE) | {name: input_role(recipe.tag(name)) for name in guessed}
     return _with_roles(recipe, roles | dict.fromkeys(settable, Role.CONTROL))
 
 
+def _signals_read(prepared: PreparedData, inputs: Sequence[str], controls: Sequence[str]) -> dict[str, str]:
+    """For each signal of a named actuator, the one that is read. One that alone is named as an input is."""
+    recipe = prepared.recipe
+    read: dict[str, str] = {}
+    for actuator in recipe.description.actuators:
+        free = [tag for tag in actuator.signals if not tag.role.is_output]
+        named = [tag for tag in free if tag.name in inputs]
+        if len(named) > 1:
+            means = (tag for tag in free if recipe.formula(tag.name) and tag.signal is Signal.MEAN)
+            named = [*(tag for tag in means if set(raw_sources(recipe, [tag.name])) <= set(inputs)), *named]
+        if named or any(tag.name in controls for tag in free):
+            read |= dict.fromkeys((tag.name for tag in free), _best_signal(prepared, named or free).name)
+    return read
+
+
 def with_role(recipe: Recipe, name: str, role: Role) -> Recipe:
-    """Change one role. Inputs that would then give a modelled tag away become ignored."""
+    """Change one role. Inputs that would give a modelled tag away, or read the same actuator, are ignored."""
     changed = recipe.with_tag(replace(recipe.tag(name), role=role))
     tied = [tag for tag in changed.inputs if tag in outcomes(changed)]
     if name in tied:
         raise InputError(
             f"'{name}' cannot be an input: a formula ties it to a modelled tag, which it would give away."
         )
-    return _with_roles(changed, dict.fromkeys(tied, Role.IGNORED))
+    only = _as_only_signal(changed, name, role) if role.is_input else {}
+    return _with_roles(changed, dict.fromkeys(tied, Role.IGNORED) | only)
 
 
 def _with_roles(recipe: Recipe, roles: dict[str, Role]) -> Recipe:
@@ -209,7 +310,7 @@ def _with_roles(recipe: Recipe, roles: dict[str, Role]) -> Recipe:
 
 
 def tag_meant(dataset: Dataset, recipe: Recipe, typed: str) -> str:
-    """The tag that the user means by its name or, failing that, by its description."""
+    """The tag that the user means by its name or, failing that, by its description or its actuator."""
     if typed not in recipe.names:
         if column := dataset.find(typed):
             return column.name
@@ -219,6 +320,10 @@ def tag_meant(dataset: Dataset, recipe: Recipe, typed: str) -> str:
         ]
         if len(alike) == 1:
             return alike[0]
+        if moved := [
+            each for each in recipe.description.actuators if not alike and name_key(each.name) == key
+        ]:
+            return next((tag for tag in moved[0].signals if tag.role.is_input), moved[0].signal).name
     return recipe.tag(typed).name
 
 
@@ -245,7 +350,16 @@ def treatment_causes(recipe: Recipe) -> set[str]:
     ]
     # With no treatment between them, NOx at the furnace is only a second reading of NOx at the stack.
     treated = reagents or any(tag.place is Place.SCR_INLET for tag in inlets)
-    return {tag.name for tag in reagents + inlets} if treated else set()
+    side = recipe.tag(recipe.target).side
+    # What is measured for both ducts together, such as the total ammonia, repeats what each has of its own.
+    causes = (of_side(tags, side) if side else _parts(tags) for tags in (reagents, inlets))
+    return {tag.name for tags in causes for tag in tags} if treated else set()
+
+
+def _parts(tags: list[Tag]) -> list[Tag]:
+    """Those of the ducts, where several have their own."""
+    sided = [tag for tag in tags if tag.side]
+    return sided if len({tag.side for tag in sided}) > 1 else tags
 
 
 def _located(recipe: Recipe, location: Location) -> Recipe:

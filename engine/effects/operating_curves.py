@@ -16,6 +16,7 @@ _FOLLOWERS = (
     Quantity.TEMPERATURE,
     Quantity.PRESSURE,
     Quantity.FLOW,
+    Quantity.MOISTURE,
     Quantity.FLUE_GAS_FLOW,
     Quantity.STEAM_TEMPERATURE,
 )

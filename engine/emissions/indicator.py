@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.emissions.account import Account, span_text
 from engine.importing.dataset import name_key
 from engine.plant.clock import Interval
-from engine.plant.names import guess_quantity
+from engine.plant.proposal.quantities import quantity_named
 
 _PER_G_PER_MWH = {
     "g/kwh": 1e-3,
@@ -29,7 +29,7 @@ def _scale(indicator: Indicator) -> float | None:
 def fitting_indicators(audit: Audit, account: Account) -> list[Indicator]:
     """Those in a mass per output, the ones that name the pollutant first."""
     fitting = [indicator for indicator in audit.index.indicators if _scale(indicator)]
-    return sorted(fitting, key=lambda each: guess_quantity(each.name) is not account.ledger.tag.quantity)
+    return sorted(fitting, key=lambda each: quantity_named(each.name) is not account.ledger.tag.quantity)
 
 
 def years_of(account: Account) -> dict[int, slice]:

@@ -18,6 +18,7 @@ _BY_QUANTITY = {
     Quantity.OXYGEN: "O₂",
     Quantity.LOAD: "L",
     Quantity.COAL_FLOW: "B",
+    Quantity.FUEL_FLOW: "F",
     Quantity.MILL: "M",
     Quantity.AIR_FLOW: "A",
     Quantity.OVERFIRE_AIR: "OFA",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from engine.plant.measures import is_emitted_mass
 from engine.plant.tag import Aspect, Location, Place, Quantity, Signal, Tag
 
 _SET_FIRST = (Signal.BIAS, Signal.SET_POINT, Signal.DEMAND, Signal.MEAN, Signal.READING)
@@ -51,7 +52,12 @@ class Actuator:
     @property
     def signal(self) -> Tag:
         """The one tag that models read by default."""
-        return min(self.tags, key=lambda tag: _READ_FIRST.index(tag.signal))
+        return self.signals[0]
+
+    @property
+    def signals(self) -> list[Tag]:
+        """Its tags, in the order in which they serve a model."""
+        return sorted(self.tags, key=lambda tag: _READ_FIRST.index(tag.signal))
 
     @property
     def probes(self) -> tuple[Tag, ...]:
@@ -145,19 +151,18 @@ class Description:
         return tuple(map(self._duct, sides or [""])) if self.is_treated else ()
 
     def _duct(self, side: str) -> Duct:
-        def own(tags: Sequence[Tag]) -> list[Tag]:
-            """A measurement without a side serves every duct that has none of its own."""
-            return [t for t in tags if t.side == side] or [t for t in tags if not (t.side and side)]
-
         def slot(
             title: str, quantity: Quantity, place: Place, needed_for: str, *others: Place | None
         ) -> Slot:
-            at = (own([t for t in self.readings(quantity) if t.place is each]) for each in (place, *others))
+            at = (
+                of_side([t for t in self.readings(quantity) if t.place is each], side)
+                for each in (place, *others)
+            )
             return _slot(title, quantity, place, needed_for, next(filter(None, at), []), side=side)
 
         inlet, outlet = Place.SCR_INLET, Place.SCR_OUTLET
-        set_points = own(
-            [t for t in self.tags if t.quantity is Quantity.NOX and t.signal is Signal.SET_POINT]
+        set_points = of_side(
+            [t for t in self.tags if t.quantity is Quantity.NOX and t.signal is Signal.SET_POINT], side
         )
         return Duct(
             side,
@@ -229,6 +234,11 @@ class Description:
         return [tag for tag in self.tags if tag.guessed]
 
 
+def of_side(tags: Sequence[Tag], side: str) -> list[Tag]:
+    """A measurement without a side serves every duct that has none of its own."""
+    return [tag for tag in tags if tag.side == side] or [tag for tag in tags if not (tag.side and side)]
+
+
 def _slot(
     title: str, quantity: Quantity, place: Place, needed_for: str, candidates: Sequence[Tag], side: str = ""
 ) -> Slot:
@@ -243,7 +253,9 @@ def _standing(tag: Tag) -> tuple[bool, ...]:
     """What is stated stands above what is plain, and that above a guess. A whole stands above a part."""
     telling = {Aspect.QUANTITY, Aspect.PLACE}
     stated, guessed = (bool(telling.intersection(aspects)) for aspects in (tag.stated, tag.guessed))
-    return stated, not guessed, tag.signal is Signal.MEAN, not tag.one_oxide, not tag.side
+    whole = tag.signal is Signal.MEAN, not tag.one_oxide, not tag.side
+    # Of an emission's several forms, limits are set on the concentration at reference oxygen.
+    return stated, not guessed, *whole, not is_emitted_mass(tag), tag.corrected
 
 
 def _any_of(title: str, quantity: Quantity, needed_for: str, tags: Sequence[Tag]) -> Slot:

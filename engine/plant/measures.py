@@ -44,9 +44,12 @@ _UNITS: dict[str, tuple[Quantity, str]] = {
     "°": (Quantity.UNKNOWN, "deg degree degrees"),
 }
 
+_AMOUNTS = {"g", "kg", "t", "lb", "lbs", "ton", "tons", "tonne", "tonnes", "千克", "吨"}
+_AMOUNTS |= {"mmbtu", "gj", "mj", "mwh", "kwh"}
+
 _LEVEL, _AT = r"(\d{1,2}(?:[.,]\d+)?)", r"(?:@|\b(?:at|ref\.?|corr\w*\.?(?: to)?|bei)(?![a-z]))"
 _REFERENCE = re.compile(
-    rf"(?:{_AT}\s*)?(?<![\d.]){_LEVEL}\s*(?:vol\.?\s*)?%\s*(?:O2|oxygen|氧)"
+    rf"(?:{_AT}\s*)?(?<![\d.]){_LEVEL}\s*(?:vol\.?\s*)?%\s*(?:O2|oxygen|含?氧含?量?)"
     rf"|(?:@\s*(?:O2\s*=?\s*)?|{_AT}\s*O2\s*=?\s*|O2\s*=\s*){_LEVEL}\s*%?(?:\s*O2)?",
     re.IGNORECASE,
 )
@@ -75,6 +78,23 @@ def quantity_of_unit(unit: str) -> Quantity:
     return _UNITS.get(standard_unit(unit) or "", (Quantity.UNKNOWN, ""))[0]
 
 
+def is_concentration(unit: str) -> bool:
+    """Whether it is an amount in a volume of gas, or for a unit of heat."""
+    return basis_of(unit).unit in ("mg/Nm³", "mg/m³", "lb/MMBtu", "ppm")
+
+
+def is_amount(unit: str) -> bool:
+    """Whether it is a mass or an energy, and no rate."""
+    return _plain(unit) in _AMOUNTS
+
+
+def is_emitted_mass(tag: Tag) -> bool:
+    """Whether an emission is a mass for each row or hour, and no concentration."""
+    amount, _, time = _plain(tag.unit).partition("/")
+    is_rate = is_amount(amount) and time in ("s", "min", "h", "hr", "d")
+    return tag.quantity.is_emission and (tag.per_row or is_rate)
+
+
 def same_unit(first: str, second: str) -> bool:
     """Whether two spellings mean one unit. Plants write mg/m³ for mg/Nm³, so these two do."""
     keys = {_plain(standard_unit(unit) or unit).replace("mg/nm3", "mg/m3") for unit in (first, second)}
@@ -98,6 +118,11 @@ def basis_of(unit: str, label: str = "") -> Basis:
     bare = re.sub(r"\(\s*[,;]?\s*\)", "", _BASIS_WORDS.sub("", _REFERENCE.sub("", unit))).strip(" ,;_-")
     oxygen = float((level[1] or level[2]).replace(",", ".")) if level else None
     return Basis(standard_unit(bare) or bare, oxygen, wetness)
+
+
+def without_reference(text: str) -> str:
+    """'NOx' of 'NOx at 6% O2'."""
+    return _REFERENCE.sub(" ", text)
 
 
 def tag_basis(tag: Tag) -> Basis:

@@ -61,6 +61,7 @@ class Quantity(StrEnum):
     UNBURNT_CARBON = "unburnt carbon"
     OPERATING_TIME = "operating time"
     LABEL = "label"
+    RUN_NUMBER = "number of the run"
     COUNTER = "clock or counter"
 
     @property
@@ -72,6 +73,11 @@ class Quantity(StrEnum):
     def is_analysed(self) -> bool:
         """Whether a gas analyser measures it, which is purged and calibrated, and can freeze."""
         return self.is_emission or self is Quantity.OXYGEN
+
+    @property
+    def is_position(self) -> bool:
+        """Whether a drive moves it to where it is told."""
+        return self in (Quantity.DAMPER, Quantity.OVERFIRE_AIR, Quantity.TILT)
 
 
 class Location(StrEnum):

@@ -1,6 +1,8 @@
 """The tags of the simulated unit: a 600 MW tangentially fired boiler with five mills and no SCR."""
 
-from engine.plant.tag import Quantity, Role, Tag
+from dataclasses import replace
+
+from engine.plant.tag import Aspect, Place, Quantity, Role, Tag
 
 LOAD = "U1_LOAD"
 COAL = "U1_COAL_FLOW"
@@ -18,19 +20,32 @@ NOX = "U1_NOX"
 
 CONTROLS = (O2, OVERFIRE, TILT, WINDBOX)
 
+
+def _at_furnace(name: str, unit: str, description: str, quantity: Quantity) -> Tag:
+    return Tag(name, unit, description, quantity, Role.DISTURBANCE, place=Place.FURNACE)
+
+
+def _control(name: str, unit: str, description: str, quantity: Quantity, actuator: str = "") -> Tag:
+    tag = _at_furnace(name, unit, description, quantity)
+    return replace(tag, role=Role.CONTROL, actuator=actuator or description)
+
+
 TAGS = (
-    Tag(LOAD, "MW", "Generator load", Quantity.LOAD, Role.DISTURBANCE),
-    Tag(COAL, "t/h", "Total coal flow", Quantity.COAL_FLOW, Role.DISTURBANCE),
-    *(Tag(mill, "t/h", f"Mill {mill[-1]} coal flow", Quantity.MILL, Role.DISTURBANCE) for mill in MILLS),
+    _at_furnace(LOAD, "MW", "Generator load", Quantity.LOAD),
+    _at_furnace(COAL, "t/h", "Total coal flow", Quantity.COAL_FLOW),
+    *(_at_furnace(mill, "t/h", f"Mill {mill[-1]} coal flow", Quantity.MILL) for mill in MILLS),
     Tag(AMBIENT, "°C", "Ambient temperature", Quantity.AMBIENT_TEMPERATURE, Role.DISTURBANCE),
-    Tag(O2, "%", "Economiser outlet O2", Quantity.OXYGEN, Role.CONTROL),
-    Tag(OVERFIRE, "%", "Overfire air damper", Quantity.OVERFIRE_AIR, Role.CONTROL),
-    Tag(TILT, "°", "Burner tilt", Quantity.TILT, Role.CONTROL),
-    Tag(WINDBOX, "kPa", "Windbox pressure", Quantity.PRESSURE, Role.CONTROL),
+    _control(O2, "%", "Economiser outlet O2", Quantity.OXYGEN, "O2"),
+    _control(OVERFIRE, "%", "Overfire air damper", Quantity.OVERFIRE_AIR),
+    _control(TILT, "°", "Burner tilt", Quantity.TILT),
+    # No name would tell that this unit's operators set a pressure.
+    _control(WINDBOX, "kPa", "Windbox pressure", Quantity.PRESSURE)
+    .stating(Aspect.ACTUATOR)
+    .stating(Aspect.PLACE),
     Tag(FLUE_GAS, "°C", "Flue-gas temperature", Quantity.TEMPERATURE, Role.IGNORED),
     Tag(STEAM, "°C", "Reheat steam temperature", Quantity.STEAM_TEMPERATURE, Role.CONSTRAINT),
-    Tag(CO, "ppm", "Stack CO", Quantity.CO, Role.CONSTRAINT),
-    Tag(NOX, "mg/Nm³", "Stack NOx", Quantity.NOX, Role.TARGET),
+    Tag(CO, "ppm", "Stack CO", Quantity.CO, Role.CONSTRAINT, place=Place.STACK),
+    Tag(NOX, "mg/Nm³", "Stack NOx", Quantity.NOX, Role.TARGET, place=Place.STACK),
 )
 
 INPUTS = tuple(tag.name for tag in TAGS if tag.role in (Role.CONTROL, Role.DISTURBANCE))

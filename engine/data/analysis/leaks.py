@@ -19,8 +19,7 @@ from engine.core.text import quoted
 from engine.data.analysis.correlation import LARGEST, correlation, interpolated, standardised, trailing_rows
 from engine.data.analysis.delays import MOST_ROWS
 from engine.plant.measures import AIR_OXYGEN, NEAR_AIR
-from engine.plant.names import guess_quantity
-from engine.plant.tag import Quantity, Tag
+from engine.plant.tag import Aspect, Quantity, Tag
 from engine.plant.timeline import Timeline, rows_text
 
 _COPY_CORRELATION = 0.99999  # Only arithmetic gives this, whatever the tag is called.
@@ -119,7 +118,7 @@ def _follows(rows: int, step_s: float | None) -> str:
 
 def _is_coded(tag: Tag) -> bool:
     """A coded emission rate in kg/h is taken for a flow by its unit alone."""
-    by_unit = tag.quantity is Quantity.FLOW and guess_quantity(tag.name, tag.description) is Quantity.UNKNOWN
+    by_unit = tag.quantity is Quantity.FLOW and Aspect.QUANTITY in tag.guessed
     return by_unit or tag.quantity is Quantity.UNKNOWN
 
 

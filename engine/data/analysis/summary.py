@@ -16,7 +16,7 @@ from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.points import HINT, looks_like_points
 from engine.data.recipe import Action, Fault, RowRule, raw_sources
-from engine.data.roles import leaks_among, treatment_causes, unfit_by_quantity
+from engine.data.roles import leaks_among, treatment_causes, unfit_by_description
 from engine.importing.log import ImportSummary, Note
 from engine.importing.time.notation import format_duration
 from engine.plant.timeline import position_text, step_text
@@ -216,7 +216,7 @@ def check_inputs(prepared: PreparedData) -> list[InputWarning]:
     alike = np.abs(correlation_matrix(prepared.values(name)[:stop] for name in recipe.inputs))
     # A loop makes the reagent trail NOx, and it is a cause all the same.
     causes = treatment_causes(recipe)
-    unfit, warnings = leaks_among(prepared, recipe.inputs) | unfit_by_quantity(recipe), []
+    unfit, warnings = leaks_among(prepared, recipe.inputs) | unfit_by_description(recipe), []
     for column, name in enumerate(recipe.inputs):
         values = prepared.values(name)[:stop]
         twins = np.flatnonzero(alike[column, :column] > _DUPLICATE_CORRELATION)

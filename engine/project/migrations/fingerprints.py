@@ -17,8 +17,8 @@ from engine.greybox.equation import Equation, Factor
 from engine.greybox.evolution import Evolution
 from engine.greybox.train import problem_of
 from engine.plant.clock import Interval
-from engine.plant.names import is_set_point
 from engine.plant.tag import Location, Quantity, Role, Tag
+from engine.project.migrations.set_points import is_set_point
 from engine.project.project import PlantUnit
 from engine.study.trained import TrainedModel
 

@@ -4,7 +4,7 @@ import re
 from itertools import product
 from typing import Any
 
-from engine.plant.names import words
+from engine.plant.proposal.names import words
 
 Json = dict[str, Any]
 

@@ -11,7 +11,6 @@ from engine.data.edits import Conversion, with_conversion, with_description
 from engine.data.plant import left_out, new_plant_data, with_choices
 from engine.data.roles import location_question, target_location, with_location, with_role, with_target
 from engine.importing.read import read_files
-from engine.plant.names import guess_location
 from engine.plant.tag import Location, Role
 from engine.project.file import load_project
 from tests.engine.advisor.operated import Boiler
@@ -19,16 +18,6 @@ from tests.engine.data.plants import healthy, plant_of, scr_tags, wander
 from tests.support import run_fluewise, shared
 
 FURNACE = ("Load", "O2", "OFA", "Tilt")
-PLACES = {
-    Location.BEFORE_SCR: ["SCRInletNOx_A.PV", "入口氮氧化物", "Economiser outlet NOx", "SCR_IN_NOX"],
-    Location.STACK: ["Stack NOx", "Boiler 1 SCR outlet NOx", "#1出口氮氧化物", "FGD inlet NOx", "净烟气NOx"],
-    None: ["Boiler 1 NOx", "NOx in mg at 6% O2", "NOx raw", "Boiler outlet NOx", "FLUE_GAS_NOX"],
-}
-
-
-@pytest.mark.parametrize("location", PLACES)
-def test_only_plain_words_place_a_measurement(location):
-    assert [name for name in PLACES[location] if guess_location(name) is not location] == []
 
 
 def test_after_the_scr_inlet_nox_and_the_reagent_flow_are_inputs_and_nothing_else_of_it():

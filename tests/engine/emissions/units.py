@@ -9,7 +9,7 @@ from engine.data.recipe import Recipe
 from engine.emissions.account import account_of
 from engine.importing.log import ImportSummary
 from engine.importing.options import ImportOptions
-from engine.plant.names import guess_tag
+from engine.plant.proposal import proposed
 from tests.engine.advisor.habits import dataset_of
 
 UNITS = {"Load": "MW", "Flue gas flow": "Nm3/h", "NOx": "mg/Nm3", "Stack O2": "%"}
@@ -37,7 +37,7 @@ def plant_of(table, *limits, units=None, limit_unit="", **permit):
     typed = tuple(
         EmissionLimit("NOx", value, parse_averaging(period), limit_unit) for value, period in limits
     )
-    recipe = Recipe(tuple(map(guess_tag, dataset.columns)))
+    recipe = Recipe(proposed(dataset))
     return PlantData(dataset, ImportOptions(), ImportSummary(), recipe, Permit(typed, **permit))
 
 

@@ -1,0 +1,95 @@
+"""The basis of a reading: wet or dry, at reference oxygen, in actual volume, or an amount for each row."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.plant.measures import AIR_OXYGEN, NEAR_AIR, basis_of, is_amount, same_unit
+from engine.plant.proposal.drafts import Draft
+from engine.plant.tag import Aspect, Quantity
+
+_CORRECTED = r"(?<!bias )\b(corr|corrected|normali[sz]ed|ref o2|o2 ref|reference o2)\b|折算|基准氧|折氧"
+_NORMAL_UNIT = r"Nm[3³]|Sm[3³]|m[3³] ?\(?(n|std)\b|scf|标"
+_NORMAL = r"\b(std|standard|normal\w*|stp|d?scf[mh]?)\b|标[干况态准]"
+_ACTUAL_UNIT = r"acf|Am[3³]"
+_ACTUAL = r"\b(actual|acf[mh]?)\b|工况"
+_SOLUTION = r"urea|water|solution|aqueous|尿素|氨水|溶液"
+_ONE_OXIDE = r"\b(no|no2|nitric oxide|nitrogen dioxide)\b|[一二]氧化氮"
+_ALL_OXIDES = r"\b(nox|no x|oxides)\b|氮氧化物"
+_CONSUMED = (
+    Quantity.HEAT_INPUT,
+    Quantity.COAL_FLOW,
+    Quantity.FUEL_FLOW,
+    Quantity.REAGENT_FLOW,
+    Quantity.LOAD,
+)
+_LEVEL_STEP = 0.5  # Points of O2. Reference levels are whole or halves.
+_LEVEL_SCATTER = 0.1  # Points of O2. Rounding scatters the level that the readings imply by less.
+_FEWEST_ROWS = 10
+
+
+def propose_bases(drafts: Sequence[Draft]) -> None:
+    for draft in drafts:
+        _propose_basis(draft)
+    for draft in drafts:
+        tag = draft.tag
+        if tag.corrected and tag.reference_oxygen is None and (level := _implied_level(draft, drafts)):
+            draft.propose(Aspect.BASIS, reference_oxygen=level)
+
+
+def _propose_basis(draft: Draft) -> None:
+    tag, name = draft.tag, draft.name
+    quantity, basis = tag.quantity, basis_of(tag.unit, " ".join(name.texts))
+    is_gas = quantity.is_analysed or quantity in (Quantity.FLUE_GAS_FLOW, Quantity.UNKNOWN)
+    level = basis.oxygen if is_gas and quantity is not Quantity.OXYGEN else None
+    corrected = level is not None or (quantity.is_emission and name.says(_CORRECTED))
+    actual = _is_actual(draft) if quantity is Quantity.FLUE_GAS_FLOW else None
+    # 'm³/h' says neither which volume it is, and 'NOx mass' not whether it is for each hour or each row.
+    unsaid_volume = (
+        quantity is Quantity.FLUE_GAS_FLOW and actual is None and bool(re.search("m[3³]|cf", tag.unit))
+    )
+    unsaid_mass = quantity.is_emission and not tag.unit and name.says(r"\bmass\b|排放量")
+    draft.propose(
+        Aspect.BASIS,
+        plain=not (unsaid_volume or unsaid_mass or (corrected and level is None)),
+        wet=basis.wet if is_gas else None,
+        corrected=corrected,
+        reference_oxygen=level,
+        actual_volume=actual,
+        per_row=is_amount(basis.unit) and (quantity.is_emission or quantity in _CONSUMED),
+        diluted=quantity is Quantity.REAGENT_FLOW and name.says(_SOLUTION),
+        one_oxide=quantity is Quantity.NOX and name.says(_ONE_OXIDE) and not name.says(_ALL_OXIDES),
+    )
+
+
+def _is_actual(draft: Draft) -> bool | None:
+    """The unit counts before the words: an 'actual flow' in Nm³/h is only no set-point."""
+    signs = (
+        (False, re.search(_NORMAL_UNIT, draft.tag.unit, re.IGNORECASE)),
+        (True, re.search(_ACTUAL_UNIT, draft.tag.unit, re.IGNORECASE)),
+        (False, draft.name.says(_NORMAL)),
+        (True, draft.name.says(_ACTUAL)),
+    )
+    return next((actual for actual, sign in signs if sign), None)
+
+
+def _implied_level(corrected: Draft, drafts: Sequence[Draft]) -> float | None:
+    """`21 − corrected / measured × (21 − O₂)`, if that is one round level throughout."""
+    own, rows = corrected.tag, len(corrected.sample.rows)
+    others = [each for each in drafts if not each.tag.corrected and len(each.sample.rows) == rows]
+    twins = [
+        each for each in others if each.tag.quantity is own.quantity and same_unit(each.tag.unit, own.unit)
+    ]
+    for oxygen in (each.sample.rows for each in others if each.tag.quantity is Quantity.OXYGEN):
+        for measured in (twin.sample.rows for twin in twins):
+            usable = (measured > 0) & (corrected.sample.rows > 0) & (oxygen < AIR_OXYGEN - NEAR_AIR)
+            if usable.sum() < _FEWEST_ROWS:
+                continue
+            levels = AIR_OXYGEN - corrected.sample.rows[usable] / measured[usable] * (
+                AIR_OXYGEN - oxygen[usable]
+            )
+            level = _LEVEL_STEP * round(float(np.median(levels)) / _LEVEL_STEP)
+            if 0 < level < AIR_OXYGEN and np.quantile(np.abs(levels - level), 0.75) < _LEVEL_SCATTER:
+                return level
+    return None

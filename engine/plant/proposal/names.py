@@ -1,0 +1,92 @@
+"""A tag's name and description as plain words, without its unit and the mark of the station's unit."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from engine.importing.dataset import Column
+from engine.importing.unit_marks import unit_mark
+from engine.plant.measures import basis_of, is_amount, standard_unit, without_reference
+
+JOINERS = " _-.:/"
+
+
+@dataclass(frozen=True)
+class Name:
+    """`texts` are the description, if there is one, and then the name. The first that tells, counts."""
+
+    texts: tuple[str, ...]
+
+    @cached_property
+    def wordings(self) -> tuple[str, ...]:
+        return tuple(map(bare_words, self.texts))
+
+    def says(self, pattern: str) -> bool:
+        return any(re.search(pattern, wording) for wording in self.wordings)
+
+
+def names_of(columns: Sequence[Column]) -> list[Name]:
+    """A doubtful mark such as 'B2' is the unit's where most of the names bear it."""
+    marks = Counter(mark.key for column in columns if (mark := unit_mark(column.name)))
+    shared = {key for key, count in marks.items() if count > max(len(columns) / 2, 1)}
+
+    def unmarked(text: str, plant_unit: str) -> str:
+        text = re.sub(rf"^{re.escape(plant_unit)}(?![a-zA-Z\d])", "", text) if plant_unit else text
+        mark = unit_mark(text)
+        return (mark.rest if mark and (mark.sure or mark.key in shared) else text).strip(JOINERS)
+
+    return [
+        Name(tuple(unmarked(text, column.plant_unit) for text in (column.description, column.name) if text))
+        for column in columns
+    ]
+
+
+@lru_cache(maxsize=4096)
+def words(text: str) -> str:
+    """'SCRInletNOx_A.PV' as 'scr inlet nox a pv', so that patterns can rely on word borders."""
+    text = unicodedata.normalize("NFKC", text[:200])
+    text = re.sub(r"(?i:(?<![a-z])de-?nox)|De-?NO[xX]", " denox ", text)
+    text = re.sub(r"(?i:(?<![a-z])nox|nh3)|NO[xX]|(?<=[a-z])Nox", r" \g<0> ", text)
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).casefold()
+    text = re.sub(r"(stack|econ|avg|inlet|outlet|cems|flue|excess)(?=[sc]?o2)", r"\1 ", text)
+    parts = re.findall(r"(?:n2o|nh3|[ncs]?o2|so3|pm10)(?!\d)|[a-z]+|\d+|[^\W\da-z_]+", text)
+    return " ".join(parts)
+
+
+def bare_words(text: str) -> str:
+    """The words without the unit and the reference oxygen: 'NO (6% O2)' is no reading of O2."""
+    text = split_unit(text)[0]
+    return words(without_reference(text)) or words(text)
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """The text before a known unit at its end, and that unit: 'NOx (ppm)', 'Load_MW', 'O2 %'."""
+    text = unicodedata.normalize("NFKC", text).strip()
+    bracketed = re.search(r"[(\[]([^()\[\]]{2,24}|[%°Kt])[)\]]$", text)
+    if bracketed:
+        bare = basis_of(bracketed[1]).unit
+        is_rate = re.fullmatch(r"[^/]+/(h|hr|s|min|d|[kM]Wh|mmBtu|GJ)|[as]cf[mh]", bare, re.IGNORECASE)
+        unit = standard_unit(bare) or (bare if is_rate or is_amount(bare) else "")
+        # 'PA' is primary air far more often than pascals.
+        return (text[: bracketed.start()].strip(), unit) if unit and bare != "PA" else (text, "")
+    last = re.search(r"(?:[\s_,-]([^\s_,]{2,16})|(%))$", text)
+    if last and last[1] != "PA" and (bare_unit := standard_unit(last[1] or last[2])):
+        return text[: last.start()].strip(), bare_unit
+    return text, ""
+
+
+def guess_unit(name: str, description: str = "") -> str:
+    return split_unit(name)[1] or split_unit(description)[1]
+
+
+def all_of(*patterns: str) -> str:
+    """A pattern for the start of a text that holds all of these."""
+    return "".join(f"(?=.*(?:{pattern}))" for pattern in patterns)
+
+
+def none_of(*patterns: str) -> str:
+    """A pattern for the start of a text that holds none of these."""
+    return f"(?!.*(?:{'|'.join(patterns)}))"
