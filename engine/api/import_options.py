@@ -7,21 +7,23 @@ from typing import Any
 
 from engine.core.errors import InputError
 from engine.importing.cell_text import column_number
-from engine.importing.options import DateOrder, ImportOptions, Join, Layout, Repair
+from engine.importing.options import LEARNT, DateOrder, ImportOptions, Join, Layout, Repair, Stamps
 from engine.importing.time.notation import parse_duration
+from engine.importing.time.zones import zone_name
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 # The remembered options that describe the plant's data and not the shape of its files.
 FOR_FRAMES_TOO = (
     "date_order",
-    "usual_date_order",
-    "usual_decimal",
     "interval_s",
     "good_quality",
     "join",
     "swapped_dates",
     "coarse_times",
+    "stamps",
+    "time_zone",
+    *LEARNT,
 )
 
 
@@ -85,7 +87,11 @@ PLANT_OPTIONS = TABLE_OPTIONS | {
     ),
     "swapped_dates": Option("mend|keep", Repair, "swap back the days and months that Excel swapped, or not"),
     "coarse_times": Option("mend|keep", Repair, "space the rows that share a time stamp evenly, or not"),
-    "join": Option("time|append", Join, "put several files on one time axis, or one after the other"),
+    "join": Option(
+        "time|append|units", Join, "several files share one time axis, follow each other, or are a unit each"
+    ),
+    "stamps": Option("start|end", Stamps, "whether a row's time is the start or the end of what it covers"),
+    "time_zone": Option("ZONE", zone_name, "the zone whose summer time the clock follows: Europe/Berlin"),
 }
 
 

@@ -18,7 +18,7 @@ from engine.core.text import quoted
 from engine.data.roles import tag_meant
 from engine.data.tag_list import TagList, read_tag_list
 from engine.importing.log import Import
-from engine.importing.options import ImportOptions
+from engine.importing.options import LEARNT, ImportOptions
 from engine.importing.read import read_files
 from engine.importing.small_tables import read_table
 from engine.plant.units import full_name, split
@@ -239,7 +239,7 @@ def read_plant_data(
     own = import_options(given, ImportOptions(header_row=1 if numbered else None, **kept))
     with as_files(frames, "DataFrame", own) as paths:
         imported = read_files(paths, own, progress)
-    learnt = {name: getattr(imported.options, name) for name in ("usual_date_order", "usual_decimal")}
+    learnt = {name: getattr(imported.options, name) for name in LEARNT}
     return replace(imported, options=replace(options, **learnt))
 
 

@@ -69,7 +69,10 @@ def split_suffix(text: str) -> tuple[str, str]:
 def is_flag(suffix: str) -> bool:
     """Whether what follows a number is a capital, a letter or two in brackets, or a flag's word."""
     word = suffix.strip("()")
-    return bool(re.fullmatch(r"[A-Z]|\([A-Z][a-z]?\)", suffix) or (word[1:].isalpha() and meanings([word])))
+    return bool(
+        re.fullmatch(r"[A-Z]|\([A-Z][a-z]?\)", suffix)
+        or (word[1:].replace(" ", "").isalpha() and meanings([word]))
+    )
 
 
 def text_of(cell: Cell) -> str:

@@ -18,9 +18,12 @@ _BLOCK_CELLS = 200_000  # Written at a time, so that Stop is heard and little me
 
 
 def write_csv(dataset: Dataset, path: Path, progress: Progress = silent) -> None:
-    """A `time` column where there is a clock, a column per tag, and empty cells where missing."""
-    names = [column.name for column in dataset.columns]
+    """A `time` column where there is a clock, a column per tag and label, and empty cells where missing."""
+    names = [column.name for column in (*dataset.columns, *dataset.labels)]
     arrays: list[NDArray[Any]] = [column.values for column in dataset.columns]
+    for label in dataset.labels:
+        words = np.array([*map(_as_text, label.words), ""], object)
+        arrays.append(words[np.nan_to_num(label.values, nan=-1).astype(np.int64)])
     if dataset.time is not None:
         names = ["time", *(f"{name} (tag)" if name == "time" else name for name in names)]
         arrays.insert(0, dataset.time)

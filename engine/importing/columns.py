@@ -1,7 +1,6 @@
-"""A file's column: first as numbers and words of unknown meaning, then as a tag's values."""
+"""A file's column: numbers and words, whose meaning is not known yet."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -12,13 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.arrays import BoolArray, ByteArray, FloatArray, IntArray
 from engine.core.errors import InputError
-from engine.core.text import counted
 from engine.importing.cell_text import column_letter, split_suffix, text_of
-from engine.importing.dataset import Column, name_key
 from engine.importing.header import Heading
-from engine.importing.log import ImportLog, Missing
 from engine.importing.numbers import decimal_question, number_readings
 from engine.importing.options import Ambiguous
 from engine.importing.words import SWITCH_STATES, WORDS
@@ -32,9 +28,11 @@ Codes = NDArray[np.int32]
 FLAGGED = "quality "
 """Begins the word that stands in for a value with a bad flag. The flag follows."""
 
+EITHER_END = 255
+"""Among a raw column's `flags`: out of range, at an end that the flag does not name."""
+
 _MOST_KNOWN_WORDS = 100  # Bounds the look-up in a column of remarks, where every word is new.
-_MOST_REASONS = 20  # A tag has few status words. More than these are counted together.
-_LONGEST_REASON = 80  # The words are saved with the project, and a cell may hold a whole paragraph.
+MOST_STATUS_WORDS = 20  # A tag has few status words.
 _WORDS_PER_NUMBER = 4  # A column of remarks may hold a number now and then.
 
 
@@ -47,6 +45,8 @@ class RawColumn:
     values: FloatArray
     codes: Codes
     words: tuple[str, ...]
+    flags: ByteArray | None = None
+    flagged: FloatArray | None = None
 
     def numbers(self) -> BoolArray:
         return ~np.isnan(self.values)
@@ -75,7 +75,10 @@ class RawColumn:
 
     def take(self, rows: IntArray | slice) -> Self:
         values = self.values[rows]
-        return replace(self, values=values, codes=self.codes[rows] if self.words else no_codes(len(values)))
+        codes = self.codes[rows] if self.words else no_codes(len(values))
+        flags = None if self.flags is None else self.flags[rows]
+        flagged = None if self.flagged is None else self.flagged[rows]
+        return replace(self, values=values, codes=codes, flags=flags, flagged=flagged)
 
 
 def any_row(masks: Iterable[BoolArray]) -> BoolArray:
@@ -202,47 +205,8 @@ def is_text(column: RawColumn) -> bool:
     if numbers == 0:
         return sum(plain.values()) >= max(others, 1)
     # An analyser can show one unknown word for weeks, but not many different ones.
-    return len(plain) > _MOST_REASONS and sum(plain.values()) > _WORDS_PER_NUMBER * numbers
+    return len(plain) > MOST_STATUS_WORDS and sum(plain.values()) > _WORDS_PER_NUMBER * numbers
 
 
 def is_reading(word: str) -> bool:
     return bool(WORDS.status.fullmatch(word)) or word.lower() in SWITCH_STATES or word.startswith(FLAGGED)
-
-
-def as_tag(column: RawColumn, log: ImportLog) -> Column:
-    """The tag's values. Each word that stands in place of one is logged as a reason why it is missing."""
-    heading = column.heading
-    values, unit, reasons = column.values, heading.unit, []
-    if column.words and (column.codes >= 0).any():
-        values, unit = _with_units(column, log) if column.numbers().any() else (_switched(column, log), unit)
-        reasons = Counter(column.take(np.flatnonzero(np.isnan(values))).word_counts()).most_common()
-    log.missing += [Missing(heading.name, word[:_LONGEST_REASON], n) for word, n in reasons[:_MOST_REASONS]]
-    if rest := sum(count for _, count in reasons[_MOST_REASONS:]):
-        log.missing.append(Missing(heading.name, "other text", rest))
-    return Column(heading.name, values, unit, heading.description)
-
-
-def _with_units(column: RawColumn, log: ImportLog) -> tuple[FloatArray, str]:
-    """Keep '480 MW' where that is the tag's unit. A value in another unit is no value."""
-    numbers = column.numbers()
-    suffixed = numbers & (column.codes >= 0)
-    if not suffixed.any():
-        return column.values, column.heading.unit
-    suffixes = column.take(np.flatnonzero(suffixed)).word_counts()
-    usual = max(suffixes, key=lambda suffix: suffixes[suffix])
-    told = 2 * suffixes[usual] > numbers.sum() or len(usual) > 1 or usual == "%"
-    unit = column.heading.unit or (usual if told else "")
-    fitting = suffixed & column.says(lambda word: name_key(word) == name_key(unit))
-    count = int(fitting.sum())
-    message = f"Took the unit {unit} off {counted(count, 'value')} of '{column.heading.name}'."
-    log.note("units_in_cells", count, message)
-    return np.where(suffixed & ~fitting, np.nan, column.values), unit
-
-
-def _switched(column: RawColumn, log: ImportLog) -> FloatArray:
-    states = [word for word in column.word_counts() if word.lower() in SWITCH_STATES]
-    by_code = np.array([*(SWITCH_STATES.get(word.lower(), np.nan) for word in column.words), np.nan])
-    values = by_code[column.codes]
-    meanings = ", ".join(f"'{state}' as {SWITCH_STATES[state.lower()]:g}" for state in states)
-    log.note("switch_states", int((~np.isnan(values)).sum()), f"In '{column.heading.name}', read {meanings}.")
-    return values

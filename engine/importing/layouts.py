@@ -1,44 +1,46 @@
 """A table's columns as tags on one clock, whether it is wide, long or made of time and value pairs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, combinations, compress
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from engine.core.arrays import IntArray, TimeArray, latest
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update
-from engine.core.text import counted, quoted
+from engine.core.text import quoted
 from engine.importing.body import Body
-from engine.importing.columns import RawColumn, as_tag, chosen_column, is_text, named
+from engine.importing.columns import RawColumn, is_text
 from engine.importing.data_rows import Block
 from engine.importing.dataset import Column
-from engine.importing.header import Heading, split_name
 from engine.importing.log import ImportLog
+from engine.importing.long_table import LongTable, find_long_table, note_unused, split_tags
 from engine.importing.merge import side_by_side
-from engine.importing.options import ImportOptions, Layout, check_size
+from engine.importing.options import ImportOptions, Layout, Stamps
+from engine.importing.plant_units import unit_names
 from engine.importing.quality_flags import flag_columns, with_flag_columns, with_flags_in_cells
+from engine.importing.tags import as_label, as_tag
 from engine.importing.time.clocks import Clock
-from engine.importing.time.order import Recording, by_times_of_day, in_time_order, note_repairs
+from engine.importing.time.order import (
+    Recording,
+    UnitId,
+    by_times_of_day,
+    in_time_order,
+    note_repairs,
+    repeated_hours,
+)
 from engine.importing.time.stamps import NO_OFFSET
+from engine.importing.unit_columns import identifying, names_units, unit_ids
 from engine.importing.words import WORDS
 
 _MOST_ROWS_PER_TIME = 10  # A date that seldom changes, such as that of the last calibration, times nothing.
-_REPEATING_SHARE = 0.25  # With this share of rows repeating a tag and a time, another column may name them.
-_REPEATS_LEFT = 0.1  # That column must tell nearly all of them apart.
-_MOST_PAIRED = 6  # A plant and its unit stand near the left, and each pair takes a pass over the rows.
 
 
-@dataclass(frozen=True)
-class _LongTable:
-    """A table with a row per tag and time. `keys` together name the tag, and `others` have no part."""
+class _Part(NamedTuple):
+    """Tags and labels with the same rows, as they stand in the file."""
 
-    keys: list[RawColumn]
-    values: list[RawColumn]
-    flags: list[RawColumn]
-    others: list[RawColumn]
+    clock: Clock | None
+    columns: tuple[Column, ...]
 
 
 def find_blocks(body: Body, clocks: list[Clock], options: ImportOptions, log: ImportLog) -> list[Block]:
@@ -83,32 +85,58 @@ def _pairs(clocks: list[Clock], columns: list[RawColumn], insist: bool) -> list[
 
 
 def arrange(blocks: list[Block], options: ImportOptions, log: ImportLog, progress: Progress) -> Recording:
-    """The tags of all the blocks of one table, on one clock."""
+    """The tags and labels of all the blocks of one table, on one clock."""
     paired = len(blocks) > 1
-    recordings: list[Recording] = []
+    parts: list[_Part] = []
+    units: dict[str, UnitId] = {}
     for block in (block for block in blocks if len(block.columns[0].values)):
         progress(Update(f"Arranging {log.file}"))
-        table = None if paired else _find_long_table(block, options, log.source)
+        table = None if paired else find_long_table(block, options, log.source)
         if table and block.clock:
-            recordings += _from_long(table, block.clock.time, options, log, progress)
+            own, units = _from_long(table, block.clock, options, log, progress)
         else:
-            recordings += _from_wide(block, paired, options, log)
-    if not any((~np.isnan(tag.values)).any() for recording in recordings for tag in recording.columns):
+            own, units = _from_wide(block, paired, options, log)
+        parts += [part for part in own if part.columns]
+    if all(tag.words or np.isnan(tag.values).all() for part in parts for tag in part.columns):
         texts = quoted(dict.fromkeys(entry.reason for entry in log.missing), most=3)
         only = f", only {texts}" if texts else ""
         raise InputError(f"{log.source} holds no numbers{only}. Export the tags' values.")
+    # A set-point has the same values in both passes through an hour, so the other tags speak for it.
+    dated = [(clock.time, columns) for clock, columns in parts if clock and clock.dated]
+    twice = {hour for time, columns in dated for hour in repeated_hours(time, columns, options.time_zone)}
+    recordings = [_in_order(part, twice, options, log) for part in parts]
     note_repairs(recordings, log)
     whole = side_by_side(recordings, log, progress)
-    zone = _zone(blocks[-1].clock, log)
-    return replace(whole, columns=_named_apart(whole.columns, log), utc_offset_min=zone)
+    clock = blocks[-1].clock
+    at_end = options.stamps == Stamps.END if options.stamps else clock.at_end if clock else None
+    columns = _named_apart(whole.columns, log)
+    return replace(
+        whole, columns=columns, utc_offset_min=_zone(clock, log), stamps_at_end=at_end, units=units
+    )
 
 
-def _as_tags(columns: list[RawColumn], options: ImportOptions, log: ImportLog) -> tuple[Column, ...]:
-    return tuple(as_tag(column, log) for column in with_flags_in_cells(columns, options, log))
+def _in_order(part: _Part, twice: set[int], options: ImportOptions, log: ImportLog) -> Recording:
+    clock, columns = part
+    if clock is None:
+        return Recording(columns)
+    if not clock.dated:
+        return by_times_of_day(clock.time, columns, log)
+    offsets = clock.utc_offset_min
+    changing = offsets is not None and np.ptp(offsets) and NO_OFFSET not in offsets
+    return in_time_order(clock.time, columns, twice, options, log.source, offsets if changing else None)
 
 
-def _note_text_columns(names: list[str], log: ImportLog, *, has_clock: bool) -> None:
-    lost_clock = not has_clock and any(map(WORDS.time.search, names))
+def _read(
+    values: list[RawColumn], texts: list[RawColumn], options: ImportOptions, log: ImportLog
+) -> tuple[tuple[Column, ...], list[str]]:
+    """The tags and labels, and the names of the columns of text that make no label."""
+    tags = [as_tag(column, log) for column in with_flags_in_cells(values, options, log)]
+    labels = {column: as_label(column) for column in texts}
+    remarks = [column.heading.name for column, label in labels.items() if not label]
+    return (*tags, *filter(None, labels.values())), remarks
+
+
+def _note_remarks(names: list[str], log: ImportLog, *, lost_clock: bool = False) -> None:
     message = f"Left out {quoted(names)}, which {'hold' if names[1:] else 'holds'} text."
     message += " No dates were recognised, so the rows have no clock." if lost_clock else ""
     log.note("text_columns", len(names), message, warning=lost_clock)
@@ -137,144 +165,49 @@ def _named_apart(tags: tuple[Column, ...], log: ImportLog) -> tuple[Column, ...]
     return tuple(apart.values())
 
 
-def _from_wide(block: Block, paired: bool, options: ImportOptions, log: ImportLog) -> list[Recording]:
-    """A column per tag: in time order, or as the rows stand where the table has no usable clock."""
+def _from_wide(
+    block: Block, paired: bool, options: ImportOptions, log: ImportLog
+) -> tuple[list[_Part], dict[str, UnitId]]:
+    """A column per tag. Also gives the unit that the whole table is about, where a column names it."""
     clock, columns, _ = block
     # One chosen column cannot hold the flags of several blocks.
     chosen = None if paired and options.quality_column else options.quality_column
     flags = flag_columns(columns, chosen, log.source)
-    texts = [column for column in columns if column not in flags and is_text(column)]
-    values = [column for column in columns if column not in (*flags, *texts)]
-    _note_text_columns([column.heading.name for column in texts], log, has_clock=clock is not None)
-    tags = _as_tags(with_flag_columns(values, flags, options, log), options, log)
-    if not tags or clock is None:
-        return [Recording(tags)] if tags else []
-    if not clock.dated:
-        return [by_times_of_day(clock.time, tags, log)]
-    if not paired and len(clock.time) > 2 and (clock.time == clock.time[0]).all():
+    one = np.zeros(len(columns[0].values), np.int64)
+    headed = [c for c in columns if WORDS.identifier.fullmatch(c.heading.name) or names_units(c)]
+    described = identifying([c for c in headed if c not in flags], one) if columns[len(headed) :] else []
+    (unit,) = unit_ids([], described, one)
+    described = list(filter(is_text, described))
+    note_unused(described, log)
+    texts = [column for column in columns if column not in (*flags, *described) and is_text(column)]
+    values = [column for column in columns if column not in (*flags, *described, *texts)]
+    # Dates that were not recognised are no label.
+    lost = [] if clock else [column for column in texts if WORDS.time.search(column.heading.name)]
+    texts = [column for column in texts if column not in lost]
+    read, remarks = _read(with_flag_columns(values, flags, options, log), texts, options, log)
+    _note_remarks([*(column.heading.name for column in lost), *remarks], log, lost_clock=bool(lost))
+    if clock and clock.dated and not paired and len(one) > 2 and (clock.time == clock.time[0]).all():
         log.note("constant_time", 1, "Every row has the same time, so the rows have no clock.", warning=True)
-        return [Recording(tags)]
-    offsets = clock.utc_offset_min
-    changing = offsets is not None and np.ptp(offsets) and NO_OFFSET not in offsets
-    return [in_time_order(clock.time, tags, options, log.source, offsets if changing else None)]
+        clock = None
+    return [_Part(clock, read)], {"": unit} if any(unit) else {}
 
 
 def _from_long(
-    table: _LongTable, time: TimeArray, options: ImportOptions, log: ImportLog, progress: Progress
-) -> list[Recording]:
-    """A row per tag and time: each tag on a clock of its own."""
+    table: LongTable, clock: Clock, options: ImportOptions, log: ImportLog, progress: Progress
+) -> tuple[list[_Part], dict[str, UnitId]]:
+    """A row per tag or unit and time: each on a clock of its own. Also gives the units by their names."""
     value_column = table.values[0].index + 1 if len(table.values) == 1 else None
-    log.chose(layout=Layout.LONG, tag_column=table.keys[-1].index + 1 or None, value_column=value_column)
+    tag_column = [*table.unit_keys, *table.keys][-1].index + 1 or None
+    log.chose(layout=Layout.LONG, tag_column=tag_column, value_column=value_column)
     table = replace(table, values=with_flag_columns(table.values, table.flags, options, log))
-    parts, texts = [], []
-    for rows, columns in _split_tags(table, time, log):
+    ids = unit_ids(table.unit_keys, table.described, table.unit_of_row)
+    names = unit_names(ids) if ids[1:] or not table.keys else {ids[0]: ""}
+    parts, remarks = [], []
+    for rows, plant_unit, columns in split_tags(table, [names[unit] for unit in ids], clock.time, log):
         progress(Update(f"Arranging {log.file}"))
-        texts += [column.heading.name for column in columns if is_text(column)]
-        if tags := _as_tags([column for column in columns if not is_text(column)], options, log):
-            parts.append(in_time_order(time[rows], tags, options, log.source))
-    _note_text_columns(texts, log, has_clock=True)
-    return parts
-
-
-def _find_long_table(block: Block, options: ImportOptions, source: str) -> _LongTable | None:
-    """The parts of the table if it is a long one, as its names or its repeating times show."""
-    if options.layout in (Layout.WIDE, Layout.PAIRS):
-        return None
-    clock, columns, titles = block
-    # A boiler's name may stand once, in a merged cell.
-    merged = [c for c in named(columns, WORDS.group) if c not in named(columns, WORDS.unit) and c.words]
-    columns = [c.take(latest(c.filled())) if c in merged else c for c in columns]
-    time = clock.time if clock and clock.dated else None
-    flags = flag_columns(columns, options.quality_column or None, source)
-    texts = [column for column in columns if column not in flags and is_text(column)]
-    numeric = [c for c in columns if c not in (*flags, *texts) and (c.words or c.numbers().any())]
-    generic = named(numeric, WORDS.value)
-    keys = named(texts, WORDS.tag)[:1]
-    if options.tag_column:
-        keys = [chosen_column(columns, options.tag_column, "--tag-column", source)]
-    elif not keys and (generic or options.layout or (len(numeric) == 1 and not numeric[0].heading.label)):
-        keys = [c for c in texts if c not in named(texts, WORDS.unit) + named(texts, WORDS.description)][:1]
-        remarks = keys and keys[0].heading.label and not all(map(WORDS.tag_code.fullmatch, keys[0].words))
-        if remarks and not options.layout and len(keys[0].words) > max(len(keys[0].codes) / 2, 2):
-            keys = []  # Remarks do not repeat.
-    elif not generic and len(numeric) > 1 and not options.layout:
-        keys = []
-    if time is not None:
-        keys = [titles, *keys] if titles and WORDS.group.fullmatch(titles.heading.label) else keys
-        codes = [c for c in flags if not WORDS.flag.search(c.heading.name) and "N" not in c.words]
-        keys = _telling_rows_apart(keys, [*([titles] if titles else []), *texts, *codes], numeric, time)
-    values = generic[:1] or [column for column in numeric if column not in keys]
-    if options.value_column:
-        values = [chosen_column(columns, options.value_column, "--value-column", source)]
-    if (not keys or not values) and (options.layout or options.value_column):
-        raise InputError(f"Name the tag and value columns of {source} (--tag-column, --value-column).")
-    if keys and values and time is None and (generic or options.layout or options.tag_column):
-        raise InputError(f"{source} has a row per value, but no dates to match the tags by. Export them too.")
-    if not keys or not values or time is None:
-        return None
-    flags = [c for c in flags if c not in (*keys, *values) and options.quality_column != 0]
-    return _LongTable(keys, values, flags, [c for c in columns if c not in (*keys, *values, *flags)])
-
-
-def _telling_rows_apart(
-    keys: list[RawColumn], texts: list[RawColumn], numeric: list[RawColumn], time: TimeArray
-) -> list[RawColumn]:
-    """Add the columns, such as the boiler's name, without which many rows would share a tag and a time."""
-    if (time[1:] > time[:-1]).all() or (repeats := _repeats(keys, time)) < _REPEATING_SHARE * len(time):
-        return keys
-    at_once = np.unique(time, return_counts=True)[1].max()
-
-    def numbers_tags(column: RawColumn) -> bool:
-        whole = not (column.values % 1).any() and len(pd.unique(column.values)) <= at_once
-        return whole and len(numeric) > 1 and not WORDS.second_number.fullmatch(column.heading.name)
-
-    most = max(len(time) / 2, 2)
-    labels = [c for c in texts + named(numeric, WORDS.group) if 1 < len(c.label_counts()) <= most]
-    numbered = combinations(filter(numbers_tags, numeric), 1)
-    trials = chain(combinations(labels, 1), combinations(labels[:_MOST_PAIRED], 2), numbered)
-    apart = (added for added in trials if _repeats([*added, *keys], time) <= _REPEATS_LEFT * repeats)
-    return [*next(apart, ()), *keys]
-
-
-def _repeats(keys: list[RawColumn], time: TimeArray) -> int:
-    return int(pd.DataFrame(dict(enumerate([time, *(key.labels()[0] for key in keys)]))).duplicated().sum())
-
-
-def _split_tags(
-    table: _LongTable, time: TimeArray, log: ImportLog
-) -> Iterator[tuple[IntArray, list[RawColumn]]]:
-    """Each tag's rows and values, in the order in which the tags first appear."""
-    labelled = [key.labels() for key in table.keys]
-    frame = pd.DataFrame(dict(enumerate(codes for codes, _ in labelled)))
-    groups = frame.groupby(list(frame), sort=False)
-    tags = groups.ngroups * len(table.values)
-    check_size(f"Spread out with a column per tag, {log.source}", len(pd.unique(time)), tags)
-    units, descriptions = (next(iter(named(table.others, n)), None) for n in (WORDS.unit, WORDS.description))
-    unused = [column.heading.name for column in table.others if column not in (units, descriptions)]
-    message = f"Left out the {'columns' if unused[1:] else 'column'} {quoted(unused)}."
-    log.note("unused_columns", len(unused), message)
-    for rows in sorted(groups.indices.values(), key=lambda rows: int(rows[0])):
-        rows = np.asarray(rows)
-        parts = [words[codes[rows[0]]] if codes[rows[0]] >= 0 else "" for codes, words in labelled]
-        if not parts[-1]:
-            message = f"Left out {counted(len(rows), 'row')} without a tag name."
-            log.note("unnamed_rows", len(rows), message, warning=True)
-        elif parts[-1].startswith("$RT_"):
-            message = f"Left out {counted(len(rows), 'row')} of the logger's own marker '{parts[-1]}'."
-            log.note("marker_rows", len(rows), message)
-        else:
-            name = " ".join(filter(None, parts))
-            unit, *more = (list(units.take(rows).word_counts()) if units else []) or [""]
-            if other := next((other for other in more if other.lower() != unit.lower()), None):
-                raise InputError(f"'{name}' is in both {unit} and {other} in {log.source}. Export one unit.")
-            description = next(iter(descriptions.take(rows).word_counts()), "") if descriptions else ""
-            headings = {c: _heading(table, c.heading, name, unit, description) for c in table.values}
-            yield rows, [replace(column.take(rows), heading=heading) for column, heading in headings.items()]
-
-
-def _heading(table: _LongTable, values: Heading, name: str, unit: str, description: str) -> Heading:
-    names_a_boiler = WORDS.group.fullmatch(table.keys[-1].heading.name)
-    if len(table.values) > 1 or (names_a_boiler and not WORDS.value.fullmatch(values.name)):
-        name = f"{name} {values.name}"
-    bare, bracketed = split_name(name)
-    return Heading(bare, name, unit or bracketed or values.unit, description)
+        texts = list(filter(is_text, columns))
+        read, left = _read([column for column in columns if column not in texts], texts, options, log)
+        parts.append(_Part(clock.take(rows), tuple(replace(c, plant_unit=plant_unit) for c in read)))
+        remarks += left
+    _note_remarks(remarks, log)
+    return parts, {name: unit for unit, name in names.items() if any(unit)}

@@ -47,15 +47,20 @@ class ImportSummary:
 
     def lines(self) -> list[str]:
         """The whole log in sentences, warnings first."""
-        others = [self._sentence(note) for note in self.notes if not note.warning]
-        return [*self.warnings(), *self._missing_lines(), *others]
+        return [*self.warnings(), *self._missing_lines(), *self._sentences(warning=False)]
 
     def warnings(self) -> list[str]:
         """The sentences that the user should not overlook."""
-        return [self._sentence(note) for note in self.notes if note.warning]
+        return self._sentences(warning=True)
 
-    def _sentence(self, note: Note) -> str:
-        return f"{note.file}: {note.message}" if note.file and len(self.files) > 1 else note.message
+    def _sentences(self, *, warning: bool) -> list[str]:
+        """Each once, after the files of which it is said."""
+        files: dict[str, dict[str, None]] = {}
+        for note in (note for note in self.notes if note.warning == warning):
+            files.setdefault(note.message, {}).update(
+                {note.file: None} if note.file and self.files[1:] else {}
+            )
+        return [f"{listed(own, most=3)}: {message}" if own else message for message, own in files.items()]
 
     def _missing_lines(self) -> list[str]:
         if not self.missing:
@@ -87,6 +92,7 @@ class Preview:
     found: ImportOptions = NO_OPTIONS
     imported: Import | None = None
     problem: InputError | None = None
+    tables: int = 0  # The files and sheets that were joined.
 
 
 class ImportLog:

@@ -5,6 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
+
+from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.importing.options import Question
 
@@ -98,3 +101,8 @@ def decimal_question(source: str, cell: str) -> Question:
         "decimal",
         {mark: f"it means {readings[mark]:g}" for mark in OTHER_MARK},
     )
+
+
+def rescaled(values: FloatArray, factor: float) -> FloatArray:
+    """The values in another unit, without the binary noise that makes 1.01 GW 1010.0000000000001 MW."""
+    return values if factor == 1 else np.strings.mod("%.14g", values * factor).astype(np.float64)

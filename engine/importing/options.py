@@ -30,10 +30,18 @@ class Layout(StrEnum):
 
 
 class Join(StrEnum):
-    """Whether several files share one time axis, or follow each other as separate recordings."""
+    """Whether several files share one time axis, follow each other, or are each another unit's."""
 
     TIME = "time"
     APPEND = "append"
+    UNITS = "units"
+
+
+class Stamps(StrEnum):
+    """Which end of the time that a row covers its stamp names."""
+
+    START = "start"
+    END = "end"
 
 
 class Repair(StrEnum):
@@ -44,12 +52,21 @@ class Repair(StrEnum):
 
 
 @dataclass(frozen=True)
+class KnownUnit:
+    """A unit of the station: its `name` in the project, and what files call its `plant` and the `unit`."""
+
+    name: str
+    plant: str
+    unit: str
+
+
+@dataclass(frozen=True)
 class ImportOptions:
     """What the user chose. None leaves the choice to the reader.
 
     Rows and columns count from 1, as in Excel, and 0 says that the file has no such row or column.
-    `usual_date_order` and `usual_decimal` are what earlier files showed. They settle a file that is
-    ambiguous, and never overrule one that is clear.
+    The fields in `LEARNT` are what earlier files showed. They settle a file that is ambiguous, and never
+    overrule one that is clear.
     """
 
     sheet: str | None = None
@@ -73,6 +90,10 @@ class ImportOptions:
     usual_decimal: str | None = None
     swapped_dates: Repair | None = None
     coarse_times: Repair | None = None
+    stamps: Stamps | None = None
+    time_zone: str | None = None
+    usual_stamps: Stamps | None = None
+    known_units: tuple[KnownUnit, ...] = ()
 
     def mends(self, option: str, text: str, mend: str, keep: str) -> bool:
         """Whether the user chose the repair `option`. If nothing was chosen, the question is raised."""
@@ -82,6 +103,7 @@ class ImportOptions:
 
 
 NO_OPTIONS = ImportOptions()
+LEARNT = ("usual_date_order", "usual_decimal", "usual_stamps", "known_units")
 
 
 @dataclass(frozen=True)

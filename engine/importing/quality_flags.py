@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.core.arrays import BoolArray, ByteArray, IntArray
 from engine.core.text import listed, quoted
 from engine.importing.cell_text import UNIT, is_flag
 from engine.importing.columns import FLAGGED, RawColumn, any_row, chosen_column
-from engine.importing.dataset import name_key
+from engine.importing.dataset import Flag, name_key
 from engine.importing.log import ImportLog
 from engine.importing.options import Ambiguous, ImportOptions, Question
-from engine.importing.words import BAD, GOOD, SWITCH_STATES, WORDS, meanings
+from engine.importing.tags import flag_of
+from engine.importing.words import BAD, GOOD, READINGS, SWITCH_STATES, WORDS, meanings
 
 _MOST_FLAGS = 30  # A column with more distinct numbers is a measurement.
 
@@ -35,7 +37,8 @@ def _holds_flags(column: RawColumn, columns: list[RawColumn]) -> bool:
         return False
     uses = column.label_counts()
     if not uses or len(uses) > _MOST_FLAGS or np.nansum(column.values % 1):
-        return is_named and not _subject(name) and not column.numbers().any()
+        blank_beside_its_tag = not uses and bool(_named_by(column, columns))
+        return is_named and (not _subject(name) or blank_beside_its_tag) and not column.numbers().any()
     known = meanings(uses, name)
     if not known and all(flag.lower() in SWITCH_STATES for flag in uses):
         return False
@@ -44,7 +47,7 @@ def _holds_flags(column: RawColumn, columns: list[RawColumn]) -> bool:
         return bool(known or column.words) or len(uses) < max(sum(uses.values()), 3)  # Codes repeat.
     is_remark = bool(WORDS.remark.fullmatch(column.heading.label))
     dead = all(map(WORDS.status.fullmatch, uses)) and (column.filled().all() or not is_remark)
-    if WORDS.tag.fullmatch(name) or (dead and not is_named):
+    if WORDS.tag.fullmatch(name) or WORDS.label_name.search(name) or (dead and not is_named):
         return False
     # Under another name, the flags must be unmistakable. A mill too has a 'Fault', and a shift is 'D' or 'N'.
     plain = any(WORDS.plain_flag.fullmatch(flag) and (is_named or flag != "N") for flag in known)
@@ -143,7 +146,9 @@ def _marked(
         codes, labels = flags.labels()
         uses = flags.label_counts()
         # An answer that was given for other codes overrules no convention.
-        meant = answer <= set(map(name_key, uses)) or GOOD in map(meanings({*uses, *answer}).get, answer)
+        meant = answer <= set(map(name_key, uses)) or any(
+            meanings({*uses, *answer}).get(flag) in READINGS for flag in answer
+        )
         applies = not known or (meant and not answered)
         good = {flag for flag in uses if applies and name_key(flag) in answer}
         if not good and not known:
@@ -154,7 +159,7 @@ def _marked(
                 unclear.setdefault(flags.heading.name, Counter()).update(uses)
                 continue
         if not good or len(good) < len(answer):
-            good |= {flag for flag in uses if known.get(flag) == GOOD}
+            good |= {flag for flag in uses if known.get(flag) in READINGS}
         log.chose(good_quality=",".join(sorted(good)))
         verdict = f"{quoted(sorted(good))} marks a good value" if good else "every flag marks a bad value"
         message = f"'{flags.heading.name}' holds quality flags: {verdict} (--good-quality)."
@@ -163,12 +168,9 @@ def _marked(
         why = {flag: f" ({cause})" for flag, cause in known.items() if cause not in (GOOD, BAD, flag.lower())}
         reasons = [FLAGGED + label + why.get(label, "") for label in labels]
         bad = np.array([*(label not in good for label in labels), False])[codes]
-        for column in own if bad.any() else ():
-            old = marked[column]
-            rows = bad & ~old.says(lambda word: word.startswith(FLAGGED))
-            places = np.where(rows, codes + len(old.words), old.codes).astype(np.int32)
-            kept = np.where(rows, np.nan, old.values)
-            marked[column] = replace(old, values=kept, codes=places, words=(*old.words, *reasons))
+        said = np.array([*(flag_of(known.get(f, ""), f in good) for f in labels), 0], np.uint8)[codes]
+        for column in own if said.any() else ():
+            marked[column] = _flagged(marked[column], said, bad, codes, reasons)
         judged.update(own)
     if unclear:
         counts = sum(unclear.values(), Counter()).most_common(_MOST_FLAGS)
@@ -177,3 +179,20 @@ def _marked(
         text = f"It is unclear which of the flags {flagged} mark good values."
         raise Ambiguous(Question(text, "good_quality", answers, several=True))
     return list(marked.values())
+
+
+def _flagged(
+    old: RawColumn, said: ByteArray, bad: BoolArray, codes: IntArray, reasons: list[str]
+) -> RawColumn:
+    """The column with its `bad` rows set aside. An earlier reason stands, and 'measured' adds to nothing."""
+    flags = np.zeros(len(said), np.uint8) if old.flags is None else old.flags
+    free = ~old.says(lambda word: word.startswith(FLAGGED))
+    rows = bad & free
+    return replace(
+        old,
+        values=np.where(rows, np.nan, old.values),
+        codes=np.where(rows, codes + len(old.words), old.codes).astype(np.int32),
+        words=(*old.words, *reasons),
+        flags=np.where(free & ((said > Flag.MEASURED) | (flags == Flag.NONE)), said, flags),
+        flagged=np.where(rows, old.values, np.nan if old.flagged is None else old.flagged),
+    )

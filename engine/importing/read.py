@@ -8,9 +8,10 @@ from pathlib import Path
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.text import quoted
+from engine.core.text import counted, quoted
+from engine.importing.archives import Unpacker
 from engine.importing.cell_text import text_of
-from engine.importing.dataset import name_key
+from engine.importing.dataset import Dataset, name_key
 from engine.importing.header import Structure, find_structure, first_rows, read_header
 from engine.importing.log import Import, ImportLog, Preview
 from engine.importing.merge import join_files
@@ -21,11 +22,16 @@ from engine.importing.options import (
     Ambiguous,
     DateOrder,
     ImportOptions,
+    Join,
     Question,
+    Stamps,
     check_size,
 )
+from engine.importing.plant_units import Export, with_plant_units
 from engine.importing.text_file import TextGrid, open_text
 from engine.importing.time.order import Recording
+from engine.importing.time.zones import zone_name
+from engine.importing.unit_marks import unit_mark
 from engine.importing.workbook import SheetGrid, open_workbook
 
 Grid = TextGrid | SheetGrid
@@ -52,9 +58,25 @@ def preview_files(paths: Sequence[Path], options: ImportOptions, progress: Progr
     """Read the files in full, since their last row can settle what the first leave open."""
     if not paths:
         return Preview(problem=InputError("Choose a file to import."))
+    joint = ImportLog()
+    with Unpacker(joint, progress) as unpacker:
+        files = []
+        try:
+            options = replace(options, time_zone=options.time_zone and zone_name(options.time_zone))
+            for path in paths:
+                with explained(path):
+                    files += unpacker.tables(path)
+        except InputError as error:
+            return Preview(paths[0].name, problem=error)
+        return _preview_tables(files, options, joint, progress)
+
+
+def _preview_tables(
+    paths: list[Path], options: ImportOptions, joint: ImportLog, progress: Progress
+) -> Preview:
     learnt = _learnt(options, options.date_order, options.decimal)
     logs: dict[int, ImportLog] = {}
-    tables: dict[int, list[tuple[str, Recording]]] = {}
+    tables: dict[int, list[Export]] = {}
     waiting = deque(enumerate(paths))
     while waiting:
         place, path = waiting.popleft()
@@ -63,18 +85,42 @@ def preview_files(paths: Sequence[Path], options: ImportOptions, progress: Progr
         part = portion(progress, len(tables) / len(paths), (len(tables) + 1) / len(paths))
         try:
             tables[place], learnt = _read_file(path, learnt, logs[place], part)
-            held = [recording for file in tables.values() for _, recording in file]
+            held = [export.recording for file in tables.values() for export in file]
             check_size("The files together", sum(map(len, held)), min(len(r.columns) for r in held))
         except InputError as error:
             if not (may_wait and isinstance(error, Ambiguous)):
                 return logs[place].preview(problem=error)
             waiting.append((place, path))  # It gets a second try, with what the other files prove.
-    joint = ImportLog()
+    exports = [export for place in sorted(tables) for export in tables[place]]
+    logs[0].show(tables=len(exports))
     try:
-        dataset = join_files([t for place in sorted(tables) for t in tables[place]], options, joint, progress)
+        dataset, learnt = _joined(exports, learnt, joint, progress)
     except InputError as error:
         return logs[0].preview(problem=error)
+    logs[0].chose(stamps=Stamps.END if dataset.stamps_at_end else Stamps.START)
     return logs[0].preview(Import(dataset, learnt, ImportLog.summary([*logs.values(), joint])))
+
+
+def _joined(
+    exports: list[Export], options: ImportOptions, log: ImportLog, progress: Progress
+) -> tuple[Dataset, ImportOptions]:
+    """One data set of all the tables, and the options with what they showed of stamps and units."""
+    exports, known_units = with_plant_units(exports, options)
+    # The units' names tell later files apart, which may as well be months of one unit.
+    options = replace(
+        options, known_units=known_units, join=None if options.join == Join.UNITS else options.join
+    )
+    log.missing += [entry for export in exports for entry in export.missing]
+    dataset = join_files([(export.source, export.recording) for export in exports], options, log, progress)
+    if dataset.time is not None and any(export.recording.stamps_at_end is not None for export in exports):
+        options = replace(options, usual_stamps=Stamps.END if dataset.stamps_at_end else Stamps.START)
+    message = "Each row was taken to cover the time up to its stamp (--stamps)."
+    log.note("stamps_at_end", dataset.stamps_at_end and not options.stamps, message)
+    units = list(dict.fromkeys(column.plant_unit for column in dataset.columns if column.plant_unit))
+    log.note("plant_units", len(units), f"Found {counted(len(units), 'unit')}: {quoted(units, most=12)}.")
+    labels = [label.name for label in dataset.labels]
+    log.note("labels", len(labels), f"Kept the text of {quoted(labels)} as labels.")
+    return dataset, options
 
 
 def _learnt(options: ImportOptions, order: DateOrder | None, decimal: str | None) -> ImportOptions:
@@ -84,8 +130,8 @@ def _learnt(options: ImportOptions, order: DateOrder | None, decimal: str | None
 
 def _read_file(
     path: Path, options: ImportOptions, log: ImportLog, progress: Progress
-) -> tuple[list[tuple[str, Recording]], ImportOptions]:
-    """The file's tables, each with its name for messages, and the options with what the file proves."""
+) -> tuple[list[Export], ImportOptions]:
+    """The file's tables, and the options with what the file proves."""
     progress(Update(f"Opening {path.name}", 0))
     tables, learnt = [], options
     with explained(path):
@@ -93,7 +139,11 @@ def _read_file(
         for number, grid in enumerate(grids):
             part = portion(progress, number / len(grids), (number + 1) / len(grids))
             recording, order, decimal = _read_grid(grid, options, log, part)
-            tables.append((grid.source, recording))
+            sheet = grid.name if isinstance(grid, SheetGrid) else ""
+            tables.append(
+                Export(grid.source, recording, tuple(log.missing), path.parent.name, path.stem, sheet)
+            )
+            log.missing.clear()
             learnt = _learnt(learnt, order, decimal)
     return tables, learnt
 
@@ -198,8 +248,14 @@ def _choose_grids(grids: Sequence[Grid], options: ImportOptions, log: ImportLog)
     names = {sheet: {h.label for h in header.headings} - {""} for sheet, header in headers.items()}
     least = size(best) / (_MINOR_SHEET if timed else _MINOR_UNTIMED_SHEET)
     alike = [sheet for sheet in tables if names[sheet] == names[best] and size(sheet) > least]
-    if options.sheet == ALL_SHEETS:
-        chosen = [s for s in tables if (bool(tables[s].stamp_columns) if timed else names[s] == names[best])]
+    fitting = [s for s in tables if (bool(tables[s].stamp_columns) if timed else names[s] == names[best])]
+    marks = {
+        s: mark.key for s in fitting if (mark := unit_mark(s.name)) and mark.sure and names[s] & names[best]
+    }
+    if options.sheet == ALL_SHEETS or (options.join == Join.UNITS and alike[1:]):
+        chosen = fitting
+    elif len(set(marks.values())) > 1 and marks.keys() >= {*alike}:
+        chosen = list(marks)
     elif len(alike) > 1:
         log.show(rows=tuple(tuple(map(text_of, row)) for row in tables[best].head))
         answers = {sheet.name: f"only '{sheet.name}'" for sheet in alike[:_MOST_ANSWERS]}

@@ -5,10 +5,12 @@ import tomllib
 from collections.abc import Collection
 from functools import lru_cache
 from types import SimpleNamespace
+from unicodedata import normalize
 
 from engine.core.files import RESOURCES
+from engine.importing.dataset import Flag
 
-GOOD, BAD, _UNCLEAR = "good", "bad", "unclear"
+GOOD, BAD, OUT_OF_RANGE, _UNCLEAR = "good", "bad", "out of range", "unclear"
 
 _TABLE, _FLAGS = (
     tomllib.loads((RESOURCES / f"{name}.toml").read_text("utf-8"))
@@ -29,6 +31,16 @@ UNIT_MARKS = {
 MONTHS: list[str] = _TABLE["months"]
 SWITCH_STATES = {word: float(state == "on") for state, words in _TABLE["switch"].items() for word in words}
 SECONDS = {word: float(unit["seconds"]) for unit in _TABLE["durations"] for word in unit["words"]}
+READINGS, REASONS = (
+    {meaning: Flag[name] for meaning, name in _FLAGS[table].items()} for table in ("readings", "reasons")
+)
+
+
+def scale(unit: str, wanted: str) -> float | None:
+    """How many of `wanted` make one `unit`, where they differ only in size, as t/h and kg/h do."""
+    (top, _, per), (other, _, other_per) = (normalize("NFKC", u).partition("/") for u in (unit, wanted))
+    sizes = next((sizes for sizes in _TABLE["scales"] if top in sizes and other in sizes), None)
+    return sizes[top] / sizes[other] if sizes and per == other_per else None
 
 
 def _is_code(flag: str, code: str | int | list[int]) -> bool:
@@ -57,5 +69,9 @@ def meanings(flags: Collection[str], heading: str = "") -> dict[str, str]:
             elif convention.get("elsewhere", True):
                 others.append(read)
     fitting = named or others
-    verdicts = {tuple(meaning == GOOD for meaning in read.values()) for read in fitting}
-    return fitting[0] if len(verdicts) == 1 and not any(_UNCLEAR in r.values() for r in fitting) else {}
+    verdicts = {tuple(meaning in READINGS for meaning in read.values()) for read in fitting}
+    if len(verdicts) != 1 or any(_UNCLEAR in read.values() for read in fitting):
+        return {}
+    # Beside 'Startup', 'Shutdown' is the process of stopping, in which the unit still emits.
+    stopping = filter(WORDS.shutdown.fullmatch, flags) if "starting" in fitting[0].values() else ()
+    return fitting[0] | dict.fromkeys(stopping, "stopping")

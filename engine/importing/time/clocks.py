@@ -32,6 +32,8 @@ _LEAST_DATE_SHARE = 0.9  # Eight digits of a counter make a date only now and th
 _SUBSECOND_STEP_S = 0.9  # Rows this close keep their fractions of a second.
 _CLOSING_STEPS = 3  # A day's last rows may be missing before the 00:00 that closes it.
 _LARGEST_PART = 10_000  # No year, hour or second is as large, and pandas would overflow.
+_PACKED = "year, month, day and time"
+_PACKED_SPELLINGS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 _Parts = tuple[StampColumn, tuple[RawColumn, ...]]
 """Stamps, with the columns that they are made of."""
@@ -46,6 +48,7 @@ class Clock:
     dated: bool = True  # Otherwise it has times of day only.
     bare_dates: BoolArray | None = None  # The rows with a date and no time, where others have both.
     utc_offset_min: Codes | None = None
+    at_end: bool | None = False  # Whether a row covers the time up to its stamp. None leaves it open.
 
     @property
     def position(self) -> int:
@@ -88,7 +91,23 @@ def find_clocks(
             "Choose another (--time-column)."
         )
     clocks = [_with_days_closed(clock, log) if clock.dated else clock for clock in clocks]
+    clocks = [_as_headed(clock) for clock in clocks]
     return sorted(clocks, key=lambda clock: clock.position), order if proven else None
+
+
+def _as_headed(clock: Clock) -> Clock:
+    """A heading such as 'Period End' says what the stamps mean. A bare 'End date' counts in its own day."""
+    heading = " ".join(column.heading.name for column in clock.columns)
+    if WORDS.start.search(heading):
+        return replace(clock, at_end=False)
+    ends = any(WORDS.end.search(column.heading.name) for column in clock.columns)
+    timed = ends and (clock.time[~np.isnat(clock.time)].astype(np.int64) % DAY_MS).any()
+    return replace(clock, at_end=True) if timed else clock
+
+
+def _counts_to_24(ms: Codes | IntArray | FloatArray) -> bool | None:
+    """Whether days end at 24:00 rather than begin at 00:00. A part of a day may show neither."""
+    return False if (ms == 0).any() else True if (ms == DAY_MS).any() else None
 
 
 def _times_a_peak(column: RawColumn, body: Body) -> bool:
@@ -119,7 +138,9 @@ def _from_titles(
         later = ms[rows] < ms[rows[firsts]] if keyed else nights - nights[firsts]
         time[rows] += later * np.timedelta64(1, "D")
     log.note("title_date", 1, f"The times were given the date in the title, '{stamp.days[0]}'.")
-    return [Clock(clock.columns, time)]
+    # Under one date, the 00:00 that follows 23:00 is its 24:00.
+    closes = (ms[rows] == 0) & (np.diff(table, append=-1) != 0) & (ms[rows[firsts]] <= HOUR_MS) & (steps < 0)
+    return [Clock(clock.columns, time, at_end=_counts_to_24(np.where(closes, DAY_MS, ms[rows])))]
 
 
 def _from_title_month(columns: list[RawColumn], sections: Sections) -> list[Clock]:
@@ -152,7 +173,7 @@ def _with_days_closed(clock: Clock, log: ImportLog) -> Clock:
     time = clock.time.copy()
     time[moved := rows[closing[np.cumsum(new) - 1]]] += np.timedelta64(1, "D")
     log.note("closing_midnight", len(moved), "A 00:00 under the date of the day before was read as 24:00.")
-    return replace(clock, time=time)
+    return replace(clock, time=time, at_end=clock.at_end or len(moved) == (ms % DAY_MS == 0).sum())
 
 
 def _paired(body: Body) -> list[_Parts]:
@@ -206,13 +227,14 @@ def _from_stamps(stamp: StampColumn, columns: tuple[RawColumn, ...], order: Date
     time = midnights(stamp, order) + np.maximum(stamp.ms, 0).astype("timedelta64[ms]")
     bare = (stamp.ms < 0) if (stamp.ms >= 0).any() else None
     offsets = stamp.utc_offset_min if (stamp.utc_offset_min != NO_OFFSET).any() else None
-    return Clock(columns, time, True, bare, offsets)
+    at_end = _counts_to_24(stamp.ms)
+    return Clock(columns, time, True, bare, offsets, at_end if columns[1:] else bool(at_end))
 
 
 def _from_numbers(
     columns: list[RawColumn], chosen: int | None, times: list[Clock], log: ImportLog
 ) -> list[Clock]:
-    """Clocks in columns that are named like one, or chosen, and hold numbers."""
+    """Clocks in columns of numbers that are chosen, named like a clock, or hold nothing but dates."""
     clocks = []
     for column in columns:
         name = column.heading.name
@@ -220,12 +242,36 @@ def _from_numbers(
         if wanted and (decoded := _decode(column.values, name, insist=chosen is not None)):
             clocks.append(Clock((column,), decoded[0]))
             log.note("numeric_time", 1, f"The numbers in '{name}' were read as {decoded[1]}.")
-    clocks = clocks or _from_calendar(columns)
+    clocks = clocks or _from_calendar(columns) or (_from_values(columns, log) if chosen is None else [])
     single = len(clocks) == len(times) == 1 and times[0].columns[0] not in clocks[0].columns
     if single and (clocks[0].time.astype(np.int64) % DAY_MS == 0).mean() > 0.5:
         time = clocks[0].time + (times[0].time - np.datetime64(0, "ms"))
-        return [Clock(clocks[0].columns + times[0].columns, time)]
+        at_end = _counts_to_24(times[0].time.astype(np.int64))
+        return [Clock(clocks[0].columns + times[0].columns, time, at_end=at_end)]
     return clocks
+
+
+def _from_values(columns: list[RawColumn], log: ImportLog) -> list[Clock]:
+    """Under a heading in any language, the first column whose every number is a date such as 20240314."""
+    for column in columns:
+        known = column.values[column.numbers()]
+        dates = len(known) > 1 and not known[0] % 1 and np.ptp(known) > 0 and not (known % 1).any()
+        if dates and (time := _packed(column.values)) is not None and (~np.isnat(time)).sum() == len(known):
+            log.note("numeric_time", 1, f"The numbers in '{column.heading.name}' were read as {_PACKED}.")
+            return [Clock((column,), time)]
+    return []
+
+
+def _packed(values: FloatArray) -> TimeArray | None:
+    """The times that are written as one number, such as 20240314 or 202403140800."""
+    known = values[~np.isnan(values)]
+    low, high = np.quantile(known, _JUDGED_QUANTILES, method="nearest")
+    for digits, spelling in _PACKED_SPELLINGS.items():
+        if _FIRST_YEAR <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < _LAST_YEAR + 1:
+            time = pd.to_datetime([f"{value:.0f}" for value in values], format=spelling, errors="coerce")
+            if np.sum(time.notna()) > _LEAST_DATE_SHARE * known.size:
+                return time.to_numpy("datetime64[ms]")
+    return None
 
 
 def _decode(values: FloatArray, name: str, insist: bool) -> tuple[TimeArray, str] | None:
@@ -239,11 +285,8 @@ def _decode(values: FloatArray, name: str, insist: bool) -> tuple[TimeArray, str
     if name.lower() == "yymmdd":
         values, known = (v + np.where(v < (_FIRST_YEAR - 1900) * 1e4, 2e7, 1.9e7) for v in (values, known))
     low, high = np.quantile(known, _JUDGED_QUANTILES, method="nearest")
-    for digits, spelling in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        if _FIRST_YEAR <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < _LAST_YEAR + 1:
-            time = pd.to_datetime([f"{value:.0f}" for value in values], format=spelling, errors="coerce")
-            if np.sum(time.notna()) > _LEAST_DATE_SHARE * known.size:
-                return time.to_numpy("datetime64[ms]"), "year, month, day and time"
+    if (time := _packed(values)) is not None:
+        return time, _PACKED
     for per_second in (1, 1e3, 1e6, 1e9):
         if _UNIX_SECONDS[0] <= low / per_second <= high / per_second <= _UNIX_SECONDS[1]:
             since_1970 = _after(np.datetime64(0, "ms"), values / per_second, _UNIX_SECONDS)
@@ -274,4 +317,6 @@ def _from_calendar(columns: list[RawColumn]) -> list[Clock]:
         return []
     frame = pd.DataFrame({unit: part.values for unit, part in zip(units, parts, strict=False)})
     time = pd.to_datetime(frame.where(frame.abs() < _LARGEST_PART), errors="coerce")
-    return [Clock(tuple(parts), time.to_numpy("datetime64[ms]"))] if time.notna().mean() > 0.5 else []
+    at_end = _counts_to_24(parts[3].values * HOUR_MS) if len(parts) == 4 else False
+    clock = Clock(tuple(parts), time.to_numpy("datetime64[ms]"), at_end=at_end)
+    return [clock] if time.notna().mean() > 0.5 else []

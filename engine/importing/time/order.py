@@ -5,8 +5,9 @@ by a key that holds the hour, the pass through it, the time within it and the re
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from engine.importing.dataset import Column, Dataset
 from engine.importing.log import ImportLog
 from engine.importing.options import ImportOptions
 from engine.importing.time.notation import DAY_MS, HOUR_MS, MINUTE_MS, format_duration
+from engine.importing.time.zones import later_by, passes_twice
 
 _REPEATS = 1 << 17  # The room in a key for rows with one stamp: more than a day has seconds.
 _NEWEST_FIRST_MARGIN = 3  # Shuffled rows step back as often as forward, and are sorted instead.
@@ -25,24 +27,35 @@ _GAP_STEPS = 1.5  # Half way between an ordinary step and one that skips a row.
 _MOST_STEPS_BACK = 0.05  # In rows that are not in time order, a step back says nothing about the clock.
 _FEWEST_CLASHES, _CLASHING_SHARE = 10, 0.25  # A few rows logged again are no second unit or 12-hour clock.
 _LEAST_DIFFERING_SHARE = 0.1  # Rows whose stamps were cut short differ, where rows written twice do not.
-# Summer time ends in these months, north or south, in the night from Saturday to Sunday.
-_CHANGE_MONTHS, _CHANGE_HOURS = (3, 4, 9, 10, 11), (23, 0, 1, 2, 3)
+_NIGHT_HOURS = (23, 0, 1, 2, 3, 4)  # Clocks are put back in these.
+_YEARLY_MS = 300 * DAY_MS  # Summer time ends once a year, so stamps that repeat sooner have another cause.
 
 _Offsets = NDArray[np.int32] | None
 
 _MESSAGES = {
     "newest_first": "The file had the newest row first, and was turned round.",
     "unsorted": "The time went back at {rows}. The rows were sorted.",
-    "clock_change": "Kept {rows} of the hour that repeats when summer time ends.",
+    "clock_change": "Kept {rows} of an hour that repeats, as when summer time ends (--time-zone).",
     "spread": "The stamps are too coarse to tell {rows} apart, so they were spaced evenly (--coarse-times).",
     "duplicate_rows": "Left out {rows} that repeated both the time and the values of another.",
     "duplicate_stamps": "Kept {rows} with the same time as another but other values.",
 }
 
 
+class UnitId(NamedTuple):
+    """A unit of the station as a file calls it. Either part may be empty."""
+
+    plant: str
+    unit: str
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Tags that share their rows. `keys` rise strictly, and are None where there is no clock."""
+    """Tags and labels that share their rows. `keys` rise strictly, and are None where there is no clock.
+
+    `stamps_at_end` is None where nothing shows it. `units` says which unit each `plant_unit` of the
+    columns is, and under the empty name, which the table is about as a whole.
+    """
 
     columns: tuple[Column, ...]
     keys: IntArray | None = None
@@ -50,6 +63,8 @@ class Recording:
     interval_s: float | None = None
     utc_offset_min: int | None = None
     repairs: Counter[str] = field(default_factory=Counter)  # Rows, by the kinds in `_MESSAGES`.
+    stamps_at_end: bool | None = None
+    units: dict[str, UnitId] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
@@ -60,17 +75,25 @@ def wall_clock(keys: IntArray) -> TimeArray:
     return np.asarray(passes // 2 * HOUR_MS + within, "datetime64[ms]")
 
 
-def shifted(keys: IntArray, minutes: int) -> IntArray:
-    """The keys on a clock that is so many minutes ahead."""
-    second_pass = keys // _REPEATS // HOUR_MS % 2 == 1
-    ms = wall_clock(keys).astype(np.int64) + minutes * MINUTE_MS
-    return _unfolded(ms, second_pass) * _REPEATS + keys % _REPEATS
+def shifted(keys: IntArray, step_ms: int, zone: str = "") -> IntArray:
+    """The keys of times that are so much later, on the zone's clock or on one that is never changed."""
+    ms, second_pass = wall_clock(keys).astype(np.int64), keys // _REPEATS // HOUR_MS % 2 == 1
+    moved = later_by(ms, second_pass, step_ms, zone) if zone else (ms + step_ms, second_pass)
+    return _unfolded(*moved) * _REPEATS + keys % _REPEATS
 
 
 def in_time_order(
-    time: TimeArray, columns: Sequence[Column], options: ImportOptions, source: str, offsets: _Offsets = None
+    time: TimeArray,
+    columns: Sequence[Column],
+    twice: Collection[int],
+    options: ImportOptions,
+    source: str,
+    offsets: _Offsets = None,
 ) -> Recording:
-    """The rows sorted, without those that were written twice. `offsets` are minutes from UTC."""
+    """The rows sorted, without those that were written twice.
+
+    `twice` are the table's `repeated_hours`, and `offsets` are minutes from UTC.
+    """
     rows = np.arange(len(time))
     if offsets is not None:
         # The offsets tell the two passes of the autumn hour apart even in a file that is sorted by its text.
@@ -85,7 +108,7 @@ def in_time_order(
     if is_newest_first(steps):
         done["newest_first"] = 1
         rows, places, ms = rows[::-1], places[::-1], ms[::-1]
-    second_pass = _second_pass(ms, rows, columns)
+    second_pass = _second_pass(ms, twice if offsets is None else None)
     done["clock_change"] += int(second_pass.sum())
     moments = _unfolded(ms, second_pass)
     done["unsorted"] += int((np.diff(moments) < 0).sum())
@@ -133,11 +156,13 @@ def by_times_of_day(time: TimeArray, columns: Sequence[Column], log: ImportLog) 
 
 def as_recording(dataset: Dataset) -> Recording:
     """Data that was read earlier, ready to be joined again. Its keys fall where files were appended."""
+    columns = (*dataset.columns, *dataset.labels)
     if dataset.time is None:
-        return Recording(dataset.columns, None, dataset.breaks, dataset.interval_s)
+        return Recording(columns, None, dataset.breaks, dataset.interval_s)
     ms = dataset.time.astype(np.int64)
-    moments = _unfolded(ms, _second_pass(ms, np.arange(len(ms)), dataset.columns))
-    return Recording(dataset.columns, _keys(moments, "the data"), dataset.breaks)
+    twice = repeated_hours(dataset.time, (), dataset.time_zone)
+    keys = _keys(_unfolded(ms, _second_pass(ms, twice)), "the data")
+    return Recording(columns, keys, dataset.breaks, stamps_at_end=dataset.stamps_at_end)
 
 
 def note_repairs(recordings: Sequence[Recording], log: ImportLog) -> None:
@@ -153,7 +178,7 @@ def is_newest_first(steps: IntArray) -> bool:
 
 
 def _taken(columns: Sequence[Column], rows: IntArray) -> tuple[Column, ...]:
-    return tuple(replace(column, values=column.values[rows]) for column in columns)
+    return tuple(column.take(rows) for column in columns)
 
 
 def _unfolded(ms: IntArray, second_pass: BoolArray) -> IntArray:
@@ -163,32 +188,59 @@ def _unfolded(ms: IntArray, second_pass: BoolArray) -> IntArray:
 
 def _alike(columns: Sequence[Column], rows: IntArray, others: IntArray) -> BoolArray:
     alike = np.ones(len(rows), bool)
-    for column in columns:
+    for column in (column for column in columns if not column.words):
         first, second = column.values[rows], column.values[others]
         alike &= (first == second) | (np.isnan(first) & np.isnan(second))
     return alike
 
 
-def _second_pass(ms: IntArray, rows: IntArray, columns: Sequence[Column]) -> BoolArray:
-    """The rows logged after the clock was put back by an hour."""
+def repeated_hours(time: TimeArray, columns: Sequence[Column], zone: str | None) -> set[int]:
+    """The hours, counted from 1970, that the zone repeats or that the rows are seen to run through twice."""
+    ms, rows = time.astype(np.int64), np.arange(len(time))
+    if is_newest_first(np.diff(ms)):
+        ms, rows = ms[::-1], rows[::-1]
+    hours = set()
+    for row, stop in _set_back(ms):
+        hour = int(ms[row] // HOUR_MS)
+        # A row that is stamped at its end has the next hour's number.
+        by_zone = zone and (passes_twice(hour, zone) or passes_twice(hour - 1, zone))
+        alone = (np.abs(ms[1:][ms[1:] == ms[:-1]] - ms[row]) < _YEARLY_MS).sum() == 1
+        visible = ms[row] < ms[row - 1] or (alone and not zone)
+        if by_zone or (visible and not _is_pasted(columns, rows, row, stop)):
+            hours.add(hour)
+    return hours
+
+
+def _is_pasted(columns: Sequence[Column], rows: IntArray, row: int, stop: int) -> bool:
+    """Whether the rows from `row` to `stop` copy those before them. Values that stand still show nothing."""
+    start = max(2 * row - stop, 0)
+    around = rows[max(start - 1, 0) : row]
+    still = _alike(columns, around[1:], around[:-1]).all()
+    return not still and bool(_alike(columns, rows[start:row], rows[row : 2 * row - start]).all())
+
+
+def _set_back(ms: IntArray) -> list[tuple[int, int]]:
+    """The first row, and the one after the last, of each second pass through an hour of the night."""
     steps = np.diff(ms)
-    second_pass = np.zeros(len(ms), bool)
-    if not (steps > 0).any() or (steps < 0).sum() > max(1, _MOST_STEPS_BACK * len(steps)):
-        return second_pass
-    usual = np.median(steps[steps > 0])
-    hours = ms // HOUR_MS
-    at_night = np.isin(hours[1:] % 24, _CHANGE_HOURS)
+    if (
+        (steps > 0).all()
+        or not (steps > 0).any()
+        or (steps < 0).sum() > max(1, _MOST_STEPS_BACK * len(steps))
+    ):
+        return []
+    usual, hours = np.median(steps[steps > 0]), ms // HOUR_MS
     # Seen from the clock that ran on, the step is an ordinary one.
-    ordinary = steps + HOUR_MS <= max(_GAP_STEPS * usual, HOUR_MS / 2)
-    set_back = (hours[1:] == hours[:-1]) & (steps <= 0) & ordinary
-    for row in np.flatnonzero(set_back & at_night) + 1:
-        moment = ms[row].astype("datetime64[ms]").item()
-        in_season = moment.month in _CHANGE_MONTHS and moment.weekday() == (5 if moment.hour == 23 else 6)
-        earlier = np.flatnonzero(ms[:row] == ms[row])[-1:]
-        copied = earlier.size and _alike(columns, rows[earlier], rows[row : row + 1])[0]
-        if in_season or (steps[row - 1] < 0 and not copied and usual <= HOUR_MS / 2):
-            length = np.argmax(np.append(hours[row:] != hours[row], True))
-            second_pass[row : row + length] = True
+    ordinary = (steps + HOUR_MS <= max(_GAP_STEPS * usual, HOUR_MS / 2)) & (usual <= _GAP_STEPS * HOUR_MS)
+    back = (hours[1:] == hours[:-1]) & (steps <= 0) & ordinary & np.isin(hours[1:] % 24, _NIGHT_HOURS)
+    starts, stops = np.flatnonzero(back) + 1, np.append(np.flatnonzero(np.diff(hours)) + 1, len(ms))
+    return list(zip(starts.tolist(), stops[np.searchsorted(stops, starts, "right")].tolist(), strict=True))
+
+
+def _second_pass(ms: IntArray, twice: Collection[int] | None) -> BoolArray:
+    """The rows logged after the clock was put back in one of the hours `twice`, or in any for None."""
+    second_pass = np.zeros(len(ms), bool)
+    for row, stop in _set_back(ms):
+        second_pass[row:stop] = twice is None or ms[row] // HOUR_MS in twice
     return second_pass
 
 

@@ -24,7 +24,7 @@ from engine.core.progress import Stopped, Update
 from engine.core.text import listed, with_unit
 from engine.core.worker import Crashed, Finished, Outcome
 from engine.importing.cell_text import column_letter
-from engine.importing.dataset import Dataset
+from engine.importing.dataset import Dataset, Flag
 from engine.importing.log import Import, Preview, describe
 from engine.importing.options import Ambiguous, ImportOptions, Question, without_flags
 from engine.importing.read import preview_files
@@ -45,6 +45,14 @@ _FORM_WIDTH = 310  # Leaves the rest to the tables.
 _FRAME = (40, 60)  # Room for the window's frame and title on a smaller screen.
 _ANSWERS_IN_A_ROW = 6  # Flags of the usual length fit beside the form.
 _ROWS_SHOWN = 2000  # A preview is for checking the reading, not for browsing the data.
+_WHY_MISSING = {
+    Flag.OVER_RANGE: "over range",
+    Flag.CALIBRATION: "calibration",
+    Flag.SUBSTITUTED: "substituted",
+    Flag.FAULT: "fault",
+    Flag.STOPPED: "stopped",
+    Flag.NOT_EXPORTED: "not exported",
+}
 
 
 class ImportDialog(QDialog):
@@ -126,7 +134,8 @@ class ImportDialog(QDialog):
                 self.banner.tell(str(error), Tone.BAD)
                 self.import_button.setEnabled(False)
                 return
-        self._options = replace(self._options, **{field: None if value == "" else value})
+        change: dict[str, Any] = {field: None if value == "" else value}
+        self._options = replace(self._options, **change)
         self._read()
 
     def _guess(self) -> None:
@@ -270,10 +279,14 @@ def _fill_values(table: Table, dataset: Dataset) -> None:
     def cell(row: int, column: int) -> Cell:
         if column == 0:
             return Cell(row + 1 if dataset.time is None else _time_text(dataset.time[row]))
-        value = float(dataset.columns[column - 1].values[row])
-        return Cell(None, "missing", tone=Tone.MUTED) if np.isnan(value) else Cell(value, f"{value:.10g}")
+        shown = columns[column - 1]
+        if np.isnan(value := float(shown.values[row])):
+            flag = Flag.NONE if shown.flags is None else Flag(shown.flags[row])
+            return Cell(None, _WHY_MISSING.get(flag, "missing"), tone=Tone.MUTED)
+        return Cell(shown.words[int(value)]) if shown.words else Cell(value, f"{value:.10g}")
 
-    names = [with_unit(column.name, column.unit) for column in dataset.columns]
+    columns = (*dataset.columns, *dataset.labels)
+    names = [with_unit(column.name, column.unit) for column in columns]
     table.fill_lazily(
         ["Row" if dataset.time is None else "Time", *names], min(len(dataset), _ROWS_SHOWN), cell
     )

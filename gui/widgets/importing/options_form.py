@@ -8,15 +8,17 @@ from PySide6.QtWidgets import QLineEdit
 from engine.core.text import with_unit
 from engine.importing.cell_text import column_letter
 from engine.importing.log import Preview
-from engine.importing.options import ALL_SHEETS, DateOrder, ImportOptions, Join, Layout, Repair
+from engine.importing.options import ALL_SHEETS, DateOrder, ImportOptions, Join, Layout, Repair, Stamps
 from engine.importing.time.notation import format_duration
+from engine.importing.time.zones import zone_names
 from gui.widgets.form import Choice, Form
 
 _SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Spaces"}
 _DECIMALS = {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
 _DATE_ORDERS = {DateOrder.DMY: "Day first", DateOrder.MDY: "Month first", DateOrder.YMD: "Year first"}
 _LAYOUTS = {Layout.WIDE: "Column per tag", Layout.LONG: "Row per value", Layout.PAIRS: "Time per tag"}
-_JOINS = {Join.TIME: "Joined by time", Join.APPEND: "One after another"}
+_JOINS = {Join.TIME: "Joined by time", Join.APPEND: "One after another", Join.UNITS: "A unit each"}
+_STAMPS = {Stamps.START: "Its start", Stamps.END: "Its end"}
 _SWAPS = {Repair.MEND: "Swap back", Repair.KEEP: "Keep"}
 _SPACINGS = {Repair.MEND: "Space evenly", Repair.KEEP: "Keep"}
 _ENCODINGS = {
@@ -43,7 +45,9 @@ _FIELDS = {
         "date_order": ("Dates", "Decides whether 01/02/2024 is in February or in January."),
         "swapped_dates": ("Swapped dates", "What to do where Excel seems to have swapped day and month."),
         "coarse_times": ("Shared times", "What to do where several rows in turn have one time stamp."),
-        "join": ("Files", "Whether several files or sheets share one time axis, or are kept apart."),
+        "stamps": ("A row's time is", "With 'Its end', the hour stamped 01:00 is the day's first."),
+        "time_zone": ("Summer time", "The time zone, if the plant's clock is put forward in summer."),
+        "join": ("Files", "Whether files or sheets share one time axis, are kept apart, or are a unit each."),
     },
     "Rows": {
         "header_row": ("Tag names", "The row that names the columns."),
@@ -90,6 +94,7 @@ class ImportForm(Form):
             guess, chosen = getattr(found, field), getattr(options, field)
             guessed = chosen is None and guess is not None
             entries = {None: f"Auto: {offered.get(guess, guess)}" if guessed else "Automatic", **offered}
+            entries |= {None: "Clock never changes"} if field == "time_zone" else {}
             entries.setdefault(chosen, str(chosen))
             choice = self._choices[field]
             choice.offer(entries)
@@ -107,7 +112,9 @@ class ImportForm(Form):
             "sheet": bool(preview.sheets),
             "separator": not preview.sheets,
             "encoding": not preview.sheets,
-            "join": several_files or options.sheet == ALL_SHEETS,
+            "join": several_files or preview.tables > 1 or options.sheet == ALL_SHEETS,
+            "stamps": not clockless,
+            "time_zone": not clockless,
             "tag_column": is_long or options.tag_column is not None,
             "value_column": is_long or options.value_column is not None,
             "good_quality": "quality" in notes
@@ -138,6 +145,8 @@ def _offers(preview: Preview) -> dict[str, Mapping[Any, str]]:
         "date_order": _DATE_ORDERS,
         "swapped_dates": _SWAPS,
         "coarse_times": _SPACINGS,
+        "stamps": _STAMPS,
+        "time_zone": {name: name for name in zone_names()},
         "join": _JOINS,
         "header_row": {0: "None", **rows},
         "unit_row": {0: "None", **rows},

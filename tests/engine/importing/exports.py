@@ -1,6 +1,7 @@
 """Writing small exports, and looking at what was read from them."""
 
 import math
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -29,6 +30,13 @@ def write_workbook(folder, sheets, formats=None):
     return folder / "export.xlsx"
 
 
+def write_zip(folder, files, name="export.zip"):
+    with zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as archive:
+        for inner, contents in files.items():
+            archive.writestr(inner, contents)
+    return folder / name
+
+
 def read(folder, *texts, **options):
     paths = [write(folder, text, f"export{number}.csv") for number, text in enumerate(texts, 1)]
     return read_files(paths, ImportOptions(**options))
@@ -38,6 +46,18 @@ def values(imported):
     return {
         column.name: [None if math.isnan(value) else value for value in column.values.tolist()]
         for column in imported.dataset.columns
+    }
+
+
+def flags(imported):
+    columns = imported.dataset.columns
+    return {column.name: column.flags.tolist() for column in columns if column.flags is not None}
+
+
+def labels(imported):
+    return {
+        label.name: [None if math.isnan(place) else label.words[int(place)] for place in label.values]
+        for label in imported.dataset.labels
     }
 
 

@@ -141,7 +141,7 @@ def test_states_and_units_are_no_flags(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "lines", [("0,0", "1,0"), ("0,1", "1,2"), ("0,N", "1,St"), ("0,A", "1,B"), ("0,", "1,7")]
+    "lines", [("0,0", "1,0"), ("0,1", "1,2"), ("0,N", "1,Xt"), ("0,A", "1,B"), ("0,", "1,7")]
 )
 def test_flags_that_fit_no_one_convention_are_asked_about(tmp_path, lines):
     with pytest.raises(Ambiguous, match="--good-quality"):

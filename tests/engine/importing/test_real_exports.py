@@ -99,3 +99,24 @@ def test_wincc_agrees_with_a_pivot_of_its_valid_rows():
 def test_utf16_pairs_share_one_clock():
     imported = read_files([shared("data/historian_exports/trend_pairs_utf16.csv")])
     assert values(imported)["CV3 ValueY"] == [None, 64, None, 65, None, 66, 67, 68, 69]
+
+
+def test_a_dashboard_may_scale_its_units():
+    imported = read_files([CASES / "scaled_units.csv"])
+    assert values(imported) == {
+        "Load": [940, 965, 990, 1010, 1030, 980],
+        "NOx mass": [850, 900, 980, 1050, 1200, 940],
+    }
+    assert units(imported) == {"Load": "MW", "NOx mass": "kg"}
+
+
+def test_a_tag_is_called_by_its_name_and_not_its_number():
+    imported = read_files([CASES / "tag_id_and_name.csv"])
+    assert list(values(imported)) == ["NOX_STACK", "O2_ECON", "UNIT_LOAD"]
+
+
+def test_dates_are_known_by_their_values_under_any_heading():
+    imported = read_files([CASES / "unknown_date_heading.csv"])
+    assert times(imported) == [f"2024-03-{day:02}T00:00:00" for day in range(1, 15)]
+    firsts = {name: own[0] for name, own in values(imported).items()}
+    assert firsts == {"1호기 NOX": 20, "1호기 산소": 4, "2호기 NOX": 60, "2호기 산소": 6}
