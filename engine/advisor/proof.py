@@ -158,7 +158,9 @@ def prove(case: Case, progress: Progress = silent) -> Proof:
             "The two periods have too little operation in common. Mark periods that cover the same loads."
         )
     changed = case.settings.changed
-    moved = [c for c in unit.controls if changed is None or unit.tags[c].name in changed]
+    moved = [
+        c for c in unit.controls if changed is None or unit.controls.index(c) in map(unit.place_of, changed)
+    ]
     bridged = _as_before(case, curves, moved, before.inputs[earlier], after.inputs[later])
     as_before, as_after = map(unit.nox.delivered.steady_state, (bridged, after.inputs[later]))
     weights = 1 / np.bincount(later)[later]

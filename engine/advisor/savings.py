@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.advisor.actuators import Actuators
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import bounds_of, check_limits
@@ -74,11 +75,12 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     evidence = gather_evidence(unit, portion(progress, 0, 0.1))
     points = unit.history[evenly(np.flatnonzero(np.isfinite(unit.history).all(axis=1)), _MOMENTS)]
     cuts, margins = np.zeros((2, len(points)))
-    source = ""
+    actuators, source = Actuators(case), ""
     for number, point in enumerate(points):
         progress(Update("Advising on the history", 0.1 + 0.9 * number / len(points)))
         surface = surface_at(evidence, point[None])
-        decision = decide(surface, bounds_of(surface, settings), settings.seed)
+        limits = actuators.at_load(float(unit.loads_of(point[None])[0])).limits
+        decision = decide(surface, bounds_of(surface, limits), settings.seed)
         cuts[number], margins[number] = decision.cut, decision.margin
         source = source or surface.evidence.source
         if settings.hold is not None and decision.cut:

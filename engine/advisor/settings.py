@@ -1,7 +1,8 @@
 """What the operator tells the advisor."""
 
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Self
 
 from engine.core.errors import InputError
@@ -23,6 +24,18 @@ class Limit:
     @property
     def bounds(self) -> tuple[float, float]:
         return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+
+    def shifted(self, by: float) -> Self:
+        low, high = (None if end is None else round(end + by, 10) for end in (self.low, self.high))
+        return replace(self, low=low, high=high)
+
+    @classmethod
+    def of_all(cls, limits: Iterable[Self]) -> Self:
+        """The one that keeps them all."""
+        lows, highs, steps = (
+            [end for end in ends if end is not None] for ends in zip(*map(astuple, limits), strict=True)
+        )
+        return cls(max(lows, default=None), min(highs, default=None), min(steps, default=None))
 
 
 @dataclass(frozen=True)

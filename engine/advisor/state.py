@@ -47,7 +47,7 @@ class LogEntry:
 
 
 def log_entry(advice: Advice, accepted: bool, note: str, at: datetime) -> LogEntry:
-    moves = "; ".join(f"{task.tag} {figure(task.start, 3)} → {figure(task.end)}" for task in advice.tasks)
+    moves = "; ".join(f"{move.tag} {figure(move.start, 3)} → {figure(move.end)}" for move in advice.moves)
     moment = position_text(advice.position, advice.time_axis)
     return LogEntry(f"{at:%Y-%m-%d %H:%M}", moment, accepted, moves, advice.cut, note.strip())
 

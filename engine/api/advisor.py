@@ -1,7 +1,7 @@
 """A project's models at work on new data: `monitor` and `advise`."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -12,13 +12,14 @@ from engine.advisor.monitoring.monitor import monitor as monitor_case
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.advice import advise as advise_case
 from engine.advisor.optimisation.dosing import Dosing
-from engine.advisor.settings import AdvisorSettings
+from engine.advisor.settings import AdvisorSettings, Limit
 from engine.api.inputs import File, Sources, choice, opened, read_plant_data
 from engine.api.result import Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure, quoted
 from engine.effects.effect import Effect, Unknown
+from engine.effects.unit import Unit
 from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Location
@@ -100,7 +101,7 @@ def advise(
     advice = advise_case(replace(case, settings=settings), portion(progress, 0.4, 1), traced=False)
     warnings += advice.warnings
     result = {
-        "moves": {task.tag: {"from": task.start, "to": task.end} for task in advice.tasks},
+        "moves": {move.tag: {"from": move.start, "to": move.end} for move in advice.moves},
         "nox_now": advice.nox.now,
         "nox_expected": advice.nox.expected,
         "withheld": advice.withheld,
@@ -164,18 +165,16 @@ def with_limits(
     case: Case, limits: Iterable[tuple[str, Range]], steps: Mapping[str, float | None]
 ) -> AdvisorSettings:
     unit, settings = case.unit, case.settings
-    controls = [tag.name for tag in unit.control_tags]
     outputs = [*(model.target for model in unit.models), *unit.unguarded]
-    ranges: dict[str, list[Range]] = {}
+    ranges: dict[str, list[Limit]] = {}
     for name, ends in limits:
-        ranges.setdefault(tag_meant(name, "--limit", [*controls, *outputs]), []).append(ends)
+        low, high = (end if end is not None and math.isfinite(end) else None for end in ends)
+        ranges.setdefault(tag_meant(name, "--limit", unit, outputs), []).append(Limit(low, high))
     for name, given in ranges.items():
         # Where a tag is given several limits, they all hold.
-        low = max((low for low, _ in given if low is not None and math.isfinite(low)), default=None)
-        high = min((high for _, high in given if high is not None and math.isfinite(high)), default=None)
-        settings = settings.with_limit(name, replace(settings.limit(name), low=low, high=high))
+        settings = settings.with_limit(name, replace(Limit.of_all(given), step=settings.limit(name).step))
     for typed, step in steps.items():
-        name = tag_meant(typed, "--step", controls)
+        name = tag_meant(typed, "--step", unit)
         settings = settings.with_limit(name, replace(settings.limit(name), step=step))
     return settings
 
@@ -188,9 +187,15 @@ def with_hold(settings: AdvisorSettings, hold: float | str | None) -> AdvisorSet
     return replace(settings, hold=value)
 
 
-def tag_meant(given: object, option: str, names: list[str]) -> str:
-    name = str(given)
-    found = [name] if name in names else [known for known in names if name_key(known) == name_key(name)]
+def tag_meant(given: object, option: str, unit: Unit, outputs: Sequence[str] = ()) -> str:
+    """Any signal of a control's actuator, or an output. An actuator's name means the signal that is read."""
+    name, names = str(given), [*(each.name for each in unit.actuators), *outputs]
+    tags = [*(tag.name for each in unit.actuators for tag in each.tags), *outputs]
+    meanings = [
+        *zip(tags, tags, strict=True),
+        *zip(names, (tag.name for tag in unit.control_tags), strict=False),
+    ]
+    found = [name] if name in tags else [tag for known, tag in meanings if name_key(known) == name_key(name)]
     if not found:
         raise InputError(
             f"{option} cannot apply to '{name}'. It can to {quoted(names, 12) or 'no tag of this project'}. "

@@ -31,18 +31,19 @@ def plan(
     load: float | Sequence[float] | None = None,
     hours: float | None = None,
     confirm: bool = False,
+    hold: float | str | None = None,
     progress: Progress = silent,
 ) -> ProjectResult:
     """Plan a tuning test, and write its run sheet to `out`. The result's `project` holds the plan.
 
-    `limits` and `steps` are as for `advise`, and hold for this plan alone. `load` is one load or several.
+    `limits`, `steps` and `hold` are as for `advise`, for this plan alone. `load` is one load or several.
     """
     path, project = _workbook(out, project), opened(project)
     case = _case(project, limits, steps)
-    known, named = [tag.name for tag in case.unit.control_tags], names(controls)
+    case, named = replace(case, settings=with_hold(case.settings, hold)), names(controls)
     asked = replace(
         project.advisor.tuning,
-        controls=tuple(tag_meant(name, "--controls", known) for name in named) if named else None,
+        controls=tuple(tag_meant(name, "--controls", case.unit) for name in named) if named else None,
         loads=() if load is None else tuple(map(float, load if isinstance(load, Iterable) else [load])),
         hours=project.advisor.tuning.hours if hours is None else hours,
         confirm=confirm,

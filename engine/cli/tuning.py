@@ -32,6 +32,9 @@ def add_plan(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--hours", type=typed_number, metavar="N", help="for all loads together; 8 at first")
     parser.add_argument("--confirm", action="store_true", help="only run today's and the advised settings")
+    parser.add_argument(
+        "--hold", metavar="VALUE", help="a set-point for NOx, without which no run adds reagent"
+    )
     parser.set_defaults(run=_plan)
 
 

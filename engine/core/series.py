@@ -67,3 +67,11 @@ def lag_kernel(time_constant: float, rows: int) -> FloatArray:
 def filtered(values: FloatArray, kernel: FloatArray, lead: int = 0) -> FloatArray:
     """`kernel[lead]` weighs the present row, and those after it ever earlier rows."""
     return np.convolve(values, kernel)[lead : lead + len(values)]
+
+
+def round_size(size: float) -> float:
+    """The largest of 1, 2, 5, 10, ... and their tenths that is at most `size`; 1 for no size at all."""
+    if size <= 0:
+        return 1.0
+    power = 10.0 ** np.floor(np.log10(size))
+    return float(max(factor * power for factor in (1, 2, 5) if factor * power <= size * (1 + 1e-9)))

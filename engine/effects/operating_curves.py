@@ -61,7 +61,11 @@ def fit_curves(unit: Unit) -> OperatingCurves:
     """
     rows = unit.history[evenly(np.flatnonzero(np.isfinite(unit.history).all(axis=1)), _MOST_ROWS)]
     controls = list(unit.controls)
-    followers = [column for column in unit.of_quantity(*_FOLLOWERS) if column not in controls]
+    places = {
+        column: unit.place_of(tag.name) for column, tag in enumerate(unit.tags) if column not in controls
+    }
+    following = unit.of_quantity(*_FOLLOWERS)
+    followers = [column for column, place in places.items() if column in following or place is not None]
     settings = controls + followers
     conditions = [column for column in range(len(unit.tags)) if column not in settings]
     knots = _bends(rows, conditions, settings, unit.load)
@@ -72,6 +76,10 @@ def fit_curves(unit: Unit) -> OperatingCurves:
     # A reagent is dosed after the furnace, and changes nothing in it.
     firing = [place for place, column in enumerate(controls) if column not in unit.reagents]
     response[np.ix_(firing, followers)] = regression(deviations[:, firing], deviations[:, len(controls) :])
+    for column, place in places.items():
+        if place is not None and unit.tags[column].unit == unit.control_tags[place].unit:
+            # The signals of one actuator move as one, whatever noise and sticking make of their regression.
+            response[:, column] = np.arange(len(controls)) == place
     return OperatingCurves(conditions, settings, knots, coefficients, response)
 
 

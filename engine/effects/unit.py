@@ -1,6 +1,6 @@
 """The generating unit as the advisor knows it: its models, and which inputs an operator can set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +12,10 @@ from engine.core.series import BLOCK_S, finite, rows_in
 from engine.core.text import listed, quoted
 from engine.data.plant import PlantData
 from engine.data.points import WEATHER
+from engine.data.recipe import Recipe
 from engine.effects.steady_runs import SteadyRuns
-from engine.plant.tag import Quantity, Role, Tag
+from engine.plant.description import Actuator, Description
+from engine.plant.tag import Aspect, Place, Quantity, Role, Signal, Tag
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
 from engine.study.verdict import input_suggestion
@@ -36,13 +38,15 @@ _SKILL = 0.9  # Of the mean's error. A smaller gain may be chance.
 class Unit:
     """`models` are the chosen ones: of NOx first, and then of each constraint.
 
-    `tags` are the NOx model's inputs, and `controls` the columns among them that can be set. `unguarded` are
-    constraints that have no model on those inputs, and `outdated` the models whose data has since changed.
-    `tests` are the evaluated tuning tests.
+    `tags` are the NOx model's inputs, and `controls` the columns among them that can be set, one for each
+    actuator. The models' tags are as the project's `description` has them now. `unguarded` are constraints
+    that have no model on those inputs, `outdated` the models whose data has since changed, and `tests` the
+    evaluated tuning tests.
     """
 
     models: tuple[TrainedModel, ...]
     controls: tuple[int, ...]
+    description: Description
     unguarded: tuple[str, ...] = ()
     outdated: tuple[str, ...] = ()
     tests: tuple[SteadyRuns, ...] = ()
@@ -62,6 +66,19 @@ class Unit:
     @property
     def control_tags(self) -> tuple[Tag, ...]:
         return tuple(self.tags[column] for column in self.controls)
+
+    @cached_property
+    def actuators(self) -> tuple[Actuator, ...]:
+        """That of each control, which may be the control's only signal."""
+        return tuple(
+            self.description.actuator_of(t.name) or Actuator(t.name, (t,)) for t in self.control_tags
+        )
+
+    def place_of(self, name: str) -> int | None:
+        """Of the control whose actuator has this tag among its signals."""
+        return next(
+            (p for p, each in enumerate(self.actuators) if any(t.name == name for t in each.tags)), None
+        )
 
     @property
     def constraint_tags(self) -> tuple[Tag, ...]:
@@ -108,9 +125,16 @@ class Unit:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(
-            [(model.data_fingerprint, model.delivered) for model in self.models], self.controls
+        models = [(model.data_fingerprint, model.delivered) for model in self.models]
+        tags = (
+            *self.tags,
+            *(model.target_tag for model in self.models),
+            *(t for a in self.actuators for t in a.tags),
         )
+        described = [
+            (t.name, t.unit, t.quantity, t.place, t.side, t.actuator, t.signal, t.diluted) for t in tags
+        ]
+        return fingerprint(models, self.controls, described)
 
     @cached_property
     def evidence_fingerprint(self) -> str:
@@ -131,10 +155,12 @@ class Unit:
     def of_quantity(self, *quantities: Quantity) -> list[int]:
         return [column for column, tag in enumerate(self.tags) if tag.quantity in quantities]
 
-    @property
+    @cached_property
     def load(self) -> int | None:
         """The column that says best how hard the unit is firing."""
-        return next(iter(self.of_quantity(Quantity.LOAD) or self.of_quantity(Quantity.COAL_FLOW)), None)
+        loads = self.of_quantity(Quantity.LOAD) or self.of_quantity(Quantity.COAL_FLOW, Quantity.FUEL_FLOW)
+        plain = self.description.load.tag
+        return min(loads, key=lambda c: (self.tags[c] != plain, not self.tags[c].is_reading), default=None)
 
     def loads_of(self, inputs: FloatArray) -> FloatArray:
         return np.zeros(len(inputs)) if self.load is None else inputs[:, self.load]
@@ -173,7 +199,18 @@ class Unit:
     @cached_property
     def inlets(self) -> list[int]:
         """The inputs that measure NOx before the reagent."""
-        return self.of_quantity(Quantity.NOX)
+        readings = (column for column in self.of_quantity(Quantity.NOX) if self.tags[column].is_reading)
+        return [column for column in readings if not _is_downstream(self.tags[column], plainly=True)]
+
+    @cached_property
+    def oxygen(self) -> list[int]:
+        """The inputs that tell the furnace's excess air. O2 further on also holds the air that leaks in."""
+        columns = (
+            column
+            for column in self.of_quantity(Quantity.OXYGEN)
+            if column in self.controls or not _is_downstream(self.tags[column])
+        )
+        return [column for column in columns if self.tags[column].signal is not Signal.BIAS]
 
     @cached_property
     def weather(self) -> list[int]:
@@ -182,12 +219,14 @@ class Unit:
     @property
     def indirect(self) -> str:
         """Why a control that does not act directly gets no advice."""
-        inlets = quoted(self.tags[inlet].title for inlet in self.inlets)
+        inlets = quoted(self.tags[column].title for column in self.of_quantity(Quantity.NOX))
         return f"It acts through {inlets}. Make that the target to get advice on it."
 
     def acts_directly(self, column: int) -> bool:
-        """With inlet NOx as an input, every control but the reagent acts through it."""
-        return column in self.reagents or not self.inlets
+        """With measured NOx as an input, every control but the reagent acts through it."""
+        return column in self.reagents or not any(
+            self.tags[c].is_reading for c in self.of_quantity(Quantity.NOX)
+        )
 
     def completed(self, inputs: FloatArray) -> FloatArray:
         """An input that nothing reads must not cost a row, so its usual value fills its gaps."""
@@ -209,9 +248,7 @@ class Unit:
 
     def with_less_air(self, inputs: FloatArray, percent: float) -> FloatArray:
         """The rows as they are if every O2 probe reads this much too high."""
-        return np.asarray(
-            inputs - percent * np.isin(range(len(self.tags)), self.of_quantity(Quantity.OXYGEN))
-        )
+        return np.asarray(inputs - percent * np.isin(range(len(self.tags)), self.oxygen))
 
     def distance(self, inputs: FloatArray) -> FloatArray:
         """Over 1 for a row outside the joint envelope of the data."""
@@ -239,7 +276,7 @@ def unit_of(plant: PlantData, study: Study) -> Unit:
     if nox is None:
         wanted = f" of '{target}'" if target else ""
         raise InputError(f"The project has no chosen model{wanted}. Train one first.")
-    inputs, settable = nox.recipe.inputs, plant.recipe.with_role(Role.CONTROL)
+    inputs = nox.recipe.inputs
     constraints = {name: study.chosen_for(name) for name in plant.recipe.with_role(Role.CONSTRAINT)}
     usable = {
         name: model
@@ -247,9 +284,34 @@ def unit_of(plant: PlantData, study: Study) -> Unit:
         if model and set(model.recipe.inputs) <= set(inputs)
     }
     models = (nox, *usable.values())
+    described = tuple(_described(model, plant.recipe) for model in models)
     return Unit(
-        models,
-        controls=tuple(column for column, name in enumerate(inputs) if name in settable),
+        described,
+        _controls(described[0].input_tags, plant.recipe),
+        plant.recipe.description,
         unguarded=tuple(name for name in constraints if name not in usable),
         outdated=tuple(model.name for model in models if model.out_of_date(plant)),
     )
+
+
+def _described(model: TrainedModel, recipe: Recipe) -> TrainedModel:
+    """The user may have corrected a place or an actuator since the model took its copy of the tags."""
+    now = {tag.name: tag for tag in recipe.tags}
+    target, *inputs = (now.get(tag.name, tag) for tag in (model.target_tag, *model.input_tags))
+    return replace(model, signals=replace(model.signals, input_tags=tuple(inputs), target_tag=target))
+
+
+def _controls(tags: tuple[Tag, ...], recipe: Recipe) -> tuple[int, ...]:
+    """One column for each actuator. Its other signals only follow, as stack O2 follows the furnace's."""
+    names = recipe.with_role(Role.CONTROL)
+    settable = [tag for tag in tags if tag.name in names]
+    oxygen = [tag for tag in tags if tag.quantity is Quantity.OXYGEN]
+    if not all(map(_is_downstream, oxygen)):
+        settable = [tag for tag in settable if not (tag in oxygen and _is_downstream(tag))]
+    actuators = {tag.actuator: tuple(t for t in settable if t.actuator == tag.actuator) for tag in settable}
+    kept = (t for t in settable if not t.actuator or t == Actuator(t.actuator, actuators[t.actuator]).signal)
+    return tuple(map(tags.index, kept))
+
+
+def _is_downstream(tag: Tag, *, plainly: bool = False) -> bool:
+    return tag.place in (Place.SCR_OUTLET, Place.STACK) and not (plainly and Aspect.PLACE in tag.guessed)

@@ -20,11 +20,11 @@ from gui.workspace import Workspace
 class SetPointField:
     """Shown for a unit with a reagent, and for any other as long as a set-point is left to clear."""
 
-    def __init__(self, tab: Workspace, form: Form, empty: str = "none: lowest NOx") -> None:
+    def __init__(self, tab: Workspace, form: Form) -> None:
         self._tab, self._outer, self._form = tab, form, form.add(inner_form())
         self._form.heading("Reagent")
         tip = "The least reagent that holds NOx at this value, in its own unit, is sought."
-        self.line = self._form.add(QLineEdit(placeholderText=empty), "NOx set-point", tip)
+        self.line = self._form.add(QLineEdit(placeholderText="none: add no reagent"), "NOx set-point", tip)
         self.line.editingFinished.connect(self._typed)
 
     def display(self, case: Case, wanted: bool) -> None:
@@ -43,7 +43,7 @@ class SetPointField:
             hold = parse_number(text)
             if text and (hold is None or not 0 < hold < math.inf):
                 raise InputError(
-                    f"'{text}' cannot be a set-point: type a number above 0, or nothing for the lowest NOx."
+                    f"'{text}' cannot be a set-point: type a number above 0, or nothing to add no reagent."
                 )
             return replace(settings, hold=hold)
 

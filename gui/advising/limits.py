@@ -1,5 +1,6 @@
 """The table of the operator's limits."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 
 from PySide6.QtCore import Qt
@@ -9,16 +10,18 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
+from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import with_unit
 from engine.importing.numbers import parse_number
+from engine.plant.tag import Signal, Tag
 from engine.plant.wording import bounds_text
 from gui.advising.page import edit_settings
-from gui.widgets.cells import Cell, Entry
-from gui.widgets.colours import Tone
+from gui.widgets.cells import Entry
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 
 _FIELDS = ("low", "high", "step")
+_COLUMNS = (Column("tag", "Tag"), *(Column(f, f.capitalize(), Kind.SETTING, editable=True) for f in _FIELDS))
 _NUMBER_WIDTH = 46
 _CONTROL_TIPS = (
     "Advice never sets it lower. Empty: as low as it has been run at this load.",
@@ -28,7 +31,7 @@ _CONTROL_TIPS = (
 
 
 class LimitsTable(Table):
-    """A row for each control and each constraint."""
+    """A row for each control and each constraint, and one more for a control that is set by a bias."""
 
     def __init__(self, tab: Workspace) -> None:
         super().__init__()
@@ -39,27 +42,22 @@ class LimitsTable(Table):
 
     def display(self, case: Case) -> None:
         unit, settings = case.unit, case.settings
-        rows = {}
-        for tag in unit.control_tags:
-            values = zip(astuple(settings.limit(tag.name)), _CONTROL_TIPS, strict=True)
-            cells = [Cell(value, tooltip=tip, editable=True) for value, tip in values]
-            rows[tag.name] = [Cell(tag.title, tooltip=with_unit(tag.label, tag.unit)), *cells]
+        rows: dict[str, Row] = {}
+        for signal, actuator in zip(unit.control_tags, unit.actuators, strict=True):
+            # A bias has a scale of its own, and a limit that was given for any other signal must be seen.
+            named = signal if actuator.setting.signal is Signal.BIAS else actuator.setting
+            for tag in actuator.tags:
+                if tag in (named, actuator.setting) or tag.name in settings.limits:
+                    rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
         for model in unit.models[1:]:
-            tag, limit = model.target_tag, settings.limit(model.target)
-            usual = bounds_text(*limits_of(model, AdvisorSettings()), tag)
+            usual = bounds_text(*limits_of(model, AdvisorSettings()), model.target_tag)
             tip = f"Advice keeps it within these. With both empty, within its usual range: {usual}."
-            cells = [Cell(value, tooltip=tip, editable=True) for value in (limit.low, limit.high)]
-            rows[tag.name] = [Cell(tag.title, tooltip=with_unit(tag.label, tag.unit)), *cells, Cell()]
-        for name in unit.unguarded:
-            limit = settings.limit(name)
-            cells = [Cell(value, editable=True) for value in (limit.low, limit.high)]
-            rows[name] = [
-                Cell(case.recipe.title(name), tooltip="It has no model yet.", tone=Tone.WARNING),
-                *cells,
-                Cell(),
-            ]
+            rows[model.target] = _row(model.target_tag, settings, (tip, tip))
+        for tag in map(case.recipe.tag, unit.unguarded):
+            unmodelled = Marked(tag.title, tone="warning", note="It has no model yet.")
+            rows[tag.name] = {**_row(tag, settings, ("", "")), "tag": unmodelled}
         self._names = list(rows)
-        self.fill(["Tag", "Low", "High", "Step"], list(rows.values()))
+        self.draw(ResultTable(_COLUMNS, list(rows.values())))
         header = self.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for column in range(len(_FIELDS)):
@@ -71,13 +69,27 @@ class LimitsTable(Table):
         for entry in entries:
             typed.setdefault(self._names[entry.row], {})[_FIELDS[entry.column - 1]] = entry.text
 
+        project = self._tab.project
+        unit = project.advisor.case(project.data, project.study).unit
+
         def change(settings: AdvisorSettings) -> AdvisorSettings:
             for name, texts in typed.items():
+                if texts.get("step", "").strip() and unit.place_of(name) is None:
+                    raise InputError(
+                        "Only a control has a largest step. Give an output a low or a high limit."
+                    )
                 numbers = {field: _number(text) for field, text in texts.items()}
                 settings = settings.with_limit(name, replace(settings.limit(name), **numbers))
             return settings
 
         edit_settings(self._tab, "Change limits", change)
+
+
+def _row(tag: Tag, settings: AdvisorSettings, tips: Sequence[str]) -> Row:
+    """With a cell for as many of the limit's fields as there are tips."""
+    ends = zip(_FIELDS, astuple(settings.limit(tag.name)), tips, strict=False)
+    cells = {field: Marked(value, note=tip) for field, value, tip in ends}
+    return {"tag": Marked(tag.title, note=with_unit(tag.label, tag.unit)), **cells}
 
 
 def _number(text: str) -> float | None:

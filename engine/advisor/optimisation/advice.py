@@ -17,7 +17,7 @@ from engine.advisor.optimisation.efficiency import (
 )
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
-from engine.advisor.optimisation.tasks import Task, plan_tasks
+from engine.advisor.optimisation.tasks import Move, Task, plan_tasks
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, figure, quoted
 from engine.effects.effect import Effect, Unknown
@@ -79,6 +79,13 @@ class Advice:
     def cut(self) -> float:
         return self.nox.now - self.nox.expected
 
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """Of every actuator that is to move."""
+        return tuple(
+            move for task in self.tasks for move in (Move(task.tag, task.start, task.end), *task.twins)
+        )
+
     def reason(self, control: str) -> str:
         """Why the control stays, and the test that would settle it."""
         test = self.step_tests.get(control)
@@ -121,10 +128,9 @@ def advise_from(
     evidence: Evidence, case: Case, progress: Progress = silent, *, traced: bool = False
 ) -> Advice:
     """The evidence depends on the models and the tests alone, so it can serve many moments."""
-    unit, settings = case.unit, case.settings
     progress(Update("Reading the present state", 0.0))
     present = present_of(case, evidence)
-    surface = present.surface
+    unit, surface, panel, settings = case.unit, present.surface, present.panel, present.panel.limits
     evidence = surface.evidence if surface else evidence
     decision = withhold(evidence, present.obstacle if unit.controls else NO_CONTROLS)
     unknown = tuple(Outcome(model.target_tag, np.nan, np.nan) for model in unit.models)
@@ -132,10 +138,11 @@ def advise_from(
     if surface and not decision.obstacle:
         progress(Update("Searching for the best settings", 0.2))
         bounds = bounds_of(surface, settings, present.nox)
+        bounds.pinned.update(panel.astray)
         decision = decide(surface, bounds, settings.seed)
         progress(Update("Tracing NOx against efficiency", 0.5))
         curve = trade_off(surface, settings) if traced and settings.hold is None else ()
-        advice = replace(advice, tasks=plan_tasks(surface, bounds, decision.settings), trade_off=curve)
+        advice = replace(advice, tasks=plan_tasks(surface, bounds, panel, decision.settings), trade_off=curve)
     if surface:
         outputs = surface.outputs(np.vstack([surface.unmoved, decision.settings]))
         outputs[0, : 1 if advice.tasks else 2] = present.nox
@@ -147,34 +154,37 @@ def advise_from(
             efficiency=float(efficiency_change(surface, decision.settings[None], settings.o2_price)[0]),
             dosing=dosing_of(surface, decision.settings, outputs[0], settings.hold),
         )
-    names = [tag.name for tag in unit.control_tags]
+    names, moved = [tag.name for tag in panel.tags], {move.tag for move in advice.moves}
+    effects = evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects()
     return replace(
         advice,
         margin=decision.margin,
-        withheld={names[place]: reason for place, reason in sorted(decision.reasons.items())},
-        step_tests=_step_tests(case, evidence, present, decision),
+        withheld={
+            names[p]: reason for p, reason in sorted(decision.reasons.items()) if names[p] not in moved
+        },
+        step_tests=_step_tests(evidence, present, decision),
         obstacle=decision.obstacle,
         source=evidence.source,
         stopped=tuple(names[place] for place in sorted(decision.stopped)),
-        warnings=(*unit.warnings, *_unguarded(case, advice), *_past_limits(case, present, advice)),
-        effects=evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects(),
+        warnings=(*unit.warnings, *_unguarded(case, present, advice), *_past_limits(case, present, advice)),
+        effects=panel.named(effects),
     )
 
 
-def _step_tests(case: Case, evidence: Evidence, present: Present, decision: Decision) -> dict[str, str]:
+def _step_tests(evidence: Evidence, present: Present, decision: Decision) -> dict[str, str]:
     """For the controls on which more data could turn silence into advice."""
-    unit, settled = case.unit, present.surface and not present.obstacle
+    settled = present.surface and not present.obstacle
     point = present.surface.points[0] if present.surface and settled else evidence.responses[0].form.usual
     return {
-        unit.tags[column].name: way_forward(evidence, case.settings, place, point)
-        for place, (column, known) in enumerate(zip(unit.controls, evidence.controls, strict=True))
+        tag.name: way_forward(evidence, present.panel, place, point)
+        for place, (tag, known) in enumerate(zip(present.panel.tags, evidence.controls, strict=True))
         if evidence.allows_tests and (known.testable or place in decision.unsure)
     }
 
 
-def _unguarded(case: Case, advice: Advice) -> Iterator[str]:
+def _unguarded(case: Case, present: Present, advice: Advice) -> Iterator[str]:
     unit = case.unit
-    moved = {tag.quantity for tag in unit.control_tags if any(task.tag == tag.name for task in advice.tasks)}
+    moved = {tag.quantity for tag in present.panel.tags if any(task.tag == tag.name for task in advice.tasks)}
     if unit.unguarded:
         unguarded = quoted(unit.nox.titles(unit.unguarded))
         yield f"The advice does not guard {unguarded}: train a model of it first."
@@ -183,12 +193,15 @@ def _unguarded(case: Case, advice: Advice) -> Iterator[str]:
 
 
 def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:
-    settings, nox, surface = case.settings, advice.nox, present.surface
+    settings, nox, surface = present.panel.limits, advice.nox, present.surface
     if surface is None:
         return
-    moved = {task.tag for task in advice.tasks}
-    for tag, now in zip(case.unit.control_tags, surface.present, strict=True):
-        low, high = settings.limit(tag.name).bounds
+    moved = {move.tag for move in advice.moves}
+    for own, setting, signal in zip(
+        case.unit.control_tags, present.panel.settings, surface.present, strict=True
+    ):
+        tag, now = setting.tag, setting.value(signal)
+        low, high = settings.limit(own.name).shifted(setting.offset).bounds
         if tag.name not in moved and not low <= now <= high:
             limits = bounds_text(low, high, tag)
             yield f"'{tag.title}' stands at {amount(now, tag)}, outside its limits ({limits})."

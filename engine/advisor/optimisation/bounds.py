@@ -9,7 +9,7 @@ from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
-from engine.core.series import finite
+from engine.core.series import finite, round_size
 from engine.core.text import quoted
 from engine.effects.significance import NOX_SIGNS
 from engine.effects.unit import Unit
@@ -74,7 +74,7 @@ class Bounds:
         """On a control that stays outside its limits."""
         tag, (low, high) = surface.unit.control_tags[place], self.typed[place]
         return (
-            f"At {amount(surface.present[place], tag)} it is outside its limits "
+            f"At {amount(surface.present[place], tag)} '{tag.title}' is outside its limits "
             f"({bounds_text(low, high, tag)}). Bringing it back is up to you, and may raise NOx."
         )
 
@@ -189,14 +189,6 @@ def _at_its_end(unit: Unit, place: int) -> str:
 
 def _on_grain(values: FloatArray, grain: FloatArray, rounding: np.ufunc) -> FloatArray:
     return np.asarray((rounding((values / grain).round(6)) * grain).round(10))
-
-
-def round_size(size: float) -> float:
-    """The largest of 1, 2, 5, 10, ... and their tenths that is at most `size`; 1 for no size at all."""
-    if size <= 0:
-        return 1.0
-    power = 10.0 ** np.floor(np.log10(size))
-    return float(max(factor * power for factor in (1, 2, 5) if factor * power <= size * (1 + 1e-9)))
 
 
 def limits_of(model: TrainedModel, settings: AdvisorSettings) -> tuple[float, float]:

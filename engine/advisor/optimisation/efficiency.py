@@ -40,7 +40,7 @@ def efficiency_change(surface: Surface, settings: FloatArray, o2_price: float) -
     NaN without an O2 input, and where only reagent can be advised on, which changes none of them.
     """
     unit, known = surface.unit, surface.evidence.controls
-    oxygen = unit.of_quantity(Quantity.OXYGEN)
+    oxygen = unit.oxygen
     if not oxygen or all(
         c in unit.reagents or each.doubt for c, each in zip(unit.controls, known, strict=True)
     ):

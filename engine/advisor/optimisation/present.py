@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.advisor.actuators import Actuators, Panel
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
@@ -14,6 +15,7 @@ from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import finite, median, rows_in, scatter
 from engine.core.text import figure, quoted
+from engine.data.cleaning.thresholds import is_code
 from engine.effects.evidence import Evidence
 from engine.effects.points import PointsEvidence
 from engine.effects.unit import Unit
@@ -44,6 +46,7 @@ class Present:
 
     position: float
     time_axis: bool
+    panel: Panel
     surface: Surface | None
     nox: float
     obstacle: str
@@ -57,10 +60,18 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     recent = unit.completed(nox.signals.inputs[-_recent_rows(nox, _STALE_S) :])
     steady_rows = rows_in(_STEADY_S, nox.signals.step_s)
     point = np.array([_reading(values, steady_rows) for values in recent.T])
-    place = float(nox.raw_positions[-1]), bool(nox.time_axis)
-    if missing := [tag.title for tag, value in zip(unit.tags, point, strict=True) if np.isnan(value)]:
+    actuators = Actuators(case)
+    missing = [tag.title for tag, value in zip(unit.tags, point, strict=True) if np.isnan(value)]
+    usual_load = float(unit.loads_of(evidence.responses[0].form.usual[None])[0])
+    panel = (
+        actuators.at_load(usual_load) if missing else actuators.at_moment(point, _last_settings(case, nox))
+    )
+    place = float(nox.raw_positions[-1]), bool(nox.time_axis), panel
+    if missing:
         return Present(*place, None, np.nan, f"The last rows have no usable reading of {quoted(missing)}.")
-    surface = surface_at(evidence, point[None])
+    commanded = point.copy()
+    commanded[[unit.controls[each] for each in panel.commanded]] = list(panel.commanded.values())
+    surface = surface_at(evidence, commanded[None])
     evidence = surface.evidence
     if isinstance(evidence, PointsEvidence):
         # The run's own readings are where its outputs stand.
@@ -72,7 +83,7 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     offsets = np.array(
         [_offset(case, *each) for each in zip(recordings, residuals, surface.levels[:, 0], strict=True)]
     )
-    now = coming = max(float(surface.levels[0, 0] + offsets[0]), 0.0)
+    now = coming = max(float(evidence.steady(point[None])[0, 0] + offsets[0]), 0.0)
     if evidence.shows_dosing:
         # The trained model has the reagent's effect wrong wherever a loop doses it.
         now, coming = dosed_levels(evidence, nox.signals, point) or (now, coming)
@@ -80,6 +91,17 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     surface = replace(surface, levels=levels, offsets=np.append(0.0, offsets[1:]))
     surface = replace(surface, missing_air=_missing_air(surface, recordings, residuals))
     return Present(*place, surface, now, _unsteady(unit, nox) or _co_alarm(case, nox) or _frozen(nox))
+
+
+def _last_settings(case: Case, recording: Recording) -> dict[str, float]:
+    """The last value of each of the actuators' signals, where the export has a recent one."""
+    rows, values = rows_in(_STALE_S, recording.prepared.timeline.raw_step_s), {}
+    for tag in (tag for actuator in case.unit.actuators for tag in actuator.tags):
+        column = case.dataset.find(tag.name)
+        recent = finite(column.values[recording.raw_rows][-rows:]) if column else np.empty(0)
+        if len(recent) and not is_code(recent)[-1]:
+            values[tag.name] = float(recent[-1])
+    return values
 
 
 def _offset(case: Case, recording: Recording, residuals: FloatArray, level: float) -> float:

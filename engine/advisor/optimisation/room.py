@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from engine.advisor.optimisation.bounds import guards_air, round_size
+from engine.advisor.actuators import Panel
+from engine.advisor.optimisation.bounds import guards_air
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
+from engine.core.series import round_size
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Quantity
@@ -36,11 +38,12 @@ def room_of(
     usual = min(max(usual, floor), ceiling)
     if past <= _STILL_SHARE * abs(usual) and not limit.bounded and tag.quantity is not Quantity.OXYGEN:
         raise InputError(f"Type the low and the high limit of '{tag.title}', and a test can move it.")
-    if tag.quantity is Quantity.REAGENT_FLOW:
-        more = 0.0 if settings.hold is None else _DOSE_SHARE
-        lowest, highest = max(lowest, (1 - _DOSE_SHARE) * usual), min(highest, (1 + more) * usual)
     low = floor if limit.low is not None else min(lowest, usual)
     high = ceiling if limit.high is not None else max(highest, usual)
+    if tag.quantity is Quantity.REAGENT_FLOW:
+        # A reagent's limits are those of its valve. They say nothing of the permit, or of slip.
+        more = 0.0 if settings.hold is None else _DOSE_SHARE
+        low, high = max(low, (1 - _DOSE_SHARE) * usual), min(high, (1 + more) * usual)
     if tag.quantity is Quantity.OXYGEN:
         low = low if guards_air(unit, settings, tag) else usual
         high = min(max(high, low + _MORE_AIR), ceiling)
@@ -55,14 +58,15 @@ def room_of(
     return low, min(max(round(round(usual / grain) * grain, 10), low), high), high, grain
 
 
-def way_forward(evidence: Evidence, settings: AdvisorSettings, place: int, point: FloatArray) -> str:
+def way_forward(evidence: Evidence, panel: Panel, place: int, point: FloatArray) -> str:
     """What a test at these inputs would do with a control that gets no advice, or what it needs first."""
     unit = evidence.unit
-    tag, now, load = unit.control_tags[place], point[unit.controls[place]], unit.loads_of(point[None])[0]
+    tag, now, load = panel.tags[place], point[unit.controls[place]], unit.loads_of(point[None])[0]
     try:
-        low, _, high, _ = room_of(evidence, settings, place, float(now), float(load))
+        low, _, high, _ = room_of(evidence, panel.limits, place, float(now), float(load))
     except InputError as lack:
         return str(lack)
+    low, high = map(panel.settings[place].value, (low, high))
     return (
         f"A planned test would set '{tag.title}' to {figure(low)} and to {amount(high, tag, 4)} in turn. "
         "Plan it in the Tuning tab, or with 'fluewise plan'."

@@ -6,10 +6,11 @@ from itertools import starmap
 
 import numpy as np
 
-from engine.advisor.optimisation.bounds import Bounds, Guard, round_size
+from engine.advisor.actuators import Panel
+from engine.advisor.optimisation.bounds import Bounds, Guard
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
-from engine.core.series import rows_in
+from engine.core.series import round_size, rows_in
 from engine.core.text import figure, listed
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
@@ -21,12 +22,22 @@ _UNMODELLED = {
     False: "CO, the flame and steam temperature: none is modelled.",
     True: "Ammonia slip, which is not modelled.",
 }
+_FINE_STOPS = 5  # Within one stop of a control, which is as finely as an operator can set it.
 _WAIT_GRAIN_S = 300.0  # Operators wait in round minutes.
 
 
 @dataclass(frozen=True)
+class Move:
+    """Of the tag that the operator sets, in that tag's own terms."""
+
+    tag: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
 class Task:
-    """One move. The other fields are sentences for the operator."""
+    """One move, and those of the `twins` that go with it. The other fields are sentences for the operator."""
 
     tag: str
     unit: str
@@ -37,13 +48,14 @@ class Task:
     expect: str
     watch: str
     go_back: str
+    twins: tuple[Move, ...] = ()
 
     @property
     def row(self) -> tuple[str, ...]:
         return self.move, self.wait, self.expect, self.watch, self.go_back
 
 
-def plan_tasks(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[Task, ...]:
+def plan_tasks(surface: Surface, bounds: Bounds, panel: Panel, settings: FloatArray) -> tuple[Task, ...]:
     """One control at a time, so that each effect can be seen.
 
     The next move is the one that strains the limits least, and of those the one that gains most.
@@ -55,17 +67,20 @@ def plan_tasks(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[
         options[range(len(waiting)), waiting] = settings[waiting]
         modelled = surface.modelled(options)
         best = int(np.lexsort([modelled[0, :, 0], bounds.excess_of(modelled).sum(axis=0)])[0])
-        tasks.append(_task(surface, bounds, waiting.pop(best), done, options[best]))
+        tasks.append(_task(surface, bounds, panel, waiting.pop(best), done, options[best]))
         done = options[best]
     return tuple(tasks)
 
 
-def _task(surface: Surface, bounds: Bounds, place: int, before: FloatArray, after: FloatArray) -> Task:
+def _task(
+    surface: Surface, bounds: Bounds, panel: Panel, place: int, before: FloatArray, after: FloatArray
+) -> Task:
     evidence, unit = surface.evidence, surface.unit
-    tag, target = unit.control_tags[place], unit.target
-    start, end = float(surface.present[place]), float(after[place])
+    tag, target = panel.tags[place], unit.target
+    move = _move(surface, bounds, panel, place, float(after[place]))
+    start, end = move.start, move.end
     (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after]))
-    resolution = round_size(bounds.grain[place] / 5)
+    resolution = round_size(bounds.grain[place] / _FINE_STOPS)
     back = amount(round(start / resolution) * resolution, tag, 4)
     watched = list(zip(unit.constraint_tags, bounds.guards, (values[1] for values in others), strict=True))
     watch = listed((f"'{output.title}' about {amount(value, output)}" for output, _, value in watched), 20)
@@ -78,17 +93,15 @@ def _task(surface: Surface, bounds: Bounds, place: int, before: FloatArray, afte
         expect = f"'{target.title}' settles at {amount(nox_after, target)} on average, and wanders about it."
     dosed = unit.controls[place] in unit.reagents
     moved = surface.inputs(after[None])[0, list(unit.controls)]
-    twins = [
-        f"{named(unit.control_tags[twin])} to {amount(moved[twin], unit.control_tags[twin])}"
-        for twin, known in enumerate(evidence.controls)
-        if known.leader == place
-    ]
+    places = (twin for twin, known in enumerate(evidence.controls) if known.leader == place)
+    twins = {panel.tags[twin]: _move(surface, bounds, panel, twin, moved[twin]) for twin in places}
     verb = "Raise" if end > start else "Lower"
-    group = f", and with it {listed(twins, 20)}" if twins else ""
+    along = listed((f"{named(twin)} to {amount(own.end, twin, 4)}" for twin, own in twins.items()), 20)
+    group = f", and with it {along}" if twins else ""
     return Task(
         tag.name,
         tag.unit,
-        float(f"{start:.6g}"),
+        start,
         end,
         move=f"{verb} {named(tag)} from {back} to {amount(end, tag, 4)}{group}.",
         wait=_wait(evidence, place),
@@ -97,7 +110,19 @@ def _task(surface: Surface, bounds: Bounds, place: int, before: FloatArray, afte
         else expect,
         watch=f"{watch}." if watch else _UNMODELLED[dosed],
         go_back=f"Go back to {back} if {', or '.join(alarms)}.",
+        twins=tuple(twins.values()),
     )
+
+
+def _move(surface: Surface, bounds: Bounds, panel: Panel, place: int, signal: float) -> Move:
+    """An offset or a twin's ratio spoils a round setting. Rounding towards the start keeps every limit."""
+    setting, present = panel.settings[place], surface.present[place]
+    start, end = setting.value(present), setting.value(signal)
+    if setting.offset or surface.evidence.controls[place].leader is not None:
+        resolution = round_size(bounds.grain[place] / _FINE_STOPS)
+        stops = (math.floor if end > start else math.ceil)(round(end / resolution, 6))
+        end = sorted((start, round(stops * resolution, 10), end))[1]
+    return Move(setting.tag.name, float(f"{start:.6g}"), end)
 
 
 def _alarm(output: Tag, guard: Guard, expected: float) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.advisor.actuators import Panel
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import Bounds, reach_of
 from engine.advisor.optimisation.efficiency import efficiency_change
@@ -32,6 +33,7 @@ class WhatIf:
 
     surface: Surface
     bounds: Bounds
+    panel: Panel
     stops: tuple[FloatArray, ...]
     o2_price: float
 
@@ -61,12 +63,12 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
     """None where the last rows do not say how the unit stands. Evidence on the same models can be reused."""
     if evidence is None or evidence.unit.evidence_fingerprint != case.unit.evidence_fingerprint:
         evidence = gather_evidence(case.unit, silent)
-    surface = present_of(replace(case, settings=replace(case.settings, hold=None)), evidence).surface
-    if surface is None:
+    present = present_of(replace(case, settings=replace(case.settings, hold=None)), evidence)
+    if (surface := present.surface) is None:
         return None
-    bounds = reach_of(surface, case.settings)
+    bounds = reach_of(surface, present.panel.limits)
     stops = []
     for known, grain, now in zip(surface.evidence.controls, bounds.grain, surface.present, strict=True):
         first, last = np.floor(known.lowest / grain), np.ceil(known.highest / grain)
         stops.append(np.union1d((np.arange(first, last + 1) * grain).round(10), [now]))
-    return WhatIf(surface, bounds, tuple(stops), case.settings.o2_price)
+    return WhatIf(surface, bounds, present.panel, tuple(stops), case.settings.o2_price)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from engine.advisor.actuators import Actuators
 from engine.advisor.optimisation.bounds import Bounds, bounds_of, reach_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.search import best_settings, judge
@@ -51,21 +52,23 @@ class CurveSearch:
     """
 
     def __init__(
-        self, evidence: Evidence, settings: AdvisorSettings, breakpoints: FloatArray, today: FloatArray
+        self, evidence: Evidence, actuators: Actuators, breakpoints: FloatArray, today: FloatArray
     ) -> None:
         unit, parts = evidence.unit, max(-(-_STATIONS // (len(breakpoints) - 1)), 2)
         between = [np.linspace(*ends, parts, endpoint=False) for ends in pairwise(breakpoints)]
         self.loads = np.append(np.concatenate(between), breakpoints[-1])
-        self._seed, self._parts, self._breakpoints = settings.seed, parts, breakpoints
+        limits = [actuators.at_load(load).limits for load in self.loads]
+        self._seed, self._parts, self._breakpoints = limits[0].seed, parts, breakpoints
         self._weights = hats(self.loads, breakpoints)
         self._dosed = np.isin(unit.controls, unit.reagents)
         self.stations = [
             surface_at_load(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)
         ]
-        self._bounds = [bounds_of(surface, settings) for surface in self.stations]
+        self._bounds = list(map(bounds_of, self.stations, limits))
+        self._typed = np.transpose([bounds.typed for bounds in self._bounds[::parts]], (2, 0, 1))
         beside = self._weights @ self._weights.T > 0
         for at in np.flatnonzero(beside @ np.array([bounds.relieving for bounds in self._bounds])).tolist():
-            self._bounds[at] = _for_relief(self.stations[at], settings, self._bounds[at])
+            self._bounds[at] = _for_relief(self.stations[at], limits[at], self._bounds[at])
         for surface, bounds in zip(self.stations, self._bounds, strict=True):
             bounds.pinned.update(dict.fromkeys(np.flatnonzero(self._dosed).tolist(), _DOSED))
             if surface.distance(surface.unmoved[None])[0] > FAR_OUTSIDE:
@@ -73,7 +76,7 @@ class CurveSearch:
                     dict.fromkeys(range(today.shape[1]), "The data does not cover this load.")
                 )
         self._curved = np.array([not self.reason(place) for place in range(today.shape[1])])
-        self.start = np.where(self._curved, today.clip(*self._bounds[0].typed.T), today)
+        self.start = np.where(self._curved, today.clip(*self._typed), today)
         self._grain = np.max([bounds.grain for bounds in self._bounds], axis=0)
         self._spans = np.max(
             [[c.highest - c.lowest or 1 for c in s.evidence.controls] for s in self.stations], 0
@@ -184,4 +187,4 @@ class CurveSearch:
                 if (leader := known.leader) is not None:
                     bias = known.ratio * (curves[point, leader] - self.start[point, leader])
                     curves[point, place] += np.round(bias / self._grain[place]) * self._grain[place]
-        return np.asarray(np.where(self._curved, curves.clip(*self._bounds[0].typed.T), curves).round(10))
+        return np.asarray(np.where(self._curved, curves.clip(*self._typed), curves).round(10))

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.advisor.actuators import Actuators, Panel
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
-from engine.advisor.optimisation.bounds import check_limits, limits_of, round_size
+from engine.advisor.optimisation.bounds import check_limits, limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
@@ -18,6 +19,7 @@ from engine.core.blas import on_one_thread
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
+from engine.core.series import round_size
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
@@ -97,7 +99,7 @@ class Curves:
             )
             told.append(self.source)
         if self.feed_forward:
-            told.append(f"The feed-forward table holds it at {amount(self.feed_forward.set_point, nox)}.")
+            told.append(self.feed_forward.sentence(nox))
         if not told and any(curve.advised != curve.today for curve in self.curves):
             return "These curves cut no NOx, and differ from today's only to keep the limits."
         none = "No better curves than today's can be advised. A planned test may find some."
@@ -133,17 +135,20 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
     breakpoints = _breakpoints(evidence, asked.breakpoints)
     today = _today(evidence, breakpoints)
     progress(Update("Searching along the load range", 0.3))
-    search = CurveSearch(evidence, settings, breakpoints, today)
+    actuators = Actuators(replace(case, settings=settings))
+    search = CurveSearch(evidence, actuators, breakpoints, today)
     advised = search.best(portion(progress, 0.4, 0.95))
-    dosing = feed_forward(evidence, replace(settings, hold=case.settings.hold), breakpoints)
+    panels = [actuators.at_load(load, for_curve=True) for load in breakpoints]
+    dosing = feed_forward(evidence, replace(panels[0].limits, hold=case.settings.hold), breakpoints, today)
+    old, new = (list(zip(*map(Panel.values, panels, each), strict=True)) for each in (today, advised))
     curves, withheld = [], {}
-    for place, tag in enumerate(unit.control_tags):
-        if dosing and tag == dosing.reagent:
-            curves.append(Curve(tag, tuple(today[:, place].tolist()), dosing.usual_flows))
+    for place, tag in enumerate(panels[0].tags):
+        if dosing and unit.control_tags[place] == dosing.reagent:
+            curves.append(Curve(dosing.reagent, tuple(today[:, place].tolist()), dosing.usual_flows))
         elif reason := search.reason(place):
             withheld[tag.name] = reason
         else:
-            curves.append(Curve(tag, tuple(today[:, place].tolist()), tuple(advised[:, place].tolist())))
+            curves.append(Curve(tag, old[place], new[place]))
     profiles, margins = _profiles(search, settings, today, advised)
     sources = [station.evidence.source for station in search.stations if station.evidence.source]
     return Curves(
@@ -216,7 +221,7 @@ def _profiles(
 
 
 def _limits_kept(unit: Unit, settings: AdvisorSettings) -> dict[str, str]:
-    ranges = {tag: settings.limit(tag.name).bounds for tag in unit.control_tags}
+    ranges = {tag: settings.limit(tag.name).bounds for each in unit.actuators for tag in each.tags}
     ranges |= {model.target_tag: limits_of(model, settings) for model in unit.models[1:]}
     return {tag.label: bounds_text(*ends, tag) for tag, ends in ranges.items() if np.isfinite(ends).any()}
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from engine.advisor.actuators import Actuators
 from engine.advisor.case import Case
 from engine.advisor.tuning.findings import Findings, findings_of
 from engine.advisor.tuning.plan import Plan
@@ -127,7 +128,7 @@ def evaluate_test(
     others = [day for day in earlier if not _is_same(unit, day, dataset, runs, measured.table)]
     unit = replace(unit, tests=(*(day.evidence for day in others), table))
     evidence = gather_evidence(unit, portion(progress, 0.2, 0.8), trend.outputs[len(unit.models) :])
-    planned = _matched(unit, plan, measured.table)
+    planned = _matched(case, plan, measured.table)
     warnings = tuple(_warnings(unit, plan, planned, measured))
     findings = findings_of(replace(case, unit=unit), evidence, trend.outputs, warnings)
     if loops:
@@ -175,14 +176,22 @@ def _is_same(unit: Unit, day: TuningDay, dataset: Dataset, runs: Sequence[Run], 
     return bool((np.abs(np.subtract.outer(old, new)) <= SAME_LOAD_SHARE * unit.full_load).any())
 
 
-def _matched(unit: Unit, plan: Plan | None, table: SteadyRuns) -> tuple[int, ...]:
+def _matched(case: Case, plan: Plan | None, table: SteadyRuns) -> tuple[int, ...]:
     """Each run's number in the plan, or 0. A plan that most runs do not fit was for another test."""
     from scipy.optimize import linear_sum_assignment  # The window starts without SciPy.
 
-    numbers = np.zeros(len(table), dtype=np.int64)
+    unit, numbers, actuators = case.unit, np.zeros(len(table), dtype=np.int64), Actuators(case)
     if plan is not None:
-        wanted = np.array([run.settings for run in plan.runs])
-        found, spans = table.pick(table.means, [tag.name for tag in plan.controls]), np.ptp(wanted, axis=0)
+        names, loads = (
+            [tag.name for tag in plan.controls],
+            np.nan_to_num([r.load for r in plan.runs]).tolist(),
+        )
+        offsets = {load: [actuators.offset(name, load) for name in names] for load in set(loads)}
+        wanted = np.subtract([run.settings for run in plan.runs], [offsets[load] for load in loads])
+        signals = [
+            "" if place is None else unit.control_tags[place].name for place in map(unit.place_of, names)
+        ]
+        found, spans = table.pick(table.means, signals), np.ptp(wanted, axis=0)
         misses = np.abs(found[:, None] - wanted) / np.where(spans > 0, spans, np.inf)
         misses = np.nan_to_num(misses, nan=1.0).max(axis=2)
         if plan.load:

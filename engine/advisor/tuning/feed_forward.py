@@ -12,6 +12,7 @@ from engine.core.arrays import FloatArray
 from engine.core.series import median
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
+from engine.plant.wording import amount
 
 _INLET_QUANTILES = (0.1, 0.5, 0.9)
 _FLOWS = 400  # Tried between the lowest and the highest, so that a step is under a percent of the flow.
@@ -30,12 +31,24 @@ class Dose:
 
 @dataclass(frozen=True)
 class FeedForward:
-    """`doses` are at a low, the usual and a high inlet NOx for each breakpoint, or else one for each."""
+    """`doses` are at a low, the usual and a high inlet NOx for each breakpoint, or else one for each.
+
+    They are `capped` at today's where nobody gave the `set_point`, which is then the usual NOx.
+    """
 
     reagent: Tag
     inlet: Tag | None
     set_point: float
     doses: tuple[Dose, ...]
+    capped: bool = False
+
+    def sentence(self, nox: Tag) -> str:
+        level = amount(self.set_point, nox)
+        if not self.capped:
+            return f"The feed-forward table holds it at {level}."
+        return (
+            f"Without a NOx set-point, the feed-forward table aims at the usual {level} and adds no reagent."
+        )
 
     @property
     def usual_flows(self) -> tuple[float, ...]:
@@ -57,17 +70,27 @@ class FeedForward:
         return [*(tag.heading for tag in tags), "Expected NOx", "Note"], rows
 
 
-def feed_forward(evidence: Evidence, settings: AdvisorSettings, loads: FloatArray) -> FeedForward | None:
-    """For the first reagent whose effect is known at all these loads. The usual NOx is the default."""
+def feed_forward(
+    evidence: Evidence, settings: AdvisorSettings, loads: FloatArray, today: FloatArray
+) -> FeedForward | None:
+    """For the first reagent whose effect is known at all these loads. `today` are the curves there."""
     unit = evidence.unit
     set_point = settings.hold or float(f"{median(unit.nox.signals.target):.3g}")
-    points = np.vstack([_conditions(evidence, float(load)) for load in loads])
+    conditions = np.array([_conditions(evidence, float(load)) for load in loads])
+    points, capped = np.vstack(list(conditions)), settings.hold is None
     for place, column in enumerate(unit.controls):
         known = (evidence.near(point[None]).controls[place] for point in points)
         if column in unit.reagents and set_point > 0 and not any(each.doubt for each in known):
-            doses = tuple(_dose(evidence, settings, place, point, set_point) for point in points)
+            flows = conditions[:, :, column]
+            usual = flows[:, [flows.shape[1] // 2]]
+            most = today[:, [place]] * np.divide(flows, usual, out=np.ones(flows.shape), where=usual > 0)
+            ceilings = most.ravel() if capped else np.full(len(points), np.inf)
+            doses = tuple(
+                _dose(evidence, settings, place, point, set_point, top)
+                for point, top in zip(points, ceilings, strict=True)
+            )
             inlet = unit.tags[unit.inlets[0]] if unit.inlets else None
-            return FeedForward(unit.tags[column], inlet, set_point, doses)
+            return FeedForward(unit.tags[column], inlet, set_point, doses, capped)
     return None
 
 
@@ -85,7 +108,12 @@ def _conditions(evidence: Evidence, load: float) -> FloatArray:
 
 
 def _dose(
-    evidence: Evidence, settings: AdvisorSettings, place: int, point: FloatArray, wanted: float
+    evidence: Evidence,
+    settings: AdvisorSettings,
+    place: int,
+    point: FloatArray,
+    wanted: float,
+    ceiling: float,
 ) -> Dose:
     unit, surface = evidence.unit, surface_at(evidence, point[None])
     if levels := dosed_levels(surface.evidence, unit.nox.signals, point):
@@ -95,12 +123,12 @@ def _dose(
     ends = np.array(
         [min(bounds.low[place], surface.present[place]), max(bounds.high[place], surface.present[place])]
     )
-    lowest, highest = ends.clip(*bounds.typed[place])
+    lowest, highest = ends.clip(None, ceiling).clip(*bounds.typed[place])
     flows = np.linspace(lowest, highest, _FLOWS)
     tries = np.tile(surface.unmoved, (_FLOWS, 1))
     tries[:, place] = flows
     nox = surface.outputs(tries)[0]
     best = int(np.argmax(nox <= wanted) if (nox <= wanted).any() else np.argmin(nox))
     inlet = float(f"{point[unit.inlets[0]]:.4g}") if unit.inlets else np.nan
-    flow = float(np.clip(float(f"{flows[best]:.4g}"), *bounds.typed[place]))
+    flow = float(np.clip(min(float(f"{flows[best]:.4g}"), ceiling), *bounds.typed[place]))
     return Dose(float(point[unit.load]), inlet, flow, float(nox[best]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.advisor.actuators import Actuators, Panel
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import bounds_of, limits_of
 from engine.advisor.optimisation.decision import decide
@@ -20,7 +21,7 @@ from engine.effects.evidence import Evidence
 from engine.effects.significance import CLEAR_IN_TEST
 from engine.effects.steady_runs import SteadyRuns, load_groups
 from engine.effects.tested import Tested
-from engine.plant.tag import Quantity, Tag
+from engine.plant.tag import Tag
 from engine.plant.wording import amount
 
 RECORD_HEADERS = ("Measured", "Before: as found", "After: best settings run")
@@ -94,15 +95,15 @@ def findings_of(
     groups = np.full(len(table), -1)
     groups[counting] = load_groups(unit.loads_of(inputs[counting]), SAME_LOAD_SHARE * unit.full_load)
     point = np.median(inputs[groups == groups[np.argmax(groups == 0)]], axis=0)[None]
-    evidence = evidence.near(point)
+    evidence, panel = evidence.near(point), Actuators(case).at_load(float(unit.loads_of(point)[0]))
     shown = (*(unit.tags[c] for c in ([] if unit.load is None else [unit.load])), *unit.control_tags)
-    oxygen = [unit.tags[column] for column in unit.of_quantity(Quantity.OXYGEN)]
+    oxygen = [unit.tags[column] for column in unit.oxygen]
     tags = tuple(dict.fromkeys([*outputs, *oxygen, *shown]))
     records = [_record(case, evidence, tags, inputs, groups == group) for group in range(groups.max() + 1)]
     names = tuple(tag.name for tag in (*shown, *outputs))
     kept = tuple(record for record in records if record)
     if not (evidence.tested and evidence.region and counting.any()):
-        unknown = OutputEffects(unit.target, evidence.usual_effects(), np.nan)
+        unknown = OutputEffects(unit.target, panel.named(evidence.usual_effects()), np.nan)
         lack = (
             f"{counted(int(counting.sum()), 'run')} cannot show any control's own effect. That takes "
             f"at least {FEWEST_RUNS} at one load, in which each control is moved there and back, and not "
@@ -114,20 +115,24 @@ def findings_of(
     tested, region = evidence.tested, evidence.region
     usual = evidence.curves.usual(point)[0, : len(unit.controls)]
     point = surface_at(evidence, point).inputs(usual.clip(region.low, region.high)[None])
-    found = tuple(_effects_on(evidence, tested, number, point) for number in range(len(tested.outputs)))
-    sentence, steps, confirmable = _verdict(case, evidence, point, inputs[counting], int(counting.sum()))
+    found = tuple(
+        _effects_on(evidence, tested, panel, number, point) for number in range(len(tested.outputs))
+    )
+    sentence, steps, confirmable = _verdict(panel, evidence, point, inputs[counting], int(counting.sum()))
     return Findings(
         sentence, found, tuple(_shapes(evidence, tested)), kept, steps, confirmable, names, warnings
     )
 
 
-def _effects_on(evidence: Evidence, tested: Tested, number: int, point: FloatArray) -> OutputEffects:
+def _effects_on(
+    evidence: Evidence, tested: Tested, panel: Panel, number: int, point: FloatArray
+) -> OutputEffects:
     """At today's settings."""
     tag, response = tested.outputs[number], tested.responses[number]
     values = tested.pool.means([tag.name])[:, 0]
     runs = np.isfinite(values)
     level = median(response.after(values[runs], tested.inputs[runs], point))
-    effects = list(evidence.effects(point[0], level))
+    effects = list(panel.named(evidence.effects(point[0], level)))
     for place, effect in enumerate(effects if number else ()):
         if isinstance(effect, Effect) and effect.basis is Basis.TEST:
             slope, error = response.slope(level, point[0], evidence.unit.controls[place])
@@ -195,15 +200,13 @@ def _within_limits(case: Case, table: SteadyRuns) -> BoolArray:
 
 
 def _verdict(
-    case: Case, evidence: Evidence, point: FloatArray, inputs: FloatArray, runs: int
+    panel: Panel, evidence: Evidence, point: FloatArray, inputs: FloatArray, runs: int
 ) -> tuple[str, tuple[str, ...], bool]:
     """The headline, the next steps, and whether the first of them is a confirmation run."""
-    unit, surface = case.unit, surface_at(evidence, point)
-    settings = replace(case.settings, hold=None)
+    unit, surface = evidence.unit, surface_at(evidence, point)
+    settings = replace(panel.limits, hold=None)
     decision = decide(surface, bounds_of(surface, settings), settings.seed)
-    tested = {
-        t.title: k for t, k in zip(unit.control_tags, evidence.controls, strict=True) if is_tested(k.effect)
-    }
+    tested = {t.title: k for t, k in zip(panel.tags, evidence.controls, strict=True) if is_tested(k.effect)}
     clear = [name for name, known in tested.items() if not known.doubt]
     told = f"{counted(runs, 'run')} show " + (
         f"the effect of {quoted(clear)}." if clear else "no clear effect."
@@ -213,9 +216,8 @@ def _verdict(
     found = inputs[:, list(unit.controls)]
     near = (np.abs(found - wanted) <= _ALIKE_SHARE * np.ptp(found, axis=0))[:, moved].all(axis=1)
     if confirmable := bool(moved and near.sum() < 2):
-        moves = listed(
-            f"'{unit.control_tags[p].title}' at {amount(wanted[p], unit.control_tags[p], 4)}" for p in moved
-        )
+        tags, values = panel.tags, panel.values(wanted)
+        moves = listed(f"'{tags[p].title}' at {amount(values[p], tags[p], 4)}" for p in moved)
         steps.append(f"Confirm the advice by running it in turn with today's settings: {moves}.")
     if moved:
         told += (
@@ -226,11 +228,11 @@ def _verdict(
         told += f" No move is advised at this load. {decision.obstacle}"
     if unclear := [name for name in tested if name not in clear]:
         steps.append(f"To learn whether {quoted(unclear)} matters, test it over a wider range or for longer.")
-    return told, (*steps, *_further_tests(evidence, clear)), confirmable
+    return told, (*steps, *_further_tests(evidence, panel.tags, clear)), confirmable
 
 
-def _further_tests(evidence: Evidence, clear: list[str]) -> Iterator[str]:
-    unit, tags = evidence.unit, evidence.unit.control_tags
+def _further_tests(evidence: Evidence, tags: Sequence[Tag], clear: list[str]) -> Iterator[str]:
+    unit = evidence.unit
     leaders = {leader for leader, _ in evidence.tested.leaders.values()} if evidence.tested else set()
     if split := [tags[leader].title for leader in sorted(leaders) if tags[leader].title in clear]:
         yield f"Plan the next test at this load. It splits the groups of {quoted(split)}, which matter."

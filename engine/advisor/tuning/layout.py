@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import bounds_of, guards_air, limits_of, reach_of, round_size
+from engine.advisor.optimisation.bounds import bounds_of, guards_air, limits_of, reach_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.room import room_of
 from engine.advisor.optimisation.surface import Surface
@@ -16,7 +16,7 @@ from engine.advisor.tuning.settings import TuningSettings
 from engine.advisor.tuning.usual_operation import surface_at_load, usual_settings
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
-from engine.core.series import median
+from engine.core.series import median, round_size
 from engine.core.text import quoted
 from engine.data.points import FEWEST_RUNS
 from engine.effects.effect import is_tested
@@ -137,8 +137,7 @@ def _rooms(
 ) -> tuple[dict[int, tuple[float, ...]], list[str]]:
     """The room of each control that is to move, by its place, and a note on those that are not."""
     unit, evidence, notes = case.unit, surface.evidence, []
-    names = [tag.name for tag in unit.control_tags]
-    places = [p for p, name in enumerate(names) if named is None or name in named]
+    places = [p for p in range(len(unit.controls)) if named is None or p in map(unit.place_of, named)]
     if indirect := [p for p in places if not unit.acts_directly(unit.controls[p])]:
         if named is not None:
             raise InputError(

@@ -31,7 +31,8 @@ class TuningSettings:
     def plan_fingerprint(self, case: Case) -> str:
         """A plan is not outdated by the test that followed it."""
         asked = self.controls, self.loads, self.hours, self.confirm
-        return fingerprint(case.unit.fingerprint, case.settings.limits, asked)
+        held = () if case.settings.hold is None else (case.settings.hold,)
+        return fingerprint(case.unit.fingerprint, case.settings.limits, asked, *held)
 
     def curves_fingerprint(self, case: Case) -> str:
         usual = self.breakpoints == BREAKPOINTS

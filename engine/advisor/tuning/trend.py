@@ -52,11 +52,11 @@ def watched_tags(case: Case) -> list[Tag]:
     """What a test reads beside the models' own tags: CO, O2, steam temperature and any other constraint."""
     unit = case.unit
     taken = {tag.name for tag in (*unit.tags, unit.target, *unit.constraint_tags)}
-    kinds = {Quantity.CO} if unit.of_quantity(Quantity.OXYGEN) else {Quantity.CO, Quantity.OXYGEN}
+    kinds = {Quantity.CO} if unit.oxygen else {Quantity.CO, Quantity.OXYGEN}
     return [
         tag
-        for tag in unit.nox.recipe.recipe.tags
-        if tag.name not in taken and case.history.find(tag.name)
+        for tag in case.recipe.tags
+        if tag.name not in taken and tag.is_reading and case.history.find(tag.name)
         if tag.quantity in kinds or is_steam_temperature(tag) or tag.name in unit.unguarded
     ]
 

@@ -117,8 +117,8 @@ class OptimisePage(Page):
     def _set(self, advice: Advice | None) -> None:
         self._shown_advice = self.state.advice
         if self._what_if and (tags := self._what_if.surface.unit.control_tags):
-            moves = {task.tag: task.end for task in advice.tasks} if advice else {}
-            self.sliders.display(np.array([moves.get(tag.name, np.nan) for tag in tags]))
+            moves = {move.tag: move.end for move in advice.moves} if advice else {}
+            self.sliders.display(self._what_if.panel.signals(moves))
             self._try(min(self._place, len(tags) - 1))
 
     def _try(self, place: int) -> None:
@@ -156,15 +156,14 @@ class OptimisePage(Page):
 
     def _draw_response(self, found: WhatIf, place: int, tried: float, now: float) -> None:
         surface, settings, plot = found.surface, self.sliders.settings, self.response
-        tag, target, present = surface.unit.control_tags[place], surface.unit.target, surface.present[place]
+        setting, target, present = found.panel.settings[place], surface.unit.target, surface.present[place]
+        stops, slid = found.stops[place] + setting.offset, np.nan_to_num(settings[place], nan=present)
         nox, covered = found.response(place, settings)
-        plot.start(tag.heading, target.heading, title="Response")
-        plot.line(
-            found.stops[place], nox, "" if covered.all() else "Beyond the data", Tone.MUTED, dashed=True
-        )
-        plot.line(found.stops[place], np.where(covered, nox, np.nan), "Steady NOx", 0, width=2)
-        plot.points([present], [now], "Now", Tone.INK, size=9)
-        plot.points([np.nan_to_num(settings[place], nan=present)], [tried], "What if", 1, size=11, symbol="d")
+        plot.start(setting.tag.heading, target.heading, title="Response")
+        plot.line(stops, nox, "" if covered.all() else "Beyond the data", Tone.MUTED, dashed=True)
+        plot.line(stops, np.where(covered, nox, np.nan), "Steady NOx", 0, width=2)
+        plot.points([setting.value(present)], [now], "Now", Tone.INK, size=9)
+        plot.points([setting.value(slid)], [tried], "What if", 1, size=11, symbol="d")
 
     def _draw_trade_off(self, advice: Advice | None) -> None:
         plot = self.trade_off

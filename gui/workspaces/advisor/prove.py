@@ -59,7 +59,10 @@ class ProvePage(Page):
         invitation = "Drag one period to before a change and the other to after it, and compare them."
         self.announce(case, proof.sentence if proof else invitation, [proof, self.state.savings])
         self.facts.fill(["Comparison", ""], proof.facts if proof else [])
-        controls = {(tag.name,): tag.label for tag in case.unit.control_tags}
+        controls = {
+            (tag.name,): each.setting.label
+            for tag, each in zip(case.unit.control_tags, case.unit.actuators, strict=True)
+        }
         self.changed.offer({None: "Any setting", **controls, (): "No setting"})
         self.changed.display(case.settings.changed)
         self.savings.refresh(case)

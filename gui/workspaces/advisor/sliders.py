@@ -48,7 +48,7 @@ class Sliders(QScrollArea):
         self.viewport().setAutoFillBackground(False)
         if what_if is None:
             return
-        for place, tag in enumerate(what_if.surface.unit.control_tags):
+        for place, tag in enumerate(what_if.panel.tags):
             doubt = what_if.surface.evidence.controls[place].doubt
             slider = QSlider(Qt.Orientation.Horizontal)
             slider.setMaximum(len(what_if.stops[place]) - 1)
@@ -75,12 +75,12 @@ class Sliders(QScrollArea):
         if (what_if := self._what_if) is None:
             return
         self._settings, surface = settings.copy(), what_if.surface
-        for place, (tag, now) in enumerate(zip(surface.unit.control_tags, surface.present, strict=True)):
+        for place, (setting, now) in enumerate(zip(what_if.panel.settings, surface.present, strict=True)):
             value = now if np.isnan(settings[place]) else settings[place]
             with QSignalBlocker(self.sliders[place]):
                 self.sliders[place].setValue(int(np.argmin(np.abs(what_if.stops[place] - value))))
-            beside = "" if value == now else f" (now {figure(now, 3)})"
-            self._readings[place].setText(amount(value, tag) + beside)
+            beside = "" if value == now else f" (now {figure(setting.value(now), 3)})"
+            self._readings[place].setText(amount(setting.value(value), setting.tag) + beside)
 
     def _slid(self, place: int, stop: int) -> None:
         if what_if := self._what_if:

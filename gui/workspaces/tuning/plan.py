@@ -61,8 +61,9 @@ class PlanPage(TuningPage):
         self.announce(case, plan.sentence if plan else _INVITATION, [plan])
         if not self.loads.isModified():
             self.loads.setText("; ".join(Cell(load).exact for load in asked.loads))
-        tags, table = case.unit.control_tags, self.controls
-        ticks = [[Cell(t.title, tooltip=t.label, checked=t.name in (asked.controls or ()))] for t in tags]
+        tags, table = [actuator.setting for actuator in case.unit.actuators], self.controls
+        chosen = set(map(case.unit.place_of, asked.controls or ()))
+        ticks = [[Cell(t.title, tooltip=t.label, checked=place in chosen)] for place, t in enumerate(tags)]
         table.fill(["Move" if asked.controls else "Move (none ticked: as needed)"], ticks)
         table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         rows = min(len(tags), _MOST_CONTROLS_SHOWN) * table.verticalHeader().defaultSectionSize()
@@ -80,6 +81,11 @@ class PlanPage(TuningPage):
             self.tab.attempt(lambda: self.ask_for("Change loads", loads=parse_loads(self.loads.text())))
 
     def _ticked(self, row: int, _: int, ticked: bool) -> None:
-        names, chosen = [tag.name for tag in self.case.unit.control_tags], self.state.tuning.controls or ()
-        kept = tuple(name for place, name in enumerate(names) if (ticked if place == row else name in chosen))
+        unit = self.case.unit
+        chosen = set(map(unit.place_of, self.state.tuning.controls or ()))
+        kept = tuple(
+            t.name
+            for place, t in enumerate(unit.control_tags)
+            if (ticked if place == row else place in chosen)
+        )
         self.ask_for("Choose the controls to test", controls=kept or None)

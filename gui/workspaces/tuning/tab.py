@@ -29,7 +29,7 @@ class TuningTab(Workspace):
         self.pages = pages(self._named)
         for page in self._named.values():
             self.form.add(page.form)
-        self.set_point = SetPointField(self, self.form, "none: the usual NOx")
+        self.set_point = SetPointField(self, self.form)
         self._limits_form = self.form.add(inner_form())
         self._limits_form.heading("Limits")
         self.limits = self._limits_form.add(LimitsTable(self))
@@ -49,7 +49,7 @@ class TuningTab(Workspace):
         page = self.page
         case = page.case
         self.limits.display(case)
-        self.set_point.display(case, page is self.curves)
+        self.set_point.display(case, page.uses_limits)
         self.form.set_row_visible(self._limits_form, page.uses_limits)
         for each in self._named.values():
             self.form.set_row_visible(each.form, each is page)
