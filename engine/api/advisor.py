@@ -13,17 +13,17 @@ from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.advice import advise as advise_case
 from engine.advisor.optimisation.dosing import Dosing
 from engine.advisor.settings import AdvisorSettings, Limit
-from engine.api.inputs import File, Sources, choice, opened, read_plant_data
+from engine.api.inputs import File, Opened, Sources, choice, has_model, open_unit, opened
 from engine.api.result import Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure, quoted
 from engine.effects.effect import Effect, Unknown
-from engine.effects.unit import Unit
 from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Location
 from engine.plant.timeline import position_text
+from engine.plant.units import full_name
 from engine.project.project import Project
 
 Range = tuple[float | None, float | None]
@@ -38,13 +38,14 @@ def monitor(
     *,
     permit: tuple[float, float] | None = None,
     measured_at: str | None = None,
+    plant_unit: object = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
     """The events in new data that need attention. `permit` is a limit and its averaging period in minutes."""
     if permit and not is_permit(*permit):
         raise InputError("A permit is a limit and its minutes, both above 0, such as (200, 60).")
-    case, warnings = _open_case(opened(project), tables, options, portion(progress, 0, 0.4))
+    case, warnings = _open_case(project, tables, plant_unit, options, portion(progress, 0, 0.4))
     case.unit.require_history()
     if permit:
         case = case.with_limit(*permit)
@@ -88,6 +89,7 @@ def advise(
     limits: Mapping[str, Range] | Iterable[tuple[str, Range]] = (),
     steps: Mapping[str, float | None] | None = None,
     hold: float | str | None = None,
+    plant_unit: object = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
@@ -95,7 +97,7 @@ def advise(
 
     A limit is `(low, high)`, with None for an open end. `hold` asks for the least reagent at that NOx.
     """
-    case, warnings = _open_case(opened(project), tables, options, portion(progress, 0, 0.4))
+    case, warnings = _open_case(project, tables, plant_unit, options, portion(progress, 0, 0.4))
     settings = with_limits(case, limits.items() if isinstance(limits, Mapping) else limits, steps or {})
     settings = with_hold(settings, hold)
     advice = advise_case(replace(case, settings=settings), portion(progress, 0.4, 1), traced=False)
@@ -125,13 +127,7 @@ def described_effects(effects: Iterable[Effect | Unknown]) -> dict[str, object]:
     return {
         effect.tag.name: {key: getattr(effect, key) for key in ("per_unit", "low", "high", "basis")}
         if isinstance(effect, Effect)
-        else {
-            "per_unit": math.nan,
-            "low": math.nan,
-            "high": math.nan,
-            "basis": "none",
-            "reason": effect.reason,
-        }
+        else {"per_unit": math.nan, "low": math.nan, "high": math.nan, "basis": "none"}
         for effect in effects
     }
 
@@ -169,12 +165,12 @@ def with_limits(
     ranges: dict[str, list[Limit]] = {}
     for name, ends in limits:
         low, high = (end if end is not None and math.isfinite(end) else None for end in ends)
-        ranges.setdefault(tag_meant(name, "--limit", unit, outputs), []).append(Limit(low, high))
+        ranges.setdefault(tag_meant(name, "--limit", case, outputs), []).append(Limit(low, high))
     for name, given in ranges.items():
         # Where a tag is given several limits, they all hold.
         settings = settings.with_limit(name, replace(Limit.of_all(given), step=settings.limit(name).step))
     for typed, step in steps.items():
-        name = tag_meant(typed, "--step", unit)
+        name = tag_meant(typed, "--step", case)
         settings = settings.with_limit(name, replace(settings.limit(name), step=step))
     return settings
 
@@ -187,15 +183,17 @@ def with_hold(settings: AdvisorSettings, hold: float | str | None) -> AdvisorSet
     return replace(settings, hold=value)
 
 
-def tag_meant(given: object, option: str, unit: Unit, outputs: Sequence[str] = ()) -> str:
+def tag_meant(given: object, option: str, case: Case, outputs: Sequence[str] = ()) -> str:
     """Any signal of a control's actuator, or an output. An actuator's name means the signal that is read."""
-    name, names = str(given), [*(each.name for each in unit.actuators), *outputs]
+    unit, name = case.unit, full_name(case.history, str(given))
+    names = [*(each.name for each in unit.actuators), *outputs]
     tags = [*(tag.name for each in unit.actuators for tag in each.tags), *outputs]
+    spellings = name_key(name), name_key(str(given))
     meanings = [
         *zip(tags, tags, strict=True),
         *zip(names, (tag.name for tag in unit.control_tags), strict=False),
     ]
-    found = [name] if name in tags else [tag for known, tag in meanings if name_key(known) == name_key(name)]
+    found = [name] if name in tags else [tag for known, tag in meanings if name_key(known) in spellings]
     if not found:
         raise InputError(
             f"{option} cannot apply to '{name}'. It can to {quoted(names, 12) or 'no tag of this project'}. "
@@ -205,14 +203,32 @@ def tag_meant(given: object, option: str, unit: Unit, outputs: Sequence[str] = (
 
 
 def _open_case(
-    project: Project, tables: Sources, options: Mapping[str, object], progress: Progress
+    project: Project | File,
+    tables: Sources,
+    plant_unit: object,
+    options: Mapping[str, object],
+    progress: Progress,
 ) -> tuple[Case, list[str]]:
-    """The case under the project's own settings, and the warnings from reading the tables."""
-    # A project without a model is refused before a large file is read.
-    project.advisor.case(project.data, project.study)
-    imported = read_plant_data(tables, options, project, progress)
-    case = project.advisor.with_export(imported).case(project.data, project.study)
-    return case, imported.summary.warnings()
+    """The case under the unit's own settings, and the warnings from reading the tables."""
+    found = open_export(project, tables, plant_unit, options, progress)
+    unit = found.project.unit
+    return unit.advisor.with_export(found.export).case(unit.data, unit.study), found.warnings
+
+
+def open_export(
+    project: Project | File,
+    tables: Sources,
+    plant_unit: object,
+    options: Mapping[str, object],
+    progress: Progress,
+) -> Opened:
+    project = opened(project)
+    if not any(map(has_model, project.units)):
+        # This says what the project lacks, before a large file is read.
+        project.advisor.case(project.data, project.study)
+    return open_unit(
+        project, tables, plant_unit=plant_unit, can=has_model, options=options, progress=progress
+    )
 
 
 def moment(position: float, time_axis: bool) -> str | int:

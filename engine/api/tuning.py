@@ -8,8 +8,25 @@ from engine.advisor.case import Case
 from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.evaluation import TuningDay, evaluate_test
 from engine.advisor.tuning.plan import plan_test
-from engine.api.advisor import Range, described_effects, moment, tag_meant, with_hold, with_limits
-from engine.api.inputs import File, Names, Sources, names, opened, output, read_plant_data
+from engine.api.advisor import (
+    Range,
+    described_effects,
+    moment,
+    open_export,
+    tag_meant,
+    with_hold,
+    with_limits,
+)
+from engine.api.inputs import (
+    File,
+    Names,
+    Sources,
+    has_model,
+    names,
+    open_unit,
+    opened,
+    output,
+)
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
@@ -32,18 +49,19 @@ def plan(
     hours: float | None = None,
     confirm: bool = False,
     hold: float | str | None = None,
+    plant_unit: object = None,
     progress: Progress = silent,
 ) -> ProjectResult:
     """Plan a tuning test, and write its run sheet to `out`. The result's `project` holds the plan.
 
     `limits`, `steps` and `hold` are as for `advise`, for this plan alone. `load` is one load or several.
     """
-    path, project = _workbook(out, project), opened(project)
+    path, project = _workbook(out, project), _selected(project, plant_unit)
     case = _case(project, limits, steps)
     case, named = replace(case, settings=with_hold(case.settings, hold)), names(controls)
     asked = replace(
         project.advisor.tuning,
-        controls=tuple(tag_meant(name, "--controls", case.unit) for name in named) if named else None,
+        controls=tuple(tag_meant(name, "--controls", case) for name in named) if named else None,
         loads=() if load is None else tuple(map(float, load if isinstance(load, Iterable) else [load])),
         hours=project.advisor.tuning.hours if hours is None else hours,
         confirm=confirm,
@@ -64,6 +82,7 @@ def evaluate(
     tables: Sources,
     out: File | None = None,
     *,
+    plant_unit: object = None,
     progress: Progress = silent,
     **options: object,
 ) -> ProjectResult:
@@ -71,15 +90,15 @@ def evaluate(
 
     The tune-up record is written to `out`.
     """
-    path, project = _workbook(out, project, tables), opened(project)
-    state, case = project.advisor, _case(project)
-    imported = read_plant_data(tables, options, project, portion(progress, 0, 0.3))
-    tests = evaluate_test(case, state.tests, state.plan, imported.dataset, None, portion(progress, 0.3, 1))
+    path = _workbook(out, project, tables)
+    read = open_export(project, tables, plant_unit, options, portion(progress, 0, 0.3))
+    project, state, case = read.project, read.project.advisor, _case(read.project)
+    tests = evaluate_test(case, state.tests, state.plan, read.export.dataset, None, portion(progress, 0.3, 1))
     project = project.with_advisor(lambda state: replace(state, tests=tests))
     if path:
         write_record(project, path)
     found = tests[-1].findings
-    warnings = [*imported.summary.warnings(), *found.warnings]
+    warnings = [*read.warnings, *found.warnings]
     result = {
         "runs": list(_runs(case, tests[-1])),
         "effects": described_effects(found.outputs[0].effects),
@@ -115,10 +134,11 @@ def curves(
     limits: Limits = (),
     breakpoints: int | None = None,
     hold: float | str | None = None,
+    plant_unit: object = None,
     progress: Progress = silent,
 ) -> Result:
     """Each control's set-point against load, written to `out`. `hold` is the NOx for a reagent's table."""
-    path, project = _workbook(out, project), opened(project)
+    path, project = _workbook(out, project), _selected(project, plant_unit)
     case, asked = _case(project, limits), project.advisor.tuning
     case = replace(case, settings=with_hold(case.settings, hold))
     asked = asked if breakpoints is None else replace(asked, breakpoints=breakpoints)
@@ -153,6 +173,10 @@ def _workbook(out: File | None, project: Project | File, tables: Sources = ()) -
     if out is not None and Path(out).suffix.lower() != ".xlsx":
         raise InputError(f"The sheets are an Excel workbook, so '{Path(out).name}' must end in .xlsx.")
     return None if out is None else output(out, project, tables)
+
+
+def _selected(project: Project | File, plant_unit: object) -> Project:
+    return open_unit(opened(project), plant_unit=plant_unit, can=has_model).project
 
 
 def _case(project: Project, limits: Limits = (), steps: Mapping[str, float | None] | None = None) -> Case:

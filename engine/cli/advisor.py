@@ -9,6 +9,7 @@ from engine.api.advisor import is_permit
 from engine.cli.console import (
     add_import_arguments,
     add_json_argument,
+    add_unit_arguments,
     keywords,
     print_result,
     progress_bar,
@@ -33,6 +34,7 @@ def add_monitor(parser: ArgumentParser) -> None:
         choices=[location.value for location in Location],
         help="where NOx is measured; by default, where the project says",
     )
+    add_unit_arguments(parser, tags=False)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=partial(run_and_print, api.monitor))
@@ -66,6 +68,7 @@ def add_advise(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--hold", metavar="VALUE", help="a set-point for NOx: advise the least reagent that holds it"
     )
+    add_unit_arguments(parser, tags=False)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=_advise)

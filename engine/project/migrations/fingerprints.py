@@ -7,7 +7,11 @@ from typing import Any
 
 from engine.advisor.case import Case
 from engine.advisor.monitoring.monitor import Monitoring
+from engine.advisor.optimisation.advice import Advice
+from engine.advisor.savings import Savings
 from engine.advisor.state import AdvisorState, Result, fingerprint_of
+from engine.advisor.tuning.curves import Curves
+from engine.advisor.tuning.plan import Plan
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint, telling_fields
 from engine.data.permit import Averaging, EmissionLimit, Permit
@@ -76,6 +80,8 @@ def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str,
         present = (
             _monitoring_digest(then, typed_units) if monitors else fingerprint_of(result, then, state.tuning)
         )
+        if then.unit.controls != case.unit.controls and isinstance(result, Advice | Curves | Plan | Savings):
+            return result  # It took several signals of one actuator for as many controls.
         stamp = fingerprint_of(result, case, state.tuning)
         return replace(result, fingerprint=stamp) if result.fingerprint == present else result
 

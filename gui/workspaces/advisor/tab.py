@@ -15,7 +15,6 @@ from gui.document import Document
 from gui.jobs.pool import Jobs
 from gui.widgets.controls import column, label, pages, plain_tip, row
 from gui.widgets.files import ask_files
-from gui.widgets.importing.dialog import ImportDialog
 from gui.widgets.location import LocationChoice
 from gui.workspace import Need, Workspace
 from gui.workspaces.advisor.monitor import MonitorPage
@@ -69,9 +68,7 @@ class AdvisorTab(Workspace):
     def take_files(self, paths: Sequence[Path]) -> bool:
         if self.need():
             return False
-        dialog = ImportDialog(paths, self.project.plant.options, self)
-        dialog.imported.connect(lambda imported: self.attempt(lambda: self._watch(imported)))
-        dialog.open()
+        self.read_export(paths, self._watch)
         return True
 
     def _add_settings(self) -> None:

@@ -17,7 +17,6 @@ from gui.advising.page import TextTable, edit_state
 from gui.widgets.controls import column, label, pages, row, split
 from gui.widgets.files import ask_files
 from gui.widgets.form import Choice
-from gui.widgets.importing.dialog import ImportDialog
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.tuning.page import TuningPage
@@ -73,9 +72,7 @@ class EvaluatePage(TuningPage):
             self.load(paths)
 
     def load(self, paths: Sequence[Path]) -> None:
-        dialog = ImportDialog(paths, self.tab.project.plant.options, self.tab)
-        dialog.imported.connect(lambda imported: self.tab.attempt(lambda: self._imported(imported)))
-        dialog.open()
+        self.tab.read_export(paths, self._imported)
 
     def refresh(self, case: Case) -> None:
         days = self.state.tests

@@ -135,19 +135,18 @@ def test_effects_show_before_any_advice_and_when_nothing_is_advised(qtbot, windo
     before = table.texts()
     assert table.isVisible()
     assert [row[0] for row in before] == list(tab.project.plant.recipe.titles(CONTROLS).values())
-    _, size, interval, basis, reason = before[0]
-    low, high = map(float, interval.split(" to "))
-    assert 0 < low < float(size.split()[0]) < high
+    _, size, low, high, basis, reason = before[0]
+    assert 0 < float(low) < float(size.split()[0]) < float(high)
     assert (basis.split(" ", 1)[1], reason) == ("distinct moves", "")
-    assert before[-1][1:4] == ["Not known", "", "Nothing yet"]
-    assert "only moved together" in before[-1][4]
+    assert before[-1][1:5] == ["Not known", "", "", "Nothing yet"]
+    assert "only moved together" in before[-1][5]
     assert not tab.set_point.line.isVisible()
 
     paste_into(tab.limits, 0, 3, "0\n0\n0")
     press(qtbot, tab, "Find the best settings")
     assert "No move is advised" in tab.headline.text()
-    assert [row[:4] for row in table.texts()] == [row[:4] for row in before]
-    assert all(row[4] for row in table.texts())
+    assert [row[:5] for row in table.texts()] == [row[:5] for row in before]
+    assert all(row[5] for row in table.texts())
     assert not tab.optimise.dosing.isVisible()
 
 
@@ -159,12 +158,12 @@ def test_fourteen_controls_fit_a_laptop_and_a_click_unfolds_a_reason(qtbot, wind
     tab = optimising(qtbot, window, project_of(dataset_of(data), "NOx", names, names))
     press(qtbot, tab, "Find the best settings")
     table = tab.optimise.effects
-    last = table.model().index(13, 4)
+    last = table.model().index(13, 5)
     qtbot.waitUntil(lambda: table.viewport().rect().contains(table.visualRect(last).bottomLeft()))
     folded = table.rowHeight(13)
     qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(last).center())
     assert table.rowHeight(13) > 1.5 * folded
-    assert "planned test" in table.texts()[13][4]
+    assert "planned test" in table.texts()[13][5]
 
 
 def test_a_set_point_gives_the_least_reagent_and_no_measure_for_the_audit(qtbot, window):
