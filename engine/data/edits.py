@@ -1,6 +1,5 @@
 """The changes that a user makes to a recipe. Each is checked, and gives a new recipe."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,29 +8,36 @@ from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.formula import reference
 from engine.data.pipeline import PreparedData, prepare
+from engine.data.plant import PlantData
 from engine.data.recipe import Derived, Exclusion, Recipe, RowRule, Split, formula_of, outcomes, with_sources
-from engine.data.roles import input_role, with_described, with_role
+from engine.data.roles import with_described, with_role
 from engine.importing.dataset import Dataset, name_key
+from engine.importing.options import Stamps
+from engine.importing.time.zones import zone_name
+from engine.plant.description import Slot
 from engine.plant.measures import AIR_OXYGEN, MG_PER_PPM, NEAR_AIR, tag_basis
 from engine.plant.proposal import proposed
-from engine.plant.tag import Quantity, Role, Tag
+from engine.plant.tag import Aspect, Quantity, Role, Signal, Tag
 from engine.plant.timeline import Step
 
 
-def with_corrected(dataset: Dataset, recipe: Recipe, tags: Iterable[Tag]) -> Recipe:
-    """With these tags in place of those of their names. Where none differs, nothing is proposed again."""
-    changed = [tag for tag in tags if tag != recipe.tag(tag.name)]
-    corrected = with_described(dataset, recipe, changed) if changed else recipe
-    usual = {tag.name for tag in recipe.tags if tag.role is input_role(tag)}
-    for tag in (tag for tag in corrected.tags if tag.name in usual and tag.role.is_input):
-        corrected = (
-            corrected if tag.role is input_role(tag) else with_role(corrected, tag.name, input_role(tag))
-        )
-    return corrected
-
-
-def with_description(dataset: Dataset, recipe: Recipe, name: str, description: str, unit: str) -> Recipe:
-    return with_corrected(dataset, recipe, [replace(recipe.tag(name), description=description, unit=unit)])
+def with_slot_filled(dataset: Dataset, recipe: Recipe, slot: Slot, name: str) -> Recipe:
+    """Say which tag a measurement is. An earlier answer for another tag no longer stands against it."""
+    telling = (Aspect.QUANTITY, Aspect.PLACE)
+    tag = recipe.tag(name).stating(Aspect.QUANTITY, quantity=slot.quantity)
+    tag = tag.stating(Aspect.PLACE, place=slot.place)
+    if slot.side:
+        tag = tag.stating(Aspect.SIDE, side=slot.side)
+    if not tag.is_reading:
+        tag = tag.stating(Aspect.SIGNAL, signal=Signal.READING)
+    if tag.actuator:
+        tag = tag.stating(Aspect.ACTUATOR, actuator="")
+    rivals = [
+        replace(rival, stated=tuple(aspect for aspect in rival.stated if aspect not in telling))
+        for rival in slot.candidates
+        if rival.name != name and rival.place in (None, slot.place)
+    ]
+    return with_described(dataset, recipe, [tag, *rivals])
 
 
 def with_valid_range(recipe: Recipe, name: str, low: float | None, high: float | None) -> Recipe:
@@ -75,6 +81,22 @@ def with_split(prepared: PreparedData, validation_from: float, test_from: float)
 def with_timing(dataset: Dataset, recipe: Recipe, interval_s: float | None, resample: Step | None) -> Recipe:
     """Set the row interval and the resampling, which must fit the data and each other."""
     return prepare(dataset, replace(recipe, interval_s=interval_s, resample=resample)).recipe
+
+
+def with_stamps(plant: PlantData, at_end: bool) -> PlantData:
+    """Say whether a row covers the time up to its stamp. Later files are read in the same way."""
+    stamps = Stamps.END if at_end else Stamps.START
+    options = replace(plant.options, stamps=stamps, usual_stamps=stamps)
+    return replace(plant, dataset=replace(plant.dataset, stamps_at_end=at_end), options=options)
+
+
+def with_time_zone(plant: PlantData, zone: str) -> PlantData:
+    """Say whose summer time the clock follows, also in later files. An empty zone is a fixed clock."""
+    zone = zone and zone_name(zone)
+    if zone == plant.dataset.time_zone:
+        return plant
+    options = replace(plant.options, time_zone=zone or None)
+    return replace(plant, dataset=replace(plant.dataset, time_zone=zone), options=options)
 
 
 def with_derived(recipe: Recipe, tag: Tag, formula: str) -> Recipe:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -113,6 +113,17 @@ def parse_formula(text: str, names: Collection[str]) -> Formula:
     if not tags:
         raise InputError("The formula reads no tag. Write a tag's name in square brackets, such as [Load].")
     return Formula(tuple(dict.fromkeys(tags)), tree)
+
+
+def with_names(text: str, names: Collection[str], new_names: Mapping[str, str]) -> str:
+    """A formula over the tags called `names`, as it reads with their new names."""
+
+    def renamed(token: re.Match[str]) -> str:
+        read: list[str] = []
+        _placeholder(token, names, read)
+        return reference(new_names[read[0]]) if read else token[0]
+
+    return _TOKEN.sub(renamed, text)
 
 
 def _placeholder(token: re.Match[str], names: Collection[str], tags: list[str]) -> str:

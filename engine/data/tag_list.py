@@ -7,9 +7,8 @@ from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
-from engine.data.edits import with_corrected
 from engine.data.recipe import Recipe
-from engine.data.roles import guess_target, with_role, with_target
+from engine.data.roles import guess_target, with_described, with_role, with_target
 from engine.importing.cell_text import text_of
 from engine.importing.dataset import Dataset, name_key
 from engine.importing.small_tables import Table
@@ -110,15 +109,17 @@ class TagList:
                 )
         return found
 
-    def report(self, before: Sequence[Recipe], after: Sequence[Recipe]) -> str:
-        """What the list did to these units."""
+    def report(self, before: Sequence[Recipe], after: Sequence[Recipe], moved: bool = False) -> str:
+        """What the list did to these units, after it had `moved` tags between them, if it did."""
         units = zip(before, after, strict=True)
         pairs = [(tag, new.tag(tag.name)) for old, new in units for tag in old.tags if tag.name in new.names]
         changed = sum(old != new for old, new in pairs)
         settled = sum(aspect in new.stated for old, new in pairs for aspect in old.guessed)
         named = {entry.name for entry in self.entries}
         raw = (name for recipe in after for name in recipe.names if recipe.formula(name) is None)
-        sentences = [f"The list changes {counted(changed, 'tag') if changed else 'nothing'}."]
+        sentences = ["Tags were moved to the units that the list names."] if moved else []
+        if changed or not moved:
+            sentences.append(f"The list changes {counted(changed, 'tag') if changed else 'nothing'}.")
         if settled:
             sentences.append(f"It confirms or corrects {counted(settled, 'guess', 'guesses')}.")
         if absent := [name for name in dict.fromkeys(raw) if name not in named]:
@@ -164,11 +165,11 @@ def with_tag_list(dataset: Dataset, recipe: Recipe, tag_list: TagList, plant_uni
     entries = [entry for name, entry in tag_list.of_unit(plant_unit).items() if name in recipe.names]
     said = {entry.name: _statements(entry, recipe) for entry in entries}
     roles = [entry for entry in entries if _chooses_role(entry, recipe)]
-    listed = with_corrected(dataset, recipe, [_worded(recipe.tag(entry.name), entry) for entry in entries])
+    listed = with_described(dataset, recipe, [_worded(recipe.tag(entry.name), entry) for entry in entries])
     # One statement can change what is proposed for other tags, against what their own rows say.
     for _ in range(_MOST_PASSES):
         present = (entry for entry in entries if entry.name in listed.names)
-        listed = with_corrected(dataset, listed, [_stated(listed, each, said[each.name]) for each in present])
+        listed = with_described(dataset, listed, [_stated(listed, each, said[each.name]) for each in present])
     if listed != recipe and not listed.target and (target := guess_target(listed.tags)):
         listed = with_target(dataset, listed, target)
     return _with_roles(dataset, listed, [entry for entry in roles if entry.name in listed.names])

@@ -1,4 +1,4 @@
-"""The question of where NOx is measured, which the Data tab and the Advisor both show."""
+"""The question of where NOx is measured, as the Advisor asks it."""
 
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe

@@ -9,7 +9,9 @@ from engine.importing.dataset import name_key
 from engine.plant.tag import Tag
 from gui.widgets.controls import plain_tip
 
-_TIP = "Show the tags that have all of these words in their name, description, unit, role or quantity."
+_TIP = (
+    "Show the tags that have all of these words in their name, description, unit, role, quantity or actuator."
+)
 
 
 class TagSearch(QLineEdit):
@@ -48,6 +50,6 @@ class TagSearch(QLineEdit):
 
 def _matches(tag: Tag, words: list[str]) -> bool:
     # The bars keep a word from being found across two fields.
-    fields = (tag.name, tag.label, tag.description, tag.unit, tag.role, tag.quantity)
+    fields = (tag.name, tag.label, tag.description, tag.unit, tag.role, tag.quantity, tag.actuator)
     text = name_key("|".join(fields)) if words else ""
     return all(word in text for word in words)

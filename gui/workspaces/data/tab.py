@@ -23,9 +23,11 @@ if TYPE_CHECKING:
     from gui.workspaces.data.side_by_side import SideBySidePage
     from gui.workspaces.data.tags import TagsPage
     from gui.workspaces.data.trends import TrendsPage
+    from gui.workspaces.data.unit import UnitPage
 
 # A page's module is imported only when the page is first shown.
 _PAGES = {
+    "Unit": "unit:UnitPage",
     "Tags": "tags:TagsPage",
     "Trends": "trends:TrendsPage",
     "Side by side": "side_by_side:SideBySidePage",
@@ -57,6 +59,10 @@ class DataTab(Workspace):
             "Import a historian export as it is: CSV, text or Excel. You can also drop files on this window.",
             (("Import files…", self.importer.pick),),
         )
+
+    @property
+    def unit(self) -> "UnitPage":
+        return cast("UnitPage", self.pages.page("Unit"))
 
     @property
     def tags(self) -> "TagsPage":
@@ -110,6 +116,6 @@ class DataTab(Workspace):
 def _verdict(plant: PlantData) -> tuple[str, list[str | Notice]]:
     sentence = ("Simulated data. " if plant.dataset.simulated else "") + headline(plant.prepared)
     question = location_question(plant.recipe)
-    asked = [f"{question} Answer under 'NOx measured', on the left."] if question else []
+    asked = [f"{question} Click it on the Unit page, and give its place."] if question else []
     asked += [HINT] if looks_like_points(plant.prepared) else []
     return sentence, [*asked, *data_warnings(plant)]

@@ -1,52 +1,40 @@
 """The tag table: what each tag is, and what it is to the models."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QGuiApplication, QPainter, QPen, QPixmap
+from PySide6.QtGui import QPainter, QPen, QPixmap
 
 from engine.core.arrays import true_runs
 from engine.data.analysis.summary import OFTEN_MISSING, check_inputs
 from engine.data.analysis.trends import Glance, glance_at
-from engine.data.edits import with_description, with_valid_range
+from engine.data.edits import with_valid_range
 from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.roles import unfit_inputs, with_role, with_target, with_treatment_roles
-from engine.data.tag_list import TagList, read_tag_list, with_tag_list
-from engine.importing.small_tables import Table as TextTable
-from engine.importing.small_tables import pasted_table, read_table
-from engine.plant.tag import Quantity, Role, Tag
-from gui.jobs.threads import wait_for
+from engine.data.roles import unfit_inputs, with_described, with_role, with_target
+from engine.plant.aspects import NONE, aspect_choices, aspect_text, is_open, typed_values
+from engine.plant.tag import Aspect, Role, Tag
 from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone, colour
 from gui.widgets.controls import plain_tip, row
-from gui.widgets.files import ask_files
 from gui.widgets.form import Choice
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.data.page import Page, edit_slowly, hint, selected, typed_number
 from gui.workspaces.data.search import TagSearch
+from gui.workspaces.data.tag_dialogs import ASPECT_TIPS
+from gui.workspaces.data.tag_lists import tag_list_buttons
 
-HEADERS = (
-    "Tag",
-    "Display name",
-    "Role",
-    "Quantity",
-    "Unit",
-    "Minimum",
-    "Mean",
-    "Maximum",
-    "Missing",
-    "Trend",
-    "Note",
-    "Description",
-    "Valid from",
-    "Valid to",
-)
+_ASPECTS = {aspect.capitalize(): aspect for aspect in Aspect}
+_DESCRIBING = ("Description", "Unit", *_ASPECTS)
+_GLANCE = ("Minimum", "Mean", "Maximum", "Missing", "Trend")
+HEADERS = ("Tag", "Display name", "Role", "Unit", *_GLANCE, "Note", "Valid from", "Valid to")
+DESCRIPTION_HEADERS = ("Tag", *_DESCRIBING, "Role")
+_GUESSED = " ?"
 _TREND_SIZE = QSize(80, 18)
 _WIDEST_COLUMN = 200  # In pixels, so that long descriptions leave the figures in view.
 _MANY_ENTRIES = 50  # Each takes a pass over all tags, so more would stall the window.
@@ -88,17 +76,13 @@ class TagsPage(Page):
             plain_tip("\n".join(f"{role.capitalize()}: {tip}" for role, tip in _ROLE_TIPS.items()))
         )
         self.role.chosen.connect(lambda role: tab.attempt(lambda: self._give_role(role)))
-        tip = "a list with a row per tag: its name, description and unit."
-        self.box.addWidget(row(self.search, self.tally))
+        self.view = Choice({HEADERS: "Show readings", DESCRIPTION_HEADERS: "Show the description"})
+        self.view.setMinimumContentsLength(18)
+        self.view.setAccessibleName("Columns")
+        self.view.chosen.connect(lambda: self._fill(self._survey))
+        self.box.addWidget(row(self.search, self.tally, self.view))
         self.box.addWidget(self.table, 1)
-        self.box.addWidget(
-            row(
-                self.role,
-                None,
-                tab.button("Import tag list…", f"Read {tip}", self._import_list),
-                tab.button("Paste tag list", f"Take from the clipboard {tip}", self._paste_list),
-            )
-        )
+        self.box.addWidget(row(self.role, None, *tag_list_buttons(tab)))
 
     def refresh(self) -> None:
         self._fill(self._survey)
@@ -110,103 +94,96 @@ class TagsPage(Page):
         self._fill(self._survey)
 
     def _fill(self, survey: _Survey) -> None:
-        self._survey, recipe = survey, self.recipe
+        self._survey, recipe, headers = survey, self.recipe, self.view.value
         self._names = names = self.search.among(recipe.tags)
-        cells = cache(lambda row: self._cells(recipe.tag(names[row]), survey))
+        choices = {aspect: aspect_choices(aspect, recipe.tags) for aspect in Aspect}
+        cells = cache(lambda row: _cells(recipe.tag(names[row]), survey, choices))
         self.tally.setText(f"{self.search.tally}. Double-click to edit.")
         self.table.placeholder = self.search.nothing_found
-        self.table.fill_lazily(HEADERS, len(names), lambda row, column: cells(row)[column])
-
-    def _cells(self, tag: Tag, survey: _Survey) -> list[Cell]:
-        glance = survey.glances.get(tag.name)
-        tone = Tone.MUTED if tag.role is Role.IGNORED else None
-        valid_tip = "A reading beyond this is not believed. Leave it empty for no limit."
-        return [
-            Cell(tag.name, bold=tag.role.is_output, tone=tone, tooltip=tag.label),
-            Cell(tag.plain_title, editable=True, tone=tone, tooltip=_TITLE_TIP),
-            Cell(
-                tag.role.value,
-                choices=tuple(Role),
-                tooltip=_ROLE_TIPS[tag.role],
-                tone=Tone.ACCENT if tag.role.is_output else tone,
-            ),
-            Cell(
-                tag.quantity.value,
-                choices=tuple(Quantity),
-                tone=tone,
-                tooltip="It decides which cleaning rules and grey-box terms suit the tag.",
-            ),
-            Cell(
-                tag.unit, editable=True, tone=tone, tooltip="Changing the unit does not convert the values."
-            ),
-            *(_glance_cells(glance, tone) if glance else [Cell()] * 5),
-            survey.notes.get(tag.name, Cell()),
-            Cell(tag.description, editable=True, tone=tone),
-            Cell(tag.valid_low, editable=True, tooltip=valid_tip),
-            Cell(tag.valid_high, editable=True, tooltip=valid_tip),
-        ]
+        self.table.fill_lazily(headers, len(names), lambda row, column: cells(row).get(headers[column]))
 
     def _enter(self, entries: list[Entry]) -> None:
-        names = self._names
-
-        def change(plant: PlantData) -> Recipe:
-            for entry in entries:
-                plant = plant.with_recipe(
-                    _entered(plant, names[entry.row], HEADERS[entry.column], entry.text)
-                )
-            return plant.recipe
-
-        label = "Change tags" if len(entries) > 1 else f"Change {HEADERS[entries[0].column].lower()}"
-        if len(entries) > _MANY_ENTRIES or any(entry.text == Role.TARGET for entry in entries):
-            self.tab.attempt(lambda: edit_slowly(self.tab, label, change))
+        headers = self.view.value
+        typed = [(self._names[entry.row], headers[entry.column], entry.text) for entry in entries]
+        label = "Change tags" if len(typed) > 1 else f"Change {typed[0][1].lower()}"
+        judges_anew = any(header in _DESCRIBING or text == Role.TARGET for _, header, text in typed)
+        if judges_anew or len(typed) > _MANY_ENTRIES:
+            self.tab.attempt(lambda: edit_slowly(self.tab, label, partial(_entered, entries=typed)))
         else:
-            self.edit(label, change)
+            self.edit(label, partial(_entered, entries=typed))
 
     def _give_role(self, role: Role) -> None:
         self.role.display(None)
         rows = selected(self.table, range(len(self._names)), "tag")
-        self._enter([Entry(row, HEADERS.index("Role"), role) for row in rows])
-
-    def _import_list(self) -> None:
-        if paths := ask_files(self, "Import a tag list", several=False):
-            self._take_list(lambda: read_table(paths[0], header=False))
-
-    def _paste_list(self) -> None:
-        text = QGuiApplication.clipboard().text()
-        self._take_list(lambda: pasted_table(text, header=False))
-
-    def _take_list(self, read: Callable[[], TextTable]) -> None:
-        plant = self.plant
-
-        def work() -> tuple[TagList, Recipe]:
-            tag_list = read_tag_list(read(), plant.recipe.names)
-            return tag_list, with_tag_list(plant.dataset, plant.recipe, tag_list)
-
-        # The user waits, so the recipe cannot change meanwhile.
-        tag_list, recipe = wait_for(self, "Reading the tag list…", work)
-        self.edit("Apply tag list", lambda _: recipe)
-        self.tab.banner.tell(tag_list.report([plant.recipe], [recipe]), Tone.GOOD)
+        self._enter([Entry(row, self.view.value.index("Role"), role) for row in rows])
 
 
-def _entered(plant: PlantData, name: str, header: str, text: str) -> Recipe:
-    recipe, tag = plant.recipe, plant.recipe.tag(name)
-    match header:
-        case "Display name":
-            return recipe.with_tag(replace(tag, display_name=" ".join(text.split())))
-        case "Description":
-            return with_description(plant.dataset, recipe, name, text, tag.unit)
-        case "Unit":
-            return with_description(plant.dataset, recipe, name, tag.description, text)
-        case "Role" if text == Role.TARGET:
-            return with_target(plant.dataset, recipe, name)
-        case "Role":
-            return with_role(recipe, name, Role(text))
-        case "Quantity":
-            return with_treatment_roles(recipe, recipe.with_tag(replace(tag, quantity=Quantity(text))))
-        case "Valid from":
-            return with_valid_range(recipe, name, typed_number(text), tag.valid_high)
-        case _:
-            return with_valid_range(recipe, name, tag.valid_low, typed_number(text))
+def _cells(tag: Tag, survey: _Survey, choices: dict[Aspect, tuple[str, ...]]) -> dict[str, Cell]:
+    """By header, for both views."""
+    glance = survey.glances.get(tag.name)
+    tone = Tone.MUTED if tag.role is Role.IGNORED else None
+    valid_tip = "A reading beyond this is not believed. Leave it empty for no limit."
+    return {
+        "Tag": Cell(tag.name, bold=tag.role.is_output, tone=tone, tooltip=tag.label),
+        "Display name": Cell(tag.plain_title, editable=True, tone=tone, tooltip=_TITLE_TIP),
+        "Description": Cell(tag.description, editable=True, tone=tone),
+        "Role": Cell(
+            tag.role.value,
+            choices=tuple(Role),
+            tooltip=_ROLE_TIPS[tag.role],
+            tone=Tone.ACCENT if tag.role.is_output else tone,
+        ),
+        "Unit": Cell(
+            tag.unit, editable=True, tone=tone, tooltip="Changing the unit does not convert the values."
+        ),
+        **{header: _aspect_cell(tag, aspect, choices[aspect], tone) for header, aspect in _ASPECTS.items()},
+        **(dict(zip(_GLANCE, _glance_cells(glance, tone), strict=True)) if glance else {}),
+        "Note": survey.notes.get(tag.name, Cell()),
+        "Valid from": Cell(tag.valid_low, editable=True, tooltip=valid_tip),
+        "Valid to": Cell(tag.valid_high, editable=True, tooltip=valid_tip),
+    }
+
+
+def _entered(plant: PlantData, entries: Sequence[tuple[str, str, str]]) -> Recipe:
+    """Each entry is a tag, a column's header and a text. What describes the tags is proposed on once."""
+    dataset, recipe = plant.dataset, plant.recipe
+    described: dict[str, Tag] = {}
+    for name, header, text in (entry for entry in entries if entry[1] in _DESCRIBING):
+        described[name] = _described(described.get(name) or recipe.tag(name), header, text, recipe.tags)
+    recipe = with_described(dataset, recipe, list(described.values()))
+    for name, header, text in (entry for entry in entries if entry[0] in recipe.names):
+        tag = recipe.tag(name)
+        match header:
+            case "Display name":
+                recipe = recipe.with_tag(replace(tag, display_name=" ".join(text.split())))
+            case "Role" if text == Role.TARGET:
+                recipe = with_target(dataset, recipe, name)
+            case "Role":
+                recipe = with_role(recipe, name, Role(text))
+            case "Valid from":
+                recipe = with_valid_range(recipe, name, typed_number(text), tag.valid_high)
+            case "Valid to":
+                recipe = with_valid_range(recipe, name, tag.valid_low, typed_number(text))
+    return recipe
+
+
+def _described(tag: Tag, header: str, text: str, among: tuple[Tag, ...]) -> Tag:
+    if header not in _ASPECTS:
+        return replace(tag, unit=text) if header == "Unit" else replace(tag, description=text)
+    aspect = _ASPECTS[header]
+    return tag.stating(aspect, **typed_values(aspect, text.removesuffix(_GUESSED), among))
+
+
+def _aspect_cell(tag: Tag, aspect: Aspect, choices: tuple[str, ...], tone: Tone | None) -> Cell:
+    """A guess differs from its plain word, so that picking that word is an entry, which confirms it."""
+    text, tip = aspect_text(tag, aspect), ASPECT_TIPS[aspect]
+    if aspect in tag.guessed:
+        text, tone, tip = (
+            (text or NONE) + _GUESSED,
+            Tone.WARNING,
+            f"Only guessed. Pick it to confirm it. {tip}",
+        )
+    return Cell(text, tooltip=tip, tone=tone, editable=is_open(aspect), choices=choices)
 
 
 def _survey(prepared: PreparedData) -> _Survey:

@@ -6,13 +6,12 @@ import pytest
 from engine.core.errors import InputError
 from engine.data.edits import (
     with_derived,
-    with_description,
     with_exclusion,
     with_row_rule,
 )
 from engine.data.plant import continues, with_later
 from engine.data.recipe import RowRule
-from engine.data.roles import with_role
+from engine.data.roles import with_described, with_role
 from engine.plant.tag import Role, Tag
 from tests.engine.data.plants import healthy, imported, plant_of, signals_of
 
@@ -34,7 +33,9 @@ def test_next_months_file_keeps_the_recipe():
 
 def test_a_later_file_in_another_unit_than_the_typed_one_is_refused():
     plant = plant_of(healthy())
-    plant = plant.with_recipe(with_description(plant.dataset, plant.recipe, "NOx", "", "ppm"))
+    plant = plant.with_recipe(
+        with_described(plant.dataset, plant.recipe, [replace(plant.recipe.tag("NOx"), unit="ppm")])
+    )
     with pytest.raises(InputError, match="'NOx' is in mg/Nm3 in the new files"):
         with_later(plant, imported(healthy(), units={"NOx": "mg/Nm3"}))
 
@@ -61,7 +62,8 @@ def test_only_what_a_model_depends_on_outdates_it():
 
 
 def described(plant, name, description):
-    return plant.with_recipe(with_description(plant.dataset, plant.recipe, name, description, ""))
+    tag = replace(plant.recipe.tag(name), description=description)
+    return plant.with_recipe(with_described(plant.dataset, plant.recipe, [tag]))
 
 
 def test_describing_a_frozen_tag_as_a_set_point_frees_its_rows_and_outdates_models():

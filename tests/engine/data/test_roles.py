@@ -1,15 +1,23 @@
 """Default and chosen roles, and how they depend on where NOx is measured."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from engine.core.errors import InputError
 from engine.data.analysis.summary import input_warnings
-from engine.data.edits import Conversion, with_conversion, with_description
+from engine.data.edits import Conversion, with_conversion
 from engine.data.plant import left_out, new_plant_data, with_choices
-from engine.data.roles import location_question, target_location, with_location, with_role, with_target
+from engine.data.roles import (
+    location_question,
+    target_location,
+    with_described,
+    with_location,
+    with_role,
+    with_target,
+)
 from engine.importing.read import read_files
 from engine.plant.tag import Location, Role
 from engine.project.file import load_project
@@ -54,7 +62,8 @@ def test_an_answer_sets_the_roles_and_holds_for_a_conversion():
     assert target_location(with_conversion(answered, Conversion("Boiler 1 NOx", "O2"))) is Location.STACK
     before = plant.with_recipe(with_location(answered, Location.BEFORE_SCR))
     assert before.fingerprint("Boiler 1 NOx") == plant.fingerprint("Boiler 1 NOx")
-    described = with_description(plant.dataset, plant.recipe, "Boiler 1 NOx", "NOx at the stack", "ppm")
+    worded = replace(plant.recipe.tag("Boiler 1 NOx"), description="NOx at the stack", unit="ppm")
+    described = with_described(plant.dataset, plant.recipe, [worded])
     assert described.inputs == answered.inputs
 
 

@@ -5,8 +5,7 @@ import openpyxl
 import pytest
 
 from engine.core.errors import InputError
-from engine.data.edits import with_corrected
-from engine.data.roles import with_role
+from engine.data.roles import with_described, with_role
 from engine.data.tag_list import COMMON, read_tag_list, with_tag_list
 from engine.importing.small_tables import pasted_table, read_table
 from engine.plant.tag import Aspect, Place, Quantity, Role, Signal
@@ -133,7 +132,7 @@ def test_default_roles_follow_a_corrected_quantity(plant, tmp_path):
 def test_a_saved_table_describes_the_next_import_alike(tmp_path):
     plant = coded()
     recipe = listed(plant, "AI1\tUnit load\tMW\nAI2\tO2 set-point\t%\nAI3\tSOFA damper\t%\nAI4\tNOx\tppm")
-    recipe = with_corrected(
+    recipe = with_described(
         plant.dataset, recipe, [recipe.tag("AI2").stating(Aspect.SIGNAL, signal=Signal.READING)]
     )
     recipe = with_role(recipe, "AI3", Role.DISTURBANCE)

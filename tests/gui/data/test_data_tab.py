@@ -12,7 +12,7 @@ from gui.tabs import Tab
 from gui.widgets.colours import Tone, colour
 from gui.widgets.importing.dialog import ImportDialog
 from gui.widgets.table import Table
-from gui.workspaces.data.tags import HEADERS
+from gui.workspaces.data.tags import DESCRIPTION_HEADERS, HEADERS
 from tests.engine.data.plants import START, healthy, plant_of
 from tests.gui.acting import click, paste_into, settle, type_into
 
@@ -91,7 +91,8 @@ def test_importing_then_adding_next_months_file(window, qtbot, tmp_path, pick_fi
     click(qtbot, tab, "Import files…")
     accept_preview()
     assert tab.headline.text() == "All 2,000 rows can be used to model 'NOx' from 3 inputs."
-    paste_into(tab.tags.table, 2, HEADERS.index("Role"), "ignored")
+    assert tab.unit.isVisible()
+    paste_into(turn_to(qtbot, tab, "Tags").table, 2, HEADERS.index("Role"), "ignored")
 
     window.take_files([tmp_path / "april.csv"])
     accept_preview()
@@ -104,7 +105,7 @@ def test_importing_then_adding_next_months_file(window, qtbot, tmp_path, pick_fi
 
 
 def test_editing_the_tag_table(tab, qtbot):
-    table = tab.tags.table
+    table = turn_to(qtbot, tab, "Tags").table
     assert [row[HEADERS.index("Role")] for row in table.texts()] == [
         "disturbance",
         "control",
@@ -130,7 +131,9 @@ def test_editing_the_tag_table(tab, qtbot):
     # The unit's only NOx is measured after the reagent, which is then a cause of it.
     assert tab.project.plant.recipe.tag("Mill A").role is Role.CONTROL
     assert table.texts()[2][HEADERS.index("Note")] == ""
-    qtbot.keyClicks(tab.settings.location, "B")
+    tab.tags.view.setCurrentText("Show the description")
+    paste_into(table, 3, DESCRIPTION_HEADERS.index("Place"), "SCR inlet")
+    tab.tags.view.setCurrentText("Show readings")
     settle(qtbot, tab)
     assert tab.project.plant.recipe.tag("Mill A").role is Role.IGNORED
     assert table.texts()[2][HEADERS.index("Note")].startswith("A reagent flow")
@@ -150,6 +153,18 @@ def test_averaging_and_the_row_interval(tab, qtbot):
     settle(qtbot, tab)
     assert tab.headline.text().startswith("All 100 rows")
     assert "averaged over 1 min into 100" in turn_to(qtbot, tab, "Summary").preparing.toPlainText()
+
+
+def test_the_rows_span_and_summer_time_are_remembered_for_later_files(tab, qtbot):
+    tab.settings.stamps.setCurrentText("Its end")
+    enter(qtbot, tab.settings.time_zone, "Mars/Olympus")
+    assert "not a time zone" in tab.banner.text
+    tab.settings.time_zone.completer().activated.emit("Europe/Berlin")
+    plant = tab.project.plant
+    assert (plant.dataset.stamps_at_end, plant.dataset.time_zone) == (True, "Europe/Berlin")
+    assert (plant.options.stamps, plant.options.time_zone) == ("end", "Europe/Berlin")
+    tab.document.history.undo()
+    assert tab.settings.time_zone.text() == tab.project.plant.dataset.time_zone == ""
 
 
 def test_panning_excluding_and_moving_borders_on_the_trends(tab, qtbot):
@@ -212,7 +227,7 @@ def test_overlaid_tags_share_one_plot_and_each_has_its_scale(tab, qtbot):
 
 
 def test_a_search_narrows_the_tag_table_and_an_edit_goes_to_the_tag_in_view(tab, qtbot):
-    table = tab.tags.table
+    table = turn_to(qtbot, tab, "Tags").table
     qtbot.keyClicks(tab.tags.search, "mill")
     qtbot.waitUntil(lambda: [row[0] for row in table.texts()] == ["Mill A"])
     mean = table.cells.cell(0, HEADERS.index("Mean")).value

@@ -1,10 +1,12 @@
-from engine.plant.tag import Location, Role
+from engine.data.diagram import Standing
+from engine.plant.tag import Aspect, Role
 from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 from gui.workspaces.data.tags import HEADERS
 from tests.engine.advisor.boilers import project_of
 from tests.engine.data.plants import dataset_of, healthy, plant_of, scr_tags
-from tests.gui.acting import paste_into, settle
+from tests.gui.acting import click, paste_into, settle
+from tests.gui.data.test_unit_page import card_of, opened
 
 
 def test_the_data_tab_asks_once_and_the_roles_follow_the_target(window, qtbot):
@@ -25,11 +27,15 @@ def test_the_data_tab_asks_once_and_the_roles_follow_the_target(window, qtbot):
 
     choose(tab.settings.target, "Boiler 1 NOx")
     assert seen() == (Role.IGNORED, Role.IGNORED, True)
-    choose(tab.settings.location, "At the stack, or after the SCR")
+    assert card_of(tab, "Boiler 1 NOx").item.standing is Standing.GUESSED
+    dialog = opened(qtbot, tab, "Boiler 1 NOx")
+    dialog.fields[Aspect.PLACE].setCurrentText("stack")
+    click(qtbot, dialog, "OK")
+    settle(qtbot, tab)
     assert seen() == (Role.CONTROL, Role.DISTURBANCE, False)
     choose(tab.settings.target, "SCR inlet NOx")
     assert seen() == (Role.IGNORED, Role.TARGET, False)
-    assert tab.settings.location.value is Location.BEFORE_SCR
+    tab.pages.setCurrentWidget(tab.tags)
     row = tab.project.plant.recipe.names.index("Boiler 1 NOx")
     paste_into(tab.tags.table, row, HEADERS.index("Role"), "target")
     settle(qtbot, tab)
