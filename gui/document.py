@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -14,21 +15,61 @@ Edit = Callable[[Project], Project]
 _UNDO_STEPS = 200
 
 
-class Document(QObject):
+class _Contents(QObject):
+    """What the window's document and those of its units share."""
+
     changed = Signal()
     replaced = Signal()
-    """Another project was opened, so work on the last one must not land. `changed` follows."""
-    refused = Signal(str)
+    switched = Signal()
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._project = Project()
+        self.project = Project()
         self.path: Path | None = None
         self.history = QUndoStack(self, undoLimit=_UNDO_STEPS)
 
+    def become(self, project: Project) -> None:
+        self.project = project
+        self.switched.emit()
+        self.changed.emit()
+
+
+class Document(QObject):
+    """The window's document follows the selected unit. Each workspace has its own view of it."""
+
+    changed = Signal()
+    replaced = Signal()
+    """Another project was opened, so work on the last one must not land. `changed` follows."""
+    switched = Signal()
+    """The units or the selected one may have changed. After an edit, `changed` follows."""
+    refused = Signal(str)
+
+    def __init__(
+        self, parent: QObject | None = None, whole: Self | None = None, key: int | None = None
+    ) -> None:
+        super().__init__(parent)
+        self._contents: _Contents = whole._contents if whole else _Contents(self)
+        self._key, self.history = key, self._contents.history
+        self._contents.changed.connect(self.changed)
+        self._contents.replaced.connect(self.replaced)
+        self._contents.switched.connect(self.switched)
+
+    def for_workspace(self, key: int | None) -> "Document":
+        """One that stays on the unit with this key, if any, and tells only of its own refused edits."""
+        return Document(self, self, key)
+
     @property
     def project(self) -> Project:
-        return self._project
+        project = self._contents.project
+        return project if self._key is None else _showing(project, self._key)
+
+    @property
+    def path(self) -> Path | None:
+        return self._contents.path
+
+    @path.setter
+    def path(self, path: Path | None) -> None:
+        self._contents.path = path
 
     @property
     def name(self) -> str:
@@ -40,37 +81,56 @@ class Document(QObject):
 
     def edit(self, label: str, change: Edit) -> bool:
         """Apply `change` to the project as it is now. An `InputError` refuses the edit, and is shown."""
+        before = self.project
+        if self._key not in (None, before.unit.key):
+            return False  # The unit is gone.
         try:
-            after = change(self._project)
+            after = change(before)
         except InputError as error:
             self.refused.emit(str(error))
             # So that the field which held the refused value shows the project's again.
             self.changed.emit()
             return False
-        if after is not self._project:
-            self.history.push(_Step(label, self._project, after, self._become))
+        if after is not before:
+            self.history.push(_Step(label, before, after, self._contents))
         return True
 
-    def open(self, project: Project, path: Path | None = None) -> None:
-        self._project, self.path = project, path
-        self.history.clear()
-        self.replaced.emit()
-        self.changed.emit()
+    def select(self, place: int) -> None:
+        """Show another unit. That is no edit."""
+        self._contents.project = self._contents.project.selecting(place)
+        self._contents.switched.emit()
 
-    def _become(self, project: Project) -> None:
-        self._project = project
-        self.changed.emit()
+    def open(self, project: Project, path: Path | None = None) -> None:
+        self._contents.project, self.path = project, path
+        self.history.clear()
+        self._contents.replaced.emit()
+        self._contents.become(project)
+
+
+def _showing(project: Project, key: int) -> Project:
+    place = project.place_of(key)
+    return project if place is None else project.selecting(place)
 
 
 class _Step(QUndoCommand):
-    def __init__(
-        self, label: str, before: Project, after: Project, become: Callable[[Project], None]
-    ) -> None:
-        super().__init__(label)
-        self._before, self._after, self._become = before, after, become
+    """Undo and redo show the unit that they change. A job that ends behind another unit does not."""
+
+    def __init__(self, label: str, before: Project, after: Project, contents: _Contents) -> None:
+        of_one = before.units[1:] and len(before.units) == len(after.units)
+        changed = [new for old, new in zip(before.units, after.units, strict=False) if old is not new]
+        super().__init__(f"{label} ({changed[0].title})" if of_one and len(changed) == 1 else label)
+        self._before, self._after, self._contents = before, after, contents
+        self._is_behind = contents.project.unit.key != before.unit.key
+        self._changes_units = bool(changed) or len(before.units) != len(after.units)
 
     def undo(self) -> None:
         self._become(self._before)
 
     def redo(self) -> None:
         self._become(self._after)
+
+    def _become(self, project: Project) -> None:
+        if self._is_behind or not self._changes_units:
+            project = _showing(project, self._contents.project.unit.key)
+        self._is_behind = False
+        self._contents.become(project)

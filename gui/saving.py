@@ -1,5 +1,6 @@
 """Saving the reports and the exported models, from whichever tab is in view."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtWidgets import QInputDialog
@@ -18,7 +19,10 @@ def save_report(tab: Workspace, part: Part) -> None:
     parts_held(tab.project, [part])
     if tab.take_report(part):
         return
-    if path := ask_save_path(tab, "Save the report", f"{tab.document.name} {_REPORTS[part]}.xlsx"):
+    # A unit's name may hold what a file's name cannot.
+    unit = re.findall(r"[\w#]+", tab.project.unit.name) if part is Part.NOX and tab.project.units[1:] else []
+    name = " ".join([tab.document.name, *unit, f"{_REPORTS[part]}.xlsx"])
+    if path := ask_save_path(tab, "Save the report", name):
         tab.run(
             "Writing the report", write_report, tab.project, [part], path, done=lambda _: _saved(tab, path)
         )

@@ -123,7 +123,7 @@ class StepBar(QWidget):
     chosen = Signal(object)
     """Carries the `Tab` that was clicked."""
 
-    def __init__(self) -> None:
+    def __init__(self, selector: QWidget) -> None:
         super().__init__(styleSheet=_STYLE)
         # On a screen too narrow for it, it is squeezed rather than pushing the window off the edge.
         self.setMinimumWidth(1)
@@ -141,6 +141,7 @@ class StepBar(QWidget):
             group.addButton(button)
             layout.addWidget(button, 100)
         layout.addStretch(1)
+        layout.addWidget(selector)
 
     def display(self, marks: dict[Tab, Mark]) -> None:
         for tab, mark in marks.items():

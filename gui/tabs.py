@@ -75,3 +75,5 @@ JOBS = {
     "NOx": (Tab.DATA, Tab.EMISSIONS, Tab.NETWORKS, Tab.GREYBOX, Tab.COMPARE, Tab.ADVISOR, Tab.TUNING),
     "Audit": (Tab.JUDGMENTS, Tab.INDICATORS, Tab.SCORING),
 }
+
+OF_ONE_UNIT = (Tab.START, *JOBS["NOx"])

@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QMessageBox,
     QScrollArea,
+    QStackedWidget,
     QTabWidget,
 )
 
@@ -35,10 +36,12 @@ from gui.problems import logged
 from gui.project_files import ProjectFiles, recent_projects
 from gui.saving import save_model, save_report
 from gui.steps import Mark, StepBar, marks_of
-from gui.tabs import JOBS, TABS, Tab
+from gui.tabs import JOBS, OF_ONE_UNIT, TABS, Tab
+from gui.units import UnitMenu, UnitSelector
 from gui.widgets.colours import Tone
 from gui.widgets.controls import AtLeast, column, scrolling
 from gui.workspace import Workspace
+from gui.workspaces.start.station import LastTotals
 from gui.workspaces.start.tab import StartTab
 
 Key = QKeySequence.StandardKey
@@ -53,29 +56,38 @@ _BUILD_EVERY_MS = 60  # Time for a few frames between two steps, and all is buil
 class Tabs(QTabWidget):
     """Builds each workspace in an idle moment or when it is first opened, so that the window starts fast.
 
+    Each unit of the station has its own NOx workspaces, so that no job, plot or message can reach another.
     `steps` stands in for the widget's own bar, which can show neither groups nor marks.
     """
 
-    def __init__(self, document: Document, jobs: Jobs, start: StartTab) -> None:
+    shown = Signal()
+    """Another tab or unit may be in view."""
+
+    def __init__(self, document: Document, jobs: Jobs, start: Callable[[Document], StartTab]) -> None:
         super().__init__(documentMode=True)
         self._document, self._jobs, self._start = document, jobs, start
-        self.built: dict[Tab, Workspace] = {}
-        self._frames: dict[Tab, QScrollArea] = {}
-        self.steps, self.marking = StepBar(), Latest()
+        # By tab and by the unit's key, which is None for the audit's tabs.
+        self.workspaces: dict[tuple[Tab, int | None], Workspace] = {}
+        self._frames: dict[Workspace, QScrollArea] = {}
+        self._stacks = {tab: QStackedWidget() for tab in TABS}
+        self.selector = UnitSelector(document)
+        self.steps, self.marking = StepBar(self.selector), Latest()
         self.building = QTimer(self, interval=_BUILD_EVERY_MS)
         self.tabBar().hide()
         # The Tab key would otherwise go on trying to reach the hidden bar.
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for tab, entry in TABS.items():
-            # On a screen too small for a workspace, it scrolls rather than pushing the window off the edge.
-            self._frames[tab] = scrolling()
-            self.addTab(self._frames[tab], entry.title)
-        self._place(Tab.START, start)
-        self.go_to(Tab.START)
+            self.addTab(self._stacks[tab], entry.title)
+        self._in_front = self.go_to(Tab.START)
         self._mark_steps()
         self.steps.chosen.connect(self.go_to)
         self.currentChanged.connect(lambda: self.go_to(self.in_view))
-        document.changed.connect(self._mark_steps)
+        document.switched.connect(self._follow_unit)
+
+    @property
+    def built(self) -> dict[Tab, Workspace]:
+        """The workspaces of the selected unit and of the audit."""
+        return {tab: each for (tab, key), each in self.workspaces.items() if key == self._key_for(tab)}
 
     @property
     def in_view(self) -> Tab:
@@ -90,10 +102,13 @@ class Tabs(QTabWidget):
         return self.go_to(self.in_view)
 
     def go_to(self, tab: Tab) -> Workspace:
-        self._build(tab)
-        self.setCurrentWidget(self._frames[tab])
+        workspace = self._in_front = self._build(tab)
+        self._stacks[tab].setCurrentWidget(self._frames[workspace])
+        self.setCurrentWidget(self._stacks[tab])
         self.steps.buttons[tab].setChecked(True)
-        return self.built[tab]
+        self.selector.display(wanted=tab in OF_ONE_UNIT)
+        self.shown.emit()
+        return workspace
 
     def build_ahead(self) -> None:
         """Build the workspaces while the user reads the Start tab, with room for their clicks in between."""
@@ -126,18 +141,48 @@ class Tabs(QTabWidget):
         self.marking.start(partial(marks_of, self._document.project), show)
 
     def _analyse(self) -> None:
-        self.go_to(Tab.START).attempt(self._start.analyse)
+        start = cast(StartTab, self.go_to(Tab.START))
+        start.attempt(start.analyse)
 
-    def _build(self, tab: Tab) -> None:
-        if tab not in self.built:
-            self._place(tab, _workspace_type(tab)(self._document, self._jobs))
+    def _follow_unit(self) -> None:
+        earlier, workspace = self._in_front, self._build(self.in_view)
+        if workspace is not earlier:
+            _open_same_page(earlier, workspace)
+        self.go_to(self.in_view)
+        for tab, key in list(self.workspaces):
+            if key is not None and self._document.project.place_of(key) is None:
+                self._discard(self.workspaces.pop((tab, key)))
+        self._mark_steps()
 
-    def _place(self, tab: Tab, workspace: Workspace) -> None:
-        self.built[tab] = workspace
-        workspace.tab_wanted.connect(self.go_to)
-        workspace.analysis_wanted.connect(self._analyse)
-        self._frames[tab].setWidget(holder := AtLeast(workspace, 0))
-        holder.show()
+    def _key_for(self, tab: Tab) -> int | None:
+        return self._document.project.unit.key if tab in OF_ONE_UNIT else None
+
+    def _build(self, tab: Tab) -> Workspace:
+        key = self._key_for(tab)
+        if (tab, key) not in self.workspaces:
+            document = self._document.for_workspace(key)
+            made = self._start(document) if tab is Tab.START else _workspace_type(tab)(document, self._jobs)
+            made.tab_wanted.connect(self.go_to)
+            made.analysis_wanted.connect(self._analyse)
+            # On a screen too small for a workspace, it scrolls rather than pushing the window off the edge.
+            self.workspaces[tab, key], self._frames[made] = made, scrolling()
+            self._frames[made].setWidget(holder := AtLeast(made, 0))
+            holder.show()
+            self._stacks[tab].addWidget(self._frames[made])
+        return self.workspaces[tab, key]
+
+    def _discard(self, workspace: Workspace) -> None:
+        workspace.shut_down()
+        workspace.document.blockSignals(True)
+        workspace.document.deleteLater()
+        self._frames.pop(workspace).deleteLater()
+
+
+def _open_same_page(earlier: Workspace, workspace: Workspace) -> None:
+    """Whoever steps through the units wants to compare them on one page."""
+    before, pages = earlier.findChild(QTabWidget), workspace.findChild(QTabWidget)
+    if before and pages and pages.isTabVisible(before.currentIndex()):
+        pages.setCurrentIndex(before.currentIndex())
 
 
 def _workspace_type(tab: Tab) -> type[Workspace]:
@@ -153,13 +198,15 @@ class MainWindow(QMainWindow):
         self.jobs = Jobs(self)
         self.files = ProjectFiles(self, self.document)
         self.autosave = Autosave(self.document)
-        self.tabs = Tabs(
-            self.document, self.jobs, StartTab(self.document, self.jobs, self.files, self.autosave)
+        start = partial(
+            StartTab, jobs=self.jobs, files=self.files, autosave=self.autosave, totals=LastTotals()
         )
+        self.tabs = Tabs(self.document, self.jobs, start)
         self.setCentralWidget(column(self.tabs.steps, self.tabs, spacing=0))
         self.setAcceptDrops(True)
         self._add_menus()
         self.autosave.failed.connect(self.report_problem)
+        self.document.refused.connect(self.report_problem)
         for signal in (self.document.replaced, self.document.history.cleanChanged, self.files.filed):
             signal.connect(self._write_title)
         self._write_title()
@@ -207,7 +254,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """End every job, thread and process of this window."""
         self.tabs.building.stop()
-        for workspace in self.tabs.built.values():
+        for workspace in self.tabs.workspaces.values():
             workspace.shut_down()
         self.tabs.marking.close()
         self.jobs.close()
@@ -215,7 +262,8 @@ class MainWindow(QMainWindow):
         self._garbage.close()
 
     def _may_stop_work(self) -> bool:
-        working = [TABS[tab].title for tab, workspace in self.tabs.built.items() if workspace.job_running]
+        running = (tab for (tab, _), workspace in self.tabs.workspaces.items() if workspace.job_running)
+        working = list(dict.fromkeys(TABS[tab].title for tab in running))
         question = f"Work is still running in {listed(working)}. Stop it and close?"
         return (
             not working or QMessageBox.question(self, "Fluewise", question) == QMessageBox.StandardButton.Yes
@@ -239,6 +287,10 @@ class MainWindow(QMainWindow):
         ):
             action.setShortcuts(keys)
             edit.addAction(action)
+        self._units = UnitMenu(self.tabs.selector, lambda: self.tabs.current, self.attempt)
+        self.menuBar().addMenu(self._units)
+        self.tabs.shown.connect(self._offer_units)
+        self._offer_units()
         self._add_report_menu()
         go = self.menuBar().addMenu("&Go")
         self._add(go, TABS[Tab.START].title, partial(self.tabs.go_to, Tab.START), "Ctrl+0")
@@ -249,6 +301,9 @@ class MainWindow(QMainWindow):
         help_menu = self.menuBar().addMenu("&Help")
         self._add(help_menu, "&Manual", lambda: self.manual.explain(self.tabs.in_view), "F1")
         self._add(help_menu, "&About Fluewise", lambda: QMessageBox.about(self, "About Fluewise", _ABOUT))
+
+    def _offer_units(self) -> None:
+        self._units.offer(self.document.project, wanted=self.tabs.in_view in OF_ONE_UNIT)
 
     def _add_report_menu(self) -> None:
         menu = self.menuBar().addMenu("&Report")

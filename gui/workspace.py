@@ -13,15 +13,13 @@ from engine.core.errors import InputError
 from engine.core.progress import Stopped, Update
 from engine.core.worker import Crashed, Finished, Outcome
 from engine.importing.log import Import
-from engine.importing.options import ImportOptions
-from engine.project.allocation import WhichUnit, export_for
 from engine.project.project import Project
 from engine.reports.report import Part
 from gui.document import Document
+from gui.exports import own_export, read_files
 from gui.jobs.pool import Job, Jobs
 from gui.jobs.threads import Latest
 from gui.problems import logged
-from gui.questions import confirmed
 from gui.tabs import Tab
 from gui.widgets.colours import Tone
 from gui.widgets.controls import AtLeast, button, label, scrolling
@@ -46,6 +44,8 @@ class Need:
 
 class Workspace(QWidget):
     """A tab builds its widgets in `__init__`, and shows `self.project` in `refresh`. It keeps no copy of it.
+
+    Each unit of the station has its own workspace of a NOx tab, whose document stays on that unit.
 
     `form` holds the settings, `set_body` the plots and tables. `headline` is the result in one sentence,
     `warnings` what stands against it, and `banner` the outcome of the user's last action.
@@ -138,30 +138,9 @@ class Workspace(QWidget):
         self.banner.clear()
         self._guarded(action)
 
-    def read_files(self, paths: Sequence[Path], take: Callable[[Import], object]) -> None:
-        """Show the import dialog, under this unit's options, and hand over all that the files hold."""
-        # The readers bring pandas with them, which would slow the window's start.
-        from gui.widgets.importing.dialog import ImportDialog
-
-        plant = self.project.data
-        dialog = ImportDialog(paths, plant.options if plant else ImportOptions(), self)
-        dialog.imported.connect(lambda imported: self.attempt(lambda: take(imported)))
-        dialog.open()
-
     def read_export(self, paths: Sequence[Path], take: Callable[[Import], object]) -> None:
-        """Like `read_files`, but hand over this unit's part, under the names that its models know."""
-
-        def share(imported: Import) -> None:
-            try:
-                export = export_for(self.project, imported)
-            except WhichUnit as doubt:
-                question = f"{doubt} Are they those of '{self.project.unit.title}'?"
-                if not confirmed(self, "Which unit?", question):
-                    return
-                export = export_for(self.project, imported, sure=True)
-            take(export)
-
-        self.read_files(paths, share)
+        """Show the import dialog, and hand over this unit's part, under the names that its models know."""
+        read_files(self, paths, lambda imported: (export := own_export(self, imported)) and take(export))
 
     def bind(self, form: Form, read: Callable[[Project], T], write: Callable[[Project, T], Project]) -> None:
         """Keep a form in step with a settings dataclass in the project. Each change is an edit."""
@@ -328,5 +307,4 @@ class Workspace(QWidget):
             self.banner.clear()
 
     def _refused(self, message: str) -> None:
-        if self.isVisible():
-            self.banner.tell(message, Tone.BAD)
+        self.banner.tell(message, Tone.BAD)

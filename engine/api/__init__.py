@@ -6,11 +6,12 @@ command prints is issued as an `InputWarning`.
 
 from engine.api.advisor import advise, monitor
 from engine.api.cleaner_production import ahp, audit
-from engine.api.emissions import emissions, update
+from engine.api.emissions import emissions
 from engine.api.projects import example, export, load, report, save
 from engine.api.result import Result
 from engine.api.study import fit, fit_result, inspect, predict
 from engine.api.tuning import curves, evaluate, plan
+from engine.api.update import update
 from engine.core.errors import InputError, InputWarning
 from engine.project.project import Project
 

@@ -95,17 +95,22 @@ def open_unit(
     allocation = None
     if later is not None:
         imported = read_plant_data(later, options, project.selecting(places[0]), progress)
+        marks = {}
         if plant_unit is not None and wanted is None:
-            project, wanted = _marked_as(project, imported, str(plant_unit)), 0
-        with naming_the_option():
-            allocation = allocate(project, imported, wanted)
+            marks = _marks_meant(project, imported, str(plant_unit))
+            places, wanted = list(marks), next(iter(marks))
+        with naming_the_option(project):
+            # A project's only unit reads a file that is merely named for another, with a warning.
+            only = None if every or project.units[1:] else 0
+            allocation = allocate(project, imported, only if wanted is None else wanted, marks=marks)
+        if every and wanted is None and allocation.unmarked is not None:
+            raise _not_held(project, allocation, allocation.unmarked)
         places = [place for place in places if place in allocation.exports]
         if not places and not (every and wanted is None):
             raise _not_held(project, allocation, wanted)
     elif plant_unit is not None and wanted is None:
         raise no_such_unit(project, str(plant_unit))
-    with naming_the_option():
-        places = meant(project, places, tag, can, every=every)
+    places = meant(project, places, tag, can, every=every)
     if allocation:
         warnings = [warning for place in places for warning in allocation.exports[place].summary.warnings()]
     selected = project.selecting(places[0] if places else 0)
@@ -131,7 +136,7 @@ def meant(
             )
     able = [place for place, unit in units.items() if can is None or can(unit)]
     if able[1:] and not every:
-        raise WhichUnit("There are several units.", [units[place].title for place in able])
+        raise _which("There are several units.", project, able)
     return able or list(units)[:1]
 
 
@@ -150,11 +155,16 @@ def _has_tag(unit: PlantUnit, typed: str) -> bool:
 
 
 @contextmanager
-def naming_the_option() -> Iterator[None]:
+def naming_the_option(project: Project) -> Iterator[None]:
     try:
         yield
-    except WhichUnit as question:
-        raise InputError(f"{question} Choose among {quoted(question.names, 12)} with --plant-unit.") from None
+    except WhichUnit as doubt:
+        raise _which(str(doubt), project, doubt.places) from None
+
+
+def _which(doubt: str, project: Project, places: Sequence[int]) -> InputError:
+    names = quoted((project.units[place].title for place in places), 12)
+    return InputError(f"{doubt} Choose among {names} with --plant-unit.")
 
 
 def is_project(source: Project | Sources) -> bool:
@@ -191,16 +201,18 @@ def _tag_list(tags: Source, known: Iterable[str]) -> TagList:
         return read_tag_list(read_table(path, header=False), known)
 
 
-def _marked_as(project: Project, imported: Import, typed: str) -> Project:
-    """A project's only unit may have no mark yet. Then the user names it among those of the export."""
+def _marks_meant(project: Project, imported: Import, typed: str) -> dict[int, str]:
+    """One unit may have no mark yet. Then the user names it among those of the export."""
     parts = parts_of(imported)
     found = places_named([[part.mark] for part in parts], typed)
-    own = own_part(project.unit)
-    if project.units[1:] or own is None or own.mark or len(found) != 1:
+    own = {place: own_part(unit) for place, unit in enumerate(project.units)}
+    unmarked = {place: part for place, part in own.items() if part and not part.mark}
+    if len(unmarked) != 1 or len(found) != 1:
         raise no_such_unit(project, typed)
-    if len(split(own.dataset)) > 1:
+    place, part = unmarked.popitem()
+    if len(split(part.dataset)) > 1:
         raise InputError("This project holds its tags as one unit, so leave out --plant-unit.")
-    return project.with_unit(mark=parts[found[0]].mark)
+    return {place: parts[found[0]].mark}
 
 
 def no_such_unit(project: Project, typed: str) -> InputError:

@@ -1,8 +1,9 @@
 """Opening and saving projects, and what is made from them: `example`, `report` and `export`."""
 
+from functools import partial
 from pathlib import Path
 
-from engine.api.inputs import File, choice, opened, output
+from engine.api.inputs import File, choice, has_model, open_unit, opened, output
 from engine.api.result import Result
 from engine.core.errors import InputError
 from engine.core.progress import Progress, silent
@@ -38,15 +39,21 @@ def report(
     only: str | None = None,
     plant: str | None = None,
     year: int | None = None,
+    plant_unit: object = None,
     progress: Progress = silent,
 ) -> Result:
     """Write what the project holds, or `only` its "nox" study or its "audit", as an Excel workbook.
 
-    With a `plant` or a `year`, the report is the audit of that alone.
+    With a `plant` or a `year`, the report is the audit of that alone. A station's NOx study is of one
+    unit, and has the totals of all.
     """
     path, parts = output(out, project), [choice(Part, only, "only")] if only else list(Part)
     if plant is None and year is None:
-        write_report(opened(project), parts, path, progress)
+        project = opened(project)
+        if Part.NOX in parts:
+            can = has_model if any(map(has_model, project.units)) else None
+            project = open_unit(project, plant_unit=plant_unit, can=can).project
+        write_report(project, parts, path, progress)
     elif Part.AUDIT in parts:
         write_audit_report(opened(project).audit, path, plant, year, progress)
     else:
@@ -55,10 +62,17 @@ def report(
 
 
 def export(
-    project: Project | File, out: File, *, model: str | None = None, progress: Progress = silent
+    project: Project | File,
+    out: File,
+    *,
+    model: str | None = None,
+    plant_unit: object = None,
+    progress: Progress = silent,
 ) -> Result:
     """Write the chosen or the named model as an Excel calculator (.xlsx) or a Python file (.py)."""
-    path, project = output(out, project), opened(project)
+    path = output(out, project)
+    project = open_unit(opened(project), plant_unit=plant_unit, can=partial(has_model, name=model)).project
     trained = project.model(model)
     export_model(trained, project.data, path, progress)
-    return Result({}, [f"'{trained.name}' is saved in '{path}'."])
+    of_unit = f" of '{project.unit.title}'" if project.units[1:] else ""
+    return Result({}, [f"'{trained.name}'{of_unit} is saved in '{path}'."])

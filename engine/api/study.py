@@ -42,6 +42,7 @@ from engine.data.plant import (
     left_out,
     with_choices,
     with_points,
+    with_preparation_of,
 )
 from engine.data.points import TAKEN
 from engine.data.roles import location_question
@@ -57,7 +58,15 @@ from engine.plant.tag import Location, Role
 from engine.plant.units import full_name, has_marks
 from engine.project.allocation import Allocation, allocate, parts_of
 from engine.project.project import Project
-from engine.project.station import as_unit, joined, new_units, place_named, with_export_as_data, with_units
+from engine.project.station import (
+    as_unit,
+    check_name,
+    fresh_data,
+    joined,
+    place_named,
+    with_new_units,
+    with_units,
+)
 from engine.study.points import ONLY_KIND
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
 from engine.study.selection import select_models
@@ -230,15 +239,14 @@ def _with_files(
     wanted = None if plant_unit is None else place_named(project, str(plant_unit))
     parts = parts_of(imported, stated)
     if plant_unit is not None and wanted is None and not parts[1:] and not has_marks(parts[0].dataset):
-        name = str(plant_unit)
+        name = check_name((), str(plant_unit))
         part = as_unit(parts[0], name) if project.data else replace(parts[0], mark=name)
         allocation = Allocation(imported, {}, (part,))
     else:
-        with naming_the_option():
+        with naming_the_option(project):
             allocation = allocate(project, imported, wanted, stated)
     earlier = len(project.units) if project.data else 0
-    new = [as_unit(part, part.mark) if earlier and part.mark else part for part in allocation.new]
-    project = fresh = with_units(project, new_units(imported, new))
+    project = fresh = with_new_units(project, allocation)
     places = [*allocation.exports, *range(earlier, len(project.units))]
     if plant_unit is not None:
         if (wanted := place_named(project, str(plant_unit))) is None:
@@ -247,10 +255,11 @@ def _with_files(
             allocation.export_for(project.selecting(wanted))
         places = [wanted]
     for place in allocation.exports.keys() & places:
-        fresh = with_export_as_data(fresh.selecting(place), allocation.exports[place])
+        unit = project.units[place]
+        plant = with_preparation_of(unit.data, fresh_data(unit, allocation.exports[place]))
+        fresh = fresh.selecting(place).with_unit(data=plant)
     fresh = described(fresh, tags)
-    with naming_the_option():
-        (place,) = meant(fresh, places, target)
+    (place,) = meant(fresh, places, target)
     pairs = enumerate(zip(project.units, fresh.units, strict=False))
     others = {at: old for at, (old, _) in pairs if at < earlier and at != place}
     return replace(

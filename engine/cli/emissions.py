@@ -69,6 +69,7 @@ def add_update(parser: ArgumentParser) -> None:
         "--apply", action="store_true", help="recalibrate or retrain at once, if that is advised"
     )
     _add_permit(parser)
+    add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=_update)
@@ -78,5 +79,6 @@ def _update(args: Namespace) -> None:
     with progress_bar() as progress:
         result = api.update(**keywords(args), progress=progress)
     api.save(result.project, args.project)
-    waiting = ["To do so, run the command again with --apply."] if pending(result.project) else []
+    units = map(result.project.selecting, range(len(result.project.units)))
+    waiting = ["To do so, run the command again with --apply."] if any(map(pending, units)) else []
     print_result(args, result, *waiting, f"Saved in '{args.project}'.")

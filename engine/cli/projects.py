@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from engine import api
-from engine.cli.console import progress_bar, run_and_print
+from engine.cli.console import add_unit_arguments, progress_bar, run_and_print
 from engine.core.files import check_output
 from engine.reports.report import Part
 
@@ -30,6 +30,7 @@ def add_report(parser: ArgumentParser) -> None:
     parser.add_argument("--plant", metavar="NAME", help="the audit of this plant, with no other's data")
     parser.add_argument("--year", metavar="N", type=int, help="the audit of this year (default: the latest)")
     parser.add_argument("--out", required=True, type=Path, metavar="XLSX")
+    add_unit_arguments(parser, tags=False)
     parser.set_defaults(run=partial(run_and_print, api.report))
 
 
@@ -37,4 +38,5 @@ def add_export(parser: ArgumentParser) -> None:
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("--model", metavar="NAME", help="another of the project's models than the chosen one")
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL.xlsx|MODEL.py")
+    add_unit_arguments(parser, tags=False)
     parser.set_defaults(run=partial(run_and_print, api.export))

@@ -124,7 +124,6 @@ class Reporting:
     reagent's flow for an hour, which is a kilogram where the flow is in kg/h.
     """
 
-    unit_name: str = ""
     period: tuple[float, float] | None = None
     currency: str = ""
     tonne_price: float | None = None

@@ -20,5 +20,5 @@ def with_example_permit(plant: PlantData) -> PlantData:
         plant,
         recipe=with_derived(plant.recipe, _FLOW, _FORMULA),
         permit=Permit(limits, oxygen=O2),
-        reporting=Reporting("Simulated unit 1", currency="EUR", tonne_price=600.0, fuel_price=35.0),
+        reporting=Reporting(currency="EUR", tonne_price=600.0, fuel_price=35.0),
     )

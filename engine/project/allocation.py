@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
+from typing import Self
 
 from engine.core.errors import InputError
 from engine.core.text import quoted
@@ -18,18 +19,39 @@ from engine.project.project import PlantUnit, Project
 class WhichUnit(InputError):
     """Several units can be meant. The window asks, and a command names its option."""
 
-    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, places: Sequence[int] = ()) -> None:
         super().__init__(message)
-        self.names = tuple(names)
+        self.places = tuple(places)
 
 
 @dataclass(frozen=True, eq=False)
 class Allocation:
-    """`exports` are by the unit's place in the project. `new` are the parts of units that it lacks."""
+    """`exports` are by the unit's place in the project. `new` are the parts of units that it lacks.
+
+    `unmarked` is the place of a unit without a mark that may be one of the `new` ones, which only the user
+    can tell. `marks` hold the answer.
+    """
 
     imported: Import
     exports: dict[int, Import]
     new: tuple[Part, ...] = ()
+    unmarked: int | None = None
+    marks: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> list[str]:
+        imports = self.exports.values() or [self.imported]
+        return list(dict.fromkeys(warning for each in imports for warning in each.summary.warnings()))
+
+    def only(self, places: Sequence[int]) -> Self:
+        return replace(self, exports={place: self.exports[place] for place in places}, new=())
+
+    def marked(self, project: Project) -> Project:
+        """With the marks that the user has given, so that the next export needs no question."""
+        units = list(project.units)
+        for place, mark in self.marks.items():
+            units[place] = replace(units[place], mark=mark, name=units[place].name or mark)
+        return replace(project, units=tuple(units)) if self.marks else project
 
     def export_for(self, project: Project) -> Import:
         """The selected unit's part."""
@@ -44,10 +66,19 @@ class Allocation:
 
 
 def allocate(
-    project: Project, imported: Import, wanted: int | None = None, stated: Mapping[str, str] | None = None
+    project: Project,
+    imported: Import,
+    wanted: int | None = None,
+    stated: Mapping[str, str] | None = None,
+    marks: Mapping[int, str] | None = None,
 ) -> Allocation:
-    """Files that name no unit are those of the `wanted` one, or else of the only one that has their tags."""
+    """Files that name no unit are those of the `wanted` one, or else of the only one that has their tags.
+
+    `stated` gives tags to units, and `marks` say what the files call units that have no mark yet.
+    """
+    marks = marks or {}
     own = {place: part for place, unit in enumerate(project.units) if (part := own_part(unit))}
+    own |= {place: replace(own[place], mark=mark) for place, mark in marks.items()}
     if not own:
         return Allocation(imported, {}, tuple(parts_of(imported, stated)))
     if not project.units[1:] and not own[0].mark and _has_marks_of(own[0].dataset, imported.dataset):
@@ -68,22 +99,19 @@ def allocate(
     for part in tuple(new):
         free = {place: each for place, each in own.items() if place not in placed}
         if not part.mark and free:
-            placed[_place_fitting(project, free, part.dataset, wanted)] = part
+            placed[_place_fitting(free, part.dataset, wanted)] = part
             new.remove(part)
         elif len(parts) == 1 and (place := _place_assumed(own, wanted, by_file)) is not None:
             placed[place], new = part, []
             message = f"The files are marked '{part.mark}', and were read as '{project.units[place].title}'."
             notes = (Note("other_unit", 1, message, warning=True),)
     exports = {place: _as_known(imported, part, own[place], notes) for place, part in sorted(placed.items())}
-    return Allocation(imported, exports, tuple(new))
-
-
-def export_for(project: Project, imported: Import, *, sure: bool = False) -> Import:
-    """The selected unit's part. Unless the user is `sure`, files that may be another's raise `WhichUnit`."""
-    allocation = allocate(project, imported, project.selected if sure else None)
-    if not (sure or allocation.exports) and not has_marks(allocation.new[0].dataset):
-        raise WhichUnit(f"The name of these files says '{allocation.new[0].mark}'.")
-    return allocation.export_for(project)
+    unmarked = (
+        place
+        for place, unit in own.items()
+        if place not in placed and not unit.mark and any(_is_like(unit.dataset, part.dataset) for part in new)
+    )
+    return Allocation(imported, exports, tuple(new), next(unmarked, None), marks)
 
 
 def parts_of(imported: Import, stated: Mapping[str, str] | None = None) -> list[Part]:
@@ -93,13 +121,16 @@ def parts_of(imported: Import, stated: Mapping[str, str] | None = None) -> list[
 
 
 def own_part(unit: PlantUnit) -> Part | None:
-    """A unit's data with its mark. That of a unit from an earlier release is found as for a new export."""
+    """A unit's data with its mark. Where none is kept, its tags, files or name may hold one."""
     if unit.data is None:
         return None
     if unit.mark:
         return Part(unit.mark, unit.data.dataset)
     parts = parts_of(Import(unit.data.dataset, unit.data.options, unit.data.summary))
-    return Part("", unit.data.dataset) if parts[1:] else parts[0]
+    if parts[1:]:
+        return Part("", unit.data.dataset)
+    named = unit_mark(unit.name)
+    return replace(parts[0], mark=parts[0].mark or (named.name if named and named.sure else ""))
 
 
 def import_of(imported: Import, dataset: Dataset, notes: Sequence[Note] = ()) -> Import:
@@ -171,19 +202,23 @@ def _place_marked(project: Project, own: Mapping[int, Part], mark: str) -> int |
     return next(found, None)
 
 
-def _place_fitting(project: Project, free: Mapping[int, Part], later: Dataset, wanted: int | None) -> int:
+def _shared_tags(own: Dataset, later: Dataset) -> int:
+    keys = {name_key(own_name(column)) for column in later.columns}
+    return sum(name_key(own_name(column)) in keys for column in own.columns)
+
+
+def _is_like(own: Dataset, later: Dataset) -> bool:
+    return 2 * _shared_tags(own, later) > min(len(own.columns), len(later.columns))
+
+
+def _place_fitting(free: Mapping[int, Part], later: Dataset, wanted: int | None) -> int:
     if wanted is not None and wanted in free:
         return wanted
-    keys = {name_key(column.name) for column in later.columns}
-    shared = {
-        place: sum(name_key(own_name(column)) in keys for column in part.dataset.columns)
-        for place, part in free.items()
-    }
+    shared = {place: _shared_tags(part.dataset, later) for place, part in free.items()}
     # A tag more or less does not tell sister units apart.
     fitting = [place for place, count in shared.items() if 2 * count >= max(shared.values())]
     if len(fitting) > 1:
-        names = [project.units[place].title for place in fitting]
-        raise WhichUnit("Nothing in these files says which unit they belong to.", names)
+        raise WhichUnit("Nothing in these files says which unit they belong to.", fitting)
     return fitting[0]
 
 

@@ -35,4 +35,7 @@ def example_project(progress: Progress) -> Project:
     selection = select_best(plant, target, (networks, study.greybox_settings), portion(progress, 0.2, 0.8))
     study = study.with_selection(selection)
     advisor = example_state(plant, study, _BOILER, portion(progress, 0.8, 0.95))
-    return Project((PlantUnit(plant, study, advisor),), audit=simulated_audit(portion(progress, 0.95, 1)))
+    return Project(
+        (PlantUnit(plant, study, advisor, "Simulated unit 1"),),
+        audit=simulated_audit(portion(progress, 0.95, 1)),
+    )

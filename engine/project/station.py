@@ -21,7 +21,7 @@ from engine.importing.options import Join
 from engine.plant.proposal import proposed
 from engine.plant.tag import Aspect, Quantity, Role, Tag
 from engine.plant.units import Part, has_marks, own_name, split, unit_key
-from engine.project.allocation import import_of, own_part, places_named
+from engine.project.allocation import Allocation, import_of, own_part, places_named
 from engine.project.project import PlantUnit, Project
 from engine.study.study import LONGEST_NAME
 
@@ -75,12 +75,23 @@ def as_unit(part: Part, mark: str) -> Part:
     return Part(mark, replace(dataset, columns=marked(dataset.columns), labels=marked(dataset.labels)))
 
 
-def with_export_as_data(project: Project, export: Import) -> Project:
-    """The selected unit with its part of an export in place of its data, prepared as before."""
-    unit = project.unit
+def further_units(allocation: Allocation) -> list[PlantUnit]:
+    """The units of an export that the project lacks."""
+    parts = (as_unit(part, part.mark) if part.mark else part for part in allocation.new)
+    return new_units(allocation.imported, parts)
+
+
+def with_new_units(project: Project, allocation: Allocation) -> Project:
+    """With what an export tells of the station itself: further units, and the marks of known ones."""
+    if project.data is None:
+        return with_units(project, new_units(allocation.imported, allocation.new))
+    return with_units(allocation.marked(project), further_units(allocation))
+
+
+def fresh_data(unit: PlantUnit, export: Import) -> PlantData:
+    """Data to take the place of the unit's own, from its part of an export."""
     ownerless = tuple(name for name in _ownerless(unit) if export.dataset.find(name))
-    plant = with_preparation_of(unit.data, plant_of(export, Part(unit.mark, export.dataset, ownerless)))
-    return project.with_unit(data=plant)
+    return plant_of(export, Part(unit.mark, export.dataset, ownerless))
 
 
 def with_units(project: Project, units: Sequence[PlantUnit]) -> Project:
@@ -120,15 +131,26 @@ def place_named(project: Project, typed: str) -> int | None:
     return places[0] if places else None
 
 
-def renamed(project: Project, name: str) -> Project:
-    """With another name for the selected unit. Exports still reach it under its mark."""
-    name, others = " ".join(name.split()), [unit for unit in project.units if unit is not project.unit]
-    if len(name) > LONGEST_NAME or (others and not name):
+def check_name(others: Iterable[PlantUnit], typed: str) -> str:
+    """The name, tidied, if a unit beside these can have it."""
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= LONGEST_NAME:
         raise InputError(f"A unit's name needs 1 to {LONGEST_NAME} characters.")
+    if name_key(name) == COMMON:
+        raise InputError(f"'{name}' stands for all units in a tag list. Choose another name.")
     for other in others:
         if _is_called(other, name):
-            raise InputError(f"'{name}' would be mistaken for the unit '{other.name}'. Choose another name.")
-    return project if name == project.unit.name else project.with_unit(name=name)
+            raise InputError(f"The project already has the unit '{other.title}', which '{name}' also means.")
+    return name
+
+
+def renamed(project: Project, typed: str) -> Project:
+    """With another name for the selected unit. Exports still reach it under its mark."""
+    others = [unit for unit in project.units if unit is not project.unit]
+    name = check_name(others, typed) if others or typed.strip() else ""
+    if name == project.unit.name:
+        return project
+    return project.with_unit(name=name)
 
 
 def without_unit(project: Project) -> Project:

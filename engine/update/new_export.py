@@ -108,25 +108,6 @@ def with_confirmed(plant: PlantData, models: list[TrainedModel]) -> PlantData:
     )
 
 
-def landed(now: Project, began: Project, result: Project) -> Project:
-    """The result of work that `began` earlier, without losing what was edited meanwhile."""
-    if (
-        now.study is not began.study
-        or now.plant.dataset is not began.plant.dataset
-        or now.plant.recipe != began.plant.recipe
-    ):
-        raise InputError("The data or the models changed meanwhile, so nothing was updated. Do it again.")
-    reporting = replace(now.plant.reporting, period=result.plant.reporting.period)
-    settings = replace(now.advisor.settings, replay=result.advisor.settings.replay)
-    advisor = replace(
-        now.advisor, settings=settings, export=result.advisor.export, monitoring=result.advisor.monitoring
-    )
-    plant = replace(result.plant, permit=now.plant.permit, reporting=reporting)
-    if now.advisor.advice is began.advisor.advice:
-        advisor = replace(advisor, advice=result.advisor.advice)
-    return now.with_unit(data=plant, study=result.study, advisor=advisor)
-
-
 def _new_rows(earlier: Dataset, whole: Dataset) -> BoolArray:
     new = np.arange(len(whole)) >= len(earlier)
     if earlier.time is not None and whole.time is not None and has_time_axis(whole):

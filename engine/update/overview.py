@@ -1,4 +1,4 @@
-"""The unit at a glance: its emissions, its model, and the advice or the next test."""
+"""The station's totals, and a unit at a glance: its emissions, its model, and the advice or next test."""
 
 from dataclasses import dataclass, replace
 
@@ -11,8 +11,10 @@ from engine.advisor.tuning.plan import Plan, plan_test
 from engine.advisor.tuning.settings import TuningSettings
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion
+from engine.core.table import ResultTable
 from engine.core.text import counted
 from engine.emissions.account import account_of
+from engine.emissions.station import station_of
 from engine.project.project import Project
 from engine.study.verdict import verdict, warnings_of
 
@@ -60,6 +62,18 @@ class Overview:
     model: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
     test_is_next: bool = False
+
+
+@dataclass(frozen=True)
+class StationOverview:
+    sentence: str
+    table: ResultTable
+
+
+def station_overview(project: Project) -> StationOverview:
+    station = station_of(project.units, project.plant.reporting.period)
+    sentence = ": ".join(filter(None, [station.period, station.sentence]))
+    return StationOverview(sentence, station.table.without_empty())
 
 
 def overview_of(project: Project) -> Overview:

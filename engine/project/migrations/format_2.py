@@ -40,6 +40,7 @@ _FINER = {
 
 def to_format_3(project: Json, arrays: NamedArrays) -> Project:
     unit = {part: project.pop(part) for part in ("data", "study", "advisor")}
+    unit["name"] = (unit["data"] or {}).get("reporting", {}).pop("unit_name", "")
     typed_units = (unit["data"] or {}).get("permit", {}).pop("units", {})
     separate_unknown_effects(unit["advisor"])
     for tag in _tags(unit):

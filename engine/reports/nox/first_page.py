@@ -7,7 +7,7 @@ from engine.advisor.monitoring.events import EventKind
 from engine.advisor.state import Result, out_of_date
 from engine.advisor.worth import worth_of
 from engine.core.errors import InputError
-from engine.core.text import counted, figure, listed, quoted
+from engine.core.text import counted, figure, quoted
 from engine.emissions.account import Account
 from engine.emissions.tables import limits_table
 from engine.evaluation.acceptance import acceptance_of, load_column
@@ -29,8 +29,9 @@ def write_first_page(sheet: Sheet, project: Project, account: Account | str) -> 
     """In place of an account comes the reason why there is none."""
     sheet.worksheet.page_setup.fitToHeight = 1
     plant = project.plant
-    unit = plant.reporting.unit_name or listed(plant.summary.files, 2) or "The unit"
-    sheet.title(f"{unit}: emissions report", account.period if isinstance(account, Account) else "")
+    sheet.title(
+        f"{project.unit.title}: emissions report", account.period if isinstance(account, Account) else ""
+    )
     if plant.dataset.simulated:
         sheet.paragraph(SIMULATED, "warning")
     if isinstance(account, Account):

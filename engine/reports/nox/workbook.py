@@ -1,12 +1,13 @@
-"""The NOx report's order: the first page, the unit's emissions, the advisor's results, and the study."""
+"""The NOx report's order: the first page, the station, the unit's emissions, its advice, and the study."""
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion
 from engine.emissions.account import Account, account_of
+from engine.emissions.station import station_of
 from engine.project.project import Project
 from engine.reports.advice import add_advice
 from engine.reports.book import Book
-from engine.reports.emissions import add_emissions, daily_chart
+from engine.reports.emissions import add_emissions, add_station, daily_chart
 from engine.reports.nox.first_page import write_first_page
 from engine.reports.nox.study_sheets import add_study
 from engine.reports.tuning import add_tuning
@@ -27,6 +28,8 @@ def add_nox(book: Book, project: Project, progress: Progress) -> None:
         project = advised(project, portion(progress, 0.1, 0.3))
     first = book.sheet("NOx summary", landscape=False)
     write_first_page(first, project, account)
+    if project.units[1:]:
+        add_station(book, station_of(project.units, project.plant.reporting.period))
     if isinstance(account, Account):
         first.add_chart(daily_chart(add_emissions(book, account), account))
     add_advice(book, project)

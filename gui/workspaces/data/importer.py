@@ -1,27 +1,30 @@
-"""Bringing files into the project, in place of its data or after it."""
+"""Bringing files into the project: as its first units, as further ones, after their data or in its place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from engine.core.text import counted
-from engine.data.plant import (
-    PlantData,
-    continues,
-    is_table_of_points,
-    new_plant_data,
-    with_later,
-    with_points,
-)
+from engine.core.text import counted, quoted
+from engine.data.plant import PlantData, continues, is_table_of_points, with_points
 from engine.data.points import TAKEN
 from engine.importing.log import Import
-from engine.importing.options import ImportOptions
-from engine.project.project import Project
+from engine.project.allocation import Allocation, parts_of
+from engine.project.project import PlantUnit, Project
+from engine.project.station import fresh_data, further_units, new_units, with_units
+from engine.update.all_units import Intake, merged, with_export_in_units
+from gui.exports import add_to_units, allocation_of, as_further_units, read_files
 from gui.jobs.threads import wait_for
 from gui.widgets.colours import Tone
 from gui.widgets.files import ask_files
 from gui.workspace import Workspace
+
+_LOOKING = "Looking at the tags…"
+_SAME_TAGS = "These files have the same tags as the project's data."
+_REPLACED = "The new files took the place of the earlier data. Undo brings it back."
 
 
 class Importer:
@@ -35,83 +38,142 @@ class Importer:
             self.read(paths, adding)
 
     def read(self, paths: Sequence[Path], adding: bool = False) -> None:
-        # The readers bring pandas with them, which would slow the window's start.
-        from gui.widgets.importing.dialog import ImportDialog
+        read_files(self._tab, paths, partial(self._take, adding=adding))
 
-        def take(imported: Import) -> None:
-            plant = self._tab.project.data
-            if plant and adding:
-                self._add(imported)
-            elif plant and continues(plant, imported.dataset):
-                self._ask(imported)
-            else:
-                self._replace(imported)
+    def _take(self, imported: Import, adding: bool) -> None:
+        project = self._tab.project
+        if project.data is None:
+            self._start_afresh(imported)
+        elif (allocation := allocation_of(self._tab, imported)) is None:
+            return
+        elif adding and allocation.exports:
+            self._add(allocation)
+        elif not allocation.exports and (adding or project.units[1:] or project.unit.name):
+            add_units(self._tab, allocation)
+        elif project.units[1:] or any(
+            continues(project.plant, e.dataset) for e in allocation.exports.values()
+        ):
+            self._ask(allocation)
+        else:
+            self._start_afresh(imported)
 
-        plant = self._tab.project.data
-        dialog = ImportDialog(paths, plant.options if plant else ImportOptions(), self._tab)
-        dialog.imported.connect(lambda imported: self._tab.attempt(lambda: take(imported)))
-        dialog.open()
-
-    def _ask(self, imported: Import) -> None:
-        box = QMessageBox(
-            QMessageBox.Icon.Question,
-            "Import files",
-            "These files have the same tags as the project's data.",
-            parent=self._tab,
-        )
+    def _ask(self, allocation: Allocation) -> None:
+        tab, units = self._tab, self._tab.project.units
+        names = quoted((units[place].title for place in allocation.exports), 12)
+        text = f"These files hold data of {names}." if units[1:] else _SAME_TAGS
+        box = QMessageBox(QMessageBox.Icon.Question, "Import files", text, parent=tab)
+        box.setTextFormat(Qt.TextFormat.PlainText)
         box.setInformativeText(
             "Adding them keeps your roles, rules and derived tags. Replacing starts afresh."
         )
-        add = box.addButton("Add to the data", QMessageBox.ButtonRole.AcceptRole)
-        add.clicked.connect(lambda: self._tab.attempt(lambda: self._add(imported)))
-        box.addButton("Replace the data", QMessageBox.ButtonRole.DestructiveRole).clicked.connect(
-            lambda: self._tab.attempt(lambda: self._replace(imported))
-        )
+
+        def offer(text: str, role: QMessageBox.ButtonRole, action: Callable[[], object]) -> None:
+            button = box.addButton(text, role)
+            button.clicked.connect(lambda: tab.attempt(action))
+            if role is QMessageBox.ButtonRole.AcceptRole:
+                box.setDefaultButton(button)
+
+        offer("Add to the data", QMessageBox.ButtonRole.AcceptRole, partial(self._add, allocation))
+        if not units[1:] and not allocation.new:
+            further = partial(add_as_units, tab, allocation.imported)
+            offer("Add as another unit", QMessageBox.ButtonRole.ActionRole, further)
+        offer("Replace the data", QMessageBox.ButtonRole.DestructiveRole, partial(self._replace, allocation))
         box.addButton(QMessageBox.StandardButton.Cancel)
-        box.setDefaultButton(add)
         box.finished.connect(box.deleteLater)
         box.open()
 
-    def _replace(self, imported: Import) -> None:
+    def _start_afresh(self, imported: Import) -> None:
+        """The project's only unit gives way to those of the files."""
         tab = self._tab
-        plant = wait_for(tab, "Looking at the tags…", lambda: _as_guessed(imported))
-        told = [TAKEN] if plant.recipe.points else []
-        if tab.project.data is not None:
-            told.append("The new files took the place of the earlier data. Undo brings it back.")
-        tab.banner.tell(" ".join(told), Tone.GOOD)
-        tab.document.edit(
-            "Import files", lambda project: project.with_unit(data=plant.with_permit_of(project.data))
-        )
+        first, *others = wait_for(tab, _LOOKING, lambda: _as_guessed(new_units(imported, parts_of(imported))))
+        assert first.data is not None
+        plant, told = first.data, [TAKEN] if first.data.recipe.points else []
+        if others:
+            names = quoted((unit.title for unit in (first, *others)), 12)
+            told.append(f"The files hold {len(others) + 1} units: {names}. Choose one at the top right.")
+        tab.banner.tell(" ".join([*told, *([_REPLACED] if tab.project.data else [])]), Tone.GOOD)
 
-    def _add(self, imported: Import) -> None:
-        tab, earlier = self._tab, self._tab.project.plant
-        if tab.project.study.chosen_for(earlier.recipe.target):
-            self._update(imported)
-            return
-        plant = wait_for(tab, "Joining the files…", lambda: with_later(earlier, imported))
-        tab.document.edit("Add files", lambda project: project.with_unit(data=plant))
-        rows = counted(len(plant.dataset) - len(earlier.dataset), "row")
-        new = len(plant.recipe.tags) - len(earlier.recipe.tags)
-        tags = f" and {counted(new, 'new tag')}, ignored until you choose a role" if new else ""
-        tab.banner.tell(f"Added {rows}{tags}.", Tone.GOOD)
+        def change(project: Project) -> Project:
+            name = first.name or ("" if project.unit.name == project.unit.mark else project.unit.name)
+            data = plant.with_permit_of(project.data)
+            return with_units(project.with_unit(data=data, name=name, mark=first.mark), others)
 
-    def _update(self, imported: Import) -> None:
-        """With a model, added files get the whole routine for a new month, as in the Emissions tab."""
-        from engine.update.new_export import landed, with_new_export
+        tab.document.edit("Import files", change)
 
+    def _replace(self, allocation: Allocation) -> None:
         tab, began = self._tab, self._tab.project
 
-        def done(result: Project) -> None:
-            review = result.study.review
-            if tab.document.edit("Add files", lambda now: landed(now, began, result)) and review:
-                added = (
-                    f"Added {counted(review.rows, 'row')}. {review.reason} The Emissions tab has the rest."
-                )
-                tab.banner.tell(added, Tone.GOOD)
+        def read() -> tuple[dict[int, PlantData], list[PlantUnit]]:
+            exports = {began.units[place]: export for place, export in allocation.exports.items()}
+            plants = {unit.key: _guessed(fresh_data(unit, export)) for unit, export in exports.items()}
+            return plants, _as_guessed(further_units(allocation))
 
-        tab.run("Adding the files", with_new_export, began, imported, done=done)
+        plants, new = wait_for(tab, _LOOKING, read)
+
+        def renewed(unit: PlantUnit) -> PlantUnit:
+            return (
+                replace(unit, data=plants[unit.key].with_permit_of(unit.data)) if unit.key in plants else unit
+            )
+
+        def change(project: Project) -> Project:
+            project = allocation.marked(project)
+            return with_units(replace(project, units=tuple(map(renewed, project.units))), new)
+
+        taken = [TAKEN] if any(plant.recipe.points for plant in plants.values()) else []
+        tab.banner.tell(" ".join([*taken, _REPLACED]), Tone.GOOD)
+        tab.document.edit("Import files", change)
+
+    def _add(self, allocation: Allocation) -> None:
+        """With a model, added files get the whole routine for a new month, as in the Emissions tab."""
+        tab, began = self._tab, self._tab.project
+
+        def done(intake: Intake) -> None:
+            told = [*_added(began, intake), *intake.added, *intake.refusals]
+            told += [
+                note for note in allocation.warnings if note not in allocation.imported.summary.warnings()
+            ]
+            tab.banner.tell(" ".join(told), Tone.WARNING if intake.refusals else Tone.GOOD)
+
+        if any(began.units[place].study.chosen for place in allocation.exports):
+            add_to_units(tab, "Add files", allocation, done, always_review=False)
+            return
+        work = partial(with_export_in_units, began, allocation, always_review=False)
+        intake = wait_for(tab, "Joining the files…", work)
+        if tab.document.edit("Add files", lambda now: merged(now, began, intake.project, intake.taken)):
+            done(intake)
 
 
-def _as_guessed(imported: Import) -> PlantData:
-    plant = new_plant_data(imported)
+def add_as_units(tab: Workspace, imported: Import) -> None:
+    if allocation := as_further_units(tab, imported):
+        add_units(tab, allocation)
+
+
+def add_units(tab: Workspace, allocation: Allocation) -> None:
+    """Add the units that the project lacks, and show the first of them."""
+    new = wait_for(tab, _LOOKING, lambda: _as_guessed(further_units(allocation)))
+    tab.document.edit("Add a unit", lambda project: with_units(project, new).selecting(len(project.units)))
+
+
+def _added(began: Project, intake: Intake) -> list[str]:
+    """What became of the new rows."""
+    if len(intake.taken) != 1:
+        names = quoted((intake.project.units[place].title for place in intake.taken), 12)
+        return [f"Added the new rows to {names}. The Emissions tab has each one's news."] if names else []
+    before, after = (project.selecting(intake.taken[0]) for project in (began, intake.project))
+    where = f" to '{after.unit.title}'" if after.units[1:] else ""
+    if (review := after.study.review) and review is not before.study.review and review.decisions:
+        return [
+            f"Added {counted(review.rows, 'row')}{where}. {review.reason} The Emissions tab has the rest."
+        ]
+    rows = counted(len(after.plant.dataset) - len(before.plant.dataset), "row")
+    new = len(after.plant.recipe.tags) - len(before.plant.recipe.tags)
+    tags = f" and {counted(new, 'new tag')}, ignored until you choose a role" if new else ""
+    return [f"Added {rows}{where}{tags}."]
+
+
+def _as_guessed(units: Sequence[PlantUnit]) -> list[PlantUnit]:
+    return [replace(unit, data=unit.data and _guessed(unit.data)) for unit in units]
+
+
+def _guessed(plant: PlantData) -> PlantData:
     return plant.with_recipe(with_points(plant, is_table_of_points(plant)))

@@ -1,17 +1,18 @@
 """The routine for a new month: one export in, every model's score on it, and one button for what follows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.core.text import counted
+from engine.core.text import counted, quoted
 from engine.importing.log import Import
 from engine.project.project import Project
 from engine.study.review import Action
 from engine.update.actions import carried_out, pending
-from engine.update.new_export import landed, with_new_export
+from engine.update.all_units import Intake, merged
+from gui.exports import add_to_units, allocation_of, read_files
 from gui.tabs import Tab
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
@@ -49,12 +50,7 @@ class NewMonthPage(QWidget):
             self.read(paths)
 
     def read(self, paths: Sequence[Path]) -> None:
-        # The readers bring pandas with them, which would slow the tab's first showing.
-        from gui.widgets.importing.dialog import ImportDialog
-
-        dialog = ImportDialog(paths, self._tab.project.plant.options, self._tab)
-        dialog.imported.connect(lambda imported: self._tab.attempt(lambda: self._add(imported)))
-        dialog.open()
+        read_files(self._tab, paths, self._add)
 
     def refresh(self) -> None:
         project = self._tab.project
@@ -84,19 +80,25 @@ class NewMonthPage(QWidget):
         self.scores.fill(_HEADERS if rows else (), rows)
 
     def _add(self, imported: Import) -> None:
-        self._work("Add a new month", with_new_export, imported, told=imported.summary.warnings())
+        tab = self._tab
+        if (allocation := allocation_of(tab, imported)) is None:
+            return
+
+        def done(intake: Intake) -> None:
+            others = [place for place in intake.taken if place != tab.project.selected]
+            names = quoted((intake.project.units[place].title for place in others), 12)
+            told = [f"New rows were added to {names}."] if others else []
+            doubts = [*intake.refusals, *allocation.warnings]
+            tab.banner.tell([*doubts, *told, *intake.added], Tone.WARNING if doubts else Tone.GOOD)
+            self.reviewed.emit()
+
+        add_to_units(tab, "Add a new month", allocation, done, always_review=True)
 
     def _carry_out(self) -> None:
-        self._work(self.act.text(), carried_out)
-
-    def _work(
-        self, name: str, function: Callable[..., Project], *arguments: object, told: Sequence[str] = ()
-    ) -> None:
-        tab, began = self._tab, self._tab.project
+        tab, began, name = self._tab, self._tab.project, self.act.text()
 
         def done(result: Project) -> None:
-            if tab.document.edit(name, lambda now: landed(now, began, result)):
-                tab.banner.tell(told, Tone.WARNING)
+            if tab.document.edit(name, lambda now: merged(now, began, result, [began.selected])):
                 self.reviewed.emit()
 
-        tab.run(name, function, began, *arguments, done=done)
+        tab.run(name, carried_out, began, done=done)

@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from engine.core.text import listed
 from engine.project.project import Project
 from engine.reports.report import Part
 from engine.study.selection import select_models
@@ -69,9 +68,8 @@ class OverviewPanel(QWidget):
 
     def refresh(self) -> None:
         project = self._tab.project
-        plant = project.plant
-        name = plant.reporting.unit_name or listed(plant.summary.files, 2) or "The unit"
-        self.title.setText(f"{name} (simulated data)" if plant.dataset.simulated else name)
+        simulated = " (simulated data)" if project.plant.dataset.simulated else ""
+        self.title.setText(project.unit.title + simulated)
         self._tab.compute(partial(overview_of, project), self._display, "overview")
 
     def analyse(self) -> None:

@@ -16,6 +16,7 @@ from gui.widgets.controls import column, label, row
 from gui.widgets.status import Banner, make_primary
 from gui.workspace import Workspace
 from gui.workspaces.start.overview import Card, OverviewPanel, side_by_side
+from gui.workspaces.start.station import LastTotals, StationPanel
 
 _NOX = """Bring a historian export. Leave knowing how the unit stands against its permit, with a model of \
 its NOx, and with settings to move or the test that will find them.
@@ -30,7 +31,9 @@ All of its data is simulated. Change whatever you like; the example itself stays
 
 
 class StartTab(Workspace):
-    def __init__(self, document: Document, jobs: Jobs, files: ProjectFiles, autosave: Autosave) -> None:
+    def __init__(
+        self, document: Document, jobs: Jobs, files: ProjectFiles, autosave: Autosave, totals: LastTotals
+    ) -> None:
         super().__init__(document, jobs)
         self._files, self._autosave = files, autosave
         self._abandoned: Path | None = None
@@ -47,7 +50,7 @@ class StartTab(Workspace):
         self.recent.setSpacing(2)
         self.recent.itemActivated.connect(self._open_recent)
         browse = self.button("Open a project…", "", self._browse)
-        self.overview = OverviewPanel(self)
+        self.overview, self.station = OverviewPanel(self), StationPanel(self, totals)
         self._welcome = column(
             label("Fluewise", bold=True, scale=2.2),
             label("NOx models and cleaner-production audits for thermal power plants", scale=1.15),
@@ -61,6 +64,7 @@ class StartTab(Workspace):
         body = column(
             self.recovery,
             self._welcome,
+            self.station,
             self.overview,
             row(label("Recent projects", bold=True, scale=1.15), None, browse),
             self.recent,
@@ -80,6 +84,9 @@ class StartTab(Workspace):
         self.overview.setVisible(has_unit)
         if has_unit:
             self.overview.refresh()
+        self.station.setVisible(has_several := len(self.project.units) > 1)
+        if has_several:
+            self.station.refresh()
         self.recent.clear()
         for path in recent_projects():
             item = QListWidgetItem(f"{path.stem}   ({path.parent})", self.recent)

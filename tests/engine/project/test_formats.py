@@ -55,6 +55,7 @@ def contents(path):
         to_format_2(project)
     if written <= 2:
         separate_unknown_effects(project["advisor"])
+        project["name"] = project["data"].get("reporting", {}).pop("unit_name", "")
     project |= project.pop("units", [{}])[0]
     stamps = {"fingerprint", "data_fingerprint", "confirmed", "problem"}
     described = {"quantity", "unit", "display_name", "has_namesake"}

@@ -1,0 +1,155 @@
+"""The routine for a new month: `update`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from engine.api.accounts import account_keys, account_lines
+from engine.api.advisor import described_events
+from engine.api.inputs import File, Source, Sources, meant, open_unit, opened
+from engine.api.permit_options import Limit, typed_limits
+from engine.api.result import ProjectResult, Result, warn
+from engine.core.errors import InputError
+from engine.core.progress import Progress, portion, silent
+from engine.core.text import counted, figure
+from engine.data.permit import EmissionLimit
+from engine.data.plant import PlantData
+from engine.data.roles import tag_meant
+from engine.emissions.account import account_of
+from engine.plant.units import full_name
+from engine.project.project import Project
+from engine.study.review import Action
+from engine.update.actions import carried_out, pending
+from engine.update.all_units import with_export_in_units
+from engine.update.new_export import is_reviewed
+
+
+def update(
+    project: Project | File,
+    tables: Sources,
+    *,
+    apply: bool = False,
+    limits: Iterable[Limit] | str = (),
+    flow: object = None,
+    plant_unit: object = None,
+    tags: Source | None = None,
+    progress: Progress = silent,
+    **options: object,
+) -> ProjectResult:
+    """Add the tables to their units, and review the models on them. With `apply`, the action is taken too.
+
+    The tables that were added last are not added again, and get the same review. `limits` take the place
+    of the permit's own on the target, and are kept in the project, as `flow` is.
+    """
+    project, typed = opened(project), typed_limits(limits)
+    if project.data is None:
+        raise InputError("The project holds no plant data to add to. Begin with 'fluewise fit'.")
+    reading = portion(progress, 0, 0.2)
+    found = open_unit(
+        project, tables, plant_unit=plant_unit, tags=tags, every=True, options=options, progress=reading
+    )
+    assert found.allocation is not None
+    project, allocation = found.project, found.allocation
+    if typed or flow is not None:
+        if not found.places:
+            raise InputError("These files add a new unit. Add it first, and then give its permit.")
+        (place,) = meant(project, found.places, flow)
+        project = project.selecting(place).with_data(lambda plant: _with_permit(plant, typed, flow))
+    again = [
+        place for place in found.places if is_reviewed(project.selecting(place), allocation.exports[place])
+    ]
+    exports = {place: allocation.exports[place] for place in found.places if place not in again}
+    allocation = replace(allocation, exports=exports, new=allocation.new if plant_unit is None else ())
+    adding = portion(progress, 0.2, 0.4 if apply else 1)
+    intake = with_export_in_units(project, allocation, adding, done=again)
+    project, results = intake.project, {}
+    for number, place in enumerate(intake.taken):
+        project = project.selecting(place)
+        if apply and pending(project):
+            ends = (0.4 + 0.6 * each / len(intake.taken) for each in (number, number + 1))
+            project = carried_out(project, portion(progress, *ends))
+        results[project.unit.name] = _reviewed(project)
+    keys, lines = _together(results, named=len(project.units) > 1)
+    warnings = list(dict.fromkeys([*intake.refusals, *found.warnings, *keys["warnings"]]))
+    warn(warnings)
+    keys |= {"new_units": [project.units[place].name for place in intake.new], "warnings": warnings}
+    return ProjectResult(keys, [*lines, *intake.added, *warnings], project.selecting(found.project.selected))
+
+
+def _reviewed(project: Project) -> Result:
+    """What the selected unit's review says."""
+    review, monitoring = project.study.review, project.advisor.monitoring
+    assert review is not None
+    try:
+        account = account_of(project.plant, project.study)
+        warnings = [*review.notes, *account.warnings]
+    except InputError as error:
+        account, warnings = None, [*review.notes, str(error)]
+    watched = monitoring if review.decisions else None
+    keys = {
+        "models": [
+            {"name": each.name, "target": each.target, "dates": each.dates, **vars(each.errors)}
+            for each in review.scores
+        ],
+        "action": review.action,
+        "reason": review.reason,
+        "outcome": review.outcome or None,
+        "rows": review.rows,
+        "emissions": account and account_keys(account),
+        "events": described_events(watched) if watched else [],
+        "warnings": warnings,
+    }
+    lines = [
+        f"Added {counted(review.rows, 'row')}, {review.period}.",
+        *(account_lines(account) if account else ()),
+        *([watched.sentence] if watched else []),
+        *(
+            f"'{each.name}' ({each.dates}): MAE {figure(each.errors.mae, 3)}, "
+            f"bias {figure(each.errors.bias, 3)}."
+            for each in review.scores
+            if each.errors.rows
+        ),
+    ]
+    return Result(keys, filter(None, [*lines, review.reason, review.outcome]))
+
+
+def _together(results: dict[str, Result], *, named: bool) -> tuple[dict[str, Any], Sequence[str]]:
+    """The keys of one unit stand for all: their models, events and rows, and the most urgent action."""
+    units = list(results.values())
+
+    def told(key: str) -> list[str]:
+        texts = ((name, each[key]) for name, each in results.items())
+        return [
+            f"{name}: {text}" if units[1:] else text
+            for name, found in texts
+            for text in (found if isinstance(found, list) else filter(None, [found]))
+        ]
+
+    actions = [each["action"] for each in units if each["action"]]
+    keys = {
+        "models": [model for each in units for model in each["models"]],
+        "action": max(actions, key=list(Action).index, default=None),
+        "reason": " ".join(told("reason")),
+        "outcome": " ".join(told("outcome")) or None,
+        "rows": sum(each["rows"] for each in units),
+        "emissions": units[0]["emissions"] if len(units) == 1 else None,
+        "events": [event for each in units for event in each["events"]],
+        "units": [{"name": name, **each} for name, each in results.items()],
+        "warnings": told("warnings"),
+    }
+    return keys, [f"Unit '{name}'\n{each}\n" if named else str(each) for name, each in results.items()]
+
+
+def _with_permit(plant: PlantData, limits: Sequence[EmissionLimit], flow: object) -> PlantData:
+    permit, target = plant.permit, plant.recipe.target
+    if limits:
+        if target is None:
+            raise InputError(
+                "The project has no target for the limits to apply to. Choose one in the Data tab."
+            )
+        others = (limit for limit in permit.limits if limit.tag != target)
+        permit = replace(permit, limits=(*(replace(limit, tag=target) for limit in limits), *others))
+    if flow is not None:
+        name = tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, str(flow)))
+        permit = replace(permit, flow=name)
+    return replace(plant, permit=permit)

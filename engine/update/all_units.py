@@ -1,0 +1,109 @@
+"""A station's export, taken into each of its units."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from engine.core.errors import InputError
+from engine.core.progress import Progress, portion, silent
+from engine.core.text import counted, quoted
+from engine.data.plant import with_later
+from engine.importing.log import Import
+from engine.project.allocation import Allocation
+from engine.project.project import PlantUnit, Project
+from engine.project.station import with_new_units
+from engine.update.new_export import with_new_export
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """`taken` are the places of the units that got new rows, and `new` those of the units that were added.
+
+    `refusals` say why a unit did not take its part.
+    """
+
+    project: Project
+    taken: tuple[int, ...]
+    new: tuple[int, ...] = ()
+    refusals: list[str] = field(default_factory=list)
+
+    @property
+    def added(self) -> list[str]:
+        """A sentence on the new units, if there are any."""
+        names = quoted((self.project.units[place].title for place in self.new), 12)
+        return [f"Added {counted(len(self.new), 'new unit')}: {names}."] if self.new else []
+
+
+def with_export_in_units(
+    project: Project,
+    allocation: Allocation,
+    progress: Progress = silent,
+    *,
+    always_review: bool = True,
+    done: Collection[int] = (),
+) -> Intake:
+    """One unit's trouble does not cost the others their rows. Only if none can take them is it an error.
+
+    Unless `always_review`, a unit without a model merely gains the rows, and keeps its reporting period.
+    The units at the places in `done` took their part earlier.
+    """
+    result, taken, errors = project, list(done), {}
+    for number, (place, export) in enumerate(allocation.exports.items()):
+        share = portion(progress, number / len(allocation.exports), (number + 1) / len(allocation.exports))
+        try:
+            result = _with_part(result.selecting(place), export, share, always_review)
+            taken.append(place)
+        except InputError as error:
+            if not project.units[1:] and not allocation.new:
+                raise
+            errors[project.units[place].title] = str(error)
+    refusals = [
+        f"Nothing was added to {quoted((name for name in errors if errors[name] == reason), 12)}. {reason}"
+        for reason in dict.fromkeys(errors.values())
+    ]
+    if refusals and not taken and not allocation.new:
+        raise InputError(" ".join(refusals))
+    result = with_new_units(result.selecting(project.selected), allocation)
+    return Intake(result, tuple(sorted(taken)), tuple(range(len(project.units), len(result.units))), refusals)
+
+
+def _with_part(project: Project, export: Import, progress: Progress, always_review: bool) -> Project:
+    if always_review or project.study.chosen_for(project.plant.recipe.target):
+        return with_new_export(project, export, progress)
+    return project.with_unit(data=with_later(project.plant, export))
+
+
+def merged(now: Project, began: Project, result: Project, places: Collection[int]) -> Project:
+    """The result of work that `began` earlier on the units at `places`, with what was edited meanwhile."""
+    units = list(now.units)
+    for place, (before, after) in enumerate(zip(began.units, result.units, strict=False)):
+        if (present := now.place_of(before.key)) is None:
+            continue
+        unit = _merged_unit(units[present], before, after) if place in places else units[present]
+        # Once there are several units, the first is given a name too.
+        name = after.name if unit.name == before.name else unit.name
+        is_same = (name, after.mark) == (unit.name, unit.mark)
+        units[present] = unit if is_same else replace(unit, name=name, mark=after.mark)
+    if new := result.units[len(began.units) :]:
+        if [unit.key for unit in now.units] != [unit.key for unit in began.units]:
+            raise InputError("The units changed meanwhile, so nothing was updated. Do it again.")
+        units += new
+    return replace(now, units=tuple(units))
+
+
+def _merged_unit(now: PlantUnit, began: PlantUnit, result: PlantUnit) -> PlantUnit:
+    if (
+        not (now.data and began.data and result.data)
+        or now.study is not began.study
+        or now.data.dataset is not began.data.dataset
+        or now.data.recipe != began.data.recipe
+    ):
+        raise InputError("The data or the models changed meanwhile, so nothing was updated. Do it again.")
+    reporting = replace(now.data.reporting, period=result.data.reporting.period)
+    settings = replace(now.advisor.settings, replay=result.advisor.settings.replay)
+    advisor = replace(
+        now.advisor, settings=settings, export=result.advisor.export, monitoring=result.advisor.monitoring
+    )
+    plant = replace(result.data, permit=now.data.permit, reporting=reporting)
+    if now.advisor.advice is began.advisor.advice:
+        advisor = replace(advisor, advice=result.advisor.advice)
+    return replace(now, data=plant, study=result.study, advisor=advisor)

@@ -1,0 +1,105 @@
+"""Later exports in the window: asking whose they are where they do not say, and adding them to the units."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from engine.importing.log import Import
+from engine.importing.options import ImportOptions
+from engine.plant.units import has_marks
+from engine.project.allocation import Allocation, WhichUnit, allocate, parts_of
+from engine.project.project import Project
+from engine.project.station import as_unit, check_name
+from gui.questions import confirmed, picked, typed
+
+if TYPE_CHECKING:
+    from engine.update.all_units import Intake
+    from gui.workspace import Workspace
+
+_TITLE = "Which unit?"
+
+
+def read_files(tab: "Workspace", paths: Sequence[Path], take: Callable[[Import], object]) -> None:
+    """Show the import dialog, under the unit's options, and hand over all that the files hold."""
+    # The readers bring pandas with them, which would slow the window's start.
+    from gui.widgets.importing.dialog import ImportDialog
+
+    plant = tab.project.data
+    dialog = ImportDialog(paths, plant.options if plant else ImportOptions(), tab)
+    dialog.imported.connect(lambda imported: tab.attempt(lambda: take(imported)))
+    dialog.open()
+
+
+def allocation_of(tab: "Workspace", imported: Import, *, may_add: bool = True) -> Allocation | None:
+    """Whose the files are. None if the user is asked, and cancels."""
+    project = tab.project
+    try:
+        allocation = allocate(project, imported)
+    except WhichUnit as doubt:
+        names = [project.units[place].title for place in doubt.places]
+        first = doubt.places.index(project.selected) if project.selected in doubt.places else 0
+        choice = picked(tab, _TITLE, f"{doubt} Choose it:", [*names, *["A new unit"] * may_add], first)
+        if choice is None or choice == len(names):
+            return None if choice is None else as_further_units(tab, imported)
+        return allocate(project, imported, doubt.places[choice])
+    if allocation.unmarked is None:
+        return allocation
+    marks, unit = [part.mark for part in allocation.new], project.units[allocation.unmarked]
+    question = f"The files hold several units. Which of them is '{unit.title}'?"
+    if (choice := picked(tab, _TITLE, question, [*marks, *["None of them"] * may_add])) is None:
+        return None
+    if choice == len(marks):
+        return replace(allocation, unmarked=None)
+    return allocate(project, imported, marks={allocation.unmarked: marks[choice]})
+
+
+def as_further_units(tab: "Workspace", imported: Import) -> Allocation | None:
+    """The files as units that the project lacks. The user names one that has no mark of its own."""
+    project, parts = tab.project, parts_of(imported)
+    if parts[1:] or has_marks(parts[0].dataset):
+        for part in parts:
+            check_name(project.units, part.mark)
+        return Allocation(imported, {}, tuple(parts))
+    proposal = parts[0].mark or PurePath(imported.summary.files[0]).stem
+    if (name := typed(tab, "Add a unit", "The new unit's name:", proposal)) is None:
+        return None
+    return Allocation(imported, {}, (as_unit(parts[0], check_name(project.units, name)),))
+
+
+def own_export(tab: "Workspace", imported: Import) -> Import | None:
+    """The part of the tab's unit, under the names that its models know."""
+    project = tab.project
+    if (allocation := allocation_of(tab, imported, may_add=False)) is None:
+        return None
+    if not allocation.exports and not has_marks(allocation.new[0].dataset):
+        question = f"The files' name says '{allocation.new[0].mark}'. Read them as '{project.unit.title}'?"
+        if not confirmed(tab, _TITLE, question):
+            return None
+        allocation = allocate(project, imported, project.selected)
+    return allocation.export_for(project)
+
+
+def add_to_units(
+    tab: "Workspace",
+    label: str,
+    allocation: Allocation,
+    done: Callable[["Intake"], object],
+    *,
+    always_review: bool,
+) -> None:
+    """Take each unit's part into it, in the background, as one edit."""
+    from engine.update.all_units import merged, with_export_in_units
+
+    began = tab.project
+
+    def finished(intake: "Intake") -> None:
+        def change(now: Project) -> Project:
+            return merged(now, began, intake.project, intake.taken)
+
+        if tab.document.edit(label, change):
+            done(intake)
+
+    job = partial(with_export_in_units, always_review=always_review)
+    tab.run(label, job, began, allocation, done=finished)

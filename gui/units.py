@@ -1,0 +1,114 @@
+"""The selector of the station's unit, and the menu that adds, renames, removes and joins units."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QMenu, QWidget
+
+from engine.core.errors import InputError
+from engine.project.project import Project
+from engine.project.station import as_one_unit, renamed, without_unit
+from gui.document import Document
+from gui.exports import read_files
+from gui.jobs.threads import wait_for
+from gui.questions import typed
+from gui.widgets.colours import Tone
+from gui.widgets.controls import plain_tip
+from gui.widgets.files import ask_files
+from gui.workspace import Workspace
+
+_NARROWEST, _WIDEST = 70, 280  # In pixels. The bar of tabs needs the rest of a laptop's screen.
+
+
+class UnitSelector(QWidget):
+    """Shown only where there is a choice: with several units, and in the tabs that are about one."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.box = QComboBox(maxVisibleItems=20)
+        self.box.setMinimumWidth(_NARROWEST)
+        self.box.setMaximumWidth(_WIDEST)
+        self.box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.box.setAccessibleName("Unit")
+        self.box.currentIndexChanged.connect(document.select)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(8, 0, 6, 0)
+        layout.addWidget(QLabel("Unit"))
+        layout.addWidget(self.box)
+
+    def display(self, *, wanted: bool) -> None:
+        project, box = self._document.project, self.box
+        titles = [unit.title for unit in project.units]
+        box.blockSignals(True)
+        if titles != [box.itemText(place) for place in range(box.count())]:
+            box.clear()
+            box.addItems(titles)
+            box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+        box.setCurrentIndex(project.selected)
+        box.blockSignals(False)
+        box.setToolTip(plain_tip(f"{project.unit.title}\nCtrl+PgDown shows the next unit."))
+        self.setVisible(wanted and len(titles) > 1)
+
+    def step(self, places: int) -> None:
+        self.box.setCurrentIndex((self.box.currentIndex() + places) % self.box.count())
+
+
+class UnitMenu(QMenu):
+    """`tab` gives the workspace in view, and `attempt` carries out what the user asked for."""
+
+    def __init__(
+        self,
+        selector: UnitSelector,
+        tab: Callable[[], Workspace],
+        attempt: Callable[[Callable[[], object]], None],
+    ) -> None:
+        super().__init__("&Unit", selector.window())
+        self._tab = tab
+
+        def add(text: str, action: Callable[[], object], keys: str = "") -> None:
+            self.addAction(text, keys, lambda: attempt(action))
+
+        add("&Add from files…", self._add)
+        add("Re&name…", self._rename)
+        add("&Remove", self._remove)
+        add("&Join all into one", self._join)
+        self.addSeparator()
+        add("Ne&xt unit", partial(selector.step, 1), "Ctrl+PgDown")
+        add("&Previous unit", partial(selector.step, -1), "Ctrl+PgUp")
+
+    def offer(self, project: Project, *, wanted: bool) -> None:
+        """All but adding and renaming need several units."""
+        for place, action in enumerate(self.actions()):
+            action.setEnabled(wanted and project.data is not None and (place < 2 or len(project.units) > 1))
+
+    def _add(self) -> None:
+        from gui.workspaces.data.importer import add_as_units  # With the Data tab, and not at the start.
+
+        if paths := ask_files(tab := self._tab(), "Add a unit"):
+            read_files(tab, paths, partial(add_as_units, tab))
+
+    def _rename(self) -> None:
+        tab = self._tab()
+        if (name := typed(tab, "Rename the unit", "The unit's name:", tab.project.unit.name)) is not None:
+            tab.document.edit("Rename the unit", lambda project: renamed(project, name))
+
+    def _remove(self) -> None:
+        title = self._tab().project.unit.title
+        if self._tab().document.edit("Remove a unit", without_unit):
+            self._tab().banner.tell(f"'{title}' is removed, with its models. Undo brings it back.", Tone.GOOD)
+
+    def _join(self) -> None:
+        tab = self._tab()
+        began = tab.project
+        one = wait_for(tab, "Joining the units…", partial(as_one_unit, began))
+
+        def change(now: Project) -> Project:
+            if now.units != began.units:
+                raise InputError("A unit changed meanwhile, so nothing was joined. Do it again.")
+            return replace(one, audit=now.audit)
+
+        if tab.document.edit("Join the units", change):
+            kept = f"It has the permit and the models of '{began.unit.title}' alone"
+            tab.banner.tell(f"All tags are now in one unit. {kept}. Undo brings the units back.", Tone.GOOD)
