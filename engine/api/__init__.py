@@ -4,16 +4,46 @@ A keyword is the command's option of that name. Bad input raises `InputError`, a
 command prints is issued as an `InputWarning`.
 """
 
-from engine.api.advisor import advise, monitor
-from engine.api.cleaner_production import ahp, audit
-from engine.api.emissions import emissions
-from engine.api.projects import example, export, load, report, save
-from engine.api.result import Result
-from engine.api.study import fit, fit_result, inspect, predict
-from engine.api.tuning import curves, evaluate, plan
-from engine.api.update import update
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from engine.core.errors import InputError, InputWarning
-from engine.project.project import Project
+
+# No module is named like a function here, since importing it would hide the function.
+_HOMES = {
+    "engine.api.advisor": ("advise", "monitor"),
+    "engine.api.cleaner_production": ("ahp", "audit"),
+    "engine.api.compliance": ("emissions",),
+    "engine.api.new_export": ("update",),
+    "engine.api.projects": ("example", "export", "load", "report", "save"),
+    "engine.api.result": ("Result",),
+    "engine.api.study": ("fit", "fit_result", "inspect", "predict"),
+    "engine.api.tuning": ("curves", "evaluate", "plan"),
+    "engine.project.project": ("Project",),
+}
+
+if TYPE_CHECKING:
+    from engine.api.advisor import advise, monitor
+    from engine.api.cleaner_production import ahp, audit
+    from engine.api.compliance import emissions
+    from engine.api.new_export import update
+    from engine.api.projects import example, export, load, report, save
+    from engine.api.result import Result
+    from engine.api.study import fit, fit_result, inspect, predict
+    from engine.api.tuning import curves, evaluate, plan
+    from engine.project.project import Project
+else:
+
+    def __getattr__(name: str) -> object:
+        """Load a command when it is first used, so that none waits for the others' code."""
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "InputError",

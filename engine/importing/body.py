@@ -2,7 +2,9 @@
 
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from io import StringIO
 from itertools import chain, islice, pairwise, zip_longest
 from typing import Any, NamedTuple
@@ -122,22 +124,25 @@ def _chunks(
     with grid.opened() as stream:
         deque(islice(grid.dialect.split(stream), start), maxlen=0)
         try:
-            with pd.read_csv(
-                StringIO("".join(grid.dialect.delimited(stream))) if grid.dialect.gap else stream,
-                sep=grid.dialect.delimiter,
-                decimal=decimal or "\x01",
-                header=None,
-                names=range(width + 1),
-                index_col=False,
-                dtype=dict.fromkeys(as_text, object),
-                keep_default_na=False,
-                # Between spaces, NaN must stay a word, or the row would seem to lack a cell.
-                na_values=[""] if grid.dialect.gap else ["", "NaN", "nan"],
-                skip_blank_lines=False,
-                skipinitialspace=grid.padded,
-                low_memory=False,
-                chunksize=min(_TEXT_CHUNK_CELLS // width, _MOST_CHUNK_ROWS),
-            ) as frames:
+            with (
+                pd.read_csv(
+                    StringIO("".join(grid.dialect.delimited(stream))) if grid.dialect.gap else stream,
+                    sep=grid.dialect.delimiter,
+                    decimal=decimal or "\x01",
+                    header=None,
+                    names=range(width + 1),
+                    index_col=False,
+                    dtype=dict.fromkeys(as_text, object),
+                    keep_default_na=False,
+                    # Between spaces, NaN must stay a word, or the row would seem to lack a cell.
+                    na_values=[""] if grid.dialect.gap else ["", "NaN", "nan"],
+                    skip_blank_lines=False,
+                    skipinitialspace=grid.padded,
+                    low_memory=False,
+                    chunksize=min(_TEXT_CHUNK_CELLS // width, _MOST_CHUNK_ROWS),
+                ) as reader,
+                closing(_read_ahead(reader)) as frames,
+            ):
                 for frame in frames:
                     yield [_cells(column, number in as_text) for number, column in frame.items()]
         except pd.errors.ParserError as error:
@@ -146,6 +151,15 @@ def _chunks(
             raise InputError(
                 f"{grid.source} is cut off, or has a quotation mark that is never closed. Export it again."
             ) from error
+
+
+def _read_ahead(frames: Iterator[pd.DataFrame]) -> Generator[pd.DataFrame]:
+    """Parse the next chunk while this one is worked on. pandas parses without the interpreter's lock."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, frames, None)
+        while (frame := coming.result()) is not None:
+            coming = thread.submit(next, frames, None)
+            yield frame
 
 
 def _cells(column: "pd.Series[Any]", is_text: bool) -> Cells:
