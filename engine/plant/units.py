@@ -1,7 +1,7 @@
 """The units of a station within one export: whose each tag is, and each unit's rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,17 +53,14 @@ def split(dataset: Dataset, stated: Mapping[str, str] | None = None) -> list[Par
         return [Part("", dataset)]
     unmarked = [each for each in dataset.columns if each.name not in owners]
     quantities = _quantities(dataset, unmarked)
-    if len(marks) == 1 and _is_second_unit(dataset, owners, quantities):
-        own = {each.name for each in dataset.columns if owners.get(each.name)}
-        twins = {
-            name_key(own_name(replace(c, plant_unit=marks[0]))) for c in dataset.columns if c.name in own
-        }
-        other = {name for name in quantities if name_key(name) in twins or _judges(quantities[name])}
+    if len(marks) == 1 and (twins := _twins(dataset, owners, quantities)):
+        # The tags of a station's first unit were named before there was a second.
+        names = {each.name for each in columns}
+        first = twins | {name for name, quantity in quantities.items() if _judges(quantity)}
+        second = _part_of(_with_only(dataset, names - first), owners, marks[0])
         return [
-            Part("", _with_only(dataset, {each.name for each in columns} - own)),
-            Part(
-                marks[0], _part_of(_with_only(dataset, {c.name for c in columns} - other), owners, marks[0])
-            ),
+            Part("", _with_only(dataset, {name for name in names if not owners.get(name)})),
+            Part(marks[0], second),
         ]
     ownerless = tuple(name for name, quantity in quantities.items() if marks[1:] and _judges(quantity))
     return [Part(mark, _part_of(dataset, owners, mark), ownerless) for mark in marks]
@@ -106,13 +103,21 @@ def _marked(dataset: Dataset, stated: Mapping[str, str]) -> dict[str, str]:
     """The unit that each tag's name or description gives it to, where the marks do stand for units."""
     columns = [each for each in (*dataset.columns, *dataset.labels) if not each.plant_unit]
     found = {each.name: mark for each in columns if (mark := _mark_of(each))}
-    sure = {name: mark for name, mark in found.items() if mark.sure}
-    marks = sure or found
-    if len({mark.key for mark in marks.values()}) < 2:
-        return {name: mark.name for name, mark in sure.items()}
-    if not _are_units(marks, _quantities(dataset, dataset.columns)) and not any(stated.values()):
+    marks = {name: mark for name, mark in found.items() if mark.sure} or found
+    if not marks:
         return {}
-    return {name: mark.name for name, mark in marks.items()}
+    held: dict[str, list[Quantity]] = defaultdict(list)
+    for name, quantity in _quantities(dataset, dataset.columns).items():
+        held[marks[name].key if name in marks else ""].append(quantity)
+    # A neighbour's mark on a tag or two, as in 'Steam from unit 2', makes no unit.
+    most = max(map(len, held.values()))
+    common = held.pop("", [])
+    held = {key: own for key, own in held.items() if 2 * len(own) > most or any(map(_judges, own))}
+    if not _are_units(held.values(), common, all(mark.sure for mark in marks.values())) and not any(
+        stated.values()
+    ):
+        return {}
+    return {name: mark.name for name, mark in marks.items() if mark.key in held}
 
 
 def _mark_of(column: Column) -> UnitMark | None:
@@ -120,31 +125,22 @@ def _mark_of(column: Column) -> UnitMark | None:
     return max(marks, key=lambda mark: mark.sure, default=None)
 
 
-def _are_units(marks: Mapping[str, UnitMark], quantities: Mapping[str, Quantity]) -> bool:
+def _are_units(marked: Collection[Sequence[Quantity]], common: Sequence[Quantity], sure: bool) -> bool:
     """Marks may also number the burners or ducts of one unit, or boilers that share their only analyser."""
-    held: dict[str, set[Quantity]] = defaultdict(set)
-    for name, quantity in quantities.items():
-        held[marks[name].key if name in marks else ""].add(quantity)
-    common = held.pop("", set())
-    with_nox, with_load = (
-        sum(each in own for own in held.values()) for each in (Quantity.NOX, Quantity.LOAD)
-    )
+    with_nox, with_load = (sum(each in own for own in marked) for each in (Quantity.NOX, Quantity.LOAD))
     if Quantity.NOX in common and not with_nox:
         return False
-    if all(mark.sure for mark in marks.values()):
-        return True
-    return with_load > 1 or (with_nox > 1 and Quantity.LOAD not in common)
+    return sure or with_load > 1 or (with_nox > 1 and Quantity.LOAD not in common)
 
 
-def _is_second_unit(dataset: Dataset, owners: Mapping[str, str], unmarked: Mapping[str, Quantity]) -> bool:
-    """The tags of a station's first unit were often named before there was a second."""
+def _twins(dataset: Dataset, owners: Mapping[str, str], unmarked: Mapping[str, Quantity]) -> set[str]:
+    """The tags without a mark that are also there with one, provided that NOx is among them."""
     marked = (
         replace(each, plant_unit=owners[each.name]) for each in dataset.columns if owners.get(each.name)
     )
     names = {name_key(own_name(column)) for column in marked}
-    return {Quantity.LOAD, Quantity.NOX} <= {
-        each for name, each in unmarked.items() if name_key(name) in names
-    }
+    twins = {name for name in unmarked if name_key(name) in names}
+    return twins if any(unmarked[name] is Quantity.NOX for name in twins) else set()
 
 
 def _judges(quantity: Quantity) -> bool:

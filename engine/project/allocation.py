@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Self
@@ -168,20 +168,17 @@ def _marks_in(column: Column) -> bool:
     return bool(unit_mark(column.name) or unit_mark(column.description))
 
 
-def _known_owners(units: Iterable[Part], later: Dataset) -> dict[str, str]:
+def _known_owners(units: Collection[Part], later: Dataset) -> dict[str, str]:
     """The unit of each tag whose name, as it stands, can be that of one unit only."""
-    owners: dict[str, str] = {}
     users: Counter[str] = Counter()
     for unit in units:
-        columns = unit.dataset.columns
-        users.update({name_key(name) for each in columns for name in (each.name, own_name(each))})
-        owners |= {name_key(each.name): unit.mark for each in columns if each.plant_unit}
-    known = {key: mark for key, mark in owners.items() if users[key] == 1 and mark}
-    found = {each.name: known[key] for each in later.columns if (key := name_key(each.name)) in known}
-    # Where the export tells its units apart itself, a name that one unit alone has says nothing.
-    return {
-        each.name: found[each.name] for each in later.columns if each.name in found and not each.plant_unit
-    }
+        users.update({name_key(name) for c in unit.dataset.columns for name in (c.name, own_name(c))})
+    owners = {name_key(c.name): c.plant_unit and unit.mark for unit in units for c in unit.dataset.columns}
+    keys = {column.name: name_key(column.name) for column in later.columns}
+    if any(key in users and key not in owners for key in keys.values()):
+        # One unit's file with its marks left off may be any unit's, whichever other tags it has.
+        return {}
+    return {name: owners[key] for name, key in keys.items() if owners.get(key) and users[key] == 1}
 
 
 def _in_file_names(imported: Import, known: Iterable[Part] = ()) -> str:

@@ -12,6 +12,7 @@ from engine.core.text import counted, listed
 from engine.core.version import VERSION
 from engine.data.analysis.summary import data_warnings, preparation_lines
 from engine.data.plant import PlantData, left_out
+from engine.importing.options import LEARNT
 from engine.reports.book import Book
 from engine.reports.cells import Entry, alike
 from engine.reports.nox.model_sheets import (
@@ -144,7 +145,7 @@ def _write_data(sheet: Sheet, plant: PlantData) -> None:
 def _write_record(sheet: Sheet, plant: PlantData, models: Iterable[TrainedModel]) -> None:
     sheet.title("Record", "The same files, settings and seeds give the same models.")
     sources = "Simulated by Fluewise" if plant.dataset.simulated else ", ".join(plant.summary.files)
-    options = {name: value for name, value in asdict(plant.options).items() if value}
+    options = {name: value for name, value in asdict(plant.options).items() if value and name not in LEARNT}
     sheet.facts(
         [
             ("Written", datetime.now().replace(microsecond=0)),

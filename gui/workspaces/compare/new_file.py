@@ -18,7 +18,6 @@ from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row
 from gui.widgets.files import ask_files, ask_save_path
 from gui.widgets.form import Choice, Number
-from gui.widgets.importing.dialog import ImportDialog
 from gui.widgets.plot import Plot
 from gui.workspace import Workspace
 
@@ -91,9 +90,7 @@ class NewFileControls:
         self.rows.valueChanged.connect(self._settings_changed)
 
     def open(self, paths: Sequence[Path]) -> None:
-        dialog = ImportDialog(paths, self._tab.project.plant.options, self._tab)
-        dialog.imported.connect(lambda imported: self._tab.attempt(partial(self._take, imported)))
-        dialog.open()
+        self._tab.read_export(paths, self._take)
 
     def refresh(self) -> None:
         """Show the prediction for as long as its model is in the project and in view."""

@@ -1,0 +1,206 @@
+"""Several units through the commands' functions: the right data reaches the right unit, or none does."""
+
+import json
+from dataclasses import replace
+from functools import cache
+
+import pandas as pd
+import pytest
+from openpyxl import load_workbook
+
+from engine import api
+from engine.api.inputs import open_unit
+from engine.core.fingerprint import fingerprint
+from engine.project.station import as_one_unit, renamed, without_unit
+from tests.engine.project.stations import LEVELS, long_table, station_table, unit_table, written
+from tests.support import run_fluewise
+
+pytestmark = pytest.mark.filterwarnings("ignore::engine.core.errors.InputWarning")
+
+
+@cache
+def first_fitted():
+    return api.fit(station_table(), "U1 NOx", kind="linear")
+
+
+@cache
+def both_fitted():
+    return api.fit(first_fitted(), "NOx", plant_unit="2", kind="linear")
+
+
+def rows_of(project):
+    return {unit.name: len(unit.data.dataset) for unit in project.units}
+
+
+def error_of(table, unit, month=4):
+    return abs(table["predicted"].to_numpy() - unit_table(unit, month)["NOx (mg/Nm3)"].to_numpy()).mean()
+
+
+def test_a_fit_keeps_every_unit_and_reads_only_its_own_and_the_common_tags():
+    one, two = first_fitted().units
+    assert (one.name, two.name, two.study.models, len(two.data.dataset)) == ("U1", "U2", (), 300)
+    assert set(first_fitted().model().recipe.inputs) == {"U1 Load", "U1 O2", "Ambient temperature"}
+    assert one.data.recipe.tag("U1 NOx").title == "NOx"
+    assert both_fitted().units[0] is one
+
+
+def test_a_fit_on_new_files_leaves_the_other_units_alone():
+    project = api.fit(station_table(month=4), "U2 NOx", kind="linear", project=first_fitted())
+    assert project.units[0] is first_fitted().units[0]
+    assert str(project.units[1].data.dataset.time[0]).startswith("2025-04")
+
+
+def test_a_file_for_each_unit_may_come_one_at_a_time():
+    project = api.fit(unit_table("U1"), "NOx", kind="linear", plant_unit="East")
+    project = api.fit(unit_table("U2"), "NOx", kind="linear", plant_unit="West", project=project)
+    assert [unit.name for unit in project.units] == ["East", "West"]
+    assert error_of(api.predict(project, unit_table("U2", 4), plant_unit="west"), "U2") < 2
+    with pytest.raises(api.InputError, match="'East' and 'West' with --plant-unit"):
+        api.predict(project, unit_table("U2", 4))
+
+
+def test_without_the_option_only_a_unit_that_alone_can_be_meant_is_taken():
+    later = station_table(month=4)
+    assert error_of(api.predict(first_fitted().selecting(1), later), "U1") < 2
+    for attempt in (
+        lambda: api.predict(both_fitted(), later),
+        lambda: api.fit(station_table(), "NOx", kind="linear"),
+        lambda: api.advise(both_fitted(), later),
+    ):
+        with pytest.raises(api.InputError, match="'U1' and 'U2' with --plant-unit"):
+            attempt()
+    with pytest.raises(api.InputError, match=r"no unit 'U7'\. Choose among 'U1' and 'U2'"):
+        api.predict(both_fitted(), later, plant_unit="U7")
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "plant_unit"),
+    [
+        ("all.csv", station_table(month=4), "U2"),
+        ("all.csv", station_table(month=4, spelt=lambda unit: f"Unit {unit[1]}"), "unit 2"),
+        ("all.csv", long_table(month=4), "u2"),
+        ("april.csv", station_table(["U2"], 4), None),
+        ("april.csv", unit_table("U2", 4), "2"),
+        ("unit2_april.csv", unit_table("U2", 4), None),
+    ],
+)
+def test_a_later_export_reaches_its_unit_however_it_is_marked(tmp_path, name, table, plant_unit):
+    project = api.fit(long_table(), "U2 NOx", kind="linear")
+    assert error_of(api.predict(project, written(table, tmp_path / name), plant_unit=plant_unit), "U2") < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "table"), [("a.csv", station_table(["U1"], 4)), ("U1.csv", unit_table("U1", 4))]
+)
+def test_one_units_file_is_refused_for_another(tmp_path, name, table):
+    with pytest.raises(api.InputError, match="data of 'U1', and none that is marked as 'U2'"):
+        api.predict(both_fitted(), written(table, tmp_path / name), plant_unit="U2")
+
+
+def test_a_renamed_unit_is_still_reached_by_its_mark():
+    project = renamed(both_fitted().selecting(1), "North")
+    assert error_of(api.predict(project, station_table(month=4), plant_unit="north"), "U2") < 2
+    with pytest.raises(api.InputError, match="already has the unit 'U1'"):
+        renamed(project, "Unit 1")
+
+
+def test_update_takes_a_stations_export_into_every_unit_and_adds_a_new_one():
+    later = station_table(LEVELS, 4)
+    result = api.update(first_fitted(), later)
+    assert rows_of(result.project) == {"U1": 600, "U2": 600, "U3": 300}
+    assert ([each["name"] for each in result["units"]], result["new_units"]) == (["U1", "U2"], ["U3"])
+    assert (result["action"], result["rows"]) == ("keep", 600)
+    assert rows_of(api.update(result.project, later).project) == rows_of(result.project)
+    assert rows_of(api.update(first_fitted(), later, plant_unit="U2").project) == {"U1": 300, "U2": 600}
+
+
+def test_a_unit_that_cannot_take_its_part_does_not_stop_the_others():
+    result = api.update(both_fitted(), station_table(month=4).drop(columns="U1 O2 (%)"))
+    assert rows_of(result.project) == {"U1": 300, "U2": 600}
+    assert result["warnings"][0].startswith("Nothing was added to 'U1'")
+
+
+def test_a_typed_limit_is_for_one_unit():
+    with pytest.raises(api.InputError, match="--plant-unit"):
+        api.update(both_fitted(), station_table(month=4), limits="200:day")
+
+
+def test_a_unit_without_a_mark_is_named_once_among_a_stations():
+    project, later = api.fit(unit_table("U2"), "NOx", kind="linear"), station_table(month=4)
+    with pytest.raises(api.InputError, match="--plant-unit"):
+        api.update(project, later)
+    project = api.update(project, later, plant_unit="U2").project
+    assert rows_of(project) == {"U2": 600}
+    assert error_of(api.predict(project, station_table(month=5)), "U2", 5) < 2
+
+
+def test_units_that_are_joined_keep_their_model_and_read_later_exports_whole():
+    project = as_one_unit(first_fitted())
+    assert (len(project.units), len(project.data.dataset.columns)) == (1, 7)
+    assert project.data.recipe.tag("U1 NOx").title == "U1 NOx"
+    assert error_of(api.predict(project, station_table(month=4)), "U1") < 2
+    assert rows_of(api.update(project, station_table(month=4)).project) == {"": 600}
+
+
+def test_units_with_different_rows_are_joined_by_time():
+    project = as_one_unit(open_unit(long_table().iloc[:-100], every=True).project)
+    assert [int(pd.notna(project.data.dataset.find(f"{u} NOx").values).sum()) for u in ("U1", "U2")] == [
+        300,
+        200,
+    ]
+
+
+def test_a_flow_without_a_mark_gives_no_unit_tonnes_until_the_tag_list_says_whose_it_is():
+    table = station_table().assign(**{"Stack flow (Nm3/h)": 1e6 + 1e3 * unit_table("U2")["Load (MW)"]})
+    tags = pd.DataFrame({"Tag": ["Stack flow"], "Unit of the station": ["Unit 2"]})
+    found = api.emissions(table)
+    assert [unit["tonnes"] for unit in found["units"]] == [None, None]
+    assert any("'Stack flow'" in warning for warning in found["warnings"])
+    expected = (table["Stack flow (Nm3/h)"] * table["U2 NOx (mg/Nm3)"]).sum() / 1e9
+    for source in (table, open_unit(table, every=True).project):
+        tonnes = [unit["tonnes"] for unit in api.emissions(source, tags=tags)["units"]]
+        assert tonnes == [None, pytest.approx(expected, rel=0.01)]
+
+
+def test_inspect_describes_files_and_projects_and_its_table_overrules_the_split(capsys, tmp_path):
+    export, tags = written(station_table(), tmp_path / "march.csv"), tmp_path / "tags.xlsx"
+    api.save(both_fitted(), saved := tmp_path / "station.fluewise")
+    for source in (saved, export):
+        found = json.loads(run_fluewise(capsys, "inspect", source, "--json", "--tags-out", tags)[1].out)
+        assert [(unit["name"], unit["load"]) for unit in found["units"]] == [
+            ("U1", "U1 Load"),
+            ("U2", "U2 Load"),
+        ]
+        described = {tag["name"]: (tag["plant_unit"], tag["quantity"]) for tag in found["tags"]}
+        assert described["U2 NOx"] == ("U2", "NOx")
+        assert described["Ambient temperature"] == (None, "ambient temperature")
+    assert api.inspect(export, tags=tags)["units"] == found["units"]
+    as_one = pd.DataFrame({"Tag": list(described), "Unit of the station": "Block"})
+    for source in (export, open_unit(export, every=True).project):
+        assert [len(unit["tags"]) for unit in api.inspect(source, tags=as_one)["units"]] == [7]
+    with pytest.raises(api.InputError, match="No tag would be left in 'U1', which has models"):
+        api.inspect(saved, tags=as_one)
+
+
+def test_a_tag_that_one_unit_alone_has_does_not_claim_a_file_of_bare_names():
+    tags = pd.DataFrame({"Tag": ["Coal flow"], "Unit of the station": ["U2"]})
+    project = open_unit(station_table().assign(**{"Coal flow": 50.0}), tags=tags, every=True).project
+    with pytest.raises(api.InputError, match="--plant-unit"):
+        api.update(project, unit_table("U1", 4).assign(**{"Coal flow": 50.0}))
+
+
+def test_a_stations_report_names_its_unit_and_has_the_totals(tmp_path):
+    with pytest.raises(api.InputError, match="--plant-unit"):
+        api.report(both_fitted(), tmp_path / "report.xlsx")
+    api.report(first_fitted(), tmp_path / "report.xlsx", plant_unit="U2")
+    book = load_workbook(tmp_path / "report.xlsx")
+    assert book["NOx summary"]["A1"].value.startswith("U2: ")
+    assert {"U1", "U2", "Station"} <= {row[0].value for row in book["Station"].iter_rows()}
+    api.export(both_fitted(), tmp_path / "model.py", plant_unit="U2")
+    assert "U1" not in (tmp_path / "model.py").read_text(encoding="utf-8")
+
+
+def test_saving_and_reopening_keeps_every_unit(tmp_path):
+    project = without_unit(api.update(both_fitted(), station_table(LEVELS, 4)).project.selecting(0))
+    api.save(project := replace(project, selected=1), tmp_path / "station.fluewise")
+    assert fingerprint(api.load(tmp_path / "station.fluewise")) == fingerprint(project)

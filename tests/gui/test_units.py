@@ -1,0 +1,112 @@
+"""Several units in the window, as a user meets them."""
+
+from functools import cache
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QMessageBox
+
+from engine.api.inputs import open_unit
+from gui.tabs import Tab
+from gui.widgets.importing.dialog import ImportDialog
+from tests.engine.project.stations import LEVELS, station_table, unit_table, written
+from tests.gui.acting import choose_from_menu, click, settle
+
+
+@cache
+def station():
+    return open_unit(station_table(), every=True).project
+
+
+def drop(qtbot, window, path):
+    window.take_files([path])
+    preview = next(each for each in window.findChildren(ImportDialog) if each.isVisible())
+    qtbot.waitUntil(preview.import_button.isEnabled, timeout=60_000)
+    click(qtbot, preview, "Import")
+    qtbot.waitUntil(lambda: not any(each.isVisible() for each in window.findChildren(ImportDialog)))
+
+
+def rows_of(window):
+    return {unit.name: len(unit.data.dataset) for unit in window.document.project.units}
+
+
+@pytest.fixture
+def box(window):
+    window.document.open(station())
+    return window.tabs.selector.box
+
+
+def test_a_stations_export_gives_its_units_and_a_later_one_reaches_them_all(qtbot, window, tmp_path):
+    assert not window.tabs.selector.isVisible()
+    drop(qtbot, window, written(station_table(), tmp_path / "march.csv"))
+    qtbot.waitUntil(window.tabs.selector.isVisible)
+    drop(qtbot, window, written(station_table(LEVELS, 4), tmp_path / "april.csv"))
+    qtbot.waitUntil(lambda: window.findChild(QMessageBox) is not None)
+    click(qtbot, window.findChild(QMessageBox), "Add to the data")
+    assert rows_of(window) == {"U1": 600, "U2": 600, "U3": 300}
+    window.document.history.undo()
+    assert rows_of(window) == {"U1": 300, "U2": 300}
+
+
+def test_a_file_that_names_no_unit_is_asked_about(qtbot, window, box, monkeypatch, tmp_path):
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *given, **_: (given[3][-1], True))
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("North", True))
+    drop(qtbot, window, written(unit_table("U3"), tmp_path / "export.csv"))
+    qtbot.waitUntil(lambda: box.currentText() == "North")
+    assert rows_of(window) == {"U1": 300, "U2": 300, "North": 300}
+
+
+def test_switching_is_no_edit_and_takes_nothing_along(qtbot, window, box):
+    first = window.tabs.go_to(Tab.DATA)
+    first.banner.tell("About the first unit.")
+    first.pages.setCurrentIndex(1)
+    qtbot.keyClick(window, Qt.Key.Key_PageDown, Qt.KeyboardModifier.ControlModifier)
+    second = window.tabs.current
+    settle(qtbot, second)
+    assert (box.currentText(), second.project.plant.recipe.target) == ("U2", "U2 NOx")
+    assert (second.banner.text, second.pages.currentIndex(), first.isVisible()) == ("", 1, False)
+    assert (window.document.modified, window.document.history.canUndo()) == (False, False)
+    window.tabs.go_to(Tab.JUDGMENTS)
+    assert not box.isVisible()
+
+
+def test_a_job_lands_on_the_unit_that_it_began_on_and_undo_shows_that_unit(qtbot, window, box):
+    networks = window.tabs.go_to(Tab.NETWORKS)
+    settle(qtbot, networks)
+    networks.form.edited.emit("max_nodes", 2, "Nodes")
+    qtbot.mouseClick(networks.primary, Qt.MouseButton.LeftButton)
+    qtbot.keyClick(box, Qt.Key.Key_Down)
+    assert (networks.job_running, window.tabs.current.job_running) == (True, False)
+    settle(qtbot, networks)
+    assert [len(unit.study.models) for unit in window.document.project.units] == [1, 0]
+    assert box.currentText() == "U2"
+    window.document.history.undo()
+    assert (box.currentText(), window.document.project.study.models) == ("U1", ())
+
+
+def test_units_are_renamed_removed_and_joined_and_all_is_undone(qtbot, window, box, monkeypatch):
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("<b>North", True))
+    choose_from_menu(window, "Rename…")
+    assert (box.currentText(), window.tabs.current.overview.title.text()) == ("<b>North", "<b>North")
+    choose_from_menu(window, "Remove")
+    assert (rows_of(window), box.isVisible()) == ({"U2": 300}, False)
+    window.document.history.undo()
+    choose_from_menu(window, "Join all into one")
+    assert len(window.document.project.plant.recipe.tags) == 7
+    window.document.history.setIndex(0)
+    assert (window.document.project.units, box.isVisible()) == (station().units, True)
+    settle(qtbot, window.tabs.current)
+
+
+def test_a_click_in_the_stations_table_selects_the_unit(qtbot, window, box):
+    settle(qtbot, window.tabs.current)
+    table = window.tabs.current.station.table
+    assert [row[0] for row in table.texts()] == ["U1", "U2", "Station"]
+    cell = table.visualRect(table.model().index(1, 0))
+    qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
+    start = window.tabs.current
+    assert (box.currentText(), start.overview.title.text(), start.station.table.selected_rows()) == (
+        "U2",
+        "U2",
+        [1],
+    )
