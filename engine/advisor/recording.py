@@ -1,26 +1,23 @@
 """A period of plant data, prepared as a model's own data was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from engine.advisor.settings import Period
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray, ByteArray, FloatArray
 from engine.core.errors import InputError
-from engine.data.cleaning.faults import Readings, can_have, freezes
 from engine.data.pipeline import PreparedData, prepare_new
 from engine.data.recipe import Fault, raw_sources
 from engine.data.signals import Signals
 from engine.importing.dataset import Dataset
 from engine.models.simulation import free_run
-from engine.plant.tag import Quantity
+from engine.plant.states import State
 from engine.plant.timeline import has_time_axis, position_text, positions_of
 from engine.study.trained import TrainedModel
 
-_STOPPED_SHARE = 0.05  # Of its usual peak. Below it a mill or a fan is off, and rightly stands still.
-_POSITIONS = (Quantity.DAMPER, Quantity.OVERFIRE_AIR, Quantity.TILT)
-"""These rightly stand still once they are taken off automatic."""
+_FAILED = (State.HELD, State.FROZEN, State.ZERO, State.CALIBRATION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,24 +50,26 @@ class Recording:
         names = raw_sources(self.prepared.recipe, [self.model.target, *self.model.recipe.inputs])
         return {name: self._frozen(name) for name in names}
 
+    @cached_property
+    def operating(self) -> ByteArray:
+        """Each raw row's `Operating` state. How low the unit runs steadily is known from the model's data."""
+        operation, trained = self.prepared.record.operation, self.model.signals
+        names = [tag.name for tag in trained.input_tags]
+        if (load := next(iter(self.prepared.record.witnesses.loads), None)) in names:
+            operation = replace(operation, history=trained.inputs[:, names.index(load)])
+        return operation.states
+
     def rows_with(self, raw_rows: BoolArray) -> BoolArray:
         """The prepared rows that hold any of these raw rows."""
         return np.logical_or.reduceat(raw_rows, self.prepared.timeline.first_raw)
 
     def _frozen(self, name: str) -> BoolArray:
+        """With the rows beside a purge, which the model does not read either."""
         prepared = self.prepared
-        tag, cleaned, timeline = prepared.recipe.tag(name), prepared.cleaned(name), prepared.timeline
-        found = np.zeros(len(self.raw_positions), dtype=bool)
-        for fault in (Fault.FROZEN, Fault.PURGE):
-            found[cleaned.marks.get(fault, [])] = True
-        # Cleaning looks for freezes in analysers only. A flow or a temperature can freeze too.
-        norms = prepared.thresholds(name)
-        if norms and tag.quantity not in _POSITIONS and not can_have(tag, Fault.FROZEN):
-            values = cleaned.values
-            readings = Readings(tag, values, norms, timeline.raw_restarts, timeline.raw_step_s)
-            running = np.abs(values) > _STOPPED_SHARE * abs(norms.high)
-            found |= freezes(readings) & running & ~prepared.outage
-        return found
+        analysed = prepared.recipe.tag(name).quantity.is_analysed
+        found = prepared.record.readings(name).are(*_FAILED, *[State.OVER_RANGE] * analysed)
+        found[prepared.cleaned(name).marks.get(Fault.PURGE, [])] = True
+        return found & ~prepared.outage
 
 
 def recording_of(

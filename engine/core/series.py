@@ -11,12 +11,12 @@ BLOCK_S = 600.0
 """A boiler settles within about this time, so a mean over it is free of sensor noise and little else."""
 
 
-_ASSUMED_STEP_S = 60.0  # The usual rate of an export.
+ASSUMED_STEP_S = 60.0  # The usual rate of an export.
 
 
 def rows_in(seconds: float, step_s: float | None) -> int:
     """At least one. Rows of unknown spacing count as minutes."""
-    return max(1, round(seconds / (step_s or _ASSUMED_STEP_S)))
+    return max(1, round(seconds / (step_s or ASSUMED_STEP_S)))
 
 
 def trailing_medians(values: FloatArray, window: int, fewest: int | None = None) -> FloatArray:

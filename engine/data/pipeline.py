@@ -14,27 +14,30 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
+from engine.core.series import ASSUMED_STEP_S
 from engine.core.text import quoted
-from engine.data.cleaning.faults import Cleaned, Readings, can_have, clean, valid_bounds
+from engine.data.cleaning.faults import Cleaned, can_have, clean, valid_bounds
 from engine.data.cleaning.rows import (
     failing,
-    held_between,
     in_exclusions,
-    load_tags,
     mostly,
     outages,
     periods_of,
     ruling_tags,
+    witnesses_of,
 )
-from engine.data.cleaning.thresholds import Thresholds, is_code, learn_thresholds, spacing_of
 from engine.data.recipe import Action, Fault, Recipe, formula_of, outcomes, raw_sources
 from engine.data.signals import Periods, Signals
-from engine.importing.dataset import Dataset
+from engine.importing.dataset import Column, Dataset
 from engine.importing.time.notation import format_duration
+from engine.plant.alignment import logged_rows, standing_rows
 from engine.plant.measures import same_unit
+from engine.plant.record import Learning, Record
+from engine.plant.thresholds import Thresholds, is_code, spacing_of
 from engine.plant.timeline import Step, Timeline, clock_step_s, lay_out, lay_out_runs
 
 _STEP_TOLERANCE = 1.1  # A step within this factor of the model's is the same one, logged a little unevenly.
+_LONGEST_SILENCE_S = 8 * 3600.0  # An input that is silent for longer than a shift is taken to be missing.
 # The window asks from several threads, which would otherwise each clean the same tag.
 _cleaning = RLock()
 
@@ -76,7 +79,6 @@ class PreparedData:
         self._columns = {column.name: column for column in dataset.columns}
         self._stored = stored
         self._live = live
-        self._thresholds: dict[str, Thresholds | None] = {}
         self._cleaned: dict[str, Cleaned] = {}
 
     def __len__(self) -> int:
@@ -131,24 +133,31 @@ class PreparedData:
     def learnt(self, target: str, inputs: Sequence[str]) -> LearntRecipe:
         """What to store with a model of these tags."""
         names = raw_sources(self.recipe, [target, *inputs, *ruling_tags(self.recipe)])
-        thresholds = {name: found for name in names if (found := self.thresholds(name))}
+        thresholds = {name: found for name in names if (found := self.record.usual(name))}
         units = {name: self._columns[name].unit for name in names if name in self._columns}
         steps = self.timeline.raw_step_s, self.timeline.step_s
         return LearntRecipe(self.recipe, target, tuple(inputs), thresholds, units, *steps)
 
-    def thresholds(self, name: str) -> Thresholds | None:
-        """What is usual for a raw tag while the unit runs, before the test period."""
+    @cached_property
+    def record(self) -> Record:
+        """As the models may read it: what is usual is stored, or learnt before the test period."""
         if self._stored is not None:
-            return self._stored.get(name)
-        if self.recipe.points:
-            # A test goes to extremes on purpose, and stays at each for one row.
-            return None
-        if name not in self._thresholds:
-            is_load = name in load_tags(self.recipe, self.outcomes)
-            unusable = self._in_exclusions if is_load else self._in_exclusions | self.outage
-            usable = np.where(unusable, np.nan, self._plausible(name))
-            self._thresholds[name] = learn_thresholds(usable[: self._raw_test_start])
-        return self._thresholds[name]
+            return self._record(Learning(self._stored), self.timeline.raw_restarts)
+        rows = np.arange(len(self.timeline.positions))
+        border = np.searchsorted(self.timeline.row_of, self.periods.test_start)
+        # Test points go to extremes on purpose, and stay at each for one row.
+        learning = Learning({} if self.recipe.points else None, (rows < border) & ~self._in_exclusions)
+        return self._record(learning, self.timeline.raw_restarts | (rows == border))
+
+    def _record(self, learning: Learning, restarts: BoolArray) -> Record:
+        timeline, tags = self.timeline, {tag.name: tag for tag in self.recipe.tags}
+        step_s = timeline.raw_step_s
+        seconds = timeline.positions * (1 if timeline.time_axis else step_s or ASSUMED_STEP_S)
+        learning = replace(learning, ranges={name: valid_bounds(tag) for name, tag in tags.items()})
+        witnesses, live = witnesses_of(self.recipe), self.outcomes if self._live else frozenset()
+        return Record(
+            tags, self._columns, seconds, restarts, step_s, witnesses, learning, self.outcomes, live
+        )
 
     def inherit(self, earlier: "PreparedData") -> None:
         """Take over the raw tags cleaned under an earlier recipe, where the change cannot touch them."""
@@ -156,7 +165,7 @@ class PreparedData:
             return
         for name, cleaned in earlier._cleaned.copy().items():
             if name in self._columns and earlier._settings(name) == self._settings(name):
-                self._cleaned[name], self._thresholds[name] = cleaned, earlier.thresholds(name)
+                self._cleaned[name] = cleaned
 
     def _basis(self) -> tuple[object, ...]:
         """What the cleaning of every tag depends on, through the split and the outages."""
@@ -168,7 +177,15 @@ class PreparedData:
         """What the cleaning of this tag depends on."""
         tag = self.recipe.tag(name)
         rules = [(self.recipe.rule(fault, name), can_have(tag, fault)) for fault in Fault]
-        return name, tag.quantity, valid_bounds(tag), tag.role.is_output, name in self.outcomes, rules
+        return (
+            name,
+            tag.quantity,
+            tag.unit,
+            valid_bounds(tag),
+            tag.role.is_output,
+            name in self.outcomes,
+            rules,
+        )
 
     @cached_property
     def periods(self) -> Periods:
@@ -177,15 +194,13 @@ class PreparedData:
         # Cleaning learns from the rows before the test period, so the split cannot wait for it.
         unusable = self._in_exclusions | self._breaking_rules(self._plausible)
         if self.recipe.split is None and self.recipe.rule(Fault.OUTAGE).action is Action.EXCLUDE:
-            loads = map(self._plausible, load_tags(self.recipe, self.outcomes))
-            unusable |= outages([(load, learn_thresholds(load)) for load in loads], self.timeline)
+            unusable |= outages(self._record(Learning(), self.timeline.raw_restarts).operation)
         return periods_of(self.recipe, self.timeline, unusable)
 
     @cached_property
     def outage(self) -> BoolArray:
         """The raw rows on which the unit is off."""
-        names = load_tags(self.recipe, self.outcomes)
-        return outages([(self.raw(name), self.thresholds(name)) for name in names], self.timeline)
+        return outages(self.record.operation)
 
     @cached_property
     def raw_excluded(self) -> BoolArray:
@@ -211,39 +226,25 @@ class PreparedData:
     def _in_exclusions(self) -> BoolArray:
         return in_exclusions(self.timeline.positions, self.recipe.exclusions if self._stored is None else ())
 
-    @cached_property
-    def _raw_test_start(self) -> int:
-        return int(np.searchsorted(self.timeline.row_of, self.periods.test_start))
-
-    @cached_property
-    def _borders(self) -> BoolArray:
-        """The raw rows across which no fault is judged."""
-        borders = self.timeline.raw_restarts.copy()
-        if self._stored is None:
-            borders[self._raw_test_start : self._raw_test_start + 1] = True
-        return borders
-
     def _plausible(self, name: str) -> FloatArray:
         values, (low, high) = self.raw(name), valid_bounds(self.recipe.tag(name))
         return np.where(is_code(values) | (values < low) | (values > high), np.nan, values)
 
     def _clean(self, name: str) -> Cleaned:
-        tag, outcome = self.recipe.tag(name), name in self.outcomes
-        formula = formula_of(self.recipe, name)
-        # A derived tag's sources are clean already. Without thresholds, only its valid range applies.
-        values = formula.evaluate(self.standing) if formula else self.raw(name)
-        usual, live = None if formula else self.thresholds(name), self._live and outcome
-        readings = Readings(tag, values, usual, self._borders, self.timeline.raw_step_s, live)
-        return clean(readings, self.recipe, self.outage, outcome, keep_rows=self._stored is not None)
+        if formula := formula_of(self.recipe, name):
+            # A derived tag's sources are clean already. Without thresholds, only its valid range applies.
+            symptoms = self.record.symptoms_of(Column(name, formula.evaluate(self.standing)), None)
+        else:
+            symptoms = self.record.symptoms(self.recipe.tag(name).name)
+        return clean(symptoms, self.recipe, self.outage, name in self.outcomes, self._stored is not None)
 
     def standing(self, name: str) -> FloatArray:
         """The cleaned raw rows. An input with a clock of its own is held between its readings."""
-        values = self.cleaned(name).values
-        if name not in self._columns or name in self.outcomes or not self.timeline.time_axis:
-            return values
-        usual = self.thresholds(name)
-        sparse = usual is not None and usual.every > 1
-        return held_between(values, np.isfinite(self.raw(name)), self.timeline) if sparse else values
+        cleaned = self.cleaned(name)
+        if not cleaned.slow or name in self.outcomes or not self.timeline.time_axis:
+            return cleaned.values
+        logged = logged_rows(self._columns[name])
+        return cleaned.values[standing_rows(logged, self.timeline.positions, _LONGEST_SILENCE_S)]
 
 
 _latest: WeakKeyDictionary[Dataset, PreparedData] = WeakKeyDictionary()

@@ -13,7 +13,6 @@ from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.text import quoted
 from engine.data.cleaning.rows import ruling_tags
-from engine.data.cleaning.thresholds import FEWEST_ROWS
 from engine.data.permit import Permit, Reporting
 from engine.data.pipeline import PreparedData, prepare
 from engine.data.points import fewest_runs, looks_like_points
@@ -36,6 +35,7 @@ from engine.importing.time.notation import format_duration
 from engine.plant.measures import same_unit
 from engine.plant.proposal import proposed
 from engine.plant.tag import Location, Quantity, Role, Signal, Tag
+from engine.plant.thresholds import FEWEST_ROWS
 from engine.plant.timeline import GAP_STEPS, Step, clock_step_s, has_time_axis, parse_step, positions_of
 
 _ROUND_STEPS_S = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
@@ -111,7 +111,8 @@ class PlantData:
             derived=tuple(derived for derived in recipe.derived if derived.name in used),
         )
         raw, dataset = set(raw_sources(recipe, used)), self.dataset
-        columns = [column.values for column in dataset.columns if column.name in raw]
+        read = [column for column in dataset.columns if column.name in raw]
+        columns = [each.values if each.flags is None else (each.values, each.flags) for each in read]
         return fingerprint(
             target, recipe.inputs, relevant, columns, dataset.time, dataset.breaks, dataset.interval_s
         )

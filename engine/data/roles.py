@@ -11,7 +11,6 @@ from engine.core.arrays import BoolArray, IntArray
 from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.analysis.leaks import find_leaks
-from engine.data.cleaning.thresholds import FEWEST_ROWS
 from engine.data.pipeline import PreparedData, prepare
 from engine.data.points import unfit_for_points
 from engine.data.probes import NEARLY_AS_OFTEN, with_means, working
@@ -21,6 +20,7 @@ from engine.plant.description import Actuator, of_side
 from engine.plant.measures import is_emitted_mass
 from engine.plant.proposal import revised
 from engine.plant.tag import Aspect, Location, Place, Quantity, Role, Signal, Tag
+from engine.plant.thresholds import FEWEST_ROWS
 
 UNFIT: dict[Quantity, str] = {
     Quantity.COUNTER: "it is a clock or a counter",

@@ -15,14 +15,14 @@ from engine.core.errors import InputError
 from engine.core.text import counted, figure, listed
 from engine.data.plant import PlantData
 from engine.data.recipe import Exclusion
-from engine.emissions.analyser import STATE_LABELS, State
 from engine.emissions.compliance import Compliance, Exceedance, Verdict, check_limits
-from engine.emissions.conversion import CONCENTRATION, FLOW, is_mass_flow
-from engine.emissions.evidence import evidence_warnings, oxygen_warning
+from engine.emissions.conversion import CONCENTRATION, FLOW, kg_per_hour_of
+from engine.emissions.evidence import STATE_LABELS, evidence_warnings
 from engine.emissions.ledger import Change, Ledger, Total
-from engine.emissions.stack import Stack, pollutants
+from engine.emissions.stack import Stack, default_pollutant
 from engine.plant.clock import Clock, Interval, hours_text, moment_text
 from engine.plant.measures import tag_basis
+from engine.plant.states import State
 from engine.plant.tag import Role, Tag
 from engine.study.prediction import apply_model
 from engine.study.study import Study
@@ -68,9 +68,8 @@ class Account:
             days = min(int((clock.end - clock.wall[0]) // (2 * DAY_S)), _WEEK_DAYS)
             if len(whole) < 2 and not days:
                 return slots, None
-            last_days = slice(
-                int(np.searchsorted(clock.elapsed, _end(clock, slots) - days * DAY_S)), len(clock)
-            )
+            first = int(np.searchsorted(clock.elapsed, _end(clock, slots) - days * DAY_S))
+            last_days = slice(min(first, len(clock) - 1), len(clock))
             slots = months[whole[-1]] if len(whole) > 1 else last_days
         if slots in months[1:]:
             return slots, months[months.index(slots) - 1]
@@ -125,13 +124,15 @@ class Account:
             return f"'{ledger.tag.title}' averaged {mean} over {total.hours:,.0f} operating hours."
         rates = [(total.kg_per_hour, "kg/h"), (total.g_per_mwh, "g/MWh")]
         told = listed(f"{figure(rate, 3)} {unit}" for rate, unit in rates if np.isfinite(rate))
-        modelled = (
-            f" A model stood in for {figure(total.modelled_tonnes, 3)} t of it."
-            if total.modelled_tonnes
-            else ""
-        )
         at = f", at {told}" if told else ""
-        return f"It emitted {figure(total.all_tonnes)} t of '{ledger.tag.title}'{at}.{modelled}"
+        parts = [f"It emitted {figure(total.all_tonnes)} t of '{ledger.tag.title}'{at}."]
+        if total.substituted_tonnes:
+            parts.append(f"{figure(total.substituted_tonnes, 3)} t of it rest on substituted values.")
+        if total.modelled_tonnes:
+            parts.append(f"A model stood in for {figure(total.modelled_tonnes, 3)} t of it.")
+        if total.accounted < _NEARLY_ALL and total.unlogged_hours:
+            parts.append(f"That leaves out {hours_text(total.unlogged_hours * HOUR_S)} without rows.")
+        return " ".join(parts)
 
     @property
     def trend(self) -> str:
@@ -147,7 +148,8 @@ class Account:
         """One sentence on the analyser, and on the time that is excluded."""
         if np.isnan(percent := self.total.availability):
             return ""
-        seconds = float(self.clock.seconds[self.slots] @ self.ledger.readings.operation.excluded[self.slots])
+        operation = self.stack.operation
+        seconds = float(self.clock.seconds[self.slots] @ (operation.share * operation.excluded)[self.slots])
         excluded = f" Excluded as start-up or shutdown: {hours_text(seconds)}." if seconds else ""
         return f"The analyser was available for {percent:.1f}% of the operating time.{excluded}"
 
@@ -198,14 +200,17 @@ class Account:
     @property
     def hours(self) -> dict[str, float]:
         """Where the period's time went. The parts add up to all of it."""
-        readings, clock = self.ledger.readings, self.clock
-        operation, states = readings.operation, readings.screened.states
-        logged = operation.counted & clock.logged
-        parts = {STATE_LABELS[state]: logged & (states == state) for state in State} | {
-            "Gaps in the log": operation.counted & ~clock.logged,
-            "Start-up and shutdown, excluded": operation.excluded,
-            "Unit off": ~operation.running & ~clock.between_exports,
-            "Between exports": clock.between_exports,
+        clock, operation, states = self.clock, self.stack.operation, self.ledger.readings.recorded.states
+        counted_share = operation.share * ~operation.excluded
+        parts = dict.fromkeys(STATE_LABELS.values(), np.zeros(len(clock)))
+        for state in map(State, np.flatnonzero(np.bincount(states)).tolist()):
+            parts[STATE_LABELS[state]] = parts[STATE_LABELS[state]] + counted_share * (states == state)
+        gaps = STATE_LABELS[State.NOT_EXPORTED]
+        parts |= {
+            gaps: parts[gaps] + (~clock.logged & ~clock.between_exports),
+            "Start-up and shutdown, excluded": operation.share - counted_share,
+            "Unit off": clock.logged - operation.share,
+            "Between exports": clock.between_exports.astype(np.float64),
         }
         return {
             name: float(clock.seconds[self.slots] @ part[self.slots]) / HOUR_S for name, part in parts.items()
@@ -225,14 +230,17 @@ class Account:
     def _mass_warnings(self) -> Iterator[str]:
         stack, ledger, basis = self.stack, self.ledger, self.ledger.readings.gas.basis
         if ledger.obstacle:
-            yield from [ledger.obstacle] if stack.flow_tag else []
+            expected = stack.flow_tag or "flow" in stack.undecided or stack.depends_on_the_load
+            yield from [ledger.obstacle] if expected or ledger.tag.per_row else []
             return
+        if "load" in stack.undecided:
+            yield f"There is no figure for each MWh. {stack.question('load')}"
         if self.total.accounted < _NEARLY_ALL:
             yield (
-                f"The tonnes cover {self.total.accounted:.1%} of the operating time. The rest has no valid "
-                "reading or no flow, so the unit emitted more."
+                f"The tonnes cover {self.total.accounted:.1%} of the operating time. The rest has no row, no "
+                "valid reading or no flow, so the unit emitted more."
             )
-        if stack.flow_tag and not is_mass_flow(basis.unit):
+        if stack.flow_tag and kg_per_hour_of(ledger.tag) is None:
             flow = tag_basis(stack.flow_tag)
             for tag, unit, taken in (
                 (ledger.tag, basis.unit, CONCENTRATION),
@@ -240,8 +248,6 @@ class Account:
             ):
                 if unit in ("", "m³/h"):
                     yield f"'{tag.title}' is taken to be in {taken}. If it is not, state its unit."
-            if basis.oxygen != flow.oxygen and None in (basis.oxygen, flow.oxygen):
-                yield from oxygen_warning(stack)
 
 
 def calendar_periods(clock: Clock) -> dict[tuple[float, float], str]:
@@ -270,17 +276,16 @@ def account_of(plant: PlantData, study: Study | None = None, pollutant: str | No
     """For the plant's reporting period. The chosen model stands in for the analyser, in tonnes only."""
     if plant.recipe.points:
         raise InputError("A table of test points cannot be checked against a permit, or added up to tonnes.")
-    names = [tag.name for tag in pollutants(plant.recipe, plant.permit)]
-    if not (pollutant := pollutant or next(iter(names), None)):
+    if not (pollutant := pollutant or default_pollutant(plant.recipe, plant.permit)):
         raise InputError(
             "No tag is known to be an emission. Give one its quantity on the Data tab's Tags page."
         )
-    stack = Stack(plant.dataset, plant.recipe, plant.permit)
+    stack = Stack(plant.dataset, plant.recipe, plant.permit, pollutant)
     slots = stack.clock.slots(*(plant.reporting.period or (-np.inf, np.inf)))
     slots = slots if slots.stop > slots.start else slice(0, len(stack.clock))
     readings = stack.readings(pollutant)
     ledger = Ledger(stack, readings)
-    lacking = readings.operation.running & stack.clock.logged & np.isnan(readings.values)
+    lacking = readings.operation.running & np.isnan(readings.values) & np.isnan(readings.substitutes)
     if study and not ledger.obstacle and lacking.any():
         ledger = Ledger(stack, readings, _predicted(plant, study, pollutant))
     return Account(stack, slots, check_limits(stack, slots), ledger)

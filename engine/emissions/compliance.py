@@ -131,12 +131,21 @@ def _checked(stack: Stack, limit: EmissionLimit, value: float, slots: slice) -> 
     if is_before_scr(stack, limit.tag):
         obstacle = f"'{found.title}' is measured before the SCR, and a permit applies only at the stack."
         return replace(found, obstacle=obstacle)
+    if stack.depends_on_the_load:
+        return replace(found, obstacle=stack.question("load"))
     try:
         factor = readings.gas.factor(basis)
     except InputError as error:
         return replace(found, obstacle=str(error))
     series = Series(stack.clock, stack.permit, readings.values * factor, readings.operation.counted)
-    return judged(found, series, slots, readings.doubtful * factor)
+    found = judged(found, series, slots, readings.doubtful * factor)
+    if found.verdict is not Verdict.MET or found.means is None:
+        return found
+    reach = _reach(found.means, _in_view(found.means, slots, limit.averaging.rolls))
+    if seconds := float(stack.clock.seconds[reach] @ readings.over_range[reach]):
+        obstacle = f"The analyser was over its range for {hours_text(seconds)}, so the true means are higher."
+        return replace(found, verdict=Verdict.NOT_CHECKED, obstacle=obstacle)
+    return found
 
 
 def judged(found: Compliance, series: Series, slots: slice, doubtful: FloatArray | None = None) -> Compliance:
@@ -157,8 +166,7 @@ def judged(found: Compliance, series: Series, slots: slice, doubtful: FloatArray
     operated = np.append(0, np.cumsum(clock.seconds * series.counted))
     seconds = operated[means.stop] - operated[means.first]
     judged_s, lacking_s = seconds[valid].sum(), seconds[unjudged & ~means.cut].sum()
-    reach = slice(means.opening[inside][0], means.stop[inside][-1]) if inside.any() else slice(0)
-    so_far = series.mean(reach)
+    so_far = series.mean(_reach(means, inside))
     if not inside.any():
         obstacle = "The unit did not run in this period, or only in start-up and shutdown."
     elif clock.step_s > _LENGTHS_S[averaging.interval] * averaging.length:
@@ -194,6 +202,11 @@ def _in_view(means: Means, slots: slice, rolls: bool) -> BoolArray:
     if rolls and (valid := inside & means.valid).any():
         inside &= ~means.cut | (np.arange(len(valid)) > np.argmax(valid))
     return inside
+
+
+def _reach(means: Means, inside: BoolArray) -> slice:
+    """The slots that these periods average."""
+    return slice(means.opening[inside][0], means.stop[inside][-1]) if inside.any() else slice(0)
 
 
 def _exceedances(found: Compliance, series: Series, means: Means, over: BoolArray) -> tuple[Exceedance, ...]:

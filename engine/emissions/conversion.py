@@ -15,14 +15,9 @@ from engine.plant.tag import Tag
 CONCENTRATION, FLOW = "mg/Nm³", "Nm³/h"
 """What a tag that states no unit is taken to be in."""
 
-_KG_PER_HOUR = {
-    "kg/h": 1.0,
-    "kg/s": 3600.0,
-    "t/h": 1000.0,
-    "g/s": 3.6,
-    "lb/h": 0.45359237,
-    "lb/hr": 0.45359237,
-}
+_KILOGRAMS = {"g": 1e-3, "kg": 1.0, "t": 1000.0, "tonne": 1000.0, "tonnes": 1000.0, "千克": 1.0, "吨": 1000.0}
+_KILOGRAMS |= dict.fromkeys(("lb", "lbs"), 0.45359237)
+_MEGAWATTS = {"": 1.0, "mw": 1.0, "kw": 1e-3, "mwh/h": 1.0, "kwh/h": 1e-3, "万kwh/h": 10.0}
 _STANDARD_CUBIC_FOOT = 0.028316847 * 273.15 / 293.15  # In Nm³: US rules state it at 68 °F.
 _MULTIPLES = {"": 1.0, "k": 1e3, "1000": 1e3, "103": 1e3, "万": 1e4, "104": 1e4}
 _PER_HOUR = {"h": 1.0, "hr": 1.0, "min": 60.0, "m": 60.0, "s": 3600.0, "sec": 3600.0}
@@ -36,12 +31,24 @@ def basis_text(basis: Basis) -> str:
     )
 
 
-def is_volume_flow(unit: str) -> bool:
-    return _normal_cubic_metres(unit) is not None
+def rate_unit(tag: Tag) -> str:
+    """The tag's bare unit. An amount for each row is read as one for each hour."""
+    return tag_basis(tag).unit + ("/h" if tag.per_row else "")
 
 
-def is_mass_flow(unit: str) -> bool:
-    return name_key(unit) in _KG_PER_HOUR
+def is_normal_flow(tag: Tag) -> bool:
+    return not tag.actual_volume and _normal_cubic_metres(rate_unit(tag) or FLOW) is not None
+
+
+def megawatts(tag: Tag) -> float:
+    """In one of the load's unit; NaN for one such as t/h of steam."""
+    return _MEGAWATTS.get(name_key(rate_unit(tag)), np.nan)
+
+
+def kg_per_hour_of(tag: Tag) -> float | None:
+    """In one of the tag's unit, if it is a mass. A ton may be short, long or metric, and so is none."""
+    mass, _, time = name_key(rate_unit(tag)).partition("/")
+    return _KILOGRAMS[mass] * _PER_HOUR[time] if mass in _KILOGRAMS and time in _PER_HOUR else None
 
 
 def _normal_cubic_metres(unit: str) -> float | None:
@@ -50,6 +57,10 @@ def _normal_cubic_metres(unit: str) -> float | None:
         return None
     size = _STANDARD_CUBIC_FOOT if "scf" in found[2] else 1.0
     return _MULTIPLES[found[1] or ""] * size * _PER_HOUR[found[3]]
+
+
+def _at_unknown_level(tag: Tag) -> bool:
+    return tag.corrected and tag_basis(tag).oxygen is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,18 +98,37 @@ class Gas:
                 )
             dry = 1 - self.permit.moisture_percent / 100
             factor = factor / dry if own.wet else factor * dry
-        if own.oxygen != to.oxygen:
+        # A tag that is corrected to a level which it does not name is taken to be at the permit's.
+        if own.oxygen != to.oxygen and not _at_unknown_level(self.tag):
             factor = factor * self._burnt(to.oxygen) / self._burnt(own.oxygen)
         return factor
 
     def kg_per_hour(self, flow: FloatArray | None, flow_tag: Tag | None) -> FloatArray | float:
         """What turns a reading into a mass flow. The concentration is first put on the basis of the flow."""
-        if is_mass_flow(self.basis.unit):
-            return _KG_PER_HOUR[name_key(self.basis.unit)]
+        if (size := kg_per_hour_of(self.tag)) is not None:
+            return size
+        if self.tag.per_row:
+            raise InputError(
+                f"'{self.tag.title}' is an amount in {self.basis.unit or 'no stated unit'}, which cannot be "
+                "turned into tonnes. Give its unit as kg, t or lb, in the Data tab or with --unit."
+            )
         if flow is None or flow_tag is None:
-            raise InputError("Tonnes need the flow of flue gas. Choose its tag on the left, or with --flow.")
+            raise InputError(
+                "Tonnes need the flow of flue gas. Choose its tag in the Emissions tab, or with --flow."
+            )
         basis = tag_basis(flow_tag)
-        if (volume := _normal_cubic_metres(basis.unit or FLOW)) is None:
+        if flow_tag.actual_volume:
+            raise InputError(
+                f"Tonnes need a flow by normal volume, and '{flow_tag.title}' is at the stack's own "
+                "temperature. Choose another tag with --flow, or derive one in the Data tab."
+            )
+        if _at_unknown_level(self.tag) != _at_unknown_level(flow_tag):
+            tag, option = (self.tag, "--unit") if _at_unknown_level(self.tag) else (flow_tag, "--flow-unit")
+            raise InputError(
+                f"Tonnes need the oxygen level that '{tag.title}' is corrected to. Add it to the unit, like "
+                f"'@6% O2', under 'Units and basis' or with {option}."
+            )
+        if (volume := _normal_cubic_metres(rate_unit(flow_tag) or FLOW)) is None:
             raise InputError(
                 f"Tonnes need a flow by normal volume, such as Nm³/h or scfm, and '{flow_tag.title}' is in "
                 f"{basis.unit}. Choose another tag, or derive one in the Data tab."

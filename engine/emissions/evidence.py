@@ -6,67 +6,94 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, true_runs
 from engine.core.text import figure
-from engine.emissions.analyser import STATE_LABELS, State
-from engine.emissions.stack import Readings, Stack
+from engine.emissions.stack import Emission, Stack
+from engine.importing.dataset import Flag
 from engine.plant.clock import hours_text, moment_text
+from engine.plant.states import State
 from engine.plant.tag import Location
 
+STATE_LABELS = {
+    State.VALID: "Valid readings",
+    State.HELD: "Valid readings",
+    State.OVER_RANGE: "At the top of the range, and counted",
+    State.SUBSTITUTED: "Substituted values",
+    State.NOT_EXPORTED: "Gaps in the log",
+    State.STOPPED: "No reading",
+    State.MISSING: "No reading",
+    State.CODE: "Error codes",
+    State.CALIBRATION: "Calibration or purge",
+    State.ZERO: "Reading zero",
+    State.FROZEN: "Frozen",
+    State.DOUBTFUL: "Peaks that may be span gas or a code",
+}
+"""Of the time that limits apply to."""
+_SET_ASIDE = (State.CODE, State.ZERO, State.FROZEN, State.CALIBRATION, State.DOUBTFUL, State.SUBSTITUTED)
 
-def evidence_warnings(stack: Stack, readings: Readings, slots: slice) -> Iterator[str]:
+_Finding = tuple[BoolArray, str, str]
+"""Some slots, and the words before and after their time in a sentence."""
+
+
+def evidence_warnings(stack: Stack, readings: Emission, slots: slice) -> Iterator[str]:
     """What was counted although it might have been dropped, and the other way round."""
-    clock, tag, operation = stack.clock, readings.gas.tag, readings.operation
-    states, raw = readings.screened.states, readings.screened.raw
-
-    def when(marked: BoolArray) -> str:
-        if not (seconds := float(clock.seconds[slots] @ marked[slots])):
-            return ""
-        starts = true_runs(marked[slots])[0] + slots.start
-        first = moment_text(clock.positions[starts[0]], clock.dated)
-        return f"for {hours_text(seconds)}" + (
-            f" in {len(starts):,} stretches, first at {first}" if starts[1:].size else f" from {first}"
-        )
-
-    load = f"'{stack.load_tag.title}'" if stack.load_tag else "The load"
-    if told := when(operation.unmetered & operation.counted):
-        yield (
-            f"{load} read zero {told}, while the analyser saw flue gas. That time counts as operation. "
-            "Check the tag."
-        )
-    if told := when(operation.contested):
-        yield (
-            f"The analyser saw flue gas {told}, while both the load and the fuel, flow or O2 show a stop. "
-            "That time is not checked."
-        )
-    if told := when(operation.counted & (states == State.OFF_SCALE)):
-        top = figure(raw[slots][states[slots] == State.OFF_SCALE].max())
-        yield (
-            f"'{tag.title}' rested at the top of its range, {top}, {told}. It counts, and the true value may "
-            "be higher."
-        )
+    clock = stack.clock
+    for marked, before, after in (*_on_operation(stack), *_on_readings(readings, slots)):
+        if seconds := float(clock.seconds[slots] @ marked[slots]):
+            starts = true_runs(marked[slots])[0] + slots.start
+            first = moment_text(clock.positions[starts[0]], clock.dated)
+            when = f"in {len(starts):,} stretches, first at {first}" if len(starts) > 1 else f"from {first}"
+            yield f"{before} for {hours_text(seconds)} {when}{after}"
     if len(values := readings.values[slots][np.isfinite(readings.values[slots])]) > 1 and not np.ptp(values):
-        yield f"'{tag.title}' never changes. If its analyser was not measuring, no verdict on it holds."
-    for state in (State.CODE, State.ZERO, State.FROZEN, State.CALIBRATION, State.DOUBTFUL):
-        if told := when(operation.counted & (states == state)):
-            yield f"Set aside from '{tag.title}': {STATE_LABELS[state].lower()} {told}."
-    if told := when(~clock.logged & (operation.running | clock.between_exports)):
-        yield f"The log has no rows {told}, so that time is not checked."
-    if stack.load_tag is None and (told := when(~operation.running & clock.logged)):
-        yield f"Without a load tag, the unit is taken to be off {told}, when the analyser read nothing."
+        title = readings.gas.tag.title
+        yield f"'{title}' never changes. If its analyser was not measuring, no verdict on it holds."
     yield from _limit_warnings(stack, readings)
 
 
-def _limit_warnings(stack: Stack, readings: Readings) -> Iterator[str]:
+def _on_operation(stack: Stack) -> Iterator[_Finding]:
+    clock, operation, recorded = stack.clock, stack.operation, stack.record.operation
+    load = f"'{stack.load_tag.title}'" if stack.load_tag else "The load"
+    yield (
+        operation.unmetered & operation.counted,
+        f"{load} read zero",
+        ", while the analyser saw flue gas. That time counts as operation. Check the tag.",
+    )
+    yield (
+        operation.contested,
+        "The analyser saw flue gas",
+        ", while both the load and the fuel, flow or O2 show a stop. That time is not checked.",
+    )
+    yield ~clock.logged, "The log has no rows", ", so that time is not checked."
+    yield (
+        clock.placed(np.isin(recorded.flags, (Flag.STARTING, Flag.STOPPING)), False) & operation.counted,
+        "The file marks start-up or shutdown",
+        ". That time counts, since the permit does not exclude it.",
+    )
+    yield (
+        clock.placed(recorded.guessed, False),
+        "Without a load tag, the unit is taken to be off",
+        ", when the analyser read nothing.",
+    )
+
+
+def _on_readings(readings: Emission, slots: slice) -> Iterator[_Finding]:
+    title, operation, recorded = readings.gas.tag.title, readings.operation, readings.recorded
+    top = figure(np.fmax.reduce(recorded.raw[slots][readings.over_range[slots]], initial=np.nan))
+    yield (
+        readings.over_range,
+        f"'{title}' rested at the top of its range" + (f", {top}," if top else ""),
+        ". It counts, and the true value may be higher.",
+    )
+    for state in _SET_ASIDE:
+        marked = operation.counted & (recorded.states == state)
+        yield marked, f"Set aside from '{title}': {STATE_LABELS[state].lower()}", "."
+    lacking = operation.running & (recorded.states == State.NOT_EXPORTED)
+    yield lacking, f"The files lack '{title}'", ", so that time is not checked."
+
+
+def _limit_warnings(stack: Stack, readings: Emission) -> Iterator[str]:
     tag = readings.gas.tag
     limited = [limit for limit in stack.permit.limits if limit.tag == tag.name and limit.value]
     if limited and tag.stated_location is None and tag.location is Location.BEFORE_SCR:
         yield f"By its name, '{tag.title}' may be measured before the SCR. Its limit is checked all the same."
-    if readings.gas.basis.oxygen is None and any(
-        readings.gas.wanted(each.unit).oxygen is not None for each in limited
-    ):
-        yield from oxygen_warning(stack)
-
-
-def oxygen_warning(stack: Stack) -> Iterator[str]:
-    tag = stack.oxygen_tag
-    if tag and stack.permit.oxygen is None and tag.location is not Location.STACK:
-        yield f"'{tag.title}' is taken for the O2 at the stack. If it is not, choose another tag."
+    levels = {readings.gas.wanted(each.unit).oxygen for each in limited}
+    if tag.corrected and readings.gas.basis.oxygen is None and any(levels):
+        yield f"'{tag.title}' is corrected already, and is taken to be at the oxygen level of its limit."

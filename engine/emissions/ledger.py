@@ -1,6 +1,6 @@
 """The mass of one pollutant, added up by day, month, year and load band."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,13 +8,12 @@ import numpy as np
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
-from engine.core.text import figure, with_unit
-from engine.emissions.conversion import basis_text
-from engine.emissions.stack import Readings, Stack
+from engine.core.text import figure
+from engine.emissions.conversion import basis_text, kg_per_hour_of, megawatts
+from engine.emissions.stack import Emission, Stack
 from engine.plant.clock import Interval, moment_text
-from engine.plant.measures import tag_basis
+from engine.plant.states import State
 
-_MEGAWATTS = {"": 1.0, "MW": 1.0, "kW": 1e-3}
 _BANDS = 6  # At most: enough to show a curve, and few enough for each to hold some hours.
 _ROUND_WIDTHS = np.array([1, 2, 2.5, 5, 10])
 _WHOLE = 0.99  # Of a period. With less of it in the data, its tonnes cannot be set against another's.
@@ -24,11 +23,13 @@ _LABEL_LENGTHS = {Interval.DAY: 10, Interval.MONTH: 7, Interval.YEAR: 4}
 
 @dataclass(frozen=True)
 class Total:
-    """`tonnes` rest on the analyser, and `modelled_tonnes` on a model that stood in for it.
+    """`tonnes` rest on the analyser, `substituted_tonnes` on values that the file marks as substitutes, and
+    `modelled_tonnes` on a model that stood in.
 
-    The rates are of the measured time alone. `accounted` is the share of the operating `hours` that has a
-    mass of either kind, and `availability` the percentage with a valid reading, start-ups aside. A period
-    is `whole` if the data covers it. A figure that cannot be known is NaN.
+    The rates are of the measured time alone. `availability` is the percentage of the operating `hours` with a
+    valid reading, start-ups and what was not exported aside. `accounted` is the share that has a mass of any
+    kind, of those hours and of the `unlogged_hours` between running rows. A period is `whole` if the data
+    covers it. A figure that cannot be known is NaN.
     """
 
     label: str
@@ -42,12 +43,13 @@ class Total:
     megawatt_hours: float
     accounted: float
     whole: bool
+    substituted_tonnes: float
+    unlogged_hours: float
 
     @property
     def all_tonnes(self) -> float:
-        return float(
-            np.nan_to_num(self.tonnes) + self.modelled_tonnes if self.modelled_tonnes else self.tonnes
-        )
+        others = self.modelled_tonnes + self.substituted_tonnes
+        return float(np.nan_to_num(self.tonnes) + others if others else self.tonnes)
 
 
 @dataclass(frozen=True)
@@ -72,18 +74,34 @@ class Change:
 class Ledger:
     """`obstacle` says why there are no tonnes, if so. `predicted` is a model's run on the data's rows."""
 
-    def __init__(self, stack: Stack, readings: Readings, predicted: FloatArray | None = None) -> None:
+    def __init__(self, stack: Stack, readings: Emission, predicted: FloatArray | None = None) -> None:
         self.stack, self.readings, self.tag, self.obstacle = stack, readings, readings.gas.tag, ""
         self.unit = basis_text(readings.gas.basis)
         try:
-            flow = None if stack.flow is None else stack.flow.clip(0)
-            factor = readings.gas.kg_per_hour(flow, stack.flow_tag)
+            factor, any_factor = (self._factor(substituted) for substituted in (False, True))
         except InputError as error:
-            factor, self.obstacle = np.nan, str(error)
+            factor = any_factor = np.full(len(stack.clock), np.nan)
+            self.obstacle = str(error)
         self.kg_per_hour = readings.values.clip(0) * factor
+        any_mass = np.fmax(readings.values, readings.substitutes).clip(0) * any_factor
+        self.substituted = np.where(np.isnan(self.kg_per_hour), any_mass, np.nan)
         self.modelled = np.full(len(stack.clock), np.nan)
         if predicted is not None:
-            self.modelled = readings.stand_in(stack.clock.placed(predicted)) * factor
+            modelled = readings.stand_in(stack.clock.placed(predicted)) * any_factor
+            self.modelled = np.where(np.isnan(any_mass), modelled, np.nan)
+
+    def _factor(self, substituted: bool) -> FloatArray:
+        """What turns a reading into kg/h, with the measured flow and O2 or with their substitutes too."""
+        stack, gas, flow = self.stack, self.readings.gas, None
+        if stack.depends_on_the_load:
+            raise InputError(stack.question("load"))
+        if "flow" in stack.undecided and kg_per_hour_of(self.tag) is None:
+            raise InputError(stack.question("flow"))
+        if tag := stack.flow_tag:
+            flow = stack.rate(tag.name, stack.plausible(tag.name, substituted=substituted)).clip(0)
+        if tag := stack.oxygen_tag:
+            gas = replace(gas, oxygen=stack.plausible(tag.name, substituted=substituted))
+        return stack.rate(self.tag.name, gas.kg_per_hour(flow, stack.flow_tag) * np.ones(len(stack.clock)))
 
     @cached_property
     def load(self) -> FloatArray:
@@ -142,42 +160,35 @@ class Ledger:
     def _terms(self) -> FloatArray:
         """(sums, slots), in the order in which `_total` takes them."""
         clock, operation, tag = self.stack.clock, self.readings.operation, self.stack.load_tag
-        unit = tag_basis(tag).unit if tag else ""
-        megawatts = self.load.clip(0) * _MEGAWATTS.get(unit, np.nan)
+        power = self.load.clip(0) * (megawatts(tag) if tag else np.nan)
         values, mass = np.where(operation.counted, self.readings.values, np.nan), self.kg_per_hour
-        both = np.isfinite(mass) & np.isfinite(megawatts)
+        both = np.isfinite(mass) & np.isfinite(power)
+        due = operation.counted & (self.readings.recorded.states != State.NOT_EXPORTED)
         terms = np.array(
             [
-                *(~clock.between_exports, operation.running, operation.counted, np.isfinite(values), values),
-                *(np.isfinite(mass), mass, np.isfinite(self.modelled), self.modelled),
-                *(mass * both, megawatts * both, megawatts),
+                *(~clock.between_exports, operation.presumed, operation.running),
+                *(due, np.isfinite(values), values, np.isfinite(mass), mass),
+                *(
+                    np.isfinite(self.modelled) | np.isfinite(self.substituted),
+                    self.modelled,
+                    self.substituted,
+                ),
+                *(mass * both, power * both, power),
             ]
         )
         terms[np.isnan(terms)] = 0
-        return np.asarray(terms * (clock.seconds / HOUR_S))
+        terms[:2] *= clock.seconds / HOUR_S
+        terms[2:] *= operation.share * clock.seconds / HOUR_S
+        return terms
 
     @cached_property
     def _running(self) -> FloatArray:
         return np.pad(np.cumsum(self._terms, axis=1), ((0, 0), (1, 0)))
 
-    @property
-    def headers(self) -> list[str]:
-        """Of `figures`."""
-        mass = ["Tonnes", "Change", "Of which modelled", "kg/h", "Change", "g/MWh", "Change"]
-        own = ["Hours run", with_unit("Mean", self.unit), "Change", "Availability (%)"]
-        return own if self.obstacle else own + mass
-
-    def figures(self, change: Change) -> list[float]:
-        now = change.now
-        mass = [now.all_tonnes, change.tonnes, now.modelled_tonnes or np.nan]
-        mass += [now.kg_per_hour, change.of("kg_per_hour"), now.g_per_mwh, change.of("g_per_mwh")]
-        return [now.hours, now.mean, change.of("mean"), now.availability, *([] if self.obstacle else mass)]
-
 
 def _total(label: str, sums: FloatArray, length_s: float) -> Total:
-    covered, hours, counted, read, weighted, weighed, kg, stood_in, modelled, paired, paired_mwh, mwh = (
-        sums.tolist()
-    )
+    covered, unlogged, hours, due, read, weighted, weighed, kg, *rest = sums.tolist()
+    stood_in, modelled, substituted, paired, paired_mwh, mwh = rest
 
     def per(top: float, bottom: float) -> float:
         return top / bottom if bottom > 1e-9 else np.nan
@@ -186,12 +197,14 @@ def _total(label: str, sums: FloatArray, length_s: float) -> Total:
         label,
         hours,
         mean=per(weighted, read),
-        availability=100 * per(read, counted),
+        availability=100 * per(read, due),
         tonnes=kg / 1000 if weighed > 1e-9 or hours < 1e-9 else np.nan,
         modelled_tonnes=modelled / 1000,
         kg_per_hour=per(kg, weighed),
         g_per_mwh=1000 * per(paired, paired_mwh),
         megawatt_hours=mwh,
-        accounted=per(weighed + stood_in, hours),
+        accounted=per(weighed + stood_in, hours + unlogged),
         whole=covered * HOUR_S >= _WHOLE * length_s,
+        substituted_tonnes=substituted / 1000,
+        unlogged_hours=unlogged,
     )

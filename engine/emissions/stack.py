@@ -1,4 +1,4 @@
-"""The tags that emissions rest on, placed on one clock: pollutants, load, flue-gas flow and O2."""
+"""The permit's policy on the record: which tags it rests on, and which of their readings count."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,21 +7,20 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import HOUR_S
-from engine.data.cleaning.rows import in_exclusions, load_tags
-from engine.data.cleaning.thresholds import is_code
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.cleaning.rows import in_exclusions
 from engine.data.permit import Permit
 from engine.data.recipe import Recipe, formula_of, raw_sources
-from engine.emissions.analyser import Screened, State, screen
-from engine.emissions.conversion import Gas, is_volume_flow
-from engine.emissions.operation import Flame, Operation, operation_of, stopped
+from engine.emissions.conversion import Gas, is_normal_flow
+from engine.emissions.operating_time import OperatingTime, operating_time
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Clock, clock_of
-from engine.plant.measures import tag_basis
-from engine.plant.tag import Location, Place, Quantity, Role, Tag
-
-_COLD_OXYGEN = 19.0  # Percent. Even a gas turbine at idle burns more of the air than this leaves.
-_LEAST_OXYGEN = 0.5  # Percent. Less is a dead probe, and shows no flame.
-_CODE_MARGIN = 2.0  # Times the highest other value: 999 MW is an ordinary load for a large unit.
+from engine.plant.description import Slot
+from engine.plant.operation import metered
+from engine.plant.record import Learning, Record, Witnesses
+from engine.plant.states import Readings, State
+from engine.plant.tag import Location, Quantity, Role, Tag
 
 
 def pollutants(recipe: Recipe, permit: Permit) -> list[Tag]:
@@ -41,24 +40,47 @@ def pollutants(recipe: Recipe, permit: Permit) -> list[Tag]:
     return sorted(found, key=rank)
 
 
+def default_pollutant(recipe: Recipe, permit: Permit) -> str | None:
+    """The first pollutant or, where its tag can give no tonnes, a tag of it at the same place that can."""
+    if not (tags := pollutants(recipe, permit)):
+        return None
+    first, flow = tags[0], _slots(recipe)["flow"].tag
+    if permit.flow is not None:
+        flow = recipe.tag(permit.flow) if permit.flow in recipe.names else None
+
+    def gives_tonnes(tag: Tag) -> bool:
+        try:
+            Gas(tag, permit, np.zeros(1)).kg_per_hour(np.zeros(1), flow)
+        except InputError:
+            return False
+        return True
+
+    alike = (
+        tag
+        for tag in tags
+        if tag.quantity is first.quantity and (tag.place is first.place or None in (tag.place, first.place))
+        if (tag.location is Location.BEFORE_SCR) == (first.location is Location.BEFORE_SCR)
+    )
+    return next(filter(gives_tonnes, alike), first).name
+
+
 def guessed_tags(recipe: Recipe, permit: Permit) -> dict[str, Tag | None]:
-    """The guess for each of the permit's `load`, `flow` and `oxygen`."""
-    measured = [tag for tag in recipe.tags if tag.is_reading]
-    at_stack = [tag for tag in measured if tag.place is Place.STACK]
-    candidates = {
-        "load": map(recipe.tag, load_tags(recipe, frozenset())),
-        "flow": (
-            tag
-            for tag in recipe.description.readings(Quantity.FLUE_GAS_FLOW)
-            if is_volume_flow(tag_basis(tag).unit)
-        ),
-        "oxygen": (tag for tag in (*at_stack, *measured) if tag.quantity is Quantity.OXYGEN),
-    }
-    return {name: next(tags, None) for name, tags in candidates.items()}
+    """What the description plainly gives for each of the permit's `load`, `flow` and `oxygen`."""
+    return {name: slot.tag for name, slot in _slots(recipe).items()}
+
+
+def _slots(recipe: Recipe) -> dict[str, Slot]:
+    described = recipe.description
+    flow = described.stack.flow
+    # Only a flow that states a normal volume can give tonnes unasked.
+    usable = tuple(tag for tag in flow.candidates if tag.unit and is_normal_flow(tag))
+    if flow.tag not in usable and not (flow.tag and flow.tag.actual_volume and not usable):
+        flow = replace(flow, candidates=usable, tag=usable[0] if len(usable) == 1 else None)
+    return {"load": described.load, "flow": flow, "oxygen": described.stack.oxygen}
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class Emission:
     """One pollutant on the slots of a clock.
 
     `values` are those that count, and NaN elsewhere. `doubtful` has those that were set aside on a guess:
@@ -67,17 +89,27 @@ class Readings:
 
     gas: Gas
     clock: Clock
-    operation: Operation
-    screened: Screened
+    operation: OperatingTime
+    recorded: Readings
 
     @cached_property
     def values(self) -> FloatArray:
-        return np.where(self.operation.running, self.screened.values, np.nan)
+        return np.where(self.operation.running, self.recorded.values, np.nan)
 
     @property
     def doubtful(self) -> FloatArray:
-        guessed = self.operation.counted & (self.screened.states >= State.FROZEN)
-        return np.where(guessed | self.operation.disputed, self.screened.raw, np.nan)
+        guessed = self.operation.counted & (self.recorded.states >= State.FROZEN)
+        return np.where(guessed | self.operation.disputed, self.recorded.raw, np.nan)
+
+    @property
+    def over_range(self) -> BoolArray:
+        return self.operation.counted & self.recorded.are(State.OVER_RANGE)
+
+    @property
+    def substitutes(self) -> FloatArray:
+        """They count in the tonnes alone."""
+        marked = self.operation.running & (self.recorded.states == State.SUBSTITUTED)
+        return np.where(marked, self.recorded.raw, np.nan)
 
     def on_basis(self, unit: str) -> tuple[FloatArray, FloatArray]:
         """In a limit's unit: the values that it applies to, and those of start-up and shutdown."""
@@ -91,7 +123,7 @@ class Readings:
 
     def offsets(self, predicted: FloatArray) -> FloatArray:
         """On each slot, how far the readings lay above a model in the last hour that had any."""
-        sound = (self.screened.states == State.VALID) & ~self.operation.unmetered
+        sound = (self.recorded.states <= State.HELD) & ~self.operation.unmetered
         clock, known = self.clock, sound & np.isfinite(self.values) & np.isfinite(predicted)
         misses = np.append(0, np.cumsum(np.where(known, self.values - predicted, 0)))
         counts, last = np.append(0, np.cumsum(known)), latest(known)
@@ -102,89 +134,116 @@ class Readings:
 
 
 class Stack:
-    """A data set as the permit reads it. The recipe gives only its tags and formulas, and cleans nothing."""
+    """A data set as the permit reads it. The recipe gives only its tags and formulas, and cleans nothing.
 
-    def __init__(self, dataset: Dataset, recipe: Recipe, permit: Permit) -> None:
+    `undecided` has the candidates for a `load`, `flow` or `oxygen` that is neither named nor plain. `in_view`
+    is a tag that is accounted although it may have no limit.
+    """
+
+    def __init__(self, dataset: Dataset, recipe: Recipe, permit: Permit, in_view: str | None = None) -> None:
         self.dataset, self.recipe, self.permit = dataset, recipe, permit
         self.clock = clock_of(dataset, recipe.interval_s)
-        guessed = guessed_tags(recipe, permit)
+        self._columns = {
+            name: replace(found, name=name) for name in recipe.names if (found := dataset.find(name))
+        }
+        slots = _slots(recipe)
+        choices = {name: self._choices(getattr(permit, name), slot) for name, slot in slots.items()}
+        self.undecided = {
+            name: tags
+            for name, tags in choices.items()
+            if tags and getattr(permit, name) is None and slots[name].is_undecided
+        }
         self.load_tag, self.flow_tag, self.oxygen_tag = (
-            self._chosen(getattr(permit, name), guessed[name]) for name in ("load", "flow", "oxygen")
+            tags[0] if tags and name not in self.undecided else None for name, tags in choices.items()
         )
+        self.record = self._record(choices, in_view)
         self.load, self.flow, self.oxygen = (
-            None if tag is None else self.plausible(tag.name)
+            self.rate(tag.name, self.plausible(tag.name, substituted=tag is self.load_tag)) if tag else None
             for tag in (self.load_tag, self.flow_tag, self.oxygen_tag)
         )
-        self._readings: dict[str, Readings] = {}
+        self._readings: dict[str, Emission] = {}
 
     def holds(self, name: str) -> bool:
-        return name in self.recipe.names and all(map(self.dataset.find, raw_sources(self.recipe, [name])))
+        return name in self.recipe.names and set(raw_sources(self.recipe, [name])) <= set(self._columns)
 
-    def plausible(self, name: str) -> FloatArray:
+    @cached_property
+    def operation(self) -> OperatingTime:
+        return operating_time(self.record.operation, self.clock, self.permit, self.load)
+
+    def plausible(self, name: str, *, substituted: bool = False) -> FloatArray:
         """A tag that is no pollutant, without its error codes."""
-        if formula := formula_of(self.recipe, name):
-            return formula.evaluate(self.plausible)
-        values = self._raw(name)
-        codes = is_code(values)
-        top = np.fmax.reduce(np.where(codes, np.nan, values))
-        return np.where(codes & ~((values > 0) & (values < _CODE_MARGIN * top)), np.nan, values)
+        return self.clock.placed(self.record.plausible(name, substituted=substituted))
 
-    def readings(self, name: str) -> Readings:
+    def rate(self, name: str, values: FloatArray) -> FloatArray:
+        """An amount for each row becomes one for each hour that the unit ran. A rate stays as it is."""
+        if not self.recipe.tag(name).per_row:
+            return values
+        clock, rows = self.clock, np.arange(len(self.record))[self.record.standing(name)]
+        hours = np.nan_to_num(self.record.operation.share, nan=1) * clock.seconds[clock.logged] / HOUR_S
+        spans = np.bincount(rows, hours)[rows]
+        return np.asarray(values / clock.placed(np.where(spans > 0, spans, np.nan)))
+
+    def readings(self, name: str) -> Emission:
         if name not in self._readings:
-            tag, own = self.recipe.tag(name), self._screened(name)
-            # CO or dust may rightly be nil, so whether a flame burns is asked of NOx, where there is any.
-            nox = [t.name for t in pollutants(self.recipe, self.permit) if t.quantity is Quantity.NOX]
-            witness = next(filter(self.holds, nox), name) if name not in nox else name
-            if witness == name:
-                operation = operation_of(self.clock, self.permit, self.load, own, self._flame)
-            else:
-                operation = self.readings(witness).operation
-            self._readings[name] = Readings(Gas(tag, self.permit, self.oxygen), self.clock, operation, own)
+            clock, found = self.clock, self.record.readings(name)
+            raw, states = clock.placed(found.raw), clock.placed(found.states, State.NOT_EXPORTED)
+            marked = in_exclusions(clock.positions, self.permit.calibrations) & np.isfinite(raw)
+            recorded = Readings(raw, np.where(marked, np.uint8(State.CALIBRATION), states))
+            gas = Gas(self.recipe.tag(name), self.permit, self.oxygen)
+            self._readings[name] = Emission(gas, clock, self.operation, recorded)
         return self._readings[name]
 
-    def _chosen(self, name: str | None, guess: Tag | None) -> Tag | None:
-        name = guess.name if name is None and guess else name
-        return self.recipe.tag(name) if name and self.holds(name) else None
-
-    def _raw(self, name: str) -> FloatArray:
-        column = self.dataset.find(name)
-        return self.clock.placed(column.values) if column else np.full(len(self.clock), np.nan)
-
-    def _screened(self, name: str) -> Screened:
-        """A derived pollutant is as good as the analyser's reading that it is worked out from."""
-        tag = self.recipe.tag(name)
-        if formula := formula_of(self.recipe, name):
-            analysed = [source for source in formula.tags if self.recipe.tag(source).quantity.is_emission]
-            sources = {source: self._screened(source) for source in analysed}
-            raw = formula.evaluate(
-                lambda each: sources[each].raw if each in sources else self.plausible(each)
-            )
-            if sources:
-                states = np.max([source.states for source in sources.values()], axis=0)
-                valid = raw[(states == State.VALID) & np.isfinite(raw) & self._loaded]
-                floor = float(np.quantile(valid, 0.1)) if len(valid) else np.nan
-                return Screened(
-                    raw, np.where(np.isnan(raw), np.maximum(states, State.MISSING), states), floor
-                )
-        else:
-            raw = self._raw(name)
-        found = screen(raw, tag.quantity, self.clock, self._loaded)
-        marked = in_exclusions(self.clock.positions, self.permit.calibrations) & np.isfinite(raw)
-        return replace(found, states=np.where(marked, State.CALIBRATION, found.states))
+    def question(self, name: str) -> str:
+        """What to ask about one that is `undecided`."""
+        title, tags = _slots(self.recipe)[name].title, quoted((tag.title for tag in self.undecided[name]), 4)
+        return (
+            f"It is not known which tag gives the {title}. The data has {tags}. "
+            f"Choose it in the Emissions tab, or with --{name}."
+        )
 
     @cached_property
-    def _loaded(self) -> BoolArray:
-        off = stopped(self.load)
-        return ~self._flame.cold if off is None else ~off
+    def depends_on_the_load(self) -> bool:
+        """Whether the tags that might be the load would give different operating times."""
+        if not (loads := self.undecided.get("load")):
+            return False
+        least = -np.inf if self.permit.min_load is None else self.permit.min_load
+        gauges, given = [self.record.gauge(tag.name) for tag in loads], self.record.operation.given
+        times = [metered([gauge], given, []).running & ~(gauge[0] < least) for gauge in gauges]
+        return any((time != times[0]).any() for time in times[1:])
 
-    @cached_property
-    def _flame(self) -> Flame:
-        fuels = [tag.name for tag in self.recipe.tags if tag.quantity is Quantity.COAL_FLOW]
-        flows = [stopped(self.plausible(name)) for name in fuels if self.holds(name)]
-        known = [off for off in flows if off is not None]
-        oxygen = np.full(len(self.clock), np.nan) if self.oxygen is None else self.oxygen
-        stops = [stopped(self.flow), np.all(known, axis=0) if known else None]
-        signs = [sign for sign in stops if sign is not None]
-        cold = np.any([oxygen > _COLD_OXYGEN, *signs], axis=0)
-        burnt = (oxygen > _LEAST_OXYGEN) & (oxygen <= _COLD_OXYGEN)
-        return Flame(np.asarray(cold), burnt | (~cold & bool(signs)))
+    def _choices(self, named: str | None, slot: Slot) -> list[Tag]:
+        names = (
+            [named]
+            if named is not None
+            else [tag.name for tag in ([slot.tag] if slot.tag else slot.candidates)]
+        )
+        return [self.recipe.tag(name) for name in names if self.holds(name)]
+
+    def _record(self, choices: dict[str, list[Tag]], in_view: str | None) -> Record:
+        recipe, clock, described = self.recipe, self.clock, self.recipe.description
+        limited = [limit.tag for limit in self.permit.limits]
+        accounted = list(filter(self.holds, dict.fromkeys([*limited, in_view or ""])))
+        # CO or dust may rightly be nil, so whether a flame burns is asked of NOx, where there is any.
+        nox = [
+            t.name
+            for t in pollutants(recipe, self.permit)
+            if t.quantity is Quantity.NOX and self.holds(t.name)
+        ]
+        gases = [name for name in accounted if name in nox] or nox[:1] or accounted[:1]
+        loads, flows, oxygen = (tuple(tag.name for tag in tags) for tags in choices.values())
+        fuels, time = (
+            tuple(tag.name for tag in described.fuels if self.holds(tag.name)),
+            described.operating_time.tag,
+        )
+        return Record(
+            {tag.name: tag for tag in recipe.tags},
+            self._columns,
+            clock.wall[clock.logged],
+            np.append(True, ~clock.logged[:-1])[clock.logged],
+            clock.step_s,
+            Witnesses(loads, time.name if time else None, tuple(gases), oxygen, flows, fuels),
+            Learning(fewest=1),
+            outputs=frozenset(accounted),
+            formulas={name: formula for name in recipe.names if (formula := formula_of(recipe, name))},
+            clock=clock,
+        )

@@ -18,11 +18,10 @@ from engine.data.recipe import raw_sources
 from engine.data.roles import tag_meant
 from engine.emissions.account import Account, account_of
 from engine.emissions.compliance import Compliance, Verdict
-from engine.emissions.conversion import is_mass_flow
+from engine.emissions.conversion import kg_per_hour_of
 from engine.emissions.stack import pollutants
 from engine.emissions.tables import TONES, at_least, judged_row, limits_table, reservations, shortfall
 from engine.plant.clock import moment_text
-from engine.plant.measures import tag_basis
 from engine.plant.tag import Location, Quantity, Tag
 from engine.plant.units import full_name
 from engine.study.study import Study
@@ -192,7 +191,7 @@ def nox_tags(plant: PlantData) -> list[Tag]:
 
 
 def is_mass(tag: Tag) -> bool:
-    return tag.per_row or is_mass_flow(tag_basis(tag).unit)
+    return tag.per_row or kg_per_hour_of(tag) is not None
 
 
 def emitted_nox(plant: PlantData) -> Tag:

@@ -7,8 +7,8 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
-from engine.data.cleaning.thresholds import FEWEST_ROWS
 from engine.data.signals import Signals
+from engine.plant.thresholds import FEWEST_ROWS
 
 FEWEST_ROWS_IN = {"training": FEWEST_ROWS, "validation": FEWEST_ROWS // 3, "test": FEWEST_ROWS // 3}
 """By period. The later two only have to give an error, not coefficients."""

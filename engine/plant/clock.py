@@ -3,22 +3,23 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray, latest, run_bounds
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
 from engine.importing.dataset import Dataset
+from engine.plant.alignment import standing_rows
 from engine.plant.timeline import GAP_STEPS, clock_step_s, has_time_axis, position_text
 
-_LONGEST_GAP_S = 7 * DAY_S  # A longer one lies between two exports, and is no failure of the analyser.
+_LONGEST_GAP_S = 7 * DAY_S  # A longer one lies between two exports, and no limit asks for its readings.
 _JITTER = 0.2  # Of a step. Rows that mostly keep within it are logged at a fixed rate.
 _RAGGED_PACE = 0.95  # Rows that are logged on change follow each other within this quantile of their steps.
 _STEADY_STEPS = 10  # So many equal steps are a slower rate of logging, and not as many gaps.
-# Summer time begins in these months, north or south, in the small hours of a Sunday.
-_SPRING_MONTHS, _LAST_NIGHT_HOUR, _SUNDAY = (3, 4, 9, 10), 4, 6
+_LAST_NIGHT_HOUR = 4  # No clock is put back later in the day.
 
 
 class Interval(StrEnum):
@@ -41,7 +42,8 @@ class Clock:
 
     `wall` is where a slot begins on the plant's clock, and `elapsed` on one that never changes. `rows` is
     its row of the data or, where it is not `logged`, the row before. `between_exports` marks the long gaps.
-    Rows that are not `dated` count their hours and days from the first.
+    Rows that are not `dated` count their hours and days from the first. With `stamps_at_end`, a reading
+    stands for the time before it.
     """
 
     wall: FloatArray
@@ -52,6 +54,7 @@ class Clock:
     between_exports: BoolArray
     step_s: float
     dated: bool
+    stamps_at_end: bool
 
     def __len__(self) -> int:
         return len(self.wall)
@@ -72,16 +75,28 @@ class Clock:
         """Those from one position up to another."""
         return slice(*np.searchsorted(self.positions, [start, end]).tolist())
 
-    def placed(self, values: FloatArray) -> FloatArray:
-        """A tag on the slots. One that is logged more slowly than the rows holds from reading to reading."""
-        placed = np.where(self.logged, values[self.rows], np.nan)
-        known = np.isfinite(placed)
-        if known[self.logged].all() or known.sum() < 2:
-            return placed
-        until = np.full(len(self), -np.inf)
-        until[known] = self.elapsed[known] + _durations(self.elapsed[known], self.step_s)
-        last = latest(known)
-        return np.where(known | (self.elapsed + self.seconds / 2 < until[last]), placed[last], np.nan)
+    def placed(self, values: NDArray[Any], in_gaps: float = np.nan, first_row: int = 0) -> NDArray[Any]:
+        """The values of the data's rows, or of those from `first_row` on, on the slots."""
+        if len(values) == len(self):
+            return values
+        rows = self.rows - first_row
+        inside = self.logged & (rows >= 0) & (rows < len(values))
+        return np.where(inside, values.take(rows, mode="clip"), np.array(in_gaps, values.dtype))
+
+    def slots_of(self, rows: IntArray | int) -> IntArray:
+        return np.asarray(np.searchsorted(self.rows, rows))
+
+    def standing_rows(self, logged: BoolArray) -> IntArray:
+        """For a tag that is logged on these rows: each reading stands for as long as is usual for the tag."""
+        starts, seconds = self.elapsed[self.logged], self.seconds[self.logged]
+        if logged.sum() < 2:
+            return np.arange(len(logged))
+        if self.stamps_at_end:
+            starts, seconds, logged = -(starts + seconds)[::-1], seconds[::-1], logged[::-1]
+        lasting = np.zeros(len(logged))
+        lasting[logged] = _durations(starts[logged], self.step_s) - seconds[logged] / 2
+        rows = standing_rows(logged, starts + seconds / 2, lasting.clip(0))
+        return len(rows) - 1 - rows[::-1] if self.stamps_at_end else rows
 
     def periods(self, interval: Interval) -> tuple[IntArray, FloatArray, FloatArray]:
         """Each calendar period's first slot, and its start and end on the plant's clock.
@@ -136,12 +151,16 @@ def clock_of(dataset: Dataset, interval_s: float | None = None) -> Clock:
             "The rows have no clock, so they cannot be averaged over a permit's period or added up to "
             "tonnes. Give the row interval, in the Data tab or with --interval."
         )
+    at_end = dataset.stamps_at_end and dated
     if dataset.time is not None and dated:
         wall = dataset.time.astype("datetime64[ms]").astype(np.int64) / 1000
-        elapsed = np.maximum.accumulate(wall + HOUR_S * np.append(0, np.cumsum(_changes(wall, step_s))))
+        # The end of a row belongs to the hour before it, also when the clock is changed.
+        ahead = _summer_time_s(wall - at_end * min(step_s, HOUR_S), step_s, dataset.time_zone)
+        elapsed = np.maximum.accumulate(wall - ahead)
     else:
         wall = elapsed = step_s * np.arange(len(dataset), dtype=np.float64)
-    seconds = _durations(elapsed, step_s)
+    seconds = _durations(-elapsed[::-1], step_s)[::-1] if at_end else _durations(elapsed, step_s)
+    wall, elapsed = wall - at_end * seconds, elapsed - at_end * seconds
     starts, stops = elapsed + seconds, np.append(elapsed[1:], -np.inf)
     gapped = stops - starts > 1e-3
     pieces = np.where(gapped, np.ceil(stops / HOUR_S) - np.floor(starts / HOUR_S), 0).astype(np.int64)
@@ -152,20 +171,26 @@ def clock_of(dataset: Dataset, interval_s: float | None = None) -> Clock:
     begins[~logged] = np.maximum(hours * HOUR_S, starts[gaps])
     lasting[~logged] = np.minimum((hours + 1) * HOUR_S, stops[gaps]) - begins[~logged]
     long = ~logged & (stops - starts > _LONGEST_GAP_S)[rows]
-    return Clock(begins + (wall - elapsed)[rows], begins, lasting, rows, logged, long, step_s, dated)
+    return Clock(begins + (wall - elapsed)[rows], begins, lasting, rows, logged, long, step_s, dated, at_end)
 
 
-def _changes(wall: FloatArray, step_s: float) -> IntArray:
-    """For each step, 1 where the clock was put back by an hour, and -1 where it was put forward."""
-    steps, changes = np.diff(wall), np.zeros(len(wall) - 1, dtype=np.int64)
-    for row in np.flatnonzero((steps <= 0) | (np.abs(steps - step_s - HOUR_S) < step_s / 2)):
-        moment = np.datetime64(round(wall[row + 1]), "s").item()
-        if steps[row] <= 0:
-            repeats = steps[row] < 0 or (step_s == HOUR_S and moment.hour <= _LAST_NIGHT_HOUR)
-            changes[row] = repeats and wall[row] // HOUR_S == wall[row + 1] // HOUR_S
-        elif step_s <= HOUR_S and wall[row + 1] % HOUR_S < step_s and moment.weekday() == _SUNDAY:
-            changes[row] = -(moment.month in _SPRING_MONTHS and moment.hour <= _LAST_NIGHT_HOUR)
-    return changes
+def _summer_time_s(wall: FloatArray, step_s: float, zone: str) -> FloatArray:
+    """How far the clock has been put forward since the first row.
+
+    Without a zone, only an hour that the rows themselves repeat is known to be a change.
+    """
+    steps, hours = np.diff(wall), wall // HOUR_S
+    at_night = (step_s == HOUR_S) & (hours[1:] % 24 <= _LAST_NIGHT_HOUR)
+    back = np.append(False, (hours[1:] == hours[:-1]) & ((steps < 0) | ((steps == 0) & at_night)))
+    if not zone:
+        return -HOUR_S * np.cumsum(back, dtype=np.float64)
+    import pandas as pd  # The window starts without it.
+
+    repeated = hours == np.where(back, hours, np.nan)[latest(back)]
+    local = pd.to_datetime(wall // 1, unit="s")
+    true = local.tz_localize(zone, ambiguous=~repeated, nonexistent=pd.Timedelta(hours=-1))
+    ahead = np.asarray((local - true.tz_convert(None)).total_seconds())
+    return np.asarray(ahead - ahead[0])
 
 
 def _durations(elapsed: FloatArray, step_s: float) -> FloatArray:

@@ -12,11 +12,13 @@ from engine.core.text import quoted
 from engine.effects.unit import FAR_OUTSIDE
 from engine.evaluation.envelope import Stray
 from engine.models.ridge import spreads
+from engine.plant.states import State
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
 
 _SHORTEST_LONE_FREEZE_S = 900.0  # A shorter hold hides nothing of note.
 _LONGEST_PURGE_S = 3600.0  # Even a calibration is over by then.
+_LACKING = (State.MISSING, State.CODE, State.SUBSTITUTED, State.DOUBTFUL)
 _RIDGE = 1e-5  # Makes duplicate inputs harmless.
 _OVER_RECORD = 1.2  # Times the largest disagreement in the history, which was healthy.
 _WITNESS_SHARE = 0.5  # Of the closest tie. A looser input is not worth naming.
@@ -76,8 +78,8 @@ def _outages(recording: Recording, name: str) -> list[Episode]:
     prepared, failed = recording.prepared, recording.frozen[name]
     if not prepared.recipe.tag(name).quantity.is_analysed:
         return [Episode(*run) for run in bridged_runs(failed, 1)]
-    step_s, usual = prepared.timeline.raw_step_s, prepared.thresholds(name)
-    lacking = np.isnan(prepared.cleaned(name).values) & ~prepared.outage
+    step_s, usual = prepared.timeline.raw_step_s, prepared.record.usual(name)
+    lacking = prepared.record.readings(name).are(*_LACKING) & ~prepared.outage
     if np.isfinite(prepared.raw(name)).any() and not (usual and usual.every > 1):
         failed = failed.copy()
         for start, stop in bridged_runs(lacking, 0):

@@ -37,7 +37,7 @@ def check_permit(case: Case, recording: Recording, expected: FloatArray) -> Perm
     dataset, nox = case.dataset.between(0, recording.raw_rows.stop), case.unit.nox
     recipe = replace(case.recipe, interval_s=dataset.interval_s or nox.recipe.raw_step_s)
     stack = Stack(dataset, recipe, case.permit)
-    slots = slice(int(np.searchsorted(stack.clock.rows, recording.raw_rows.start)), len(stack.clock))
+    slots = slice(int(stack.clock.slots_of(recording.raw_rows.start)), len(stack.clock))
     limits, events = check_limits(stack, slots), []
     for found in limits:
         events += [_exceeded(stack, found, each) for each in found.exceedances]
@@ -63,9 +63,7 @@ def _with_model(
     """The verdict with the model in the analyser's gaps and in the forecast, and each model row's mean."""
     readings, timeline = stack.readings(found.limit.tag), recording.prepared.timeline
     ahead = len(expected) - len(timeline)
-    predicted = np.full(len(stack.dataset), np.nan)
-    predicted[recording.raw_rows] = expected[timeline.row_of]
-    predicted = np.where(stack.clock.logged, predicted[stack.clock.rows], np.nan)
+    predicted = stack.clock.placed(expected[timeline.row_of], first_row=recording.raw_rows.start)
     values = np.fmin(readings.values, readings.stand_in(predicted))
     values = np.append(values, expected[-ahead:] + readings.offsets(predicted)[-1])
     factor = readings.gas.factor(readings.gas.wanted(found.limit.unit)) * np.ones(len(stack.clock))
@@ -74,7 +72,7 @@ def _with_model(
     series = Series(clock, stack.permit, values * np.pad(factor, (0, ahead), "edge"), counted)
     modelled = judged(found, series, slice(slots.start, len(clock)))
     on_slots = modelled.means.on_slots(len(clock)) if modelled.means else np.full(len(clock), np.nan)
-    rows = np.searchsorted(clock.rows, recording.raw_rows.start + timeline.last_raw)
+    rows = clock.slots_of(recording.raw_rows.start + timeline.last_raw)
     return modelled, np.append(on_slots[rows], on_slots[-ahead:])
 
 

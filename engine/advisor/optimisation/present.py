@@ -15,12 +15,12 @@ from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import finite, median, rows_in, scatter
 from engine.core.text import figure, quoted
-from engine.data.cleaning.thresholds import is_code
 from engine.effects.evidence import Evidence
 from engine.effects.points import PointsEvidence
 from engine.effects.unit import Unit
 from engine.models.simulation import free_run
 from engine.plant.tag import Quantity
+from engine.plant.thresholds import is_code
 from engine.plant.timeline import positions_of
 from engine.plant.wording import amount, span_text
 

@@ -11,10 +11,10 @@ from engine.core.arrays import BoolArray, FloatArray, block_means, latest
 from engine.core.errors import InputError
 from engine.core.series import finite, rows_in
 from engine.core.text import quoted
-from engine.data.cleaning.thresholds import is_code
 from engine.data.pipeline import PreparedData
 from engine.importing.dataset import Dataset
 from engine.plant.tag import Quantity, Tag
+from engine.plant.thresholds import is_code
 
 _STEP_S = 60.0  # Faster rows add only noise to a run's mean.
 _HELD_S = 600.0  # An analyser's reading stands for this long, where it is logged more slowly than the rest.

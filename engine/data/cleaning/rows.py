@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, latest
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import TRAINING_SHARE, VALIDATION_SHARE
-from engine.data.cleaning.thresholds import Thresholds
 from engine.data.recipe import Exclusion, Recipe, RowRule, outcomes
 from engine.data.signals import Periods
+from engine.plant.alignment import carried
+from engine.plant.operation import Operation
+from engine.plant.record import Witnesses
 from engine.plant.tag import Quantity
 from engine.plant.timeline import Timeline
-
-_OFF_LOAD_SHARE = 0.03  # Of the top load: above a meter's offset, and below any load that a unit can hold.
-_SIGNED_SHARE = -0.1  # A "load" that swings lower is a deviation or a scaled value, and tells nothing.
-_LONGEST_SILENCE_S = 8 * 3600.0  # A tag that is silent for longer than a shift is taken to be missing.
 
 
 def in_exclusions(positions: FloatArray, exclusions: Iterable[Exclusion]) -> BoolArray:
@@ -31,7 +29,7 @@ def failing(rules: Iterable[RowRule], values_of: Callable[[str], FloatArray], ro
     for rule in rules:
         values = values_of(rule.tag)
         broken = values <= rule.value if rule.side == "above" else values >= rule.value
-        found |= _carried_on(broken, np.isfinite(values))
+        found |= carried(broken, np.isfinite(values))
     return found
 
 
@@ -46,31 +44,23 @@ def load_tags(recipe: Recipe, modelled: frozenset[str]) -> list[str]:
     return [tag.name for tag in [tag for tag in loads if tag.role.is_input] or loads]
 
 
-def held_between(values: FloatArray, logged: BoolArray, timeline: Timeline) -> FloatArray:
-    """A tag that is logged slowly, or only when it changes, keeps its value until the next one."""
-    last = latest(logged)
-    return np.where(timeline.positions - timeline.positions[last] <= _LONGEST_SILENCE_S, values[last], np.nan)
-
-
-def _carried_on(state: BoolArray, known: BoolArray) -> BoolArray:
-    """The state at the last row on which it was known."""
-    return state if known.all() else state[latest(known)]
+def witnesses_of(recipe: Recipe) -> Witnesses:
+    """The raw tags that may tell a model whether the unit runs. No modelled tag is among them."""
+    modelled, time = outcomes(recipe), recipe.description.operating_time.tag
+    usable = time and time.name not in modelled and recipe.formula(time.name) is None
+    return Witnesses(tuple(load_tags(recipe, modelled)), time.name if time and usable else None)
 
 
 def ruling_tags(recipe: Recipe) -> list[str]:
     """The tags that decide which rows are used."""
-    return [*load_tags(recipe, outcomes(recipe)), *(rule.tag for rule in recipe.row_rules)]
+    told = witnesses_of(recipe)
+    return [*told.loads, *filter(None, [told.operating_time]), *(rule.tag for rule in recipe.row_rules)]
 
 
-def outages(loads: Iterable[tuple[FloatArray, Thresholds | None]], timeline: Timeline) -> BoolArray:
-    """The rows on which every load that is known is near zero. A single such row is left to be a spike."""
-    off, running = np.zeros((2, len(timeline.positions)), dtype=bool)
-    for values, usual in loads:
-        if usual and usual.high > 0 and usual.low > _SIGNED_SHARE * usual.high:
-            off |= np.abs(values) < _OFF_LOAD_SHARE * usual.high
-            running |= values >= _OFF_LOAD_SHARE * usual.high
-    off = _carried_on(off & ~running, off | running)
-    return np.asarray(off & (np.append(False, off[:-1]) | np.append(off[1:], False)))
+def outages(operation: Operation) -> BoolArray:
+    """The rows on which the unit is off. A single row without load is left to be a spike."""
+    off = operation.off
+    return np.asarray(off & (np.append(False, off[:-1]) | np.append(off[1:], False) | (operation.given == 0)))
 
 
 def periods_of(recipe: Recipe, timeline: Timeline, unusable: BoolArray) -> Periods:

@@ -19,7 +19,10 @@ def test_means_and_tonnes_agree_with_sums_in_true_time_across_a_clock_change_and
     true = pd.date_range(start, periods=len(table), freq=f"{minutes}min", tz="Europe/Berlin")
     table = table.assign(Time=true.tz_localize(None)).set_axis(true)
     table = table[~during(table, 30, 3) & (table.index.day != true[-1].day)]
-    account, nox = accounted(table, (160, "hour"), (150, "day"), (160, "4h")), table["NOx"]
+    account, nox = (
+        accounted(table, (160, "hour"), (150, "day"), (160, "4h"), zone="Europe/Berlin"),
+        table["NOx"],
+    )
     hourly, daily = nox.tz_convert("UTC").resample("h").mean(), nox.resample("D").mean()
     assert means_of(account.limits[0]) == pytest.approx(list(hourly[hourly > 160]))
     assert means_of(account.limits[1]) == pytest.approx(list(daily[daily > 150]))
@@ -116,6 +119,9 @@ def test_codes_zeros_and_freezes_are_unavailable_and_dilute_no_mean(reading):
     out = during(table, 30, 4)
     account = accounted(table.assign(NOx=table["NOx"].mask(out, reading)), (200, "hour"))
     assert account.limits[0].exceedances == ()
+    if reading == 150:
+        # The reading on which the analyser froze was still a true one.
+        table.loc[1800, "NOx"], out[1800] = reading, False
     assert account.total.mean == pytest.approx(table["NOx"][~out].mean())
     assert account.total.availability == pytest.approx(100 * (1 - out.mean()))
 

@@ -1,5 +1,7 @@
 """A simulated unit's stack, as a table that a test can spoil."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -32,8 +34,8 @@ def during(table, start_h, hours):
     return (elapsed >= start_h) & (elapsed < start_h + hours)
 
 
-def plant_of(table, *limits, units=None, limit_unit="", **permit):
-    dataset = dataset_of(table, UNITS | (units or {}))
+def plant_of(table, *limits, units=None, limit_unit="", zone="", **permit):
+    dataset = replace(dataset_of(table, UNITS | (units or {})), time_zone=zone)
     typed = tuple(
         EmissionLimit("NOx", value, parse_averaging(period), limit_unit) for value, period in limits
     )

@@ -1,6 +1,6 @@
-"""What is usual for a tag: the thresholds that cleaning learns, and stores for new files."""
+"""What is usual for a tag: the thresholds that a record learns, and a model stores for new files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,17 @@ from engine.core.arrays import BoolArray, FloatArray, IntArray
 FEWEST_ROWS = 30
 """Too few rows to learn from, for a model or a threshold. Only rules without thresholds then apply."""
 
+LEAP_STEPS = 6
+"""The plant does not move this many usual steps in one row."""
+RARELY_LOW = 0.5
+"""Of the median: a tag that often reads lower says nothing by reading near zero."""
+
 _CODES = [sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(3, 10)]
 _CODES += [-99, -99.9, -99.99, -999.9, -999.99, -9999.9, -9999.99, 9999.9, 9999.99, -8888, -10_000, -1e6]
 _CODES += [32767, -32767, -32768, 65535, 2.0**31 - 1, -(2.0**31), 2.0**32 - 1, 1e9, -1e9, 1e10, -1e10]
 HUGE = 1e20  # No plant quantity is this large, so it is a code such as 1E+30.
+_NOISE = 0.02  # Of the high readings: an analyser's offset, which says nothing of what is usual.
+_SIGNED = -0.1  # Of the top: a tag that swings lower is a deviation or a scaled value.
 _MOST_ROWS = 60_000  # Sorting more rows would cost time, and hardly move a quantile.
 _USUAL = 0.9  # The quantile of steps and spacings: large, but not set by a few faults.
 _FROZEN_HOLDS, _FEWEST_FROZEN = 8, 5  # In rows: 5, and 8 more for each time that a reading usually repeats.
@@ -25,7 +32,8 @@ class Thresholds:
 
     `step` is a large change from one row to the next, but a usual one. `frozen_rows` equal readings in a row
     are more than chance explains; it is None for a tag that rightly holds its value. `every` is the usual
-    number of rows from one reading to the next.
+    number of rows from one reading to the next. `floor` is the lowest tenth without the zeros, for a gas that
+    is never nil although it often reads low.
     """
 
     low: float
@@ -35,10 +43,20 @@ class Thresholds:
     step: float
     frozen_rows: int | None
     every: int = 1
+    floor: float | None = None
 
     @property
     def spread(self) -> float:
         return self.high - self.low
+
+    @property
+    def is_rarely_low(self) -> bool:
+        return 0 < RARELY_LOW * self.median < self.lower_decile
+
+    @property
+    def least(self) -> float | None:
+        """A low reading of the running unit; None for a tag that may rightly read nothing."""
+        return self.lower_decile if self.is_rarely_low else self.floor
 
 
 def is_code(values: FloatArray) -> BoolArray:
@@ -49,16 +67,18 @@ def is_code(values: FloatArray) -> BoolArray:
     return found
 
 
-def learn_thresholds(values: FloatArray) -> Thresholds | None:
-    """From consecutive rows, with NaN for those that must not count."""
+def learn_thresholds(
+    values: FloatArray, fewest: int = FEWEST_ROWS, *, never_nil: bool = False
+) -> Thresholds | None:
+    """From consecutive rows. None with under the `fewest` readings."""
     rows = np.flatnonzero(np.isfinite(values) & ~is_code(values))
     values = values[rows]
-    if len(values) < FEWEST_ROWS:
+    if len(values) < fewest:
         return None
     stride = 1 + len(values) // _MOST_ROWS
     # Order statistics, so that in a short recording one glitch cannot drag a bound towards itself.
     ordered = np.sort(values[::stride])
-    trimmed = max(len(ordered) // 200, 2)
+    trimmed = max(len(ordered) // 200, 2) if len(ordered) >= FEWEST_ROWS else 0
     places = [trimmed, len(ordered) // 10, len(ordered) // 2, -1 - trimmed]
     low, decile, median, high = ordered[places].tolist()
     changes = np.diff(values)
@@ -66,7 +86,11 @@ def learn_thresholds(values: FloatArray) -> Thresholds | None:
     sizes = np.abs(changes[moves[::stride]])
     step = float(np.quantile(sizes, _USUAL)) if len(moves) >= FEWEST_ROWS else high - low
     frozen_rows = _frozen_rows(np.diff(moves), len(values))
-    return Thresholds(low, decile, median, high, step, frozen_rows, spacing_of(rows))
+    usual = Thresholds(low, decile, median, high, step, frozen_rows, spacing_of(rows))
+    if never_nil and not usual.is_rarely_low and low > _SIGNED * high and high > 0:
+        real = ordered[ordered > _NOISE * np.quantile(ordered, 0.95)]
+        return replace(usual, floor=float(np.quantile(real, 0.1)))
+    return usual
 
 
 def spacing_of(rows: IntArray) -> int:

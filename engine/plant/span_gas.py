@@ -11,14 +11,12 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, true_runs
 from engine.core.constants import DAY_S, HOUR_S
-from engine.data.cleaning.thresholds import Thresholds
-from engine.plant.clock import Clock
+from engine.plant.thresholds import LEAP_STEPS, Thresholds
 
+SETTLED, SETTLED_STEPS = 0.12, 3
+"""A reading this near the level around a calibration is flue gas: a share of it, or usual steps."""
 _SPAN_S = 1800.0  # Span gas and the recovery from it are over within this. Anything longer is the plant.
-_SETTLED, _SETTLED_STEPS = 0.12, 3  # A reading this near the level around a calibration is flue gas.
 _SPAN_LEAP = 0.25  # Of the median: span gas that differs less changes no mean.
-LEAP_STEPS = 6
-"""The plant does not move this many usual steps in one row."""
 _SAME_GAS, _ON_TIME_S = 0.02, 600.0  # A bottle reads alike each time, and a timer opens it on the minute.
 _FEWEST_CHECKS, _MOSTLY = 3, 0.75  # Two are no pattern, and among peaks of many heights some match by chance.
 _STEADIER = 0.25  # Of the plant's variance: half its scatter.
@@ -36,7 +34,7 @@ class _Source(Enum):
 class _Peak:
     """`base` is the plant's level around it. `steps` are those on its top, and `plant_steps` those nearby."""
 
-    slots: slice
+    rows: slice
     level: float
     base: float
     flat: bool
@@ -46,32 +44,37 @@ class _Peak:
 
 
 def calibrations(
-    values: FloatArray, zeros: BoolArray, usual: Thresholds | None, clock: Clock, running: BoolArray
+    values: FloatArray,
+    zeros: BoolArray,
+    usual: Thresholds,
+    seconds: FloatArray,
+    step_s: float,
+    running: BoolArray,
 ) -> tuple[BoolArray, BoolArray]:
-    """The slots of calibrations and purges, and those of peaks that may be either span gas or the plant."""
-    reach, step = int(_SPAN_S // clock.step_s), usual.step if usual else 0.0
-    sure, beside = _around_zeros(values, zeros, step, clock, running)
+    """The rows of calibrations and purges, and those of peaks that may be either span gas or the plant."""
+    reach = int(_SPAN_S // step_s)
+    sure, beside = _around_zeros(values, zeros, usual.step, seconds, reach, running)
     sources = [(peak, _source_beside_zero(peak, beside, alone)) for peak, alone in beside.items()]
-    if usual and reach > 1:
+    if reach > 1:
         rest = np.where(sure | zeros, np.nan, values)
         for peak in beside:
-            rest[peak.slots] = np.nan
-        sources += _timed(rest, usual, clock, reach)
+            rest[peak.rows] = np.nan
+        sources += _timed(rest, usual, seconds, reach)
     unsure = np.zeros(len(values), dtype=bool)
     for peak, source in sources:
-        sure[peak.slots] |= source is _Source.BOTTLE
-        unsure[peak.slots] |= source is _Source.EITHER
+        sure[peak.rows] |= source is _Source.BOTTLE
+        unsure[peak.rows] |= source is _Source.EITHER
     return sure, unsure & ~sure
 
 
 def _around_zeros(
-    values: FloatArray, zeros: BoolArray, step: float, clock: Clock, running: BoolArray
+    values: FloatArray, zeros: BoolArray, step: float, seconds: FloatArray, reach: int, running: BoolArray
 ) -> tuple[BoolArray, dict[_Peak, bool]]:
     """Brief zeros with their recovery, and the peaks beside them, with whether each is on one side alone."""
     marked, peaks = np.zeros(len(values), dtype=bool), {}
-    reach, taken = int(_SPAN_S // clock.step_s), np.zeros(len(values), dtype=bool)
+    taken = np.zeros(len(values), dtype=bool)
     for start, stop in zip(*true_runs(zeros), strict=True):
-        if clock.elapsed[stop - 1] - clock.elapsed[start] >= HOUR_S or not running[start:stop].all():
+        if seconds[stop - 1] - seconds[start] >= HOUR_S or not running[start:stop].all():
             continue
         sides = values[max(start - 2 * reach, 0) : start][::-1], values[stop : stop + 2 * reach]
         around = [known for side in sides if len(known := side[reach:][np.isfinite(side[reach:])])]
@@ -79,7 +82,7 @@ def _around_zeros(
         if not around:
             continue
         levels = [float(np.sort(known)[len(known) // 2]) for known in around]
-        near = max(_SETTLED * max(levels), _SETTLED_STEPS * step)
+        near = max(SETTLED * max(levels), SETTLED_STEPS * step)
         back, on = (_unsettled(side[:reach], min(levels) - near, max(levels) + near, near) for side in sides)
         parts = [slice(start - back, start), slice(stop, stop + on)]
         high = [part for part in parts if (values[part] > max(levels) + near).any()]
@@ -113,7 +116,9 @@ def _source_beside_zero(peak: _Peak, peaks: dict[_Peak, bool], alone: bool) -> _
     return _Source.BOTTLE if repeated and not _rides_on_the_plant(alike) else _Source.EITHER
 
 
-def _timed(values: FloatArray, usual: Thresholds, clock: Clock, reach: int) -> list[tuple[_Peak, _Source]]:
+def _timed(
+    values: FloatArray, usual: Thresholds, seconds: FloatArray, reach: int
+) -> list[tuple[_Peak, _Source]]:
     """Span gas without a zero: brief leaps to one and the same level, at the same time of day."""
     leap, peaks = max(_SPAN_LEAP * abs(usual.median), LEAP_STEPS * usual.step), []
     # The analyser may take two rows to get there.
@@ -122,9 +127,9 @@ def _timed(values: FloatArray, usual: Thresholds, clock: Clock, reach: int) -> l
             sides = values[max(start - 1 - reach, 0) : start - 1], values[start + rows + 1 :][:reach]
             around = [known for side in sides if len(known := side[np.isfinite(side)])]
             base = float(np.median(np.concatenate([around[0][-rows:], around[-1][:rows]])))
-            rising = abs(values[start - 1] - values[start - 2]) > _SETTLED_STEPS * usual.step
+            rising = abs(values[start - 1] - values[start - 2]) > SETTLED_STEPS * usual.step
             peaks.append(_peak(values, slice(start - int(rising), start + rows + 1), base, around))
-    times = clock.wall[[peak.slots.start for peak in peaks]] % DAY_S
+    times = seconds[[peak.rows.start for peak in peaks]] % DAY_S
     levels, flat = np.array([peak.level for peak in peaks]), np.array([peak.flat for peak in peaks])
     found, judged = [], {}
     for peak, time in zip(peaks, times, strict=True):
@@ -147,8 +152,8 @@ def _source_on_time(peaks: list[_Peak]) -> _Source:
     return _Source.PLANT if _rides_on_the_plant(peaks) else _Source.EITHER
 
 
-def _peak(values: FloatArray, slots: slice, base: float, around: list[FloatArray]) -> _Peak:
-    readings = values[slots]
+def _peak(values: FloatArray, rows: slice, base: float, around: list[FloatArray]) -> _Peak:
+    readings = values[rows]
     upper = readings[readings >= (base + np.nanmax(readings)) / 2] if np.nanmax(readings) > base else readings
     level = float(np.sort(upper)[len(upper) // 2])
     # The quieter side, since another peak may lie on the other.
@@ -158,7 +163,7 @@ def _peak(values: FloatArray, slots: slice, base: float, around: list[FloatArray
     top = upper[on_top[0] : on_top[-1] + 1] if len(on_top) else upper[:0]
     # The analyser is still settling in the first third.
     steps = np.diff(top[len(top) // 3 :])
-    return _Peak(slots, level, base, 2 * len(on_top) >= len(upper), len(top), steps, plant_steps)
+    return _Peak(rows, level, base, 2 * len(on_top) >= len(upper), len(top), steps, plant_steps)
 
 
 def _is_steady(peaks: list[_Peak]) -> bool:

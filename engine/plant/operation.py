@@ -1,0 +1,179 @@
+"""The one state of operation of each row: from the file's own word, the load, and signs of a flame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, ByteArray, FloatArray, sampled, true_runs
+from engine.core.constants import HOUR_S
+from engine.importing.dataset import Flag, name_key
+from engine.plant.alignment import carried
+from engine.plant.states import Readings, State
+from engine.plant.thresholds import Thresholds, is_code
+
+_OFF_SHARE = 0.03  # Of the top: above a meter's offset, and below any load that a unit can hold.
+_SIGNED_SHARE = -0.1  # A "load" that swings lower is a deviation or a scaled value, and tells nothing.
+_UNSTEADY_SHARE, _LOW_QUANTILE = 0.8, 0.05  # Well under the load that it nearly always ran above.
+_FIRING = 0.5  # Of a low reading of the running unit. No cold furnace gives as much.
+_COLD_OXYGEN = 19.0  # Percent. Even a gas turbine at idle burns more of the air than this leaves.
+_LEAST_OXYGEN = 0.5  # Percent. Less is a dead probe, and shows no flame.
+_DYING_AWAY_S = 900.0  # For so long after a stop, the analyser may still see the last of the flue gas.
+_SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "min": 60.0, "minute": 60.0}
+_SECONDS |= {"h": HOUR_S, "hr": HOUR_S, "hour": HOUR_S, "小时": HOUR_S, "分钟": 60.0}
+_ROUNDING = 1.05  # A share may be a little over its whole, as on the day on which summer time ends.
+
+Gauge = tuple[FloatArray, Thresholds | None]
+"""A load or a flow without its error codes, and what is usual for it."""
+
+
+class Operating(IntEnum):
+    UNKNOWN = 0
+    OFF = 1
+    STARTING = 2
+    RUNNING = 3
+    STOPPING = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Flame:
+    """What fuel, flow and O2 say: `cold` where one shows a stop, and `hot` where O2 or all show a flame."""
+
+    cold: BoolArray
+    hot: BoolArray
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """A row is `running`, `off`, or neither where nothing has told yet. On `told` rows something does.
+
+    `given` is the share of each row that the file says the unit ran, or NaN. `unmetered` rows run although
+    the load reads nothing. On `contested` ones the analyser reads flue gas, but the load and another tag
+    agree that the unit is off; they are `disputed` where O2 sides with the analyser. `guessed` rows are
+    off without a load to show it. `history` are the loads that show how low the unit runs steadily.
+    """
+
+    running: BoolArray
+    off: BoolArray
+    told: BoolArray
+    given: FloatArray
+    flags: ByteArray
+    load: FloatArray
+    history: FloatArray
+    unmetered: BoolArray
+    contested: BoolArray
+    disputed: BoolArray
+    guessed: BoolArray
+
+    @property
+    def share(self) -> FloatArray:
+        """Of each row, that in which the unit ran; NaN where that is not known."""
+        whole = np.where(self.running, 1.0, np.where(self.off, 0.0, np.nan))
+        return np.where(self.given > 0, self.given, whole)
+
+    @cached_property
+    def states(self) -> ByteArray:
+        """Below its steady loads a unit is starting where the load goes on to rise, and else stopping."""
+        states = np.select([self.running, self.off], [Operating.RUNNING, Operating.OFF], Operating.UNKNOWN)
+        if len(loads := sampled(self.history[np.isfinite(self.history)])):
+            least = _UNSTEADY_SHARE * np.quantile(loads, _LOW_QUANTILE)
+            low = self.running & ~self.unmetered & carried(self.load < least, np.isfinite(self.load))
+            stood, ran = np.pad(self.off, 1), np.pad(self.running, 1)
+            for start, stop in zip(*true_runs(low & (least > 0)), strict=True):
+                rises = stood[start] or ran[stop + 1]
+                states[start:stop] = Operating.STARTING if rises else Operating.STOPPING
+        states[self.running & (self.flags == Flag.STARTING)] = Operating.STARTING
+        states[self.running & (self.flags == Flag.STOPPING)] = Operating.STOPPING
+        return states.astype(np.uint8)
+
+    def witnessed(self, gases: Sequence[tuple[Readings, float]], flame: Flame, seconds: FloatArray) -> Self:
+        """With what the analysers see, each given with a low reading of the running unit.
+
+        A load of zero is believed unless an analyser contradicts it, and nothing else bears it out. The
+        file's own word always is. `seconds` are the rows' lengths.
+        """
+        burning = [gas.counts & ~(gas.raw <= _FIRING * least) for gas, least in gases]
+        firing, said = _any(burning, len(seconds)), np.isfinite(self.given) | (self.flags == Flag.STOPPED)
+        if not np.isfinite(self.load).any():
+            nil = _any([gas.are(State.ZERO) for gas, _ in gases], len(seconds))
+            off = ~firing & (flame.cold | (nil & ~flame.hot))
+            told = self.told | off | _any([np.isfinite(gas.raw) for gas, _ in gases], len(seconds))
+            off = np.where(self.told, self.off, off)
+            running, off = carried(told & ~off, told), carried(off, told)
+            return replace(self, running=running, off=off, told=told, guessed=off & ~self.told)
+        loaded = self.running | (~self.told & firing & ~flame.cold)
+        # A row of nines on a stopped unit only says that there is no sample.
+        real = _any(
+            [lit & ~is_code(gas.raw) for lit, (gas, _) in zip(burning, gases, strict=True)], len(said)
+        )
+        lit = _lasting(~loaded & ~said & (real | (firing & flame.hot & ~flame.cold)), loaded, seconds)
+        unmetered, contested = lit & ~flame.cold, lit & flame.cold
+        running = loaded | unmetered
+        found = replace(self, running=running, off=self.off & ~running, unmetered=unmetered)
+        return replace(found, contested=contested, disputed=contested & flame.hot)
+
+
+def metered(loads: Sequence[Gauge], given: FloatArray, flags: Sequence[ByteArray]) -> Operation:
+    """By the share of operating time where it is `given`, and else by the loads and the flags.
+
+    The unit is off where every load that is known is near zero. A flag does not stop a unit that has load.
+    """
+    rows, telling = len(given), [gauge for gauge in loads if _can_tell(gauge)]
+    on, off = _flowing(telling, rows)
+    said = np.zeros(rows, dtype=np.uint8)
+    for flag in (Flag.STOPPED, Flag.STOPPING, Flag.STARTING):
+        said[_any([each == flag for each in flags], rows)] = flag
+    on = np.where(np.isfinite(given), given > 0, on | (said > Flag.STOPPED))
+    told = on | off | np.isfinite(given) | (said == Flag.STOPPED)
+    running, nothing = carried(on, told), np.zeros(rows, dtype=bool)
+    load = telling[0][0] if telling else np.full(rows, np.nan)
+    history, off = np.where(running, load, np.nan), carried(told & ~on, told)
+    return Operation(running, off, told, given, said, load, history, nothing, nothing, nothing, nothing)
+
+
+def flame_of(flows: Sequence[Sequence[Gauge]], oxygen: FloatArray) -> Flame:
+    """Each of the `flows`, such as the fuels, shows a stop where all of its tags do."""
+    telling = [found for gauges in flows if (found := list(filter(_can_tell, gauges)))]
+    signs = [_flowing(gauges, len(oxygen)) for gauges in telling]
+    cold = _any([oxygen > _COLD_OXYGEN, *(off for _, off in signs)], len(oxygen))
+    burnt = (oxygen > _LEAST_OXYGEN) & (oxygen <= _COLD_OXYGEN)
+    return Flame(cold, burnt | (~cold & _any([on for on, _ in signs], len(oxygen))))
+
+
+def operating_share(values: FloatArray, unit: str, step_s: float | None) -> FloatArray:
+    """Of each row, from a share, a percentage or a time. A counter of hours fits none, and tells nothing."""
+    key, top = name_key(unit), np.fmax.reduce(values)
+    size = _SECONDS.get(key) or _SECONDS.get(key.removesuffix("s"))
+    wholes = [100.0] if key in ("%", "percent") else [step_s / size] if size and step_s else [1.0, 100.0]
+    if not key and step_s:
+        wholes += [step_s / seconds for seconds in (HOUR_S, 60.0) if step_s > seconds]
+    whole = min((whole for whole in wholes if top <= _ROUNDING * whole), default=np.nan)
+    return np.where(values >= 0, (values / whole).clip(max=1), np.nan)
+
+
+def _can_tell(gauge: Gauge) -> bool:
+    usual = gauge[1]
+    return usual is not None and usual.high > 0 and usual.low > _SIGNED_SHARE * usual.high
+
+
+def _flowing(gauges: Sequence[Gauge], rows: int) -> tuple[BoolArray, BoolArray]:
+    """Where one of these is clear of zero, and where all that are known are near it."""
+    shares = [values / usual.high for values, usual in gauges if usual]
+    on = _any([share >= _OFF_SHARE for share in shares], rows)
+    return on, _any([share > _SIGNED_SHARE for share in shares], rows) & ~on
+
+
+def _any(marks: Sequence[BoolArray], rows: int) -> BoolArray:
+    return np.asarray(np.any(marks, axis=0)) if marks else np.zeros(rows, dtype=bool)
+
+
+def _lasting(lit: BoolArray, loaded: BoolArray, seconds: FloatArray) -> BoolArray:
+    """Without the brief stretches at a stop or a start. One between two loaded rows is a dropout."""
+    lit, beside = lit.copy(), np.pad(loaded, 1)
+    for start, stop in zip(*true_runs(lit), strict=True):
+        if seconds[start:stop].sum() <= _DYING_AWAY_S and not (beside[start] and beside[stop + 1]):
+            lit[start:stop] = False
+    return lit

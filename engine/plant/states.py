@@ -1,0 +1,140 @@
+"""The one state of each reading, from the file's flag or else from the symptoms of its sensor.
+
+A reading is set aside only where it cannot be true, so peaks stay, and so does an analyser that rests at the
+top of its range.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, ByteArray, FloatArray, run_bounds, sampled
+from engine.core.constants import HOUR_S
+from engine.importing.dataset import Flag
+from engine.plant.span_gas import calibrations
+from engine.plant.symptoms import Symptoms
+from engine.plant.tag import Quantity
+from engine.plant.thresholds import is_code
+
+_FULL_SCALES = (999.0, 9999.0, 9999.9, 9999.99)  # What a display shows when it has run out of digits.
+_FEWEST_DIGITS = 1000.0  # Only an analyser that reads more than this has a range that ends at 9999.
+_SHORTEST_REST_S = 900.0  # A shorter hold hides nothing, and a shorter full scale out of nowhere is a code.
+_TOP = 0.99  # The quantile of the live readings: one that leaps above it and rests is off the scale.
+_STOPPED_SHARE = 0.05  # Of its top. Below it a mill or a fan is off, and rightly stands still.
+_POSITIONS = (Quantity.DAMPER, Quantity.OVERFIRE_AIR, Quantity.TILT)
+"""These rightly stand still once they are taken off automatic."""
+
+
+class State(IntEnum):
+    """Up to `OVER_RANGE` a reading counts. From `FROZEN` on it was set aside on a guess.
+
+    `HELD` is too brief a freeze to hide anything, as in a purge. `OVER_RANGE` is at least that high.
+    `STOPPED` has no reading because the unit stood. `DOUBTFUL` is a peak that may be span gas or a code.
+    """
+
+    VALID = 0
+    HELD = 1
+    OVER_RANGE = 2
+    SUBSTITUTED = 3
+    NOT_EXPORTED = 4
+    STOPPED = 5
+    MISSING = 6
+    CODE = 7
+    CALIBRATION = 8
+    ZERO = 9
+    FROZEN = 10
+    DOUBTFUL = 11
+
+
+FLAGGED = {
+    Flag.OVER_RANGE: State.OVER_RANGE,
+    Flag.CALIBRATION: State.CALIBRATION,
+    Flag.SUBSTITUTED: State.SUBSTITUTED,
+    Flag.FAULT: State.MISSING,
+    Flag.STOPPED: State.STOPPED,
+    Flag.NOT_EXPORTED: State.NOT_EXPORTED,
+}
+"""The flags that settle a reading's state, whatever its number shows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """A tag's numbers, each with its `State`."""
+
+    raw: FloatArray
+    states: ByteArray
+
+    @property
+    def counts(self) -> BoolArray:
+        return self.states <= State.OVER_RANGE
+
+    @property
+    def values(self) -> FloatArray:
+        """Those that count, and NaN elsewhere."""
+        return np.where(self.counts, self.raw, np.nan)
+
+    def are(self, *states: State) -> BoolArray:
+        return np.isin(np.arange(len(State)), states)[self.states]
+
+
+def sensor_states(symptoms: Symptoms, step_s: float) -> ByteArray:
+    """Of a flow, a temperature or O2. A set-point or a demand is never frozen."""
+    tag, values, usual = symptoms.tag, symptoms.values, symptoms.usual
+    states = _held_states(symptoms, step_s)[0]
+    if not tag.is_reading or tag.quantity in _POSITIONS:
+        states[:] = State.VALID
+    elif tag.quantity is Quantity.OXYGEN:
+        brief = symptoms.run_lengths(np.diff(symptoms.zeros)) * step_s <= HOUR_S
+        states[symptoms.zeros & brief] = State.CALIBRATION
+    elif usual:
+        states[np.abs(values) <= _STOPPED_SHARE * abs(usual.high)] = State.VALID
+    states[symptoms.codes] = State.CODE
+    states[np.isnan(values)] = State.MISSING
+    return states
+
+
+def emission_states(symptoms: Symptoms, step_s: float, seconds: FloatArray, running: BoolArray) -> ByteArray:
+    """`seconds` are the readings' times. The analyser's range is judged from the `running` ones."""
+    tag, raw, usual = symptoms.tag, symptoms.values, symptoms.usual
+    states, lasting = _held_states(symptoms, step_s)
+    first, stop = run_bounds(np.append(True, raw[1:] != raw[:-1]))
+    coded, rests = is_code(raw), (stop - first) * step_s >= _SHORTEST_REST_S
+    live = raw[running & np.isfinite(raw) & ~coded & ~lasting]
+    reach = live.max(initial=0)
+    if usual and reach > 0:
+        high = lasting & (raw > usual.median)
+        states[high] = State.FROZEN
+        leapt = symptoms.holds[first] & (raw >= np.quantile(sampled(live), _TOP))
+        states[high & (leapt | (raw >= reach))] = State.OVER_RANGE
+    # A high reading beside a code may be a peak on its way off the scale.
+    codes = coded | (symptoms.codes & (raw < (usual.median if usual else 0)))
+    states[codes] = State.CODE
+    full = np.isin(raw, _FULL_SCALES) & ((raw < _FEWEST_DIGITS) | (reach > _FEWEST_DIGITS))
+    full |= (raw > _FULL_SCALES[0]) & (raw < _FEWEST_DIGITS) & coded
+    # A lone row of nines is a code. Several may as well be a peak that is off the scale.
+    states[full & (stop - first > 1)] = State.DOUBTFUL
+    states[full & (rests | (np.append(np.nan, raw)[first] > raw / 2))] = State.OVER_RANGE
+    states[full & ~rests & (raw < reach)] = State.VALID
+    # CO may rightly be nil, and an amount is as small as the part of its row in which the unit ran.
+    zeros = symptoms.zeros & (tag.quantity is not Quantity.CO) & ((raw <= 0) | (not tag.per_row))
+    states[zeros] = State.ZERO
+    if usual and reach > 0:
+        sure, unsure = calibrations(np.where(codes, np.nan, raw), zeros, usual, seconds, step_s, running)
+        states[sure & ~codes] = State.CALIBRATION
+        states[unsure & (states <= State.OVER_RANGE)] = State.DOUBTFUL
+    states[np.isnan(raw)] = State.MISSING
+    return states
+
+
+def _held_states(symptoms: Symptoms, step_s: float) -> tuple[ByteArray, BoolArray]:
+    """Valid, held or frozen; and the holds that last long enough to hide something."""
+    states, lasting = np.full(len(symptoms.values), State.VALID, dtype=np.uint8), symptoms.nothing()
+    if symptoms.usual and symptoms.usual.frozen_rows and symptoms.holds.any():
+        rows = symptoms.run_lengths(symptoms.values[1:] != symptoms.values[:-1])
+        # A coarse reading of a steady plant holds for a while, and dropping it would bias a mean.
+        clear = (rows >= 2 * symptoms.usual.frozen_rows) | (rows * step_s >= HOUR_S)
+        lasting = symptoms.holds & clear & (rows * step_s >= _SHORTEST_REST_S)
+        states[symptoms.freezes] = State.HELD
+        states[symptoms.freezes & lasting] = State.FROZEN
+    return states, lasting
