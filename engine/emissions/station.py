@@ -2,28 +2,17 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol
 
-import numpy as np
-
-from engine.core.constants import DAY_S
-from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import counted, figure, listed, quoted
 from engine.data.plant import PlantData
 from engine.data.recipe import raw_sources
-from engine.data.roles import tag_meant
-from engine.emissions.account import Account, account_of
 from engine.emissions.compliance import Compliance, Verdict
-from engine.emissions.conversion import kg_per_hour_of
-from engine.emissions.stack import pollutants
-from engine.emissions.tables import TONES, at_least, judged_row, limits_table, reservations, shortfall
+from engine.emissions.tables import TONES, at_least, judged_row, limits_table
+from engine.emissions.unit_account import UnitAccount, is_mass, unit_account
 from engine.plant.clock import moment_text
-from engine.plant.tag import Location, Quantity, Tag
-from engine.plant.units import full_name
 from engine.study.study import Study
 
 _NAME = Column("name", "Unit")
@@ -39,32 +28,6 @@ class Unit(Protocol):
     def data(self) -> PlantData | None: ...
     @property
     def study(self) -> Study: ...
-
-
-@dataclass(frozen=True, eq=False)
-class UnitAccount:
-    """`lack` says why the tonnes are unknown or only a part.
-
-    `account` is of the pollutant. A unit without one may still have `judged` its limits on other tags.
-    """
-
-    name: str
-    account: Account | None = None
-    judged: Account | None = None
-    tonnes: float = math.nan
-    lack: str = ""
-
-    @property
-    def limits(self) -> tuple[Compliance, ...]:
-        return self.judged.limits if self.judged else ()
-
-    @cached_property
-    def days(self) -> set[float]:
-        """The starts of the calendar days that have rows."""
-        if self.account is None or not (clock := self.account.clock).dated:
-            return set()
-        slots = self.account.slots
-        return set((np.unique(clock.wall[slots][clock.logged[slots]] // DAY_S) * DAY_S).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +55,8 @@ class Station:
         """What the station's tonnes leave out, if anything."""
         unknown = [unit.name for unit in self.units if math.isnan(unit.tonnes)]
         partial = [unit.name for unit in self.units if unit.lack and not math.isnan(unit.tonnes)]
-        parts = (
-            f"{share} of {quoted(names, 3)}"
-            for share, names in (("all", unknown), ("part", partial))
-            if names
-        )
+        shares = {"all": unknown, "part": partial}
+        parts = (f"{share} of {quoted(names, 3)}" for share, names in shares.items() if names)
         return f"The total lacks {told}." if (told := ", and ".join(parts)) else ""
 
     @property
@@ -139,6 +99,7 @@ class Station:
             Column("tonnes", self.subject, Kind.NUMBER, "t"),
             Column("operating_hours", "Hours run", Kind.HOURS),
             Column("availability", "Availability", Kind.PERCENT),
+            Column("tag", "From the tag"),
             Column("verdict", "Limits"),
             Column("lack", "What the tonnes lack"),
         ]
@@ -160,8 +121,7 @@ class Station:
         """Each once, after the names of the units that it is about."""
         names: dict[str, list[str]] = {}
         for unit in self.units:
-            told = [unit.lack, *reservations(unit.limits), *(unit.judged.warnings if unit.judged else ())]
-            for warning in filter(None, dict.fromkeys(told)):
+            for warning in unit.warnings:
                 names.setdefault(warning, []).append(unit.name)
         return [
             f"{'Every unit' if len(about) == len(self.units) else listed(about)}: {warning}"
@@ -176,75 +136,16 @@ def station_of(
 
     `pollutant` is a tag that each unit has, in place of its NOx.
     """
-    accounts = [_unit_account(unit, number, period, pollutant) for number, unit in enumerate(units, 1)]
+    accounts = [_unit_account(unit, period, pollutant) for unit in units]
     days = _days(accounts)
     return Station(tuple(_with_missing_days(_unshared(unit, accounts), days) for unit in accounts), pollutant)
 
 
-def typed_tag(plant: PlantData, typed: object) -> Tag:
-    """The tag that the user means, with or without its unit's mark."""
-    return plant.recipe.tag(tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, str(typed))))
-
-
-def nox_tags(plant: PlantData) -> list[Tag]:
-    return [tag for tag in pollutants(plant.recipe, plant.permit) if tag.quantity is Quantity.NOX]
-
-
-def is_mass(tag: Tag) -> bool:
-    return tag.per_row or kg_per_hour_of(tag) is not None
-
-
-def emitted_nox(plant: PlantData) -> Tag:
-    """The tag whose tonnes are the unit's: the NOx mass, where that is exported, or else the stack's NOx."""
-    if not (nox := nox_tags(plant)):
-        raise InputError("No tag is known to be NOx. Say which is in the Data tab, or name it with --tag.")
-    slot, limited = plant.recipe.description.stack.nox, {limit.tag for limit in plant.permit.limits}
-    masses = [tag for tag in nox if is_mass(tag) and tag.location is not Location.BEFORE_SCR]
-    if plant.recipe.description.is_treated and all(tag.location is Location.BEFORE_SCR for tag in nox):
-        raise InputError(
-            "NOx is measured only before the SCR. Export the stack's too, or name a tag with --tag."
-        )
-    for found in (
-        masses,
-        [slot.tag] if slot.tag else [],
-        [tag for tag in nox if tag.name in limited],
-        slot.candidates or nox,
-    ):
-        if len(found) == 1:
-            return found[0]
-    raise InputError(
-        f"It is not plain which of {quoted(tag.title for tag in nox)} is the NOx at the stack. Say so in the "
-        "Data tab, or name it with --tag."
-    )
-
-
-def _unit_account(
-    unit: Unit, number: int, period: tuple[float, float] | None, pollutant: str | None
-) -> UnitAccount:
-    name, plant = unit.name or f"Unit {number}", unit.data
-    if plant is None:
-        return UnitAccount(name, lack="It has no data yet.")
+def _unit_account(unit: Unit, period: tuple[float, float] | None, pollutant: str | None) -> UnitAccount:
+    if (plant := unit.data) is None:
+        return UnitAccount(unit.name, obstacle="It has no data yet.")
     plant = replace(plant, reporting=replace(plant.reporting, period=period))
-    try:
-        tag = emitted_nox(plant) if pollutant is None else typed_tag(plant, pollutant)
-        account = _over_period(plant, unit.study, tag.name)
-    except InputError as error:
-        with suppress(InputError):
-            return UnitAccount(
-                name, None, _over_period(plant) if plant.permit.limits else None, lack=str(error)
-            )
-        return UnitAccount(name, lack=str(error))
-    if account.ledger.obstacle:
-        return UnitAccount(name, account, account, lack=account.ledger.obstacle)
-    return UnitAccount(name, account, account, account.total.all_tonnes, shortfall(account.total))
-
-
-def _over_period(plant: PlantData, study: Study | None = None, pollutant: str | None = None) -> Account:
-    """An account by itself falls back on all the data, which must not be added to another's period."""
-    account, period = account_of(plant, study, pollutant), plant.reporting.period
-    if period and not account.clock.logged[account.clock.slots(*period)].any():
-        raise InputError("It has no rows in this period.")
-    return account
+    return unit_account(unit.name, plant, unit.study, pollutant)
 
 
 def _unshared(unit: UnitAccount, units: Sequence[UnitAccount]) -> UnitAccount:
@@ -253,8 +154,8 @@ def _unshared(unit: UnitAccount, units: Sequence[UnitAccount]) -> UnitAccount:
     sharing = [each.name for each in units if tags and each is not unit and _common_sources(each) == tags]
     if not sharing:
         return unit
-    lack = f"It shares its stack with {quoted(sharing, 3)}. Account them as one unit to get their tonnes."
-    return replace(unit, tonnes=math.nan, lack=lack)
+    shared = f"It shares its stack with {quoted(sharing, 3)}. Account them as one unit to get their tonnes."
+    return replace(unit, obstacle=shared)
 
 
 def _common_sources(unit: UnitAccount) -> list[str]:
@@ -273,7 +174,7 @@ def _with_missing_days(unit: UnitAccount, days: set[float]) -> UnitAccount:
     if not unit.days or unit.days == days:
         return unit
     missing = f"It has no rows on {len(days - unit.days):,} of the station's {len(days):,} days."
-    return replace(unit, lack=f"{unit.lack} {missing}".strip())
+    return replace(unit, gap=missing)
 
 
 def _days(units: Iterable[UnitAccount]) -> set[float]:
@@ -290,14 +191,21 @@ def _worst(limits: Sequence[Compliance]) -> Verdict | None:
 
 
 def _row(unit: UnitAccount) -> Row:
-    worst, total = _worst(unit.limits), unit.account.total if unit.account else None
-    return {
+    worst = _worst(unit.limits)
+    row: Row = {
         "name": unit.name,
         "tonnes": at_least(unit.tonnes, unit.lack),
-        "operating_hours": total.hours if total else None,
-        "availability": total.availability if total else None,
         "verdict": worst and Marked(worst.value, ", ".join(_counted_verdicts(unit.limits)), TONES[worst]),
         "lack": unit.lack or None,
+    }
+    if unit.account is None:
+        return row
+    total, tag = unit.account.total, unit.account.ledger.tag
+    return {
+        **row,
+        "operating_hours": total.hours,
+        "availability": total.availability,
+        "tag": Marked(tag.name, tag.title),
     }
 
 

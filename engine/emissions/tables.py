@@ -130,6 +130,7 @@ def _totals(account: Account, heading: str, changes: Sequence[Change], unit: str
         Column("availability", "Availability", Kind.PERCENT),
         Column("tonnes", "Tonnes", Kind.NUMBER),
         Column("tonnes_change", "Change", Kind.CHANGE),
+        Column("substituted_tonnes", "Of which substituted", Kind.NUMBER),
         Column("modelled_tonnes", "Of which modelled", Kind.NUMBER),
         Column("kg_per_hour", "kg/h", Kind.NUMBER),
         Column("kg_per_hour_change", "Change", Kind.CHANGE),
@@ -157,12 +158,17 @@ def _total_row(ledger: Ledger, change: Change) -> Row:
         **row,
         "tonnes": at_least(now.all_tonnes, shortfall(now)),
         "tonnes_change": change.tonnes,
-        "modelled_tonnes": Marked(now.modelled_tonnes, None if now.modelled_tonnes else ""),
+        "substituted_tonnes": _shown_if_any(now.substituted_tonnes),
+        "modelled_tonnes": _shown_if_any(now.modelled_tonnes),
         "kg_per_hour": now.kg_per_hour,
         "kg_per_hour_change": change.of("kg_per_hour"),
         "g_per_mwh": now.g_per_mwh,
         "g_per_mwh_change": change.of("g_per_mwh"),
     }
+
+
+def _shown_if_any(tonnes: float) -> Marked:
+    return Marked(tonnes, None if tonnes else "")
 
 
 def shortfall(total: Total) -> str:

@@ -10,7 +10,7 @@ from engine.data.permit import Permit
 from engine.data.plant import PlantData
 from engine.emissions.account import Account, calendar_periods
 from engine.emissions.conversion import basis_text
-from engine.emissions.stack import guessed_tags, pollutants
+from engine.emissions.stack import default_pollutant, guessed_tags, pollutants
 from engine.plant.measures import AIR_OXYGEN, US_AIR_OXYGEN, in_unit, tag_basis
 from engine.project.project import Project
 from gui.widgets.controls import column
@@ -34,7 +34,8 @@ class Settings:
     def __init__(self, tab: Workspace) -> None:
         self._tab, form = tab, tab.form
         self._pollutant = form.add(Choice(), "Pollutant", "The tag whose totals and plots are shown.")
-        self._pollutant.chosen.connect(lambda: tab.update_view())
+        self._picked: str | None = None
+        self._pollutant.chosen.connect(self._pick)
         self.period = form.add(Choice(), "Period", "What the verdicts, the totals and the report cover.")
         self.period.chosen.connect(self._choose_period)
         self.tags = {
@@ -71,8 +72,9 @@ class Settings:
         plant = self._tab.project.plant
         recipe, permit = plant.recipe, plant.permit
         self._pollutant.offer({tag.name: tag.label for tag in pollutants(recipe, permit)})
+        self._pollutant.display(self._picked or default_pollutant(recipe, permit))
         for name, guess in guessed_tags(recipe, permit).items():
-            automatic = f"Automatic: {guess.title}" if guess else "None found"
+            automatic = f"Automatic: {guess.title}" if guess else "Not chosen"
             self.tags[name].offer(
                 {None: automatic, "": "None", **{tag.name: tag.label for tag in recipe.tags}}
             )
@@ -112,6 +114,10 @@ class Settings:
             lambda project: project.plant.reporting,
             lambda project, typed: project.with_data(lambda plant: replace(plant, reporting=typed)),
         )
+
+    def _pick(self, pollutant: str) -> None:
+        self._picked = pollutant
+        self._tab.update_view()
 
     def _choose_period(self, period: tuple[float, float] | None) -> None:
         def change(project: Project) -> Project:

@@ -169,3 +169,14 @@ def epa_totals():
     rows = pd.concat(pd.read_csv(path, dtype={"UNITID": str}) for path in epa_zips())
     sums = rows.groupby(["FACILITY_NAME", "UNITID"])[["NOX_MASS (lbs)", "OP_TIME"]].sum()
     return sorted((pounds * POUND_TONNES, hours) for pounds, hours in sums.to_numpy())
+
+
+def test_the_epa_zips_give_eight_units_with_the_files_own_tonnes_and_hours(capsys):
+    result = json.loads(run_fluewise(capsys, "emissions", *epa_zips(), "--json")[1].out)
+    found, expected = (
+        sorted((each["tonnes"], each["operating_hours"]) for each in result["units"]),
+        epa_totals(),
+    )
+    assert len(found) == 8
+    assert found == [pytest.approx(pair, rel=0.01) for pair in expected]
+    assert result["tonnes"] == pytest.approx(sum(tonnes for tonnes, _ in expected), rel=0.01)

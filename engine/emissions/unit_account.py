@@ -1,0 +1,123 @@
+"""One unit's part in the station's totals: which tag gives its NOx, and what its tonnes lack."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.constants import DAY_S
+from engine.core.errors import InputError
+from engine.core.text import quoted
+from engine.data.plant import PlantData
+from engine.data.roles import tag_meant
+from engine.emissions.account import Account, account_of
+from engine.emissions.compliance import Compliance
+from engine.emissions.conversion import kg_per_hour_of
+from engine.emissions.stack import pollutants
+from engine.emissions.tables import reservations, shortfall
+from engine.plant.tag import Location, Quantity, Tag
+from engine.plant.units import full_name
+from engine.study.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class UnitAccount:
+    """`account` is of the pollutant. A unit without one may still have `judged` its limits on other tags.
+
+    `obstacle` says why the tonnes are not known, and `gap` which days the unit's data lacks.
+    """
+
+    name: str
+    account: Account | None = None
+    judged: Account | None = None
+    obstacle: str = ""
+    gap: str = ""
+
+    @property
+    def tonnes(self) -> float:
+        return self.account.total.all_tonnes if self.account and not self.obstacle else math.nan
+
+    @property
+    def lack(self) -> str:
+        """Why the tonnes are unknown, or only a part."""
+        if self.account is None or self.obstacle:
+            return self.obstacle
+        return " ".join(filter(None, [shortfall(self.account.total), self.gap]))
+
+    @property
+    def limits(self) -> tuple[Compliance, ...]:
+        return self.judged.limits if self.judged else ()
+
+    @property
+    def warnings(self) -> list[str]:
+        told = [
+            self.obstacle,
+            self.gap,
+            *reservations(self.limits),
+            *(self.judged.warnings if self.judged else ()),
+        ]
+        return list(filter(None, dict.fromkeys(told)))
+
+    @cached_property
+    def days(self) -> set[float]:
+        """The starts of the calendar days that have rows."""
+        if self.account is None or not (clock := self.account.clock).dated:
+            return set()
+        slots = self.account.slots
+        return set((np.unique(clock.wall[slots][clock.logged[slots]] // DAY_S) * DAY_S).tolist())
+
+
+def unit_account(name: str, plant: PlantData, study: Study, pollutant: str | None = None) -> UnitAccount:
+    """Over the plant's reporting period, and of its NOx unless a `pollutant` is typed. It raises no error."""
+    try:
+        tag = emitted_nox(plant) if pollutant is None else typed_tag(plant, pollutant)
+        account = _over_period(plant, study, tag.name)
+    except InputError as error:
+        judged = None
+        with suppress(InputError):
+            judged = _over_period(plant) if plant.permit.limits else None
+        return UnitAccount(name, None, judged, str(error))
+    return UnitAccount(name, account, account, account.ledger.obstacle)
+
+
+def _over_period(plant: PlantData, study: Study | None = None, pollutant: str | None = None) -> Account:
+    """An account by itself falls back on all the data, which must not be added to another's period."""
+    account, period = account_of(plant, study, pollutant), plant.reporting.period
+    if period and not account.clock.logged[account.clock.slots(*period)].any():
+        raise InputError("It has no rows in this period.")
+    return account
+
+
+def typed_tag(plant: PlantData, typed: object) -> Tag:
+    """The tag that the user means, with or without its unit's mark."""
+    return plant.recipe.tag(tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, str(typed))))
+
+
+def nox_tags(plant: PlantData) -> list[Tag]:
+    return [tag for tag in pollutants(plant.recipe, plant.permit) if tag.quantity is Quantity.NOX]
+
+
+def is_mass(tag: Tag) -> bool:
+    return tag.per_row or kg_per_hour_of(tag) is not None
+
+
+def emitted_nox(plant: PlantData) -> Tag:
+    """The tag whose tonnes are the unit's: the NOx mass, where that is exported, or else the stack's NOx."""
+    if not (nox := nox_tags(plant)):
+        raise InputError("No tag is known to be NOx. Say which is in the Data tab, or name it with --tag.")
+    slot, limited = plant.recipe.description.stack.nox, {limit.tag for limit in plant.permit.limits}
+    masses = [tag for tag in nox if is_mass(tag) and tag.location is not Location.BEFORE_SCR]
+    if plant.recipe.description.is_treated and all(tag.location is Location.BEFORE_SCR for tag in nox):
+        raise InputError(
+            "NOx is measured only before the SCR. Export the stack's too, or name a tag with --tag."
+        )
+    with_limit = [tag for tag in nox if tag.name in limited]
+    for found in (masses, [slot.tag] if slot.tag else [], with_limit, slot.candidates or nox):
+        if len(found) == 1:
+            return found[0]
+    raise InputError(
+        f"It is not plain which of {quoted(tag.title for tag in nox)} is the NOx at the stack. Say so in the "
+        "Data tab, or name it with --tag."
+    )
