@@ -2,12 +2,11 @@
 
 import re
 from collections import deque
-from collections.abc import Collection, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Collection, Iterator
 from io import StringIO
 from itertools import chain, islice, pairwise, zip_longest
 from typing import Any, NamedTuple
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,7 @@ from engine.importing.workbook import SheetGrid
 Grid = TextGrid | SheetGrid
 
 # Chunks are small enough for Stop to be heard between them. A sheet's cells are slower to convert.
-_TEXT_CHUNK_CELLS, _SHEET_CHUNK_CELLS, _MOST_CHUNK_ROWS = 2_000_000, 200_000, 50_000
+_TEXT_CHUNK_CELLS, _SHEET_CHUNK_CELLS, _MOST_CHUNK_ROWS = 4_000_000, 200_000, 80_000
 _DECIMAL_ROWS = 60  # These usually show the decimal mark. If not, the whole file is searched.
 _FEWEST_FIXED_CELLS = 20  # A few numbers could all lie between a thousand and a million by chance.
 
@@ -124,26 +123,22 @@ def _chunks(
     with grid.opened() as stream:
         deque(islice(grid.dialect.split(stream), start), maxlen=0)
         try:
-            with (
-                pd.read_csv(
-                    StringIO("".join(grid.dialect.delimited(stream))) if grid.dialect.gap else stream,
-                    sep=grid.dialect.delimiter,
-                    decimal=decimal or "\x01",
-                    header=None,
-                    names=range(width + 1),
-                    index_col=False,
-                    dtype=dict.fromkeys(as_text, object),
-                    keep_default_na=False,
-                    # Between spaces, NaN must stay a word, or the row would seem to lack a cell.
-                    na_values=[""] if grid.dialect.gap else ["", "NaN", "nan"],
-                    skip_blank_lines=False,
-                    skipinitialspace=grid.padded,
-                    low_memory=False,
-                    chunksize=min(_TEXT_CHUNK_CELLS // width, _MOST_CHUNK_ROWS),
-                ) as reader,
-                closing(_read_ahead(reader)) as frames,
-            ):
-                for frame in frames:
+            with pd.read_csv(
+                StringIO("".join(grid.dialect.delimited(stream))) if grid.dialect.gap else stream,
+                sep=grid.dialect.delimiter,
+                decimal=decimal or "\x01",
+                header=None,
+                names=range(width + 1),
+                index_col=False,
+                dtype=dict.fromkeys(as_text, object),
+                keep_default_na=False,
+                # Between spaces, NaN must stay a word, or the row would seem to lack a cell.
+                na_values=[""] if grid.dialect.gap else ["", "NaN", "nan"],
+                skip_blank_lines=False,
+                skipinitialspace=grid.padded,
+                chunksize=min(_TEXT_CHUNK_CELLS // width, _MOST_CHUNK_ROWS),
+            ) as frames:
+                while (frame := _next_frame(frames)) is not None:
                     yield [_cells(column, number in as_text) for number, column in frame.items()]
         except pd.errors.ParserError as error:
             if line := re.search(r"in line (\d+), saw", str(error)):
@@ -153,20 +148,19 @@ def _chunks(
             ) from error
 
 
-def _read_ahead(frames: Iterator[pd.DataFrame]) -> Generator[pd.DataFrame]:
-    """Parse the next chunk while this one is worked on. pandas parses without the interpreter's lock."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, frames, None)
-        while (frame := coming.result()) is not None:
-            coming = thread.submit(next, frames, None)
-            yield frame
+def _next_frame(frames: Iterator[pd.DataFrame]) -> pd.DataFrame | None:
+    # pandas parses a chunk in parts, which is quicker, and warns where only some have text in a column.
+    with catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return next(frames, None)
 
 
 def _cells(column: "pd.Series[Any]", is_text: bool) -> Cells:
     if column.dtype.kind in "fiu":
         return column.to_numpy(np.float64)
+    if is_text or column.dtype == "str":
+        return np.asarray(column, object)
     # pandas has turned True and False into booleans, which are to be counted as words.
-    return np.asarray(column if is_text or column.dtype == "str" else column.astype("str"), object)
+    return np.array([str(cell) if isinstance(cell, bool) else cell for cell in column.tolist()], object)
 
 
 def _too_many_cells(grid: Grid, row_number: int) -> InputError:

@@ -38,7 +38,7 @@ def keep_data_rows(block: Block, titles: RawColumn | None, first_row: int, log: 
 
 def _data_rows(columns: list[RawColumn], clock: Clock | None, first_row: int, log: ImportLog) -> BoolArray:
     every = [*(clock.columns if clock else ()), *columns]
-    numbers = any_row([column.numbers() for column in columns])
+    numbers = any_row(column.numbers() for column in columns)
     values = numbers | any_row([column.filled() for column in columns if column.words] or [numbers])
     filled = values | any_row([column.filled() for column in every if column not in columns] or [values])
     timed = ~np.isnat(clock.time) if clock else np.zeros(len(values), bool)
@@ -51,7 +51,7 @@ def _data_rows(columns: list[RawColumn], clock: Clock | None, first_row: int, lo
         timed, filled = timed & ~captions, filled | captions
     headers = _repeated_headers(every, ~timed & filled, numbers, first_row, log)
     if clock:
-        summaries = ~headers & any_row([column.says(SUMMARY.fullmatch) for column in every])
+        summaries = ~headers & any_row(column.says(SUMMARY.fullmatch) for column in every)
         # A day's total may have the date, but no time. A tag that is named 'Total' has times.
         if clock.bare_dates is not None and not (summaries & timed & ~clock.bare_dates).any():
             timed = timed & ~summaries
@@ -86,7 +86,9 @@ def _unfilled_end(columns: list[RawColumn], clock: Clock, timed: BoolArray, log:
     """The rows after the last value, which a form for the whole month has for the days that are to come."""
     tags = [c for c in columns if c.numbers().any() or WORDS.flag.search(c.heading.name)]
     tags = [c for c in tags if not WORDS.label.fullmatch(c.heading.name)] or columns
-    used = timed & any_row([c.filled() & ~c.says(WORDS.not_yet.fullmatch) for c in tags])
+    used = timed & any_row(
+        c.filled() & ~c.says(WORDS.not_yet.fullmatch) if c.words else c.numbers() for c in tags
+    )
     rows = np.zeros_like(timed)
     if clock.dated and used.any():
         rows |= clock.time > clock.time[used].max()

@@ -97,12 +97,12 @@ def open_text(path: Path, options: ImportOptions, most_cells: int) -> TextGrid:
     source = f"'{path.name}'"
     if path.stat().st_size > MAX_UNPACKED_BYTES:
         raise InputError(f"{source} is over the limit of 2 GB. Export fewer rows or fewer columns.")
-    height = _count_lines(path)
+    height, sample = _survey(path)
     try:
         "".encode(options.encoding or "ascii")
     except (LookupError, ValueError) as error:
         raise InputError(f"'{options.encoding}' is not an encoding, as utf-8 and cp1251 are.") from error
-    encoding = options.encoding or _detect_encoding(path, source)
+    encoding = options.encoding or _detect_encoding(sample, source)
     with _explained(source, encoding), path.open(encoding=encoding) as stream:
         lines = [f"{line}\n" for line in stream.read(_SAMPLE_CHARACTERS).split("\n")[:SAMPLE_LINES]]
         if lines and lines[0].lstrip().startswith(("<?xml", "<html", "<!DOCTYPE", "<table", "{")):
@@ -114,25 +114,27 @@ def open_text(path: Path, options: ImportOptions, most_cells: int) -> TextGrid:
     return TextGrid(source, path, encoding, dialect, height, padded)
 
 
-def _detect_encoding(path: Path, source: str) -> str:
+def _detect_encoding(sample: bytes, source: str) -> str:
     import chardet  # Slow to import, and not needed to open the window.
 
-    with path.open("rb") as file:
-        start = file.read(_ENCODING_BYTES)
-    encoding = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=_ENCODING_BYTES)["encoding"]
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_ENCODING_BYTES)["encoding"]
     if encoding is None:
         raise InputError(f"{source} is a binary file, not a table. Export the data as CSV or Excel.")
     return encoding
 
 
-def _count_lines(path: Path) -> int:
+def _survey(path: Path) -> tuple[int, bytes]:
+    """The number of lines, and the bytes that can show the encoding: the first, and those beyond ASCII."""
     feeds = returns = 0
+    sample = bytearray()
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):
-            codes = np.frombuffer(block, np.uint8)
-            feeds += int(np.count_nonzero(codes == ord("\n")))
+            feeds += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             returns += 0 if feeds else block.count(b"\r")
-    return max(feeds or returns, 1)
+            # A character that the last block began may end in this one.
+            if len(sample) < _ENCODING_BYTES and not (sample and sample[-3:].isascii() and block.isascii()):
+                sample += block
+    return max(feeds or returns, 1), bytes(sample)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from engine.importing.columns import Cells, Codes, RawColumn, Vocabulary, no_cod
 from engine.importing.header import Heading
 from engine.importing.log import ImportLog
 from engine.importing.options import Ambiguous, DateOrder, ImportOptions, Question
-from engine.importing.time.notation import MINUTE_MS, date_readings, parse_stamp, written_out
+from engine.importing.time.notation import DAY_MS, MINUTE_MS, date_readings, parse_stamp, written_out
 from engine.importing.words import MONTHS
 
 NO_OFFSET = 10_000  # Stands for a time without a zone: no offset from UTC has so many minutes.
@@ -25,6 +25,7 @@ _MOST_EMPTINESS = 10  # A reading is continuous if its span is at most this many
 _CLEARLY_EMPTIER = 3  # A reading wins only over one that leaves this many times the gaps.
 _YEAR_FIRST_MARGIN = 20  # Read in another order, days that follow each other lie years apart.
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d)?")
 _WORDS = {DateOrder.DMY: "day first", DateOrder.MDY: "month first", DateOrder.YMD: "year first"}
 
 # A cell is parsed to four integers: its day's code, its time of day, its offset and its word's code.
@@ -52,6 +53,9 @@ class StampReader:
 
     def add(self, cells: Cells) -> None:
         """A year has few dates and few times of day, so each is cut out and parsed once."""
+        if (parts := self._iso(cells)) is not None:
+            self._chunks.append(parts)
+            return
         texts = cells.tolist()
         if pd.api.types.infer_dtype(cells, skipna=False) != "string":
             texts = [cell if isinstance(cell, str) else written_out(cell) for cell in texts]
@@ -75,6 +79,21 @@ class StampReader:
         renumbered = np.append(np.cumsum(used) - 1, -1).astype(np.int32)
         days = tuple(compress(self._days, used))
         return StampColumn(rest, days, renumbered[day_codes], ms, offsets)
+
+    def _iso(self, cells: Cells) -> Codes | None:
+        """The quick way, for a chunk in which every cell is like '2024-03-14 08:00:00'."""
+        if not (first := _ISO.fullmatch(str(cells[0]) if len(cells) else "")):
+            return None
+        spelling = f"%Y-%m-%d{first[1]}%H:%M{':%S' if first[2] else ''}"
+        time = pd.to_datetime(cells, format=spelling, errors="coerce", cache=False).to_numpy("datetime64[ms]")
+        days, ms = np.divmod(time.astype(np.int64), DAY_MS)
+        places, distinct = pd.factorize(days)
+        written = np.datetime_as_string(distinct.astype("datetime64[D]")).tolist()
+        if np.isnat(time).any() or not all(map(date_readings, written)):
+            return None
+        parts = np.full((len(cells), 4), (-1, -1, NO_OFFSET, -1), np.int32)
+        parts[:, _DAY], parts[:, _MS] = np.array([self._days.code(day) for day in written])[places], ms
+        return parts
 
     def _parse(self, texts: list[str], whole: bool) -> Codes:
         places, distinct = pd.factorize(np.fromiter(texts, object, len(texts)))
