@@ -1,6 +1,8 @@
 """Importing a year of minute data with 50 tags: time beside a bare `pandas.read_csv`, memory, and Stop."""
 
 import multiprocessing
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -15,6 +17,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.read import read_files
 
 ROWS, TAGS, REPEATS = 525_600, 50, 3
+COMMAND_REPEATS, MOST_COMMAND_RATIO = 7, 1.6
 DIALECTS = {
     "plain: commas, ISO times": ({}, "%Y-%m-%d %H:%M:%S", 0),
     "semicolons, decimal commas, day first": ({"sep": ";", "decimal": ","}, "%d/%m/%Y %H:%M", 0),
@@ -68,6 +71,27 @@ def in_a_new_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def clock_time(*command):
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def time_whole_command(path):
+    """From the process's start to its exit. The two take turns, so that a busy moment slows both."""
+    fluewise = Path(sys.executable).with_name("fluewise")
+    bare = f"import pandas; pandas.read_csv({str(path)!r}, parse_dates=[0])"
+    runs = [
+        (clock_time(fluewise, "inspect", path), clock_time(sys.executable, "-c", bare))
+        for _ in range(COMMAND_REPEATS)
+    ]
+    own_s, bare_s = np.median(runs, axis=0)
+    print(
+        f"fluewise inspect, clock time, the median of {COMMAND_REPEATS} runs: {own_s:.2f} s, pandas with dates "
+        f"{bare_s:.2f} s, ratio {own_s / bare_s:.2f} (the aim is at most {MOST_COMMAND_RATIO})"
+    )
+
+
 def time_refusal(path):
     with path.open("wb") as file:
         for _ in range(210):
@@ -80,9 +104,12 @@ def time_refusal(path):
 
 
 def main():
-    print(f"{ROWS:,} rows of {TAGS} tags; CPU time, the least of {REPEATS} runs, each in a new process")
+    print(f"{ROWS:,} rows of {TAGS} tags")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "year.csv"
+        write_year(path, *next(iter(DIALECTS.values())))
+        time_whole_command(path)
+        print(f"The reader alone: CPU time, the least of {REPEATS} runs, each in a new process")
         for name, (dialect, *details) in DIALECTS.items():
             write_year(path, dialect, *details)
             runs = [
