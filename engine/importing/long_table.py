@@ -165,16 +165,17 @@ def _with_units_apart(
         unit_keys = [k for k in unit_keys if names_units(k) or WORDS.group.fullmatch(k.heading.name)]
     units = group_numbers(unit_keys, len(values[0].values))
     keys = [key for key in keys if key not in unit_keys]
-    described = identifying([c for c in columns if c not in (*unit_keys, *keys)], units)
-    described = [
-        c for c in described if names_units(c) or not (_is_unit(c) or c in named([c], WORDS.description))
-    ]
-    values, flags = (
-        [c for c in values if c not in described] or values,
-        [c for c in flags if c not in described],
+    # A unit of measure and a description belong to the values.
+    of_values = [c for c in named(columns, WORDS.unit) if not names_units(c)] + named(
+        columns, WORDS.description
     )
+    free = [column for column in columns if column not in (*unit_keys, *keys, *of_values)]
+    described = identifying(free, units)
+    values = [column for column in values if column not in described] or values
+    flags = [column for column in flags if column not in described]
     rest = [c for c in columns if c not in (*unit_keys, *keys, *described, *values, *flags)]
-    labels = [c for c in rest if is_text(c) and (not keys or WORDS.label_name.search(c.heading.name))]
+    texts = [column for column in rest if column in free and is_text(column)]
+    labels = [column for column in texts if not keys or WORDS.label_name.search(column.heading.name)]
     others = [column for column in rest if column not in labels]
     return LongTable(unit_keys, units, described, keys, values, flags, labels, others)
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, IntArray
+from engine.core.arrays import BoolArray, IntArray, TimeArray
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
 from engine.core.text import counted, quoted
@@ -35,10 +35,10 @@ def side_by_side(recordings: list[Recording], log: ImportLog, progress: Progress
     of_unit = {r.columns[0].plant_unit: np.zeros(len(keys), bool) for r in recordings}
     for recording, own in zip(recordings, rows, strict=True):
         of_unit[recording.columns[0].plant_unit][own] = True
-    columns = []
+    columns, time = [], wall_clock(keys)
     for recording, own in zip(recordings, rows, strict=True):
         progress(Update(f"Lining up the tags of {log.file}"))
-        exported = of_unit[recording.columns[0].plant_unit] & _period(keys, own)
+        exported = of_unit[recording.columns[0].plant_unit] & _period(time, own)
         columns += [_placed(column, own, exported) for column in recording.columns]
     gaps = sum((len(keys) - len(recording)) * len(recording.columns) for recording in recordings)
     message = f"The tags were not all logged at the same times, which leaves {counted(gaps, 'cell')} empty."
@@ -46,11 +46,10 @@ def side_by_side(recordings: list[Recording], log: ImportLog, progress: Progress
     return replace(recordings[0], columns=tuple(columns), keys=keys)
 
 
-def _period(keys: IntArray, rows: IntArray) -> BoolArray:
+def _period(time: TimeArray, rows: IntArray) -> BoolArray:
     """The time for which a tag was exported. One that is logged seldom may begin late and end early."""
-    time = wall_clock(keys)
     if len(rows) < 2:
-        return np.ones(len(keys), bool)
+        return np.ones(len(time), bool)
     longest = np.abs(np.diff(time[rows])).max()
     return np.asarray((time >= time[rows[0]] - longest) & (time <= time[rows[-1]] + longest))
 

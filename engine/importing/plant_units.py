@@ -116,11 +116,11 @@ def _are_plain(claims: _Claims, exports: list[Export], known: list[UnitId], opti
     if options.join in (Join.TIME, Join.APPEND):
         return False
     sure = all(sure for _, sure in claims.values())
-    return (sure and bool(known)) or any(
-        claims[first][0] != claims[second][0] and tags[first] & tags[second]
-        for first, second in combinations(claims, 2)
-        if sure or options.join == Join.UNITS or _overlap(first.recording, second.recording)
+    rivals = (
+        (a, b) for a, b in combinations(claims, 2) if claims[a][0] != claims[b][0] and tags[a] & tags[b]
     )
+    told = sure or options.join == Join.UNITS
+    return (sure and bool(known)) or any(told or _overlap(a.recording, b.recording) for a, b in rivals)
 
 
 def _overlap(first: Recording, second: Recording) -> bool:
@@ -171,16 +171,21 @@ def _only_identifies(column: Column) -> bool:
     return bool(WORDS.identifier.fullmatch(column.name) and (column.values == column.values[0]).all())
 
 
+def _of_unit(column: Column, unit: str) -> Column:
+    """The column under the unit's name, which a tag in that unit's file may have already."""
+    own = _own_name(column)
+    if not column.plant_unit:
+        mark = unit_mark(own)
+        marked = mark and mark.sure and mark.rest and name_key(mark.key) == _key(unit)
+        own = mark.rest if mark and marked else own.removeprefix(f"{unit} ")
+    return replace(column, name=f"{unit} {own}", plant_unit=unit)
+
+
 def _renamed(export: Export, units: dict[str, str]) -> Export:
     """`units` maps each `plant_unit` of the table's columns to its final name."""
     if not units:
         return export
     columns = [c for c in export.recording.columns if c.plant_unit or not _only_identifies(c)]
-    new = {
-        c.name: replace(c, name=f"{units[c.plant_unit]} {_own_name(c)}", plant_unit=units[c.plant_unit])
-        if c.plant_unit in units
-        else c
-        for c in columns
-    }
+    new = {c.name: _of_unit(c, units[c.plant_unit]) if c.plant_unit in units else c for c in columns}
     missing = tuple(replace(m, tag=new[m.tag].name) if m.tag in new else m for m in export.missing)
     return replace(export, recording=replace(export.recording, columns=tuple(new.values())), missing=missing)

@@ -7,12 +7,12 @@ import pandas as pd
 
 from engine.core.arrays import IntArray, TimeArray
 from engine.importing.cell_text import UNIT
-from engine.importing.columns import RawColumn, is_text, named
+from engine.importing.columns import RawColumn, is_reading, is_text, named
 from engine.importing.time.order import UnitId
 from engine.importing.unit_marks import unit_mark
-from engine.importing.words import WORDS
+from engine.importing.words import WORDS, meanings
 
-_MOST_NUMBERED_UNITS = 30  # A column named 'Stack' with more numbers than this is a measurement.
+_MOST_UNITS = 30  # A column named 'Stack' with more numbers than this is a measurement.
 
 
 def group_numbers(keys: list[RawColumn], rows: int) -> IntArray:
@@ -35,14 +35,25 @@ def names_units(column: RawColumn) -> bool:
     return bool(words) and all(mark and mark.sure and not mark.rest for mark in marks)
 
 
+def _first_rows(groups: IntArray) -> IntArray:
+    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+
+
 def plain_unit_column(columns: list[RawColumn], time: TimeArray) -> list[RawColumn]:
     """A column that plainly names several units, however few of their rows share a time."""
     for column in filter(names_units, columns):
-        count = len(column.label_counts())
-        numbered = count <= _MOST_NUMBERED_UNITS and not np.nansum(column.values % 1)
-        if count > 1 and (is_text(column) or (numbered and len(pd.unique(time)) < len(time))):
+        names = column.label_counts()
+        if not 1 < len(names) <= _MOST_UNITS or np.nansum(column.values % 1) or any(map(_is_state, names)):
+            continue
+        # A boiler's states come again, and its name does not once its rows are over.
+        in_turn = is_text(column) and np.count_nonzero(np.diff(column.labels()[0])) < len(names)
+        if in_turn or all(map(unit_mark, names)) or len(pd.unique(time)) < len(time):
             return [column]
     return []
+
+
+def _is_state(word: str) -> bool:
+    return word[2:].isalpha() and (is_reading(word) or bool(meanings([word])))
 
 
 def may_name_units(key: RawColumn) -> bool:
@@ -53,7 +64,7 @@ def may_name_units(key: RawColumn) -> bool:
 
 def identifying(columns: list[RawColumn], units: IntArray) -> list[RawColumn]:
     """The columns that only describe each row's unit, such as its plant's name or number."""
-    firsts = np.unique(units, return_index=True)[1][units]
+    firsts = _first_rows(units)[units]
 
     def describes(column: RawColumn) -> bool:
         name = column.heading.name
@@ -69,7 +80,7 @@ def identifying(columns: list[RawColumn], units: IntArray) -> list[RawColumn]:
 
 def unit_ids(keys: list[RawColumn], described: list[RawColumn], units: IntArray) -> list[UnitId]:
     """What each unit is called. A name is preferred to the number in `keys`, which few people know."""
-    firsts = np.unique(units, return_index=True)[1]
+    firsts = _first_rows(units)
     by_appeal = sorted([*keys, *described], key=lambda column: (not column.words, column.index))
     # Of two keys whose headings are not understood, the first is the plant.
     plants = named(by_appeal, WORDS.plant) or [key for key in keys[:-1] if not names_units(key)]

@@ -87,7 +87,7 @@ def time_whole_command(path):
     ]
     own_s, bare_s = np.median(runs, axis=0)
     print(
-        f"fluewise inspect, clock time, the median of {COMMAND_REPEATS} runs: {own_s:.2f} s, pandas with dates "
+        f"fluewise inspect, clock time, median of {COMMAND_REPEATS} runs: {own_s:.2f} s, pandas with dates "
         f"{bare_s:.2f} s, ratio {own_s / bare_s:.2f} (the aim is at most {MOST_COMMAND_RATIO})"
     )
 

@@ -173,7 +173,7 @@ def _with_days_closed(clock: Clock, log: ImportLog) -> Clock:
     time = clock.time.copy()
     time[moved := rows[closing[np.cumsum(new) - 1]]] += np.timedelta64(1, "D")
     log.note("closing_midnight", len(moved), "A 00:00 under the date of the day before was read as 24:00.")
-    return replace(clock, time=time, at_end=clock.at_end or len(moved) == (ms % DAY_MS == 0).sum())
+    return replace(clock, time=time, at_end=clock.at_end or len(moved) == int((ms % DAY_MS == 0).sum()))
 
 
 def _paired(body: Body) -> list[_Parts]:

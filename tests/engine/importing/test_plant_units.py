@@ -8,10 +8,11 @@ from engine.importing.dataset import Flag
 from engine.importing.merge import combine
 from engine.importing.options import Ambiguous, ImportOptions, Join
 from engine.importing.read import read_files
-from tests.engine.importing.exports import flags, labels, read, values, write, write_workbook
+from tests.engine.importing.exports import flags, labels, read, units, values, write, write_workbook
 from tests.support import saved_and_reopened, shared
 
 HOURS = range(12)
+TAGS = (("NOx", "ppm"), ("Load", "MW"))
 
 
 def plant_units(imported):
@@ -77,7 +78,22 @@ def test_units_with_a_row_per_value(tmp_path):
     assert columns == [(u, f"{u} {tag}", measure) for u in ("U1", "U2") for tag, measure in TAGS]
 
 
-TAGS = (("NOx", "ppm"), ("Load", "MW"))
+def test_a_column_of_units_of_measure_stays_that(tmp_path):
+    lines = (f"2024-03-14 0{h}:00,{name},{h}.5,ppm\n" for h in (1, 2) for name in ("U1", "U2"))
+    imported = read(tmp_path, "Time,Boiler,NOx,Unit\n" + "".join(lines))
+    assert (units(imported), labels(imported)) == ({"U1 NOx": "ppm", "U2 NOx": "ppm"}, {})
+
+
+@pytest.mark.parametrize("states", [["Firing", "Idle", "Firing", "Idle"], ["Startup"] * 2 + ["Firing"] * 2])
+def test_the_states_of_a_boiler_are_no_units(tmp_path, states):
+    lines = (f"2024-03-14 0{hour}:00,{state},{hour}.5\n" for hour, state in enumerate(states))
+    imported = read(tmp_path, "Time,Boiler,NOx\n" + "".join(lines))
+    assert (plant_units(imported), labels(imported)) == ([""], {"Boiler": states})
+
+
+def test_a_tag_is_named_after_its_unit_only_once(tmp_path):
+    imported = files(tmp_path, **{f"unit{n}": month(3, n).replace("NOx", f"U{n}_NOx") for n in (1, 2)})
+    assert list(values(imported)) == ["Unit 1 NOx", "Unit 1 Load", "Unit 2 NOx", "Unit 2 Load"]
 
 
 def test_units_whose_rows_share_no_time_are_still_apart(tmp_path):
@@ -140,9 +156,9 @@ def test_other_files_are_asked_about_and_named_by_what_differs(tmp_path):
 def test_the_epa_zips_agree_with_their_own_columns():
     paths = [shared(f"data/epa_hourly/2018id0{number}.zip") for number in (7, 8, 9)]
     dataset = read_files(paths).dataset
-    units = pd.concat(map(pd.read_csv, paths)).astype({"UNITID": str}).groupby(["FACILITY_NAME", "UNITID"])
-    assert (units.ngroups, len(dataset.columns), dataset.labels) == (8, 8 * 9, ())
-    for name, frame in units:
+    frames = pd.concat(map(pd.read_csv, paths)).astype({"UNITID": str}).groupby(["FACILITY_NAME", "UNITID"])
+    assert (frames.ngroups, len(dataset.columns), dataset.labels) == (8, 8 * 9, ())
+    for name, frame in frames:
         mass, rate = (dataset.find(" ".join([*name, tag])) for tag in ("NOX_MASS", "NOX_RATE"))
         assert mass.plant_unit == " ".join(name)
         np.testing.assert_array_equal(mass.values, frame["NOX_MASS (lbs)"])

@@ -38,6 +38,7 @@ def test_the_file_shows_which_end_is_stamped(tmp_path, header, cells, at_end):
     )
     assert (imported.dataset.stamps_at_end, other.dataset.stamps_at_end) == (at_end, not at_end)
     assert times(imported) == times(other)
+    assert imported.dataset.stamps_at_end is at_end
 
 
 def test_files_of_both_conventions_are_joined_by_what_their_rows_cover(tmp_path):

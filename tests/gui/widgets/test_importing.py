@@ -6,7 +6,7 @@ from shiboken6 import isValid
 from engine.importing.options import DateOrder, ImportOptions
 from gui.tabs import Tab
 from gui.widgets.importing.dialog import ImportDialog
-from tests.engine.importing.exports import rows, times, units, values, write
+from tests.engine.importing.exports import rows, times, units, values, write, write_zip
 from tests.gui.acting import click, settle
 
 
@@ -34,7 +34,7 @@ def test_a_question_is_answered_and_a_guess_overruled(qtbot, preview, tmp_path):
 
     click(qtbot, dialog, "Day first: 1 February 2024")
     settle(qtbot, dialog)
-    assert dialog.value_table.texts()[1] == ["2 Feb 2024  00:00:00", "missing"]
+    assert dialog.value_table.texts()[1] == ["2 Feb 2024  00:00:00", "fault"]
     assert "1 × 'Bad'" in dialog.summary.toPlainText()
 
     # The second change comes while the first is being read.
@@ -107,3 +107,24 @@ def test_bad_input_stop_and_cancel_hand_nothing_over(qtbot, window, preview, tmp
     click(qtbot, dialog, "Cancel")
     qtbot.waitUntil(lambda: not isValid(dialog))
     assert after_interval == []
+
+
+def test_the_files_of_a_zip_become_units_with_their_stamps_and_zone(qtbot, preview, tmp_path):
+    texts = {
+        f"{name}.csv": "Time,NOx,Crew\n" + "".join(f"2024-03-14 {h:02}:00,{level + h},A\n" for h in range(12))
+        for name, level in (("north", 40), ("south", 90))
+    }
+    texts["north.csv"] = texts["north.csv"].replace(",40,", ",Over range,")
+    dialog, received = preview(write_zip(tmp_path, texts))
+    settle(qtbot, dialog)
+    click(qtbot, dialog, "Each is a unit of the station")
+    settle(qtbot, dialog)
+    assert dialog.value_table.texts()[0][1:] == ["over range", "90", "A", "A"]
+    assert dialog.form.fields["join"].isVisible()
+    dialog.form.fields["stamps"].setCurrentText("Its end")
+    dialog.form.fields["time_zone"].setCurrentText("Europe/Berlin")
+    settle(qtbot, dialog)
+    click(qtbot, dialog, "Import")
+    dataset = received[0].dataset
+    assert [column.name for column in dataset.columns] == ["north NOx", "south NOx"]
+    assert (dataset.stamps_at_end, dataset.time_zone) == (True, "Europe/Berlin")
