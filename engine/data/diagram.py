@@ -1,6 +1,7 @@
 """Which item stands where in the drawing of a unit, from furnace to stack."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -10,7 +11,8 @@ from engine.plant.aspects import aspect_text
 from engine.plant.description import Actuator, Description, Duct, Slot
 from engine.plant.tag import Aspect, Place, Quantity, Signal, Tag
 
-_MAIN = (Quantity.LOAD, Quantity.COAL_FLOW, Quantity.FUEL_FLOW, Quantity.HEAT_INPUT, Quantity.AIR_FLOW)
+_FIRING = (Quantity.COAL_FLOW, Quantity.FUEL_FLOW, Quantity.HEAT_INPUT, Quantity.OPERATING_TIME)
+_MAIN = (Quantity.LOAD, Quantity.AIR_FLOW, *_FIRING)
 _OF_A_BOILER = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
 _WORDS_SHOWN = 5
 
@@ -125,24 +127,38 @@ def diagram_of(description: Description, labels: Iterable[Column] = ()) -> Diagr
     ]
     slotted = {slot.tag for slot in (description.load, *at_stack, *(s for d in ducts for s in d.slots))}
     loose = [tag for tag in description.tags if tag not in slotted and not tag.actuator]
+    loose, own = _parted(
+        loose, lambda tag: tag.place is Place.FURNACE if tag.place else tag.quantity in _FIRING
+    )
+    # Without a reagent, an emission is the same all the way to the stack.
+    loose, emitted = _parted(loose, lambda tag: not (tag.place or ducts) and tag.quantity.is_emission)
     aside = (
         Group("Without a place", _with_questions(_at(loose, None), description)),
         Group("Labels", tuple(map(_label_item, labels))),
     )
     return Diagram(
         is_boiler,
-        tuple(group for group in _furnace(description, loose, is_boiler) if group.items),
+        tuple(group for group in _furnace(description, own, is_boiler) if group.items),
         _shared(ducts, loose, Place.SCR_INLET),
         tuple(_reactor(description, duct, loose) for duct in ducts) or (_PLAIN_DUCT,),
         _shared(ducts, loose, Place.SCR_OUTLET),
-        (*_with_questions(map(_slot_item, at_stack), description), *_at(loose, Place.STACK)),
+        (
+            *_with_questions(map(_slot_item, at_stack), description),
+            *_at(loose, Place.STACK),
+            *map(_tag_item, emitted),
+        ),
         tuple(group for group in aside if group.items),
     )
 
 
 def likeliest_first(tags: Iterable[Tag], slot: Slot) -> list[Tag]:
-    """To pick a slot's tag from: those of its quantity, then those of which nothing is known."""
-    return sorted(tags, key=lambda t: (t.quantity is not slot.quantity, t.quantity is not Quantity.UNKNOWN))
+    """To pick a slot's tag from. Tags that have their place elsewhere come last."""
+
+    def doubt(tag: Tag) -> tuple[bool, ...]:
+        elsewhere = tag.place not in (None, slot.place)
+        return elsewhere, tag.quantity is not slot.quantity, tag.quantity is not Quantity.UNKNOWN
+
+    return sorted((tag for tag in tags if tag.signal is not Signal.MEAN), key=doubt)
 
 
 def _tag_lines(tag: Tag) -> list[str]:
@@ -166,9 +182,13 @@ def signal_text(tag: Tag) -> str:
     return f"{word} {tag.side}".strip()
 
 
-def _furnace(description: Description, loose: Sequence[Tag], is_boiler: bool) -> list[Group]:
-    """`loose` are the tags that are neither a slot's nor an actuator's."""
-    own = [tag for tag in loose if tag.place is Place.FURNACE]
+def _parted(tags: Sequence[Tag], fits: Callable[[Tag], bool]) -> tuple[list[Tag], list[Tag]]:
+    """The others, and those that fit."""
+    return [tag for tag in tags if not fits(tag)], [tag for tag in tags if fits(tag)]
+
+
+def _furnace(description: Description, own: Sequence[Tag], is_boiler: bool) -> list[Group]:
+    """`own` are the furnace's tags that are neither a slot's nor an actuator's."""
     main = [tag for tag in own if tag.quantity in _MAIN or tag.quantity.is_analysed]
     mills = [tag for tag in own if tag.quantity is Quantity.MILL]
     lacking = [
@@ -268,7 +288,8 @@ def _actuator_item(actuator: Actuator) -> Item:
     if guessed := [aspect for aspect in Aspect if any(aspect in tag.guessed for tag in tags)]:
         lines.append(f"Only guessed: {listed(guessed)}.")
     set_by_hand = "" if setting.is_reading else signal_text(setting)
-    detail = ", ".join(dict.fromkeys(map(signal_text, tags[bool(set_by_hand) :])))
+    signals = Counter(map(signal_text, tags[bool(set_by_hand) :]))
+    detail = ", ".join(word if count == 1 else f"{count} × {word}" for word, count in signals.items())
     return Item(actuator.name, detail, "\n".join(lines), _standing(*tags), tags, set_by_hand)
 
 

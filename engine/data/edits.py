@@ -17,7 +17,7 @@ from engine.importing.time.zones import zone_name
 from engine.plant.description import Slot
 from engine.plant.measures import AIR_OXYGEN, MG_PER_PPM, NEAR_AIR, tag_basis
 from engine.plant.proposal import proposed
-from engine.plant.tag import Aspect, Quantity, Role, Signal, Tag
+from engine.plant.tag import Aspect, Place, Quantity, Role, Signal, Tag
 from engine.plant.timeline import Step
 
 
@@ -30,7 +30,9 @@ def with_slot_filled(dataset: Dataset, recipe: Recipe, slot: Slot, name: str) ->
         tag = tag.stating(Aspect.SIDE, side=slot.side)
     if not tag.is_reading:
         tag = tag.stating(Aspect.SIGNAL, signal=Signal.READING)
-    if tag.actuator:
+    if (slot.quantity, slot.place) == (Quantity.OXYGEN, Place.FURNACE):
+        tag = tag.stating(Aspect.ACTUATOR, actuator=slot.quantity.value)
+    elif tag.actuator:
         tag = tag.stating(Aspect.ACTUATOR, actuator="")
     rivals = [
         replace(rival, stated=tuple(aspect for aspect in rival.stated if aspect not in telling))

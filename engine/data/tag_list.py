@@ -1,5 +1,6 @@
 """Reading a tag list: names with descriptions and units, or the whole description as it was saved."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,9 +13,11 @@ from engine.data.roles import guess_target, with_described, with_role, with_targ
 from engine.importing.cell_text import text_of
 from engine.importing.dataset import Dataset, name_key
 from engine.importing.small_tables import Table
+from engine.importing.unit_marks import unit_mark
 from engine.plant.aspects import aspect_choices, chosen, typed_values, values_of
 from engine.plant.measures import standard_unit
 from engine.plant.tag import Aspect, Role, Tag
+from engine.plant.units import unit_key
 
 COMMON = "common"
 """In place of a unit of the station: the tag belongs to all of them."""
@@ -72,6 +75,10 @@ class Entry:
         found = {}
         for aspect in (aspect for aspect in Aspect if aspect in self.cells):
             with self.blaming(aspect):
+                if "??" in self.cells[aspect]:
+                    raise InputError(
+                        f"'{self.cells[aspect]}' has lost its letters. Save the list as .xlsx or as CSV UTF-8."
+                    )
                 found[aspect] = typed_values(aspect, self.cells[aspect], tags)
         return found
 
@@ -132,8 +139,9 @@ class TagList:
 def read_tag_list(table: Table, names: Iterable[str]) -> TagList:
     """From a table read without a header. Columns are known by their headers, or by what they hold."""
     names = list(names)
-    meant = {name_key(text_of(name)): name for name in names}
-    exact = {text_of(name): name for name in names}
+    exact, alike = ({key(text_of(name)): name for name in names} for key in (str, name_key))
+    marked = _by_bare_name(names)
+    meant = alike.keys() | marked.keys()
     header_row, headed = _header(table, meant)
     # Where actuators or descriptions are called as the tags are, the column of tags wins the tie.
     others = [column for key, column in headed.items() if key != "tag"]
@@ -149,15 +157,16 @@ def read_tag_list(table: Table, names: Iterable[str]) -> TagList:
     columns = _columns(list(rows.values()), name_column, headed)
     if not columns:
         raise InputError(f"There is neither a description nor a unit beside the tags in {table.source}.")
-    entries = tuple(
-        Entry(
-            exact.get(row[name_column]) or meant[name_key(row[name_column])],
-            {key: row[column] for key, column in columns.items() if row[column] not in ("", "-")},
-            {key: table.where(place, column) for key, column in (columns | {"tag": name_column}).items()},
-        )
-        for place, row in rows.items()
-    )
-    return TagList(entries, len(filled) - len(rows))
+    own, shared = [], []
+    for place, row in rows.items():
+        cells = {key: row[column] for key, column in columns.items() if row[column] not in ("", "-")}
+        places = {key: table.where(place, column) for key, column in (columns | {"tag": name_column}).items()}
+        if name := exact.get(row[name_column]) or alike.get(name_key(row[name_column])):
+            own.append(Entry(name, cells, places))
+        else:
+            shared += _for_each_unit(Entry("", cells, places), marked[name_key(row[name_column])])
+    named = {entry.name for entry in own}
+    return TagList((*own, *(entry for entry in shared if entry.name not in named)), len(filled) - len(rows))
 
 
 def with_tag_list(dataset: Dataset, recipe: Recipe, tag_list: TagList, plant_unit: str = "") -> Recipe:
@@ -175,10 +184,30 @@ def with_tag_list(dataset: Dataset, recipe: Recipe, tag_list: TagList, plant_uni
     return _with_roles(dataset, listed, [entry for entry in roles if entry.name in listed.names])
 
 
+def _by_bare_name(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """For each name without its unit's mark, such as 'NOx' for 'U1 NOx', the tag in each unit."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if (mark := unit_mark(name)) and mark.sure and mark.rest:
+            found[name_key(mark.rest)][unit_key(mark.name)] = name
+    return dict(found)
+
+
+def _for_each_unit(entry: Entry, tags: dict[str, str]) -> list[Entry]:
+    """A row without a unit's mark describes that tag in every unit, or in the one that it names."""
+    cells = {key: text for key, text in entry.cells.items() if key != "plant_unit"}
+    units = tags if entry.plant_unit in ("", COMMON) else tags.keys() & {unit_key(entry.plant_unit)}
+    return [replace(entry, name=tags[unit], cells=cells) for unit in units]
+
+
 def _worded(tag: Tag, entry: Entry) -> Tag:
-    """A cell holds a text on one line, which is no change of that text."""
+    """A cell holds a text on one line, and a Western CSV file has '?' for Chinese. Neither is a change."""
+
+    def differs(text: str, known: str) -> bool:
+        return text not in (text_of(known), text_of(known).encode("cp1252", "replace").decode("cp1252"))
+
     words = {key: entry.cells[key] for key in ("description", "unit") if key in entry.cells}
-    changes: dict[str, Any] = {key: text for key, text in words.items() if text != text_of(getattr(tag, key))}
+    changes: dict[str, Any] = {key: text for key, text in words.items() if differs(text, getattr(tag, key))}
     return replace(tag, **changes)
 
 

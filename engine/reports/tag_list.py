@@ -20,7 +20,7 @@ _GUIDE = (
 )
 _CLOSED = {*(aspect.value for aspect in Aspect if not is_open(aspect)), "role"}
 _TEXT = "@"  # Otherwise Excel makes a date of a side that is typed as 1-2.
-_ROOM_FOR_ARROW = 4  # In digits.
+_ROOM_FOR_ARROW, _ROOM_TO_TYPE = 4, 24  # In digits.
 
 
 def write_tag_list(path: Path, plants: Mapping[str, PlantData]) -> None:
@@ -48,4 +48,6 @@ def write_tag_list(path: Path, plants: Mapping[str, PlantData]) -> None:
             rule.error = f"Pick a {column.heading.lower()} from the drop-down list."
             rule.add(f"{letter}{first}:{letter}{last}")
             sheet.worksheet.add_data_validation(rule)
+    for key in ("description", "plant_unit"):
+        sheet.widen(table.keys.index(key) + 1, _ROOM_TO_TYPE)
     book.save(path)

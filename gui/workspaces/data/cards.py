@@ -21,10 +21,11 @@ from gui.widgets.controls import label, plain_tip
 
 _SMALL = 0.9  # The second line's letters, against the first's.
 _MOST_SIGNALS = 2  # An actuator with more of them takes two columns.
+_FEW_ROWS = 7  # With fewer, wide cards serve better than a third column.
 _LAYERS = 3
 # In pixels.
-_PADDING, _GAP, _CORNER, _BADGE = 6, 3, 4, 14
-_COLUMN = 17  # The least width of a card, in digits.
+_PADDING, _GAP, _CORNER, _BADGE = 5, 3, 4, 14
+_COLUMN = 15  # The least width of a card, in digits.
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 # The tone, the border and the badge, so that no standing is told by colour alone.
 _MARKS = {
@@ -96,7 +97,7 @@ class Card(QAbstractButton):
         if item.setting:
             lower.setLeft(lower.left() + _write(painter, lower, f"set: {item.setting}", small, Tone.ACCENT))
             detail = detail and f" · {detail}"
-        _write(painter, lower, detail, small, tone)
+        _write(painter, lower, detail, small, tone, is_name=item.slot is not None)
 
     def _paint_frame(self, painter: QPainter, tone: Tone, stroke: Qt.PenStyle) -> None:
         frame, paper = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), self.palette().base().color()
@@ -187,7 +188,8 @@ class Rack(QScrollArea):
     def _place(self, slack: int) -> int:
         """Gives the height that the parts take."""
         width = self.viewport().width() - _GAP * self.verticalScrollBar().isVisible()
-        columns = max(self.width() // self.column_width, 1)
+        wanted = max(len(self._parts) // _FEW_ROWS, 2)
+        columns = max(min(self.width() // self.column_width, wanted), 1)
         pitch, column, top, bottom = (width + _GAP) / columns, 0, 0, 0
         for part in self._parts:
             span = min(1 + part.is_wide, columns) if isinstance(part, Card) else columns
@@ -201,10 +203,10 @@ class Rack(QScrollArea):
         return bottom
 
 
-def caption(text: str, *, bold: bool = False) -> QWidget:
+def caption(text: str, *, bold: bool = False, spaced: bool = False) -> QWidget:
     made = label(text, bold=bold, scale=1 if bold else _SMALL)
     made.setWordWrap(False)
-    made.setContentsMargins(1, 0 if bold else 2, 0, 0)
+    made.setContentsMargins(1, _GAP if spaced else 0, 0, 0)
     return made
 
 
@@ -221,10 +223,11 @@ def _broken(text: str, font: QFont, width: int) -> tuple[str, str]:
     return text[: line.textLength()].rstrip(), text[line.textLength() :]
 
 
-def _write(painter: QPainter, room: QRect, text: str, font: QFont, tone: Tone) -> int:
-    """Gives the width that was used. Tags differ at both ends, so a long one loses its middle."""
+def _write(painter: QPainter, room: QRect, text: str, font: QFont, tone: Tone, is_name: bool = True) -> int:
+    """Gives the width that was used. Names differ at both ends, so a long one loses its middle."""
+    cut = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
     metrics = QFontMetrics(font)
-    shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room.width())
+    shown = metrics.elidedText(text, cut, room.width())
     painter.setFont(font)
     painter.setPen(colour(tone))
     painter.drawText(room, _LEFT, shown)

@@ -15,9 +15,10 @@ from gui.widgets.controls import as_paper
 from gui.workspaces.data.cards import Card, Catalyst, Rack, caption
 
 # In pixels.
-_WALL, _BETWEEN, _FLUE, _HOPPER, _CHIMNEY, _ARROW = 7, 16, 26, 26, 40, 5
+_WALL, _BETWEEN, _FLUE, _HOPPER, _CHIMNEY, _ARROW = 6, 14, 26, 26, 40, 5
+_FURNACE_COLUMNS = 2.25  # Two, with room for an actuator's signals.
 _IN_A_COLUMN = 12  # About as many cards as a laptop shows.
-_ROOMY = 1.4  # The widest column, against the narrowest.
+_ROOMY = 1.6  # The widest column, against the narrowest.
 _FOR_MANY = 0.15  # In columns: what a full part gets of a scarce width, for its scroll bar.
 _FLAME = 1  # The orange among the series' colours.
 _SIDEWAYS_COST = 3  # An arrow key prefers the card in line to a nearer one beside the line.
@@ -161,9 +162,9 @@ class Drawing(QWidget):
         wide = self._furnace.column_width * _ROOMY
         for rack in self._reactors:
             rack.setMaximumWidth(round(wide))
-        for place, (rack, least) in enumerate(zip(racks, (2, ducts, 1, 1), strict=True), 1):
+        for place, (rack, least) in enumerate(zip(racks, (_FURNACE_COLUMNS, ducts, 1, 1), strict=True), 1):
             columns = max(least, math.ceil(len(rack.cards) / _IN_A_COLUMN))
-            rack.setMaximumWidth(round(columns * wide) + (columns - 1) * self._ducts.spacing())
+            rack.setMaximumWidth(round(columns * wide + (columns - 1) * self._ducts.spacing()))
             self._row.setStretch(place, round(100 * min(columns, least + _FOR_MANY)))
         self._outlet.setMaximumWidth(self._inlet.maximumWidth())
 
@@ -218,7 +219,7 @@ def _cards(items: Iterable[Item]) -> list[QWidget]:
 def _grouped(groups: Sequence[Group], bold: bool = False) -> list[QWidget]:
     parts = []
     for group in groups:
-        parts += [caption(group.title, bold=bold)] if group.title else []
+        parts += [caption(group.title, bold=bold, spaced=bool(parts))] if group.title else []
         parts += _cards(group.items)
     return parts
 

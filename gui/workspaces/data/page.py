@@ -11,6 +11,7 @@ from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
 from engine.importing.numbers import parse_number
+from engine.plant.tag import Tag
 from engine.project.project import Project
 from gui.jobs.threads import wait_for
 from gui.widgets.controls import label, plain_tip
@@ -49,7 +50,12 @@ def typed_number(text: str) -> float | None:
 
 
 def tag_labels(recipe: Recipe) -> dict[str, str]:
-    return {tag.name: tag.label for tag in recipe.tags}
+    return {tag.name: tag_label(tag) for tag in recipe.tags}
+
+
+def tag_label(tag: Tag) -> str:
+    """A name that only adds the unit's mark to the title would push the title out of view."""
+    return tag.title if tag.plain_title in tag.name else tag.label
 
 
 def text_field(tooltip: str, example: str = "") -> QLineEdit:

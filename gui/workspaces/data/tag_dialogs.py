@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QDialog,
+    QDialogButtonBox,
+    QListWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from engine.core.errors import InputError
 from engine.core.text import listed, with_unit
@@ -15,6 +23,7 @@ from gui.widgets.colours import Tone
 from gui.widgets.controls import button, label
 from gui.widgets.form import Form
 from gui.widgets.status import Banner
+from gui.workspaces.data.page import tag_label
 from gui.workspaces.data.search import TagSearch
 
 ASPECT_TIPS = {
@@ -83,8 +92,9 @@ class ItemDialog(_Dialog):
 
     def _field(self, aspect: Aspect) -> QComboBox:
         field = QComboBox(editable=is_open(aspect), insertPolicy=QComboBox.InsertPolicy.NoInsert)
-        # It would complete 'SOFA' to 'SOFA 1', and 'dry' to 'dry, at 6% O2'.
-        field.setCompleter(None) if field.isEditable() else None  # type: ignore[arg-type]
+        if completer := field.completer():
+            # Completing within the field would turn 'SOFA' into 'SOFA 1' unasked.
+            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
         field.addItems(aspect_choices(aspect, self._among))
         field.currentTextChanged.connect(
             lambda text: self._texts[self.signals.currentRow()].update({aspect: text})
@@ -157,7 +167,7 @@ class PickDialog(_Dialog):
         self.list.clear()
         for tag in map(self._tags.__getitem__, self._names):
             now = [tag.unit, *(aspect_text(tag, aspect) for aspect in (Aspect.QUANTITY, Aspect.PLACE))]
-            self.list.addItem(with_unit(tag.label, ", ".join(filter(None, now))))
+            self.list.addItem(with_unit(tag_label(tag), ", ".join(filter(None, now))))
         self.list.setCurrentRow(0 if len(self._names) == 1 else -1)
         self._allow()
 

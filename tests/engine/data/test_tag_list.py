@@ -92,11 +92,12 @@ def test_a_useless_tag_list_is_refused(text, message):
         read_tag_list(pasted_table(text, header=False), plant_of(healthy()).recipe.names).of_unit("")
 
 
-def test_a_saved_table_changes_nothing_also_as_csv_in_another_order(plant, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_a_saved_table_changes_nothing_also_as_csv_in_another_order(plant, tmp_path, encoding):
     path = saved(plant, tmp_path / "tags.xlsx")
     assert listed(plant, path) is plant.recipe
     headings, *rows = read_table(path, header=False).rows
-    with (tmp_path / "tags.csv").open("w", encoding="utf-8-sig", newline="") as file:
+    with (tmp_path / "tags.csv").open("w", encoding=encoding, errors="replace", newline="") as file:
         csv.writer(file, delimiter=";").writerows(row[::-1] for row in [headings, *rows[::-1]])
     assert listed(plant, tmp_path / "tags.csv") is plant.recipe
 
@@ -153,6 +154,7 @@ def test_each_unit_takes_its_own_rows(plant):
         ("Tag,Place\nO2,furnace\nNOx,chimney", "'NOx', cell B3 .*'chimney'.*furnace, SCR inlet, SCR outlet"),
         ("Tag,Role\nO2,input", "'O2', cell B2 .*target, control"),
         ("Tag,Basis\nNOx,moist", "cell B2 .*dry, wet"),
+        ("Tag,Actuator\nO2,???", "cell B2 .*CSV UTF-8"),
         ("Tag,Basis\nNOx,wet dry", "contradicts"),
         ("Tag,Basis\nNOx,at 60% O2", "too much oxygen"),
         ("Tag,Role\nO2,target\nLoad,target", "cell B2 .* and cell B3"),
@@ -161,3 +163,11 @@ def test_each_unit_takes_its_own_rows(plant):
 def test_a_value_that_is_not_understood_is_named_with_its_cell_and_the_choices(plant, text, message):
     with pytest.raises(InputError, match=message):
         listed(plant, text)
+
+
+def test_a_name_without_a_mark_means_that_tag_in_every_unit():
+    text = "Tag,Unit of the station,Side\nO2,,A\nU3 O2,,B\nNOx,Unit 2,C"
+    names = [f"U{unit} {name}" for unit in (1, 2, 3) for name in ("O2", "NOx")]
+    tag_list = read_tag_list(pasted_table(text, header=False), names)
+    sides = {entry.name: entry.cells["side"] for entry in tag_list.entries}
+    assert (sides, tag_list.plant_units) == ({"U1 O2": "A", "U2 O2": "A", "U3 O2": "B", "U2 NOx": "C"}, {})
