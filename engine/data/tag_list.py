@@ -77,7 +77,7 @@ class Entry:
             with self.blaming(aspect):
                 if "??" in self.cells[aspect]:
                     raise InputError(
-                        f"'{self.cells[aspect]}' has lost its letters. Save the list as .xlsx or as CSV UTF-8."
+                        f"'{self.cells[aspect]}' has lost its letters. Save the list as .xlsx or CSV UTF-8."
                     )
                 found[aspect] = typed_values(aspect, self.cells[aspect], tags)
         return found

@@ -18,7 +18,7 @@ from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page, fit_height
+from gui.workspaces.data.page import Page, fit_height, tag_label
 
 _MEANINGS = {
     Fault.SENTINEL: "A logger's code such as -9999, 32767 or 1E+30, far from the tag's usual values.",
@@ -106,7 +106,7 @@ class CleaningPage(Page):
         timeline, tag = prepared.timeline, prepared.recipe.tag(found.tag)
         share = found.rows / len(timeline.positions)
         return [
-            tag.label,
+            tag_label(tag),
             tag.role.value,
             FAULT_NAMES[found.fault],
             _action_cell(found.fault, found.action),

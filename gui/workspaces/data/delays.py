@@ -13,7 +13,7 @@ from gui.widgets.controls import row, split
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page, hint
+from gui.workspaces.data.page import Page, hint, tag_label
 
 _PURPOSE = (
     "Find how long after each input moves the target begins to answer, from the rows before the test period. "
@@ -87,7 +87,7 @@ class DelaysPage(Page):
         self._plot(strongest)
 
     def _cells(self, delay: Delay, step_s: float | None) -> list[Cell]:
-        name = self.recipe.tag(delay.tag).label
+        name = tag_label(self.recipe.tag(delay.tag))
         if not delay.found:
             return [Cell(name, tone=Tone.MUTED), Cell("unclear", tone=Tone.MUTED), Cell(), Cell()]
         earliest, latest = rows_text(delay.earliest, step_s), rows_text(delay.latest, step_s)
@@ -118,7 +118,7 @@ class DelaysPage(Page):
             unit = "s" if step_s < 10 else "min" if step_s < 3600 else "h"
             size = step_s / {"s": 1, "min": 60, "h": 3600}[unit]
         self.plot.start(
-            f"Delay ({unit})", "Evidence (noise variances)", title=self.recipe.tag(delay.tag).label
+            f"Delay ({unit})", "Evidence (noise variances)", title=tag_label(self.recipe.tag(delay.tag))
         )
         self.plot.line(size * np.arange(len(delay.evidence)), delay.evidence, width=2)
         self.plot.level(SIGNIFICANT, "Clear above this")

@@ -17,7 +17,7 @@ from gui.widgets.controls import label, row, split
 from gui.widgets.form import Choice, Form, Number
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page, selected, tag_labels, text_field
+from gui.workspaces.data.page import Page, selected, tag_label, tag_labels, text_field
 
 _FORMULA_TIP = (
     "Tags in square brackets, numbers, + - * / ^, the comparisons < and >, and the functions "
@@ -80,8 +80,10 @@ class DerivedPage(Page):
         emissions = sorted(
             (tag for tag in raw if tag.quantity.is_emission), key=lambda tag: not tag.role.is_output
         )
-        self.emission.offer({tag.name: tag.label for tag in emissions} or {None: "No tag is an emission"})
-        oxygen = {tag.name: tag.label for tag in raw if tag.quantity is Quantity.OXYGEN}
+        self.emission.offer(
+            {tag.name: tag_label(tag) for tag in emissions} or {None: "No tag is an emission"}
+        )
+        oxygen = {tag.name: tag_label(tag) for tag in raw if tag.quantity is Quantity.OXYGEN}
         self.oxygen.offer({**oxygen, "": "No O2 correction"})
         self.compute(
             lambda prepared: [glance_at(prepared, derived.name) for derived in recipe.derived], self._fill

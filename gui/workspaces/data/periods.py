@@ -14,7 +14,7 @@ from gui.widgets.controls import column, label, plain_tip, row, split
 from gui.widgets.form import Choice
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.data.page import Page, fit_height, selected, text_field, typed_number
+from gui.workspaces.data.page import Page, fit_height, selected, tag_label, text_field, typed_number
 
 _PERIODS = {
     "Training": "The models learn from these rows.",
@@ -78,7 +78,7 @@ class PeriodsPage(Page):
         recipe, timeline = self.recipe, self.plant.prepared.timeline
         self._split.setVisible(not recipe.points)
         self.automatic.setEnabled(recipe.split is not None)
-        self.rule_tag.offer({name: recipe.tag(name).label for name in (*recipe.inputs, *recipe.names)})
+        self.rule_tag.offer({name: tag_label(recipe.tag(name)) for name in (*recipe.inputs, *recipe.names)})
         for field, word, position in zip(
             (self.start, self.end), ("from", "to"), timeline.extent, strict=True
         ):
@@ -90,7 +90,7 @@ class PeriodsPage(Page):
         self.rules.fill(
             ("Tag", "Is", "Value", "Unit"),
             [
-                [tag.label, rule.side, rule.value, tag.unit]
+                [tag_label(tag), rule.side, rule.value, tag.unit]
                 for rule, tag in zip(recipe.row_rules, tags, strict=True)
             ],
         )

@@ -113,7 +113,7 @@ class ItemDialog(_Dialog):
 
     def _show(self, row: int) -> None:
         tag = self._tags[row]
-        self._name.setText(with_unit(tag.label, tag.unit))
+        self._name.setText(with_unit(tag_label(tag), tag.unit))
         guessed = f"Only guessed: {listed(tag.guessed)}. Correct or confirm." if tag.guessed else ""
         self._doubt.tell([self._question, guessed])
         for aspect, field in self.fields.items():

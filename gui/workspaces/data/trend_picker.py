@@ -10,6 +10,7 @@ from gui.widgets.cells import Cell, Entry
 from gui.widgets.colours import Tone
 from gui.widgets.table import Table
 from gui.workspace import Workspace
+from gui.workspaces.data.page import tag_label
 from gui.workspaces.data.search import TagSearch
 
 MOST_PLOTS = 6  # More would be too flat to read on a laptop's screen.
@@ -74,7 +75,9 @@ class TrendPicker(QWidget):
         def cell(row: int, column: int) -> Cell:
             name = listed[row]
             if column == 0:
-                return Cell(recipe.tag(name).label, checked=name in plots, tooltip=recipe.tag(name).label)
+                return Cell(
+                    tag_label(recipe.tag(name)), checked=name in plots, tooltip=recipe.tag(name).label
+                )
             tone = Tone.ACCENT if name in plots else None
             return Cell(plots.get(name, ""), choices=choices, tooltip=_PLOT_TIP, tone=tone)
 
