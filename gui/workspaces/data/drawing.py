@@ -20,6 +20,7 @@ _FURNACE_COLUMNS = 2.25  # Two, with room for an actuator's signals.
 _IN_A_COLUMN = 12  # About as many cards as a laptop shows.
 _ROOMY = 1.6  # The widest column, against the narrowest.
 _FOR_MANY = 0.15  # In columns: what a full part gets of a scarce width, for its scroll bar.
+_SHARED_LINES = 6  # Of text. What the ducts share scrolls beyond this, so that they stay in view.
 _FLAME = 1  # The orange among the series' colours.
 _SIDEWAYS_COST = 3  # An arrow key prefers the card in line to a nearer one beside the line.
 _STEPS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
@@ -131,6 +132,7 @@ class Drawing(QWidget):
         self._row.addStretch()
         for rack in (self._inlet, self._outlet):
             rack.setMinimumHeight(_FLUE - 2 * _WALL)
+            rack.setMaximumHeight(_SHARED_LINES * self.fontMetrics().height())
         for rack in self._racks:
             rack.installEventFilter(self)
 
@@ -201,7 +203,10 @@ class Drawing(QWidget):
             }
             beside = abs(end.top() - start.top() if right else end.left() - start.left())
             if gaps[right, down] > 0:
-                costs[other] = gaps[right, down] + _SIDEWAYS_COST * beside
+                costs[other] = (
+                    other.parent() is not card.parent(),
+                    gaps[right, down] + _SIDEWAYS_COST * beside,
+                )
         return min(costs, key=costs.__getitem__, default=card)
 
 
