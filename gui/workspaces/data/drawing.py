@@ -222,7 +222,7 @@ def _cards(items: Iterable[Item]) -> list[QWidget]:
 
 
 def _grouped(groups: Sequence[Group], bold: bool = False) -> list[QWidget]:
-    parts = []
+    parts: list[QWidget] = []
     for group in groups:
         parts += [caption(group.title, bold=bold, spaced=bool(parts))] if group.title else []
         parts += _cards(group.items)
