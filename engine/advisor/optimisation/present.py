@@ -10,7 +10,7 @@ from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import Surface, surface_at
 from engine.advisor.recording import Recording, recording_of
-from engine.advisor.settings import Period
+from engine.advisor.settings import Limit, Period
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import finite, median, rows_in, scatter
@@ -19,6 +19,7 @@ from engine.effects.evidence import Evidence
 from engine.effects.points import PointsEvidence
 from engine.effects.unit import Unit
 from engine.models.simulation import free_run
+from engine.plant.operation import Operating
 from engine.plant.tag import Quantity
 from engine.plant.thresholds import is_code
 from engine.plant.timeline import positions_of
@@ -28,7 +29,6 @@ _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
 _STEADY_S = 300.0  # Long enough to average a sensor's jitter, and too short for the plant to have moved on.
 _STALE_S = 900.0  # An older reading no longer says how the unit stands.
 _WARM_S = 2 * HOUR_S  # After a start, mills, oil guns and metal temperatures take about this long to settle.
-_LOW_LOAD_SHARE = 0.8  # Of the load that 95% of the history ran above. Below it is a start or a stop.
 _RAMP_S, _RAMP_SHARE = 1800.0, 0.15  # Of full load. In such a ramp the controls are still on their way.
 _CO_ALARM_RATIO = 2.0  # Of its limit. A smaller excess is for the advice to relieve.
 _CO_ALARM_FLOOR = 50.0  # More than a clean flame's noise, in ppm or mg/Nm³.
@@ -94,12 +94,13 @@ def present_of(case: Case, evidence: Evidence) -> Present:
 
 
 def _last_settings(case: Case, recording: Recording) -> dict[str, float]:
-    """The last value of each of the actuators' signals, where the export has a recent one."""
+    """The last value of each tag that an operator may set, where the export has a recent one."""
     rows, values = rows_in(_STALE_S, recording.prepared.timeline.raw_step_s), {}
-    for tag in (tag for actuator in case.unit.actuators for tag in actuator.tags):
+    for tag in (tag for actuator in case.unit.actuators for tag in actuator.tags if not tag.is_reading):
         column = case.dataset.find(tag.name)
         recent = finite(column.values[recording.raw_rows][-rows:]) if column else np.empty(0)
-        if len(recent) and not is_code(recent)[-1]:
+        low, high = Limit(tag.valid_low, tag.valid_high).bounds
+        if len(recent) and low <= recent[-1] <= high and not is_code(recent)[-1]:
             values[tag.name] = float(recent[-1])
     return values
 
@@ -184,22 +185,18 @@ def _missing_air(surface: Surface, recordings: list[Recording], residuals: list[
 def _unsteady(unit: Unit, recording: Recording) -> str:
     if recording.prepared.excluded[-1]:
         return "On the last rows the unit is off, or runs in a way that was left out of the model's data."
-    if unit.load is None:
+    step_s = recording.prepared.timeline.raw_step_s
+    warming = recording.operating[-1 - rows_in(_WARM_S, step_s) :]
+    if np.isin(warming, (Operating.OFF, Operating.STARTING, Operating.STOPPING)).any():
+        return (
+            "The unit has been starting up or shutting down within the last "
+            f"{span_text(len(warming), step_s)}. Ask again once it has run steadily."
+        )
+    if unit.load is None or unit.load_range[0] <= 0:
         return ""
     tag, signals = unit.tags[unit.load], recording.signals
-    lowest, full = np.quantile(finite(unit.history[:, unit.load]), [0.05, 0.99])
-    if lowest <= 0:
-        return ""
-    warm, ramp = (
-        finite(signals.inputs[-1 - rows_in(seconds, signals.step_s) :, unit.load])
-        for seconds in (_WARM_S, _RAMP_S)
-    )
-    if len(warm) and warm.min() < _LOW_LOAD_SHARE * lowest:
-        return (
-            f"The unit is starting up or shutting down: '{tag.title}' was down to {amount(warm.min(), tag)} "
-            f"within the last {span_text(len(warm), signals.step_s)}. Ask again once it has run steadily."
-        )
-    if len(ramp) and np.abs(ramp - ramp[-1]).max() > _RAMP_SHARE * full:
+    ramp = finite(signals.inputs[-1 - rows_in(_RAMP_S, signals.step_s) :, unit.load])
+    if len(ramp) and np.abs(ramp - ramp[-1]).max() > _RAMP_SHARE * unit.full_load:
         return (
             f"'{tag.title}' has just gone from {figure(ramp[0], 3)} to {amount(ramp[-1], tag)}. Advice is "
             "for steady load, so ask again once it has settled."
@@ -210,9 +207,9 @@ def _unsteady(unit: Unit, recording: Recording) -> str:
 def _co_alarm(case: Case, recording: Recording) -> str:
     """Any CO analyser in the file counts, modelled or not."""
     stop = int(np.searchsorted(positions_of(case.dataset), recording.raw_positions[-1], "right"))
-    for tag in recording.prepared.recipe.tags:
+    for tag in case.recipe.description.readings(Quantity.CO):
         watched, past = case.dataset.find(tag.name), case.history.find(tag.name)
-        if tag.quantity is Quantity.CO and watched and past and len(known := finite(past.values)):
+        if watched and past and len(known := finite(past.values)):
             reading, high = _last_raw(recording, watched.values[:stop]), case.settings.limit(tag.name).high
             high = float(np.quantile(known, 0.95)) if high is None else high
             if reading > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):

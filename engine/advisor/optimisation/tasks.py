@@ -118,8 +118,9 @@ def _move(surface: Surface, bounds: Bounds, panel: Panel, place: int, signal: fl
     """An offset or a twin's ratio spoils a round setting. Rounding towards the start keeps every limit."""
     setting, present = panel.settings[place], surface.present[place]
     start, end = setting.value(present), setting.value(signal)
-    if setting.offset or surface.evidence.controls[place].leader is not None:
-        resolution = round_size(bounds.grain[place] / _FINE_STOPS)
+    is_round = not setting.offset and surface.evidence.controls[place].leader is None
+    if not is_round and signal not in bounds.typed[place]:
+        resolution = round_size(bounds.grain[place] / 2)
         stops = (math.floor if end > start else math.ceil)(round(end / resolution, 6))
         end = sorted((start, round(stops * resolution, 10), end))[1]
     return Move(setting.tag.name, float(f"{start:.6g}"), end)

@@ -18,7 +18,9 @@ from engine.effects.evidence import Evidence
 from engine.effects.unit import FAR_OUTSIDE
 from engine.plant.tag import Quantity
 
-_STATIONS = 24  # Loads at which the limits are checked. Between two of them an output is all but straight.
+_CHECKED_LOADS = (
+    24  # Loads at which the limits are checked. Between two of them an output is all but straight.
+)
 _SWEEPS = 5  # By then no breakpoint moves by more than a stop.
 _STRIDES = (-8, -3, -1, 1, 3, 8)  # In stops of one control.
 _JOINT_TRIES = 24  # Moves of all controls at once, which can follow a limit where single ones cannot.
@@ -48,28 +50,28 @@ def _for_relief(surface: Surface, settings: AdvisorSettings, bounds: Bounds) -> 
 class CurveSearch:
     """Curves are (breakpoints, controls). `start` are today's, brought inside the typed limits.
 
-    The advice at each breakpoint is improved one breakpoint at a time, judged at the `stations` beside it.
+    The advice at each breakpoint is improved one breakpoint at a time, judged at the `loads` beside it.
     """
 
     def __init__(
         self, evidence: Evidence, actuators: Actuators, breakpoints: FloatArray, today: FloatArray
     ) -> None:
-        unit, parts = evidence.unit, max(-(-_STATIONS // (len(breakpoints) - 1)), 2)
+        unit, parts = evidence.unit, max(-(-_CHECKED_LOADS // (len(breakpoints) - 1)), 2)
         between = [np.linspace(*ends, parts, endpoint=False) for ends in pairwise(breakpoints)]
         self.loads = np.append(np.concatenate(between), breakpoints[-1])
         limits = [actuators.at_load(load).limits for load in self.loads]
         self._seed, self._parts, self._breakpoints = limits[0].seed, parts, breakpoints
         self._weights = hats(self.loads, breakpoints)
         self._dosed = np.isin(unit.controls, unit.reagents)
-        self.stations = [
+        self.surfaces = [
             surface_at_load(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)
         ]
-        self._bounds = list(map(bounds_of, self.stations, limits))
+        self._bounds = list(map(bounds_of, self.surfaces, limits))
         self._typed = np.transpose([bounds.typed for bounds in self._bounds[::parts]], (2, 0, 1))
         beside = self._weights @ self._weights.T > 0
         for at in np.flatnonzero(beside @ np.array([bounds.relieving for bounds in self._bounds])).tolist():
-            self._bounds[at] = _for_relief(self.stations[at], limits[at], self._bounds[at])
-        for surface, bounds in zip(self.stations, self._bounds, strict=True):
+            self._bounds[at] = _for_relief(self.surfaces[at], limits[at], self._bounds[at])
+        for surface, bounds in zip(self.surfaces, self._bounds, strict=True):
             bounds.pinned.update(dict.fromkeys(np.flatnonzero(self._dosed).tolist(), _DOSED))
             if surface.distance(surface.unmoved[None])[0] > FAR_OUTSIDE:
                 bounds.pinned.update(
@@ -79,31 +81,31 @@ class CurveSearch:
         self.start = np.where(self._curved, today.clip(*self._typed), today)
         self._grain = np.max([bounds.grain for bounds in self._bounds], axis=0)
         self._spans = np.max(
-            [[c.highest - c.lowest or 1 for c in s.evidence.controls] for s in self.stations], 0
+            [[c.highest - c.lowest or 1 for c in s.evidence.controls] for s in self.surfaces], 0
         )
         self._base = self.along(self.start)
         pinned = np.array([[place in b.pinned for place in range(today.shape[1])] for b in self._bounds])
         self._low = np.where(pinned, self._base, np.fmin([b.low for b in self._bounds], self._base))
         self._high = np.where(pinned, self._base, np.fmax([b.high for b in self._bounds], self._base))
         self._free = (self._weights.T > 0) @ pinned == 0
-        each = zip(self.stations, self._bounds, self._base, strict=True)
+        each = zip(self.surfaces, self._bounds, self._base, strict=True)
         judged = [judge(surface, bounds, base[None]) for surface, bounds, base in each]
         self._nox, self._excess = np.array(judged)[:, :, 0].T
 
     def along(self, curves: FloatArray) -> FloatArray:
-        """(stations, controls)."""
+        """(loads, controls)."""
         return self._weights @ curves
 
     def reason(self, place: int) -> str:
         """Why a control has no curve, if its effect is known at no load. A twin follows its leader's."""
-        known = [surface.evidence.controls[place] for surface in self.stations]
+        known = [surface.evidence.controls[place] for surface in self.surfaces]
         leaders = [each.leader for each in known if each.leader is not None]
         if self._dosed[place]:
             return known[0].doubt or _DOSED
         if not all(each.doubt for each in known) or (leaders and not self.reason(leaders[0])):
             return ""
         return (
-            next((s for s in self.stations if s.evidence.region), self.stations[0])
+            next((s for s in self.surfaces if s.evidence.region), self.surfaces[0])
             .evidence.controls[place]
             .doubt
         )
@@ -113,7 +115,7 @@ class CurveSearch:
         moved = np.zeros(curves.shape, dtype=bool)
         for point, at in enumerate(range(0, len(self.loads), self._parts)):
             progress(Update("Advising at each breakpoint", 0.5 * point / len(curves)))
-            surface, bounds = self.stations[at], self._bounds[at]
+            surface, bounds = self.surfaces[at], self._bounds[at]
             if bounds.relieving and self._excess[self._weights[:, point] > 0].any():
                 # A curve is run for months, so it keeps a typed limit even where that costs NOx.
                 advised = best_settings(surface, bounds, self._free[point], self._seed)[0]
@@ -144,9 +146,9 @@ class CurveSearch:
         return tries
 
     def _judged(self, tries: FloatArray, at: int) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """At one station: NOx as a share of today's, how far limits are broken, and how far more so."""
+        """At one load: NOx as a share of today's, how far limits are broken, and how far more so."""
         settings = self._weights[at] @ tries
-        nox, excess = judge(self.stations[at], self._bounds[at], settings)
+        nox, excess = judge(self.surfaces[at], self._bounds[at], settings)
         share = nox / (abs(self._nox[at]) or 1.0)
         strays = np.maximum(self._low[at] - settings, settings - self._high[at]).clip(0) / self._spans
         worse = strays.sum(axis=1) + (excess - self._excess[at]).clip(0)
@@ -182,7 +184,7 @@ class CurveSearch:
             curves[back] = self.start[back]
 
     def _with_twins(self, curves: FloatArray) -> FloatArray:
-        for point, surface in enumerate(self.stations[:: self._parts]):
+        for point, surface in enumerate(self.surfaces[:: self._parts]):
             for place, known in enumerate(surface.evidence.controls):
                 if (leader := known.leader) is not None:
                     bias = known.ratio * (curves[point, leader] - self.start[point, leader])

@@ -150,7 +150,7 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         else:
             curves.append(Curve(tag, old[place], new[place]))
     profiles, margins = _profiles(search, settings, today, advised)
-    sources = [station.evidence.source for station in search.stations if station.evidence.source]
+    sources = [surface.evidence.source for surface in search.surfaces if surface.evidence.source]
     return Curves(
         unit.tags[unit.load],
         tuple(breakpoints.tolist()),
@@ -206,13 +206,13 @@ def _today(evidence: Evidence, breakpoints: FloatArray) -> FloatArray:
 def _profiles(
     search: CurveSearch, settings: AdvisorSettings, today: FloatArray, advised: FloatArray
 ) -> tuple[tuple[Profile, ...], tuple[float, ...]]:
-    unit, outputs, margins = search.stations[0].unit, [], []
-    for station, old, new in zip(search.stations, search.along(today), search.along(advised), strict=True):
-        outputs.append(station.outputs(np.vstack([old, new])))
-        change, deviation = station.change(old, new)
-        margins.append(Z_90 * float(np.hypot(deviation, min(station.evidence.noise, abs(change)))))
+    unit, outputs, margins = search.surfaces[0].unit, [], []
+    for surface, old, new in zip(search.surfaces, search.along(today), search.along(advised), strict=True):
+        outputs.append(surface.outputs(np.vstack([old, new])))
+        change, deviation = surface.change(old, new)
+        margins.append(Z_90 * float(np.hypot(deviation, min(surface.evidence.noise, abs(change)))))
     ends = [(-np.inf, np.inf), *(limits_of(model, settings) for model in unit.models[1:])]
-    # The mill patterns differ from one station to the next by chance, which would make today's level zigzag.
+    # The mill patterns differ from one load to the next by chance, which would make today's level zigzag.
     weights, levels = search.along(np.eye(len(today))), np.array(outputs)[:, :, 0]
     smoothing = weights @ np.linalg.lstsq(weights, levels)[0] - levels
     values = (outputs + smoothing[:, :, None]).round(9).transpose(1, 2, 0).tolist()
@@ -229,7 +229,7 @@ def _limits_kept(unit: Unit, settings: AdvisorSettings) -> dict[str, str]:
 def _warnings(
     search: CurveSearch, today: FloatArray, advised: FloatArray, profiles: tuple[Profile, ...]
 ) -> Iterator[str]:
-    evidence = search.stations[0].evidence
+    evidence = search.surfaces[0].evidence
     unit, moved = evidence.unit, (advised != today).any(axis=0)
     for tag, clipped in zip(unit.control_tags, (search.start != today).any(axis=0), strict=True):
         if clipped:

@@ -7,12 +7,13 @@ import numpy as np
 from engine.advisor.case import Case
 from engine.advisor.optimisation.efficiency import is_steam_temperature
 from engine.advisor.recording import recording_of
-from engine.core.arrays import BoolArray, FloatArray, block_means, latest
+from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
 from engine.core.series import finite, rows_in
 from engine.core.text import quoted
 from engine.data.pipeline import PreparedData
 from engine.importing.dataset import Dataset
+from engine.plant.alignment import standing_rows
 from engine.plant.tag import Quantity, Tag
 from engine.plant.thresholds import is_code
 
@@ -81,13 +82,15 @@ def trend_of(case: Case, dataset: Dataset) -> Trend:
     recordings = [recording_of(model, dataset) for model in unit.models]
     prepared = recordings[0].prepared
     step_s = prepared.timeline.raw_step_s or _STEP_S
-    size, held = rows_in(_STEP_S, step_s), rows_in(_HELD_S, step_s)
-    inputs = np.column_stack([_cleaned(prepared, tag.name, len(dataset)) for tag in unit.tags])
-    outputs = {each.model.target_tag: _cleaned(each.prepared, each.model.target, held) for each in recordings}
+    size = rows_in(_STEP_S, step_s)
+    inputs = np.column_stack([_cleaned(prepared, tag.name, np.inf) for tag in unit.tags])
+    outputs = {
+        each.model.target_tag: _cleaned(each.prepared, each.model.target, _HELD_S) for each in recordings
+    }
     for tag in watched_tags(case):
         if (column := dataset.find(tag.name)) and np.isfinite(column.values).any():
             values = np.where(is_code(column.values) & (column.values < 0), np.nan, column.values)
-            outputs[tag] = _held(values, np.isfinite(column.values), held)
+            outputs[tag] = _held(prepared, values, np.isfinite(column.values), _HELD_S)
     values = np.where(prepared.raw_excluded[:, None], np.nan, np.column_stack(list(outputs.values())))
     starts = np.arange(0, len(dataset), size)
     return Trend(
@@ -107,11 +110,10 @@ def _holds(dataset: Dataset, name: str, case: Case) -> bool:
     return derived or (column is not None and bool(np.isfinite(column.values).any()))
 
 
-def _cleaned(prepared: PreparedData, name: str, most_rows: int) -> FloatArray:
-    return _held(prepared.cleaned(name).values, np.isfinite(prepared.raw(name)), most_rows)
+def _cleaned(prepared: PreparedData, name: str, lasting_s: float) -> FloatArray:
+    return _held(prepared, prepared.cleaned(name).values, np.isfinite(prepared.raw(name)), lasting_s)
 
 
-def _held(values: FloatArray, logged: BoolArray, most_rows: int) -> FloatArray:
+def _held(prepared: PreparedData, values: FloatArray, logged: BoolArray, lasting_s: float) -> FloatArray:
     """A tag that is logged slowly, or only when it changes, keeps its value meanwhile."""
-    last = latest(logged)
-    return np.where(np.arange(len(values)) - last < most_rows, values[last], np.nan)
+    return values[standing_rows(logged, prepared.record.seconds, lasting_s)]

@@ -31,7 +31,7 @@ def _biases(random, rows, size, hours):
     return np.repeat(random.uniform(-size, size, rows), stays)[:rows]
 
 
-def _on_curves(load):
+def on_curves(load):
     return np.array([3.4 - (load - 450) / 400, 44 + (load - 450) / 40, (450 - load) / 60])
 
 
@@ -61,7 +61,7 @@ class Boiler:
         shape = np.interp(np.arange(rows) % _ROWS_A_DAY / 30, (0, 5, 9, 19, 24), (380, 370, 520, 540, 380))
         load = lagged(shape + _biases(random, rows, 45, 5), 15)
         coal = wander(random, rows, 5 if habit in ("steps", "load_curves") else 16, 10)
-        settings = _on_curves(load)
+        settings = on_curves(load)
         biases = np.array([_biases(random, rows, size, 5) for size in (0.7, 15, 11)])
         if habit == "coal_o2":
             biases[0] = wander(random, rows, 0.07, 3) - coal / 70
@@ -74,7 +74,7 @@ class Boiler:
     def test(self, runs, load=500, seed=1, start="2025-05-21"):
         """A tuning test of `runs`, each {"minutes": ..., "settings": {tag: value}}, while the coal drifts."""
         random, lengths = np.random.default_rng([seed, self._seed, 3]), [run["minutes"] // 2 for run in runs]
-        usual = dict(zip(CONTROLS, _on_curves(load), strict=True))
+        usual = dict(zip(CONTROLS, on_curves(load), strict=True))
         wanted = np.array([[run["settings"].get(name, usual[name]) for name in CONTROLS] for run in runs])
         reached = np.repeat(wanted + random.normal(size=wanted.shape) * (0.03, 0.4, 0.3), lengths, axis=0)
         settings, rows = np.array([lagged(values, 2) for values in reached.T]), sum(lengths)

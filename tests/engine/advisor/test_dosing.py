@@ -9,7 +9,10 @@ import pytest
 
 from engine.advisor.optimisation.bounds import NEEDS_SET_POINT
 from engine.advisor.savings import estimate_savings
-from engine.advisor.settings import Limit
+from engine.advisor.settings import AdvisorSettings, Limit
+from engine.advisor.tuning.curves import work_out_curves
+from engine.advisor.tuning.plan import plan_test
+from engine.advisor.tuning.settings import TuningSettings
 from engine.core.progress import silent
 from engine.effects.effect import Unknown
 from engine.effects.judge import gather_evidence
@@ -98,3 +101,14 @@ def test_savings_with_a_set_point_are_of_the_reagent():
     flows = past[AMMONIA].to_numpy() * np.linspace(0.9, 1, 21)[:, None]
     means = BOILER.stack_nox(past["Load"].to_numpy(), past[INLET].to_numpy(), flows).mean(axis=1)
     assert savings.share == pytest.approx(np.interp(48, means[::-1], np.linspace(0, 0.1, 21)), abs=0.015)
+
+
+def test_without_a_set_point_no_curve_and_no_run_adds_reagent():
+    case = replace(boiler_case("scr")[0], settings=AdvisorSettings(limits={AMMONIA: Limit(0, 1000)}))
+    (curve,) = work_out_curves(case, TuningSettings(breakpoints=3)).curves
+    assert all(new <= old for old, new in zip(curve.today, curve.advised, strict=True))
+    asked = TuningSettings((AMMONIA,), loads=(500,))
+    usual, *flows = (run.settings[0] for run in plan_test(case, asked).runs)
+    assert 0.87 * usual < min(flows) < max(flows) == usual
+    held = replace(case, settings=replace(case.settings, hold=40))
+    assert usual < max(run.settings[0] for run in plan_test(held, asked).runs) < 1.13 * usual
