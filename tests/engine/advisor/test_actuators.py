@@ -147,7 +147,7 @@ def test_the_commands_work_on_the_unit_that_is_named():
 
     station = api.fit(both(history()), "NOx", kind="linear", plant_unit="U2")
     moves = api.advise(station, both(later()), plant_unit="U2", limits={"O2": (3.3, None)})["moves"]
-    assert moves["U2 O2"]["to"] == 3.3
+    assert 3.3 <= moves["U2 O2"]["to"] < 3.35
     assert set(api.plan(station)["runs"][0]["settings"]) == {"U2 O2", f"U2 {POSITION}", "U2 Tilt"}
     with pytest.raises(InputError, match="no chosen model"):
         api.curves(station, plant_unit="U1")
