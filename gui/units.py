@@ -1,15 +1,16 @@
-"""The selector of the station's unit, and the menu that adds, renames, removes and joins units."""
+"""The selector of the station's unit, and the menu that adds, renames, removes, joins and splits units."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QMenu, QWidget
 
 from engine.core.errors import InputError
 from engine.project.project import Project
-from engine.project.station import as_one_unit, renamed, without_unit
-from gui.document import Document
+from engine.project.station import as_one_unit, as_several_units, renamed, without_unit
+from gui.document import Document, Edit
 from gui.exports import read_files
 from gui.jobs.threads import wait_for
 from gui.questions import typed
@@ -67,21 +68,22 @@ class UnitMenu(QMenu):
         super().__init__("&Unit", selector.window())
         self._tab = tab
 
-        def add(text: str, action: Callable[[], object], keys: str = "") -> None:
-            self.addAction(text, keys, lambda: attempt(action))
+        def add(text: str, action: Callable[[], object], keys: str = "") -> QAction:
+            return self.addAction(text, keys, lambda: attempt(action))
 
-        add("&Add from files…", self._add)
-        add("Re&name…", self._rename)
-        add("&Remove", self._remove)
-        add("&Join all into one", self._join)
+        self._for_any = [add("&Add from files…", self._add), add("Re&name…", self._rename)]
+        self._for_several = [add("&Remove", self._remove), add("&Join all into one", self._join)]
+        self._for_one = [add("&Split by the tags' marks", self._split)]
         self.addSeparator()
-        add("Ne&xt unit", partial(selector.step, 1), "Ctrl+PgDown")
-        add("&Previous unit", partial(selector.step, -1), "Ctrl+PgUp")
+        self._for_several += [
+            add("Ne&xt unit", partial(selector.step, 1), "Ctrl+PgDown"),
+            add("&Previous unit", partial(selector.step, -1), "Ctrl+PgUp"),
+        ]
 
     def offer(self, project: Project, *, wanted: bool) -> None:
-        """All but adding and renaming need several units."""
-        for place, action in enumerate(self.actions()):
-            action.setEnabled(wanted and project.data is not None and (place < 2 or len(project.units) > 1))
+        fitting = [*self._for_any, *(self._for_several if project.units[1:] else self._for_one)]
+        for action in self.actions():
+            action.setEnabled(wanted and project.data is not None and action in fitting)
 
     def _add(self) -> None:
         from gui.workspaces.data.importer import add_as_units  # With the Data tab, and not at the start.
@@ -100,15 +102,22 @@ class UnitMenu(QMenu):
             self._tab().banner.tell(f"'{title}' is removed, with its models. Undo brings it back.", Tone.GOOD)
 
     def _join(self) -> None:
+        kept = f"It has the permit and the models of '{self._tab().project.unit.title}' alone."
+        self._regroup("Join the units", as_one_unit, f"All tags are now in one unit. {kept}")
+
+    def _split(self) -> None:
+        told = "Each unit has its own tags and their limits. The models are with their target."
+        self._regroup("Split into units", as_several_units, told)
+
+    def _regroup(self, label: str, work: Edit, told: str) -> None:
         tab = self._tab()
         began = tab.project
-        one = wait_for(tab, "Joining the units…", partial(as_one_unit, began))
+        result = wait_for(tab, "Looking at the tags…", partial(work, began))
 
         def change(now: Project) -> Project:
             if now.units != began.units:
-                raise InputError("A unit changed meanwhile, so nothing was joined. Do it again.")
-            return replace(one, audit=now.audit)
+                raise InputError("A unit changed meanwhile, so nothing was done. Do it again.")
+            return replace(result, audit=now.audit)
 
-        if tab.document.edit("Join the units", change):
-            kept = f"It has the permit and the models of '{began.unit.title}' alone"
-            tab.banner.tell(f"All tags are now in one unit. {kept}. Undo brings the units back.", Tone.GOOD)
+        if tab.document.edit(label, change):
+            self._tab().banner.tell(f"{told} Undo takes this back.", Tone.GOOD)

@@ -84,9 +84,8 @@ def open_unit(
             warning for unit in project.units if unit.data for warning in unit.data.summary.warnings()
         ]
     else:
-        project = described(
-            opened(cast(Project | File, source if later is not None else _sole(source))), tags
-        )
+        project = opened(cast(Project | File, source if later is not None else _sole(source)))
+        project = project if tags is None else with_listed(project, tag_list_of(tags, project))
         if later is None and (given := [name for name, value in options.items() if value is not None]):
             import_options(options)
             raise InputError(f"A project is already read, so leave out --{given[0].replace('_', '-')}.")
@@ -104,10 +103,10 @@ def open_unit(
             only = None if every or project.units[1:] else 0
             allocation = allocate(project, imported, only if wanted is None else wanted, marks=marks)
         if every and wanted is None and allocation.unmarked is not None:
-            raise _not_held(project, allocation, allocation.unmarked)
+            raise not_held(project, allocation, allocation.unmarked)
         places = [place for place in places if place in allocation.exports]
         if not places and not (every and wanted is None):
-            raise _not_held(project, allocation, wanted)
+            raise not_held(project, allocation, wanted)
     elif plant_unit is not None and wanted is None:
         raise no_such_unit(project, str(plant_unit))
     places = meant(project, places, tag, can, every=every)
@@ -182,23 +181,18 @@ def _sole(source: Project | Sources) -> Project | Source:
 
 
 def _new_project(imported: Import, tags: Source | None, for_models: bool) -> Project:
-    units = new_units(imported, parts_of(imported, units_in(tags, imported)), for_models=for_models)
-    return described(with_units(Project(), units), tags)
+    tag_list = None if tags is None else tag_list_of(tags, Project(), imported)
+    parts = parts_of(imported, stated_units(tag_list) if tag_list else {})
+    project = with_units(Project(), new_units(imported, parts, for_models=for_models))
+    return with_listed(project, tag_list) if tag_list else project
 
 
-def units_in(tags: Source | None, imported: Import) -> dict[str, str]:
-    """The units that a tag list gives the imported tags to."""
-    columns = (*imported.dataset.columns, *imported.dataset.labels)
-    return {} if tags is None else stated_units(_tag_list(tags, [column.name for column in columns]))
-
-
-def described(project: Project, tags: Source | None) -> Project:
-    return project if tags is None else with_listed(project, _tag_list(tags, tag_names(project)))
-
-
-def _tag_list(tags: Source, known: Iterable[str]) -> TagList:
+def tag_list_of(tags: Source, project: Project, imported: Import | None = None) -> TagList:
+    """What the list says of the tags of the project and of the files."""
+    columns = (*imported.dataset.columns, *imported.dataset.labels) if imported else ()
     with as_files(tags, "tags", ImportOptions()) as (path,):
-        return read_tag_list(read_table(path, header=False), known)
+        table = read_table(path, header=False)
+    return read_tag_list(table, [*tag_names(project), *(column.name for column in columns)])
 
 
 def _marks_meant(project: Project, imported: Import, typed: str) -> dict[int, str]:
@@ -223,7 +217,7 @@ def no_such_unit(project: Project, typed: str) -> InputError:
     )
 
 
-def _not_held(project: Project, allocation: Allocation, wanted: int | None) -> InputError:
+def not_held(project: Project, allocation: Allocation, wanted: int | None) -> InputError:
     if wanted is not None or not project.units[1:]:
         remedy = "Choose other files, or say with --plant-unit which unit is meant."
         return InputError(f"{allocation.lack_of(project.units[wanted or 0], project)} {remedy}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, cast
 from warnings import catch_warnings
 
@@ -17,7 +17,6 @@ from engine.api.inputs import (
     Sources,
     as_files,
     choice,
-    described,
     each,
     has_model,
     is_project,
@@ -25,12 +24,13 @@ from engine.api.inputs import (
     names,
     naming_the_option,
     no_such_unit,
+    not_held,
     open_unit,
     opened,
     output,
     paths_among,
     read_plant_data,
-    units_in,
+    tag_list_of,
 )
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError, InputWarning
@@ -59,11 +59,12 @@ from engine.plant.units import full_name, has_marks
 from engine.project.allocation import Allocation, allocate, parts_of
 from engine.project.project import Project
 from engine.project.station import (
-    as_unit,
+    as_listed,
     check_name,
     fresh_data,
     joined,
     place_named,
+    stated_units,
     with_new_units,
     with_units,
 )
@@ -235,36 +236,40 @@ def _with_files(
     project: Project, imported: Import, target: object, plant_unit: object, tags: Source | None
 ) -> Project:
     """The files take the place of the data of the unit to fit, and add the units that the project lacks."""
-    stated = units_in(tags, imported)
-    wanted = None if plant_unit is None else place_named(project, str(plant_unit))
-    parts = parts_of(imported, stated)
-    if plant_unit is not None and wanted is None and not parts[1:] and not has_marks(parts[0].dataset):
-        name = check_name((), str(plant_unit))
-        part = as_unit(parts[0], name) if project.data else replace(parts[0], mark=name)
-        allocation = Allocation(imported, {}, (part,))
-    else:
-        with naming_the_option(project):
-            allocation = allocate(project, imported, wanted, stated)
-    earlier = len(project.units) if project.data else 0
-    project = fresh = with_new_units(project, allocation)
-    places = [*allocation.exports, *range(earlier, len(project.units))]
+    tag_list = None if tags is None else tag_list_of(tags, project, imported)
+    allocation = _allocation(project, imported, plant_unit, stated_units(tag_list) if tag_list else {})
+    project = with_new_units(project, allocation)
+    new = range(len(project.units) - len(allocation.new), len(project.units))
+    places = [*allocation.exports, *new]
     if plant_unit is not None:
         if (wanted := place_named(project, str(plant_unit))) is None:
             raise no_such_unit(project, str(plant_unit))
         if wanted not in places:
-            allocation.export_for(project.selecting(wanted))
+            raise not_held(project, allocation, wanted)
         places = [wanted]
-    for place in allocation.exports.keys() & places:
-        unit = project.units[place]
-        plant = with_preparation_of(unit.data, fresh_data(unit, allocation.exports[place]))
-        fresh = fresh.selecting(place).with_unit(data=plant)
-    fresh = described(fresh, tags)
-    (place,) = meant(fresh, places, target)
-    pairs = enumerate(zip(project.units, fresh.units, strict=False))
-    others = {at: old for at, (old, _) in pairs if at < earlier and at != place}
-    return replace(
-        fresh, units=tuple(others.get(at, unit) for at, unit in enumerate(fresh.units)), selected=place
+
+    def with_files(project: Project, place: int) -> Project:
+        unit, project = project.units[place], project.selecting(place)
+        if export := allocation.exports.get(place):
+            project = project.with_unit(data=with_preparation_of(unit.data, fresh_data(unit, export)))
+        return as_listed(project, tag_list) if tag_list else project
+
+    project = reduce(with_files, new, project)
+    renewed = reduce(with_files, (place for place in places if place in allocation.exports), project)
+    (place,) = meant(renewed, places, target)
+    return project.selecting(place).with_unit(
+        data=renewed.units[place].data, study=renewed.units[place].study
     )
+
+
+def _allocation(project: Project, imported: Import, plant_unit: object, stated: dict[str, str]) -> Allocation:
+    """With a name that the project lacks, a file that names no unit becomes that unit."""
+    wanted = None if plant_unit is None else place_named(project, str(plant_unit))
+    part, *others = parts_of(imported, stated)
+    if plant_unit is not None and wanted is None and not others and not has_marks(part.dataset):
+        return Allocation(imported, {}, (replace(part, mark=check_name((), str(plant_unit))),))
+    with naming_the_option(project):
+        return allocate(project, imported, wanted, stated)
 
 
 def _with_unit_of(project: Project, source: Project) -> Project:

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.core.errors import InputError
 from engine.core.text import quoted
+from engine.data.permit import Permit
 from engine.data.plant import PlantData, new_plant_data, with_preparation_of
 from engine.data.recipe import Recipe, with_sources
 from engine.data.roles import guess_target, input_role
@@ -90,7 +91,7 @@ def with_new_units(project: Project, allocation: Allocation) -> Project:
 
 def fresh_data(unit: PlantUnit, export: Import) -> PlantData:
     """Data to take the place of the unit's own, from its part of an export."""
-    ownerless = tuple(name for name in _ownerless(unit) if export.dataset.find(name))
+    ownerless = tuple(name for name in sorted(_ownerless(unit.data)) if export.dataset.find(name))
     return plant_of(export, Part(unit.mark, export.dataset, ownerless))
 
 
@@ -188,59 +189,83 @@ def stated_units(tag_list: TagList) -> dict[str, str]:
 def with_listed(project: Project, tag_list: TagList) -> Project:
     """Each tag in the unit that the list gives it to, and described as the list says."""
     project = regrouped(project, stated_units(tag_list))
-
-    def described(unit: PlantUnit) -> PlantUnit:
-        if (plant := unit.data) is None:
-            return unit
-        # The list may spell the unit's name otherwise.
-        names = [each.plant_unit for each in tag_list.entries if _is_called(unit, each.plant_unit)]
-        name = (names[0] if names else unit.name) if project.units[1:] else ""
-        recipe = with_tag_list(plant.dataset, plant.recipe, tag_list, name)
-        return unit if recipe == plant.recipe else replace(unit, data=plant.with_recipe(recipe)).with_titles()
-
-    units = tuple(map(described, project.units))
+    units = tuple(as_listed(project.selecting(place), tag_list).unit for place in range(len(project.units)))
     return project if units == project.units else replace(project, units=units)
+
+
+def as_listed(project: Project, tag_list: TagList) -> Project:
+    """With the selected unit's tags described as the list says."""
+    if (plant := project.data) is None:
+        return project
+    # The list may spell the unit's name otherwise.
+    names = [each.plant_unit for each in tag_list.entries if _is_called(project.unit, each.plant_unit)]
+    name = next(iter(names), project.unit.name) if project.units[1:] else ""
+    recipe = with_tag_list(plant.dataset, plant.recipe, tag_list, name)
+    return project if recipe == plant.recipe else project.with_data(lambda plant: plant.with_recipe(recipe))
 
 
 def _is_called(unit: PlantUnit, name: str) -> bool:
     return bool(name) and unit_key(name) in (unit_key(unit.name), unit_key(unit.mark))
 
 
+def as_several_units(project: Project) -> Project:
+    """The only unit, split by the marks of its tags as a new export would be."""
+    parts = split(project.plant.dataset)
+    if not parts[1:]:
+        raise InputError(
+            "The tags have no marks of several units, such as U1 and U2. Name their units in a tag list."
+        )
+    return _from_one(project, joined([project.plant]), parts)
+
+
 def regrouped(project: Project, stated: Mapping[str, str]) -> Project:
     """With each of these tags in the unit of that name, which may be new. "" makes a tag common to all."""
+    present = _owners(project)
     wanted = {
         tag: next((unit.mark or unit.name for unit in project.units if _is_called(unit, name)), name)
         for tag, name in stated.items()
+        if tag in present
     }
-    present = _owners(project)
-    moved = {name: mark for name, mark in wanted.items() if name in present and mark != present[name]}
-    if not moved or (not project.units[1:] and len(set(wanted.values()) - {""}) < 2):
+    if not (moved := {name: mark for name, mark in wanted.items() if mark != present[name]}):
         return project
     whole = joined(unit.data for unit in project.units if unit.data)
-    ownerless = {name for unit in project.units for name in _ownerless(unit)} - moved.keys()
-    earlier = {unit.mark or unit.name: unit for unit in project.units}
-    kept, new = [], []
-    for part in split(whole.dataset, present | moved):
-        part = replace(part, ownerless=tuple(c.name for c in part.dataset.columns if c.name in ownerless))
-        if (unit := earlier.get(part.mark)) is None or unit.data is None:
-            new.append(part)
+    if not project.units[1:]:
+        parts = split(whole.dataset, wanted)
+        return _from_one(project, whole, parts) if parts[1:] and len(set(wanted.values())) > 1 else project
+    ownerless = {name for unit in project.units for name in _ownerless(unit.data)} - moved.keys()
+    parts = [
+        replace(part, ownerless=tuple(c.name for c in part.dataset.columns if c.name in ownerless))
+        for part in split(whole.dataset, present | moved)
+    ]
+    by_mark, kept = {part.mark: part for part in parts}, []
+    for unit in project.units:
+        if unit.data is None or (part := by_mark.pop(unit.mark or unit.name, None)) is None:
+            if unit.study.models:
+                raise InputError(
+                    f"No tag would be left in '{unit.title}', which has models. Remove it first."
+                )
         elif moved.keys().isdisjoint(c.name for each in (unit.data, part) for c in each.dataset.columns):
             kept.append(unit)
         else:
-            plant = _carried_over(unit.data, plant_of(whole, part), anew=moved)
+            plant = _carried_over(unit.data, plant_of(whole, part))
             kept.append(replace(unit, data=plant, mark=part.mark).with_titles())
-    for unit in project.units:
-        if unit.study.models and all(unit.key != each.key for each in kept) and project.units[1:]:
-            raise InputError(f"No tag would be left in '{unit.title}', which has models. Remove it first.")
     if not kept:
-        # The models follow their target.
-        first = next((p for p in new if p.dataset.find(project.plant.recipe.target or "")), new[0])
-        plant = _carried_over(project.plant, plant_of(whole, first))
-        kept = [replace(project.unit, data=plant, name=first.mark, mark=first.mark).with_titles()]
-        new.remove(first)
-    kept.sort(key=lambda unit: project.place_of(unit.key) or 0)
+        return _from_one(project, whole, parts)
     place = next((place for place, unit in enumerate(kept) if unit.key == project.unit.key), 0)
-    return with_units(replace(project, units=tuple(kept), selected=place), new_units(whole, new))
+    return with_units(replace(project, units=tuple(kept), selected=place), new_units(whole, by_mark.values()))
+
+
+def _from_one(project: Project, whole: Import, parts: Sequence[Part]) -> Project:
+    """Each part keeps what the user did to its tags in the selected unit. The models follow the target."""
+    earlier = project.plant
+    units = [
+        PlantUnit(_carried_over(earlier, plant_of(whole, part)), name=part.mark, mark=part.mark, key=key)
+        for key, part in enumerate(parts, max(unit.key for unit in project.units) + 1)
+    ]
+    place = next((n for n, part in enumerate(parts) if part.dataset.find(earlier.recipe.target or "")), 0)
+    heir = units[place]
+    units[place] = replace(project.unit, data=heir.data, name=heir.name, mark=heir.mark).with_titles()
+    return _all_named(replace(project, units=tuple(units), selected=place))
 
 
 def _owners(project: Project) -> dict[str, str]:
@@ -253,11 +278,11 @@ def _owners(project: Project) -> dict[str, str]:
     return owners
 
 
-def _ownerless(unit: PlantUnit) -> list[str]:
-    if unit.data is None:
-        return []
-    tags = (unit.data.recipe.tag(each.name) for each in unit.data.dataset.columns if not each.plant_unit)
-    return [tag.name for tag in tags if tag.quantity is Quantity.UNKNOWN and Aspect.QUANTITY in tag.stated]
+def _ownerless(plant: PlantData | None) -> set[str]:
+    if plant is None:
+        return set()
+    tags = (plant.recipe.tag(each.name) for each in plant.dataset.columns if not each.plant_unit)
+    return {tag.name for tag in tags if tag.quantity is Quantity.UNKNOWN and Aspect.QUANTITY in tag.stated}
 
 
 def joined(plants: Iterable[PlantData]) -> Import:
@@ -294,26 +319,35 @@ def _same_rows(one: Dataset, two: Dataset) -> bool:
     return np.array_equal(one.time, two.time)
 
 
-def _carried_over(earlier: PlantData, fresh: PlantData, anew: Iterable[str] = ()) -> PlantData:
-    """`fresh` with what the user did to the tags that it still has, apart from those to describe `anew`."""
-    staying = {column.name for column in fresh.dataset.columns}
-    gone = {column.name for column in earlier.dataset.columns} - staying
-    dropped = gone | (set(anew) & set(_ownerless(PlantUnit(earlier))))
-    columns = tuple(column for column in earlier.dataset.columns if column.name not in dropped)
-    dataset = replace(earlier.dataset, columns=columns or fresh.dataset.columns)
-    plant = with_preparation_of(
-        replace(earlier, dataset=dataset, recipe=_without(earlier.recipe, dropped)), fresh
-    )
-    target = earlier.recipe.target if earlier.recipe.target in staying else fresh.recipe.target
-    titles = {tag.name: tag.display_name for tag in fresh.recipe.tags}
-    unmarked = {column.name: own_name(column) for column in earlier.dataset.columns}
+def _carried_over(earlier: PlantData, fresh: PlantData) -> PlantData:
+    """`fresh` with what the user did to the tags that it still has, and with their part of the permit."""
+    gone = {c.name for c in earlier.dataset.columns} - {c.name for c in fresh.dataset.columns}
+    gone |= _ownerless(earlier) ^ _ownerless(fresh)
+    columns = tuple(column for column in earlier.dataset.columns if column.name not in gone)
+    if not columns:
+        return fresh
+    recipe = _without(earlier.recipe, gone)
+    left = replace(earlier, dataset=replace(earlier.dataset, columns=columns), recipe=recipe)
+    plant = with_preparation_of(replace(left, permit=_on_tags(earlier.permit, recipe.names)), fresh)
+    target, new = recipe.target or fresh.recipe.target, {tag.name: tag for tag in fresh.recipe.tags}
+    unmarked = {column.name: own_name(column) for column in columns}
 
     def carried(tag: Tag) -> Tag:
         role = Role.TARGET if tag.name == target else Role.IGNORED if tag.role is Role.TARGET else tag.role
-        title = titles.get(tag.name, "") if tag.display_name == unmarked.get(tag.name) else tag.display_name
-        return replace(tag, role=role, display_name=title)
+        if tag.name in unmarked and tag.display_name in ("", unmarked[tag.name]):
+            tag = replace(tag, display_name=new[tag.name].display_name)
+        return replace(tag, role=role)
 
     return plant.with_recipe(replace(plant.recipe, tags=tuple(map(carried, plant.recipe.tags))))
+
+
+def _on_tags(permit: Permit, names: Sequence[str]) -> Permit:
+    """Where a tag that the permit rests on has gone, the description decides again."""
+    load, flow, oxygen = (
+        tag if tag in ("", *names) else None for tag in (permit.load, permit.flow, permit.oxygen)
+    )
+    limits = tuple(limit for limit in permit.limits if limit.tag in names)
+    return replace(permit, limits=limits, load=load, flow=flow, oxygen=oxygen)
 
 
 def _without(recipe: Recipe, names: set[str]) -> Recipe:

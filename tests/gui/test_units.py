@@ -92,7 +92,9 @@ def test_units_are_renamed_removed_and_joined_and_all_is_undone(qtbot, window, b
     assert (rows_of(window), box.isVisible()) == ({"U2": 300}, False)
     window.document.history.undo()
     choose_from_menu(window, "Join all into one")
-    assert len(window.document.project.plant.recipe.tags) == 7
+    assert len(window.document.project.plant.dataset.columns) == 7
+    choose_from_menu(window, "Split by the tags' marks")
+    assert rows_of(window) == {"U1": 300, "U2": 300}
     window.document.history.setIndex(0)
     assert (window.document.project.units, box.isVisible()) == (station().units, True)
     settle(qtbot, window.tabs.current)

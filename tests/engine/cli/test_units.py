@@ -11,7 +11,8 @@ from openpyxl import load_workbook
 from engine import api
 from engine.api.inputs import open_unit
 from engine.core.fingerprint import fingerprint
-from engine.project.station import as_one_unit, renamed, without_unit
+from engine.data.permit import EmissionLimit, Permit
+from engine.project.station import as_one_unit, as_several_units, renamed, without_unit
 from tests.engine.project.stations import LEVELS, long_table, station_table, unit_table, written
 from tests.support import run_fluewise
 
@@ -140,6 +141,19 @@ def test_units_that_are_joined_keep_their_model_and_read_later_exports_whole():
     assert project.data.recipe.tag("U1 NOx").title == "U1 NOx"
     assert error_of(api.predict(project, station_table(month=4)), "U1") < 2
     assert rows_of(api.update(project, station_table(month=4)).project) == {"": 600}
+
+
+def test_one_unit_is_split_with_each_limit_and_model_going_to_its_tag():
+    one = as_one_unit(api.fit(station_table().assign(Load=500.0), "U2 NOx", kind="linear"))
+    permit = Permit((EmissionLimit("U1 NOx", 200), EmissionLimit("U2 NOx", 400)), load="U1 Load")
+    units = as_several_units(one.with_data(lambda plant: replace(plant, permit=permit))).units
+    assert [(unit.name, len(unit.study.models)) for unit in units] == [("U1", 0), ("U2", 1)]
+    assert [unit.data.permit for unit in units] == [
+        replace(permit, limits=permit.limits[:1]),
+        Permit(permit.limits[1:]),
+    ]
+    assert [unit.data.recipe.description.load.tag.name for unit in units] == ["U1 Load", "U2 Load"]
+    assert [unit.data.recipe.tag(unit.data.recipe.target).title for unit in units] == ["NOx", "NOx"]
 
 
 def test_units_with_different_rows_are_joined_by_time():
