@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from engine.core.arrays import BoolArray, ByteArray, FloatArray, IntArray
 from engine.core.errors import InputError
 from engine.importing.cell_text import column_letter, split_suffix, text_of
+from engine.importing.dataset import name_key
 from engine.importing.header import Heading
 from engine.importing.numbers import decimal_question, number_readings
 from engine.importing.options import Ambiguous
@@ -72,6 +73,13 @@ class RawColumn:
     def label_counts(self, rows: BoolArray | bool = True) -> dict[str, int]:
         codes, labels = self.labels()
         return {labels[code]: int(n) for code, n in enumerate(np.bincount(codes[rows & (codes >= 0)])) if n}
+
+    def spelt_alike(self) -> Self:
+        """The column with 'NORTH' and 'North.' as 'North', or as whichever of them is commonest."""
+        counts = np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
+        keys = [name_key(word).rstrip(".。") for word in self.words]
+        usual = {keys[code]: code for code in np.argsort(-counts, kind="stable")[::-1]}
+        return replace(self, codes=np.array([*(usual[key] for key in keys), -1], np.int32)[self.codes])
 
     def take(self, rows: IntArray | slice) -> Self:
         values = self.values[rows]

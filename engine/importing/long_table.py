@@ -117,7 +117,8 @@ def _telling_rows_apart(
     def numbers_tags(column: RawColumn) -> bool:
         whole = not np.nansum(column.values % 1) and bool(column.filled().all())
         few = whole and len(column.label_counts()) <= at_once
-        return few and len(numeric) > 1 and not WORDS.second_number.fullmatch(column.heading.name)
+        timing = any(word.fullmatch(column.heading.name) for word in (WORDS.hour_number, WORDS.second_number))
+        return few and len(numeric) > 1 and not timing
 
     # The crews of one day share its date, and are no units.
     texts, numeric = (
@@ -163,17 +164,19 @@ def _with_units_apart(
     unit_keys = [key for key in keys if key not in tags and may_name_units(key)]
     if not (tags or values[1:] or values[0].heading.unit):
         unit_keys = [k for k in unit_keys if names_units(k) or WORDS.group.fullmatch(k.heading.name)]
-    units = group_numbers(unit_keys, len(values[0].values))
     keys = [key for key in keys if key not in unit_keys]
+    columns = [column for column in columns if column not in unit_keys]
+    unit_keys = [key.spelt_alike() for key in unit_keys]
+    units = group_numbers(unit_keys, len(values[0].values))
     # A unit of measure and a description belong to the values.
     of_values = [c for c in named(columns, WORDS.unit) if not names_units(c)] + named(
         columns, WORDS.description
     )
-    free = [column for column in columns if column not in (*unit_keys, *keys, *of_values)]
+    free = [column for column in columns if column not in (*keys, *of_values)]
     described = identifying(free, units)
     values = [column for column in values if column not in described] or values
     flags = [column for column in flags if column not in described]
-    rest = [c for c in columns if c not in (*unit_keys, *keys, *described, *values, *flags)]
+    rest = [c for c in columns if c not in (*keys, *described, *values, *flags)]
     texts = [column for column in rest if column in free and is_text(column)]
     labels = [column for column in texts if not keys or WORDS.label_name.search(column.heading.name)]
     others = [column for column in rest if column not in labels]

@@ -39,7 +39,7 @@ def as_tag(column: RawColumn, log: ImportLog) -> Column:
 
 def as_label(column: RawColumn) -> Column | None:
     """A column of text as a label, or None for remarks, of which nearly every one differs."""
-    codes, texts = column.labels()
+    codes, texts = column.spelt_alike().labels()
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     used = [code for code in np.flatnonzero(counts) if not _says_nothing(texts[code])]
     if not used or len(used) > _MOST_DISTINCT_SHARE * counts[used].sum():

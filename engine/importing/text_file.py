@@ -160,7 +160,7 @@ def find_dialect(lines: list[str], separator: str | None = None) -> Dialect:
         return max(spaced, key=lambda dialect: _merit(dialect, lines))
     # Commas and spaces also occur within cells, so they lose a tie.
     candidates = [Dialect(mark) for mark in "\t;|," if any(mark in line for line in lines)]
-    if not any(2 * sum(d.separator in line for line in lines) > len(lines) for d in candidates[:-1]):
+    if not any(2 * sum(mark in line for line in lines) > len(lines) for mark in "\t;|"):
         candidates += [dialect for dialect in spaced if _holds_values(dialect, lines)]
     alone = (Kind.NUMBER, Kind.STATUS)
     lone_values = all(kind_of(line) in alone and "\t" not in line for line in lines[1:])

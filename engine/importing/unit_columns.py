@@ -72,7 +72,7 @@ def identifying(columns: list[RawColumn], units: IntArray) -> list[RawColumn]:
         worded = is_text(column) and not WORDS.flag.search(name)
         if not (numbered or worded) or WORDS.label_name.search(name):
             return False
-        codes = column.labels()[0]
+        codes = column.spelt_alike().labels()[0]
         return bool((codes == codes[firsts]).all())
 
     return list(filter(describes, columns))

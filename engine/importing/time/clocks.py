@@ -186,7 +186,10 @@ def _paired(body: Body) -> list[_Parts]:
         times = [time for time in times if not _times_a_peak(time.rest, body)]
     for day in dates:
         time = min(times, key=lambda time: abs(time.rest.index - day.rest.index - 0.5), default=None)
-        beside = (c for c in body.columns if abs(c.index - day.rest.index) == 1)
+        # A row of totals, which has no date, may add up the hours too.
+        totals = day.day_codes < 0
+        near = (c for c in body.columns if abs(c.index - day.rest.index) == 1)
+        beside = (replace(c, values=np.where(totals & (c.values > 24), np.nan, c.values)) for c in near)
         hours = next((column for column in beside if _hours_ms(column) is not None), None)
         if time and (abs(time.rest.index - day.rest.index) == 1 or len(dates) == 1):
             times.remove(time)

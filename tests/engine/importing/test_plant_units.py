@@ -58,6 +58,16 @@ def test_a_column_tells_the_units_apart(tmp_path, header, cells, names):
     assert not imported.dataset.labels
 
 
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_unit_or_a_label_that_is_typed_otherwise_once_is_the_same(tmp_path, separator):
+    text = table("Unit,Crew,Coal", "North,A,Cargo no 1", "South,A,Cargo no 2").replace(",", separator)
+    imported = read(tmp_path, text.replace("North", "NORTH", 1).replace("no 2", "No 2.", 1))
+    assert (plant_units(imported), labels(imported)["South Coal"]) == (
+        ["North", "South"],
+        ["Cargo no 2"] * 12,
+    )
+
+
 def test_a_name_that_two_of_many_plants_share_joins_no_units(tmp_path):
     cells = [f"Plant {n % 3},CT{n}" for n in range(14)] + ["Plant 1,CT0"]
     assert len(plant_units(read(tmp_path, table("Facility,Unit", *cells)))) == 15

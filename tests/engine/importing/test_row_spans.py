@@ -16,6 +16,7 @@ DAY = "2024-03-14"
     ("header", "cells", "at_end"),
     [
         ("Period End", [f"{DAY} 01:00", f"{DAY} 02:00"], True),
+        ("Period End", ["45365.0416667", "45365.0833333"], True),
         ("EndTime", [f"{DAY} 01:00", f"{DAY} 02:00"], True),
         ("结束时间", [f"{DAY} 01:00", f"{DAY} 02:00"], True),
         ("Date,Hour Ending", [f"{DAY},1", f"{DAY},2"], True),

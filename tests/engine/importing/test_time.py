@@ -62,6 +62,11 @@ def test_date_and_hour(tmp_path):
     assert times(imported) == ["2024-03-14T23:00:00", "2024-03-15T00:00:00"]
 
 
+def test_a_total_of_the_hours_does_not_hide_them(tmp_path):
+    imported = read(tmp_path, rows("2024-03-14,22", "2024-03-14,23", "Total,45", header="Date,Hour,NOx"))
+    assert times(imported) == ["2024-03-14T22:00:00", "2024-03-14T23:00:00"]
+
+
 def test_a_counter_named_time_is_no_clock(tmp_path):
     imported = read(tmp_path, rows(40001, 40002, 40003), interval_s=2)
     assert (times(imported), imported.dataset.interval_s) == (None, 2)
