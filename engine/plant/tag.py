@@ -205,6 +205,8 @@ class Tag:
 
     @property
     def label(self) -> str:
-        """The name with the title, for a list that tags are picked from."""
+        """The name with the title, for a list that tags are picked from. A name may lose its unit's mark."""
         plain = self.plain_title
+        if self.display_name and self.display_name in self.name and not self.has_namesake:
+            return plain
         return self.name if plain.casefold() == self.name.casefold() else f"{self.name} – {plain}"

@@ -18,13 +18,30 @@ Group = list[Draft]
 _OXYGEN = "O2"
 _SAME_PLACE = 2.0  # Points of O2. Probes across one duct differ by less.
 _DEVICE = r"\b(dampers?|dmpr?|dpr|drive|actuator|ctrl|control)\b|挡板|门|调节|执行器|执行机构"
-_CORNER = r"\b(corner|cnr|crnr) (no )?\w\b|\b\d 号?角|\b(left|right|front|rear)\b|\b[ab] 侧|[左右]侧?"
+_CORNER = (
+    r"\b(corner|cnr|crnr) (no )?\w\b|\b\d 号?角|\b(left|right|front|rear|[ns][ew])\b|\b[ab] 侧|[左右]侧?"
+)
 # A controller of their own moves these, for the mill's temperature or the furnace's draught.
 _AUTOMATIC = r"\b(mills?|pulv\w*|id fan|idf|seal\w*)\b|磨|引风机|密封"
 
 
 def propose_actuators(drafts: Sequence[Draft]) -> None:
-    _propose_oxygen([each for each in drafts if each.tag.quantity is Quantity.OXYGEN])
+    """Where the tags of several units were left together, no actuator has signals of two."""
+    settable = (
+        each for each in drafts if each.tag.quantity.is_position or each.tag.quantity is Quantity.OXYGEN
+    )
+    marks = dict.fromkeys(each.name.mark for each in settable if each.name.mark)
+    if len(marks) < 2:
+        _propose_for_one_unit(drafts, "")
+        return
+    for mark in (*marks, ""):
+        _propose_for_one_unit(
+            [each for each in drafts if each.name.mark == mark], mark and f" of unit {mark}"
+        )
+
+
+def _propose_for_one_unit(drafts: Sequence[Draft], suffix: str) -> None:
+    _propose_oxygen(drafts, _OXYGEN + suffix)
     moved = [each for each in drafts if _is_set_at_the_furnace(each)]
     groups = [group for alike in _by_stem(moved, 0) for group in _told_apart(alike)]
     for group in groups:
@@ -35,7 +52,7 @@ def propose_actuators(drafts: Sequence[Draft]) -> None:
     counts = Counter([*titles, _OXYGEN])
     for group, title in zip(groups, titles, strict=True):
         for draft in group:
-            own = title if counts[title] == 1 else group[0].tag.name
+            own = title + suffix if counts[title] == 1 else group[0].tag.name
             draft.propose(Aspect.ACTUATOR, plain=draft not in tracked, actuator=own)
             draft.propose(Aspect.PLACE, place=Place.FURNACE)
 
@@ -46,8 +63,9 @@ def _is_set_at_the_furnace(draft: Draft) -> bool:
     return at_furnace and not draft.name.says(_AUTOMATIC)
 
 
-def _propose_oxygen(drafts: Group) -> None:
+def _propose_oxygen(unit: Sequence[Draft], title: str) -> None:
     """The probes nearest the furnace are the ones that the air is trimmed to."""
+    drafts = [each for each in unit if each.tag.quantity is Quantity.OXYGEN]
     _correct_signals([each for each in drafts if each.tag.place in (Place.FURNACE, None)])
     readings = [each for each in drafts if each.tag.signal is Signal.READING]
     by_nearness = (
@@ -59,15 +77,19 @@ def _propose_oxygen(drafts: Group) -> None:
     probes = next(filter(None, by_nearness), [])
     places = {Place.FURNACE, None, *(each.tag.place for each in probes if each.tag.place is not Place.STACK)}
     others = [each for each in drafts if each not in readings and each.tag.place in places]
-    # A unit's only O2 may as well be the stack's. Beside a set-point or a stack's O2 it hardly is.
-    beside = any(
-        not each.tag.is_reading or each.tag.place is Place.STACK for each in drafts if each not in probes
-    )
+    at_furnace = len(probes) > 1 or _shows_a_furnace([each for each in unit if each not in probes])
     plain = len({_probe_stem(each) for each in probes}) == 1 and probes[0].tag.place is not Place.SCR_INLET
     for draft in (*probes, *others):
-        draft.propose(Aspect.ACTUATOR, plain=plain or draft in others, actuator=_OXYGEN)
-        if draft.tag.place is Place.STACK or (draft.tag.place is None and beside):
+        draft.propose(Aspect.ACTUATOR, plain=plain or draft in others, actuator=title)
+        if draft.tag.place is Place.STACK or (draft.tag.place is None and at_furnace):
             draft.propose(Aspect.PLACE, plain=not draft.tag.is_reading, place=Place.FURNACE)
+
+
+def _shows_a_furnace(others: Group) -> bool:
+    """A unit's only O2 may be the stack's. Not so beside a set-point, or where others name the stack."""
+    tags = [each.tag for each in others]
+    oxygen = any(t.quantity is Quantity.OXYGEN and (t.place is Place.STACK or not t.is_reading) for t in tags)
+    return oxygen or (any(t.quantity.is_position for t in tags) and any(t.place is Place.STACK for t in tags))
 
 
 def _probe_stem(draft: Draft) -> str:
@@ -76,11 +98,12 @@ def _probe_stem(draft: Draft) -> str:
 
 
 def _alike(drafts: Group) -> Group:
-    """Of O2 readings without a place, those named or reading like the lowest. Air leaks in further on."""
+    """Of O2 readings without a place, those like a set of twins, or else like the lowest: air leaks in."""
     burning = [each for each in drafts if each.sample.median > 0]
     if not burning:
         return drafts
-    lowest = min(burning, key=lambda each: (not each.sample.is_lively, each.sample.median))
+    twins = Counter(map(_probe_stem, burning))
+    lowest = min(burning, key=lambda d: (-twins[_probe_stem(d)], not d.sample.is_lively, d.sample.median))
     near = [each for each in burning if abs(each.sample.median - lowest.sample.median) < _SAME_PLACE]
     return [each for each in drafts if each in near or _probe_stem(each) == _probe_stem(lowest)]
 

@@ -16,9 +16,13 @@ JOINERS = " _-.:/"
 
 @dataclass(frozen=True)
 class Name:
-    """`texts` are the description, if there is one, and then the name. The first that tells, counts."""
+    """`texts` are the description, if there is one, and then the name. The first that tells, counts.
+
+    `mark` is the key of the unit's mark that was taken out of the name.
+    """
 
     texts: tuple[str, ...]
+    mark: str = ""
 
     @cached_property
     def wordings(self) -> tuple[str, ...]:
@@ -33,15 +37,17 @@ def names_of(columns: Sequence[Column]) -> list[Name]:
     marks = Counter(mark.key for column in columns if (mark := unit_mark(column.name)))
     shared = {key for key, count in marks.items() if count > max(len(columns) / 2, 1)}
 
-    def unmarked(text: str, plant_unit: str) -> str:
+    def unmarked(text: str, plant_unit: str) -> tuple[str, str]:
         text = re.sub(rf"^{re.escape(plant_unit)}(?![a-zA-Z\d])", "", text) if plant_unit else text
         mark = unit_mark(text)
-        return (mark.rest if mark and (mark.sure or mark.key in shared) else text).strip(JOINERS)
+        return (mark.rest, mark.key) if mark and (mark.sure or mark.key in shared) else (text, "")
 
-    return [
-        Name(tuple(unmarked(text, column.plant_unit) for text in (column.description, column.name) if text))
-        for column in columns
-    ]
+    def name_of(column: Column) -> Name:
+        name, mark = unmarked(column.name, column.plant_unit)
+        description = [unmarked(column.description, column.plant_unit)[0]] if column.description else []
+        return Name(tuple(text.strip(JOINERS) for text in (*description, name)), mark)
+
+    return list(map(name_of, columns))
 
 
 @lru_cache(maxsize=4096)
@@ -59,7 +65,10 @@ def words(text: str) -> str:
 def bare_words(text: str) -> str:
     """The words without the unit and the reference oxygen: 'NO (6% O2)' is no reading of O2."""
     text = split_unit(text)[0]
-    return words(without_reference(text)) or words(text)
+    bare = words(without_reference(text)) or words(text)
+    return re.sub(
+        r"\bscr([ab])?(in|out|inlet|outlet)?\b", lambda m: " ".join(filter(None, ("scr", *m.groups()))), bare
+    )
 
 
 def split_unit(text: str) -> tuple[str, str]:

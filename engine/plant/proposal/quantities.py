@@ -14,7 +14,7 @@ _TEMPERATURE = r"\b(temp\w*|tmp)\b|\d ct \d{3}|(?<!减)温(?!水)"
 _PRESSURE = (
     r"\b(press\w*|prs|pres|dp|draft|draught|vacuum|baro\w*)\b|\d cp \d{3}|压力|差压|压差|[气风负汽]压|真空"
 )
-_FLOW = r"\b(flow\w*|flw|rate|feed)\b|量"
+_FLOW = r"\b(flow\w*|flw|rate|feed)\b|(?<![含测质])量"
 _AMBIENT = r"\b(ambient|amb|atmospher\w*|atm|outdoor|outside|baro\w*|weather)\b|环境|大气|室外"
 _REAGENT = r"ammonia|\burea|\b(nh3|reagent|aig|sncr flow|hs[jk] \d+ cf)\b|氨|尿素|还原剂"
 _OPENING = r"\b(dampers?|dmpr?|dpr|vanes?|registers?)\b|挡板|风门"
@@ -22,7 +22,7 @@ _BESIDE_THE_FLOW = (
     rf"{_TEMPERATURE}|{_PRESSURE}|{_OPENING}|{SET_POINT}|{DEMAND}|{BIAS}"
     r"|\b(level|lvl|valves?|vlv|[fc]?cv|pos|position|opening|speed|current|frequency|conc\w*|density)\b"
     r"|\b(ratio|dilution|air|steam)\b"
-    r"|液位|料位|阀|调门|调节门|开度|转速|电流|频率|浓度|密度|比|稀释|风|蒸汽"
+    r"|液位|料位|阀|调门|调节门|开度|转速|电流|频率|浓度|含量|密度|比|稀释|风|蒸汽"
 )
 _STORE = r"\b(tanks?|storage|silo|pumps?)\b|罐|泵"
 _OVERFIRE = r"\b([lhu]?(s|cc|b)?ofa|over ?fire)\b|燃[尽烬]风|火上风"
@@ -38,6 +38,8 @@ _MACHINE = r"(mill|feeder|fan|pump)"
 _EQUIPMENT = rf"\b(no2 (\w+ )?{_MACHINE}|{_MACHINE} no2|nox (ports?|water|steam|air)|[fhlpt]ic \d+ co)\b"
 # 'SOFA NOx bias' is a setting that is named for its purpose.
 _ADJUSTMENT = rf"\b(bias|trim)\b(?! (adj|corr))|偏置|{_OVERFIRE}"
+# A loop's error or mode bears its name, and is none of its signals.
+_ABOUT_A_LOOP = r"\b(dev|deviation|error|err|imbalance|spread|auto|manual|mode|status)\b|偏差|[自手]动|状态"
 _FLUE_GAS = rf"\b(flue|fg|exhaust|cems)\b|烟气|废气|{STACK}"
 _STEAM = r"\b(steam|stm|re ?heat\w*|superheat\w*|rh|sh|hrh|ms)\b|汽温|蒸汽|再热"
 _WATER = r"\b(moisture|moist|h 2 o|water vapou?r)\b|含湿量|水分"
@@ -76,6 +78,11 @@ _PATTERNS = (
         Quantity.SLIP,
         none_of(_FLOW, _BESIDE_THE_FLOW, _STORE) + all_of(_REAGENT, rf"\bcems\b|{STACK}|{OUTLET}"),
     ),
+    (
+        Quantity.SLIP,
+        none_of(_STORE, "urea|solution|尿素|氨水|稀释|混合")
+        + all_of(_REAGENT, r"\bconc\w*|浓度|含量", rf"\bcems\b|{STACK}|{OUTLET}"),
+    ),
     (Quantity.REAGENT_SYSTEM, all_of(_REAGENT, _BESIDE_THE_FLOW)),
     (Quantity.REAGENT_SYSTEM, none_of(_FLOW) + all_of(_REAGENT, _STORE)),
     (Quantity.REAGENT_FLOW, all_of(_REAGENT)),
@@ -92,7 +99,7 @@ _PATTERNS = (
         _EMISSION
         + all_of(
             r"\b(so3|co2|n2o|thc|uhc|voc|pm|pm10|dust|opacity|particulates?|mercury)\b"
-            r"|carbon dioxide|二氧化碳|[烟粉]尘|颗粒物|浊度"
+            r"|carbon dioxide|二氧化碳|[烟粉含]尘|颗粒物|浊度"
         ),
     ),
     (
@@ -106,6 +113,7 @@ _PATTERNS = (
         all_of(r"\b(heat ?rate|efficiency|eff|b?sfc|specific \w+ consumption)\b|[煤热]耗|效率"),
     ),
     (Quantity.HEAT_INPUT, all_of(r"\b(heat|thermal) ?input\b|热输入|输入热|入炉热")),
+    (Quantity.UNKNOWN, all_of(_ABOUT_A_LOOP, rf"\b(o2|oxygen|tilts?)\b|氧量|摆角|{_OVERFIRE}|{_OPENING}")),
     (
         Quantity.OXYGEN,
         _NOT_A_READING + none_of(r"dissolved|溶") + all_of(r"\b(o2|oxygen)\b|氧量|含氧|氧含量|氧浓度|氧气"),

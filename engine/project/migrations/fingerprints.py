@@ -80,13 +80,21 @@ def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str,
         present = (
             _monitoring_digest(then, typed_units) if monitors else fingerprint_of(result, then, state.tuning)
         )
-        if then.unit.controls != case.unit.controls and isinstance(result, Advice | Curves | Plan | Savings):
-            return result  # It took several signals of one actuator for as many controls.
+        if then.unit.controls != case.unit.controls and _sets_a_signal_twice(result, case.recipe):
+            return result
         stamp = fingerprint_of(result, case, state.tuning)
         return replace(result, fingerprint=stamp) if result.fingerprint == present else result
 
     results = {name: stamped(getattr(state, name)) for name in _RESULTS}
     return replace(state, tests=tuple(map(stamped, state.tests)), **results)
+
+
+def _sets_a_signal_twice(result: Result, recipe: Recipe) -> bool:
+    """Whether it may have taken several signals of one actuator for as many controls."""
+    if not isinstance(result, Advice):
+        return isinstance(result, Curves | Plan | Savings)
+    moved = filter(None, (recipe.description.actuator_of(move.tag) for move in result.moves))
+    return any(sum(tag.role is Role.CONTROL for tag in actuator.tags) > 1 for actuator in moved)
 
 
 def _digest(*values: object, typed_units: dict[str, str] | None = None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from engine.data.recipe import with_sources
+from engine.data.recipe import Fault, Recipe, with_sources
 from engine.importing.dataset import Dataset
 from engine.plant.measures import in_unit
 from engine.plant.proposal import proposed
@@ -61,9 +61,6 @@ def _tags(part: object) -> Iterator[Json]:
 
 def _described(unit: PlantUnit, typed_units: dict[str, str]) -> PlantUnit:
     """The units that were typed beside the permit move to their tags."""
-    recipes = [model.recipe.recipe for model in unit.study.models]
-    recipes += [unit.data.recipe] if unit.data else []
-    used = {name for recipe in recipes for name in with_sources(recipe, [*recipe.outputs, *recipe.inputs])}
     dataset, tags = (unit.data.dataset, unit.data.recipe.tags) if unit.data else (Dataset(()), ())
 
     @cache
@@ -71,50 +68,58 @@ def _described(unit: PlantUnit, typed_units: dict[str, str]) -> PlantUnit:
         """A copy in a model or result may have had another text, unit or quantity than the data's tag."""
         at = next((place for place, each in enumerate(tags) if each.name == tag.name), len(tags))
         same = at < len(tags) and _wording(tags[at]) == _wording(tag)
-        found = whole[at] if same else _all_described(dataset, (*tags[:at], tag, *tags[at + 1 :]), used)[at]
+        found = whole[at] if same else _all_described(dataset, (*tags[:at], tag, *tags[at + 1 :]))[at]
         return replace(tag, **{name: getattr(found, name) for name in _DESCRIBING})
 
-    whole = _all_described(dataset, tags, used)
+    whole = _all_described(dataset, tags)
     unit = with_each_tag(unit, described)
+    models = (
+        replace(model, recipe=replace(model.recipe, recipe=_still_freezing(model.recipe.recipe)))
+        for model in unit.study.models
+    )
+    unit = replace(unit, study=replace(unit.study, models=tuple(models)))
     if unit.data is None:
         return unit
 
     def typed(tag: Tag) -> Tag:
         return in_unit(tag, typed_units[tag.name]) if tag.name in typed_units else tag
 
-    return replace(unit, data=with_each_tag(unit.data, typed)).with_titles()
+    data = with_each_tag(unit.data.with_recipe(_still_freezing(unit.data.recipe)), typed)
+    return replace(unit, data=data).with_titles()
 
 
 def _wording(tag: Tag) -> tuple[object, ...]:
     return tag.unit, tag.description, tag.quantity, tag.place
 
 
-def _all_described(dataset: Dataset, tags: Sequence[Tag], used: set[str]) -> list[Tag]:
+def _all_described(dataset: Dataset, tags: Sequence[Tag]) -> list[Tag]:
     """As they would be proposed today, except where that would change how their readings are cleaned."""
     old = {tag.name: tag for tag in tags}
     tags = [replace(tag, unit=tag.unit or guess_unit(tag.name)) for tag in tags]
-    # Each tag is first proposed from its words alone, to see whether its quantity was the user's.
-    blank = proposed(dataset, [replace(tag, quantity=Quantity.UNKNOWN) for tag in tags])
-    held = [_as_cleaned(old[tag.name], tag, tag.name in used) for tag in blank if tag.name in old]
+    fresh = proposed(dataset, tags)
+    held = [_as_cleaned(old[tag.name], tag) for tag in fresh if tag.name in old]
     found = {tag.name: tag for tag in proposed(dataset, held)}
     return [found[tag.name] for tag in tags]
 
 
-def _as_cleaned(old: Tag, new: Tag, used: bool) -> Tag:
+def _as_cleaned(old: Tag, new: Tag) -> Tag:
     """Where cleaning would differ, what format 2 took the tag for is stated, so that it lasts."""
-    unknown_output = old.quantity is Quantity.UNKNOWN and old.role.is_output
+    is_finer = new.quantity in _FINER.get(old.quantity, ())
+    # An output of unknown quantity was cleaned as an analyser.
     if new.quantity is not old.quantity and (
-        unknown_output or new.quantity not in _FINER.get(old.quantity, ())
+        not is_finer or (old.role.is_output and old.quantity is Quantity.UNKNOWN)
     ):
         new = new.stating(Aspect.QUANTITY, quantity=old.quantity)
-    was_reading = not is_set_point(old.name, old.description)
-    counts = old.quantity is Quantity.LOAD or (old.quantity.is_analysed and used)
-    if counts and was_reading and not new.is_reading:
-        # Taken for a reading, it must not pass for one more probe of its actuator.
-        own = old.plain_title if new.actuator else ""
-        return new.stating(Aspect.SIGNAL, signal=Signal.READING).stating(Aspect.ACTUATOR, actuator=own)
-    return (
-        new.stating(Aspect.SIGNAL, signal=Signal.SET_POINT)
-        if counts and new.is_reading > was_reading
-        else new
-    )
+    was_set = is_set_point(old.name, old.description)
+    # The measured loads showed the outages.
+    if (was_set and new.is_reading) or (old.quantity is Quantity.LOAD and not was_set and not new.is_reading):
+        return new.stating(Aspect.SIGNAL, signal=Signal.SET_POINT if was_set else Signal.READING)
+    return new
+
+
+def _still_freezing(recipe: Recipe) -> Recipe:
+    """Format 2 took such an input as O2's bias for an analyser, and looked for freezes in it."""
+    for tag in map(recipe.tag, sorted(with_sources(recipe, recipe.inputs))):
+        if tag.quantity.is_analysed and not tag.is_reading and not is_set_point(tag.name, tag.description):
+            recipe = recipe.with_rule(replace(recipe.rule(Fault.FROZEN, tag.name), tag=tag.name))
+    return recipe

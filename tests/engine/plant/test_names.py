@@ -28,7 +28,7 @@ NAMES = {
     ],
     Quantity.CO: ["CO", "stack_co", "STACKCO", "一氧化碳浓度"],
     Quantity.SO2: ["SO₂", "STACKSO2", "SO2_MASS (lbs)", "净烟气二氧化硫"],
-    Quantity.SLIP: ["NH3 slip", "氨逃逸", "SCR A outlet NH3", "NH3 (ppm)", "Slip B"],
+    Quantity.SLIP: ["NH3 slip", "氨逃逸", "SCR A outlet NH3", "NH3 (ppm)", "Slip B", "反应器出口氨含量"],
     Quantity.OTHER_EMISSION: ["CO2", "烟尘浓度", "脱硝效率", "Opacity", "NOx removal"],
     Quantity.HEAT_RATE: ["Net heat rate", "Boiler efficiency", "供电煤耗", "bsfc", "HR (kJ/kWh)"],
     Quantity.UNBURNT_CARBON: ["Fly ash LOI", "Unburned carbon", "飞灰含碳量"],
@@ -78,6 +78,8 @@ NAMES = {
         "Knox",
         "Coal moisture",
         "Boiler No",
+        "O2 deviation",
+        "SOFA 1 damper auto",
         "FIC101.CO",
     ],
 }
@@ -98,7 +100,7 @@ def test_units_are_read_from_names_and_overrule_words():
 
 PLACES = {
     Place.FURNACE: ["Economiser outlet NOx", "ECON OUT CO", "炉膛氧量"],
-    Place.SCR_INLET: ["SCRInletNOx_A.PV", "入口氮氧化物", "SCR_IN_NOX", "SCR A IN NOX", "脱硝入口烟温"],
+    Place.SCR_INLET: ["SCRInletNOx_A.PV", "入口氮氧化物", "SCR_IN_NOX", "SCRA_IN_NOX", "脱硝入口烟温"],
     Place.SCR_OUTLET: ["Boiler 1 SCR outlet NOx", "脱硝后NOx", "NH3 slip", "SCR outlet O2"],
     Place.STACK: ["Stack NOx", "#1出口氮氧化物", "FGD inlet NOx", "净烟气NOx", "Stack temperature"],
     None: ["Boiler 1 NOx", "NOx in mg at 6% O2", "NOx raw", "Boiler outlet NOx", "Mill A outlet temp"],
@@ -112,7 +114,7 @@ def test_only_plain_words_place_a_measurement(place):
 
 SIGNALS = {
     Signal.READING: ["SOFA 1 POS", "SOFA1.PV", "燃尽风门开度", "ECON OUT O2", "Unit output (MW)"],
-    Signal.DEMAND: ["SOFA 1 DMD", "SofaPosCmd", "SOFA1.OP", "燃尽风门开度指令", "AGC load"],
+    Signal.DEMAND: ["SOFA 1 DMD", "SofaPosCmd", "SOFA1.OP", "燃尽风门开度指令", "AGC load", "氧量修正"],
     Signal.SET_POINT: ["O2 TRIM SP", "O2 setpoint", "氧量设定值", "NOx limit"],
     Signal.BIAS: ["O2 SP BIAS", "氧量偏置"],
     Signal.MEAN: ["O2 AVG", "氧量平均值"],

@@ -92,6 +92,11 @@ def test_one_demand_drives_all_corners_and_one_description_may_serve_four_damper
     assert len(Description(proposed(replace(dataset, columns=columns))).actuators) == 4
 
 
+def test_no_actuator_has_signals_of_two_units():
+    names = [f"{unit} {name}" for unit in ("U1", "U2") for name in ("O2", "O2 SP", "OFA POS", "OFA DMD")]
+    assert groups(description_of(names)) == {frozenset(names[at : at + 2]) for at in range(0, 8, 2)}
+
+
 def test_lances_and_a_units_number_are_no_ducts():
     lances = description_of(["Stack NOx", *(f"Urea flow {number}" for number in "1234")])
     assert [(duct.side, len(duct.reagent.candidates)) for duct in lances.ducts] == [("", 4)]
@@ -110,6 +115,8 @@ def test_lances_and_a_units_number_are_no_ducts():
         (["Stack flow 1", "Stack flow 2"], lambda d: d.stack.flow, None),
         (["Furnace O2"], lambda d: d.stack.oxygen, None),
         (["O2", "O2 SP"], lambda d: d.stack.oxygen, None),
+        (["O2 A", "O2 B"], lambda d: d.stack.oxygen, None),
+        (["O2", "OFA", "Stack NOx"], lambda d: d.stack.oxygen, None),
         (["O2"], lambda d: d.stack.oxygen, "O2"),
         (["O2", "FGD inlet O2", "Stack O2"], lambda d: d.stack.oxygen, "Stack O2"),
         (["NOX_MASS (lbs)", "NOX_RATE (lbs/mmBtu)"], lambda d: d.stack.nox, "NOX_RATE (lbs/mmBtu)"),
