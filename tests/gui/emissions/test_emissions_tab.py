@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import pytest
+from PySide6.QtCore import Qt
 
 from engine.audit.audit import Audit
 from engine.audit.index import Criterion, IndexSystem, Indicator
 from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 from gui.widgets.importing.dialog import ImportDialog
+from tests.engine.emissions.test_station import epa_totals, epa_zips
 from tests.engine.emissions.units import during, plant_of, stack_table
 from tests.engine.update.test_update import trained, week
 from tests.gui.acting import click, paste_into, settle, type_into
@@ -27,6 +29,7 @@ def test_limits_are_typed_and_judged_without_a_model(qtbot, window):
     )
     tab = opened(qtbot, window, Project((PlantUnit(plant_of(table)),), audit=replace(Audit(), index=index)))
     assert "not checked" in tab.headline.text()
+    assert not tab.pages.isTabVisible(tab.pages.indexOf(tab.station))
     type_into(qtbot, tab.limits, 0, 1, "200")
     paste_into(tab.limits, 1, 0, "NOx\t190,5\tday\nNOx\t180\t30d")
     settle(qtbot, tab)
@@ -67,3 +70,25 @@ def test_a_new_month_is_loaded_once_and_one_click_recalibrates(qtbot, window, pi
     settle(qtbot, tab)
     assert "is recalibrated" in tab.new_month.decision.text()
     assert tab.project.model().correction is not None
+
+
+def test_the_epa_zips_give_eight_units_and_a_click_shows_one(qtbot, window):
+    window.take_files(epa_zips())
+    (dialog,) = window.findChildren(ImportDialog)
+    qtbot.waitUntil(dialog.import_button.isEnabled, timeout=60_000)
+    click(qtbot, dialog, "Import")
+    qtbot.waitUntil(window.tabs.selector.isVisible, timeout=60_000)
+    tab = window.tabs.go_to(Tab.EMISSIONS)
+    tab.pages.setCurrentWidget(tab.station)
+    settle(qtbot, tab)
+    table = tab.station.table
+    columns = [table.keys.index(key) for key in ("tonnes", "operating_hours")]
+    shown = [tuple(table.cells.cell(row, column).value for column in columns) for row in range(8)]
+    assert sorted(shown) == [pytest.approx(pair, rel=0.01) for pair in epa_totals()]
+    assert [row[0] for row in table.texts()[8:]] == ["Station"]
+
+    last = table.visualRect(table.model().index(7, 0)).center()
+    qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=last)
+    settle(qtbot, other := window.tabs.current)
+    assert f"It emitted {table.texts()[7][columns[0]]} t" in other.headline.text()
+    assert other.station.table.selected_rows() == [7]
