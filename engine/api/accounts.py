@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from engine.api.tables import aligned, records
+from engine.core.text import counted
 from engine.emissions.account import Account
 from engine.emissions.compliance import Compliance, Exceedance, Verdict
 from engine.emissions.station import Station
@@ -18,6 +19,7 @@ from engine.emissions.tables import (
 from engine.plant.clock import Interval
 
 _MOST_TOLD = 20  # Exceedances. More would push the verdicts off the screen.
+_MOST_WARNINGS = 8  # Of a station, for the same reason.
 
 
 def account_keys(account: Account) -> dict[str, object]:
@@ -87,4 +89,7 @@ def station_lines(station: Station) -> Iterator[str]:
     yield station.headline
     yield from aligned(station.table.without("verdict", "lack").without_empty())
     if (limits := station.limits_table).rows:
-        yield from ["", *aligned(limits.without_empty())]
+        yield from ["", *aligned(limits.without_empty()), ""]
+    yield from (warnings := station.warnings)[:_MOST_WARNINGS]
+    if more := len(warnings[_MOST_WARNINGS:]):
+        yield f"--json and --out list {counted(more, 'more warning')}."

@@ -71,15 +71,16 @@ def emissions(
     first, *others = station.units
     found: Account | Station
     if others:
-        found, keys, lines = station, station_keys(station), station_lines(station)
+        found, keys, lines = station, station_keys(station), list(station_lines(station))
     elif first.account is None:
         raise InputError(first.lack)
     else:
-        found, lines = first.account, account_lines(first.account, source.units[0].name)
+        found = first.account
+        lines = [*account_lines(found, first.name), *found.warnings]
         keys = station_keys(station) | account_keys(first.account)
     if path:
         write_emissions(found, path)
     warnings = list(dict.fromkeys([*found.warnings, *source.warnings]))
     warn(warnings)
     saved = [f"Saved in '{path}'."] if path else []
-    return Result(keys | {"warnings": warnings}, [*lines, *warnings, *saved])
+    return Result(keys | {"warnings": warnings}, [*lines, *source.warnings, *saved])

@@ -12,7 +12,8 @@ from engine.data.permit import EmissionLimit, parse_averaging
 from engine.data.plant import PlantData
 from engine.data.roles import with_described
 from engine.emissions.station import Station
-from engine.emissions.unit_account import is_mass, nox_tags, typed_tag
+from engine.emissions.tables import is_mass
+from engine.emissions.unit_account import nox_tags, typed_tag
 from engine.importing.numbers import parse_number
 from engine.plant.measures import basis_of, in_unit, same_unit
 from engine.plant.tag import Aspect, Quantity, Tag

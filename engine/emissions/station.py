@@ -10,12 +10,13 @@ from engine.core.text import counted, figure, listed, quoted
 from engine.data.plant import PlantData
 from engine.data.recipe import raw_sources
 from engine.emissions.compliance import Compliance, Verdict
-from engine.emissions.tables import TONES, at_least, judged_row, limits_table
-from engine.emissions.unit_account import UnitAccount, is_mass, unit_account
+from engine.emissions.tables import TONES, at_least, is_mass, judged_row, limits_table
+from engine.emissions.unit_account import UnitAccount, unit_account
 from engine.plant.clock import moment_text
 from engine.study.study import Study
 
 _NAME = Column("name", "Unit")
+_MOST_NAMED = 3  # In a sentence. The table names them all.
 _WORST_FIRST = (Verdict.EXCEEDED, Verdict.NOT_CHECKED, Verdict.MET)
 
 
@@ -56,7 +57,7 @@ class Station:
         unknown = [unit.name for unit in self.units if math.isnan(unit.tonnes)]
         partial = [unit.name for unit in self.units if unit.lack and not math.isnan(unit.tonnes)]
         shares = {"all": unknown, "part": partial}
-        parts = (f"{share} of {quoted(names, 3)}" for share, names in shares.items() if names)
+        parts = (f"{share} of {_named(names)}" for share, names in shares.items() if names)
         return f"The total lacks {told}." if (told := ", and ".join(parts)) else ""
 
     @property
@@ -90,7 +91,7 @@ class Station:
             "Over a limit": named(Verdict.EXCEEDED),
             "Not checked": named(Verdict.NOT_CHECKED) + named(None),
         }
-        return " ".join(f"{finding}: {quoted(names, 3)}." for finding, names in findings.items() if names)
+        return " ".join(f"{finding}: {_named(names)}." for finding, names in findings.items() if names)
 
     @property
     def table(self) -> ResultTable:
@@ -118,8 +119,9 @@ class Station:
 
     @property
     def warnings(self) -> list[str]:
-        """Each once, after the names of the units that it is about."""
-        names: dict[str, list[str]] = {}
+        """Each once, after the names of the units that it is about. Those on missing tonnes come first."""
+        lacks = (text for unit in self.units for text in (unit.obstacle, unit.gap) if text)
+        names: dict[str, list[str]] = {text: [] for text in lacks}
         for unit in self.units:
             for warning in unit.warnings:
                 names.setdefault(warning, []).append(unit.name)
@@ -154,7 +156,7 @@ def _unshared(unit: UnitAccount, units: Sequence[UnitAccount]) -> UnitAccount:
     sharing = [each.name for each in units if tags and each is not unit and _common_sources(each) == tags]
     if not sharing:
         return unit
-    shared = f"It shares its stack with {quoted(sharing, 3)}. Account them as one unit to get their tonnes."
+    shared = f"It shares its stack with {_named(sharing)}. Account them as one unit to get their tonnes."
     return replace(unit, obstacle=shared)
 
 
@@ -175,6 +177,10 @@ def _with_missing_days(unit: UnitAccount, days: set[float]) -> UnitAccount:
         return unit
     missing = f"It has no rows on {len(days - unit.days):,} of the station's {len(days):,} days."
     return replace(unit, gap=missing)
+
+
+def _named(names: Sequence[str]) -> str:
+    return quoted(names) if len(names) <= _MOST_NAMED else counted(len(names), "unit")
 
 
 def _days(units: Iterable[UnitAccount]) -> set[float]:

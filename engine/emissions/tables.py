@@ -9,6 +9,7 @@ from engine.core.text import figure
 from engine.data.permit import EmissionLimit
 from engine.emissions.account import Account
 from engine.emissions.compliance import Compliance, Exceedance, Verdict
+from engine.emissions.conversion import kg_per_hour_of
 from engine.emissions.ledger import Change, Ledger, Total
 from engine.plant.clock import Interval, moment_text
 from engine.plant.tag import Tag
@@ -144,12 +145,13 @@ def _totals(account: Account, heading: str, changes: Sequence[Change], unit: str
 
 
 def _total_row(ledger: Ledger, change: Change) -> Row:
-    now = change.now
+    """The mean of a mass is not shown, since kg/h says the same."""
+    now, shown = change.now, "" if is_mass(ledger.tag) and not ledger.obstacle else None
     row: Row = {
         "label": now.label,
         "hours": now.hours,
-        "mean": now.mean,
-        "mean_change": change.of("mean"),
+        "mean": Marked(now.mean, shown),
+        "mean_change": Marked(change.of("mean"), shown),
         "availability": now.availability,
     }
     if ledger.obstacle:
@@ -169,6 +171,10 @@ def _total_row(ledger: Ledger, change: Change) -> Row:
 
 def _shown_if_any(tonnes: float) -> Marked:
     return Marked(tonnes, None if tonnes else "")
+
+
+def is_mass(tag: Tag) -> bool:
+    return tag.per_row or kg_per_hour_of(tag) is not None
 
 
 def shortfall(total: Total) -> str:

@@ -14,9 +14,8 @@ from engine.data.plant import PlantData
 from engine.data.roles import tag_meant
 from engine.emissions.account import Account, account_of
 from engine.emissions.compliance import Compliance
-from engine.emissions.conversion import kg_per_hour_of
 from engine.emissions.stack import pollutants
-from engine.emissions.tables import reservations, shortfall
+from engine.emissions.tables import is_mass, reservations, shortfall
 from engine.plant.tag import Location, Quantity, Tag
 from engine.plant.units import full_name
 from engine.study.study import Study
@@ -97,10 +96,6 @@ def typed_tag(plant: PlantData, typed: object) -> Tag:
 
 def nox_tags(plant: PlantData) -> list[Tag]:
     return [tag for tag in pollutants(plant.recipe, plant.permit) if tag.quantity is Quantity.NOX]
-
-
-def is_mass(tag: Tag) -> bool:
-    return tag.per_row or kg_per_hour_of(tag) is not None
 
 
 def emitted_nox(plant: PlantData) -> Tag:

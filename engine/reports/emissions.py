@@ -77,7 +77,14 @@ def add_emissions(book: Book, account: Account, unit: str = "", number: int | No
         exceedances = sheet("Exceedances", "Exceedances", subtitle, landscape=True)
         exceedances.draw(exceedances_table(account, listed), freeze=True)
     title = f"Totals of '{account.ledger.tag.title}'"
-    return _write_totals(sheet("Totals", title, "Each change is against the period before."), account)
+    return _write_totals(
+        sheet(
+            "Totals",
+            title,
+            "Each change is against the period before. Shaded tonnes lack a part of the operating time.",
+        ),
+        account,
+    )
 
 
 def _sheet_name(name: str, number: int | None) -> str:

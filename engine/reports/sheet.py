@@ -23,7 +23,6 @@ ALIKE = "alike"
 
 _FORMATS = {
     Kind.COUNT: "#,##0",
-    Kind.NUMBER: ALIKE,
     Kind.SETTING: "General",
     Kind.HOURS: "#,##0.0",
     Kind.PERCENT: "0.0",
@@ -162,7 +161,13 @@ class Sheet:
     def draw(self, table: ResultTable, *, freeze: bool = False) -> Block:
         """The block leaves out the row of totals, so that a chart or a sum can take whole columns."""
         rows = [[_entry(each, row, row is table.total) for each in table.columns] for row in table.all_rows]
-        formats = [_FORMATS.get(column.kind, "") for column in table.columns]
+        formats = [
+            # A total is larger than its rows, and would cost them their decimals.
+            shared_format(entries[place] for entries in rows[: len(table.rows)])
+            if column.kind is Kind.NUMBER
+            else _FORMATS.get(column.kind, "")
+            for place, column in enumerate(table.columns)
+        ]
         return replace(self.table(table.titles, rows, formats, freeze=freeze), rows=len(table.rows))
 
     def grid(self, headers: Sequence[str], rows: Sequence[Sequence[Entry]]) -> Block:

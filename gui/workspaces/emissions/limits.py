@@ -8,11 +8,11 @@ from PySide6.QtCore import QSignalBlocker
 from engine.core.errors import InputError
 from engine.core.table import Column, ResultTable, Row
 from engine.data.permit import EmissionLimit, Permit, parse_averaging
-from engine.data.roles import tag_meant
 from engine.emissions.account import Account
 from engine.emissions.compliance import Compliance
 from engine.emissions.stack import pollutants
-from engine.emissions.tables import judged_row, limit_row, limits_table
+from engine.emissions.tables import is_mass, judged_row, limit_row, limits_table
+from engine.emissions.unit_account import typed_tag
 from engine.importing.numbers import parse_number
 from gui.widgets.cells import Entry
 from gui.widgets.table import Table
@@ -60,9 +60,13 @@ class LimitsTable(Table):
         current = self._tab.project.plant.permit.limits[max(row := self.currentIndex().row(), 0) : row + 1]
         judged = [each for each in account.limits if each.means]
         wanted = [each for each in judged if each.limit in current]
-        return next(
-            iter(wanted or (each for each in judged if each.limit.tag == account.ledger.tag.name)), None
-        )
+        tag, recipe = account.ledger.tag, account.stack.recipe
+        own = [each for each in judged if each.limit.tag == tag.name]
+        # A mass gives the tonnes, while the permit is on that gas's concentration or rate.
+        alike = [
+            each for each in judged if is_mass(tag) and recipe.tag(each.limit.tag).quantity is tag.quantity
+        ]
+        return next(iter(wanted or own or alike), None)
 
     def _columns(self) -> list[Column]:
         plant = self._tab.project.plant
@@ -104,7 +108,7 @@ class LimitsTable(Table):
         if not text or key in ("verdict", "finding"):
             return limit
         if key == "tag":
-            return replace(limit, tag=tag_meant(plant.dataset, plant.recipe, text))
+            return replace(limit, tag=typed_tag(plant, text).name)
         if key == "period":
             return replace(limit, averaging=parse_averaging(text))
         if (value := parse_number(text)) is None:
