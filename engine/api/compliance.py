@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from engine.api.accounts import account_keys, account_lines, station_keys, station_lines
-from engine.api.inputs import File, Source, Sources, open_unit, output
+from engine.api.inputs import File, Source, Sources, is_project, open_unit, output, paths_among
 from engine.api.permit_options import Limit, PermitOptions, typed_limits
 from engine.api.result import Result, warn
 from engine.core.errors import InputError
@@ -11,7 +11,7 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.emissions.account import Account
 from engine.emissions.station import Station, station_of
 from engine.project.project import Project
-from engine.reports.emissions import write_emissions
+from engine.reports.emissions import SIMULATED, write_emissions
 
 
 def emissions(
@@ -40,21 +40,24 @@ def emissions(
 
     A project brings its own permits, which the keywords overrule for this call only.
     """
-    path = output(out, None, tables) if out else None
+    read = [*paths_among(tables), *paths_among(() if tags is None else tags)]
+    path = output(out, None, read) if out else None
     given = PermitOptions(
-        tag,
-        typed_limits(limits, limit_unit),
-        flow,
-        load,
-        oxygen,
-        min_load,
-        moisture,
-        startup,
-        shutdown,
-        gas,
-        unit,
-        flow_unit,
+        tag=tag,
+        limits=typed_limits(limits, limit_unit),
+        flow=flow,
+        load=load,
+        oxygen=oxygen,
+        min_load=min_load,
+        moisture=moisture,
+        startup=startup,
+        shutdown=shutdown,
+        gas=gas,
+        unit=unit,
+        flow_unit=flow_unit,
     )
+    if limit_unit and not given.limits and is_project(tables):
+        raise InputError("--limit-unit is for the limits of --limit. A project's own keep their units.")
     source = open_unit(
         tables,
         plant_unit=plant_unit,
@@ -76,11 +79,14 @@ def emissions(
         raise InputError(first.lack)
     else:
         found = first.account
-        lines = [*account_lines(found, first.name), *found.warnings]
+        # Without --tag the tonnes were asked for, so their absence needs its reason.
+        doubts = dict.fromkeys(filter(None, [first.obstacle if tag is None else "", *found.warnings]))
+        lines = [*account_lines(found, first.name), *doubts]
         keys = station_keys(station) | account_keys(first.account)
     if path:
         write_emissions(found, path)
     warnings = list(dict.fromkeys([*found.warnings, *source.warnings]))
     warn(warnings)
+    simulated = [SIMULATED] if station.simulated else []
     saved = [f"Saved in '{path}'."] if path else []
-    return Result(keys | {"warnings": warnings}, [*lines, *source.warnings, *saved])
+    return Result(keys | {"warnings": warnings}, [*lines, *simulated, *source.warnings, *saved])

@@ -9,9 +9,10 @@ from engine.api.advisor import described_events
 from engine.api.inputs import File, Source, Sources, meant, open_unit, opened
 from engine.api.permit_options import Limit, typed_limits
 from engine.api.result import ProjectResult, Result, warn
+from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
-from engine.core.text import counted, figure
+from engine.core.text import counted
 from engine.data.permit import EmissionLimit
 from engine.data.plant import PlantData
 from engine.data.roles import tag_meant
@@ -22,6 +23,7 @@ from engine.study.review import Action
 from engine.update.actions import carried_out, pending
 from engine.update.all_units import with_export_in_units
 from engine.update.new_export import is_reviewed
+from engine.update.scores import scores_table
 
 
 def update(
@@ -103,12 +105,7 @@ def _reviewed(project: Project) -> Result:
         f"Added {counted(review.rows, 'row')}, {review.period}.",
         *(account_lines(account) if account else ()),
         *([watched.sentence] if watched else []),
-        *(
-            f"'{each.name}' ({each.dates}): MAE {figure(each.errors.mae, 3)}, "
-            f"bias {figure(each.errors.bias, 3)}."
-            for each in review.scores
-            if each.errors.rows
-        ),
+        *aligned(scores_table(project.study)),
     ]
     return Result(keys, filter(None, [*lines, review.reason, review.outcome]))
 

@@ -1,7 +1,7 @@
 """What a command's options say of the permit and its tags. They overrule a unit's own."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +20,8 @@ from engine.plant.tag import Aspect, Quantity, Tag
 from engine.project.project import PlantUnit
 
 Limit = str | tuple[float, str]
+
+_PERMIT_TAGS = ("flow", "load", "oxygen")
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,18 @@ class PermitOptions:
                 raise InputError(f"--{name.replace('_', '-')} must be 0 or more{under}, not {value:g}.")
 
     def applied(self, units: Sequence[PlantUnit]) -> list[PlantUnit]:
+        """A tag that only some of the units have is for those alone."""
+        plants = [unit.data for unit in units if unit.data]
+        typed = {key: tag for key in _PERMIT_TAGS if (tag := getattr(self, key)) is not None}
+        held = [key for key, tag in typed.items() if any(_has(plant, tag) for plant in plants)]
         changed = []
         for unit in units:
+            if (data := unit.data) is None:
+                changed.append(unit)
+                continue
+            own = {key: tag for key, tag in typed.items() if key not in held or _has(data, tag)}
             try:
-                data = unit.data and self._for_pollutant(self._for_unit(unit.data))
+                data = self._for_pollutant(self._for_unit(data, own))
             except InputError as error:
                 raise InputError(f"{unit.name}: {error}" if units[1:] else str(error)) from None
             changed.append(replace(unit, data=data))
@@ -90,11 +100,10 @@ class PermitOptions:
         limits = (*(replace(limit, tag=name) for limit in self.limits), *others)
         return replace(plant, permit=replace(plant.permit, limits=limits))
 
-    def _for_unit(self, plant: PlantData) -> PlantData:
+    def _for_unit(self, plant: PlantData, tags: Mapping[str, object]) -> PlantData:
         """With the tags that the permit rests on, and its rules."""
-        tags = {"flow": self.flow, "load": self.load, "oxygen": self.oxygen}
         given: dict[str, Any] = {
-            **{key: typed_tag(plant, tag).name for key, tag in tags.items() if tag is not None},
+            **{key: typed_tag(plant, tag).name for key, tag in tags.items()},
             "min_load": self.min_load,
             "moisture_percent": self.moisture,
             "startup_minutes": self.startup,
@@ -103,6 +112,14 @@ class PermitOptions:
         permit = replace(plant.permit, **{key: value for key, value in given.items() if value is not None})
         plant = replace(plant, permit=permit)
         return _with_tag(plant, in_unit(_flow_tag(plant), self.flow_unit)) if self.flow_unit else plant
+
+
+def _has(plant: PlantData, typed: object) -> bool:
+    try:
+        typed_tag(plant, typed)
+    except InputError:
+        return False
+    return True
 
 
 def _stack_nox(plant: PlantData) -> Tag | None:

@@ -43,6 +43,10 @@ class Station:
         return self.pollutant or "NOx"
 
     @property
+    def simulated(self) -> bool:
+        return any(unit.judged and unit.judged.stack.dataset.simulated for unit in self.units)
+
+    @property
     def tonnes(self) -> float:
         """Of the units whose tonnes are known. It is a lower bound wherever there is a `lack`."""
         return _known_sum(unit.tonnes for unit in self.units)

@@ -48,7 +48,7 @@ def add_station(book: Book, station: Station) -> None:
     sheet.title(
         ", ".join(filter(None, [f"The station's {station.subject}", station.period])), station.sentence
     )
-    if any(unit.account and unit.account.stack.dataset.simulated for unit in station.units):
+    if station.simulated:
         sheet.paragraph(SIMULATED, "warning")
     table = station.table.without_empty()
     block = sheet.draw(table)

@@ -12,16 +12,15 @@ from engine.project.project import Project
 from engine.study.review import Action
 from engine.update.actions import carried_out, pending
 from engine.update.all_units import Intake, merged
+from engine.update.scores import scores_table
 from gui.exports import add_to_units, allocation_of, read_files
 from gui.tabs import Tab
-from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row
 from gui.widgets.files import ask_files
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 
-_HEADERS = ("Model", "Of", "Its own data", "MAE on the new rows", "Bias", "Usual MAE", "Note")
 _INVITATION = (
     "Press “Add a new month…”, or drop the export here. It joins the data, the permit and the sensors are "
     "checked, and every model is scored on it."
@@ -68,16 +67,7 @@ class NewMonthPage(QWidget):
             "Retrain" if any(each.action is Action.RETRAIN for each in waiting) else "Recalibrate"
         )
         self.events.setVisible(bool(watched))
-        rows = [
-            [
-                Cell(each.name, bold=project.study.chosen.get(each.target) == each.name),
-                *map(Cell, (each.target, each.dates)),
-                *map(Cell, (each.errors.mae, each.errors.bias, each.usual_mae)),
-                Cell(each.note),
-            ]
-            for each in (review.scores if review else ())
-        ]
-        self.scores.fill(_HEADERS if rows else (), rows)
+        self.scores.draw(scores_table(project.study))
 
     def _add(self, imported: Import) -> None:
         tab = self._tab

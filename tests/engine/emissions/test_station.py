@@ -107,6 +107,37 @@ def test_the_command_accounts_and_judges_every_unit_by_its_own_tags(tmp_path):
         assert api.emissions(export(U1=one, U2=two), **one_unit)["tonnes"] == pytest.approx(tonnes_of(two))
 
 
+@pytest.mark.parametrize("name", ["two_units_load.csv", "two_units_oxygen.csv"])
+def test_a_unit_is_judged_by_its_own_load_oxygen_and_flow(capsys, name):
+    case = json.loads(shared("cases/permits/expected.json").read_text(encoding="utf-8"))[name]
+    path = shared(f"cases/permits/{name}")
+    result = json.loads(run_fluewise(capsys, "emissions", path, *case["options"], "--json")[1].out)
+    (limit,) = result["limits"]
+    assert limit["verdict"] in case["verdict"]
+    (key,) = case.keys() & {"highest", "g_per_mwh"}
+    assert (result | limit)[key] == pytest.approx(case[key], rel=1e-4)
+
+
+def test_a_tag_that_one_unit_has_is_for_that_unit_alone():
+    one, two = hourly(), hourly(seed=1)
+    table = export(U1=one, U2=two).rename(columns={"U2 Flue gas flow (Nm3/h)": "U2 F7 (Nm3/h)"})
+    units = api.emissions(table, flow="U2 F7")["units"]
+    assert [each["tonnes"] for each in units] == pytest.approx([tonnes_of(one), tonnes_of(two)])
+    with pytest.raises(InputError, match="no tag 'F8'"):
+        api.emissions(table, flow="F8")
+
+
+def test_a_common_stack_is_not_counted_once_for_each_unit():
+    def marked(name):
+        plant = plant_of(hourly())
+        columns = tuple(replace(c, plant_unit=name) if c.name == "Load" else c for c in plant.dataset.columns)
+        return replace(plant, dataset=replace(plant.dataset, columns=columns))
+
+    found = station(U1=marked("U1"), U2=marked("U2"))
+    assert math.isnan(found.tonnes)
+    assert "shares its stack with 'U2'" in found.units[0].lack
+
+
 def test_a_warning_on_every_unit_is_told_once():
     flowless = hourly().drop(columns="Flue gas flow")
     result = api.emissions(export(U1=flowless, U2=flowless, U3=flowless))
