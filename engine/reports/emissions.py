@@ -44,7 +44,7 @@ def write_emissions(found: Account | Station, path: Path) -> None:
 
 
 def add_station(book: Book, station: Station) -> None:
-    sheet = book.sheet("Station")
+    sheet = book.sheet("Station", landscape=False)
     sheet.title(
         ", ".join(filter(None, [f"The station's {station.subject}", station.period])), station.sentence
     )
