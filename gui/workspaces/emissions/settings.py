@@ -12,7 +12,6 @@ from engine.emissions.account import Account, calendar_periods
 from engine.emissions.conversion import basis_text
 from engine.emissions.stack import default_pollutant, guessed_tags, pollutants
 from engine.plant.measures import AIR_OXYGEN, US_AIR_OXYGEN, in_unit, tag_basis
-from engine.plant.tag import Tag
 from engine.project.project import Project
 from gui.widgets.controls import column
 from gui.widgets.form import Choice, Form
@@ -72,12 +71,12 @@ class Settings:
     def refresh(self) -> None:
         plant = self._tab.project.plant
         recipe, permit = plant.recipe, plant.permit
-        self._pollutant.offer({tag.name: _in_list(tag) for tag in pollutants(recipe, permit)})
+        self._pollutant.offer({tag.name: tag.label for tag in pollutants(recipe, permit)})
         self._pollutant.display(self._picked or default_pollutant(recipe, permit))
         for name, guess in guessed_tags(recipe, permit).items():
             automatic = f"Automatic: {guess.title}" if guess else "Not chosen"
             self.tags[name].offer(
-                {None: automatic, "": "None", **{tag.name: _in_list(tag) for tag in recipe.tags}}
+                {None: automatic, "": "None", **{tag.name: tag.label for tag in recipe.tags}}
             )
             self.tags[name].display(
                 getattr(permit, name) if getattr(permit, name) in (None, *recipe.names) else ""
@@ -144,11 +143,6 @@ class Settings:
                 return plant.with_recipe(plant.recipe.with_tag(in_unit(plant.recipe.tag(tag), unit)))
 
             self._tab.document.edit("Change the unit", lambda project: project.with_data(change))
-
-
-def _in_list(tag: Tag) -> str:
-    """A unit's mark at the start of every name would fill the narrow box."""
-    return tag.title if tag.name.endswith(tag.title) else tag.label
 
 
 def _add_rules(form: Form) -> None:
