@@ -17,7 +17,7 @@ from engine.advisor.tuning.settings import TuningSettings
 from engine.core.errors import InputError
 from engine.core.text import figure
 from engine.data.plant import PlantData
-from engine.data.roles import target_location
+from engine.data.treatment import target_location
 from engine.effects.unit import unit_of
 from engine.importing.log import Import
 from engine.plant.tag import Location

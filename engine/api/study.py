@@ -45,7 +45,7 @@ from engine.data.plant import (
     with_preparation_of,
 )
 from engine.data.points import TAKEN
-from engine.data.roles import location_question
+from engine.data.treatment import location_question
 from engine.greybox.format import as_text
 from engine.greybox.settings import GreyboxSettings
 from engine.importing.clean_csv import write_csv

@@ -73,7 +73,8 @@ def _with_mean(recipe: Recipe, name: str | None, actuator: Actuator, probes: lis
         formula += f" / (min({listed}) > {_DEAD_OXYGEN:g}) / (max({listed}) < {_AIRY_OXYGEN:g})"
     if name:
         derived = (Derived(name, formula) if each.name == name else each for each in recipe.derived)
-        return replace(recipe, derived=tuple(derived))
+        like_its_probes = replace(recipe.tag(name), unit=first.unit, place=first.place)
+        return replace(recipe.with_tag(like_its_probes), derived=tuple(derived))
     taken = set(map(name_key, recipe.names))
     names = (f"{actuator.name} mean" + (f" {number}" if number > 1 else "") for number in count(1))
     name = next(each for each in names if name_key(each) not in taken)

@@ -15,8 +15,9 @@ from engine.data.pipeline import PreparedData, prepare
 from engine.data.points import unfit_for_points
 from engine.data.probes import NEARLY_AS_OFTEN, with_means, working
 from engine.data.recipe import Recipe, outcomes, raw_sources
+from engine.data.treatment import located, treatment_causes
 from engine.importing.dataset import Dataset, name_key
-from engine.plant.description import Actuator, of_side
+from engine.plant.description import Actuator
 from engine.plant.measures import is_emitted_mass
 from engine.plant.proposal import revised
 from engine.plant.tag import Aspect, Location, Place, Quantity, Role, Signal, Tag
@@ -39,8 +40,6 @@ UNFIT: dict[Quantity, str] = {
     Quantity.REAGENT_FLOW: "it is a reagent flow, which follows NOx instead of causing it",
     Quantity.REAGENT_SYSTEM: "it belongs to the reagent's supply, and is not its flow",
 }
-# A coded NOx tag is of unknown quantity, or is taken for another emission by its unit.
-_MAY_BE_NOX = (Quantity.NOX, Quantity.UNKNOWN, Quantity.OTHER_EMISSION)
 _WHOLE_SHARE, _WHOLE_IN_PERIOD = 0.5, 0.2  # The rows that must have every input, to train and to judge.
 _GAPPY_SHARE = 0.1  # Giving up a tag that lacks fewer rows than this would win too little.
 
@@ -108,23 +107,19 @@ def with_described(dataset: Dataset, recipe: Recipe, changed: Sequence[Tag]) -> 
     return _with_roles(new, dict.fromkeys(outcomes(new).intersection(new.inputs), Role.IGNORED))
 
 
-def _probes(recipe: Recipe) -> dict[str, list[str]]:
+def _probes(recipe: Recipe) -> dict[str, list[object]]:
     """What each actuator's mean depends on."""
-    return {
-        actuator.name: [t.name for t in actuator.tags if t.is_reading and recipe.formula(t.name) is None]
-        for actuator in recipe.description.actuators
-    }
+    probes: dict[str, list[object]] = {tag.actuator: [] for tag in recipe.tags if tag.actuator}
+    for tag in recipe.tags:
+        if tag.actuator and tag.is_reading and recipe.formula(tag.name) is None:
+            probes[tag.actuator].append((tag.name, tag.signal, tag.unit, tag.place))
+    return probes
 
 
 def with_location(recipe: Recipe, location: Location) -> Recipe:
-    """Say where the target is measured."""
-    return with_treatment_roles(recipe, _located(recipe, location))
-
-
-def with_treatment_roles(old: Recipe, new: Recipe) -> Recipe:
-    """`new`, with the roles of reagent and inlet NOx changed if they have become causes or ceased to be."""
-    before = {name for name in treatment_causes(old) if new.tag(name).quantity in UNFIT}
-    return _with_changed_defaults(new, before, treatment_causes(new))
+    """Say where the target is measured. Reagent and inlet NOx become causes, or cease to be."""
+    placed = located(recipe, location)
+    return _with_changed_defaults(placed, treatment_causes(recipe), treatment_causes(placed))
 
 
 def _with_changed_defaults(recipe: Recipe, before: set[str], after: set[str]) -> Recipe:
@@ -325,69 +320,3 @@ def tag_meant(dataset: Dataset, recipe: Recipe, typed: str) -> str:
         ]:
             return next((tag for tag in moved[0].signals if tag.role.is_input), moved[0].signal).name
     return recipe.tag(typed).name
-
-
-def target_location(recipe: Recipe) -> Location | None:
-    """The user's answer, or else what the tags settle; None where they do not."""
-    if recipe.target is None:
-        return None
-    target = recipe.tag(recipe.target)
-    # Nobody doses a reagent without measuring NOx after it, so a unit's only analyser is there.
-    only = target.quantity is Quantity.NOX and not _unmodelled(recipe, Quantity.NOX)
-    dosed = only and _unmodelled(recipe, Quantity.REAGENT_FLOW)
-    return _location(recipe, target) or (Location.STACK if dosed else None)
-
-
-def treatment_causes(recipe: Recipe) -> set[str]:
-    """The reagent flows and the inlet NOx, if the target is measured after an SCR or SNCR."""
-    if recipe.target is None or target_location(recipe) is not Location.STACK:
-        return set()
-    if recipe.tag(recipe.target).quantity not in _MAY_BE_NOX:
-        return set()
-    reagents = _unmodelled(recipe, Quantity.REAGENT_FLOW)
-    inlets = [
-        tag for tag in _unmodelled(recipe, Quantity.NOX) if _location(recipe, tag) is Location.BEFORE_SCR
-    ]
-    # With no treatment between them, NOx at the furnace is only a second reading of NOx at the stack.
-    treated = reagents or any(tag.place is Place.SCR_INLET for tag in inlets)
-    side = recipe.tag(recipe.target).side
-    # What is measured for both ducts together, such as the total ammonia, repeats what each has of its own.
-    causes = (of_side(tags, side) if side else _parts(tags) for tags in (reagents, inlets))
-    return {tag.name for tags in causes for tag in tags} if treated else set()
-
-
-def _parts(tags: list[Tag]) -> list[Tag]:
-    """Those of the ducts, where several have their own."""
-    sided = [tag for tag in tags if tag.side]
-    return sided if len({tag.side for tag in sided}) > 1 else tags
-
-
-def _located(recipe: Recipe, location: Location) -> Recipe:
-    """Note where the target is measured. No role changes."""
-    return recipe.with_tag(recipe.tag(recipe.target or "").measured_at(location))
-
-
-def location_question(recipe: Recipe) -> str | None:
-    """What to ask the user, where the tags leave the place open and the default inputs depend on it."""
-    if recipe.target is None or target_location(recipe):
-        return None
-    if not treatment_causes(_located(recipe, Location.STACK)):
-        return None
-    return (
-        f"Is '{recipe.target}' measured before or after the SCR or SNCR? "
-        "Only after it are inlet NOx and the reagent its causes, and default inputs."
-    )
-
-
-def _location(recipe: Recipe, tag: Tag) -> Location | None:
-    """A derived tag, such as NOx at reference oxygen, is measured where its reading is."""
-    sources = map(recipe.tag, raw_sources(recipe, [tag.name]))
-    tags = [tag, *(source for source in sources if source.quantity is Quantity.NOX)]
-    places = [each.stated_location for each in tags] + [each.location for each in tags]
-    return next(filter(None, places), None)
-
-
-def _unmodelled(recipe: Recipe, quantity: Quantity) -> list[Tag]:
-    modelled = outcomes(recipe)
-    tags = (tag for tag in recipe.tags if tag.quantity is quantity and tag.name not in modelled)
-    return [tag for tag in tags if tag.is_reading]

@@ -2,7 +2,8 @@
 
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.roles import target_location, with_location
+from engine.data.roles import with_location
+from engine.data.treatment import target_location
 from engine.plant.tag import Location
 from gui.document import Document
 from gui.widgets.form import Choice, Form

@@ -16,7 +16,8 @@ from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.points import HINT, looks_like_points
 from engine.data.recipe import Action, Fault, RowRule, raw_sources
-from engine.data.roles import leaks_among, treatment_causes, unfit_by_description
+from engine.data.roles import leaks_among, unfit_by_description
+from engine.data.treatment import treatment_causes
 from engine.importing.log import ImportSummary, Note
 from engine.importing.time.notation import format_duration
 from engine.plant.timeline import position_text, step_text

@@ -10,7 +10,7 @@ from engine.core.text import Notice
 from engine.data.analysis.summary import data_warnings, headline
 from engine.data.plant import PlantData
 from engine.data.points import HINT, looks_like_points
-from engine.data.roles import location_question
+from engine.data.treatment import location_question
 from gui.document import Document
 from gui.jobs.pool import Jobs
 from gui.widgets.lazy_pages import LazyPages

@@ -10,14 +10,8 @@ from engine.core.errors import InputError
 from engine.data.analysis.summary import input_warnings
 from engine.data.edits import Conversion, with_conversion
 from engine.data.plant import left_out, new_plant_data, with_choices
-from engine.data.roles import (
-    location_question,
-    target_location,
-    with_described,
-    with_location,
-    with_role,
-    with_target,
-)
+from engine.data.roles import with_described, with_location, with_role, with_target
+from engine.data.treatment import location_question, target_location
 from engine.importing.read import read_files
 from engine.plant.tag import Location, Role
 from engine.project.file import load_project
