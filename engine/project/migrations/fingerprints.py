@@ -73,10 +73,6 @@ def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str,
     # Every result's fingerprint is built on that of the models, which the unit remembers once it is known.
     vars(then.unit)["fingerprint"] = _digest(models, then.unit.controls)
 
-    merged = {
-        case.unit.place_of(then.unit.tags[c].name) for c in {*then.unit.controls} - {*case.unit.controls}
-    }
-
     def stamped(result: Result | None) -> Any:
         if result is None:
             return None
@@ -84,8 +80,8 @@ def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str,
         present = (
             _monitoring_digest(then, typed_units) if monitors else fingerprint_of(result, then, state.tuning)
         )
-        if not merged.isdisjoint(map(case.unit.place_of, _moved_by(result))):
-            return result  # It took several signals of one actuator for as many controls.
+        if then.unit.controls != case.unit.controls and _sets_a_signal_twice(result, case.recipe):
+            return result
         stamp = fingerprint_of(result, case, state.tuning)
         return replace(result, fingerprint=stamp) if result.fingerprint == present else result
 
@@ -99,17 +95,6 @@ def _sets_a_signal_twice(result: Result, recipe: Recipe) -> bool:
         return isinstance(result, Curves | Plan | Savings)
     moved = filter(None, (recipe.description.actuator_of(move.tag) for move in result.moves))
     return any(sum(tag.role is Role.CONTROL for tag in actuator.tags) > 1 for actuator in moved)
-
-
-def _moved_by(result: Result) -> list[str]:
-    match result:
-        case Advice():
-            return [task.tag for task in result.tasks]
-        case Curves():
-            return [curve.tag.name for curve in result.curves]
-        case Plan():
-            return [tag.name for tag in result.controls]
-    return []
 
 
 def _digest(*values: object, typed_units: dict[str, str] | None = None) -> str:
