@@ -259,14 +259,16 @@ def _filled(
     recordings: Sequence[Recording], rows: Sequence[IntArray], total: int, progress: Progress
 ) -> tuple[tuple[Column, ...], Counter[str]]:
     """Each tag with the recordings' values in their `rows`, the first winning, and how they overlap."""
-    check_size("The files together", total, len({c.name for r in recordings for c in r.columns}))
+    uses = Counter(column.name for recording in recordings for column in recording.columns)
+    check_size("The files together", total, len(uses))
     tags: dict[str, Column] = {}
     overlap: Counter[str] = Counter()
     for recording, own in zip(recordings, rows, strict=True):
         for column in recording.columns:
             progress(Update("Joining the files"))
             if (old := tags.get(column.name)) is None:
-                tags[column.name] = _placed(column, own, np.zeros(total, bool))
+                whole = uses[column.name] == 1 and len(own) == total
+                tags[column.name] = column if whole else _placed(column, own, np.zeros(total, bool))
                 continue
             before = old.values[own]
             shared = ~np.isnan(before) & ~np.isnan(column.values) & (not column.words)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.engine.importing.exports import counts, read, values
+from engine.core.errors import InputError
+from engine.importing import text_chunks
+from tests.engine.importing.exports import counts, labels, read, values
 
 
 def export(cells, separator=","):
@@ -40,6 +42,22 @@ def test_a_number_that_is_cut_off_is_no_reading(tmp_path, whole, left, separator
     assert values(imported)["Tag"] == pytest.approx([float(cell) for cell in cells])
     assert counts(imported)["cut_off"] == 1
     assert imported.summary.warnings()
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_file_of_many_chunks_reads_like_one(tmp_path, monkeypatch, line_end):
+    monkeypatch.setattr(text_chunks, "_PIECE_CHARACTERS", 7)
+    monkeypatch.setattr(text_chunks, "_MOST_CHUNK_ROWS", 1)
+    lines = [f'2024-03-14 08:{m:02},{m},"Hard{line_end}coal"{line_end}' for m in range(12)]
+    imported = read(tmp_path, f"Time,NOx,Coal{line_end}" + "".join(lines))
+    assert (values(imported), labels(imported)) == ({"NOx": list(range(12))}, {"Coal": ["Hard coal"] * 12})
+
+
+def test_a_long_row_in_a_later_chunk_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_chunks, "_PIECE_CHARACTERS", 1000)
+    monkeypatch.setattr(text_chunks, "_MOST_CHUNK_ROWS", 1)
+    with pytest.raises(InputError, match="Row 1,002 of"):
+        read(tmp_path, "Load,NOx\n" + "480,310\n" * 1000 + "480,310,,,7\n480,310\n")
 
 
 def test_a_cut_is_seen_in_a_column_that_has_made_a_larger_step(tmp_path):
