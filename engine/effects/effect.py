@@ -77,13 +77,13 @@ def effects_table(output: Tag, effects: Sequence[Effect | Unknown]) -> ResultTab
 
 
 def _row(output: Tag, effect: Effect | Unknown) -> Row:
-    control = Marked(effect.tag.title, note=effect.tag.label)
+    control = Marked(effect.tag.heading, note=effect.tag.label)
     if isinstance(effect, Unknown):
         return {
             "control": control,
             "per_unit": Marked(None, "Not known", "muted", effect.reason),
             "shown_by": f"Counted in '{effect.leader}'" if effect.leader else "Nothing yet",
         }
-    size = Marked(effect.per_unit, effect.size(output))
+    size = Marked(effect.per_unit, amount(effect.per_unit, output, signed=True))
     ends = {"low": effect.low, "high": effect.high}
     return {"control": control, "per_unit": size, **ends, "shown_by": effect.shown_by}

@@ -86,7 +86,9 @@ def test_from_an_export_to_a_logged_decision_and_a_proof(qtbot, window, pick_fil
     press(qtbot, tab, "Find the best settings")
     advice = tab.project.advisor.advice
     assert abs(float(tab.optimise.outputs.texts()[0][2]) - advice.nox.expected) < 0.1
-    assert "planned test" in {row[0]: row[-1] for row in tab.optimise.effects.texts()}["Windbox pressure"]
+    assert (
+        "planned test" in {row[0]: row[-1] for row in tab.optimise.effects.texts()}["Windbox pressure (kPa)"]
+    )
 
     turn_to(qtbot, tab, tab.tasks)
     assert [row[0] for row in tab.tasks.tasks.texts()] == [task.move for task in advice.tasks]
@@ -134,7 +136,7 @@ def test_effects_show_before_any_advice_and_when_nothing_is_advised(qtbot, windo
     table = tab.optimise.effects
     before = table.texts()
     assert table.isVisible()
-    assert [row[0] for row in before] == list(tab.project.plant.recipe.titles(CONTROLS).values())
+    assert [row[0] for row in before] == [tab.project.plant.recipe.tag(name).heading for name in CONTROLS]
     _, size, low, high, basis, reason = before[0]
     assert 0 < float(low) < float(size.split()[0]) < float(high)
     assert (basis.split(" ", 1)[1], reason) == ("distinct moves", "")
