@@ -51,6 +51,7 @@ def update(
         project, tables, plant_unit=plant_unit, tags=tags, every=True, options=options, progress=reading
     )
     assert found.allocation is not None
+    shown = found.places[0] if len(found.places) == 1 else project.selected
     project, allocation = found.project, found.allocation
     if typed or flow is not None:
         if not found.places:
@@ -75,7 +76,9 @@ def update(
     warnings = list(dict.fromkeys([*intake.refusals, *found.warnings, *keys["warnings"]]))
     warn(warnings)
     keys |= {"new_units": [project.units[place].name for place in intake.new], "warnings": warnings}
-    return ProjectResult(keys, [*lines, *intake.added, *warnings], project.selecting(found.project.selected))
+    return ProjectResult(
+        keys, [*lines, *intake.added, *warnings], project.selecting(min(shown, len(project.units) - 1))
+    )
 
 
 def _reviewed(project: Project) -> Result:

@@ -38,6 +38,7 @@ from engine.core.progress import Progress, portion, silent
 from engine.core.text import counted, quoted
 from engine.data.analysis.summary import input_warnings
 from engine.data.plant import (
+    PlantData,
     is_table_of_points,
     left_out,
     with_choices,
@@ -206,7 +207,7 @@ def fit_result(
         *([TAKEN] if guessed else []),
         *plant.summary.warnings(),
         *input_warnings(plant.prepared),
-        *(f"'{name}' is not an input: {reason}." for name, reason in unused.items()),
+        *_not_inputs(plant, unused),
         *(warning for model in winners for warning in warnings_of(model)),
     ]
     result = {
@@ -230,6 +231,17 @@ def fit_result(
     lines += warnings
     warn(warnings)
     return ProjectResult(result, lines, project.with_unit(data=plant, study=study))
+
+
+def _not_inputs(plant: PlantData, unused: dict[str, str]) -> Iterator[str]:
+    """A sentence for each tag, but only one for all the further signals of the actuators."""
+    actuators = {name: plant.recipe.description.actuator_of(name) for name in unused}
+    signals = [name for name, each in actuators.items() if each and any(t.role.is_input for t in each.tags)]
+    if signals:
+        yield f"The models read each actuator from one tag, so these are not inputs: {quoted(signals, 4)}."
+    yield from (
+        f"'{name}' is not an input: {reason}." for name, reason in unused.items() if name not in signals
+    )
 
 
 def _with_files(

@@ -13,7 +13,7 @@ from engine.core.text import quoted
 from engine.data.permit import Permit
 from engine.data.plant import PlantData, new_plant_data, with_preparation_of
 from engine.data.recipe import Recipe, with_sources
-from engine.data.roles import guess_target, input_role
+from engine.data.roles import guess_target, input_role, with_described
 from engine.data.tag_list import COMMON, TagList, with_tag_list
 from engine.importing.dataset import Column, Dataset, name_key
 from engine.importing.log import Import, Note
@@ -256,16 +256,34 @@ def regrouped(project: Project, stated: Mapping[str, str]) -> Project:
 
 
 def _from_one(project: Project, whole: Import, parts: Sequence[Part]) -> Project:
-    """Each part keeps what the user did to its tags in the selected unit. The models follow the target."""
+    """The part with the target carries on the selected unit's work. The others keep what the user stated."""
     earlier = project.plant
-    units = [
-        PlantUnit(_carried_over(earlier, plant_of(whole, part)), name=part.mark, mark=part.mark, key=key)
-        for key, part in enumerate(parts, max(unit.key for unit in project.units) + 1)
+    heir = next((n for n, part in enumerate(parts) if part.dataset.find(earlier.recipe.target or "")), 0)
+    units, keys = new_units(whole, parts), count(max(unit.key for unit in project.units) + 1)
+    for place, unit in enumerate(units):
+        assert unit.data is not None
+        if place == heir:
+            data = _carried_over(earlier, unit.data)
+            units[place] = replace(project.unit, data=data, name=unit.name, mark=unit.mark).with_titles()
+        else:
+            units[place] = replace(unit, data=_as_stated(earlier, unit.data), key=next(keys))
+    return _all_named(replace(project, units=tuple(units), selected=heir))
+
+
+def _as_stated(earlier: PlantData, fresh: PlantData) -> PlantData:
+    ownerless = _ownerless(fresh)
+    own = [
+        c.name for c in fresh.dataset.columns if c.name in earlier.recipe.names and c.name not in ownerless
     ]
-    place = next((n for n, part in enumerate(parts) if part.dataset.find(earlier.recipe.target or "")), 0)
-    heir = units[place]
-    units[place] = replace(project.unit, data=heir.data, name=heir.name, mark=heir.mark).with_titles()
-    return _all_named(replace(project, units=tuple(units), selected=place))
+
+    def stated(old: Tag, new: Tag) -> Tag:
+        said = {field: getattr(old, field) for aspect in old.stated for field in aspect.fields}
+        worded = replace(new, unit=old.unit, description=old.description, stated=old.stated)
+        return replace(worded, display_name=old.display_name or new.display_name, **said)
+
+    tags = [stated(earlier.recipe.tag(name), fresh.recipe.tag(name)) for name in own]
+    plant = fresh.with_recipe(with_described(fresh.dataset, fresh.recipe, tags))
+    return plant.with_permit_of(replace(earlier, permit=_on_tags(earlier.permit, own)))
 
 
 def _owners(project: Project) -> dict[str, str]:

@@ -22,6 +22,7 @@ from engine.data.edits import with_exclusion
 from engine.data.plant import PlantData, with_later
 from engine.data.recipe import Exclusion, Fault
 from engine.effects.unit import NO_HISTORY
+from engine.emissions.account import account_of
 from engine.evaluation.metrics import errors_of
 from engine.importing.dataset import Dataset
 from engine.importing.log import Import
@@ -42,26 +43,21 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     if earlier.recipe.points:
         raise InputError(NO_HISTORY)
     progress(Update("Joining the files", 0.0))
-    for model in filter(None, map(study.chosen_for, earlier.recipe.outputs)):
+    chosen = list(filter(None, map(study.chosen_for, earlier.recipe.outputs)))
+    plant, review = _joined(earlier, imported)
+    if chosen and _stood(plant):
+        return _after_outage(project, plant, review, chosen)
+    for model in chosen:
         # Files that a chosen model cannot read are refused, and the message names what they lack.
         recording_of(model, imported.dataset)
-    plant = with_later(earlier, imported)
     if study.review and study.review.outcome and study.review.action is Action.RETRAIN:
         # The last retraining set the split around its own new rows.
         plant = plant.with_recipe(replace(plant.recipe, split=None))
-    new = _new_rows(earlier.dataset, plant.dataset)
-    positions, time_axis = positions_of(plant.dataset), has_time_axis(plant.dataset)
-    start, end = positions[new][[0, -1]].tolist()
-    after = float(positions[positions > end].min(initial=np.inf))
-    plant = replace(plant, reporting=replace(plant.reporting, period=(start, after)))
+    new, positions = _new_rows(earlier.dataset, plant.dataset), positions_of(plant.dataset)
     # Files that come before the project's last row end where they end. Others stay open to later rows.
-    period = Period(start, end if np.isfinite(after) else after)
+    period = Period(review.start, review.end if review.end < positions.max() else np.inf)
     watching = project.advisor.with_export(None)
     project = project.with_unit(advisor=replace(watching, settings=replace(watching.settings, replay=period)))
-    dates = " to ".join(position_text(position, time_axis)[:16] for position in (start, end))
-    review = Review(
-        start, end, dates, int(new.sum()), fingerprint(plant.dataset), fingerprint(imported.dataset)
-    )
     if not study.chosen_for(plant.recipe.target):
         return project.with_unit(data=plant, study=replace(study, review=review))
     current = [model for model in study.models if not model.out_of_date(earlier)]
@@ -77,6 +73,40 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     plant = with_confirmed(plant, [model for model in current if model.target not in failed])
     project = watched.with_unit(data=plant, study=replace(study, review=review))
     return advised(project, portion(progress, 0.8, 1)) if project.advisor.advice else project
+
+
+def _joined(earlier: PlantData, imported: Import) -> tuple[PlantData, Review]:
+    """With the new rows as the reporting period, and a review that has found nothing yet."""
+    plant = with_later(earlier, imported)
+    new = _new_rows(earlier.dataset, plant.dataset)
+    positions, time_axis = positions_of(plant.dataset), has_time_axis(plant.dataset)
+    start, end = positions[new][[0, -1]].tolist()
+    after = float(positions[positions > end].min(initial=np.inf))
+    dates = " to ".join(position_text(position, time_axis)[:16] for position in (start, end))
+    digests = fingerprint(plant.dataset), fingerprint(imported.dataset)
+    plant = replace(plant, reporting=replace(plant.reporting, period=(start, after)))
+    return plant, Review(start, end, dates, int(new.sum()), *digests)
+
+
+def _stood(plant: PlantData) -> bool:
+    """Whether the unit is known to have been off for all of the reporting period."""
+    with suppress(InputError):
+        return account_of(plant).total.hours == 0
+    return False
+
+
+def _after_outage(project: Project, plant: PlantData, review: Review, chosen: list[TrainedModel]) -> Project:
+    """The rows of a unit that stood say nothing about its models, but the station's account needs them."""
+    reason = "The unit did not run in the new rows, so its models stay as they are."
+    kept = (
+        Decision(model.target, fingerprint(model.delivered), Action.KEEP, reason, None) for model in chosen
+    )
+    current = [model for model in project.study.models if not model.out_of_date(project.plant)]
+    return project.with_unit(
+        data=with_confirmed(plant, current),
+        study=replace(project.study, review=replace(review, decisions=tuple(kept))),
+        advisor=replace(project.advisor, monitoring=None),
+    )
 
 
 def is_reviewed(project: Project, imported: Import) -> bool:

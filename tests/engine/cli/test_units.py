@@ -121,6 +121,14 @@ def test_a_unit_that_cannot_take_its_part_does_not_stop_the_others():
     assert result["warnings"][0].startswith("Nothing was added to 'U1'")
 
 
+def test_a_unit_that_stood_all_month_takes_its_rows_and_keeps_its_model():
+    later = station_table(month=4).assign(**{"U1 Load (MW)": 0.0, "U1 O2 (%)": None, "U1 NOx (mg/Nm3)": None})
+    result = api.update(first_fitted(), later)
+    assert rows_of(result.project) == {"U1": 600, "U2": 600}
+    assert (result["units"][0]["action"], result["units"][0]["emissions"]["operating_hours"]) == ("keep", 0)
+    assert not result.project.model().out_of_date(result.project.data)
+
+
 def test_a_typed_limit_is_for_one_unit():
     with pytest.raises(api.InputError, match="--plant-unit"):
         api.update(both_fitted(), station_table(month=4), limits="200:day")
