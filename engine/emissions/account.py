@@ -29,7 +29,6 @@ from engine.study.study import Study
 
 _WEEK_DAYS = 7  # Without two whole months, weeks are compared, since load follows the day of the week.
 _LONGEST_CALIBRATION_S = 4 * HOUR_S  # Marking more at once would wipe out real readings.
-_NEARLY_ALL = 0.995  # Of the operating time: a share that reads as 100%.
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +129,7 @@ class Account:
             parts.append(f"{figure(total.substituted_tonnes, 3)} t of it rest on substituted values.")
         if total.modelled_tonnes:
             parts.append(f"A model stood in for {figure(total.modelled_tonnes, 3)} t of it.")
-        if total.accounted < _NEARLY_ALL and total.unlogged_hours:
+        if total.lacks_mass and total.unlogged_hours:
             parts.append(f"That leaves out {hours_text(total.unlogged_hours * HOUR_S)} without rows.")
         return " ".join(parts)
 
@@ -235,7 +234,7 @@ class Account:
             return
         if "load" in stack.undecided:
             yield f"There is no figure for each MWh. {stack.question('load')}"
-        if self.total.accounted < _NEARLY_ALL:
+        if self.total.lacks_mass:
             yield (
                 f"The tonnes cover {self.total.accounted:.1%} of the operating time. The rest has no row, no "
                 "valid reading or no flow, so the unit emitted more."

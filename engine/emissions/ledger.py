@@ -18,6 +18,7 @@ _BANDS = 6  # At most: enough to show a curve, and few enough for each to hold s
 _ROUND_WIDTHS = np.array([1, 2, 2.5, 5, 10])
 _WHOLE = 0.99  # Of a period. With less of it in the data, its tonnes cannot be set against another's.
 _UNEVEN = 0.03  # Of the operating time. If one period lacks more than another, its tonnes only seem to fall.
+_NEARLY_ALL = 0.995  # Of the operating time: a share that reads as 100%.
 _LABEL_LENGTHS = {Interval.DAY: 10, Interval.MONTH: 7, Interval.YEAR: 4}
 
 
@@ -45,6 +46,10 @@ class Total:
     whole: bool
     substituted_tonnes: float
     unlogged_hours: float
+
+    @property
+    def lacks_mass(self) -> bool:
+        return self.accounted < _NEARLY_ALL
 
     @property
     def all_tonnes(self) -> float:

@@ -16,7 +16,6 @@ from engine.plant.tag import Tag
 
 TONES: dict[Verdict, Tone] = {Verdict.MET: "good", Verdict.EXCEEDED: "bad", Verdict.NOT_CHECKED: "warning"}
 
-_NEARLY_ALL = 0.995  # Of the operating time: a share that reads as 100%.
 _EPOCH = datetime(1970, 1, 1)
 _TAG = Column("tag", "Pollutant")
 _LIMIT = Column("value", "Limit", Kind.SETTING)
@@ -179,8 +178,7 @@ def is_mass(tag: Tag) -> bool:
 
 def shortfall(total: Total) -> str:
     """What the tonnes lack, if anything."""
-    lacks = total.accounted < _NEARLY_ALL
-    return f"The tonnes cover only {total.accounted:.1%} of the operating time." if lacks else ""
+    return f"The tonnes cover only {total.accounted:.1%} of the operating time." if total.lacks_mass else ""
 
 
 def at_least(tonnes: float, lack: str) -> Marked:

@@ -159,6 +159,8 @@ class Record:
             states[rows] = emission_states(symptoms, step_s, self.seconds[rows], self._running[rows])
         else:
             states[rows] = sensor_states(symptoms, step_s)
+        if self.tags[name].per_row:
+            states[(states == State.ZERO) & (self._given < 1)] = State.VALID
         states[(states == State.MISSING) & (self._given == 0)] = State.STOPPED
         raw, flags = self._numbers(name, *FLAGGED), self._column(name).flags
         for flag, state in FLAGGED.items() if flags is not None else ():

@@ -116,10 +116,10 @@ def emission_states(symptoms: Symptoms, step_s: float, seconds: FloatArray, runn
     states[full & (stop - first > 1)] = State.DOUBTFUL
     states[full & (rests | (np.append(np.nan, raw)[first] > raw / 2))] = State.OVER_RANGE
     states[full & ~rests & (raw < reach)] = State.VALID
-    # CO may rightly be nil, and an amount is as small as the part of its row in which the unit ran.
     zeros = symptoms.zeros & (tag.quantity is not Quantity.CO) & ((raw <= 0) | (not tag.per_row))
     states[zeros] = State.ZERO
-    if usual and reach > 0:
+    # An amount is as small as the part of its row in which the unit ran, and shows no span gas.
+    if usual and reach > 0 and not tag.per_row:
         sure, unsure = calibrations(np.where(codes, np.nan, raw), zeros, usual, seconds, step_s, running)
         states[sure & ~codes] = State.CALIBRATION
         states[unsure & (states <= State.OVER_RANGE)] = State.DOUBTFUL

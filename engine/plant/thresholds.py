@@ -24,6 +24,13 @@ _MOST_ROWS = 60_000  # Sorting more rows would cost time, and hardly move a quan
 _USUAL = 0.9  # The quantile of steps and spacings: large, but not set by a few faults.
 _FROZEN_HOLDS, _FEWEST_FROZEN = 8, 5  # In rows: 5, and 8 more for each time that a reading usually repeats.
 _SET_POINT_HOLDS, _SET_POINT_SHARE = 4, 1 / 3  # A set-point spends much of its time in many long holds.
+_OVER_COMPRESSED = 2  # Times the longest that the historian has left a moving tag without a new value.
+_ODD_ONES = 2  # So many of the longest stretches may be faults themselves.
+_STEEP = 20  # In last digits: noise seldom repeats so large a step, but interpolation does.
+_INTERPOLATED = 0.25  # Of the steep steps, those that repeat the one before.
+_ONE_BAND = 1.5  # Of the least change.
+# Of the changes, those of one band: most in a coarse reading, and a good part, of many sizes, in a dead band.
+_COARSE, _BANDED, _BAND_SIZES = 0.5, 0.05, 3
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,8 @@ def learn_thresholds(
     moves = np.flatnonzero(changes)
     sizes = np.abs(changes[moves[::stride]])
     step = float(np.quantile(sizes, _USUAL)) if len(moves) >= FEWEST_ROWS else high - low
-    frozen_rows = _frozen_rows(np.diff(moves), len(values))
+    if frozen_rows := _frozen_rows(np.diff(moves), len(values)):
+        frozen_rows = max(frozen_rows, round(_OVER_COMPRESSED * _longest_compressed(changes, moves, step)))
     usual = Thresholds(low, decile, median, high, step, frozen_rows, spacing_of(rows))
     if never_nil and not usual.is_rarely_low and low > _SIGNED * high and high > 0:
         real = ordered[ordered > _NOISE * np.quantile(ordered, 0.95)]
@@ -106,3 +114,25 @@ def _frozen_rows(holds: IntArray, rows: int) -> int | None:
     limit = _FEWEST_FROZEN + _FROZEN_HOLDS * (int(np.quantile(holds, 0.95, method="higher")) - 1)
     long = holds[holds >= limit]
     return None if len(long) >= _SET_POINT_HOLDS and long.sum() > _SET_POINT_SHARE * rows else limit
+
+
+def _longest_compressed(changes: FloatArray, moves: IntArray, step: float) -> int:
+    """The most rows between two values that a historian stored while the sensor was alive, or 0.
+
+    A swinging door is read back as straight lines, and a level line is only one of them. A dead band holds a
+    value until the tag leaves it by a usual `step`, whereas a freeze ends with a jump.
+    """
+    sizes = np.abs(changes[moves])
+    digit = sizes.min()
+    straight = np.abs(np.diff(changes)) <= 2.5 * digit  # Each end of a step is rounded.
+    steep = np.abs(changes[1:]) > _STEEP * digit
+    least = sizes[sizes < _ONE_BAND * digit]
+    banded = len(np.unique((least / digit).round(3))) >= _BAND_SIZES
+    if steep.sum() >= FEWEST_ROWS and straight[steep].mean() > _INTERPOLATED:
+        corners = np.flatnonzero(~straight)
+        lengths = np.diff(corners)[np.diff(np.searchsorted(moves, corners, "right")) > 0]
+    elif len(least) > (_BANDED if banded else _COARSE) * len(sizes):
+        lengths = np.diff(moves)[sizes[1:] <= step]
+    else:
+        return 0
+    return int(np.sort(lengths)[-1 - _ODD_ONES]) if len(lengths) > _ODD_ONES else 0
