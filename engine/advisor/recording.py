@@ -59,6 +59,12 @@ class Recording:
             operation = replace(operation, history=trained.inputs[:, names.index(load)])
         return operation.states
 
+    def rows_during(self, other: "Recording", start: int, stop: int) -> tuple[int, int]:
+        """The prepared rows that cover these of another model's, which may average over another time."""
+        timeline = other.prepared.timeline
+        first, last = self.prepared.timeline.row_of[[timeline.first_raw[start], timeline.last_raw[stop - 1]]]
+        return int(first), int(last) + 1
+
     def rows_with(self, raw_rows: BoolArray) -> BoolArray:
         """The prepared rows that hold any of these raw rows."""
         return np.logical_or.reduceat(raw_rows, self.prepared.timeline.first_raw)

@@ -21,7 +21,7 @@ from engine.emissions.evidence import STATE_LABELS, evidence_warnings
 from engine.emissions.ledger import Change, Ledger, Total
 from engine.emissions.stack import Stack, default_pollutant
 from engine.plant.clock import Clock, Interval, hours_text, moment_text
-from engine.plant.measures import tag_basis
+from engine.plant.measures import is_emitted_mass, tag_basis
 from engine.plant.states import State
 from engine.plant.tag import Role, Tag
 from engine.study.prediction import apply_model
@@ -138,7 +138,8 @@ class Account:
         """The change against the period before; empty where there is none."""
         change = self.change
         shares = {"tonnes": change.tonnes, "kg/h": change.of("kg_per_hour"), "g/MWh": change.of("g_per_mwh")}
-        shares |= {"mean concentration": change.of("mean")}
+        if not is_emitted_mass(self.ledger.tag):
+            shares["mean concentration"] = change.of("mean")
         told = ", ".join(f"{name} {share:+.1%}" for name, share in shares.items() if np.isfinite(share))
         return f"{change.now.label} against {change.before.label}: {told}." if told and change.before else ""
 

@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from engine.core.arrays import BoolArray, ByteArray, FloatArray, run_bounds, sampled
-from engine.core.constants import HOUR_S
+from engine.core.constants import DAY_S, HOUR_S
 from engine.importing.dataset import Flag
 from engine.plant.span_gas import calibrations
 from engine.plant.symptoms import Symptoms
@@ -134,7 +134,9 @@ def _held_states(symptoms: Symptoms, step_s: float) -> tuple[ByteArray, BoolArra
         rows = symptoms.run_lengths(symptoms.values[1:] != symptoms.values[:-1])
         # A coarse reading of a steady plant holds for a while, and dropping it would bias a mean.
         clear = (rows >= 2 * symptoms.usual.frozen_rows) | (rows * step_s >= HOUR_S)
-        lasting = symptoms.holds & clear & (rows * step_s >= _SHORTEST_REST_S)
+        # An amount for each row is worked out from rounded figures, which may repeat for hours.
+        shortest_s = DAY_S if symptoms.tag.per_row else _SHORTEST_REST_S
+        lasting = symptoms.holds & clear & (rows * step_s >= shortest_s)
         states[symptoms.freezes] = State.HELD
         states[symptoms.freezes & lasting] = State.FROZEN
     return states, lasting

@@ -22,6 +22,8 @@ SHORT = 6
 QUIET = 6 * SHORT
 """How long it must be gone for its return to be another."""
 LONG = 24 * SHORT
+OVER_RECORD = 1.2
+"""Times the most that the history has shown, which was healthy."""
 
 
 class EventKind(StrEnum):

@@ -4,13 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.monitoring.events import LONG, QUIET, SHORT, Episode, Event, EventKind, Rows, Watch
+from engine.advisor.monitoring.events import (
+    LONG,
+    OVER_RECORD,
+    QUIET,
+    SHORT,
+    Episode,
+    Event,
+    EventKind,
+    Rows,
+    Watch,
+)
 from engine.advisor.recording import Recording
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.series import bridged_runs, evenly, median, rows_in, scatter, trailing_medians
 from engine.core.text import quoted
 from engine.effects.unit import FAR_OUTSIDE
 from engine.evaluation.envelope import Stray
+from engine.evaluation.intervals import widened
 from engine.models.ridge import spreads
 from engine.plant.states import State
 from engine.plant.tag import Quantity, Tag
@@ -20,7 +31,6 @@ _SHORTEST_LONE_FREEZE_S = 900.0  # A shorter hold hides nothing of note.
 _LONGEST_PURGE_S = 3600.0  # Even a calibration is over by then.
 _LACKING = (State.MISSING, State.CODE, State.SUBSTITUTED, State.DOUBTFUL)
 _RIDGE = 1e-5  # Makes duplicate inputs harmless.
-_OVER_RECORD = 1.2  # Times the largest disagreement in the history, which was healthy.
 _WITNESS_SHARE = 0.5  # Of the closest tie. A looser input is not worth naming.
 _FEWEST_PURGES = 3  # Two are no pattern.
 _REDUNDANT_ERROR = 0.3  # Of its spread. The others predict a worse input too loosely to check it.
@@ -28,7 +38,9 @@ _SMALLEST_DISAGREEMENT = 0.25  # Of its spread. Less would hardly mislead a mode
 _DEVIATIONS = 6.0  # High, since many inputs are tested on many hours.
 _LIKE_SUSPECTS = 0.97  # The partial correlation from which two sensors cannot be told apart.
 
-_SO_FAR_THAT_IT_IS_NEWS = 3.0  # An envelope distance that is reported even while the model holds.
+_SO_FAR_THAT_IT_IS_NEWS = (
+    5.0  # As far as a quarter of an input's range. It is told even while the model holds.
+)
 _ROWS_EXAMINED = 60  # Enough to tell which input is to blame.
 
 
@@ -146,7 +158,7 @@ def disagreements(watch: Watch, inputs: FloatArray) -> list[Disagreement]:
     for column in _checkable(watch, usual @ weights):
         before = trailing_medians(usual @ weights[:, column], SHORT)
         threshold = max(
-            _SMALLEST_DISAGREEMENT, _DEVIATIONS * scatter(before), _OVER_RECORD * np.nanmax(np.abs(before))
+            _SMALLEST_DISAGREEMENT, _DEVIATIONS * scatter(before), OVER_RECORD * np.nanmax(np.abs(before))
         )
         episodes = []
         for start, stop in bridged_runs(np.abs(lasting[:, column]) > threshold, QUIET):
@@ -189,14 +201,18 @@ def _disagreement_message(
 def outside_events(watch: Watch, inputs: FloatArray, distance: FloatArray) -> list[Event]:
     """One event for each input that is most to blame.
 
-    Any week sets a small record or two. While the analyser bears the model out, that is no event.
+    Any week sets a small record or two. While the analyser bears the model out, or it errs no more than it
+    did just before, that is no event.
     """
     recording, lasting = watch.recording, watch.lasting(distance)
-    holds = np.abs(watch.lasting(recording.signals.target - recording.expected)) <= watch.unit.nox.half_width
+    misses = watch.lasting(recording.signals.target - recording.expected)
+    widths = widened(watch.unit.nox.half_width, lasting)
     by_column: dict[int, list[Episode]] = {}
     strays: dict[int, Stray] = {}
     for start, stop in bridged_runs(lasting > FAR_OUTSIDE, QUIET):
-        if holds[start:stop].mean() > 0.5 and np.nanmax(lasting[start:stop]) < _SO_FAR_THAT_IT_IS_NEWS:
+        own, before = misses[start:stop], median(misses[max(start - QUIET, 0) : start])
+        holds = np.fmin(np.abs(own), np.abs(own - before)) <= widths[start:stop]
+        if holds.mean() > 0.5 and np.nanmax(lasting[start:stop]) < _SO_FAR_THAT_IT_IS_NEWS:
             continue
         episode = watch.in_rows(Episode(max(start - SHORT // 2, 0), stop))
         rows = episode.start + evenly(

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.monitoring.events import LONG, QUIET, SHORT, Episode, Event, EventKind, Watch
+from engine.advisor.monitoring.events import LONG, OVER_RECORD, QUIET, SHORT, Episode, Event, EventKind, Watch
 from engine.advisor.recording import Recording, recording_of
-from engine.core.arrays import BoolArray, FloatArray, latest
+from engine.core.arrays import BoolArray, FloatArray, block_means, latest
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.series import bridged_runs, finite, median, scatter, trailing_medians
@@ -30,6 +30,8 @@ _LEFT_UNEXPLAINED = 0.4  # Of its miss. An offset that leaves more has not mende
 
 _HOURLY_DEVIATIONS = 4.0  # A month has hundreds of hours, and none should pass by chance.
 _DAILY_DEVIATIONS = 3.0  # It has only some thirty days.
+_MOST_RAISED = 1.5  # Of a threshold. The history may hold a fault, which must not hide the next.
+_FEWEST_DAYS = 7  # Fewer do not show how long a level lasts.
 _STEP_DEVIATIONS = 5.0  # A step is tried at every block.
 _CLEAR_RATIO = 1.5  # Of the threshold. Past it a shift counts, however small its median.
 _SAMPLES = 48  # Of a long window, which fix its median well enough.
@@ -82,12 +84,11 @@ def _uncorrected(recording: Recording, run: FloatArray) -> FloatArray:
 
 
 def _witnesses(case: Case, recording: Recording) -> list[Recording]:
-    """The other modelled outputs, where the file has them on the same rows."""
+    """The other modelled outputs, where the file can be read by their models."""
     try:
-        others = [recording_of(model, case.dataset, case.settings.replay) for model in case.unit.models[1:]]
+        return [recording_of(model, case.dataset, case.settings.replay) for model in case.unit.models[1:]]
     except InputError:
         return []
-    return [other for other in others if len(other.prepared) == len(recording.prepared)]
 
 
 def _probe_event(watch: Watch, witnesses: list[Recording], shift: Episode) -> list[Event]:
@@ -105,7 +106,8 @@ def _probe_event(watch: Watch, witnesses: list[Recording], shift: Episode) -> li
     offset = float(np.interp(0, np.sort(misses), _OFFSETS[np.argsort(misses)]))
     agreeing = []
     for witness in witnesses:
-        before, after = (abs(_miss(witness, shift, tag.name, by)) for by in (0.0, offset))
+        meanwhile = Episode(*witness.rows_during(watch.recording, shift.start, shift.stop))
+        before, after = (abs(_miss(witness, meanwhile, tag.name, by)) for by in (0.0, offset))
         usual = scatter(watch.lasting(witness.model.held_out_residuals))
         if after > max(before, _WITNESS_DEVIATIONS * usual):
             return []
@@ -147,7 +149,7 @@ def find_shifts(residuals: FloatArray, history: FloatArray, smallest: float) -> 
     """
     scales = _scales(residuals, history, smallest)
     levels = [*_levels(residuals, scales, smallest, 1), *_levels(residuals, scales, smallest, -1)]
-    steps = _steps(residuals, max(smallest, _STEP_DEVIATIONS * scatter(_step_sizes(history)[0])), levels)
+    steps = _steps(residuals, max(smallest, _threshold(_step_sizes(history)[0], _STEP_DEVIATIONS)), levels)
     found = steps
     for level, raised in levels:
         # The same shift, seen in two ways.
@@ -160,21 +162,42 @@ def find_shifts(residuals: FloatArray, history: FloatArray, smallest: float) -> 
     return _without_overlaps(sorted(found, key=lambda episode: episode.start), len(residuals))
 
 
+def _threshold(history: FloatArray, deviations: float) -> float:
+    """Higher where the history itself went as far, as it does under a set-point that is not exported."""
+    usual = deviations * scatter(history)
+    return float(np.clip(OVER_RECORD * np.abs(finite(history)).max(initial=0), usual, _MOST_RAISED * usual))
+
+
 def _scales(residuals: FloatArray, history: FloatArray, smallest: float) -> list[_Scale]:
     """An hour, a day, and then ever longer: the longer a shift lasts, the smaller it can be and still count.
 
-    Few histories hold many periods of a week or a month, so their scatter is that of days over the root of
-    their number.
+    Few histories hold many periods of a week or a month, so their scatter follows from that of days.
     """
     hourly, usual = trailing_medians(residuals, SHORT), trailing_medians(history, SHORT)
-    scales = [_Scale(SHORT, hourly, max(smallest, _HOURLY_DEVIATIONS * scatter(usual)))]
+    scales = [_Scale(SHORT, hourly, max(smallest, _threshold(usual, _HOURLY_DEVIATIONS)))]
     daily = scatter(_long_medians(usual, LONG) if len(history) > 3 * LONG else usual)
-    days = 1
+    past_days, days = finite(block_means(usual, LONG)), 1
     while days * LONG <= 2 * len(residuals):
-        threshold = max(smallest, _DAILY_DEVIATIONS * daily / np.sqrt(days))
+        threshold = max(smallest, _daily_deviations(past_days, days) * daily)
         scales.append(_Scale(days * LONG, _long_medians(hourly, days * LONG), threshold))
         days *= 3
     return scales
+
+
+def _daily_deviations(past_days: FloatArray, days: int) -> float:
+    """How far the level of so many days may lie from zero by chance, in the scatter of one day.
+
+    A coal lasts for days, so they do not average out as fast as independent ones: with a correlation r from
+    one to the next, the variance of their mean is `(1 + 2 Σ (1 − k/n) rᵏ) / n`. The history's own level and
+    scatter are known only as well as its days allow, hence Student's t.
+    """
+    from scipy.special import ndtr, stdtrit
+
+    if len(past_days) < _FEWEST_DAYS or not past_days.any():
+        return _DAILY_DEVIATIONS / float(np.sqrt(days))
+    r = max(past_days[1:] @ past_days[:-1] / (past_days @ past_days), 0)
+    variance = sum((1 + 2 * sum((1 - k / n) * r**k for k in range(1, n))) / n for n in (days, len(past_days)))
+    return float(stdtrit(len(past_days) - 1, ndtr(_DAILY_DEVIATIONS)) * np.sqrt(variance))
 
 
 def _long_medians(hourly: FloatArray, window: int) -> FloatArray:

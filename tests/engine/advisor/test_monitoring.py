@@ -1,9 +1,11 @@
+import runpy
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from engine import api
 from engine.advisor.monitoring.attribution import explain_change
 from engine.advisor.monitoring.monitor import monitor
 from engine.advisor.monitoring.shifts import find_shifts
@@ -75,6 +77,27 @@ def test_a_shift_too_small_for_one_day_is_found_once_it_has_lasted():
     (shift,) = find_shifts(wander.clip(-0.02, 0.02) - 0.08, history, 0.06)
     assert (shift.start, shift.stop, shift.size) == (0, 12 * 144, pytest.approx(-0.08, abs=0.02))
     assert find_shifts(np.full(144, -0.08), history, 0.06) == []
+
+
+def test_a_coal_that_lasts_for_days_is_no_shift_where_the_history_had_such_coals():
+    def level(seed, days):
+        random = np.random.default_rng(seed)
+        coals = random.normal(0, 0.05, days)[np.cumsum(random.random(days) < 0.4).clip(max=days - 1)]
+        return np.repeat(coals, 144) + random.normal(0, 0.02, 144 * days)
+
+    weeks = [(level(seed, 7), level(100 + seed, 21)) for seed in range(20)]
+    assert sum(bool(find_shifts(week, past - past.mean(), 0.05)) for week, past in weeks) <= 2
+    assert all(find_shifts(week + 0.35, past - past.mean(), 0.05) for week, past in weeks)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_stations_compressed_tags_raise_no_event_but_a_frozen_probe_does():
+    history = runpy.run_path(str(shared("cases/station.py")))["simulate"](1, 7)[0]
+    project, later_days = api.fit(history[:7200], "SCR A INLET NOX", kind="linear"), history[7200:].copy()
+    assert [event for event in api.monitor(project, later_days)["events"] if event["kind"] != "outside"] == []
+    later_days.loc[later_days.index[600:720], "ECON OUT O2 A (%)"] = later_days["ECON OUT O2 A (%)"].iloc[600]
+    events = api.monitor(project, later_days)["events"]
+    assert [event["tag"] for event in events if event["kind"] == "frozen"] == ["ECON OUT O2 A"]
 
 
 def test_a_second_shift_is_not_hidden_by_the_first():
