@@ -195,7 +195,7 @@ def _daily_deviations(past_days: FloatArray, days: int) -> float:
 
     if len(past_days) < _FEWEST_DAYS or not past_days.any():
         return _DAILY_DEVIATIONS / float(np.sqrt(days))
-    r = max(past_days[1:] @ past_days[:-1] / (past_days @ past_days), 0)
+    r = max(float(past_days[1:] @ past_days[:-1] / (past_days @ past_days)), 0.0)
     variance = sum((1 + 2 * sum((1 - k / n) * r**k for k in range(1, n))) / n for n in (days, len(past_days)))
     return float(stdtrit(len(past_days) - 1, ndtr(_DAILY_DEVIATIONS)) * np.sqrt(variance))
 
