@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QMenu, QWidget
 
 from engine.core.errors import InputError
 from engine.project.project import Project
-from engine.project.station import as_one_unit, as_several_units, renamed, without_unit
+from engine.project.regrouping import as_one_unit, as_several_units
+from engine.project.station import renamed, without_unit
 from gui.document import Document, Edit
 from gui.exports import read_files
 from gui.jobs.threads import wait_for

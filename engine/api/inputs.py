@@ -25,7 +25,8 @@ from engine.plant.units import full_name, split
 from engine.project.allocation import Allocation, WhichUnit, allocate, own_part, parts_of, places_named
 from engine.project.file import is_project_file, load_project
 from engine.project.project import PlantUnit, Project
-from engine.project.station import new_units, place_named, stated_units, tag_names, with_listed, with_units
+from engine.project.regrouping import stated_units, tag_names, with_listed
+from engine.project.station import new_units, place_named, with_units
 
 E = TypeVar("E", bound=StrEnum)
 File = str | Path
@@ -76,44 +77,50 @@ def open_unit(
     Without `plant_unit`, that is the only unit which is in the `later` files, has the typed `tag`, and `can`
     do the command's work. With `every`, all such units are meant. `tags` is a tag list to apply.
     """
-    options, warnings, imported = options or {}, [], None
+    options, imported = options or {}, None
     if later is None and not is_project(source):
         imported = read_plant_data(cast(Sources, source), options, Project(), progress)
         project = _new_project(imported, tags, for_models)
-        warnings = [
-            warning for unit in project.units if unit.data for warning in unit.data.summary.warnings()
-        ]
     else:
-        project = opened(cast(Project | File, source if later is not None else _sole(source)))
+        project = opened(source if isinstance(source, Project) else paths_among(source)[0])
         project = project if tags is None else with_listed(project, tag_list_of(tags, project))
-        if later is None and (given := [name for name, value in options.items() if value is not None]):
-            import_options(options)
-            raise InputError(f"A project is already read, so leave out --{given[0].replace('_', '-')}.")
     wanted = None if plant_unit is None else place_named(project, str(plant_unit))
-    places = list(range(len(project.units))) if wanted is None else [wanted]
-    allocation = None
     if later is not None:
-        imported = read_plant_data(later, options, project.selecting(places[0]), progress)
-        marks = {}
-        if plant_unit is not None and wanted is None:
-            marks = _marks_meant(project, imported, str(plant_unit))
-            places, wanted = list(marks), next(iter(marks))
-        with naming_the_option(project):
-            # A project's only unit reads a file that is merely named for another, with a warning.
-            only = None if every or project.units[1:] else 0
-            allocation = allocate(project, imported, only if wanted is None else wanted, marks=marks)
-        if every and wanted is None and allocation.unmarked is not None:
-            raise not_held(project, allocation, allocation.unmarked)
-        places = [place for place in places if place in allocation.exports]
-        if not places and not (every and wanted is None):
-            raise not_held(project, allocation, wanted)
-    elif plant_unit is not None and wanted is None:
+        imported = read_plant_data(later, options, project.selecting(wanted or 0), progress)
+        allocation, places = _allocated(project, imported, plant_unit, every)
+        places = meant(project, places, tag, can, every=every)
+        warnings = allocation.only(places).warnings
+        return Opened(
+            project.selecting(min(places, default=0)), tuple(places), warnings, imported, allocation
+        )
+    if imported is None and import_options(options) != ImportOptions():
+        raise InputError("A project is already read, so leave out the import options.")
+    if plant_unit is not None and wanted is None:
         raise no_such_unit(project, str(plant_unit))
-    places = meant(project, places, tag, can, every=every)
-    if allocation:
-        warnings = [warning for place in places for warning in allocation.exports[place].summary.warnings()]
-    selected = project.selecting(places[0] if places else 0)
-    return Opened(selected, tuple(places), list(dict.fromkeys(warnings)), imported, allocation)
+    places = meant(project, range(len(project.units)) if wanted is None else [wanted], tag, can, every=every)
+    read = [unit.data.summary for unit in project.units if unit.data and imported]
+    warnings = list(dict.fromkeys(warning for summary in read for warning in summary.warnings()))
+    return Opened(project.selecting(places[0]), tuple(places), warnings, imported)
+
+
+def _allocated(
+    project: Project, imported: Import, plant_unit: object, every: bool
+) -> tuple[Allocation, list[int]]:
+    """Whose the later files are, and the places of the units among them that may be meant."""
+    wanted, marks = None if plant_unit is None else place_named(project, str(plant_unit)), {}
+    if plant_unit is not None and wanted is None:
+        marks = _marks_meant(project, imported, str(plant_unit))
+        (wanted,) = marks
+    may_add = every and wanted is None
+    with naming_the_option(project):
+        # A project's only unit reads a file that is merely named for another, with a warning.
+        allocation = allocate(project, imported, wanted if may_add or project.units[1:] else 0, marks=marks)
+    if may_add and allocation.unmarked is not None:
+        raise not_held(project, allocation, allocation.unmarked)
+    places = [place for place in allocation.exports if wanted in (None, place)]
+    if not places and not may_add:
+        raise not_held(project, allocation, wanted)
+    return allocation, places
 
 
 def meant(
@@ -174,10 +181,6 @@ def is_project(source: Project | Sources) -> bool:
     if projects and given[1:]:
         raise InputError("Give either one project or exports. 'fluewise update' adds exports to a project.")
     return bool(projects)
-
-
-def _sole(source: Project | Sources) -> Project | Source:
-    return source if isinstance(source, Project) else each(source)[0]
 
 
 def _new_project(imported: Import, tags: Source | None, for_models: bool) -> Project:

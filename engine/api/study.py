@@ -59,16 +59,8 @@ from engine.plant.tag import Location, Role
 from engine.plant.units import full_name, has_marks
 from engine.project.allocation import Allocation, allocate, parts_of
 from engine.project.project import Project
-from engine.project.station import (
-    as_listed,
-    check_name,
-    fresh_data,
-    joined,
-    place_named,
-    stated_units,
-    with_new_units,
-    with_units,
-)
+from engine.project.regrouping import as_listed, joined, stated_units
+from engine.project.station import check_name, fresh_data, place_named, with_new_units, with_units
 from engine.study.points import ONLY_KIND
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
 from engine.study.selection import select_models

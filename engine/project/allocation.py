@@ -81,7 +81,7 @@ def allocate(
     own |= {place: replace(own[place], mark=mark) for place, mark in marks.items()}
     if not own:
         return Allocation(imported, {}, tuple(parts_of(imported, stated)))
-    if not project.units[1:] and not own[0].mark and _has_marks_of(own[0].dataset, imported.dataset):
+    if not project.units[1:] and not own[0].mark and _has_marked_tags_of(own[0].dataset, imported.dataset):
         # One unit that holds the tags of several, as the user or an earlier release left it.
         return Allocation(imported, {0: imported})
     parts = split(imported.dataset, _known_owners(own.values(), imported.dataset) | dict(stated or {}))
@@ -159,13 +159,9 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", name.casefold()))
 
 
-def _has_marks_of(own: Dataset, later: Dataset) -> bool:
-    marked = (column for column in own.columns if column.plant_unit or _marks_in(column))
-    return any(later.find(column.name) for column in marked)
-
-
-def _marks_in(column: Column) -> bool:
-    return bool(unit_mark(column.name) or unit_mark(column.description))
+def _has_marked_tags_of(own: Dataset, later: Dataset) -> bool:
+    marked = (c for c in later.columns if c.plant_unit or unit_mark(c.name) or unit_mark(c.description))
+    return any(own.find(column.name) for column in marked)
 
 
 def _known_owners(units: Collection[Part], later: Dataset) -> dict[str, str]:

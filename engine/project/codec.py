@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from numpy.typing import NDArray
-from pydantic import ConfigDict, TypeAdapter
 
 from engine.core.arrays import ArrayStore
 from engine.core.fingerprint import array_digest
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 T = TypeVar("T")
 
@@ -31,7 +33,9 @@ class NamedArrays:
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> "TypeAdapter[Any]":
+    from pydantic import ConfigDict, TypeAdapter  # A command that only reads exports does not wait for it.
+
     # pydantic takes no configuration for a bare dataclass, but hands a container's down to it.
     return TypeAdapter(tuple[kind], config=ConfigDict(ser_json_inf_nan="strings", extra="forbid"))
 

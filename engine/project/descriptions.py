@@ -8,7 +8,7 @@ from engine.data.sister_units import copied
 from engine.data.tag_list import read_tag_list
 from engine.importing.small_tables import Table
 from engine.project.project import Project
-from engine.project.station import regrouped, stated_units, tag_names, with_listed
+from engine.project.regrouping import regrouped, stated_units, tag_names, with_listed
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from engine import api
 from engine.api.inputs import open_unit
 from engine.core.fingerprint import fingerprint
 from engine.data.permit import EmissionLimit, Permit
-from engine.project.station import as_one_unit, as_several_units, renamed, without_unit
+from engine.project.regrouping import as_one_unit, as_several_units
+from engine.project.station import renamed, without_unit
 from tests.engine.project.stations import LEVELS, long_table, station_table, unit_table, written
 from tests.support import run_fluewise
 
@@ -164,12 +165,12 @@ def test_one_unit_is_split_with_each_limit_and_model_going_to_its_tag():
     assert [unit.data.recipe.tag(unit.data.recipe.target).title for unit in units] == ["NOx", "NOx"]
 
 
-def test_units_with_different_rows_are_joined_by_time():
-    project = as_one_unit(open_unit(long_table().iloc[:-100], every=True).project)
-    assert [int(pd.notna(project.data.dataset.find(f"{u} NOx").values).sum()) for u in ("U1", "U2")] == [
-        300,
-        200,
-    ]
+def test_units_with_different_rows_are_joined_by_time_and_stay_joined():
+    march, april = (long_table(month=month).replace({"U1": "East", "U2": "West"}) for month in (3, 4))
+    project = as_one_unit(open_unit(march.iloc[:-100], every=True).project)
+    columns = (project.data.dataset.find(f"{unit} NOx") for unit in ("East", "West"))
+    assert [pd.notna(column.values).sum() for column in columns] == [300, 200]
+    assert rows_of(api.update(project, april).project) == {"": 600}
 
 
 def test_a_flow_without_a_mark_gives_no_unit_tonnes_until_the_tag_list_says_whose_it_is():
