@@ -96,7 +96,8 @@ def _all_described(dataset: Dataset, tags: Sequence[Tag]) -> list[Tag]:
     """As they would be proposed today, except where that would change how their readings are cleaned."""
     old = {tag.name: tag for tag in tags}
     tags = [replace(tag, unit=tag.unit or guess_unit(tag.name)) for tag in tags]
-    fresh = proposed(dataset, tags)
+    # A derived tag would keep the quantity that it has, and never get a finer one.
+    fresh = proposed(dataset, [replace(tag, quantity=Quantity.UNKNOWN) for tag in tags])
     held = [_as_cleaned(old[tag.name], tag) for tag in fresh if tag.name in old]
     found = {tag.name: tag for tag in proposed(dataset, held)}
     return [found[tag.name] for tag in tags]

@@ -38,3 +38,8 @@ def test_a_bias_becomes_one_and_is_still_checked_for_freezes(tmp_path):
 def test_a_quantity_that_the_name_does_not_give_is_kept_as_stated(tmp_path):
     tag = opened_with(tmp_path, "Tilt", "AI7").data.recipe.tag("AI7")
     assert (tag.quantity, tag.stated, tag.actuator) == (Quantity.TILT, (Aspect.QUANTITY,), "AI7")
+
+
+def test_a_derived_flow_is_known_as_that_of_the_flue_gas():
+    description = load_project(RELEASED.with_name("2.fluewise")).data.recipe.description
+    assert description.stack.flow.tag.name == "Flue gas flow"
