@@ -35,13 +35,13 @@ from gui.manual import Manual
 from gui.problems import logged
 from gui.project_files import ProjectFiles, recent_projects
 from gui.saving import save_model, save_report
+from gui.station_totals import LastTotals
 from gui.steps import Mark, StepBar, marks_of
 from gui.tabs import JOBS, OF_ONE_UNIT, TABS, Tab
 from gui.units import UnitMenu, UnitSelector
 from gui.widgets.colours import Tone
 from gui.widgets.controls import AtLeast, column, scrolling
 from gui.workspace import Workspace
-from gui.workspaces.start.station import LastTotals
 from gui.workspaces.start.tab import StartTab
 
 Key = QKeySequence.StandardKey

@@ -26,6 +26,7 @@ from engine.emissions.account import account_of
 from engine.evaluation.metrics import errors_of
 from engine.importing.dataset import Dataset
 from engine.importing.log import Import
+from engine.plant.clock import clock_of
 from engine.plant.timeline import has_time_axis, position_text, positions_of
 from engine.project.project import Project
 from engine.study.comparison import dates_of
@@ -84,7 +85,9 @@ def _joined(earlier: PlantData, imported: Import) -> tuple[PlantData, Review]:
     after = float(positions[positions > end].min(initial=np.inf))
     dates = " to ".join(position_text(position, time_axis)[:16] for position in (start, end))
     digests = fingerprint(plant.dataset), fingerprint(imported.dataset)
-    plant = replace(plant, reporting=replace(plant.reporting, period=(start, after)))
+    # The account places a row at its start.
+    early_s = clock_of(plant.dataset).step_s if plant.dataset.stamps_at_end and time_axis else 0.0
+    plant = replace(plant, reporting=replace(plant.reporting, period=(start - early_s, after - early_s)))
     return plant, Review(start, end, dates, int(new.sum()), *digests)
 
 

@@ -72,8 +72,7 @@ class StationOverview:
 
 def station_overview(project: Project) -> StationOverview:
     station = station_of(project.units, project.plant.reporting.period)
-    sentence = ": ".join(filter(None, [station.period, station.sentence]))
-    return StationOverview(sentence, station.table.without_empty())
+    return StationOverview(station.headline, station.table.without_empty())
 
 
 def overview_of(project: Project) -> Overview:

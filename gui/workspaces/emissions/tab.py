@@ -11,6 +11,7 @@ from engine.emissions.stack import pollutants
 from engine.study.study import Study
 from gui.document import Document
 from gui.jobs.pool import Jobs
+from gui.station_totals import LastTotals, StationPanel
 from gui.tabs import Tab
 from gui.widgets.controls import column, pages
 from gui.workspace import Need, Workspace
@@ -19,7 +20,6 @@ from gui.workspaces.emissions.limits import LimitsTable
 from gui.workspaces.emissions.new_month import NewMonthPage
 from gui.workspaces.emissions.plots import CalendarPage, LoadPage, TrendPlot
 from gui.workspaces.emissions.settings import Settings
-from gui.workspaces.emissions.station import StationPage
 from gui.workspaces.emissions.totals import TimePage, TotalsPage
 
 
@@ -30,7 +30,7 @@ class EmissionsTab(Workspace):
         self.settings, self.limits = Settings(self), LimitsTable(self)
         self.trend, self.exceedances, self.calendar = TrendPlot(), ExceedancesPage(self), CalendarPage()
         self.load, self.totals, self.time = LoadPage(), TotalsPage(self), TimePage()
-        self.station, self.new_month = StationPage(self), NewMonthPage(self)
+        self.station, self.new_month = StationPanel(self, LastTotals()), NewMonthPage(self)
         self.pages = pages(
             {
                 "Trend": self.trend,

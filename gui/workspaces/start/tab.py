@@ -11,12 +11,12 @@ from gui.autosave import Autosave
 from gui.document import Document
 from gui.jobs.pool import Jobs
 from gui.project_files import ProjectFiles, recent_projects
+from gui.station_totals import LastTotals, StationPanel
 from gui.tabs import Tab
 from gui.widgets.controls import column, label, row
 from gui.widgets.status import Banner, make_primary
 from gui.workspace import Workspace
 from gui.workspaces.start.overview import Card, OverviewPanel, side_by_side
-from gui.workspaces.start.station import LastTotals, StationPanel
 
 _NOX = """Bring a historian export. Leave knowing how the unit stands against its permit, with a model of \
 its NOx, and with settings to move or the test that will find them.
@@ -28,6 +28,7 @@ _EXAMPLE = """A finished project with results in every tab: a coal boiler's NOx 
 plants over five years.
 
 All of its data is simulated. Change whatever you like; the example itself stays as it is."""
+_MOST_ROWS = 9  # Of the station's table. More scroll, so that the unit's cards stay in view on a laptop.
 
 
 class StartTab(Workspace):
@@ -86,6 +87,7 @@ class StartTab(Workspace):
             self.overview.refresh()
         self.station.setVisible(has_several := len(self.project.units) > 1)
         if has_several:
+            self.station.fit_rows(_MOST_ROWS)
             self.station.refresh()
         self.recent.clear()
         for path in recent_projects():

@@ -130,6 +130,12 @@ def test_a_unit_that_stood_all_month_takes_its_rows_and_keeps_its_model():
     assert not result.project.model().out_of_date(result.project.data)
 
 
+def test_the_new_months_account_has_every_row_where_stamps_stand_at_the_end():
+    project = open_unit(station_table(), every=True, options={"stamps": "end"}).project
+    units = api.update(project, station_table(month=4))["units"]
+    assert [unit["emissions"]["operating_hours"] for unit in units] == [300, 300]
+
+
 def test_a_typed_limit_is_for_one_unit():
     with pytest.raises(api.InputError, match="--plant-unit"):
         api.update(both_fitted(), station_table(month=4), limits="200:day")

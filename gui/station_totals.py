@@ -1,4 +1,4 @@
-"""The station at a glance: a row for each unit, and their total."""
+"""The station at a glance: a row for each unit, and their total. A click selects the unit."""
 
 from functools import partial
 
@@ -10,8 +10,6 @@ from engine.update.overview import StationOverview, station_overview
 from gui.widgets.controls import label
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-
-_MOST_ROWS = 9  # More scroll, so that the unit's own cards stay in view on a laptop.
 
 
 class LastTotals:
@@ -32,20 +30,18 @@ class StationPanel(QWidget):
     def __init__(self, tab: Workspace, last: LastTotals) -> None:
         super().__init__()
         self._tab, self._last = tab, last
-        self.sentence = label(bold=True, scale=1.1)
+        self.sentence = label(bold=True)
         self.table = Table(whole_rows=True, placeholder="The station's totals are being worked out.")
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.clicked.connect(self._select)
         self.table.activated.connect(self._select)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setContentsMargins(0, 6, 0, 0)
         layout.addWidget(self.sentence)
-        layout.addWidget(self.table)
+        layout.addWidget(self.table, 1)
 
     def refresh(self) -> None:
         project, last = self._tab.project, self._last
-        row, rows = self.table.verticalHeader().defaultSectionSize(), min(len(project.units) + 1, _MOST_ROWS)
-        self.table.setFixedHeight(row * (rows + 1) + 2 * self.table.frameWidth() + 2)
         if overview := last.of(project):
             self._tab.cancel("station")
             self._display(project, overview)
@@ -54,6 +50,12 @@ class StationPanel(QWidget):
         self.sentence.clear()
         self.table.fill((), [])
         self._tab.compute(partial(station_overview, project), partial(self._display, project), "station")
+
+    def fit_rows(self, most: int) -> None:
+        """Take the height of the units' rows and the total, or of the `most` that there is room for."""
+        rows = min(len(self._tab.project.units) + 1, most)
+        row = self.table.verticalHeader().defaultSectionSize()
+        self.table.setFixedHeight(row * (rows + 1) + 2 * self.table.frameWidth())
 
     def _display(self, project: Project, overview: StationOverview) -> None:
         self._last.project, self._last.overview = project, overview
