@@ -18,6 +18,7 @@ PAGES = (
     "advisor",
     "monitoring",
     "tuning",
+    "record",
     "data-methods",
     "model-methods",
     "advice-methods",
