@@ -88,7 +88,9 @@ def sensor_states(symptoms: Symptoms, step_s: float) -> ByteArray:
         brief = symptoms.run_lengths(np.diff(symptoms.zeros)) * step_s <= HOUR_S
         states[symptoms.zeros & brief] = State.CALIBRATION
     elif usual:
-        states[np.abs(values) <= _STOPPED_SHARE * abs(usual.high)] = State.VALID
+        # A stopped mill's transmitter may read far below zero.
+        sizes = values if tag.quantity is Quantity.MILL else np.abs(values)
+        states[sizes <= _STOPPED_SHARE * abs(usual.high)] = State.VALID
     states[symptoms.codes] = State.CODE
     states[np.isnan(values)] = State.MISSING
     return states

@@ -49,7 +49,7 @@ def healthy_weeks(kind, seeds):
             week = history[days * 1440 :]
             events = api.monitor(project, week)["events"]
             shifted = week.copy()
-            shifted.loc[week.index[4 * 1440] :, f"{target} (mg/Nm3)"] *= 1.3
+            shifted.loc[week.index[4 * 1440] :, f"{target} (mg/Nm3)"] *= 1.2
             frozen = week.copy()
             frozen.loc[week.index[3000:3180], "ECON OUT O2 A (%)"] = week["ECON OUT O2 A (%)"].iloc[3000]
             found = [
@@ -58,7 +58,7 @@ def healthy_weeks(kind, seeds):
             ]
             print(
                 f"Seed {seed}, {days} days, {target}: {[event['kind'] for event in events]}; "
-                f"finds a shift of 30%: {found[0]}; finds O2 frozen for 3 h: {found[1]}"
+                f"finds a shift of 20%: {found[0]}; finds O2 frozen for 3 h: {found[1]}"
             )
 
 

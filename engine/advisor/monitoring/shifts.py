@@ -12,7 +12,7 @@ import numpy as np
 from engine.advisor.case import Case
 from engine.advisor.monitoring.events import LONG, OVER_RECORD, QUIET, SHORT, Episode, Event, EventKind, Watch
 from engine.advisor.recording import Recording, recording_of
-from engine.core.arrays import BoolArray, FloatArray, block_means, latest
+from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.series import bridged_runs, finite, median, scatter, trailing_medians
@@ -31,7 +31,6 @@ _LEFT_UNEXPLAINED = 0.4  # Of its miss. An offset that leaves more has not mende
 _HOURLY_DEVIATIONS = 4.0  # A month has hundreds of hours, and none should pass by chance.
 _DAILY_DEVIATIONS = 3.0  # It has only some thirty days.
 _MOST_RAISED = 1.5  # Of a threshold. The history may hold a fault, which must not hide the next.
-_FEWEST_DAYS = 7  # Fewer do not show how long a level lasts.
 _STEP_DEVIATIONS = 5.0  # A step is tried at every block.
 _CLEAR_RATIO = 1.5  # Of the threshold. Past it a shift counts, however small its median.
 _SAMPLES = 48  # Of a long window, which fix its median well enough.
@@ -171,33 +170,18 @@ def _threshold(history: FloatArray, deviations: float) -> float:
 def _scales(residuals: FloatArray, history: FloatArray, smallest: float) -> list[_Scale]:
     """An hour, a day, and then ever longer: the longer a shift lasts, the smaller it can be and still count.
 
-    Few histories hold many periods of a week or a month, so their scatter follows from that of days.
+    Few histories hold many periods of a week or a month, so their scatter is that of days over the root of
+    their number.
     """
     hourly, usual = trailing_medians(residuals, SHORT), trailing_medians(history, SHORT)
     scales = [_Scale(SHORT, hourly, max(smallest, _threshold(usual, _HOURLY_DEVIATIONS)))]
     daily = scatter(_long_medians(usual, LONG) if len(history) > 3 * LONG else usual)
-    past_days, days = finite(block_means(usual, LONG)), 1
+    days = 1
     while days * LONG <= 2 * len(residuals):
-        threshold = max(smallest, _daily_deviations(past_days, days) * daily)
+        threshold = max(smallest, _DAILY_DEVIATIONS * daily / np.sqrt(days))
         scales.append(_Scale(days * LONG, _long_medians(hourly, days * LONG), threshold))
         days *= 3
     return scales
-
-
-def _daily_deviations(past_days: FloatArray, days: int) -> float:
-    """How far the level of so many days may lie from zero by chance, in the scatter of one day.
-
-    A coal lasts for days, so they do not average out as fast as independent ones: with a correlation r from
-    one to the next, the variance of their mean is `(1 + 2 Σ (1 − k/n) rᵏ) / n`. The history's own level and
-    scatter are known only as well as its days allow, hence Student's t.
-    """
-    from scipy.special import ndtr, stdtrit
-
-    if len(past_days) < _FEWEST_DAYS or not past_days.any():
-        return _DAILY_DEVIATIONS / float(np.sqrt(days))
-    r = max(float(past_days[1:] @ past_days[:-1] / (past_days @ past_days)), 0.0)
-    variance = sum((1 + 2 * sum((1 - k / n) * r**k for k in range(1, n))) / n for n in (days, len(past_days)))
-    return float(stdtrit(len(past_days) - 1, ndtr(_DAILY_DEVIATIONS)) * np.sqrt(variance))
 
 
 def _long_medians(hourly: FloatArray, window: int) -> FloatArray:

@@ -79,18 +79,14 @@ def test_a_shift_too_small_for_one_day_is_found_once_it_has_lasted():
     assert find_shifts(np.full(144, -0.08), history, 0.06) == []
 
 
-def test_a_coal_that_lasts_for_days_is_no_shift_where_the_history_had_such_coals():
-    def level(seed, days):
-        random = np.random.default_rng(seed)
-        coals = random.normal(0, 0.05, days)[np.cumsum(random.random(days) < 0.4).clip(max=days - 1)]
-        # The bunkers take a day to turn over, so no change is a step.
-        return np.interp(np.arange(144 * days) / 144, np.arange(days), coals) + random.normal(
-            0, 0.02, 144 * days
-        )
-
-    weeks = [(level(seed, 7), level(100 + seed, 21)) for seed in range(20)]
-    assert sum(bool(find_shifts(week, past - past.mean(), 0.05)) for week, past in weeks) <= 2
-    assert all(find_shifts(week + 0.35, past - past.mean(), 0.05) for week, past in weeks)
+def test_a_step_like_those_of_the_history_is_no_shift_but_a_larger_one_is():
+    random = np.random.default_rng(0)
+    history, week = random.normal(0, 0.05, 3000), random.normal(0, 0.05, 1000)
+    stepped = history + 0.13 * (np.arange(3000) % 1000 < 24)
+    passing = np.abs(np.arange(1000) - 500) < 12
+    assert len(find_shifts(week + 0.1 * passing, history, 0.05)) == 1
+    assert find_shifts(week + 0.1 * passing, stepped, 0.05) == []
+    assert len(find_shifts(week + 0.2 * passing, stepped, 0.05)) == 1
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

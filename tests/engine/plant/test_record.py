@@ -64,6 +64,13 @@ def test_a_demand_that_rests_is_not_frozen_but_its_meter_is():
     assert [len(rows_that_are(record, name, State.FROZEN)) for name in ("Load", "Load demand")] == [99, 0]
 
 
+def test_a_stopped_mill_that_reads_below_zero_is_not_frozen():
+    tags = healthy()
+    tags["Mill A"][500:700] = -50 + wander(200, 1, 5)
+    tags["Mill A"][550:650] = -49
+    assert rows_that_are(plant_of(tags).prepared.record, "Mill A", State.HELD, State.FROZEN) == []
+
+
 def dead_band(values, width):
     stored = values.copy()
     for row in range(1, len(values)):
