@@ -50,7 +50,7 @@ def read_body(
     stamps = {column: StampReader() for column in structure.stamp_columns}
     labels = _tag_columns(header.headings, options)
     others = {
-        column: ColumnReader(grid.source, decimal, column in labels)
+        column: ColumnReader(grid.source, grid.height + 1, decimal, column in labels)
         for column in range(structure.width + 1)
         if column not in stamps
     }

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, Self
 
 import numpy as np
@@ -90,7 +89,12 @@ class RawColumn:
 
 
 def any_row(masks: Iterable[BoolArray]) -> BoolArray:
-    return reduce(np.logical_or, masks)
+    """The rows that any mask has. A whole column usually settles that, and the rest need not be made."""
+    rows: BoolArray
+    for rows in accumulate(masks, np.logical_or):
+        if rows.all():
+            break
+    return rows
 
 
 def named(columns: list[RawColumn], name: re.Pattern[str]) -> list[RawColumn]:
@@ -110,22 +114,21 @@ class Vocabulary(dict[str, int]):
 
 
 class ColumnReader:
-    """Collects a column chunk by chunk. With `as_labels`, cells that look like numbers stay words."""
+    """Collects about `rows` cells in chunks. With `as_labels`, what looks like a number stays a word."""
 
-    def __init__(self, source: str, decimal: str | None, as_labels: bool = False) -> None:
+    def __init__(self, source: str, rows: int, decimal: str | None, as_labels: bool = False) -> None:
         self.against_the_mark = 0
         self._source = source
         self._decimal = decimal
         self._as_labels = as_labels
         self._marks_shown: set[str] = set()
         self._vocabulary = Vocabulary()
-        self._values: list[FloatArray] = []
+        self._values, self._rows = np.empty(rows), 0
         self._codes: list[Codes] = []
 
     def add(self, cells: Cells) -> None:
         if cells.dtype != object and not self._as_labels and not np.isinf(cells).any():
-            self._values.append(cells)
-            self._codes.append(no_codes(len(cells)))
+            self._append(cells, no_codes(len(cells)))
             return
         places, distinct = pd.factorize(cells)
         # The last entry serves the blank cells, whose place is -1.
@@ -138,14 +141,20 @@ class ColumnReader:
         else:
             uses = np.bincount(places[places >= 0])[odd]
             values[odd], codes[odd] = self._odd_cells(texts, uses)
-        self._values.append(values[places])
-        self._codes.append(codes[places])
+        self._append(values[places], codes[places])
 
     def finish(self, index: int, heading: Heading) -> RawColumn:
-        values, words = np.concatenate(self._values), tuple(self._vocabulary)
+        values, words = self._values[: self._rows], tuple(self._vocabulary)
         codes = np.concatenate(self._codes) if words else no_codes(len(values))
-        self._values, self._codes = [], []
+        self._codes = []
         return RawColumn(index, heading, values, codes, words)
+
+    def _append(self, values: FloatArray, codes: Codes) -> None:
+        start, self._rows = self._rows, self._rows + len(values)
+        if self._rows > len(self._values):
+            self._values = np.resize(self._values, 2 * self._rows)
+        self._values[start : self._rows] = values
+        self._codes.append(codes)
 
     def _plain_numbers(self, cells: Cells) -> FloatArray:
         """The quick way, for numbers with the file's decimal mark and no thousands separator."""

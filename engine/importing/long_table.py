@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, combinations
+from itertools import chain, combinations, filterfalse
 
 import numpy as np
 import pandas as pd
@@ -89,6 +89,11 @@ def _is_unit(column: RawColumn) -> bool:
     return bool(WORDS.unit.fullmatch(column.heading.name))
 
 
+def _is_label(column: RawColumn) -> bool:
+    """The crews of one day share its date, and yet are neither tags nor units."""
+    return bool(WORDS.label_name.search(column.heading.name))
+
+
 def _tag_column(texts: list[RawColumn], numeric: list[RawColumn], options: ImportOptions) -> list[RawColumn]:
     """The column that names each row's tag, if the table has one value in a row. A name beats a number."""
     generic = named(numeric, WORDS.value)
@@ -98,8 +103,7 @@ def _tag_column(texts: list[RawColumn], numeric: list[RawColumn], options: Impor
     if not (generic or options.layout or (len(numeric) == 1 and not numeric[0].heading.label)):
         return []
     free = [c for c in texts if c not in named(texts, WORDS.unit) + named(texts, WORDS.description)]
-    free = [c for c in free if not WORDS.label_name.search(c.heading.name)]
-    keys = sorted(free, key=names_units)[:1]
+    keys = sorted(filterfalse(_is_label, free), key=names_units)[:1]
     remarks = keys and keys[0].heading.label and not all(map(WORDS.tag_code.fullmatch, keys[0].words))
     if remarks and not options.layout and len(keys[0].words) > max(len(keys[0].codes) / 2, 2):
         return []  # Remarks do not repeat.
@@ -118,15 +122,11 @@ def _telling_rows_apart(
         whole = not np.nansum(column.values % 1) and bool(column.filled().all())
         few = whole and len(column.label_counts()) <= at_once
         timing = any(word.fullmatch(column.heading.name) for word in (WORDS.hour_number, WORDS.second_number))
-        return few and len(numeric) > 1 and not timing
+        return few and len(numeric) > 1 and not (timing or _is_label(column))
 
-    # The crews of one day share its date, and are no units.
-    texts, numeric = (
-        [c for c in own if not WORDS.label_name.search(c.heading.name)] for own in (texts, numeric)
-    )
     most = max(len(time) / 2, 2)
     worded = [c for c in numeric if WORDS.group.fullmatch(c.heading.name) or names_units(c)]
-    labels = [c for c in texts + worded if 1 < len(c.label_counts()) <= most]
+    labels = [c for c in texts + worded if 1 < len(c.label_counts()) <= most and not _is_label(c)]
     numbered = [column for column in numeric if column not in labels and numbers_tags(column)]
     with_numbers = [(*own, c) for c in numbered for own in ((), *combinations(labels[:_MOST_PAIRED], 1))]
     trials = chain(combinations(labels, 1), combinations(labels[:_MOST_PAIRED], 2), with_numbers)
@@ -137,11 +137,8 @@ def _telling_rows_apart(
             enough.append((left, added))
         if not left:
             break
-    fewest = min((left for left, _ in enough), default=0)
-    return [
-        *next((added for left, added in enough if left - fewest < _STRAYS * len(time) / at_once), ()),
-        *keys,
-    ]
+    most_left = min((left for left, _ in enough), default=0) + _STRAYS * len(time) / at_once
+    return [*next((added for left, added in enough if left < most_left), ()), *keys]
 
 
 def _repeats(keys: list[RawColumn], time: TimeArray) -> int:
@@ -157,9 +154,8 @@ def _with_units_apart(
 ) -> LongTable:
     """Divide the keys into those that name a unit and those that name a tag."""
     # Under 'Value', or 'Min' and 'Max', a key has to say what is measured.
-    if not tags and not any(
-        WORDS.figure.sub("", WORDS.value.sub("", c.heading.name)).strip() for c in values
-    ):
+    subjects = (WORDS.figure.sub("", WORDS.value.sub("", column.heading.name)).strip() for column in values)
+    if not tags and not any(subjects):
         tags = keys[-1:]
     unit_keys = [key for key in keys if key not in tags and may_name_units(key)]
     if not (tags or values[1:] or values[0].heading.unit):
@@ -169,16 +165,14 @@ def _with_units_apart(
     unit_keys = [key.spelt_alike() for key in unit_keys]
     units = group_numbers(unit_keys, len(values[0].values))
     # A unit of measure and a description belong to the values.
-    of_values = [c for c in named(columns, WORDS.unit) if not names_units(c)] + named(
-        columns, WORDS.description
-    )
+    of_values = [*filterfalse(names_units, named(columns, WORDS.unit)), *named(columns, WORDS.description)]
     free = [column for column in columns if column not in (*keys, *of_values)]
     described = identifying(free, units)
     values = [column for column in values if column not in described] or values
     flags = [column for column in flags if column not in described]
     rest = [c for c in columns if c not in (*keys, *described, *values, *flags)]
     texts = [column for column in rest if column in free and is_text(column)]
-    labels = [column for column in texts if not keys or WORDS.label_name.search(column.heading.name)]
+    labels = [column for column in texts if not keys or _is_label(column)]
     others = [column for column in rest if column not in labels]
     return LongTable(unit_keys, units, described, keys, values, flags, labels, others)
 
