@@ -52,9 +52,13 @@ def healthy_weeks(kind, seeds):
             shifted.loc[week.index[4 * 1440] :, f"{target} (mg/Nm3)"] *= 1.2
             frozen = week.copy()
             frozen.loc[week.index[3000:3180], "ECON OUT O2 A (%)"] = week["ECON OUT O2 A (%)"].iloc[3000]
+            late = str(week.index[5 * 1440]).replace(" ", "T")
             found = [
-                any(event["kind"] == wanted for event in api.monitor(project, table)["events"])
-                for wanted, table in (("shift", shifted), ("frozen", frozen))
+                any(
+                    event["kind"] == "shift" and event["end"] > late and event not in events
+                    for event in api.monitor(project, shifted)["events"]
+                ),
+                any(event["kind"] == "frozen" for event in api.monitor(project, frozen)["events"]),
             ]
             print(
                 f"Seed {seed}, {days} days, {target}: {[event['kind'] for event in events]}; "

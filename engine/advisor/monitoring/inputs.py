@@ -176,10 +176,14 @@ def disagreements(watch: Watch, inputs: FloatArray) -> list[Disagreement]:
 
 
 def _checkable(watch: Watch, errors: FloatArray) -> list[int]:
-    """A control that leaves its usual place has been moved, unless it is one of several O2 probes."""
+    """A control that leaves its usual place has been moved, unless it is one of several O2 probes.
+
+    Operators also choose which mills carry the coal, so only its total can contradict one.
+    """
     unit = watch.unit
     probes = unit.of_quantity(Quantity.OXYGEN)
     moved = set(unit.controls) - set(probes if len(probes) > 1 else [])
+    moved |= set() if unit.of_quantity(Quantity.COAL_FLOW) else set(unit.of_quantity(Quantity.MILL))
     redundant = (errors.std(axis=0) < _REDUNDANT_ERROR) & (errors.std(axis=0) > 0)
     return [column for column in np.flatnonzero(redundant).tolist() if column not in moved]
 

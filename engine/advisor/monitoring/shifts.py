@@ -47,10 +47,11 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
         return watch.blocks((values - expected) / np.maximum(np.abs(expected), floor))
 
     history = relative(nox.signals.target, nox.signals.target - nox.held_out_residuals)
-    smallest = case.settings.smallest_shift_percent / 100
+    usual, hidden = Z_90 * scatter(trailing_medians(history, SHORT)), _lacks_set_point(watch)
+    # Operators may hold NOx anywhere in its usual band, and for however long.
+    smallest = max(case.settings.smallest_shift_percent / 100, usual if hidden else 0)
     shifts = [watch.in_rows(e) for e in find_shifts(relative(measured, uncorrected), history, smallest)]
     witnesses = _witnesses(case, recording) if shifts else []
-    usual = Z_90 * scatter(trailing_medians(history, SHORT))
 
     def tell(group: list[Episode], when: str) -> str:
         rows = watch.mask(group) & np.isfinite(measured) & np.isfinite(uncorrected)
@@ -71,10 +72,33 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
         probe = _probe_event(watch, witnesses, shift)
         events += probe
         unexplained += [] if probe else [shift]
+    passed = [shift for shift in unexplained if shift.stop < len(measured)]
+    if hidden and len(passed) > 1:
+        events.append(_set_point_event(watch, passed))
+        unexplained = [shift for shift in unexplained if shift not in passed]
     for side in (1, -1):
         episodes = [shift for shift in unexplained if side * shift.size > 0]
         events += watch.rows.events(EventKind.SHIFT, nox.target, episodes, tell)
     return events
+
+
+def _lacks_set_point(watch: Watch) -> bool:
+    """Whether a reagent is dosed to a level of NOx that the model is not told."""
+    tags = watch.unit.tags
+    told = any(tag.quantity is Quantity.NOX and not tag.is_reading for tag in tags)
+    return not told and any(tag.quantity is Quantity.REAGENT_FLOW for tag in tags)
+
+
+def _set_point_event(watch: Watch, shifts: list[Episode]) -> Event:
+    """Shifts that came and went most likely have that one cause."""
+    target, positions = watch.unit.target, watch.recording.positions
+    spans = tuple((float(positions[shift.start]), float(positions[shift.stop - 1])) for shift in shifts)
+    message = (
+        f"'{target.title}' left what the settings explain {len(shifts)} times, by up to "
+        f"{max(abs(shift.size) for shift in shifts):.0%}, and came back. If its set-point was changed, "
+        "export that tag too. If not, check the analyser and the dosing."
+    )
+    return Event(EventKind.SHIFT, target.name, spans, message)
 
 
 def _uncorrected(recording: Recording, run: FloatArray) -> FloatArray:

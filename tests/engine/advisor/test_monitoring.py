@@ -28,6 +28,8 @@ from tests.engine.advisor.boilers import (
     true_inputs,
     until,
 )
+from tests.engine.advisor.habits import dataset_of, fitted
+from tests.engine.advisor.operated import Boiler
 from tests.support import shared
 
 
@@ -96,6 +98,17 @@ def test_of_a_stations_compressed_tags_only_a_probe_that_froze_is_called_frozen(
     watched.loc[watched.index[600:720], "ECON OUT O2 A (%)"] = watched["ECON OUT O2 A (%)"].iloc[600]
     events = api.monitor(project, watched)["events"]
     assert [event["tag"] for event in events if event["kind"] == "frozen"] == ["ECON OUT O2 A"]
+
+
+def test_behind_an_scr_passing_shifts_are_one_event_that_asks_for_the_set_point():
+    table = Boiler(1).scr_history(days=9)
+    hours = (table["Time"] - table["Time"].iloc[0]) / pd.Timedelta(hours=1)
+    project, watched = fitted(table[hours < 144], "Stack NOx"), table[hours >= 144].copy()
+    for start, factor in ((155, 1.6), (180, 0.5), (208, 1.6)):
+        watched.loc[hours.between(start, start + 8), "Stack NOx"] *= factor
+    events = monitor(case_of(project, dataset_of(watched))).events
+    passed, ongoing = [event for event in events if event.kind == "shift"]
+    assert (len(passed.spans), "set-point" in passed.message, ongoing.ongoing) == (2, True, True)
 
 
 def test_a_second_shift_is_not_hidden_by_the_first():
