@@ -35,6 +35,7 @@ _WITNESS_SHARE = 0.5  # Of the closest tie. A looser input is not worth naming.
 _FEWEST_PURGES = 3  # Two are no pattern.
 _REDUNDANT_ERROR = 0.3  # Of its spread. The others predict a worse input too loosely to check it.
 _SMALLEST_DISAGREEMENT = 0.25  # Of its spread. Less would hardly mislead a model.
+_SIDES_DIFFER = 0.15  # Of its level. As the flame leans, one duct's NOx really parts from the other's.
 _DEVIATIONS = 6.0  # High, since many inputs are tested on many hours.
 _LIKE_SUSPECTS = 0.97  # The partial correlation from which two sensors cannot be told apart.
 
@@ -160,6 +161,8 @@ def disagreements(watch: Watch, inputs: FloatArray) -> list[Disagreement]:
         threshold = max(
             _SMALLEST_DISAGREEMENT, _DEVIATIONS * scatter(before), OVER_RECORD * np.nanmax(np.abs(before))
         )
+        if unit.tags[column].side and unit.tags[column].quantity is Quantity.NOX:
+            threshold = max(threshold, _SIDES_DIFFER * abs(mean[column]) / spread[column])
         episodes = []
         for start, stop in bridged_runs(np.abs(lasting[:, column]) > threshold, QUIET):
             if np.argmax(blame[start:stop].sum(axis=0)) == column:
