@@ -1,3 +1,3 @@
 """The application's version, which the build reads from here."""
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
