@@ -20,7 +20,6 @@ from engine.importing.text_file import TextGrid
 
 _CHUNK_CELLS, _MOST_CHUNK_ROWS = 2_000_000, 50_000  # Few enough for Stop to be heard between chunks.
 _PIECE_CHARACTERS = 200_000  # Read at a time. pandas asks for a little more.
-_MOST_LINES_IN_A_CELL = 1000  # A quotation mark that stays open for longer is taken for a sign of inches.
 _THREADS = min(os.cpu_count() or 1, 4)  # More would wait for the interpreter's lock.
 
 
@@ -70,12 +69,15 @@ def text_chunks(
 
 def _whole_rows(stream: TextIO, grid: TextGrid) -> Iterator[str]:
     """The text in pieces that end with a row, and not with a line within a cell."""
+    # A quotation mark opens a cell only at its start. Elsewhere it is a sign of inches.
+    within = rf"[^{re.escape(grid.dialect.delimiter)}\r\n{' ' * (grid.padded or bool(grid.dialect.gap))}]"
+    closed = re.compile(rf'(?:[^"]*+(?:(?<={within})"|"[^"]*+(?:""[^"]*+)*+"))*+[^"]*+')
     while piece := stream.read(_PIECE_CHARACTERS):
         piece += stream.readline()
-        for line in islice(stream, _MOST_LINES_IN_A_CELL if '"' in piece and piece.count('"') % 2 else 0):
-            piece += line
-            if line.count('"') % 2:
+        while '"' in piece and not closed.fullmatch(piece):
+            if not (more := stream.read(len(piece))):
                 break
+            piece += more + stream.readline()
         yield "".join(grid.dialect.delimited(StringIO(piece, newline=""))) if grid.dialect.gap else piece
 
 

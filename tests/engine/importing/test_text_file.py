@@ -53,6 +53,14 @@ def test_a_file_of_many_chunks_reads_like_one(tmp_path, monkeypatch, line_end):
     assert (values(imported), labels(imported)) == ({"NOx": list(range(12))}, {"Coal": ["Hard coal"] * 12})
 
 
+def test_a_sign_of_inches_opens_no_cell(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_chunks, "_PIECE_CHARACTERS", 7)
+    monkeypatch.setattr(text_chunks, "_MOST_CHUNK_ROWS", 1)
+    remarks = ['6" valve', '"two\nlines"', '"a ""b""\nc"'] * 4
+    lines = [f"2024-03-14 08:{m:02},{m},{remark}\n" for m, remark in enumerate(remarks)]
+    assert values(read(tmp_path, "Time,NOx,Remark\n" + "".join(lines))) == {"NOx": list(range(12))}
+
+
 def test_a_long_row_in_a_later_chunk_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(text_chunks, "_PIECE_CHARACTERS", 1000)
     monkeypatch.setattr(text_chunks, "_MOST_CHUNK_ROWS", 1)
