@@ -162,8 +162,9 @@ def with_conversion(recipe: Recipe, conversion: Conversion) -> Recipe:
     tag = recipe.tag(conversion.tag)
     name, unit, formula = tag.name, tag.unit, reference(tag.name)
     basis = tag_basis(tag)
-    if conversion.oxygen is not None and basis.oxygen is not None:
-        raise InputError(f"'{name}' is already stated at {basis.oxygen:g}% O2. Convert it without an O2 tag.")
+    if conversion.oxygen is not None and (tag.corrected or basis.oxygen is not None):
+        level_text = "reference oxygen" if basis.oxygen is None else f"{basis.oxygen:g}% O2"
+        raise InputError(f"'{name}' is already stated at {level_text}. Convert it without an O2 tag.")
     if conversion.to_mg and basis.unit not in ("mg/Nm³", "mg/m³"):
         if basis.unit != "ppm" or tag.quantity not in MG_PER_PPM:
             raise InputError(
@@ -183,10 +184,12 @@ def with_conversion(recipe: Recipe, conversion: Conversion) -> Recipe:
     if name == tag.name:
         raise InputError(f"There is nothing to convert in '{name}'. Choose an O2 tag to correct it with.")
     stated_at = basis.oxygen if conversion.oxygen is None else conversion.reference_oxygen
-    new = Tag(name, unit, tag.description, tag.quantity, place=tag.place, side=tag.side, wet=basis.wet)
-    converted = with_derived(
-        recipe, replace(new, corrected=stated_at is not None, reference_oxygen=stated_at), formula
+    new = Tag(name, unit, tag.description, place=tag.place, side=tag.side, one_oxide=tag.one_oxide)
+    new = replace(
+        new, wet=basis.wet, corrected=tag.corrected or stated_at is not None, reference_oxygen=stated_at
     )
+    # The user has said that this is how the permit states it, so it goes before its source.
+    converted = with_derived(recipe, new.stating(Aspect.QUANTITY, quantity=tag.quantity), formula)
     if not tag.role.is_output:
         return converted
     return with_role(with_role(converted, tag.name, Role.IGNORED), name, tag.role)

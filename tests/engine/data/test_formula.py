@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -72,6 +74,16 @@ def test_200_ppm_at_3_5_percent_oxygen_is_351_9_mg_at_6_percent():
     np.testing.assert_allclose(
         plant.with_recipe(recipe).prepared.values(recipe.target), [351.9, np.nan], atol=0.05
     )
+
+
+def test_a_tag_that_is_corrected_to_an_unknown_level_stays_so_and_is_not_corrected_again():
+    recipe = plant_of({"NOx": [200, 210], "O2": [3.5, 9]}, units={"NOx": "ppm"}).recipe
+    recipe = recipe.with_tag(replace(recipe.tag("NOx"), corrected=True))
+    with pytest.raises(InputError, match="already stated at reference oxygen"):
+        with_conversion(recipe, Conversion("NOx", "O2"))
+    converted = with_conversion(recipe, Conversion("NOx"))
+    assert converted.description.stack.nox.tag == converted.tag("NOx in mg")
+    assert converted.tag("NOx in mg").corrected
 
 
 def test_an_emission_of_unknown_unit_is_not_converted():
