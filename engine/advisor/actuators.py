@@ -41,7 +41,7 @@ class Setting:
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Faceplates:
     """The `settings` of all controls in given conditions, and the operator's `limits` as ones on the signals.
 
     At a moment, the signals are `commanded` to these values. For one that is `astray`, a sentence says so.
@@ -76,14 +76,14 @@ class _Fit:
     astray: float = np.inf
 
 
-class Actuators:
+class SignalOffsets:
     """What the project's history shows of each control's other signals."""
 
     def __init__(self, case: Case) -> None:
         self._case, self._unit = case, case.unit
         self._fixed: dict[str, _Fit | None] = {}
 
-    def at_load(self, load: float, *, for_curve: bool = False) -> Panel:
+    def at_load(self, load: float, *, for_curve: bool = False) -> Faceplates:
         """A load curve gives a set-point, so `for_curve` a bias serves only where there is none."""
         settings, offsets = [], dict[str, float]()
         for place in range(len(self._unit.controls)):
@@ -91,9 +91,9 @@ class Actuators:
             offsets |= {tag.name: fit.offset for tag, fit in fits.items()}
             tag = self._first(place, list(fits), _CURVE_FIRST if for_curve else _SET_FIRST)
             settings.append(Setting(tag, fits[tag].offset))
-        return Panel(tuple(settings), self._limits(offsets), {}, {})
+        return Faceplates(tuple(settings), self._limits(offsets), {}, {})
 
-    def at_moment(self, point: FloatArray, readings: Mapping[str, float]) -> Panel:
+    def at_moment(self, point: FloatArray, readings: Mapping[str, float]) -> Faceplates:
         """Where the inputs stand at `point`. A tag without a value among the `readings` is not used."""
         unit, settings, offsets, commanded, astray = self._unit, [], dict[str, float](), {}, {}
         for place, (column, own) in enumerate(zip(unit.controls, unit.control_tags, strict=True)):
@@ -115,7 +115,7 @@ class Actuators:
             offsets |= now
             tag = self._first(place, read, _SET_FIRST)
             settings.append(Setting(tag, offsets[tag.name]))
-        return Panel(tuple(settings), self._limits(offsets), commanded, astray)
+        return Faceplates(tuple(settings), self._limits(offsets), commanded, astray)
 
     def offset(self, name: str, load: float) -> float:
         """Of any signal of a control; NaN where it is not known."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators
+from engine.advisor.actuators import SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import bounds_of, check_limits
@@ -73,13 +73,13 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     if not unit.controls:
         raise InputError(NO_CONTROLS)
     evidence = gather_evidence(unit, portion(progress, 0, 0.1))
-    points = unit.history[evenly(np.flatnonzero(np.isfinite(unit.history).all(axis=1)), _MOMENTS)]
+    points = unit.whole_rows[evenly(np.arange(len(unit.whole_rows)), _MOMENTS)]
     cuts, margins = np.zeros((2, len(points)))
-    actuators, source = Actuators(case), ""
+    offsets, source = SignalOffsets(case), ""
     for number, point in enumerate(points):
         progress(Update("Advising on the history", 0.1 + 0.9 * number / len(points)))
         surface = surface_at(evidence, point[None])
-        limits = actuators.at_load(float(unit.loads_of(point[None])[0])).limits
+        limits = offsets.at_load(float(unit.loads_of(point[None])[0])).limits
         decision = decide(surface, bounds_of(surface, limits), settings.seed)
         cuts[number], margins[number] = decision.cut, decision.margin
         source = source or surface.evidence.source

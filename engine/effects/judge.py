@@ -109,18 +109,10 @@ def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evide
         else _by_history(unit, known, tested, place)
         for place, known in enumerate(history.controls)
     )
-    if region is None:
-        parts = unit, history.curves, history.followers, history.responses, controls, history.noise
-        return _BesideTests(*parts, history=history, tested=tested)
-    parts = (
-        unit,
-        history.curves,
-        tested.followers,
-        tested.responses[: len(unit.models)],
-        controls,
-        history.noise,
-    )
-    return _InRegion(*parts, history=history, tested=tested, region=region)
+    kind: type[_BesideTests] = _InRegion if region else _BesideTests
+    source = tested if region else history
+    parts = history.curves, source.followers, source.responses[: len(unit.models)], controls, history.noise
+    return kind(unit, *parts, history=history, tested=tested, region=region)
 
 
 def _by_test(

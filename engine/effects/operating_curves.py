@@ -59,7 +59,7 @@ def fit_curves(unit: Unit) -> OperatingCurves:
 
     A follower's response is its regression on the controls once the conditions are taken out of both.
     """
-    rows = unit.history[evenly(np.flatnonzero(np.isfinite(unit.history).all(axis=1)), _MOST_ROWS)]
+    rows = unit.whole_rows[evenly(np.arange(len(unit.whole_rows)), _MOST_ROWS)]
     controls = list(unit.controls)
     places = {
         column: unit.place_of(tag.name) for column, tag in enumerate(unit.tags) if column not in controls

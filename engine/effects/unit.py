@@ -74,6 +74,11 @@ class Unit:
             self.description.actuator_of(t.name) or Actuator(t.name, (t,)) for t in self.control_tags
         )
 
+    @property
+    def actuator_titles(self) -> list[str]:
+        """Each control's name, whichever of its tags is set."""
+        return [each.name if len(each.tags) > 1 else each.tags[0].title for each in self.actuators]
+
     def place_of(self, name: str) -> int | None:
         """Of the control whose actuator has this tag among its signals."""
         return next(
@@ -172,7 +177,7 @@ class Unit:
             return 1.0
         return float(np.quantile(np.abs(finite(self.history[:, self.load])), 1 - _RARE_SHARE))
 
-    @property
+    @cached_property
     def load_range(self) -> tuple[float, float]:
         low, high = np.quantile(self.loads_of(self.whole_rows), [_RARE_SHARE, 1 - _RARE_SHARE])
         return float(low), float(high)

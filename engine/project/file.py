@@ -100,7 +100,7 @@ def project_from(written: dict[str, Any], text: bytes, arrays: NamedArrays, sour
             f"format {FORMAT}. Install the newer version to open it."
         )
     if written["format"] < FORMAT:
-        from engine.project.migrations.upgrade import upgraded  # Loads much that opening seldom needs.
+        from engine.project.migrations import upgraded  # Loads much that opening seldom needs.
 
         return upgraded(text, written["format"], arrays)
     return decode(Project, text, arrays)

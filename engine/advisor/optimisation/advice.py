@@ -9,12 +9,7 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import DOUBTED_PROBE, bounds_of, check_limits
 from engine.advisor.optimisation.decision import Decision, decide, withhold
 from engine.advisor.optimisation.dosing import Dosing, dosing_of
-from engine.advisor.optimisation.efficiency import (
-    TradeOff,
-    efficiency_change,
-    is_steam_temperature,
-    trade_off,
-)
+from engine.advisor.optimisation.efficiency import TradeOff, efficiency_change, trade_off
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
 from engine.advisor.optimisation.tasks import Move, Task, plan_tasks
@@ -111,7 +106,7 @@ class Advice:
         if self.dosing and self.dosing.saved:
             told.append(self.dosing.sentence)
         if abs(self.efficiency) >= _SHOWN_POINTS:
-            counts_steam = any(is_steam_temperature(outcome.tag) for outcome in self.outcomes)
+            counts_steam = any(each.tag.quantity is Quantity.STEAM_TEMPERATURE for each in self.outcomes)
             but = "" if counts_steam else ", not counting steam temperature"
             told.append(f"Efficiency changes by {self.efficiency:+.2f} points{but}.")
         return " ".join([*told, self.source]).strip()
@@ -130,7 +125,12 @@ def advise_from(
     """The evidence depends on the models and the tests alone, so it can serve many moments."""
     progress(Update("Reading the present state", 0.0))
     present = present_of(case, evidence)
-    unit, surface, panel, settings = case.unit, present.surface, present.panel, present.panel.limits
+    unit, surface, faceplates, settings = (
+        case.unit,
+        present.surface,
+        present.faceplates,
+        present.faceplates.limits,
+    )
     evidence = surface.evidence if surface else evidence
     decision = withhold(evidence, present.obstacle if unit.controls else NO_CONTROLS)
     unknown = tuple(Outcome(model.target_tag, np.nan, np.nan) for model in unit.models)
@@ -138,11 +138,13 @@ def advise_from(
     if surface and not decision.obstacle:
         progress(Update("Searching for the best settings", 0.2))
         bounds = bounds_of(surface, settings, present.nox)
-        bounds.pinned.update(panel.astray)
+        bounds.pinned.update(faceplates.astray)
         decision = decide(surface, bounds, settings.seed)
         progress(Update("Tracing NOx against efficiency", 0.5))
         curve = trade_off(surface, settings) if traced and settings.hold is None else ()
-        advice = replace(advice, tasks=plan_tasks(surface, bounds, panel, decision.settings), trade_off=curve)
+        advice = replace(
+            advice, tasks=plan_tasks(surface, bounds, faceplates, decision.settings), trade_off=curve
+        )
     if surface:
         outputs = surface.outputs(np.vstack([surface.unmoved, decision.settings]))
         outputs[0, : 1 if advice.tasks else 2] = present.nox
@@ -154,7 +156,7 @@ def advise_from(
             efficiency=float(efficiency_change(surface, decision.settings[None], settings.o2_price)[0]),
             dosing=dosing_of(surface, decision.settings, outputs[0], settings.hold),
         )
-    names, moved = [tag.name for tag in panel.tags], {move.tag for move in advice.moves}
+    names, moved = [tag.name for tag in faceplates.tags], {move.tag for move in advice.moves}
     effects = evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects()
     return replace(
         advice,
@@ -167,7 +169,7 @@ def advise_from(
         source=evidence.source,
         stopped=tuple(names[place] for place in sorted(decision.stopped)),
         warnings=(*unit.warnings, *_unguarded(case, present, advice), *_past_limits(case, present, advice)),
-        effects=panel.named(effects),
+        effects=faceplates.named(effects),
     )
 
 
@@ -176,15 +178,17 @@ def _step_tests(evidence: Evidence, present: Present, decision: Decision) -> dic
     settled = present.surface and not present.obstacle
     point = present.surface.points[0] if present.surface and settled else evidence.responses[0].form.usual
     return {
-        tag.name: way_forward(evidence, present.panel, place, point)
-        for place, (tag, known) in enumerate(zip(present.panel.tags, evidence.controls, strict=True))
+        tag.name: way_forward(evidence, present.faceplates, place, point)
+        for place, (tag, known) in enumerate(zip(present.faceplates.tags, evidence.controls, strict=True))
         if evidence.allows_tests and (known.testable or place in decision.unsure)
     }
 
 
 def _unguarded(case: Case, present: Present, advice: Advice) -> Iterator[str]:
     unit = case.unit
-    moved = {tag.quantity for tag in present.panel.tags if any(task.tag == tag.name for task in advice.tasks)}
+    moved = {
+        tag.quantity for tag in present.faceplates.tags if any(task.tag == tag.name for task in advice.tasks)
+    }
     if unit.unguarded:
         unguarded = quoted(unit.nox.titles(unit.unguarded))
         yield f"The advice does not guard {unguarded}: train a model of it first."
@@ -193,12 +197,12 @@ def _unguarded(case: Case, present: Present, advice: Advice) -> Iterator[str]:
 
 
 def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:
-    settings, nox, surface = present.panel.limits, advice.nox, present.surface
+    settings, nox, surface = present.faceplates.limits, advice.nox, present.surface
     if surface is None:
         return
     moved = {move.tag for move in advice.moves}
     for own, setting, signal in zip(
-        case.unit.control_tags, present.panel.settings, surface.present, strict=True
+        case.unit.control_tags, present.faceplates.settings, surface.present, strict=True
     ):
         tag, now = setting.tag, setting.value(signal)
         low, high = settings.limit(own.name).shifted(setting.offset).bounds

@@ -10,7 +10,7 @@ from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.plant.measures import kelvin_conversion, ppm_per_unit
-from engine.plant.tag import Quantity, Tag
+from engine.plant.tag import Quantity
 
 # Carbon that leaves as CO keeps 72% of its heat, carbon gives about 80% of a coal's heat, and the flue gas
 # holds about 15% of CO2: 100 × 0.72 × 0.8 / 150,000 points for each ppm.
@@ -28,10 +28,6 @@ class TradeOff:
     nox: float
     efficiency: float
     allowed: bool
-
-
-def is_steam_temperature(tag: Tag) -> bool:
-    return tag.quantity is Quantity.STEAM_TEMPERATURE
 
 
 def efficiency_change(surface: Surface, settings: FloatArray, o2_price: float) -> FloatArray:
@@ -56,7 +52,9 @@ def efficiency_change(surface: Surface, settings: FloatArray, o2_price: float) -
     ]:
         loss += _POINTS_PER_PPM_CO * np.mean(co, axis=0)
     if steam := [
-        (kelvin_conversion(t.unit) or (1,))[0] * values for t, values in outputs if is_steam_temperature(t)
+        (kelvin_conversion(t.unit) or (1,))[0] * values
+        for t, values in outputs
+        if t.quantity is Quantity.STEAM_TEMPERATURE
     ]:
         loss -= _POINTS_PER_K_STEAM * np.mean(steam, axis=0)
     return np.asarray(loss[0] - loss[1:])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators, Panel
+from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
@@ -46,7 +46,7 @@ class Present:
 
     position: float
     time_axis: bool
-    panel: Panel
+    faceplates: Faceplates
     surface: Surface | None
     nox: float
     obstacle: str
@@ -60,17 +60,17 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     recent = unit.completed(nox.signals.inputs[-_recent_rows(nox, _STALE_S) :])
     steady_rows = rows_in(_STEADY_S, nox.signals.step_s)
     point = np.array([_reading(values, steady_rows) for values in recent.T])
-    actuators = Actuators(case)
+    actuators = SignalOffsets(case)
     missing = [tag.title for tag, value in zip(unit.tags, point, strict=True) if np.isnan(value)]
     usual_load = float(unit.loads_of(evidence.responses[0].form.usual[None])[0])
-    panel = (
+    faceplates = (
         actuators.at_load(usual_load) if missing else actuators.at_moment(point, _last_settings(case, nox))
     )
-    place = float(nox.raw_positions[-1]), bool(nox.time_axis), panel
+    place = float(nox.raw_positions[-1]), bool(nox.time_axis), faceplates
     if missing:
         return Present(*place, None, np.nan, f"The last rows have no usable reading of {quoted(missing)}.")
     commanded = point.copy()
-    commanded[[unit.controls[each] for each in panel.commanded]] = list(panel.commanded.values())
+    commanded[[unit.controls[each] for each in faceplates.commanded]] = list(faceplates.commanded.values())
     surface = surface_at(evidence, commanded[None])
     evidence = surface.evidence
     if isinstance(evidence, PointsEvidence):

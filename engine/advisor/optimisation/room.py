@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.advisor.actuators import Panel
+from engine.advisor.actuators import Faceplates
 from engine.advisor.optimisation.bounds import guards_air
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
@@ -58,15 +58,15 @@ def room_of(
     return low, min(max(round(round(usual / grain) * grain, 10), low), high), high, grain
 
 
-def way_forward(evidence: Evidence, panel: Panel, place: int, point: FloatArray) -> str:
+def way_forward(evidence: Evidence, faceplates: Faceplates, place: int, point: FloatArray) -> str:
     """What a test at these inputs would do with a control that gets no advice, or what it needs first."""
     unit = evidence.unit
-    tag, now, load = panel.tags[place], point[unit.controls[place]], unit.loads_of(point[None])[0]
+    tag, now, load = faceplates.tags[place], point[unit.controls[place]], unit.loads_of(point[None])[0]
     try:
-        low, _, high, _ = room_of(evidence, panel.limits, place, float(now), float(load))
+        low, _, high, _ = room_of(evidence, faceplates.limits, place, float(now), float(load))
     except InputError as lack:
         return str(lack)
-    low, high = map(panel.settings[place].value, (low, high))
+    low, high = map(faceplates.settings[place].value, (low, high))
     return (
         f"A planned test would set '{tag.title}' to {figure(low)} and to {amount(high, tag, 4)} in turn. "
         "Plan it in the Tuning tab, or with 'fluewise plan'."

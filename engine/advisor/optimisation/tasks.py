@@ -6,7 +6,7 @@ from itertools import starmap
 
 import numpy as np
 
-from engine.advisor.actuators import Panel
+from engine.advisor.actuators import Faceplates
 from engine.advisor.optimisation.bounds import Bounds, Guard
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
@@ -55,7 +55,9 @@ class Task:
         return self.move, self.wait, self.expect, self.watch, self.go_back
 
 
-def plan_tasks(surface: Surface, bounds: Bounds, panel: Panel, settings: FloatArray) -> tuple[Task, ...]:
+def plan_tasks(
+    surface: Surface, bounds: Bounds, faceplates: Faceplates, settings: FloatArray
+) -> tuple[Task, ...]:
     """One control at a time, so that each effect can be seen.
 
     The next move is the one that strains the limits least, and of those the one that gains most.
@@ -67,17 +69,22 @@ def plan_tasks(surface: Surface, bounds: Bounds, panel: Panel, settings: FloatAr
         options[range(len(waiting)), waiting] = settings[waiting]
         modelled = surface.modelled(options)
         best = int(np.lexsort([modelled[0, :, 0], bounds.excess_of(modelled).sum(axis=0)])[0])
-        tasks.append(_task(surface, bounds, panel, waiting.pop(best), done, options[best]))
+        tasks.append(_task(surface, bounds, faceplates, waiting.pop(best), done, options[best]))
         done = options[best]
     return tuple(tasks)
 
 
 def _task(
-    surface: Surface, bounds: Bounds, panel: Panel, place: int, before: FloatArray, after: FloatArray
+    surface: Surface,
+    bounds: Bounds,
+    faceplates: Faceplates,
+    place: int,
+    before: FloatArray,
+    after: FloatArray,
 ) -> Task:
     evidence, unit = surface.evidence, surface.unit
-    tag, target = panel.tags[place], unit.target
-    move = _move(surface, bounds, panel, place, float(after[place]))
+    tag, target = faceplates.tags[place], unit.target
+    move = _move(surface, bounds, faceplates, place, float(after[place]))
     start, end = move.start, move.end
     (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after]))
     resolution = round_size(bounds.grain[place] / _FINE_STOPS)
@@ -94,7 +101,7 @@ def _task(
     dosed = unit.controls[place] in unit.reagents
     moved = surface.inputs(after[None])[0, list(unit.controls)]
     places = (twin for twin, known in enumerate(evidence.controls) if known.leader == place)
-    twins = {panel.tags[twin]: _move(surface, bounds, panel, twin, moved[twin]) for twin in places}
+    twins = {faceplates.tags[twin]: _move(surface, bounds, faceplates, twin, moved[twin]) for twin in places}
     verb = "Raise" if end > start else "Lower"
     along = listed((f"{named(twin)} to {amount(own.end, twin, 4)}" for twin, own in twins.items()), 20)
     group = f", and with it {along}" if twins else ""
@@ -114,9 +121,9 @@ def _task(
     )
 
 
-def _move(surface: Surface, bounds: Bounds, panel: Panel, place: int, signal: float) -> Move:
+def _move(surface: Surface, bounds: Bounds, faceplates: Faceplates, place: int, signal: float) -> Move:
     """An offset or a twin's ratio spoils a round setting. Rounding towards the start keeps every limit."""
-    setting, present = panel.settings[place], surface.present[place]
+    setting, present = faceplates.settings[place], surface.present[place]
     start, end = setting.value(present), setting.value(signal)
     is_round = not setting.offset and surface.evidence.controls[place].leader is None
     if not is_round and signal not in bounds.typed[place]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.actuators import Panel
+from engine.advisor.actuators import Faceplates
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import Bounds, reach_of
 from engine.advisor.optimisation.efficiency import efficiency_change
@@ -33,7 +33,7 @@ class WhatIf:
 
     surface: Surface
     bounds: Bounds
-    panel: Panel
+    faceplates: Faceplates
     stops: tuple[FloatArray, ...]
     o2_price: float
 
@@ -66,9 +66,9 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
     present = present_of(replace(case, settings=replace(case.settings, hold=None)), evidence)
     if (surface := present.surface) is None:
         return None
-    bounds = reach_of(surface, present.panel.limits)
+    bounds = reach_of(surface, present.faceplates.limits)
     stops = []
     for known, grain, now in zip(surface.evidence.controls, bounds.grain, surface.present, strict=True):
         first, last = np.floor(known.lowest / grain), np.ceil(known.highest / grain)
         stops.append(np.union1d((np.arange(first, last + 1) * grain).round(10), [now]))
-    return WhatIf(surface, bounds, present.panel, tuple(stops), case.settings.o2_price)
+    return WhatIf(surface, bounds, present.faceplates, tuple(stops), case.settings.o2_price)

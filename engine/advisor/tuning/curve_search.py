@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators
+from engine.advisor.actuators import SignalOffsets
 from engine.advisor.optimisation.bounds import Bounds, bounds_of, reach_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.search import best_settings, judge
@@ -18,9 +18,7 @@ from engine.effects.evidence import Evidence
 from engine.effects.unit import FAR_OUTSIDE
 from engine.plant.tag import Quantity
 
-_CHECKED_LOADS = (
-    24  # Loads at which the limits are checked. Between two of them an output is all but straight.
-)
+_CHECKED_LOADS = 24  # The limits are checked at so many. Between two an output is all but straight.
 _SWEEPS = 5  # By then no breakpoint moves by more than a stop.
 _STRIDES = (-8, -3, -1, 1, 3, 8)  # In stops of one control.
 _JOINT_TRIES = 24  # Moves of all controls at once, which can follow a limit where single ones cannot.
@@ -54,12 +52,12 @@ class CurveSearch:
     """
 
     def __init__(
-        self, evidence: Evidence, actuators: Actuators, breakpoints: FloatArray, today: FloatArray
+        self, evidence: Evidence, offsets: SignalOffsets, breakpoints: FloatArray, today: FloatArray
     ) -> None:
         unit, parts = evidence.unit, max(-(-_CHECKED_LOADS // (len(breakpoints) - 1)), 2)
         between = [np.linspace(*ends, parts, endpoint=False) for ends in pairwise(breakpoints)]
         self.loads = np.append(np.concatenate(between), breakpoints[-1])
-        limits = [actuators.at_load(load).limits for load in self.loads]
+        limits = [offsets.at_load(load).limits for load in self.loads]
         self._seed, self._parts, self._breakpoints = limits[0].seed, parts, breakpoints
         self._weights = hats(self.loads, breakpoints)
         self._dosed = np.isin(unit.controls, unit.reagents)

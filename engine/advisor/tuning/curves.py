@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators, Panel
+from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import check_limits, limits_of
@@ -135,14 +135,14 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
     breakpoints = _breakpoints(evidence, asked.breakpoints)
     today = _today(evidence, breakpoints)
     progress(Update("Searching along the load range", 0.3))
-    actuators = Actuators(replace(case, settings=settings))
-    search = CurveSearch(evidence, actuators, breakpoints, today)
+    offsets = SignalOffsets(replace(case, settings=settings))
+    search = CurveSearch(evidence, offsets, breakpoints, today)
     advised = search.best(portion(progress, 0.4, 0.95))
-    panels = [actuators.at_load(load, for_curve=True) for load in breakpoints]
-    dosing = feed_forward(evidence, replace(panels[0].limits, hold=case.settings.hold), breakpoints, today)
-    old, new = (list(zip(*map(Panel.values, panels, each), strict=True)) for each in (today, advised))
+    by_load = [offsets.at_load(load, for_curve=True) for load in breakpoints]
+    dosing = feed_forward(evidence, replace(by_load[0].limits, hold=case.settings.hold), breakpoints, today)
+    old, new = (list(zip(*map(Faceplates.values, by_load, each), strict=True)) for each in (today, advised))
     curves, withheld = [], {}
-    for place, tag in enumerate(panels[0].tags):
+    for place, tag in enumerate(by_load[0].tags):
         if dosing and unit.control_tags[place] == dosing.reagent:
             curves.append(Curve(dosing.reagent, tuple(today[:, place].tolist()), dosing.usual_flows))
         elif reason := search.reason(place):

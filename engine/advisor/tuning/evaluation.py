@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators
+from engine.advisor.actuators import SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.tuning.findings import Findings, findings_of
 from engine.advisor.tuning.plan import Plan
@@ -180,13 +180,13 @@ def _matched(case: Case, plan: Plan | None, table: SteadyRuns) -> tuple[int, ...
     """Each run's number in the plan, or 0. A plan that most runs do not fit was for another test."""
     from scipy.optimize import linear_sum_assignment  # The window starts without SciPy.
 
-    unit, numbers, actuators = case.unit, np.zeros(len(table), dtype=np.int64), Actuators(case)
+    unit, numbers, history = case.unit, np.zeros(len(table), dtype=np.int64), SignalOffsets(case)
     if plan is not None:
         names, loads = (
             [tag.name for tag in plan.controls],
             np.nan_to_num([r.load for r in plan.runs]).tolist(),
         )
-        offsets = {load: [actuators.offset(name, load) for name in names] for load in set(loads)}
+        offsets = {load: [history.offset(name, load) for name in names] for load in set(loads)}
         wanted = np.subtract([run.settings for run in plan.runs], [offsets[load] for load in loads])
         signals = [
             "" if place is None else unit.control_tags[place].name for place in map(unit.place_of, names)

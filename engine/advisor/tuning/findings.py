@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators, Panel
+from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import bounds_of, limits_of
 from engine.advisor.optimisation.decision import decide
@@ -40,7 +40,7 @@ class OutputEffects:
 
 
 @dataclass(frozen=True)
-class Record:
+class TuneUpRecord:
     """The tune-up record at one load: each tag as measured `before` and `after`, in the runs so numbered."""
 
     tags: tuple[Tag, ...]
@@ -67,7 +67,7 @@ class Findings:
     sentence: str
     outputs: tuple[OutputEffects, ...]
     shapes: tuple[str, ...]
-    records: tuple[Record, ...]
+    records: tuple[TuneUpRecord, ...]
     next_steps: tuple[str, ...]
     confirmable: bool
     shown_tags: tuple[str, ...]
@@ -95,7 +95,7 @@ def findings_of(
     groups = np.full(len(table), -1)
     groups[counting] = load_groups(unit.loads_of(inputs[counting]), SAME_LOAD_SHARE * unit.full_load)
     point = np.median(inputs[groups == groups[np.argmax(groups == 0)]], axis=0)[None]
-    evidence, panel = evidence.near(point), Actuators(case).at_load(float(unit.loads_of(point)[0]))
+    evidence, faceplates = evidence.near(point), SignalOffsets(case).at_load(float(unit.loads_of(point)[0]))
     shown = (*(unit.tags[c] for c in ([] if unit.load is None else [unit.load])), *unit.control_tags)
     oxygen = [unit.tags[column] for column in unit.oxygen]
     tags = tuple(dict.fromkeys([*outputs, *oxygen, *shown]))
@@ -103,7 +103,7 @@ def findings_of(
     names = tuple(tag.name for tag in (*shown, *outputs))
     kept = tuple(record for record in records if record)
     if not (evidence.tested and evidence.region and counting.any()):
-        unknown = OutputEffects(unit.target, panel.named(evidence.usual_effects()), np.nan)
+        unknown = OutputEffects(unit.target, faceplates.named(evidence.usual_effects()), np.nan)
         lack = (
             f"{counted(int(counting.sum()), 'run')} cannot show any control's own effect. That takes "
             f"at least {FEWEST_RUNS} at one load, in which each control is moved there and back, and not "
@@ -116,23 +116,25 @@ def findings_of(
     usual = evidence.curves.usual(point)[0, : len(unit.controls)]
     point = surface_at(evidence, point).inputs(usual.clip(region.low, region.high)[None])
     found = tuple(
-        _effects_on(evidence, tested, panel, number, point) for number in range(len(tested.outputs))
+        _effects_on(evidence, tested, faceplates, number, point) for number in range(len(tested.outputs))
     )
-    sentence, steps, confirmable = _verdict(panel, evidence, point, inputs[counting], int(counting.sum()))
+    sentence, steps, confirmable = _verdict(
+        faceplates, evidence, point, inputs[counting], int(counting.sum())
+    )
     return Findings(
         sentence, found, tuple(_shapes(evidence, tested)), kept, steps, confirmable, names, warnings
     )
 
 
 def _effects_on(
-    evidence: Evidence, tested: Tested, panel: Panel, number: int, point: FloatArray
+    evidence: Evidence, tested: Tested, faceplates: Faceplates, number: int, point: FloatArray
 ) -> OutputEffects:
     """At today's settings."""
     tag, response = tested.outputs[number], tested.responses[number]
     values = tested.pool.means([tag.name])[:, 0]
     runs = np.isfinite(values)
     level = median(response.after(values[runs], tested.inputs[runs], point))
-    effects = list(panel.named(evidence.effects(point[0], level)))
+    effects = list(faceplates.named(evidence.effects(point[0], level)))
     for place, effect in enumerate(effects if number else ()):
         if isinstance(effect, Effect) and effect.basis is Basis.TEST:
             slope, error = response.slope(level, point[0], evidence.unit.controls[place])
@@ -170,7 +172,7 @@ def _shapes(evidence: Evidence, tested: Tested) -> Iterator[str]:
 
 def _record(
     case: Case, evidence: Evidence, tags: tuple[Tag, ...], inputs: FloatArray, runs: BoolArray
-) -> Record | None:
+) -> TuneUpRecord | None:
     """The runs nearest today's settings, beside those at the settings that did best within the limits."""
     unit, table = case.unit, case.unit.tests[-1]
     settings, values = inputs[:, list(unit.controls)], table.pick(table.means, [tag.name for tag in tags])
@@ -188,7 +190,7 @@ def _record(
     after = alike[best] if nox[best] < values[before, 0].mean() else before
     means = [tuple(values[rows].mean(axis=0).tolist()) for rows in (before, after)]
     numbers = [tuple((np.flatnonzero(rows) + 1).tolist()) for rows in (before, after)]
-    return Record(tags, means[0], means[1], numbers[0], numbers[1])
+    return TuneUpRecord(tags, means[0], means[1], numbers[0], numbers[1])
 
 
 def _within_limits(case: Case, table: SteadyRuns) -> BoolArray:
@@ -200,13 +202,15 @@ def _within_limits(case: Case, table: SteadyRuns) -> BoolArray:
 
 
 def _verdict(
-    panel: Panel, evidence: Evidence, point: FloatArray, inputs: FloatArray, runs: int
+    faceplates: Faceplates, evidence: Evidence, point: FloatArray, inputs: FloatArray, runs: int
 ) -> tuple[str, tuple[str, ...], bool]:
     """The headline, the next steps, and whether the first of them is a confirmation run."""
     unit, surface = evidence.unit, surface_at(evidence, point)
-    settings = replace(panel.limits, hold=None)
+    settings = replace(faceplates.limits, hold=None)
     decision = decide(surface, bounds_of(surface, settings), settings.seed)
-    tested = {t.title: k for t, k in zip(panel.tags, evidence.controls, strict=True) if is_tested(k.effect)}
+    tested = {
+        t.title: k for t, k in zip(faceplates.tags, evidence.controls, strict=True) if is_tested(k.effect)
+    }
     clear = [name for name, known in tested.items() if not known.doubt]
     told = f"{counted(runs, 'run')} show " + (
         f"the effect of {quoted(clear)}." if clear else "no clear effect."
@@ -216,7 +220,7 @@ def _verdict(
     found = inputs[:, list(unit.controls)]
     near = (np.abs(found - wanted) <= _ALIKE_SHARE * np.ptp(found, axis=0))[:, moved].all(axis=1)
     if confirmable := bool(moved and near.sum() < 2):
-        tags, values = panel.tags, panel.values(wanted)
+        tags, values = faceplates.tags, faceplates.values(wanted)
         moves = listed(f"'{tags[p].title}' at {amount(values[p], tags[p], 4)}" for p in moved)
         steps.append(f"Confirm the advice by running it in turn with today's settings: {moves}.")
     if moved:
@@ -228,7 +232,7 @@ def _verdict(
         told += f" No move is advised at this load. {decision.obstacle}"
     if unclear := [name for name in tested if name not in clear]:
         steps.append(f"To learn whether {quoted(unclear)} matters, test it over a wider range or for longer.")
-    return told, (*steps, *_further_tests(evidence, panel.tags, clear)), confirmable
+    return told, (*steps, *_further_tests(evidence, faceplates.tags, clear)), confirmable
 
 
 def _further_tests(evidence: Evidence, tags: Sequence[Tag], clear: list[str]) -> Iterator[str]:

@@ -122,9 +122,7 @@ def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float
     risks = settings @ staging
     riskiest = (risks >= risks.max() - 1e-9) & (risks > risks[1])
     purposes = ["Baseline", "Half-way", *np.where(riskiest[2:], "Watch CO", "")]
-    notes += [
-        f"{quoted(unit.actuators[p].setting.title for p in g)} move together." for g in groups if len(g) > 1
-    ]
+    notes += [f"{quoted(unit.actuator_titles[p] for p in g)} move together." for g in groups if len(g) > 1]
     if len(groups) < len(rooms):
         notes.append("This test screens the groups. The next one splits those that matter.")
     if not np.array_equal(safe, rounded(wanted)):
@@ -148,7 +146,7 @@ def _rooms(
             )
         places = [place for place in places if place not in indirect]
     if named is None and (unsettled := [place for place in places if _is_open(evidence, place)]):
-        if held := [unit.actuators[p].setting.title for p in places if p not in unsettled]:
+        if held := [unit.actuator_titles[p] for p in places if p not in unsettled]:
             notes.append(f"No runs are spent on {quoted(held)}, whose effect is known or was screened out.")
         places = unsettled
     rooms, lacks = {}, {}
@@ -157,7 +155,7 @@ def _rooms(
         try:
             rooms[place] = room_of(evidence, case.settings, place, float(surface.present[place]), load)
         except InputError as lack:
-            lacks[unit.actuators[place].setting.title] = str(lack)
+            lacks[unit.actuator_titles[place]] = str(lack)
         if tag.quantity is Quantity.OXYGEN and not guards_air(unit, case.settings, tag):
             notes.append(
                 f"'{tag.title}' is only raised. Type its low limit to test less air, which cuts NOx."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.actuators import Actuators, Panel
+from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import limits_of
@@ -134,10 +134,11 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
     settling, timing = _settling(evidence)
     minutes = (int(60 * asked.hours) - _LOAD_CHANGE_MINUTES * (len(loads) - 1)) // len(loads)
     count = min(minutes // (settling + _MEASURING_MINUTES), max(_MOST_RUNS // len(loads), 12))
-    panels, lay_out = list(map(Actuators(case).at_load, loads)), confirmation if asked.confirm else layout_at
+    by_load = list(map(SignalOffsets(case).at_load, loads))
+    lay_out = confirmation if asked.confirm else layout_at
     layouts = [
-        lay_out(replace(case, settings=panel.limits), evidence, asked, load)
-        for panel, load in zip(panels, loads, strict=True)
+        lay_out(replace(case, settings=faceplates.limits), evidence, asked, load)
+        for faceplates, load in zip(by_load, loads, strict=True)
     ]
     if count < (fewest := max(layout.fewest_runs for layout in layouts)):
         needed = len(loads) * (fewest * (settling + _MEASURING_MINUTES) + _LOAD_CHANGE_MINUTES)
@@ -150,15 +151,15 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
     noise = _noise(evidence, hold, hold - settling)
     runs: list[PlannedRun] = []
     errors = []
-    for layout, panel in zip(layouts, panels, strict=True):
+    for layout, faceplates in zip(layouts, by_load, strict=True):
         order = layout.order(count, noise, case.settings.seed)
-        runs += _runs(layout, panel, order, hold, _LOAD_CHANGE_MINUTES if runs else 0)
+        runs += _runs(layout, faceplates, order, hold, _LOAD_CHANGE_MINUTES if runs else 0)
         errors.append([slope_errors(layout.coded[order * n], noise, layout.screening).max() for n in (1, 2)])
     smallest = 2 * (CLEAR_IN_TEST + _POWER) * np.max(errors, axis=0)
     shown = [place for place in range(len(unit.controls)) if any(place in each.listed for each in layouts)]
     return Plan(
         None if unit.load is None else unit.tags[unit.load],
-        tuple(panels[0].tags[place] for place in shown),
+        tuple(by_load[0].tags[place] for place in shown),
         _readings(case),
         tuple(replace(run, settings=tuple(run.settings[place] for place in shown)) for run in runs),
         settling,
@@ -170,10 +171,11 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
     )
 
 
-def _runs(layout: Layout, panel: Panel, order: list[int], hold: int, lead: int) -> list[PlannedRun]:
+def _runs(layout: Layout, faceplates: Faceplates, order: list[int], hold: int, lead: int) -> list[PlannedRun]:
     """The first run has `lead` more minutes, in which the load is changed."""
     runs = [
-        PlannedRun(hold, layout.load, panel.values(layout.settings[n]), layout.purposes[n]) for n in order
+        PlannedRun(hold, layout.load, faceplates.values(layout.settings[n]), layout.purposes[n])
+        for n in order
     ]
     return [replace(runs[0], minutes=hold + lead, purpose="New load") if lead else runs[0], *runs[1:]]
 

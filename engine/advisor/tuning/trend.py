@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.efficiency import is_steam_temperature
 from engine.advisor.recording import recording_of
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
@@ -53,12 +52,12 @@ def watched_tags(case: Case) -> list[Tag]:
     """What a test reads beside the models' own tags: CO, O2, steam temperature and any other constraint."""
     unit = case.unit
     taken = {tag.name for tag in (*unit.tags, unit.target, *unit.constraint_tags)}
-    kinds = {Quantity.CO} if unit.oxygen else {Quantity.CO, Quantity.OXYGEN}
+    kinds = {Quantity.CO, Quantity.STEAM_TEMPERATURE, *([] if unit.oxygen else [Quantity.OXYGEN])}
     return [
         tag
         for tag in case.recipe.tags
         if tag.name not in taken and tag.is_reading and case.history.find(tag.name)
-        if tag.quantity in kinds or is_steam_temperature(tag) or tag.name in unit.unguarded
+        if tag.quantity in kinds or tag.name in unit.unguarded
     ]
 
 

@@ -1,5 +1,6 @@
 """Stamping anew the results that were current in formats 1 and 2, by those formats' own rules."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,14 +22,20 @@ from engine.greybox.equation import Equation, Factor
 from engine.greybox.evolution import Evolution
 from engine.greybox.train import problem_of
 from engine.plant.clock import Interval
+from engine.plant.proposal.names import words
 from engine.plant.tag import Location, Quantity, Role, Tag
-from engine.project.migrations.set_points import is_set_point
 from engine.project.project import PlantUnit
 from engine.study.trained import TrainedModel
 
 _RENAMED = {(Factor, "basis"): None, (Factor, "variant"): "gene", (Equation, "transform"): "bend"}
 _RENAMED_IN_TAGS = {"place": "location", "stated": None}
 _RESULTS = ("monitoring", "advice", "curves", "savings", "proof", "plan")
+_SET_POINT = r"\b(sp|set ?point|limit|demand|dmd|agc|target|predicted)\b|设定|给定|定值|限值|指令"
+
+
+def is_set_point(name: str, description: str = "") -> bool:
+    """As formats 1 and 2 knew one. Their models' cleaning and their fingerprints rest on it."""
+    return bool(re.search(_SET_POINT, words(f"{name} {description}")))
 
 
 def restamped(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str, str]) -> PlantUnit:
@@ -66,6 +73,7 @@ def _resumable(model: TrainedModel) -> TrainedModel:
 
 
 def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str, str]) -> AdvisorState:
+    """No run sheet stays current: those took their ranges from all loads, and could raise the reagent."""
     state = unit.advisor
     case = state.case(unit.data, unit.study)
     then = replace(saved.advisor.case(saved.data, saved.study), location=case.location)
@@ -74,8 +82,8 @@ def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str,
     vars(then.unit)["fingerprint"] = _digest(models, then.unit.controls)
 
     def stamped(result: Result | None) -> Any:
-        if result is None:
-            return None
+        if result is None or isinstance(result, Plan) or _adds_reagent_unasked(result, case):
+            return result
         monitors = isinstance(result, Monitoring)
         present = (
             _monitoring_digest(then, typed_units) if monitors else fingerprint_of(result, then, state.tuning)
@@ -89,10 +97,24 @@ def _restamped_results(saved: PlantUnit, unit: PlantUnit, typed_units: dict[str,
     return replace(state, tests=tuple(map(stamped, state.tests)), **results)
 
 
+def _adds_reagent_unasked(result: Result, case: Case) -> bool:
+    """Without a set-point, those formats took more reagent for a way to less NOx."""
+    reagents = {case.unit.tags[column].name for column in case.unit.reagents}
+    if not reagents or case.settings.hold is not None:
+        return False
+    match result:
+        case Advice():
+            return any(move.tag in reagents and move.end > move.start for move in result.moves)
+        case Curves():
+            raised = (curve.tag.name for curve in result.curves if max(curve.bias) > 0)
+            return result.feed_forward is not None or not reagents.isdisjoint(raised)
+    return isinstance(result, Savings) and result.advised > 0
+
+
 def _sets_a_signal_twice(result: Result, recipe: Recipe) -> bool:
     """Whether it may have taken several signals of one actuator for as many controls."""
     if not isinstance(result, Advice):
-        return isinstance(result, Curves | Plan | Savings)
+        return isinstance(result, Curves | Savings)
     moved = filter(None, (recipe.description.actuator_of(move.tag) for move in result.moves))
     return any(sum(tag.role is Role.CONTROL for tag in actuator.tags) > 1 for actuator in moved)
 

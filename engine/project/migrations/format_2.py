@@ -13,12 +13,11 @@ from engine.plant.proposal.names import guess_unit
 from engine.plant.tag import Aspect, Quantity, Signal, Tag
 from engine.plant.titles import with_each_tag
 from engine.project.codec import NamedArrays, decode
-from engine.project.migrations.effects import separate_unknown_effects
-from engine.project.migrations.fingerprints import restamped
+from engine.project.migrations.fingerprints import is_set_point, restamped
 from engine.project.migrations.format_1 import Json
-from engine.project.migrations.set_points import is_set_point
 from engine.project.project import PlantUnit, Project
 
+_NOT_SHOWN = "The data does not show its effect."
 _PLACES = {"stack": "stack", "before-scr": "scr-inlet"}
 _DESCRIBING = ("unit", "guessed", "stated", *(name for aspect in Aspect for name in aspect.fields))
 # Format 2 had no finer words for these, and their readings are cleaned alike.
@@ -48,6 +47,19 @@ def to_format_3(project: Json, arrays: NamedArrays) -> Project:
             tag |= {"place": _PLACES[answer], "stated": ["place"]}
     saved = decode(Project, json.dumps(project | {"units": [unit]}).encode(), arrays)
     return replace(saved, units=(restamped(saved.unit, _described(saved.unit, typed_units), typed_units),))
+
+
+def separate_unknown_effects(advisor: Json) -> None:
+    """Format 2 kept an effect that was not known as one of no basis and no size."""
+    advice, tests = advisor.get("advice") or {}, advisor.get("tests", [])
+    for holder in (advice, *(output for day in tests for output in day["findings"]["outputs"])):
+        for effect in holder.get("effects", []):
+            if effect["basis"] == "none":
+                for key in ("basis", "per_unit", "low", "high", "moves"):
+                    del effect[key]
+                effect["reason"] = holder.get("withheld", {}).get(effect["tag"]["name"], _NOT_SHOWN)
+            else:
+                del effect["leader"]
 
 
 def _tags(part: object) -> Iterator[Json]:

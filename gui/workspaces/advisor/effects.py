@@ -35,7 +35,7 @@ class EffectsTable(TextTable):
             self._list(advice.nox.tag, advice.effects, reasons)
         elif what_if:
             surface, evidence = what_if.surface, what_if.surface.evidence
-            effects = what_if.panel.named(evidence.effects(surface.points[0], surface.levels[0, 0]))
+            effects = what_if.faceplates.named(evidence.effects(surface.points[0], surface.levels[0, 0]))
             self._list(surface.unit.target, effects, [known.doubt for known in evidence.controls])
         else:
             self.fill([], [])

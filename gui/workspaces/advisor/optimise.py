@@ -118,7 +118,7 @@ class OptimisePage(Page):
         self._shown_advice = self.state.advice
         if self._what_if and (tags := self._what_if.surface.unit.control_tags):
             moves = {move.tag: move.end for move in advice.moves} if advice else {}
-            self.sliders.display(self._what_if.panel.signals(moves))
+            self.sliders.display(self._what_if.faceplates.signals(moves))
             self._try(min(self._place, len(tags) - 1))
 
     def _try(self, place: int) -> None:
@@ -156,7 +156,11 @@ class OptimisePage(Page):
 
     def _draw_response(self, found: WhatIf, place: int, tried: float, now: float) -> None:
         surface, settings, plot = found.surface, self.sliders.settings, self.response
-        setting, target, present = found.panel.settings[place], surface.unit.target, surface.present[place]
+        setting, target, present = (
+            found.faceplates.settings[place],
+            surface.unit.target,
+            surface.present[place],
+        )
         stops, slid = found.stops[place] + setting.offset, np.nan_to_num(settings[place], nan=present)
         nox, covered = found.response(place, settings)
         plot.start(setting.tag.heading, target.heading, title="Response")

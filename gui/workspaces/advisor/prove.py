@@ -59,10 +59,8 @@ class ProvePage(Page):
         invitation = "Drag one period to before a change and the other to after it, and compare them."
         self.announce(case, proof.sentence if proof else invitation, [proof, self.state.savings])
         self.facts.fill(["Comparison", ""], proof.facts if proof else [])
-        controls = {
-            (tag.name,): each.setting.label
-            for tag, each in zip(case.unit.control_tags, case.unit.actuators, strict=True)
-        }
+        pairs = zip(case.unit.control_tags, case.unit.actuators, strict=True)
+        controls = {(tag.name,): each.name if len(each.tags) > 1 else tag.label for tag, each in pairs}
         self.changed.offer({None: "Any setting", **controls, (): "No setting"})
         self.changed.display(case.settings.changed)
         self.savings.refresh(case)

@@ -48,7 +48,7 @@ class Sliders(QScrollArea):
         self.viewport().setAutoFillBackground(False)
         if what_if is None:
             return
-        for place, tag in enumerate(what_if.panel.tags):
+        for place, tag in enumerate(what_if.faceplates.tags):
             doubt = what_if.surface.evidence.controls[place].doubt
             slider = QSlider(Qt.Orientation.Horizontal)
             slider.setMaximum(len(what_if.stops[place]) - 1)
@@ -75,7 +75,9 @@ class Sliders(QScrollArea):
         if (what_if := self._what_if) is None:
             return
         self._settings, surface = settings.copy(), what_if.surface
-        for place, (setting, now) in enumerate(zip(what_if.panel.settings, surface.present, strict=True)):
+        for place, (setting, now) in enumerate(
+            zip(what_if.faceplates.settings, surface.present, strict=True)
+        ):
             value = now if np.isnan(settings[place]) else settings[place]
             with QSignalBlocker(self.sliders[place]):
                 self.sliders[place].setValue(int(np.argmin(np.abs(what_if.stops[place] - value))))

@@ -61,12 +61,15 @@ class PlanPage(TuningPage):
         self.announce(case, plan.sentence if plan else _INVITATION, [plan])
         if not self.loads.isModified():
             self.loads.setText("; ".join(Cell(load).exact for load in asked.loads))
-        tags, table = [actuator.setting for actuator in case.unit.actuators], self.controls
+        titles, table = case.unit.actuator_titles, self.controls
         chosen = set(map(case.unit.place_of, asked.controls or ()))
-        ticks = [[Cell(t.title, tooltip=t.label, checked=place in chosen)] for place, t in enumerate(tags)]
+        ticks = [
+            [Cell(titles[place], tooltip=tag.label, checked=place in chosen)]
+            for place, tag in enumerate(case.unit.control_tags)
+        ]
         table.fill(["Move" if asked.controls else "Move (none ticked: as needed)"], ticks)
         table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        rows = min(len(tags), _MOST_CONTROLS_SHOWN) * table.verticalHeader().defaultSectionSize()
+        rows = min(len(titles), _MOST_CONTROLS_SHOWN) * table.verticalHeader().defaultSectionSize()
         table.setFixedHeight(rows + table.horizontalHeader().sizeHint().height() + 4)
         self.save.setEnabled(plan is not None)
         self.runs.fill(plan.headers if plan else [], plan.rows if plan else [])

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from engine.advisor.actuators import Actuators
+from engine.advisor.actuators import SignalOffsets
 from engine.advisor.optimisation.room import way_forward
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.core.progress import silent
@@ -93,8 +93,8 @@ def test_no_advice_comes_in_a_start_up_or_a_fast_ramp(load, words):
     assert words in advice.obstacle
 
 
-def panel_of(habit, limits):
-    return Actuators(replace(boiler_case(habit)[0], settings=AdvisorSettings(limits=limits))).at_load(400)
+def faceplates_of(habit, limits):
+    return SignalOffsets(replace(boiler_case(habit)[0], settings=AdvisorSettings(limits=limits))).at_load(400)
 
 
 @pytest.mark.parametrize(("habit", "place"), [("o2_loop", 0), ("ofa_loop", 1), ("steps", 2)])
@@ -103,7 +103,7 @@ def test_a_step_test_keeps_to_the_limits_or_else_the_history_at_its_load(habit, 
     name, evidence, past = CONTROLS[place], boiler_case(habit)[1], BOILER.history(habit)
     past = past[abs(past["Load"] - past["Load"].quantile(0.1)) < 15]
     point = past[[tag.name for tag in evidence.unit.tags]].median().to_numpy()
-    test = way_forward(evidence, panel_of(habit, limits), place, point)
+    test = way_forward(evidence, faceplates_of(habit, limits), place, point)
     low, high = map(float, re.search(r"to (\S+) and to (\S+) in turn", test).groups())
     floor, ceiling = limits[name].bounds if limits else (past[name].min(), past[name].max())
     assert floor <= low < high <= ceiling + (0.4 if name == "O2" and not limits else 0)
@@ -112,7 +112,7 @@ def test_a_step_test_keeps_to_the_limits_or_else_the_history_at_its_load(habit, 
 def test_a_control_that_never_leaves_its_load_curve_is_tested_only_within_typed_limits():
     evidence = boiler_case("load_curves")[1]
     assert "limit of 'OFA'" in way_forward(
-        evidence, panel_of("load_curves", {}), 1, evidence.responses[0].form.usual
+        evidence, faceplates_of("load_curves", {}), 1, evidence.responses[0].form.usual
     )
 
 

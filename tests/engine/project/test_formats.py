@@ -3,6 +3,7 @@
 `formats/N.json` holds `results_of` that project, as the release that saved it worked them out.
 `formats/1-greybox` advises by a grey box with a square law and an own term, and holds its predictions.
 `formats/2-scr` is a simulated SCR after an update, with an answer on where NOx is measured and typed units.
+`formats/2-reagent` is a simulated SCR without a set-point, all of whose results add ammonia.
 `formats/2-points` is a simulated table of test points.
 """
 
@@ -22,8 +23,8 @@ from engine.emissions.account import account_of
 from engine.greybox.genome import FORMS, label_of
 from engine.plant.tag import Place
 from engine.project.file import FORMAT, load_project, save_project
-from engine.project.migrations.effects import separate_unknown_effects
 from engine.project.migrations.format_1 import _basis_code, to_format_2
+from engine.project.migrations.format_2 import separate_unknown_effects
 from engine.study.prediction import apply_model
 from engine.study.training import train
 
@@ -120,6 +121,14 @@ def test_what_was_out_of_date_in_format_2_stays_so(tmp_path):
     project = load_project(tmp_path / "old")
     assert project.model().out_of_date(project.data)
     assert out_of_date(project.advisor.advice, project.advisor.case(project.data, project.study))
+
+
+def test_old_results_that_add_reagent_without_a_set_point_open_out_of_date():
+    project = load_project(FORMATS / "2-reagent.fluewise")
+    advisor, case = project.advisor, project.advisor.case(project.data, project.study)
+    assert not project.model().out_of_date(project.data)
+    for result in (advisor.advice, advisor.curves, advisor.savings, advisor.plan):
+        assert out_of_date(result, case, advisor.tuning)
 
 
 def test_a_released_table_by_load_band_becomes_curves():
