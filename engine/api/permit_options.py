@@ -11,9 +11,10 @@ from engine.core.text import listed, quoted
 from engine.data.permit import EmissionLimit, parse_averaging
 from engine.data.plant import PlantData
 from engine.data.roles import with_described
+from engine.emissions.conversion import is_mass
+from engine.emissions.permit_tags import nox_tags
 from engine.emissions.station import Station
-from engine.emissions.tables import is_mass
-from engine.emissions.unit_account import nox_tags, typed_tag
+from engine.emissions.unit_account import typed_tag
 from engine.importing.numbers import parse_number
 from engine.plant.measures import basis_of, in_unit, same_unit
 from engine.plant.tag import Aspect, Quantity, Tag
@@ -124,7 +125,7 @@ def _has(plant: PlantData, typed: object) -> bool:
 
 def _stack_nox(plant: PlantData) -> Tag | None:
     """The concentration or rate that an option is for without --tag. A unit without any NOx has none."""
-    if not (nox := nox_tags(plant)):
+    if not (nox := nox_tags(plant.recipe, plant.permit)):
         return None
     limited = {limit.tag for limit in plant.permit.limits}
     slot = plant.recipe.description.stack.nox

@@ -19,15 +19,17 @@ from engine.emissions.compliance import Compliance, Exceedance, Verdict, check_l
 from engine.emissions.conversion import CONCENTRATION, FLOW, kg_per_hour_of
 from engine.emissions.evidence import STATE_LABELS, evidence_warnings
 from engine.emissions.ledger import Change, Ledger, Total
-from engine.emissions.stack import Stack, default_pollutant
+from engine.emissions.permit_tags import default_pollutant, whole_masses
+from engine.emissions.stack import Stack
 from engine.plant.clock import Clock, Interval, hours_text, moment_text
 from engine.plant.measures import is_emitted_mass, tag_basis
 from engine.plant.states import State
-from engine.plant.tag import Role, Tag
+from engine.plant.tag import Location, Quantity, Role, Tag
 from engine.study.prediction import apply_model
 from engine.study.study import Study
 
 _WEEK_DAYS = 7  # Without two whole months, weeks are compared, since load follows the day of the week.
+_SAME_TONNES = 0.05  # A monitor's own mass agrees with its concentration and flow within this share.
 _LONGEST_CALIBRATION_S = 4 * HOUR_S  # Marking more at once would wipe out real readings.
 
 
@@ -220,7 +222,9 @@ class Account:
     def warnings(self) -> tuple[str, ...]:
         stack, slots = self.stack, self.slots
         names = [each.limit.tag for each in self.limits if each.means] + [self.ledger.tag.name]
-        told = [text for name in names for text in evidence_warnings(stack, stack.readings(name), slots)]
+        told = [
+            text for name in names for text in evidence_warnings(stack.of(name), stack.readings(name), slots)
+        ]
         if slots != slice(0, len(self.clock)):
             everywhere = sum(len(each.exceedances) for each in check_limits(stack, slice(0, len(self.clock))))
             if (others := everywhere - sum(len(each.exceedances) for each in self.limits)) > 0:
@@ -248,6 +252,23 @@ class Account:
             ):
                 if unit in ("", "m³/h"):
                     yield f"'{tag.title}' is taken to be in {taken}. If it is not, state its unit."
+            if ledger.readings.gas.takes_for_wet(stack.flow_tag):
+                yield f"'{stack.flow_tag.title}' is taken to be wet. If it is not, add 'dry' to its unit."
+            yield from self._other_tonnes()
+
+    def _other_tonnes(self) -> Iterator[str]:
+        """Of each mass in the data that disagrees with the concentration times the flow."""
+        stack, own = self.stack, self.ledger.tag
+        if own.quantity is not Quantity.NOX or own.location is Location.BEFORE_SCR:
+            return
+        for tag in whole_masses(stack.recipe, own.quantity):
+            if stack.holds(tag.name) and stack.of(tag.name) is stack:
+                tonnes = Ledger(stack, stack.readings(tag.name)).total(self.slots).all_tonnes
+                if tonnes > 0 and not np.isclose(tonnes, self.total.all_tonnes, _SAME_TONNES):
+                    yield (
+                        f"'{tag.title}' adds up to {figure(tonnes)} t, unlike '{own.title}' times the "
+                        "flow. If that is right, choose it as the pollutant, or with --tag."
+                    )
 
 
 def calendar_periods(clock: Clock) -> dict[tuple[float, float], str]:
@@ -276,7 +297,7 @@ def account_of(plant: PlantData, study: Study | None = None, pollutant: str | No
     """For the plant's reporting period. The chosen model stands in for the analyser, in tonnes only."""
     if plant.recipe.points:
         raise InputError("A table of test points cannot be checked against a permit, or added up to tonnes.")
-    if not (pollutant := pollutant or default_pollutant(plant.recipe, plant.permit)):
+    if not (pollutant := pollutant or default_pollutant(plant)):
         raise InputError(
             "No tag is known to be an emission. Give one its quantity on the Data tab's Tags page."
         )

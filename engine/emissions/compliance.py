@@ -13,7 +13,7 @@ from engine.data.permit import EmissionLimit
 from engine.data.recipe import raw_sources
 from engine.emissions.conversion import basis_text
 from engine.emissions.means import Means, Series
-from engine.emissions.stack import Stack
+from engine.emissions.stack import Emission, Stack
 from engine.plant.clock import Interval, hours_text
 from engine.plant.tag import Location
 
@@ -125,6 +125,7 @@ def _checked(stack: Stack, limit: EmissionLimit, value: float, slots: slice) -> 
         return replace(
             found, obstacle=f"The data has no '{limit.tag}'. Export it, or change the limit's tag."
         )
+    stack = stack.of(limit.tag)
     readings = stack.readings(limit.tag)
     basis = readings.gas.wanted(limit.unit)
     found = replace(found, unit=basis_text(basis))
@@ -138,7 +139,7 @@ def _checked(stack: Stack, limit: EmissionLimit, value: float, slots: slice) -> 
     except InputError as error:
         return replace(found, obstacle=str(error))
     series = Series(stack.clock, stack.permit, readings.values * factor, readings.operation.counted)
-    found = judged(found, series, slots, readings.doubtful * factor)
+    found = judged(found, series, slots, _doubtful(readings, factor))
     if found.verdict is not Verdict.MET or found.means is None:
         return found
     reach = _reach(found.means, _in_view(found.means, slots, limit.averaging.rolls))
@@ -146,6 +147,15 @@ def _checked(stack: Stack, limit: EmissionLimit, value: float, slots: slice) -> 
         obstacle = f"The analyser was over its range for {hours_text(seconds)}, so the true means are higher."
         return replace(found, verdict=Verdict.NOT_CHECKED, obstacle=obstacle)
     return found
+
+
+def _doubtful(readings: Emission, factor: FloatArray | float) -> FloatArray:
+    """On the limit's basis. A reading without its O2 is doubtful too, and is taken at the usual O2."""
+    factors, counted = np.broadcast_to(factor, len(readings.clock)), readings.operation.counted
+    lacking = np.isnan(factors)
+    usual = np.median(known) if len(known := factors[counted & ~lacking]) else np.nan
+    values = np.where(counted & lacking, np.fmax(readings.values, readings.doubtful), readings.doubtful)
+    return values * np.where(lacking, usual, factors)
 
 
 def judged(found: Compliance, series: Series, slots: slice, doubtful: FloatArray | None = None) -> Compliance:

@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.data.permit import Permit
 from engine.importing.dataset import name_key
 from engine.plant.measures import MG_PER_PPM, NEAR_AIR, Basis, basis_of, same_unit, tag_basis
-from engine.plant.tag import Tag
+from engine.plant.tag import Aspect, Tag
 
 CONCENTRATION, FLOW = "mg/Nm³", "Nm³/h"
 """What a tag that states no unit is taken to be in."""
@@ -49,6 +49,10 @@ def kg_per_hour_of(tag: Tag) -> float | None:
     """In one of the tag's unit, if it is a mass. A ton may be short, long or metric, and so is none."""
     mass, _, time = name_key(rate_unit(tag)).partition("/")
     return _KILOGRAMS[mass] * _PER_HOUR[time] if mass in _KILOGRAMS and time in _PER_HOUR else None
+
+
+def is_mass(tag: Tag) -> bool:
+    return tag.per_row or kg_per_hour_of(tag) is not None
 
 
 def _normal_cubic_metres(unit: str) -> float | None:
@@ -98,13 +102,17 @@ class Gas:
                 )
             dry = 1 - self.permit.moisture_percent / 100
             factor = factor / dry if own.wet else factor * dry
-        # A tag that is corrected to a level which it does not name is taken to be at the permit's.
-        if own.oxygen != to.oxygen and not _at_unknown_level(self.tag):
+        if self.changes_level(to):
             factor = factor * self._burnt(to.oxygen) / self._burnt(own.oxygen)
         return factor
 
     def kg_per_hour(self, flow: FloatArray | None, flow_tag: Tag | None) -> FloatArray | float:
         """What turns a reading into a mass flow. The concentration is first put on the basis of the flow."""
+        if self.tag.per_row and Aspect.BASIS in self.tag.guessed:
+            raise InputError(
+                f"'{self.tag.title}' repeats each value on several rows, so it may be an amount for a longer "
+                "time. Give its unit, such as kg/h, in the Data tab or with --unit."
+            )
         if (size := kg_per_hour_of(self.tag)) is not None:
             return size
         if self.tag.per_row:
@@ -117,6 +125,7 @@ class Gas:
                 "Tonnes need the flow of flue gas. Choose its tag in the Emissions tab, or with --flow."
             )
         basis = tag_basis(flow_tag)
+        basis = replace(basis, wet=True) if self.takes_for_wet(flow_tag) else basis
         if flow_tag.actual_volume:
             raise InputError(
                 f"Tonnes need a flow by normal volume, and '{flow_tag.title}' is at the stack's own "
@@ -134,6 +143,14 @@ class Gas:
                 f"{basis.unit}. Choose another tag, or derive one in the Data tab."
             )
         return self.factor(replace(basis, unit=CONCENTRATION)) * flow * (volume / 1e6)
+
+    def changes_level(self, to: Basis) -> bool:
+        """A tag that is corrected to an O2 level which it does not name is taken to be at the permit's."""
+        return self.basis.oxygen != to.oxygen and not _at_unknown_level(self.tag)
+
+    def takes_for_wet(self, flow: Tag) -> bool:
+        """A flow that does not say is wet as a stack's meter reads it, once a dry reading has a moisture."""
+        return self.basis.wet is False and tag_basis(flow).wet is None and bool(self.permit.moisture_percent)
 
     def _burnt(self, level: float | None) -> FloatArray | float:
         """`21 − O₂`, at a reference level or as measured. Near air it is not known."""

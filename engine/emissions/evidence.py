@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, true_runs
 from engine.core.text import figure
+from engine.emissions.conversion import is_mass
 from engine.emissions.stack import Emission, Stack
 from engine.importing.dataset import Flag
 from engine.plant.clock import hours_text, moment_text
@@ -36,7 +37,10 @@ _Finding = tuple[BoolArray, str, str]
 def evidence_warnings(stack: Stack, readings: Emission, slots: slice) -> Iterator[str]:
     """What was counted although it might have been dropped, and the other way round."""
     clock = stack.clock
-    for marked, before, after in (*_on_operation(stack), *_on_readings(readings, slots)):
+    for name in stack.foreign:
+        yield f"'{stack.recipe.title(name)}' is another unit's, so it is not used here."
+    findings = *_on_operation(stack), *_on_readings(readings, slots), *_on_gas(stack, readings)
+    for marked, before, after in findings:
         if seconds := float(clock.seconds[slots] @ marked[slots]):
             starts = true_runs(marked[slots])[0] + slots.start
             first = moment_text(clock.positions[starts[0]], clock.dated)
@@ -59,7 +63,12 @@ def _on_operation(stack: Stack) -> Iterator[_Finding]:
     yield (
         operation.contested,
         "The analyser saw flue gas",
-        ", while both the load and the fuel, flow or O2 show a stop. That time is not checked.",
+        ", while other tags show a stop. That time is not checked.",
+    )
+    yield (
+        clock.placed(recorded.said_off & recorded.running, False),
+        "The file says that the unit was off",
+        ", while the load or the flue gas shows that it ran. That time counts as operation.",
     )
     yield ~clock.logged, "The log has no rows", ", so that time is not checked."
     yield (
@@ -87,6 +96,20 @@ def _on_readings(readings: Emission, slots: slice) -> Iterator[_Finding]:
         yield marked, f"Set aside from '{title}': {STATE_LABELS[state].lower()}", "."
     lacking = operation.running & (recorded.states == State.NOT_EXPORTED)
     yield lacking, f"The files lack '{title}'", ", so that time is not checked."
+
+
+def _on_gas(stack: Stack, readings: Emission) -> Iterator[_Finding]:
+    """The flow and the O2, where a reading needs them."""
+    gas, read = readings.gas, np.isfinite(readings.values)
+    units = [limit.unit for limit in stack.permit.limits if limit.tag == gas.tag.name]
+    corrects = gas.basis.oxygen is None and any(gas.changes_level(gas.wanted(unit)) for unit in units)
+    for tag, values, needed, loss in (
+        (stack.flow_tag, stack.flow(substituted=True), not is_mass(gas.tag), "has no tonnes"),
+        (stack.oxygen_tag, gas.oxygen, corrects, "is not checked at reference oxygen"),
+    ):
+        if tag and values is not None and needed:
+            before = f"'{tag.title}' was missing, frozen or at zero"
+            yield read & np.isnan(values), before, f". That time {loss}."
 
 
 def _limit_warnings(stack: Stack, readings: Emission) -> Iterator[str]:

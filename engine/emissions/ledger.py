@@ -97,15 +97,13 @@ class Ledger:
 
     def _factor(self, substituted: bool) -> FloatArray:
         """What turns a reading into kg/h, with the measured flow and O2 or with their substitutes too."""
-        stack, gas, flow = self.stack, self.readings.gas, None
+        stack = self.stack
         if stack.depends_on_the_load:
             raise InputError(stack.question("load"))
         if "flow" in stack.undecided and kg_per_hour_of(self.tag) is None:
             raise InputError(stack.question("flow"))
-        if tag := stack.flow_tag:
-            flow = stack.rate(tag.name, stack.plausible(tag.name, substituted=substituted)).clip(0)
-        if tag := stack.oxygen_tag:
-            gas = replace(gas, oxygen=stack.plausible(tag.name, substituted=substituted))
+        gas = replace(self.readings.gas, oxygen=stack.oxygen(substituted=substituted))
+        flow = None if (found := stack.flow(substituted=substituted)) is None else found.clip(0)
         return stack.rate(self.tag.name, gas.kg_per_hour(flow, stack.flow_tag) * np.ones(len(stack.clock)))
 
     @cached_property

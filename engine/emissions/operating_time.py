@@ -26,7 +26,6 @@ class OperatingTime:
     excluded: BoolArray
     unmetered: BoolArray
     contested: BoolArray
-    disputed: BoolArray
 
     @property
     def counted(self) -> BoolArray:
@@ -41,9 +40,8 @@ def operating_time(
     known = operation.running | operation.off
     rows = np.where(known, operation.running, not operation.off[np.argmax(known)])
     share = clock.placed(np.where(known, operation.share, rows), 0)
-    running, unmetered, contested, disputed = (
-        clock.placed(marks, False)
-        for marks in (rows, operation.unmetered, operation.contested, operation.disputed)
+    running, unmetered, contested = (
+        clock.placed(marks, False) for marks in (rows, operation.unmetered, operation.contested)
     )
     presumed = (rows & np.append(rows[1:], False))[clock.rows] & ~clock.logged & ~clock.between_exports
     excluded = _near_stops(running | presumed, clock, permit)
@@ -51,7 +49,7 @@ def operating_time(
         # A meter that drops out from above the minimum begins no shutdown.
         excluded |= carried(load < permit.min_load, np.isfinite(load) & ~unmetered)
     excluded &= running | presumed
-    return OperatingTime(running, share, presumed, excluded, unmetered, contested, disputed)
+    return OperatingTime(running, share, presumed, excluded, unmetered, contested)
 
 
 def _near_stops(running: BoolArray, clock: Clock, permit: Permit) -> BoolArray:

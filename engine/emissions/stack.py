@@ -1,4 +1,4 @@
-"""The permit's policy on the record: which tags it rests on, and which of their readings count."""
+"""The permit's policy on the record: which readings count, and which cast doubt."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,84 +7,28 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.constants import HOUR_S
-from engine.core.errors import InputError
 from engine.core.text import quoted
 from engine.data.cleaning.rows import in_exclusions
 from engine.data.permit import Permit
 from engine.data.recipe import Recipe, formula_of, raw_sources
-from engine.emissions.conversion import Gas, is_normal_flow
+from engine.emissions.conversion import Gas
 from engine.emissions.operating_time import OperatingTime, operating_time
+from engine.emissions.permit_tags import nox_tags, own_description, permit_slots
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Clock, clock_of
 from engine.plant.description import Slot
-from engine.plant.operation import metered
+from engine.plant.operation import Operating, is_dead, metered
 from engine.plant.record import Learning, Record, Witnesses
 from engine.plant.states import Readings, State
-from engine.plant.tag import Location, Quantity, Role, Tag
-
-
-def pollutants(recipe: Recipe, permit: Permit) -> list[Tag]:
-    """The measured emissions: those with a limit first, then NOx, the stack's before the furnace's."""
-    limited = [limit.tag for limit in permit.limits]
-    found = [
-        tag
-        for tag in recipe.tags
-        if tag.name in limited or tag.role is Role.TARGET or (tag.quantity.is_emission and tag.is_reading)
-    ]
-    places = [Location.STACK, None, Location.BEFORE_SCR]
-
-    def rank(tag: Tag) -> tuple[object, ...]:
-        place = places.index(tag.location)
-        return tag.name not in limited, tag.quantity is not Quantity.NOX, place, tag.role is not Role.TARGET
-
-    return sorted(found, key=rank)
-
-
-def default_pollutant(recipe: Recipe, permit: Permit) -> str | None:
-    """The first pollutant or, where its tag can give no tonnes, a tag of it at the same place that can."""
-    if not (tags := pollutants(recipe, permit)):
-        return None
-    first, flow = tags[0], _slots(recipe)["flow"].tag
-    if permit.flow is not None:
-        flow = recipe.tag(permit.flow) if permit.flow in recipe.names else None
-
-    def gives_tonnes(tag: Tag) -> bool:
-        try:
-            Gas(tag, permit, np.zeros(1)).kg_per_hour(np.zeros(1), flow)
-        except InputError:
-            return False
-        return True
-
-    alike = (
-        tag
-        for tag in tags
-        if tag.quantity is first.quantity and (tag.place is first.place or None in (tag.place, first.place))
-        if (tag.location is Location.BEFORE_SCR) == (first.location is Location.BEFORE_SCR)
-    )
-    return next(filter(gives_tonnes, alike), first).name
-
-
-def guessed_tags(recipe: Recipe, permit: Permit) -> dict[str, Tag | None]:
-    """What the description plainly gives for each of the permit's `load`, `flow` and `oxygen`."""
-    return {name: slot.tag for name, slot in _slots(recipe).items()}
-
-
-def _slots(recipe: Recipe) -> dict[str, Slot]:
-    described = recipe.description
-    flow = described.stack.flow
-    # Only a flow that states a normal volume can give tonnes unasked.
-    usable = tuple(tag for tag in flow.candidates if tag.unit and is_normal_flow(tag))
-    if flow.tag not in usable and not (flow.tag and flow.tag.actual_volume and not usable):
-        flow = replace(flow, candidates=usable, tag=usable[0] if len(usable) == 1 else None)
-    return {"load": described.load, "flow": flow, "oxygen": described.stack.oxygen}
+from engine.plant.tag import Quantity, Tag
 
 
 @dataclass(frozen=True, eq=False)
 class Emission:
     """One pollutant on the slots of a clock.
 
-    `values` are those that count, and NaN elsewhere. `doubtful` has those that were set aside on a guess:
-    they prove no breach, but must not be taken for a met limit.
+    `values` are those that count, and NaN elsewhere. `doubtful` has those that were set aside on a guess, or
+    because the unit seemed off: they prove no breach, but must not be taken for a met limit.
     """
 
     gas: Gas
@@ -98,8 +42,11 @@ class Emission:
 
     @property
     def doubtful(self) -> FloatArray:
-        guessed = self.operation.counted & (self.recorded.states >= State.FROZEN)
-        return np.where(guessed | self.operation.disputed, self.recorded.raw, np.nan)
+        operation, recorded = self.operation, self.recorded
+        guessed = operation.counted & ((recorded.states >= State.FROZEN) | recorded.are(State.STOPPED))
+        return np.where(
+            guessed | (operation.contested & ~recorded.are(State.CALIBRATION)), recorded.raw, np.nan
+        )
 
     @property
     def over_range(self) -> BoolArray:
@@ -137,7 +84,8 @@ class Stack:
     """A data set as the permit reads it. The recipe gives only its tags and formulas, and cleans nothing.
 
     `undecided` has the candidates for a `load`, `flow` or `oxygen` that is neither named nor plain. `in_view`
-    is a tag that is accounted although it may have no limit.
+    is a tag that is accounted although it may have no limit. Where one table holds several units, this is
+    the stack of that tag, or else of the first limit. `foreign` are named tags that are another unit's.
     """
 
     def __init__(self, dataset: Dataset, recipe: Recipe, permit: Permit, in_view: str | None = None) -> None:
@@ -146,22 +94,33 @@ class Stack:
         self._columns = {
             name: replace(found, name=name) for name in recipe.names if (found := dataset.find(name))
         }
-        slots = _slots(recipe)
-        choices = {name: self._choices(getattr(permit, name), slot) for name, slot in slots.items()}
+        first = in_view or next((limit.tag for limit in permit.limits), "")
+        self.described = own_description(dataset, recipe, first)
+        slots = permit_slots(self.described)
+        named = {name: getattr(permit, name) for name in slots}
+        self.foreign = [tag for tag in named.values() if tag and self._is_another_units(tag)]
+        named = {name: None if tag in self.foreign else tag for name, tag in named.items()}
+        choices = {name: self._choices(named[name], slot) for name, slot in slots.items()}
         self.undecided = {
             name: tags
             for name, tags in choices.items()
-            if tags and getattr(permit, name) is None and slots[name].is_undecided
+            if tags and named[name] is None and slots[name].is_undecided
         }
         self.load_tag, self.flow_tag, self.oxygen_tag = (
             tags[0] if tags and name not in self.undecided else None for name, tags in choices.items()
         )
         self.record = self._record(choices, in_view)
-        self.load, self.flow, self.oxygen = (
-            self.rate(tag.name, self.plausible(tag.name, substituted=tag is self.load_tag)) if tag else None
-            for tag in (self.load_tag, self.flow_tag, self.oxygen_tag)
-        )
+        tag = self.load_tag
+        self.load = self.rate(tag.name, self.plausible(tag.name, substituted=True)) if tag else None
         self._readings: dict[str, Emission] = {}
+        self._sisters: dict[str, Stack | None] = {}
+
+    def of(self, name: str) -> "Stack":
+        """The stack that judges a pollutant: this one, unless the tag is another unit's."""
+        if name not in self._sisters:
+            same = own_description(self.dataset, self.recipe, name) == self.described
+            self._sisters[name] = None if same else Stack(self.dataset, self.recipe, self.permit, name)
+        return self._sisters[name] or self
 
     def holds(self, name: str) -> bool:
         return name in self.recipe.names and set(raw_sources(self.recipe, [name])) <= set(self._columns)
@@ -174,6 +133,22 @@ class Stack:
         """A tag that is no pollutant, without its error codes."""
         return self.clock.placed(self.record.plausible(name, substituted=substituted))
 
+    def flow(self, *, substituted: bool = False) -> FloatArray | None:
+        return self._believed(self.flow_tag, Quantity.FLUE_GAS_FLOW, substituted)
+
+    def oxygen(self, *, substituted: bool = False) -> FloatArray | None:
+        return self._believed(self.oxygen_tag, Quantity.OXYGEN, substituted)
+
+    def _believed(self, tag: Tag | None, quantity: Quantity, substituted: bool) -> FloatArray | None:
+        """Unknown where it is frozen, being calibrated, or reads nothing on a unit that runs steadily."""
+        if tag is None:
+            return None
+        record = self.record
+        dead = is_dead(quantity, record.gauge(tag.name)) & (record.operation.states == Operating.RUNNING)
+        faulty = dead | record.readings(tag.name).are(State.FROZEN, State.CALIBRATION)
+        values = np.where(faulty, np.nan, record.plausible(tag.name, substituted=substituted))
+        return self.rate(tag.name, self.clock.placed(values))
+
     def rate(self, name: str, values: FloatArray) -> FloatArray:
         """An amount for each row becomes one for each hour that the unit ran. A rate stays as it is."""
         if not self.recipe.tag(name).per_row:
@@ -184,18 +159,21 @@ class Stack:
         return np.asarray(values / clock.placed(np.where(spans > 0, spans, np.nan)))
 
     def readings(self, name: str) -> Emission:
+        if (stack := self.of(name)) is not self:
+            return stack.readings(name)
         if name not in self._readings:
             clock, found = self.clock, self.record.readings(name)
             raw, states = clock.placed(found.raw), clock.placed(found.states, State.NOT_EXPORTED)
             marked = in_exclusions(clock.positions, self.permit.calibrations) & np.isfinite(raw)
             recorded = Readings(raw, np.where(marked, np.uint8(State.CALIBRATION), states))
-            gas = Gas(self.recipe.tag(name), self.permit, self.oxygen)
+            gas = Gas(self.recipe.tag(name), self.permit, self.oxygen())
             self._readings[name] = Emission(gas, clock, self.operation, recorded)
         return self._readings[name]
 
     def question(self, name: str) -> str:
         """What to ask about one that is `undecided`."""
-        title, tags = _slots(self.recipe)[name].title, quoted((tag.title for tag in self.undecided[name]), 4)
+        title = permit_slots(self.described)[name].title
+        tags = quoted((tag.title for tag in self.undecided[name]), 4)
         return (
             f"It is not known which tag gives the {title}. The data has {tags}. "
             f"Choose it in the Emissions tab, or with --{name}."
@@ -211,6 +189,13 @@ class Stack:
         times = [metered([gauge], given, []).running & ~(gauge[0] < least) for gauge in gauges]
         return any((time != times[0]).any() for time in times[1:])
 
+    def _is_another_units(self, name: str) -> bool:
+        """One that has its own NOx. A boiler may well be judged by a turbine with another number."""
+        if name not in self.recipe.names or self.recipe.tag(name) in self.described.tags:
+            return False
+        theirs = own_description(self.dataset, self.recipe, name).readings(Quantity.NOX)
+        return any(tag not in self.described.tags for tag in theirs)
+
     def _choices(self, named: str | None, slot: Slot) -> list[Tag]:
         names = (
             [named]
@@ -220,15 +205,12 @@ class Stack:
         return [self.recipe.tag(name) for name in names if self.holds(name)]
 
     def _record(self, choices: dict[str, list[Tag]], in_view: str | None) -> Record:
-        recipe, clock, described = self.recipe, self.clock, self.recipe.description
+        recipe, clock, described = self.recipe, self.clock, self.described
+        own = {tag.name for tag in described.tags if self.holds(tag.name)}
         limited = [limit.tag for limit in self.permit.limits]
-        accounted = list(filter(self.holds, dict.fromkeys([*limited, in_view or ""])))
+        accounted = [name for name in dict.fromkeys([*limited, in_view or ""]) if name in own]
         # CO or dust may rightly be nil, so whether a flame burns is asked of NOx, where there is any.
-        nox = [
-            t.name
-            for t in pollutants(recipe, self.permit)
-            if t.quantity is Quantity.NOX and self.holds(t.name)
-        ]
+        nox = [tag.name for tag in nox_tags(recipe, self.permit) if tag.name in own]
         gases = [name for name in accounted if name in nox] or nox[:1] or accounted[:1]
         loads, flows, oxygen = (tuple(tag.name for tag in tags) for tags in choices.values())
         fuels, time = (

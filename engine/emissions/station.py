@@ -10,7 +10,8 @@ from engine.core.text import counted, figure, listed, quoted
 from engine.data.plant import PlantData
 from engine.data.recipe import raw_sources
 from engine.emissions.compliance import Compliance, Verdict
-from engine.emissions.tables import TONES, at_least, is_mass, judged_row, limits_table
+from engine.emissions.conversion import is_mass
+from engine.emissions.tables import TONES, at_least, judged_row, limits_table
 from engine.emissions.unit_account import UnitAccount, unit_account
 from engine.plant.clock import moment_text
 from engine.study.study import Study

@@ -9,7 +9,7 @@ from engine.core.text import figure
 from engine.data.permit import EmissionLimit
 from engine.emissions.account import Account
 from engine.emissions.compliance import Compliance, Exceedance, Verdict
-from engine.emissions.conversion import kg_per_hour_of
+from engine.emissions.conversion import is_mass
 from engine.emissions.ledger import Change, Ledger, Total
 from engine.plant.clock import Interval, moment_text
 from engine.plant.tag import Tag
@@ -170,10 +170,6 @@ def _total_row(ledger: Ledger, change: Change) -> Row:
 
 def _shown_if_any(tonnes: float) -> Marked:
     return Marked(tonnes, None if tonnes else "")
-
-
-def is_mass(tag: Tag) -> bool:
-    return tag.per_row or kg_per_hour_of(tag) is not None
 
 
 def shortfall(total: Total) -> str:

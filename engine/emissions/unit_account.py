@@ -1,4 +1,4 @@
-"""One unit's part in the station's totals: which tag gives its NOx, and what its tonnes lack."""
+"""One unit's part in the station's totals: its tonnes of NOx, and what they lack."""
 
 import math
 from contextlib import suppress
@@ -9,14 +9,13 @@ import numpy as np
 
 from engine.core.constants import DAY_S
 from engine.core.errors import InputError
-from engine.core.text import quoted
 from engine.data.plant import PlantData
 from engine.data.roles import tag_meant
 from engine.emissions.account import Account, account_of
 from engine.emissions.compliance import Compliance
-from engine.emissions.stack import pollutants
-from engine.emissions.tables import is_mass, reservations, shortfall
-from engine.plant.tag import Location, Quantity, Tag
+from engine.emissions.permit_tags import emitted_nox
+from engine.emissions.tables import reservations, shortfall
+from engine.plant.tag import Tag
 from engine.plant.units import full_name
 from engine.study.study import Study
 
@@ -92,27 +91,3 @@ def _over_period(plant: PlantData, study: Study | None = None, pollutant: str | 
 def typed_tag(plant: PlantData, typed: object) -> Tag:
     """The tag that the user means, with or without its unit's mark."""
     return plant.recipe.tag(tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, str(typed))))
-
-
-def nox_tags(plant: PlantData) -> list[Tag]:
-    return [tag for tag in pollutants(plant.recipe, plant.permit) if tag.quantity is Quantity.NOX]
-
-
-def emitted_nox(plant: PlantData) -> Tag:
-    """The tag whose tonnes are the unit's: the NOx mass, where that is exported, or else the stack's NOx."""
-    if not (nox := nox_tags(plant)):
-        raise InputError("No tag is known to be NOx. Say which is in the Data tab, or name it with --tag.")
-    slot, limited = plant.recipe.description.stack.nox, {limit.tag for limit in plant.permit.limits}
-    masses = [tag for tag in nox if is_mass(tag) and tag.location is not Location.BEFORE_SCR]
-    if plant.recipe.description.is_treated and all(tag.location is Location.BEFORE_SCR for tag in nox):
-        raise InputError(
-            "NOx is measured only before the SCR. Export the stack's too, or name a tag with --tag."
-        )
-    with_limit = [tag for tag in nox if tag.name in limited]
-    for found in (masses, [slot.tag] if slot.tag else [], with_limit, slot.candidates or nox):
-        if len(found) == 1:
-            return found[0]
-    raise InputError(
-        f"It is not plain which of {quoted(tag.title for tag in nox)} is the NOx at the stack. Say so in the "
-        "Data tab, or name it with --tag."
-    )

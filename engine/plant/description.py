@@ -120,11 +120,6 @@ class Description:
         quantity, needed_for = Quantity.OPERATING_TIME, "hours in which the unit ran only in part"
         return _slot("operating time", quantity, Place.FURNACE, needed_for, self.readings(quantity))
 
-    @cached_property
-    def heat_input(self) -> Slot:
-        quantity, needed_for = Quantity.HEAT_INPUT, "tonnes from an emission for each unit of heat"
-        return _slot("heat input", quantity, Place.FURNACE, needed_for, self.readings(quantity))
-
     @property
     def fuels(self) -> list[Tag]:
         """The flows of coal, gas and oil, without those of single mills."""

@@ -136,7 +136,7 @@ def in_unit(tag: Tag, unit: str) -> Tag:
     """As the user says in full what a tag is in, such as 'ppm wet'."""
     basis = basis_of(unit)
     oxygen = {"corrected": basis.oxygen is not None, "reference_oxygen": basis.oxygen}
-    return tag.stating(Aspect.BASIS, unit=unit, wet=basis.wet, **oxygen)
+    return tag.stating(Aspect.BASIS, unit=unit, wet=basis.wet, per_row=is_amount(basis.unit), **oxygen)
 
 
 def ppm_per_unit(unit: str, quantity: Quantity = Quantity.NOX) -> float | None:

@@ -13,6 +13,7 @@ from engine.core.constants import HOUR_S
 from engine.importing.dataset import Flag, name_key
 from engine.plant.alignment import carried
 from engine.plant.states import Readings, State
+from engine.plant.tag import Quantity
 from engine.plant.thresholds import Thresholds, is_code
 
 _OFF_SHARE = 0.03  # Of the top: above a meter's offset, and below any load that a unit can hold.
@@ -50,10 +51,10 @@ class Flame:
 class Operation:
     """A row is `running`, `off`, or neither where nothing has told yet. On `told` rows something does.
 
-    `given` is the share of each row that the file says the unit ran, or NaN. `unmetered` rows run although
-    the load reads nothing. On `contested` ones the analyser reads flue gas, but the load and another tag
-    agree that the unit is off; they are `disputed` where O2 sides with the analyser. `guessed` rows are
-    off without a load to show it. `history` are the loads that show how low the unit runs steadily.
+    `given` is the share of each row that the file says the unit ran, or NaN. On `loaded` rows a load is clear
+    of zero, and `unmetered` ones run although it reads nothing. `contested` ones are off, although the
+    analyser reads flue gas. `guessed` rows are off without a load to show it. `history` are the loads that
+    show how low the unit runs steadily.
     """
 
     running: BoolArray
@@ -63,10 +64,15 @@ class Operation:
     flags: ByteArray
     load: FloatArray
     history: FloatArray
+    loaded: BoolArray
     unmetered: BoolArray
     contested: BoolArray
-    disputed: BoolArray
     guessed: BoolArray
+
+    @property
+    def said_off(self) -> BoolArray:
+        """By the file's own word: no operating time, or else a flag."""
+        return np.asarray((self.given == 0) | (np.isnan(self.given) & (self.flags == Flag.STOPPED)))
 
     @property
     def share(self) -> FloatArray:
@@ -92,28 +98,30 @@ class Operation:
     def witnessed(self, gases: Sequence[tuple[Readings, float]], flame: Flame, seconds: FloatArray) -> Self:
         """With what the analysers see, each given with a low reading of the running unit.
 
-        A load of zero is believed unless an analyser contradicts it, and nothing else bears it out. The
-        file's own word always is. `seconds` are the rows' lengths.
+        A load of zero is believed unless an analyser contradicts it, and nothing else bears it out. So is the
+        file's own word, unless the load or a flame does. `seconds` are the rows' lengths.
         """
+        rows, said = len(seconds), self.said_off
         burning = [gas.counts & ~(gas.raw <= _FIRING * least) for gas, least in gases]
-        firing, said = _any(burning, len(seconds)), np.isfinite(self.given) | (self.flags == Flag.STOPPED)
-        if not np.isfinite(self.load).any():
-            nil = _any([gas.are(State.ZERO) for gas, _ in gases], len(seconds))
-            off = ~firing & (flame.cold | (nil & ~flame.hot))
-            told = self.told | off | _any([np.isfinite(gas.raw) for gas, _ in gases], len(seconds))
-            off = np.where(self.told, self.off, off)
-            running, off = carried(told & ~off, told), carried(off, told)
-            return replace(self, running=running, off=off, told=told, guessed=off & ~self.told)
-        loaded = self.running | (~self.told & firing & ~flame.cold)
         # A row of nines on a stopped unit only says that there is no sample.
-        real = _any(
-            [lit & ~is_code(gas.raw) for lit, (gas, _) in zip(burning, gases, strict=True)], len(said)
-        )
-        lit = _lasting(~loaded & ~said & (real | (firing & flame.hot & ~flame.cold)), loaded, seconds)
-        unmetered, contested = lit & ~flame.cold, lit & flame.cold
-        running = loaded | unmetered
-        found = replace(self, running=running, off=self.off & ~running, unmetered=unmetered)
-        return replace(found, contested=contested, disputed=contested & flame.hot)
+        real = _any([lit & ~is_code(gas.raw) for lit, (gas, _) in zip(burning, gases, strict=True)], rows)
+        firing, (seen, quiet) = _any(burning, rows), _whatever_the_word(gases, rows)
+        alight = (self.loaded | (flame.hot & np.isnan(self.load))) & ~flame.cold & (seen | ~quiet)
+        running = self.running | _lasting(said & alight, self.running, seconds)
+        if not np.isfinite(self.load).any():
+            nil = _any([gas.are(State.ZERO) for gas, _ in gases], rows)
+            off = ~firing & (flame.cold | (nil & ~flame.hot))
+            told = self.told | off | _any([np.isfinite(gas.raw) for gas, _ in gases], rows)
+            off = np.where(self.told, ~running, off)
+            running, off = carried(told & ~off, told), carried(off, told)
+            found = replace(self, running=running, off=off, told=told, guessed=off & ~self.told)
+            return replace(found, contested=_lasting(off & said & seen, running, seconds))
+        running = running | (~self.told & firing & ~flame.cold)
+        lit = np.where(said, seen, real | (firing & flame.hot & ~flame.cold))
+        lit = _lasting(lit & ~running, running, seconds)
+        unmetered = lit & ~flame.cold & ~said
+        found = replace(self, running=running | unmetered, off=self.off & ~running & ~unmetered)
+        return replace(found, unmetered=unmetered, contested=lit & ~unmetered)
 
 
 def metered(loads: Sequence[Gauge], given: FloatArray, flags: Sequence[ByteArray]) -> Operation:
@@ -122,16 +130,16 @@ def metered(loads: Sequence[Gauge], given: FloatArray, flags: Sequence[ByteArray
     The unit is off where every load that is known is near zero. A flag does not stop a unit that has load.
     """
     rows, telling = len(given), [gauge for gauge in loads if _can_tell(gauge)]
-    on, off = _flowing(telling, rows)
+    loaded, off = _flowing(telling, rows)
     said = np.zeros(rows, dtype=np.uint8)
     for flag in (Flag.STOPPED, Flag.STOPPING, Flag.STARTING):
         said[_any([each == flag for each in flags], rows)] = flag
-    on = np.where(np.isfinite(given), given > 0, on | (said > Flag.STOPPED))
+    on = np.where(np.isfinite(given), given > 0, loaded | (said > Flag.STOPPED))
     told = on | off | np.isfinite(given) | (said == Flag.STOPPED)
     running, nothing = carried(on, told), np.zeros(rows, dtype=bool)
     load = telling[0][0] if telling else np.full(rows, np.nan)
     history, off = np.where(running, load, np.nan), carried(told & ~on, told)
-    return Operation(running, off, told, given, said, load, history, nothing, nothing, nothing, nothing)
+    return Operation(running, off, told, given, said, load, history, loaded, nothing, nothing, nothing)
 
 
 def flame_of(flows: Sequence[Sequence[Gauge]], oxygen: FloatArray) -> Flame:
@@ -152,6 +160,23 @@ def operating_share(values: FloatArray, unit: str, step_s: float | None) -> Floa
         wholes += [step_s / seconds for seconds in (HOUR_S, 60.0) if step_s > seconds]
     whole = min((whole for whole in wholes if top <= _ROUNDING * whole), default=np.nan)
     return np.where(values >= 0, (values / whole).clip(max=1), np.nan)
+
+
+def is_dead(quantity: Quantity, gauge: Gauge) -> BoolArray:
+    """Where O2 or a flow reads less than a running unit can give."""
+    values, usual = gauge
+    if quantity is Quantity.OXYGEN:
+        return values <= _LEAST_OXYGEN
+    return values <= _OFF_SHARE * (usual.high if usual else 0)
+
+
+def _whatever_the_word(gases: Sequence[tuple[Readings, float]], rows: int) -> tuple[BoolArray, BoolArray]:
+    """Where an analyser sees flue gas, and where one sees none. A number flagged as stopped tells too."""
+    seen = [
+        (gas.counts | gas.are(State.STOPPED)) & ~is_code(gas.raw) & (gas.raw > _FIRING * least)
+        for gas, least in gases
+    ]
+    return _any(seen, rows), _any([gas.raw <= np.fmax(_FIRING * least, 0) for gas, least in gases], rows)
 
 
 def _can_tell(gauge: Gauge) -> bool:

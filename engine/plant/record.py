@@ -20,7 +20,7 @@ from engine.plant.operation import Flame, Gauge, Operation, flame_of, metered, o
 from engine.plant.states import FLAGGED, Readings, State, emission_states, sensor_states
 from engine.plant.symptoms import Symptoms
 from engine.plant.tag import Quantity, Tag
-from engine.plant.thresholds import FEWEST_ROWS, Thresholds, learn_thresholds
+from engine.plant.thresholds import FEWEST_ROWS, Thresholds, is_code, learn_thresholds
 
 _GAP_READINGS = 10  # A slowly logged tag that misses this many readings starts afresh.
 
@@ -99,12 +99,18 @@ class Record:
         return self._readings[name]
 
     def plausible(self, name: str, *, substituted: bool = False) -> FloatArray:
-        """A load, a flow or a setting without its error codes. It counts even where it stands still."""
+        """A load, a flow or a setting without its error codes.
+
+        It counts even where it stands still, and under a flag for stopped, which it may contradict.
+        """
         if formula := self.formulas.get(name):
             return formula.evaluate(lambda source: self.plausible(source, substituted=substituted))
         if name not in self._plausible:
             symptoms, values = self.symptoms(name), self._numbers(name, Flag.OVER_RANGE, Flag.SUBSTITUTED)
             values[symptoms.rows] = np.where(symptoms.codes, np.nan, values[symptoms.rows])
+            stopped = self._numbers(name, Flag.STOPPED)
+            flagged = np.isnan(self._column(name).values) & np.isfinite(stopped) & ~is_code(stopped)
+            values[flagged] = stopped[flagged]
             self._plausible[name] = values[self.standing(name)]
         values = self._plausible[name]
         return values if substituted else np.where(self._flags(name) == Flag.SUBSTITUTED, np.nan, values)

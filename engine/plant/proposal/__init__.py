@@ -134,7 +134,7 @@ def _propose_quantity(draft: Draft) -> None:
     may_count = (
         quantity in (Quantity.UNKNOWN, Quantity.OPERATING_TIME) or name.says("^no$") or is_amount(tag.unit)
     )
-    if may_count and sample.counts:
+    if (may_count and sample.counts) or (quantity.is_emission and is_amount(tag.unit) and sample.accumulates):
         quantity, plain = Quantity.COUNTER, True
     elif quantity is Quantity.OPERATING_TIME:
         quantity, plain = _as_operating_time(draft)

@@ -50,14 +50,16 @@ def _propose_basis(draft: Draft) -> None:
         quantity is Quantity.FLUE_GAS_FLOW and actual is None and bool(re.search("m[3³]|cf", tag.unit))
     )
     unsaid_mass = quantity.is_emission and not tag.unit and name.says(r"\bmass\b|排放量")
+    per_row = is_amount(basis.unit) and (quantity.is_emission or quantity in _CONSUMED)
+    doubtful = draft.sample.repeats if per_row else corrected and level is None
     draft.propose(
         Aspect.BASIS,
-        plain=not (unsaid_volume or unsaid_mass or (corrected and level is None)),
+        plain=not (unsaid_volume or unsaid_mass or doubtful),
         wet=basis.wet if is_gas else None,
         corrected=corrected,
         reference_oxygen=level,
         actual_volume=actual,
-        per_row=is_amount(basis.unit) and (quantity.is_emission or quantity in _CONSUMED),
+        per_row=per_row,
         diluted=quantity is Quantity.REAGENT_FLOW and name.says(_SOLUTION),
         one_oxide=quantity is Quantity.NOX and name.says(_ONE_OXIDE) and not name.says(_ALL_OXIDES),
     )

@@ -52,14 +52,20 @@ _NOT_A_READING = none_of(f"{_TEMPERATURE}|{_PRESSURE}|{_OPENING}")
 _EMISSION = _NOT_A_READING + none_of(f"{_EQUIPMENT}|{_ADJUSTMENT}")
 
 _GAS = r"\b(nox|so2|co2?|o2|nh3)\b|氮氧化物|二氧化硫|氧量"
+_TIME_RUN = r"\b(op|operat(ing|ion)|run(ning)?|on ?line) ?(time|hours?|minutes)\b|运行(时[间长]|小时数?)"
+_OF_THE_UNIT = (
+    r"\b(unit|boiler|plant|source|gas|turbine|gt|ct|generator|engine|hourly|fraction|share|of|in|pv|value"
+    r"|h|hrs?|hours?|mins?|minutes|s|sec|\d+)\b|机组|锅炉|燃机|小时|分钟"
+)
+# An amount of NOx that did not leave by the stack.
+_NOT_EMITTED = r"\b(removed|reduced|reduction|abated|avoided|generated|allowances?|quota|budget|cap)\b"
+_NOT_EMITTED += r"|脱除|去除|削减|减排|产生量|生成量|配额|许可"
 
 # The first pattern that fits decides, so the particular stand before the general.
 _PATTERNS = (
-    (
-        Quantity.OPERATING_TIME,
-        none_of(r"\b(total|mill|fan|pump)\b|累[计积]|磨|风机|泵")
-        + all_of(r"\b(op|operat(ing|ion)|run(ning)?|on ?line) ?(time|hours?|minutes)\b|运行(时[间长]|小时)"),
-    ),
+    (Quantity.OPERATING_TIME, rf"(({_OF_THE_UNIT}) ?)*({_TIME_RUN})( ?({_OF_THE_UNIT}))*$"),
+    # That of an SCR, an analyser or a soot blower does not say whether the unit ran.
+    (Quantity.COUNTER, all_of(_TIME_RUN)),
     (
         Quantity.COUNTER,
         r"^(time|date|date ?time|time ?stamp|clock|index|idx|id|row|rows|sample|record|counter"
@@ -90,6 +96,7 @@ _PATTERNS = (
         Quantity.OTHER_EMISSION,
         all_of(r"\b(scr|denox|nox|so2|fgd)\b|脱[硝硫除]", r"\b(eff\w*|removal)\b|效率"),
     ),
+    (Quantity.OTHER_EMISSION, _EMISSION + all_of(_NOX, _NOT_EMITTED)),
     (Quantity.NOX, _EMISSION + none_of(r"\b(low nox|burners?|o2 at)\b") + all_of(_NOX)),
     (Quantity.CO, _EMISSION + all_of(r"\b(stack)?co(ppm)?\b(?! ?fir)|carbon monoxide|一氧化碳")),
     (Quantity.SO2, _EMISSION + all_of(r"\b(so2|sox)\b|sul(f|ph)ur dioxide|二氧化硫")),

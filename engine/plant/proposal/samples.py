@@ -12,6 +12,8 @@ _FIRST_ROWS = 20_000  # The first rows show a tag's steps as well as all would.
 _MOSTLY = 0.9  # Values that lie outside a range more often than this leaves are in another unit, or scaled.
 _CLOCK_SHARE = 0.95  # A clock or a row number nearly always climbs by the same amount.
 _TOTAL_STEPS, _TOTAL_RISES, _RESET_SHARE = 200, 50, 0.002  # A totaliser falls only when it is reset.
+_PERIOD_RISES = 5  # A total for a shift or a day rises at least so often for each reset.
+_STRAY = 0.02  # Of a total's rises: as many falls may be corrections.
 _RESTING, _LIVELY = 0.95, 0.5  # Shares of the rows without a change: a set-point's least, a probe's most.
 _BELOW_ZERO = 0.1  # Of its spread. A transmitter's offset takes a reading less far below zero.
 _TRACKING_MISS = 0.15  # Of the demand's spread. A damper that sticks stays nearer to its demand than this.
@@ -61,6 +63,21 @@ class Sample:
         rises, falls = np.sum(steps > 0), np.sum(steps < 0)
         totals = rises >= _TOTAL_RISES and len(steps) >= _TOTAL_STEPS and falls < _RESET_SHARE * rises
         return bool(even or totals)
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether an amount only rises, but for resets to near zero, as a day's or a year's total does."""
+        first = self._early[:_FIRST_ROWS]
+        after, falls, rises = first[np.isfinite(first)][1:], self._steps < 0, np.sum(self._steps > 0)
+        resets = after[falls] * _PERIOD_RISES <= (after - self._steps)[falls]
+        return bool(rises >= max(_FEWEST, _PERIOD_RISES * falls.sum()) and (~resets).sum() <= _STRAY * rises)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether each value is written on several rows, as an hour's is among minutes."""
+        holds = np.diff(np.flatnonzero(self._steps))
+        usual = np.quantile(holds, 0.5, method="lower") if len(holds) >= _FEWEST else 1
+        return bool(usual > 1 and np.mean(holds % usual == 0) > _MOSTLY)
 
     @property
     def is_centred_on_zero(self) -> bool:

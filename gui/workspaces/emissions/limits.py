@@ -10,8 +10,9 @@ from engine.core.table import Column, ResultTable, Row
 from engine.data.permit import EmissionLimit, Permit, parse_averaging
 from engine.emissions.account import Account
 from engine.emissions.compliance import Compliance
-from engine.emissions.stack import pollutants
-from engine.emissions.tables import is_mass, judged_row, limit_row, limits_table
+from engine.emissions.conversion import is_mass
+from engine.emissions.permit_tags import pollutants
+from engine.emissions.tables import judged_row, limit_row, limits_table
 from engine.emissions.unit_account import typed_tag
 from engine.importing.numbers import parse_number
 from gui.widgets.cells import Entry

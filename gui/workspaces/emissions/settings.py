@@ -10,7 +10,7 @@ from engine.data.permit import Permit
 from engine.data.plant import PlantData
 from engine.emissions.account import Account, calendar_periods
 from engine.emissions.conversion import basis_text
-from engine.emissions.stack import default_pollutant, guessed_tags, pollutants
+from engine.emissions.permit_tags import default_pollutant, guessed_tags, pollutants
 from engine.plant.measures import AIR_OXYGEN, US_AIR_OXYGEN, in_unit, tag_basis
 from engine.project.project import Project
 from gui.widgets.controls import column
@@ -72,8 +72,8 @@ class Settings:
         plant = self._tab.project.plant
         recipe, permit = plant.recipe, plant.permit
         self._pollutant.offer({tag.name: tag.label for tag in pollutants(recipe, permit)})
-        self._pollutant.display(self._picked or default_pollutant(recipe, permit))
-        for name, guess in guessed_tags(recipe, permit).items():
+        self._pollutant.display(self._picked or default_pollutant(plant))
+        for name, guess in guessed_tags(plant, self.pollutant).items():
             automatic = f"Automatic: {guess.title}" if guess else "Not chosen"
             self.tags[name].offer(
                 {None: automatic, "": "None", **{tag.name: tag.label for tag in recipe.tags}}
@@ -130,7 +130,7 @@ class Settings:
         if not name:
             return self.pollutant
         plant, chosen = self._tab.project.plant, self.tags[name].value
-        guess = guessed_tags(plant.recipe, plant.permit)[name]
+        guess = guessed_tags(plant, self.pollutant)[name]
         return guess.name if chosen is None and guess else chosen or ""
 
     def _type_unit(self, name: str) -> None:

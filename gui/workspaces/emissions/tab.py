@@ -7,7 +7,7 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.data.plant import PlantData
 from engine.emissions.account import Account, account_of
-from engine.emissions.stack import pollutants
+from engine.emissions.permit_tags import pollutants
 from engine.study.study import Study
 from gui.document import Document
 from gui.jobs.pool import Jobs

@@ -1,0 +1,142 @@
+"""No tag that is wrong, dead or another unit's gives "met" or the unit's tonnes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.data.permit import EmissionLimit
+from engine.data.roles import with_role
+from engine.emissions.account import account_of
+from engine.emissions.unit_account import unit_account
+from engine.importing.dataset import Flag
+from engine.plant.measures import in_unit
+from engine.plant.tag import Location, Role
+from engine.study.study import Study
+from tests.engine.emissions.test_record_policy import flagged
+from tests.engine.emissions.units import UNITS, accounted, during, plant_of, stack_table
+
+AT_REFERENCE = "mg/Nm3 @6% O2"
+
+
+@pytest.fixture
+def table():
+    """Over a limit of 200 from hour 30 to 40."""
+    table = stack_table(10, minutes=60)
+    table.loc[during(table, 30, 10), "NOx"] += 150
+    return table
+
+
+def kilograms(table):
+    return table["NOx"] * table["Flue gas flow"] / 1e6
+
+
+def told(account, words):
+    return any(words in warning for warning in account.warnings)
+
+
+@pytest.mark.parametrize("name", ["SCR operating time", "Ammonia run time", "吹灰器运行时间"])
+def test_a_devices_operating_time_is_not_the_units(table, name):
+    account = accounted(table.assign(**{name: np.where(during(table, 24, 24), 0, 0.5)}), (200, "hour"))
+    assert (account.limits[0].verdict, account.total.hours, account.warnings) == ("exceeded", 240, ())
+
+
+@pytest.mark.parametrize("lacking", [[], ["Load"], ["Stack O2", "Flue gas flow"]])
+def test_no_operating_time_does_not_stop_a_unit_that_burns(table, lacking):
+    table["Operating time"] = np.where(during(table, 24, 24), 0, 1)
+    account = accounted(table.drop(columns=lacking), (200, "hour"))
+    assert (account.limits[0].verdict, account.total.hours) == ("exceeded", 240)
+    assert told(account, "says that the unit was off for 24 h")
+
+
+@pytest.mark.parametrize("lacking", [[], ["Load"]])
+def test_a_flag_for_the_whole_row_does_not_stop_a_unit_that_burns(table, lacking):
+    plant = plant_of(table.drop(columns=lacking), (200, "hour"))
+    for name in UNITS:
+        plant = flagged(plant, name, during(table, 24, 24), Flag.STOPPED)
+    account = account_of(plant)
+    assert (account.limits[0].verdict, len(account.limits[0].doubts)) == ("not_checked", 10)
+    assert account.total.availability == pytest.approx(90)
+
+
+@pytest.mark.parametrize("unit", ["", AT_REFERENCE])
+@pytest.mark.parametrize("word", [False, True])
+def test_flue_gas_over_the_limit_is_never_met_whatever_shows_a_stop(table, unit, word):
+    off = during(table, 24, 24)
+    table.loc[off, ["Load", "Flue gas flow", "Stack O2"]] = 0, 0, 20.9
+    if word:
+        table["Operating time"] = np.where(off, 0, 1)
+    (found,) = accounted(table, (200, "hour"), limit_unit=unit).limits
+    assert (found.verdict, len(found.doubts)) == ("not_checked", 10)
+    table.loc[off, "NOx"] = 0
+    assert accounted(table, (200, "hour"), limit_unit=unit).limits[0].verdict == "met"
+
+
+@pytest.mark.parametrize("load", [None, "U1 Load"])
+def test_another_units_tags_judge_no_limit_where_both_are_kept_as_one(table, load):
+    first = stack_table(10, minutes=60, seed=1)
+    first.loc[during(first, 24, 24), list(UNITS)] = 0, 0, 0, 20.9
+    both = first.rename(columns={name: f"U1 {name}" for name in UNITS}).assign(**{"U2 NOx": table["NOx"]})
+    plant = plant_of(both, units={f"U{n} {name}": UNITS[name] for n in "12" for name in UNITS}, load=load)
+    limits = tuple(EmissionLimit(name, 200) for name in ("U1 NOx", "U2 NOx"))
+    plant = replace(plant, permit=replace(plant.permit, limits=limits))
+    one, two = (account_of(plant, pollutant=limit.tag) for limit in limits)
+    for account in (one, two):
+        assert [(each.verdict, len(each.exceedances)) for each in account.limits] == [
+            ("met", 0),
+            ("exceeded", 10),
+        ]
+    assert (one.total.hours, two.total.hours, np.isnan(two.total.tonnes)) == (216, 240, True)
+
+
+@pytest.mark.parametrize("reading", [0, np.nan, 3.5])
+def test_a_reading_without_its_oxygen_is_doubtful(table, reading):
+    table.loc[during(table, 24, 24), "Stack O2"] = reading
+    account = accounted(table, (200, "hour"), limit_unit=AT_REFERENCE)
+    assert (account.limits[0].verdict, told(account, "'Stack O2' was missing")) == ("not_checked", True)
+
+
+@pytest.mark.parametrize("reading", [0, 1.3e6])
+def test_a_dead_flow_meter_leaves_the_tonnes_short_and_says_so(table, reading):
+    table.loc[during(table, 100, 60), "Flue gas flow"] = reading
+    account = accounted(table)
+    assert account.total.accounted == pytest.approx(0.75, abs=0.01)
+    assert told(account, "'Flue gas flow' was missing")
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "values"),
+    [
+        ("NOx today", "kg", lambda kg: kg.groupby(kg.index // 24).cumsum()),
+        ("NOx YTD", "t", lambda kg: kg.cumsum() / 1000),
+        ("NOx removed", "kg/h", lambda kg: 5 * kg),
+        ("Duct A outlet NOx", "kg/h", lambda kg: kg / 2),
+        ("NOx mass", "kg", lambda kg: kg.groupby(kg.index // 4).transform("sum")),
+        ("NOx mass", "tons", lambda kg: kg / 907),
+    ],
+)
+def test_a_mass_that_is_not_the_units_gives_no_tonnes(table, name, unit, values):
+    more = table.assign(**{name: values(kilograms(table))})
+    whole, flowless = (
+        unit_account("", plant_of(each, units={name: unit}), Study())
+        for each in (more, more.drop(columns="Flue gas flow"))
+    )
+    assert whole.tonnes == pytest.approx(kilograms(table).sum() / 1000)
+    assert np.isnan(flowless.tonnes)
+
+
+def test_a_mass_that_disagrees_is_named_and_counts_on_the_users_word(table):
+    plant = plant_of(table.assign(**{"NOx mass": 2 * kilograms(table)}), units={"NOx mass": "kg"})
+    assert told(account := account_of(plant), "'NOx mass' adds up to")
+    mass = in_unit(plant.recipe.tag("NOx mass"), "kg/h").measured_at(Location.STACK)
+    stated = account_of(plant.with_recipe(plant.recipe.with_tag(mass)))
+    assert stated.total.tonnes == pytest.approx(2 * account.total.tonnes)
+
+
+def test_a_units_pages_and_the_station_take_the_stacks_nox_whatever_the_target(table):
+    ducts = {f"SCR {side} outlet NOx": table["NOx"] + step for side, step in (("A", -20), ("B", 20))}
+    table = table.assign(**ducts, **{"CEMS NOx": table["NOx"]}).drop(columns="NOx")
+    plant = plant_of(table, units=dict.fromkeys([*ducts, "CEMS NOx"], "mg/Nm3"))
+    plant = plant.with_recipe(with_role(plant.recipe, "SCR A outlet NOx", Role.TARGET))
+    accounts = account_of(plant), unit_account("", plant, Study()).account
+    assert [each.ledger.tag.name for each in accounts] == ["CEMS NOx"] * 2
