@@ -13,7 +13,7 @@ from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.advice import advise as advise_case
 from engine.advisor.optimisation.dosing import Dosing
 from engine.advisor.settings import AdvisorSettings, Limit
-from engine.api.inputs import File, Opened, Sources, choice, has_model, open_unit, opened
+from engine.api.inputs import File, Opened, Source, Sources, choice, has_model, open_unit, opened
 from engine.api.result import Result, warn
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
@@ -39,13 +39,14 @@ def monitor(
     permit: tuple[float, float] | None = None,
     measured_at: str | None = None,
     plant_unit: object = None,
+    tags: Source | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
     """The events in new data that need attention. `permit` is a limit and its averaging period in minutes."""
     if permit and not is_permit(*permit):
         raise InputError("A permit is a limit and its minutes, both above 0, such as (200, 60).")
-    case, warnings = _open_case(project, tables, plant_unit, options, portion(progress, 0, 0.4))
+    case, warnings = _open_case(project, tables, plant_unit, tags, options, portion(progress, 0, 0.4))
     case.unit.require_history()
     if permit:
         case = case.with_limit(*permit)
@@ -90,6 +91,7 @@ def advise(
     steps: Mapping[str, float | None] | None = None,
     hold: float | str | None = None,
     plant_unit: object = None,
+    tags: Source | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
@@ -97,7 +99,7 @@ def advise(
 
     A limit is `(low, high)`, with None for an open end. `hold` asks for the least reagent at that NOx.
     """
-    case, warnings = _open_case(project, tables, plant_unit, options, portion(progress, 0, 0.4))
+    case, warnings = _open_case(project, tables, plant_unit, tags, options, portion(progress, 0, 0.4))
     settings = with_limits(case, limits.items() if isinstance(limits, Mapping) else limits, steps or {})
     settings = with_hold(settings, hold)
     advice = advise_case(replace(case, settings=settings), portion(progress, 0.4, 1), traced=False)
@@ -206,11 +208,12 @@ def _open_case(
     project: Project | File,
     tables: Sources,
     plant_unit: object,
+    tags: Source | None,
     options: Mapping[str, object],
     progress: Progress,
 ) -> tuple[Case, list[str]]:
     """The case under the unit's own settings, and the warnings from reading the tables."""
-    found = open_export(project, tables, plant_unit, options, progress)
+    found = open_export(project, tables, plant_unit, tags, options, progress)
     unit = found.project.unit
     return unit.advisor.with_export(found.export).case(unit.data, unit.study), found.warnings
 
@@ -219,6 +222,7 @@ def open_export(
     project: Project | File,
     tables: Sources,
     plant_unit: object,
+    tags: Source | None,
     options: Mapping[str, object],
     progress: Progress,
 ) -> Opened:
@@ -227,7 +231,7 @@ def open_export(
         # This says what the project lacks, before a large file is read.
         project.advisor.case(project.data, project.study)
     return open_unit(
-        project, tables, plant_unit=plant_unit, can=has_model, options=options, progress=progress
+        project, tables, plant_unit=plant_unit, tags=tags, can=has_model, options=options, progress=progress
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from engine.api.accounts import account_keys, account_lines, station_keys, station_lines
-from engine.api.inputs import File, Source, Sources, is_project, open_unit, output, paths_among
+from engine.api.inputs import File, Source, Sources, is_project, open_unit, output
 from engine.api.permit_options import Limit, PermitOptions, typed_limits
 from engine.api.result import Result, warn
 from engine.core.errors import InputError
@@ -40,8 +40,7 @@ def emissions(
 
     A project brings its own permits, which the keywords overrule for this call only.
     """
-    read = [*paths_among(tables), *paths_among(() if tags is None else tags)]
-    path = output(out, None, read) if out else None
+    path = output(out, tables, tags) if out else None
     given = PermitOptions(
         tag=tag,
         limits=typed_limits(limits, limit_unit),

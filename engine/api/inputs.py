@@ -21,11 +21,11 @@ from engine.importing.log import Import
 from engine.importing.options import LEARNT, ImportOptions
 from engine.importing.read import read_files
 from engine.importing.small_tables import read_table
-from engine.plant.units import full_name, split
+from engine.plant.units import full_name, names_one_unit, split
 from engine.project.allocation import Allocation, WhichUnit, allocate, own_part, parts_of, places_named
+from engine.project.descriptions import stated_units, tag_names, with_listed
 from engine.project.file import is_project_file, load_project
 from engine.project.project import PlantUnit, Project
-from engine.project.regrouping import stated_units, tag_names, with_listed
 from engine.project.station import new_units, place_named, with_units
 
 E = TypeVar("E", bound=StrEnum)
@@ -75,7 +75,8 @@ def open_unit(
     """The project in `source`, or a new one of its files, with the unit that the user means.
 
     Without `plant_unit`, that is the only unit which is in the `later` files, has the typed `tag`, and `can`
-    do the command's work. With `every`, all such units are meant. `tags` is a tag list to apply.
+    do the command's work. With `every`, all such units are meant, and only a `tag` with a unit's mark
+    leaves the others out. `tags` is a tag list to apply.
     """
     options, imported = options or {}, None
     if later is None and not is_project(source):
@@ -98,7 +99,7 @@ def open_unit(
     if plant_unit is not None and wanted is None:
         raise no_such_unit(project, str(plant_unit))
     places = meant(project, range(len(project.units)) if wanted is None else [wanted], tag, can, every=every)
-    read = [unit.data.summary for unit in project.units if unit.data and imported]
+    read = [plant.summary for plant in project.plants if imported]
     warnings = list(dict.fromkeys(warning for summary in read for warning in summary.warnings()))
     return Opened(project.selecting(places[0]), tuple(places), warnings, imported)
 
@@ -134,12 +135,14 @@ def meant(
     """Where no unit can do the work, the first is given, so that the command says what it lacks."""
     units = {place: project.units[place] for place in places}
     if tag is not None and len(project.units) > 1:
-        units = {place: unit for place, unit in units.items() if _has_tag(unit, str(tag))}
-        if not units:
+        having = {place: unit for place, unit in units.items() if _has_tag(unit, str(tag))}
+        if not having:
             names = quoted((project.units[place].title for place in places), 12)
             raise InputError(
                 f"There is no tag '{tag}' in {names}. 'fluewise inspect' lists each unit's tags."
             )
+        is_marked = all(unit.data and names_one_unit(unit.data.dataset, str(tag)) for unit in having.values())
+        units = units if every and not is_marked else having
     able = [place for place, unit in units.items() if can is None or can(unit)]
     if able[1:] and not every:
         raise _which("There are several units.", project, able)
@@ -309,10 +312,9 @@ def opened(project: Project | File | None) -> Project:
     return project if isinstance(project, Project) else load_project(Path(project))
 
 
-def output(out: File, project: Project | File | None, sources: Project | Sources = ()) -> Path:
+def output(out: File, *inputs: Project | Sources | None) -> Path:
     """The path of an output that is no project, checked before the work begins."""
-    read = paths_among(sources)
-    check_output(Path(out), [Path(project), *read] if isinstance(project, File) else read)
+    check_output(Path(out), [path for given in inputs if given is not None for path in paths_among(given)])
     return Path(out)
 
 

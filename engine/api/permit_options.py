@@ -89,12 +89,17 @@ class PermitOptions:
         """With the pollutant's gas and unit, and with the limits in place of its own."""
         if not (self.limits or self.gas or self.unit):
             return plant
+        if self.tag is not None and not _has(plant, self.tag):
+            # They are then reported as not checked, whatever the unit's own limits give.
+            return self._with_limits(plant, str(self.tag))
         if (tag := _stack_nox(plant) if self.tag is None else typed_tag(plant, self.tag)) is None:
             return plant
-        name = tag.name
         if self.gas:
             tag = tag.stating(Aspect.QUANTITY, quantity=choice(Quantity, self.gas, "gas"))
         plant = _with_tag(plant, in_unit(tag, self.unit) if self.unit else tag)
+        return self._with_limits(plant, tag.name)
+
+    def _with_limits(self, plant: PlantData, name: str) -> PlantData:
         if not self.limits:
             return plant
         others = (limit for limit in plant.permit.limits if limit.tag != name)

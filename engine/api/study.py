@@ -28,7 +28,6 @@ from engine.api.inputs import (
     open_unit,
     opened,
     output,
-    paths_among,
     read_plant_data,
     tag_list_of,
 )
@@ -49,7 +48,7 @@ from engine.data.points import TAKEN
 from engine.data.treatment import location_question
 from engine.greybox.format import as_text
 from engine.greybox.settings import GreyboxSettings
-from engine.importing.clean_csv import write_csv
+from engine.importing.clean_csv import loss_in_csv, write_csv
 from engine.importing.log import Import
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import known_table
@@ -58,8 +57,9 @@ from engine.networks.settings import NetworkSettings, PruningTest
 from engine.plant.tag import Location, Role
 from engine.plant.units import full_name, has_marks
 from engine.project.allocation import Allocation, allocate, parts_of
+from engine.project.descriptions import as_listed, stated_units
 from engine.project.project import Project
-from engine.project.regrouping import as_listed, joined, stated_units
+from engine.project.regrouping import joined
 from engine.project.station import check_name, fresh_data, place_named, with_new_units, with_units
 from engine.study.points import ONLY_KIND
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
@@ -86,8 +86,7 @@ def inspect(
 
     `out` is a CSV file for the data as read, and `tags_out` a workbook for the description.
     """
-    sources = [*paths_among(tables), *paths_among(() if tags is None else tags)]
-    path, tags_path = (output(file, None, sources) if file else None for file in (out, tags_out))
+    path, tags_path = (output(file, tables, tags) if file else None for file in (out, tags_out))
     try:
         found = open_unit(
             tables,
@@ -113,6 +112,8 @@ def inspect(
 
         write_tag_list(tags_path, units)
     warnings = list(dict.fromkeys([*whole.summary.warnings(), *found.warnings]))
+    if path and (loss := loss_in_csv(whole.dataset)):
+        warnings.append(loss)
     warn(warnings)
     return contents(whole, units, warnings)
 
@@ -323,6 +324,7 @@ def predict(
     recalibrate_every: int | None = None,
     model: str | None = None,
     plant_unit: object = None,
+    tags: Source | None = None,
     out: File | None = None,
     progress: Progress = silent,
     **options: object,
@@ -332,7 +334,7 @@ def predict(
     The table's `attrs` hold the command's sentences, as `summary` and `warnings`.
     """
     use = _use(warmup, horizon, recalibrate_every)
-    path = output(out, project, tables) if out else None
+    path = output(out, project, tables, tags) if out else None
     project = opened(project)
     if not any(has_model(unit, model) for unit in project.units):
         project.model(model)  # Refused before a large file is read.
@@ -340,6 +342,7 @@ def predict(
         project,
         tables,
         plant_unit=plant_unit,
+        tags=tags,
         can=partial(has_model, name=model),
         options=options,
         progress=portion(progress, 0, 0.3),

@@ -20,6 +20,7 @@ from engine.api.advisor import (
 from engine.api.inputs import (
     File,
     Names,
+    Source,
     Sources,
     has_model,
     names,
@@ -50,13 +51,14 @@ def plan(
     confirm: bool = False,
     hold: float | str | None = None,
     plant_unit: object = None,
+    tags: Source | None = None,
     progress: Progress = silent,
 ) -> ProjectResult:
     """Plan a tuning test, and write its run sheet to `out`. The result's `project` holds the plan.
 
     `limits`, `steps` and `hold` are as for `advise`, for this plan alone. `load` is one load or several.
     """
-    path, project = _workbook(out, project), _selected(project, plant_unit)
+    path, project = _workbook(out, project, tags), _selected(project, plant_unit, tags)
     case = _case(project, limits, steps)
     case, named = replace(case, settings=with_hold(case.settings, hold)), names(controls)
     asked = replace(
@@ -70,8 +72,8 @@ def plan(
     project = project.with_advisor(lambda state: replace(state, tuning=asked, plan=found))
     if path:
         write_plan(project.with_advisor(lambda state: replace(state, settings=case.settings)), path)
-    tags = [tag.name for tag in found.controls]
-    runs = [asdict(run) | {"settings": dict(zip(tags, run.settings, strict=True))} for run in found.runs]
+    set_tags = [tag.name for tag in found.controls]
+    runs = [asdict(run) | {"settings": dict(zip(set_tags, run.settings, strict=True))} for run in found.runs]
     keys = ("settling_minutes", "smallest", "smallest_if_doubled", "aborts", "notes")
     lines = [found.sentence, *_aligned(found.headers, found.rows), *found.notes, *_saved(path)]
     return ProjectResult({"runs": runs} | {key: getattr(found, key) for key in keys}, lines, project)
@@ -83,6 +85,7 @@ def evaluate(
     out: File | None = None,
     *,
     plant_unit: object = None,
+    tags: Source | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> ProjectResult:
@@ -90,8 +93,8 @@ def evaluate(
 
     The tune-up record is written to `out`.
     """
-    path = _workbook(out, project, tables)
-    read = open_export(project, tables, plant_unit, options, portion(progress, 0, 0.3))
+    path = _workbook(out, project, tables, tags)
+    read = open_export(project, tables, plant_unit, tags, options, portion(progress, 0, 0.3))
     project, state, case = read.project, read.project.advisor, _case(read.project)
     tests = evaluate_test(case, state.tests, state.plan, read.export.dataset, None, portion(progress, 0.3, 1))
     project = project.with_advisor(lambda state: replace(state, tests=tests))
@@ -135,10 +138,11 @@ def curves(
     breakpoints: int | None = None,
     hold: float | str | None = None,
     plant_unit: object = None,
+    tags: Source | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Each control's set-point against load, written to `out`. `hold` is the NOx for a reagent's table."""
-    path, project = _workbook(out, project), _selected(project, plant_unit)
+    path, project = _workbook(out, project, tags), _selected(project, plant_unit, tags)
     case, asked = _case(project, limits), project.advisor.tuning
     case = replace(case, settings=with_hold(case.settings, hold))
     asked = asked if breakpoints is None else replace(asked, breakpoints=breakpoints)
@@ -169,14 +173,14 @@ def curves(
     return Result(result, [*lines, *found.warnings, *_saved(path)])
 
 
-def _workbook(out: File | None, project: Project | File, tables: Sources = ()) -> Path | None:
+def _workbook(out: File | None, *inputs: Project | Sources | None) -> Path | None:
     if out is not None and Path(out).suffix.lower() != ".xlsx":
         raise InputError(f"The sheets are an Excel workbook, so '{Path(out).name}' must end in .xlsx.")
-    return None if out is None else output(out, project, tables)
+    return None if out is None else output(out, *inputs)
 
 
-def _selected(project: Project | File, plant_unit: object) -> Project:
-    return open_unit(opened(project), plant_unit=plant_unit, can=has_model).project
+def _selected(project: Project | File, plant_unit: object, tags: Source | None) -> Project:
+    return open_unit(opened(project), plant_unit=plant_unit, tags=tags, can=has_model).project
 
 
 def _case(project: Project, limits: Limits = (), steps: Mapping[str, float | None] | None = None) -> Case:

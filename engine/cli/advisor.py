@@ -34,7 +34,7 @@ def add_monitor(parser: ArgumentParser) -> None:
         choices=[location.value for location in Location],
         help="where NOx is measured; by default, where the project says",
     )
-    add_unit_arguments(parser, tags=False)
+    add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=partial(run_and_print, api.monitor))
@@ -68,7 +68,7 @@ def add_advise(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--hold", metavar="VALUE", help="a set-point for NOx: advise the least reagent that holds it"
     )
-    add_unit_arguments(parser, tags=False)
+    add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=_advise)

@@ -116,7 +116,7 @@ def add_predict(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--model", metavar="NAME", help="another of the project's models than the chosen one")
     parser.add_argument("--out", required=True, type=Path, metavar="CSV")
-    add_unit_arguments(parser, tags=False)
+    add_unit_arguments(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=_predict)
 

@@ -55,7 +55,7 @@ def add_evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("tables", nargs="+", type=Path, metavar="FILE", help="the export of the test")
     parser.add_argument("--out", type=Path, metavar="XLSX", help="the tune-up record")
-    add_unit_arguments(parser, tags=False)
+    add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
     parser.set_defaults(run=_evaluate)
@@ -87,7 +87,7 @@ def _add_shared(parser: ArgumentParser, written: str) -> None:
         "--limit", action="append", default=[], metavar="TAG=LOW:HIGH", help="as for 'fluewise advise'"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="XLSX", help=written)
-    add_unit_arguments(parser, tags=False)
+    add_unit_arguments(parser)
     add_json_argument(parser)
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from engine.core.arrays import TimeArray
 from engine.core.files import replacing
 from engine.core.progress import Progress, Update, silent
-from engine.importing.dataset import Dataset
+from engine.core.text import listed
+from engine.importing.dataset import Dataset, Flag
 
 _BLOCK_CELLS = 200_000  # Written at a time, so that Stop is heard and little memory is needed.
 
@@ -28,6 +29,18 @@ def write_csv(dataset: Dataset, path: Path, progress: Progress = silent) -> None
         names = ["time", *(f"{name} (tag)" if name == "time" else name for name in names)]
         arrays.insert(0, dataset.time)
     write_columns(names, arrays, path, progress)
+
+
+def loss_in_csv(dataset: Dataset) -> str:
+    """A warning, if the data holds what a verdict rests on and `write_csv` cannot write."""
+    good = (np.isin(c.flags, (Flag.NONE, Flag.MEASURED)) for c in dataset.columns if c.flags is not None)
+    held = {
+        "the quality flags": not all(each.all() for each in good),
+        "the meaning of the stamps (the end of each row)": dataset.stamps_at_end,
+        "the time zone": dataset.time_zone,
+    }
+    lost = listed(name for name, is_held in held.items() if is_held)
+    return lost and f"The CSV file does not keep {lost}. Check a permit on the original files or a project."
 
 
 def write_columns(

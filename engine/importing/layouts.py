@@ -30,7 +30,7 @@ from engine.importing.time.order import (
     repeated_hours,
 )
 from engine.importing.time.stamps import NO_OFFSET
-from engine.importing.unit_columns import identifying, names_units, unit_ids
+from engine.importing.unit_columns import identifying, is_state, names_units, unit_ids
 from engine.importing.words import WORDS
 
 _MOST_ROWS_PER_TIME = 10  # A date that seldom changes, such as that of the last calibration, times nothing.
@@ -189,7 +189,7 @@ def _from_wide(
     if clock and clock.dated and not paired and len(one) > 2 and (clock.time == clock.time[0]).all():
         log.note("constant_time", 1, "Every row has the same time, so the rows have no clock.", warning=True)
         clock = None
-    return [_Part(clock, read)], {"": unit} if any(unit) else {}
+    return [_Part(clock, read)], {"": unit} if any(unit) and not is_state(unit.unit) else {}
 
 
 def _from_long(

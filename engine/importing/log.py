@@ -39,11 +39,15 @@ class Missing:
 
 @dataclass(frozen=True)
 class ImportSummary:
-    """`files` are names without their folders, since a project is passed on to other people."""
+    """`files` are names without their folders, since a project is passed on to other people.
+
+    `plant_unit` is the one unit that the files are about, where they say so and the tags keep their names.
+    """
 
     files: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
     missing: tuple[Missing, ...] = ()
+    plant_unit: str = ""
 
     def lines(self) -> list[str]:
         """The whole log in sentences, warnings first."""
@@ -121,7 +125,7 @@ class ImportLog:
         return replace(self._preview, imported=imported, problem=problem)
 
     @staticmethod
-    def summary(logs: Sequence["ImportLog"]) -> ImportSummary:
+    def summary(logs: Sequence["ImportLog"], plant_unit: str = "") -> ImportSummary:
         missing: Counter[tuple[str, str]] = Counter()
         for entry in (entry for log in logs for entry in log.missing):
             missing[entry.tag, entry.reason] += entry.count
@@ -129,6 +133,7 @@ class ImportLog:
             tuple(log.file for log in logs if log.file),
             tuple(note for log in logs for note in log._notes),
             tuple(Missing(tag, reason, count) for (tag, reason), count in missing.items()),
+            plant_unit,
         )
 
 

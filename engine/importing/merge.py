@@ -105,6 +105,7 @@ def combine(earlier: Import, later: Import, progress: Progress = silent) -> Impo
         earlier.summary.files + later.summary.files,
         (*earlier.summary.notes, *later.summary.notes, *ImportLog.summary([log]).notes),
         earlier.summary.missing + later.summary.missing,
+        earlier.summary.plant_unit or later.summary.plant_unit,
     )
     simulated = earlier.dataset.simulated or later.dataset.simulated
     return Import(replace(dataset, simulated=simulated), options, summary)

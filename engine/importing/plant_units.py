@@ -40,8 +40,11 @@ def unit_names(units: Collection[UnitId]) -> dict[UnitId, str]:
 
 def with_plant_units(
     exports: list[Export], options: ImportOptions
-) -> tuple[list[Export], tuple[KnownUnit, ...]]:
-    """The tables with their columns named after their units, and all the units that are known by now."""
+) -> tuple[list[Export], tuple[KnownUnit, ...], str]:
+    """The tables with their columns named after their units, and all the units that are known by now.
+
+    The tags of an only unit keep their names. The last value is then that unit's, if the tables give it.
+    """
     remembered = {UnitId(known.plant, known.unit): known.name for known in options.known_units}
     divided = {export: export.recording.units for export in exports if _is_divided(export)}
     seen = [*remembered, *(unit for own in divided.values() for unit in own.values())]
@@ -52,10 +55,21 @@ def with_plant_units(
     claims = next((claims for claims in ways if _are_plain(claims, exports, known, options)), {})
     if options.join == Join.UNITS and not claims and whole[1:]:
         claims = _resolved(_by_differing_names(whole), known)
-    names = unit_names(dict.fromkeys([*known, *(unit for unit, _ in claims.values())])) | remembered
+    only = None if claims or divided else _stated_by_all(whole, known)
+    units = [*known, *(unit for unit, _ in claims.values()), *([only] if only else [])]
+    names = unit_names(dict.fromkeys(units)) | remembered
+    known_units = tuple(KnownUnit(name, *unit) for unit, name in names.items())
+    if only or (claims and not divided and len(names) == 1):
+        return exports, known_units, names[units[-1]]
     owners = divided | {export: {"": unit} for export, (unit, _) in claims.items()}
     renamed = [_renamed(e, {old: names[unit] for old, unit in owners.get(e, {}).items()}) for e in exports]
-    return renamed, tuple(KnownUnit(name, *unit) for unit, name in names.items())
+    return renamed, known_units, ""
+
+
+def _stated_by_all(exports: list[Export], known: list[UnitId]) -> UnitId | None:
+    """The one unit that the tables' columns of units name."""
+    units = {unit for unit, sure in _resolved(next(_claims(exports, known)), known).values() if sure}
+    return min(units) if len(units) == 1 else None
 
 
 def _is_divided(export: Export) -> bool:

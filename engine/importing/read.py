@@ -94,22 +94,20 @@ def _preview_tables(
     exports = [export for place in sorted(tables) for export in tables[place]]
     logs[0].show(tables=len(exports))
     try:
-        dataset, learnt = _joined(exports, learnt, joint, progress)
+        exports, known_units, only_unit = with_plant_units(exports, learnt)
+        dataset, learnt = _joined(exports, replace(learnt, known_units=known_units), joint, progress)
     except InputError as error:
         return logs[0].preview(problem=error)
     logs[0].chose(stamps=Stamps.END if dataset.stamps_at_end else Stamps.START)
-    return logs[0].preview(Import(dataset, learnt, ImportLog.summary([*logs.values(), joint])))
+    return logs[0].preview(Import(dataset, learnt, ImportLog.summary([*logs.values(), joint], only_unit)))
 
 
 def _joined(
     exports: list[Export], options: ImportOptions, log: ImportLog, progress: Progress
 ) -> tuple[Dataset, ImportOptions]:
-    """One data set of all the tables, and the options with what they showed of stamps and units."""
-    exports, known_units = with_plant_units(exports, options)
+    """One data set of all the tables, and the options with what they showed of stamps."""
     # The units' names tell later files apart, which may as well be months of one unit.
-    options = replace(
-        options, known_units=known_units, join=None if options.join == Join.UNITS else options.join
-    )
+    options = replace(options, join=None if options.join == Join.UNITS else options.join)
     log.missing += [entry for export in exports for entry in export.missing]
     dataset = join_files([(export.source, export.recording) for export in exports], options, log, progress)
     if dataset.time is not None and any(export.recording.stamps_at_end is not None for export in exports):

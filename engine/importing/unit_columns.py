@@ -43,7 +43,7 @@ def plain_unit_column(columns: list[RawColumn], time: TimeArray) -> list[RawColu
     """A column that plainly names several units, however few of their rows share a time."""
     for column in filter(names_units, columns):
         names = column.label_counts()
-        if not 1 < len(names) <= _MOST_UNITS or np.nansum(column.values % 1) or any(map(_is_state, names)):
+        if not 1 < len(names) <= _MOST_UNITS or np.nansum(column.values % 1) or any(map(is_state, names)):
             continue
         # A boiler's states come again, and its name does not once its rows are over.
         in_turn = is_text(column) and np.count_nonzero(np.diff(column.labels()[0])) < len(names)
@@ -52,7 +52,7 @@ def plain_unit_column(columns: list[RawColumn], time: TimeArray) -> list[RawColu
     return []
 
 
-def _is_state(word: str) -> bool:
+def is_state(word: str) -> bool:
     return word[2:].isalpha() and (is_reading(word) or bool(meanings([word])))
 
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.arrays import BoolArray
+from engine.core.arrays import BoolArray, IntArray, TimeArray, latest
 from engine.importing.dataset import Column, Dataset, Flag, name_key
 from engine.importing.unit_marks import UnitMark, unit_mark
+from engine.plant.alignment import logged_rows
 from engine.plant.proposal import proposed
 from engine.plant.tag import Quantity
+from engine.plant.timeline import clock_step_s
 
 _ROWS_FOR_QUANTITIES = 1000  # The split needs only what the words and the first values show.
 # A unit is judged by these, as it is by its emissions, so another unit's must never stand in.
@@ -99,6 +101,14 @@ def full_name(dataset: Dataset, typed: str) -> str:
     return typed
 
 
+def names_one_unit(dataset: Dataset, typed: str) -> bool:
+    """Whether the typed tag bears this unit's mark, or is in full a name that is the unit's alone."""
+    column = dataset.find(full_name(dataset, typed))
+    if column is None or not column.plant_unit:
+        return False
+    return bool(dataset.find(typed)) or own_name(replace(column, name=typed)) != typed
+
+
 def _marked(dataset: Dataset, stated: Mapping[str, str]) -> dict[str, str]:
     """The unit that each tag's name or description gives it to, where the marks do stand for units."""
     columns = [each for each in (*dataset.columns, *dataset.labels) if not each.plant_unit]
@@ -183,7 +193,8 @@ def _part_of(dataset: Dataset, owners: Mapping[str, str], mark: str) -> Dataset:
 
 def _on_rows(dataset: Dataset, rows: BoolArray) -> Dataset:
     def cut(column: Column) -> Column:
-        column = column.take(rows)
+        time = None if column.plant_unit else dataset.time
+        column = column.take(rows if time is None else _latest_readings(column, time, rows))
         return column if column.flags is None or column.flags.any() else replace(column, flags=None)
 
     return replace(
@@ -193,3 +204,12 @@ def _on_rows(dataset: Dataset, rows: BoolArray) -> Dataset:
         time=None if dataset.time is None else dataset.time[rows],
         breaks=tuple(sorted({int(rows[:row].sum()) for row in dataset.breaks} - {0, int(rows.sum())})),
     )
+
+
+def _latest_readings(common: Column, time: TimeArray, rows: BoolArray) -> IntArray:
+    """For each of a unit's rows, that of the common tag's last reading in the step that leads up to it."""
+    own, logged = np.flatnonzero(rows), logged_rows(common)
+    last = latest(logged)[own]
+    age_s = (time[own] - time[last]) / np.timedelta64(1, "s")
+    is_new = logged[last] & ~rows[last] & (age_s >= 0) & (age_s < (clock_step_s(time[own]) or 0))
+    return np.where(is_new, last, own)

@@ -48,10 +48,10 @@ class Allocation:
 
     def marked(self, project: Project) -> Project:
         """With the marks that the user has given, so that the next export needs no question."""
-        units = list(project.units)
         for place, mark in self.marks.items():
-            units[place] = replace(units[place], mark=mark, name=units[place].name or mark)
-        return replace(project, units=tuple(units)) if self.marks else project
+            unit = project.units[place]
+            project = project.with_unit_at(place, replace(unit, mark=mark, name=unit.name or mark))
+        return project
 
     def export_for(self, project: Project) -> Import:
         """The selected unit's part."""
@@ -85,9 +85,11 @@ def allocate(
         # One unit that holds the tags of several, as the user or an earlier release left it.
         return Allocation(imported, {0: imported})
     parts = split(imported.dataset, _known_owners(own.values(), imported.dataset) | dict(stated or {}))
-    by_file = len(parts) == 1 and not parts[0].mark
-    if by_file:
-        parts = [replace(parts[0], mark=_in_file_names(imported, own.values()))]
+    by_file = False
+    if len(parts) == 1 and not parts[0].mark:
+        said = (imported.summary.plant_unit, _in_file_names(imported, own.values()))
+        known = (mark for mark in said if _place_marked(project, own, mark) is not None)
+        parts, by_file = [replace(parts[0], mark=next(known, said[0] or said[1]))], not said[0]
     placed: dict[int, Part] = {}
     new = []
     for part in parts:
@@ -115,9 +117,10 @@ def allocate(
 
 
 def parts_of(imported: Import, stated: Mapping[str, str] | None = None) -> list[Part]:
-    """The units of a first export. Where no tag has a mark, the file's name may."""
+    """The units of a first export. Where no tag has a mark, a column of units or the file's name may."""
     parts = split(imported.dataset, stated)
-    return parts if parts[1:] or parts[0].mark else [replace(parts[0], mark=_in_file_names(imported))]
+    mark = parts[0].mark or imported.summary.plant_unit or _in_file_names(imported)
+    return parts if parts[1:] else [replace(parts[0], mark=mark)]
 
 
 def own_part(unit: PlantUnit) -> Part | None:

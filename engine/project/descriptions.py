@@ -1,14 +1,15 @@
 """Describing several of a project's units at once: from a tag list, as a copy of one, and their clock."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.data.plant import PlantData
 from engine.data.sister_units import copied
-from engine.data.tag_list import read_tag_list
+from engine.data.tag_list import COMMON, TagList, read_tag_list, with_tag_list
 from engine.importing.small_tables import Table
 from engine.project.project import Project
-from engine.project.regrouping import regrouped, stated_units, tag_names, with_listed
+from engine.project.regrouping import regrouped
+from engine.project.station import is_called
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,43 @@ class Described:
 
 
 def with_listed_tags(project: Project, table: Table) -> Described:
-    """Each tag goes to the unit that the list names, and is described there."""
+    """As `with_listed`, from the list's table and with a report."""
     tag_list = read_tag_list(table, tag_names(project))
     moved = regrouped(project, stated_units(tag_list))
-    listed = with_listed(moved, tag_list)
-    before, after = ([unit.data.recipe for unit in each.units if unit.data] for each in (moved, listed))
+    listed = _all_as_listed(moved, tag_list)
+    before, after = ([plant.recipe for plant in each.plants] for each in (moved, listed))
     return Described(listed, (tag_list.report(before, after, moved is not project),))
+
+
+def with_listed(project: Project, tag_list: TagList) -> Project:
+    """Each tag in the unit that the list gives it to, and described as the list says."""
+    return _all_as_listed(regrouped(project, stated_units(tag_list)), tag_list)
+
+
+def _all_as_listed(project: Project, tag_list: TagList) -> Project:
+    units = tuple(as_listed(project.selecting(place), tag_list).unit for place in range(len(project.units)))
+    return project if units == project.units else replace(project, units=units)
+
+
+def as_listed(project: Project, tag_list: TagList) -> Project:
+    """With the selected unit's tags described as the list says."""
+    if (plant := project.data) is None:
+        return project
+    # The list may spell the unit's name otherwise.
+    names = [each.plant_unit for each in tag_list.entries if is_called(project.unit, each.plant_unit)]
+    name = next(iter(names), project.unit.name) if project.units[1:] else ""
+    recipe = with_tag_list(plant.dataset, plant.recipe, tag_list, name)
+    return project if recipe == plant.recipe else project.with_data(lambda plant: plant.with_recipe(recipe))
+
+
+def tag_names(project: Project) -> list[str]:
+    """Of all units, with the labels."""
+    labels = [label.name for plant in project.plants for label in plant.dataset.labels]
+    return [*(name for plant in project.plants for name in plant.recipe.names), *labels]
+
+
+def stated_units(tag_list: TagList) -> dict[str, str]:
+    return {name: "" if unit == COMMON else unit for name, unit in tag_list.plant_units.items()}
 
 
 def with_copy_of_unit(project: Project, places: Iterable[int]) -> Described:
@@ -34,7 +66,7 @@ def with_copy_of_unit(project: Project, places: Iterable[int]) -> Described:
     copies = {place: copied(project.plant, project.selecting(place).plant) for place in places}
     messages = tuple(f"Copied to '{project.units[n].title}': {copy.report}" for n, copy in copies.items())
     for place, copy in copies.items():
-        project = _with_plant(project, place, copy.plant)
+        project = project.with_unit_at(place, replace(project.units[place], data=copy.plant).with_titles())
     return Described(project, messages, not any(copy.remarks for copy in copies.values()))
 
 
@@ -44,9 +76,5 @@ def with_clock(project: Project, change: Callable[[PlantData], PlantData]) -> Pr
     for place, unit in enumerate(project.units):
         alike = unit.data and (place == project.selected or files.intersection(unit.data.summary.files))
         if unit.data and alike and (plant := change(unit.data)) is not unit.data:
-            project = _with_plant(project, place, plant)
+            project = project.with_unit_at(place, replace(unit, data=plant))
     return project
-
-
-def _with_plant(project: Project, place: int, plant: PlantData) -> Project:
-    return project.selecting(place).with_data(lambda _: plant).selecting(project.selected)

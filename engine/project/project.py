@@ -68,6 +68,11 @@ class Project:
     def advisor(self) -> AdvisorState:
         return self.unit.advisor
 
+    @property
+    def plants(self) -> list[PlantData]:
+        """Of all the units that have data."""
+        return [unit.data for unit in self.units if unit.data]
+
     def __repr__(self) -> str:
         parts = []
         if self.units[1:]:
@@ -107,15 +112,15 @@ class Project:
 
     def with_unit(self, **changes: Any) -> Self:
         """With other values for fields of the selected unit."""
-        return self._with_selected(replace(self.unit, **changes))
+        return self.with_unit_at(self.selected, replace(self.unit, **changes))
 
-    def _with_selected(self, unit: PlantUnit) -> Self:
-        return replace(self, units=(*self.units[: self.selected], unit, *self.units[self.selected + 1 :]))
+    def with_unit_at(self, place: int, unit: PlantUnit) -> Self:
+        return replace(self, units=(*self.units[:place], unit, *self.units[place + 1 :]))
 
     def with_data(self, change: Callable[[PlantData], PlantData]) -> Self:
         changed = self.with_unit(data=change(self.plant))
         before, after = ([tag.title for tag in each.plant.recipe.tags] for each in (self, changed))
-        return changed if before == after else self._with_selected(changed.unit.with_titles())
+        return changed if before == after else self.with_unit_at(self.selected, changed.unit.with_titles())
 
     def with_study(self, change: Callable[[Study], Study]) -> Self:
         return self.with_unit(study=change(self.study))

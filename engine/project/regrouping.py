@@ -1,4 +1,4 @@
-"""Moving tags between a project's units: by a tag list, all into one, or one into several."""
+"""Moving tags between a project's units: as stated, all into one, or one into several."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,6 @@ from engine.data.permit import Permit
 from engine.data.plant import PlantData, new_plant_data, with_preparation_of
 from engine.data.recipe import Recipe, with_sources
 from engine.data.roles import with_described
-from engine.data.tag_list import COMMON, TagList, with_tag_list
 from engine.importing.dataset import Column, Dataset
 from engine.importing.log import Import
 from engine.importing.merge import combine
@@ -25,7 +24,7 @@ from engine.project.station import all_named, is_called, new_units, ownerless_in
 
 def as_one_unit(project: Project) -> Project:
     """All tags in one unit, under their full names. It keeps the selected unit's permit and models."""
-    whole = joined(unit.data for unit in project.units if unit.data)
+    whole = joined(project.plants)
 
     def unmarked(columns: Iterable[Column]) -> tuple[Column, ...]:
         return tuple(replace(each, plant_unit="") for each in columns)
@@ -47,34 +46,6 @@ def as_several_units(project: Project) -> Project:
     return _from_one(project, joined([project.plant]), parts)
 
 
-def tag_names(project: Project) -> list[str]:
-    """Of all units, with the labels."""
-    plants = [unit.data for unit in project.units if unit.data]
-    return [name for each in plants for name in (*each.recipe.names, *(c.name for c in each.dataset.labels))]
-
-
-def stated_units(tag_list: TagList) -> dict[str, str]:
-    return {name: "" if unit == COMMON else unit for name, unit in tag_list.plant_units.items()}
-
-
-def with_listed(project: Project, tag_list: TagList) -> Project:
-    """Each tag in the unit that the list gives it to, and described as the list says."""
-    project = regrouped(project, stated_units(tag_list))
-    units = tuple(as_listed(project.selecting(place), tag_list).unit for place in range(len(project.units)))
-    return project if units == project.units else replace(project, units=units)
-
-
-def as_listed(project: Project, tag_list: TagList) -> Project:
-    """With the selected unit's tags described as the list says."""
-    if (plant := project.data) is None:
-        return project
-    # The list may spell the unit's name otherwise.
-    names = [each.plant_unit for each in tag_list.entries if is_called(project.unit, each.plant_unit)]
-    name = next(iter(names), project.unit.name) if project.units[1:] else ""
-    recipe = with_tag_list(plant.dataset, plant.recipe, tag_list, name)
-    return project if recipe == plant.recipe else project.with_data(lambda plant: plant.with_recipe(recipe))
-
-
 def regrouped(project: Project, stated: Mapping[str, str]) -> Project:
     """With each of these tags in the unit of that name, which may be new. "" makes a tag common to all."""
     present = _owners(project)
@@ -85,11 +56,11 @@ def regrouped(project: Project, stated: Mapping[str, str]) -> Project:
     }
     if not (moved := {name: mark for name, mark in wanted.items() if mark != present[name]}):
         return project
-    whole = joined(unit.data for unit in project.units if unit.data)
+    whole = joined(project.plants)
     if not project.units[1:]:
         parts = split(whole.dataset, wanted)
         return _from_one(project, whole, parts) if parts[1:] and len(set(wanted.values())) > 1 else project
-    ownerless = {name for unit in project.units for name in ownerless_in(unit.data)} - moved.keys()
+    ownerless = {name for plant in project.plants for name in ownerless_in(plant)} - moved.keys()
     parts = [
         replace(part, ownerless=tuple(c.name for c in part.dataset.columns if c.name in ownerless))
         for part in split(whole.dataset, present | moved)
@@ -197,6 +168,10 @@ def _carried_over(earlier: PlantData, fresh: PlantData) -> PlantData:
     recipe = _without(earlier.recipe, gone)
     left = replace(earlier, dataset=replace(earlier.dataset, columns=columns), recipe=recipe)
     plant = with_preparation_of(replace(left, permit=_on_tags(earlier.permit, recipe.names)), fresh)
+    kept = replace(plant.recipe, resample=recipe.resample or plant.recipe.resample)
+    if _same_rows(earlier.dataset, fresh.dataset):
+        kept = replace(kept, resample=recipe.resample, exclusions=recipe.exclusions, split=recipe.split)
+    plant = replace(earlier, dataset=fresh.dataset, summary=fresh.summary, recipe=kept, permit=plant.permit)
     target, new = recipe.target or fresh.recipe.target, {tag.name: tag for tag in fresh.recipe.tags}
     unmarked = {column.name: own_name(column) for column in columns}
 

@@ -74,20 +74,18 @@ def _with_part(project: Project, export: Import, progress: Progress, always_revi
 
 def merged(now: Project, began: Project, result: Project, places: Collection[int]) -> Project:
     """The result of work that `began` earlier on the units at `places`, with what was edited meanwhile."""
-    units = list(now.units)
     for place, (before, after) in enumerate(zip(began.units, result.units, strict=False)):
         if (present := now.place_of(before.key)) is None:
             continue
-        unit = _merged_unit(units[present], before, after) if place in places else units[present]
+        unit = _merged_unit(now.units[present], before, after) if place in places else now.units[present]
         # Once there are several units, the first is given a name too.
         name = after.name if unit.name == before.name else unit.name
         is_same = (name, after.mark) == (unit.name, unit.mark)
-        units[present] = unit if is_same else replace(unit, name=name, mark=after.mark)
-    if new := result.units[len(began.units) :]:
-        if [unit.key for unit in now.units] != [unit.key for unit in began.units]:
-            raise InputError("The units changed meanwhile, so nothing was updated. Do it again.")
-        units += new
-    return replace(now, units=tuple(units))
+        now = now.with_unit_at(present, unit if is_same else replace(unit, name=name, mark=after.mark))
+    new = result.units[len(began.units) :]
+    if new and [unit.key for unit in now.units] != [unit.key for unit in began.units]:
+        raise InputError("The units changed meanwhile, so nothing was updated. Do it again.")
+    return replace(now, units=now.units + new)
 
 
 def _merged_unit(now: PlantUnit, began: PlantUnit, result: PlantUnit) -> PlantUnit:

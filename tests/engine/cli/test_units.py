@@ -11,8 +11,9 @@ from openpyxl import load_workbook
 from engine import api
 from engine.api.inputs import open_unit
 from engine.core.fingerprint import fingerprint
+from engine.data.edits import with_split
 from engine.data.permit import EmissionLimit, Permit
-from engine.project.regrouping import as_one_unit, as_several_units
+from engine.project.regrouping import as_one_unit, as_several_units, regrouped
 from engine.project.station import renamed, without_unit
 from tests.engine.project.stations import LEVELS, long_table, station_table, unit_table, written
 from tests.support import run_fluewise
@@ -233,3 +234,66 @@ def test_saving_and_reopening_keeps_every_unit(tmp_path):
     project = without_unit(api.update(both_fitted(), station_table(LEVELS, 4)).project.selecting(0))
     api.save(project := replace(project, selected=1), tmp_path / "station.fluewise")
     assert fingerprint(api.load(tmp_path / "station.fluewise")) == fingerprint(project)
+
+
+@pytest.mark.parametrize(
+    ("heading", "one", "two"), [("Unit", "U1", "U2"), ("Unit ID", 1, 2), ("机组", "#1机组", "#2机组")]
+)
+def test_a_column_that_names_the_only_unit_keeps_another_units_file_out(heading, one, two):
+    project = api.fit(unit_table("U1").assign(**{heading: one}), "NOx", kind="linear")
+    own, other = unit_table("U1", 4).assign(**{heading: one}), unit_table("U2", 4).assign(**{heading: two})
+    assert project.model().target == "NOx"
+    for later in (own, own.drop(columns=heading)):
+        result = api.update(project, later)
+        assert (rows_of(result.project), result["action"]) == ({str(one): 600}, "keep")
+    assert rows_of(api.update(project, other).project) == {str(one): 300, str(two): 300}
+    with pytest.raises(api.InputError, match=f"data of '{two}'"):
+        api.predict(project, other)
+
+
+def test_a_common_file_on_its_own_stamps_gives_each_row_its_last_reading(tmp_path):
+    paths = [written(unit_table(unit), tmp_path / f"{unit}.csv") for unit in ("U1", "U2")]
+    weather = pd.DataFrame({"Air": range(100)}, unit_table("U1").index[:100] + pd.Timedelta("20min"))
+    for plant in open_unit([*paths, written(weather, tmp_path / "weather.csv")], every=True).project.plants:
+        air = pd.Series(plant.dataset.find("Air").values)
+        assert (len(air), air.dropna().to_dict()) == (300, {row + 1: row for row in range(100)})
+
+
+def test_a_unit_that_lacks_the_typed_tag_is_not_checked_even_if_it_keeps_its_own_limits():
+    table = station_table().rename(columns={"U2 NOx (mg/Nm3)": "U2 CEMS NOx (mg/Nm3)"})
+    permit = Permit((EmissionLimit("U2 CEMS NOx", 900),))
+    project = open_unit(table, plant_unit="U2").project.with_data(lambda plant: replace(plant, permit=permit))
+    for source in (table, project):
+        found = api.emissions(source, "NOx", limits="250:hour")
+        assert [unit["verdict"] for unit in found["units"]] == ["met", "not_checked"]
+        assert [unit["name"] for unit in api.emissions(source, "Unit 1 NOx")["units"]] == ["U1"]
+
+
+def test_moving_a_tag_that_no_model_uses_changes_nothing_else():
+    def prepared(plant):
+        positions = plant.prepared.timeline.prepared_positions
+        return plant.with_recipe(with_split(plant.prepared, positions[80], positions[110])).with_judged(["x"])
+
+    project = api.fit(station_table(), "U1 NOx", inputs=["Load"], resample="2h", kind="linear")
+    before = project.with_data(prepared)
+    after = regrouped(before, {"Ambient temperature": "U2"}).plant
+    assert "Ambient temperature" not in after.recipe.names
+    assert (after.fingerprint("U1 NOx"), after.judged) == (before.plant.fingerprint("U1 NOx"), ("x",))
+
+
+def test_the_clean_csv_warns_of_what_it_cannot_hold(tmp_path):
+    table, out = unit_table("U1"), tmp_path / "clean.csv"
+    assert api.inspect(table, out=out)["warnings"] == []
+    flagged = table.assign(**{"NOx flag": ["N"] * 299 + ["T"]})
+    assert "quality flags" in api.inspect(flagged, out=out)["warnings"][0]
+    assert "stamps" in api.inspect(table, out=out, stamps="end")["warnings"][0]
+
+
+@pytest.mark.parametrize("command", ["predict", "monitor", "advise", "plan", "evaluate", "curves"])
+def test_every_command_on_plant_data_reads_a_tag_list(capsys, tmp_path, command):
+    api.save(first_fitted(), saved := tmp_path / "station.fluewise")
+    (tags := tmp_path / "tags.csv").write_text("Tag,Unit of the station\nU1 NOx,U2\nU1 O2,U2\nU1 Load,U2\n")
+    files = [] if command in ("plan", "curves") else [written(station_table(month=4), tmp_path / "april.csv")]
+    out = [] if command in ("monitor", "advise") else ["--out", tmp_path / "out.xlsx"]
+    status, printed = run_fluewise(capsys, command, saved, *files, *out, "--tags", tags)
+    assert (status, "No tag would be left in 'U1'" in printed.err) == (2, True)
