@@ -125,7 +125,7 @@ class Recipe:
 
     @cached_property
     def description(self) -> Description:
-        return Description(self.tags)
+        return Description(self.tags, frozenset(each.name for each in self.derived))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -118,6 +118,8 @@ class Account:
     def mass(self) -> str:
         """One sentence on the tonnes or, without any, on the mean."""
         total, ledger = self.total, self.ledger
+        if not total.hours:
+            return "The unit did not run."
         if np.isnan(total.mean) and not total.all_tonnes > 0:
             return f"'{ledger.tag.title}' has no valid reading while the unit ran."
         if ledger.obstacle or np.isnan(total.all_tonnes):
@@ -242,7 +244,7 @@ class Account:
         if self.total.lacks_mass:
             yield (
                 f"The tonnes cover {self.total.accounted:.1%} of the operating time. The rest has no row, no "
-                "valid reading or no flow, so the unit emitted more."
+                "valid reading or no flow, so they are a lower bound."
             )
         if stack.flow_tag and kg_per_hour_of(ledger.tag) is None:
             flow = tag_basis(stack.flow_tag)

@@ -146,6 +146,14 @@ def _checked(stack: Stack, limit: EmissionLimit, value: float, slots: slice) -> 
     if seconds := float(stack.clock.seconds[reach] @ readings.over_range[reach]):
         obstacle = f"The analyser was over its range for {hours_text(seconds)}, so the true means are higher."
         return replace(found, verdict=Verdict.NOT_CHECKED, obstacle=obstacle)
+    # The unit may have run between two exports. A long mean lacks that time, or reaches across it.
+    clock, span = stack.clock, slice(min(reach.start, slots.start), max(reach.stop, slots.stop))
+    missing_s = float(clock.seconds[span] @ clock.between_exports[span])
+    share = missing_s / (missing_s + clock.seconds[span] @ readings.operation.counted[span])
+    is_long = _LENGTHS_S[limit.averaging.interval] * limit.averaging.length > DAY_S
+    if missing_s and (is_long or 100 * (1 - share) < stack.permit.day_percent):
+        obstacle = f"The data lacks {hours_text(missing_s)} between exports. Add them, or choose a period."
+        return replace(found, verdict=Verdict.NOT_CHECKED, obstacle=obstacle)
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, true_runs
 from engine.core.text import figure
-from engine.emissions.conversion import is_mass
+from engine.emissions.conversion import Gas, is_mass
 from engine.emissions.stack import Emission, Stack
 from engine.importing.dataset import Flag
 from engine.plant.clock import hours_text, moment_text
@@ -101,15 +101,18 @@ def _on_readings(readings: Emission, slots: slice) -> Iterator[_Finding]:
 def _on_gas(stack: Stack, readings: Emission) -> Iterator[_Finding]:
     """The flow and the O2, where a reading needs them."""
     gas, read = readings.gas, np.isfinite(readings.values)
-    units = [limit.unit for limit in stack.permit.limits if limit.tag == gas.tag.name]
-    corrects = gas.basis.oxygen is None and any(gas.changes_level(gas.wanted(unit)) for unit in units)
     for tag, values, needed, loss in (
         (stack.flow_tag, stack.flow(substituted=True), not is_mass(gas.tag), "has no tonnes"),
-        (stack.oxygen_tag, gas.oxygen, corrects, "is not checked at reference oxygen"),
+        (stack.oxygen_tag, gas.oxygen, _needs_oxygen(stack, gas), "is not checked at reference oxygen"),
     ):
         if tag and values is not None and needed:
             before = f"'{tag.title}' was missing, frozen or at zero"
             yield read & np.isnan(values), before, f". That time {loss}."
+
+
+def _needs_oxygen(stack: Stack, gas: Gas) -> bool:
+    units = [limit.unit for limit in stack.permit.limits if limit.tag == gas.tag.name]
+    return gas.basis.oxygen is None and any(gas.changes_level(gas.wanted(unit)) for unit in units)
 
 
 def _limit_warnings(stack: Stack, readings: Emission) -> Iterator[str]:
@@ -117,6 +120,9 @@ def _limit_warnings(stack: Stack, readings: Emission) -> Iterator[str]:
     limited = [limit for limit in stack.permit.limits if limit.tag == tag.name and limit.value]
     if limited and tag.stated_location is None and tag.location is Location.BEFORE_SCR:
         yield f"By its name, '{tag.title}' may be measured before the SCR. Its limit is checked all the same."
+    oxygen = stack.oxygen_tag
+    if oxygen and not (oxygen.place or stack.permit.oxygen) and _needs_oxygen(stack, readings.gas):
+        yield f"'{oxygen.title}' is taken to be the O2 at the stack. If it is not, give its place."
     levels = {readings.gas.wanted(each.unit).oxygen for each in limited}
     if tag.corrected and readings.gas.basis.oxygen is None and any(levels):
         yield f"'{tag.title}' is corrected already, and is taken to be at the oxygen level of its limit."

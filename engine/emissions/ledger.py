@@ -29,8 +29,8 @@ class Total:
 
     The rates are of the measured time alone. `availability` is the percentage of the operating `hours` with a
     valid reading, start-ups and what was not exported aside. `accounted` is the share that has a mass of any
-    kind, of those hours and of the `unlogged_hours` between running rows. A period is `whole` if the data
-    covers it. A figure that cannot be known is NaN.
+    kind, of those hours and of the `unlogged_hours` between running rows or exports. A period is `whole` if
+    the data covers it. A figure that cannot be known is NaN.
     """
 
     label: str
@@ -169,7 +169,7 @@ class Ledger:
         due = operation.counted & (self.readings.recorded.states != State.NOT_EXPORTED)
         terms = np.array(
             [
-                *(~clock.between_exports, operation.presumed, operation.running),
+                *(~clock.between_exports, operation.presumed | clock.between_exports, operation.running),
                 *(due, np.isfinite(values), values, np.isfinite(mass), mass),
                 *(
                     np.isfinite(self.modelled) | np.isfinite(self.substituted),

@@ -111,7 +111,7 @@ def own_description(dataset: Dataset, recipe: Recipe, pollutant: str) -> Descrip
         marks = _marks(dataset, recipe, tag.name) - own
         return any(sure == own_sure for sure, _ in marks for own_sure, _ in own)
 
-    return Description(tuple(tag for tag in recipe.tags if not is_foreign(tag)))
+    return replace(recipe.description, tags=tuple(tag for tag in recipe.tags if not is_foreign(tag)))
 
 
 def _marks(dataset: Dataset, recipe: Recipe, name: str) -> set[tuple[bool, str]]:
@@ -125,7 +125,7 @@ def _marks(dataset: Dataset, recipe: Recipe, name: str) -> set[tuple[bool, str]]
 def _stack_reading(recipe: Recipe) -> Slot:
     """The stack's NOx as a concentration, or for a unit of heat."""
     kept = (tag for tag in recipe.tags if tag.quantity is not Quantity.NOX or not is_mass(tag))
-    return Description(tuple(kept)).stack.nox
+    return replace(recipe.description, tags=tuple(kept)).stack.nox
 
 
 def _giving_tonnes(plant: PlantData, first: Tag) -> Tag:
@@ -141,14 +141,14 @@ def _giving_tonnes(plant: PlantData, first: Tag) -> Tag:
             return False
         return True
 
-    own = own_description(plant.dataset, recipe, first.name).readings(first.quantity)
+    own = own_description(plant.dataset, recipe, first.name)
     alike = [
         tag
-        for tag in own
+        for tag in own.candidates(first.quantity)
         if not is_mass(tag) and tag.side == first.side
         if tag.place is first.place or None in (tag.place, first.place)
         if (tag.location is Location.BEFORE_SCR) == (first.location is Location.BEFORE_SCR)
     ]
-    masses = [tag for tag in whole_masses(recipe, first.quantity) if tag in own and gives_tonnes(tag)]
+    masses = [tag for tag in whole_masses(recipe, first.quantity) if tag in own.tags and gives_tonnes(tag)]
     # Of several masses, such as those of two stacks, none is known to be the whole.
     return next(filter(gives_tonnes, [first, *alike, *([] if masses[1:] else masses)]), first)

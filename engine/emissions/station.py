@@ -88,13 +88,16 @@ class Station:
         def named(verdict: Verdict | None) -> list[str]:
             return [unit.name for unit in self.units if _worst(unit.limits) is verdict]
 
-        if len(named(Verdict.MET)) == len(self.units):
+        in_part = [unit.name for unit in self.units if unit.gap and unit.name in named(Verdict.MET)]
+        if len(named(Verdict.MET)) == len(self.units) and not in_part:
             return "Every unit kept its limits."
         if len(named(None)) == len(self.units):
             return "No limit is checked."
         findings = {
             "Over a limit": named(Verdict.EXCEEDED),
-            "Not checked": named(Verdict.NOT_CHECKED) + named(None),
+            "Not checked": named(Verdict.NOT_CHECKED),
+            "Not checked on every day": in_part,
+            "Without a verdict": named(None),
         }
         return " ".join(f"{finding}: {_named(names)}." for finding, names in findings.items() if names)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.plant.measures import is_emitted_mass
-from engine.plant.tag import Aspect, Location, Place, Quantity, Signal, Tag
+from engine.plant.tag import Aspect, Location, Place, Quantity, Role, Signal, Tag
 
 _SET_FIRST = (Signal.BIAS, Signal.SET_POINT, Signal.DEMAND, Signal.MEAN, Signal.READING)
 _READ_FIRST = (Signal.MEAN, Signal.READING, Signal.DEMAND, Signal.SET_POINT, Signal.BIAS)
@@ -94,12 +94,22 @@ class Stack:
 
 @dataclass(frozen=True)
 class Description:
+    """`derived` names the tags that have a formula."""
+
     tags: tuple[Tag, ...]
+    derived: frozenset[str] = frozenset()
 
     def readings(self, *quantities: Quantity, place: Place | None = None) -> list[Tag]:
         """The tags that measure one of these quantities, anywhere or at one place."""
         measuring = (tag for tag in self.tags if tag.quantity in quantities and tag.is_reading)
         return [tag for tag in measuring if place in (None, tag.place)]
+
+    def candidates(self, quantity: Quantity) -> list[Tag]:
+        """The readings that may fill a slot. A formula's name alone does not set it beside a measurement."""
+        found = self.readings(quantity)
+        if all(tag.name in self.derived or tag.actual_volume for tag in found):
+            return found
+        return [tag for tag in found if tag.name not in self.derived or _is_vouched_for(tag)]
 
     @cached_property
     def actuators(self) -> tuple[Actuator, ...]:
@@ -113,12 +123,12 @@ class Description:
     @cached_property
     def load(self) -> Slot:
         needed_for = "telling when the unit runs, and emissions for each MWh"
-        return _slot("load", Quantity.LOAD, Place.FURNACE, needed_for, self.readings(Quantity.LOAD))
+        return _slot("load", Quantity.LOAD, Place.FURNACE, needed_for, self.candidates(Quantity.LOAD))
 
     @cached_property
     def operating_time(self) -> Slot:
         quantity, needed_for = Quantity.OPERATING_TIME, "hours in which the unit ran only in part"
-        return _slot("operating time", quantity, Place.FURNACE, needed_for, self.readings(quantity))
+        return _slot("operating time", quantity, Place.FURNACE, needed_for, self.candidates(quantity))
 
     @property
     def fuels(self) -> list[Tag]:
@@ -150,7 +160,7 @@ class Description:
             title: str, quantity: Quantity, place: Place, needed_for: str, *others: Place | None
         ) -> Slot:
             at = (
-                of_side([t for t in self.readings(quantity) if t.place is each], side)
+                of_side([t for t in self.candidates(quantity) if t.place is each], side)
                 for each in (place, *others)
             )
             return _slot(title, quantity, place, needed_for, next(filter(None, at), []), side=side)
@@ -175,9 +185,13 @@ class Description:
     def stack(self) -> Stack:
         def slot(title: str, quantity: Quantity, needed_for: str, *others: Place | None) -> Slot:
             """`others` are the places whose readings serve as well. Those from elsewhere only might."""
-            readings = self.readings(quantity)
+            readings = self.candidates(quantity)
             at = ([tag for tag in readings if tag.place is each] for each in (Place.STACK, *others))
-            if (found := next(filter(None, at), [])) or not others:
+            found = next(filter(None, at), [])
+            # Beside another O2, one without a place may be anything, such as the probes' difference.
+            if quantity is Quantity.OXYGEN and readings[1:]:
+                found = [tag for tag in found if tag.place]
+            if found or not others:
                 return _slot(title, quantity, Place.STACK, needed_for, found)
             # Air leaks in on the way to the stack, but nothing brings back the NOx that an SCR has taken.
             untrue = quantity is Quantity.NOX and self.is_treated
@@ -242,6 +256,11 @@ def _slot(
     best = [tag for tag in candidates if _standing(tag) == highest]
     plain = best[0] if len(best) == 1 else None
     return Slot(title, quantity, place, needed_for, tuple(candidates), plain, side)
+
+
+def _is_vouched_for(tag: Tag) -> bool:
+    stated = Aspect.QUANTITY in tag.stated or Aspect.PLACE in tag.stated
+    return stated or tag.signal is Signal.MEAN or tag.role is Role.TARGET
 
 
 def _standing(tag: Tag) -> tuple[bool, ...]:

@@ -16,7 +16,7 @@ from engine.plant.proposal.bases import propose_bases
 from engine.plant.proposal.drafts import Draft
 from engine.plant.proposal.names import guess_unit, names_of
 from engine.plant.proposal.places import TREATMENT, guess_place, guess_sides
-from engine.plant.proposal.quantities import guess_quantity
+from engine.plant.proposal.quantities import TIME_RUN, guess_quantity
 from engine.plant.proposal.samples import Sample
 from engine.plant.proposal.signals import guess_signal
 from engine.plant.tag import Aspect, Place, Quantity, Signal, Tag
@@ -122,9 +122,13 @@ def _describe(drafts: Sequence[Draft], measured: Sequence[Draft]) -> None:
     for draft, side in zip(drafts, sides, strict=True):
         draft.propose(Aspect.SIDE, side=side)
     propose_bases(drafts)
-    _doubt_other_loads(
-        [each for each in drafts if each.tag.quantity is Quantity.LOAD and each.tag.is_reading]
-    )
+    loads = [each for each in drafts if each.tag.quantity is Quantity.LOAD and each.tag.is_reading]
+    _doubt_other_loads(loads)
+    for draft in (
+        each for each in drafts if each.tag.quantity is Quantity.COUNTER and each.name.says(TIME_RUN)
+    ):
+        if any(draft.sample.stops_with(load.sample) for load in loads):
+            draft.propose(Aspect.QUANTITY, plain=False, quantity=_as_operating_time(draft)[0])
 
 
 def _propose_quantity(draft: Draft) -> None:

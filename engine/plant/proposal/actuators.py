@@ -79,6 +79,10 @@ def _propose_oxygen(unit: Sequence[Draft], title: str) -> None:
     others = [each for each in drafts if each not in readings and each.tag.place in places]
     at_furnace = len(probes) > 1 or _shows_a_furnace([each for each in unit if each not in probes])
     plain = len({_probe_stem(each) for each in probes}) == 1 and probes[0].tag.place is not Place.SCR_INLET
+    # With nothing else of a furnace in the table, an O2 without a place is as likely a stack monitor's.
+    plain &= at_furnace or any(
+        each.tag.quantity.is_position or (each in probes and each.tag.place) for each in unit
+    )
     for draft in (*probes, *others):
         draft.propose(Aspect.ACTUATOR, plain=plain or draft in others, actuator=title)
         if draft.tag.place is Place.STACK or (draft.tag.place is None and at_furnace):

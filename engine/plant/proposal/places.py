@@ -13,7 +13,7 @@ INLET = (
     r"|\bnox in( \w)?$|[入进]口|(脱硝|反应器|scr )前"
 )
 OUTLET = r"\b(outlet|outl|out|exit|after|downstream)\b|出口|(脱硝|反应器|scr )后"
-STACK = r"\b(stack|stk|chimney)\b|烟囱|净烟气|总排|排放口"
+STACK = r"\b(stack|stk|chimney|kamin|schornstein)\b|烟囱|净烟气|总排|排放口"
 _AIR_HEATER = r"\b(air (pre ?)?h(ea)?te?r|aph|gah)\b|空预器|预热器"
 _BEYOND_THE_SCR = rf"\b(fgd|scrubber|absorber|esp|precipitator|id fan)\b|脱硫|除尘|引风机|{_AIR_HEATER}"
 _FURNACE = r"\b(furnace|furn|economi[sz]er|econ|eco)\b|炉膛|省煤器"

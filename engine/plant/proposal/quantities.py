@@ -52,9 +52,12 @@ _NOT_A_READING = none_of(f"{_TEMPERATURE}|{_PRESSURE}|{_OPENING}")
 _EMISSION = _NOT_A_READING + none_of(f"{_EQUIPMENT}|{_ADJUSTMENT}")
 
 _GAS = r"\b(nox|so2|co2?|o2|nh3)\b|氮氧化物|二氧化硫|氧量"
-_TIME_RUN = r"\b(op|operat(ing|ion)|run(ning)?|on ?line) ?(time|hours?|minutes)\b|运行(时[间长]|小时数?)"
+_OP_TIME = r"(unit ?)?op ?(time|hours?|hrs?)"  # As the US EPA has it, and its monitors' tags after it.
+TIME_RUN = (
+    rf"\b({_OP_TIME}|(operat(ing|ion)|run(ning)?|on ?line) ?(time|hours?|minutes))\b|运行(时[间长]|小时数?)"
+)
 _OF_THE_UNIT = (
-    r"\b(unit|boiler|plant|source|gas|turbine|gt|ct|generator|engine|hourly|fraction|share|of|in|pv|value"
+    r"\b(unit|boiler|blr|plant|source|gas|turbine|gt|ct|generator|engine|hourly|fraction|share|of|in|pv|value"
     r"|h|hrs?|hours?|mins?|minutes|s|sec|\d+)\b|机组|锅炉|燃机|小时|分钟"
 )
 # An amount of NOx that did not leave by the stack.
@@ -63,9 +66,12 @@ _NOT_EMITTED += r"|脱除|去除|削减|减排|产生量|生成量|配额|许可
 
 # The first pattern that fits decides, so the particular stand before the general.
 _PATTERNS = (
-    (Quantity.OPERATING_TIME, rf"(({_OF_THE_UNIT}) ?)*({_TIME_RUN})( ?({_OF_THE_UNIT}))*$"),
+    (
+        Quantity.OPERATING_TIME,
+        rf"(cems (?={_OP_TIME}))?(({_OF_THE_UNIT}) ?)*({TIME_RUN})( ?({_OF_THE_UNIT}))*$",
+    ),
     # That of an SCR, an analyser or a soot blower does not say whether the unit ran.
-    (Quantity.COUNTER, all_of(_TIME_RUN)),
+    (Quantity.COUNTER, all_of(TIME_RUN)),
     (
         Quantity.COUNTER,
         r"^(time|date|date ?time|time ?stamp|clock|index|idx|id|row|rows|sample|record|counter"

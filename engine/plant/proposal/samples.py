@@ -15,6 +15,7 @@ _TOTAL_STEPS, _TOTAL_RISES, _RESET_SHARE = 200, 50, 0.002  # A totaliser falls o
 _PERIOD_RISES = 5  # A total for a shift or a day rises at least so often for each reset.
 _STRAY = 0.02  # Of a total's rises: as many falls may be corrections.
 _RESTING, _LIVELY = 0.95, 0.5  # Shares of the rows without a change: a set-point's least, a probe's most.
+_IDLE, _STOOD = 0.03, 0.5  # Of the top load, and of the rows under that: the others may be starts.
 _BELOW_ZERO = 0.1  # Of its spread. A transmitter's offset takes a reading less far below zero.
 _TRACKING_MISS = 0.15  # Of the demand's spread. A damper that sticks stays nearer to its demand than this.
 
@@ -99,6 +100,13 @@ class Sample:
         apart = np.abs(self.rows - other.rows) if len(self.rows) == len(other.rows) else np.empty(0)
         apart = apart[np.isfinite(apart)]
         return float(np.quantile(apart, _MOSTLY)) if len(apart) >= _FEWEST else np.nan
+
+    def stops_with(self, load: "Sample") -> bool:
+        """Whether it is zero only where there is no load, and mostly is there, as a unit's own time is."""
+        if len(self.values) != len(load.values):
+            return False
+        zero, idle = self.values == 0, ~(load.values > _IDLE * np.fmax.reduce(load.values))
+        return bool(idle.any() and not (zero & ~idle).any() and zero[idle].mean() > _STOOD)
 
     def tracks(self, demand: "Sample") -> bool:
         low, high = demand._ends

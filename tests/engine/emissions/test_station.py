@@ -72,6 +72,11 @@ def test_unknown_and_partial_tonnes_are_named_and_block_no_other_unit():
     assert "at least" in found.sentence
 
 
+def test_a_unit_has_not_kept_its_limits_on_days_that_it_lacks():
+    found = station(A=plant_of(hourly(), (200, "day")), B=plant_of(hourly()[:48], (200, "day")))
+    assert found.sentence.endswith("Not checked on every day: 'B'.")
+
+
 def test_a_unit_without_rows_in_the_period_does_not_add_its_other_months():
     january, march = hourly(), hourly(start="2025-03-03")
     period = (pd.Timestamp("2025-03-01").timestamp(), pd.Timestamp("2025-04-01").timestamp())

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.data.edits import with_derived
 from engine.data.permit import EmissionLimit
 from engine.data.roles import with_role
 from engine.emissions.account import account_of
 from engine.emissions.unit_account import unit_account
 from engine.importing.dataset import Flag
 from engine.plant.measures import in_unit
-from engine.plant.tag import Location, Role
+from engine.plant.tag import Location, Role, Tag
 from engine.study.study import Study
 from tests.engine.emissions.test_record_policy import flagged
 from tests.engine.emissions.units import UNITS, accounted, during, plant_of, stack_table
@@ -140,3 +141,28 @@ def test_a_units_pages_and_the_station_take_the_stacks_nox_whatever_the_target(t
     plant = plant.with_recipe(with_role(plant.recipe, "SCR A outlet NOx", Role.TARGET))
     accounts = account_of(plant), unit_account("", plant, Study()).account
     assert [each.ledger.tag.name for each in accounts] == ["CEMS NOx"] * 2
+
+
+def test_a_time_under_any_name_is_the_units_where_it_stops_with_the_load(table):
+    off = during(table, 100, 24)
+    table.loc[off, list(UNITS)] = np.nan
+    total = accounted(table.assign(**{"BRK.OPTIME.PV": np.where(off, 0, 1)})).total
+    assert (total.hours, total.availability) == pytest.approx((216, 100))
+
+
+def test_a_formula_is_not_the_stacks_nox_by_its_name(table):
+    plant = plant_of(table)
+    recipe = with_derived(plant.recipe, Tag("Stack NOx margin", "mg/Nm3"), "200 - [NOx]")
+    assert account_of(plant.with_recipe(recipe)).ledger.tag.name == "NOx"
+
+
+def test_an_oxygen_without_a_place_is_not_silently_the_stacks(table):
+    account = accounted(table.rename(columns={"Stack O2": "O2"}), (400, "hour"), limit_unit=AT_REFERENCE)
+    assert told(account, "'O2' is taken to be the O2 at the stack")
+
+
+def test_a_month_between_two_exports_is_not_met_and_has_unknown_tonnes():
+    table = stack_table(153, "2025-03-01", 60)
+    account = accounted(table[table["Time"].dt.month != 4], (200, "hour"), (200, "month"), (200, "30d"))
+    assert [each.verdict for each in account.limits] == ["met", "not_checked", "not_checked"]
+    assert account.total.accounted == pytest.approx(123 / 153)

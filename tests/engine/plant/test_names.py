@@ -33,7 +33,7 @@ NAMES = {
     Quantity.HEAT_RATE: ["Net heat rate", "Boiler efficiency", "供电煤耗", "bsfc", "HR (kJ/kWh)"],
     Quantity.UNBURNT_CARBON: ["Fly ash LOI", "Unburned carbon", "飞灰含碳量"],
     Quantity.HEAT_INPUT: ["HEAT_INPUT (mmBtu)", "Thermal input (MW)"],
-    Quantity.OPERATING_TIME: ["OP_TIME", "Operating Time", "运行时间"],
+    Quantity.OPERATING_TIME: ["OP_TIME", "Operating Time", "CEMS.OPTIME.PV", "CEMS.UNITOPHR.PV", "运行时间"],
     Quantity.MOISTURE: ["Stack H2O", "Flue gas moisture", "烟气湿度", "含湿量"],
     Quantity.HUMIDITY: ["Ambient humidity", "环境湿度"],
     Quantity.FLUE_GAS_FLOW: ["Stack flow", "FLUE_GAS_FLOW", "标干烟气量", "净烟气流量"],

@@ -118,6 +118,7 @@ def test_lances_and_a_units_number_are_no_ducts():
         (["O2 A", "O2 B"], lambda d: d.stack.oxygen, None),
         (["O2", "OFA", "Stack NOx"], lambda d: d.stack.oxygen, None),
         (["O2"], lambda d: d.stack.oxygen, "O2"),
+        (["Furnace O2", "O2 difference"], lambda d: d.stack.oxygen, None),
         (["O2", "FGD inlet O2", "Stack O2"], lambda d: d.stack.oxygen, "Stack O2"),
         (["NOX_MASS (lbs)", "NOX_RATE (lbs/mmBtu)"], lambda d: d.stack.nox, "NOX_RATE (lbs/mmBtu)"),
         (["烟气流量", "烟气温度", "湿度"], lambda d: d.stack.moisture, "湿度"),
