@@ -16,14 +16,14 @@ from engine.core.files import check_output
 from engine.core.progress import Progress, silent
 from engine.core.text import quoted
 from engine.data.roles import tag_meant
-from engine.data.tag_list import TagList, read_tag_list
+from engine.data.tag_list import TagList
 from engine.importing.log import Import
 from engine.importing.options import LEARNT, ImportOptions
 from engine.importing.read import read_files
 from engine.importing.small_tables import read_table
 from engine.plant.units import full_name, names_one_unit, split
 from engine.project.allocation import Allocation, WhichUnit, allocate, own_part, parts_of, places_named
-from engine.project.descriptions import stated_units, tag_names, with_listed
+from engine.project.descriptions import stated_units, tag_list_for, with_listed
 from engine.project.file import is_project_file, load_project
 from engine.project.project import PlantUnit, Project
 from engine.project.station import new_units, place_named, with_units
@@ -195,10 +195,11 @@ def _new_project(imported: Import, tags: Source | None, for_models: bool) -> Pro
 
 def tag_list_of(tags: Source, project: Project, imported: Import | None = None) -> TagList:
     """What the list says of the tags of the project and of the files."""
-    columns = (*imported.dataset.columns, *imported.dataset.labels) if imported else ()
     with as_files(tags, "tags", ImportOptions()) as (path,):
         table = read_table(path, header=False)
-    return read_tag_list(table, [*tag_names(project), *(column.name for column in columns)])
+    return tag_list_for(
+        project, table, [part.dataset for part in split(imported.dataset)] if imported else ()
+    )
 
 
 def _marks_meant(project: Project, imported: Import, typed: str) -> dict[int, str]:

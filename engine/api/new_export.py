@@ -7,17 +7,16 @@ from typing import Any
 from engine.api.accounts import account_keys, account_lines
 from engine.api.advisor import described_events
 from engine.api.inputs import File, Source, Sources, meant, open_unit, opened
-from engine.api.permit_options import Limit, typed_limits
+from engine.api.permit_options import Limit, PermitOptions, typed_limits
 from engine.api.result import ProjectResult, Result, warn
 from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import counted
-from engine.data.permit import EmissionLimit
-from engine.data.plant import PlantData
-from engine.data.roles import tag_meant
 from engine.emissions.account import account_of
-from engine.plant.units import full_name
+from engine.emissions.permit_tags import nox_tags
+from engine.emissions.unit_account import typed_tag
+from engine.plant.tag import Quantity
 from engine.project.project import Project
 from engine.study.review import Action
 from engine.update.actions import carried_out, pending
@@ -32,6 +31,7 @@ def update(
     *,
     apply: bool = False,
     limits: Iterable[Limit] | str = (),
+    tag: object = None,
     flow: object = None,
     plant_unit: object = None,
     tags: Source | None = None,
@@ -41,11 +41,14 @@ def update(
     """Add the tables to their units, and review the models on them. With `apply`, the action is taken too.
 
     The tables that were added last are not added again, and get the same review. `limits` take the place
-    of the permit's own on the target, and are kept in the project, as `flow` is.
+    of the permit's own on `tag`, and are kept in the project, as `flow` is. By default that is the stack's
+    NOx, or else a target that is no NOx.
     """
     project, typed = opened(project), typed_limits(limits)
     if project.data is None:
         raise InputError("The project holds no plant data to add to. Begin with 'fluewise fit'.")
+    if tag is not None and not typed:
+        raise InputError("--tag names the tag that --limit is for. Give a limit too, or leave it out.")
     reading = portion(progress, 0, 0.2)
     found = open_unit(
         project, tables, plant_unit=plant_unit, tags=tags, every=True, options=options, progress=reading
@@ -56,8 +59,8 @@ def update(
     if typed or flow is not None:
         if not found.places:
             raise InputError("These files add a new unit. Add it first, and then give its permit.")
-        (place,) = meant(project, found.places, flow)
-        project = project.selecting(place).with_data(lambda plant: _with_permit(plant, typed, flow))
+        (place,) = meant(project, found.places, flow if tag is None else tag)
+        project = _with_permit(project.selecting(place), PermitOptions(tag, typed, flow))
     again = [
         place for place in found.places if is_reviewed(project.selecting(place), allocation.exports[place])
     ]
@@ -140,16 +143,13 @@ def _together(results: dict[str, Result], *, named: bool) -> tuple[dict[str, Any
     return keys, [f"Unit '{name}'\n{each}\n" if named else str(each) for name, each in results.items()]
 
 
-def _with_permit(plant: PlantData, limits: Sequence[EmissionLimit], flow: object) -> PlantData:
-    permit, target = plant.permit, plant.recipe.target
-    if limits:
-        if target is None:
-            raise InputError(
-                "The project has no target for the limits to apply to. Choose one in the Data tab."
-            )
-        others = (limit for limit in permit.limits if limit.tag != target)
-        permit = replace(permit, limits=(*(replace(limit, tag=target) for limit in limits), *others))
-    if flow is not None:
-        name = tag_meant(plant.dataset, plant.recipe, full_name(plant.dataset, str(flow)))
-        permit = replace(permit, flow=name)
-    return replace(plant, permit=permit)
+def _with_permit(project: Project, given: PermitOptions) -> Project:
+    """NOx is limited at the stack, whichever of its readings is modelled."""
+    recipe = project.plant.recipe
+    if given.tag is None and recipe.target and recipe.tag(recipe.target).quantity is not Quantity.NOX:
+        given = replace(given, tag=recipe.target)
+    if given.tag is not None:
+        given = replace(given, tag=typed_tag(project.plant, given.tag).name)
+    elif given.limits and not nox_tags(recipe, project.plant.permit):
+        raise InputError("No tag is known to be NOx. Name the tag of the limits with --tag.")
+    return project.with_unit_at(project.selected, *given.applied([project.unit]))

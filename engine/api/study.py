@@ -6,6 +6,7 @@ from functools import partial, reduce
 from typing import Any, cast
 from warnings import catch_warnings
 
+import numpy as np
 import pandas as pd
 
 from engine.api.contents import contents
@@ -28,14 +29,17 @@ from engine.api.inputs import (
     open_unit,
     opened,
     output,
+    paths_among,
     read_plant_data,
     tag_list_of,
 )
 from engine.api.result import ProjectResult, Result, warn
 from engine.core.errors import InputError, InputWarning
+from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import counted, quoted
 from engine.data.analysis.summary import input_warnings
+from engine.data.permit import Permit
 from engine.data.plant import (
     PlantData,
     is_table_of_points,
@@ -49,6 +53,7 @@ from engine.data.treatment import location_question
 from engine.greybox.format import as_text
 from engine.greybox.settings import GreyboxSettings
 from engine.importing.clean_csv import loss_in_csv, write_csv
+from engine.importing.dataset import Dataset
 from engine.importing.log import Import
 from engine.importing.options import ImportOptions
 from engine.importing.small_tables import known_table
@@ -60,7 +65,14 @@ from engine.project.allocation import Allocation, allocate, parts_of
 from engine.project.descriptions import as_listed, stated_units
 from engine.project.project import Project
 from engine.project.regrouping import joined
-from engine.project.station import check_name, fresh_data, place_named, with_new_units, with_units
+from engine.project.station import (
+    check_name,
+    fresh_data,
+    place_named,
+    unsplit_warnings,
+    with_new_units,
+    with_units,
+)
 from engine.study.points import ONLY_KIND
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
 from engine.study.selection import select_models
@@ -87,6 +99,8 @@ def inspect(
     `out` is a CSV file for the data as read, and `tags_out` a workbook for the description.
     """
     path, tags_path = (output(file, tables, tags) if file else None for file in (out, tags_out))
+    if path and tags_path and path.resolve() == tags_path.resolve():
+        raise InputError("--out and --tags-out name the same file. Give each a file of its own.")
     try:
         found = open_unit(
             tables,
@@ -111,7 +125,8 @@ def inspect(
         from engine.reports.tag_list import write_tag_list  # Nothing else here needs openpyxl.
 
         write_tag_list(tags_path, units)
-    warnings = list(dict.fromkeys([*whole.summary.warnings(), *found.warnings]))
+    unsplit = (warning for plant in units.values() for warning in unsplit_warnings(plant))
+    warnings = list(dict.fromkeys([*whole.summary.warnings(), *found.warnings, *unsplit]))
     if path and (loss := loss_in_csv(whole.dataset)):
         warnings.append(loss)
     warn(warnings)
@@ -169,9 +184,12 @@ def fit_result(
     only = None if kind == BEST else choice(Kind, kind, "kind")
     location = choice(Location, measured_at, "measured_at") if measured_at else None
     project, reading = opened(project), portion(progress, 0, 0.05)
+    earlier = {unit.key: unit.data.dataset for unit in project.units if unit.data}
     if is_project(tables):
-        found = open_unit(tables, plant_unit=plant_unit, tags=tags, tag=target, options=options)
-        project = _with_unit_of(project, found.project)
+        source = opened(tables if isinstance(tables, Project) else paths_among(tables)[0])
+        found = open_unit(source, plant_unit=plant_unit, tags=tags, tag=target, options=options)
+        is_same = source is project or fingerprint(source) == fingerprint(project)
+        project = found.project if is_same else _with_unit_of(project, found.project, tags)
     else:
         imported = read_plant_data(cast(Sources, tables), options, project, reading)
         project = _with_files(project, imported, target, plant_unit, tags)
@@ -199,6 +217,7 @@ def fit_result(
         *([f"--kind does not apply. {ONLY_KIND}"] if points and only not in (None, Kind.GAUSSIAN) else []),
         *([TAKEN] if guessed else []),
         *plant.summary.warnings(),
+        *unsplit_warnings(plant),
         *input_warnings(plant.prepared),
         *_not_inputs(plant, unused),
         *(warning for model in winners for warning in warnings_of(model)),
@@ -221,9 +240,20 @@ def fit_result(
     if project.units[1:]:
         held = quoted((unit.title for unit in project.units), 12)
         lines.append(f"The model is of '{project.unit.title}'. The project holds {held}.")
+    if lost := _rows_lost(earlier.get(project.unit.key), plant.dataset):
+        lines.append(
+            f"The files replace the unit's data, so {counted(lost, 'earlier row is', 'earlier rows are')} "
+            "gone from the project. 'fluewise update' adds files to it."
+        )
     lines += warnings
     warn(warnings)
     return ProjectResult(result, lines, project.with_unit(data=plant, study=study))
+
+
+def _rows_lost(earlier: Dataset | None, later: Dataset) -> int:
+    if earlier is None or earlier.time is None or later.time is None:
+        return 0
+    return int(np.isin(earlier.time, later.time, invert=True).sum())
 
 
 def _not_inputs(plant: PlantData, unused: dict[str, str]) -> Iterator[str]:
@@ -277,14 +307,17 @@ def _allocation(project: Project, imported: Import, plant_unit: object, stated: 
         return allocate(project, imported, wanted, stated)
 
 
-def _with_unit_of(project: Project, source: Project) -> Project:
-    """A project that is written to keeps all that it holds, and takes the data of the unit to fit."""
+def _with_unit_of(project: Project, source: Project, tags: Source | None) -> Project:
+    """A project that is written to keeps all that it holds, and takes the rows as it would a file's."""
     if project.data is None:
         return source if project.audit.is_empty else replace(source, audit=project.audit)
     unit = source.unit
     for place, own in enumerate(project.units):
         if (own.name, own.mark) == (unit.name, unit.mark):
-            return project.selecting(place).with_unit(data=source.plant)
+            plant = with_preparation_of(own.data, source.plant)
+            plant = replace(plant, permit=source.plant.permit) if plant.permit == Permit() else plant
+            project = project.selecting(place).with_unit(data=plant)
+            return project if tags is None else as_listed(project, tag_list_of(tags, project))
     project = with_units(project, [unit])
     return project.selecting(len(project.units) - 1)
 

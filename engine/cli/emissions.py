@@ -68,6 +68,9 @@ def add_update(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--apply", action="store_true", help="recalibrate or retrain at once, if that is advised"
     )
+    parser.add_argument(
+        "--tag", metavar="TAG", help="the tag that --limit is for; by default the stack's NOx"
+    )
     _add_permit(parser)
     add_unit_arguments(parser)
     add_json_argument(parser)

@@ -17,7 +17,7 @@ from engine.importing.unit_marks import unit_mark
 from engine.plant.aspects import aspect_choices, chosen, typed_values, values_of
 from engine.plant.measures import standard_unit
 from engine.plant.tag import Aspect, Role, Tag
-from engine.plant.units import unit_key
+from engine.plant.units import own_name, unit_key
 
 COMMON = "common"
 """In place of a unit of the station: the tag belongs to all of them."""
@@ -136,11 +136,14 @@ class TagList:
         return " ".join(sentences)
 
 
-def read_tag_list(table: Table, names: Iterable[str]) -> TagList:
-    """From a table read without a header. Columns are known by their headers, or by what they hold."""
+def read_tag_list(table: Table, names: Iterable[str], datasets: Iterable[Dataset] = ()) -> TagList:
+    """From a table read without a header. Columns are known by their headers, or by what they hold.
+
+    The units' `datasets` tell whose a tag is where its name alone does not.
+    """
     names = list(names)
     exact, alike = ({key(text_of(name)): name for name in names} for key in (str, name_key))
-    marked = _by_bare_name(names)
+    marked = _by_bare_name(names, datasets)
     meant = alike.keys() | marked.keys()
     header_row, headed = _header(table, meant)
     # Where actuators or descriptions are called as the tags are, the column of tags wins the tie.
@@ -184,12 +187,14 @@ def with_tag_list(dataset: Dataset, recipe: Recipe, tag_list: TagList, plant_uni
     return _with_roles(dataset, listed, [entry for entry in roles if entry.name in listed.names])
 
 
-def _by_bare_name(names: Iterable[str]) -> dict[str, dict[str, str]]:
+def _by_bare_name(names: Iterable[str], datasets: Iterable[Dataset]) -> dict[str, dict[str, str]]:
     """For each name without its unit's mark, such as 'NOx' for 'U1 NOx', the tag in each unit."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for name in names:
         if (mark := unit_mark(name)) and mark.sure and mark.rest:
             found[name_key(mark.rest)][unit_key(mark.name)] = name
+    for column in (each for dataset in datasets for each in dataset.columns if each.plant_unit):
+        found[name_key(own_name(column))][unit_key(column.plant_unit)] = column.name
     return dict(found)
 
 

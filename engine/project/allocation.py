@@ -62,7 +62,8 @@ class Allocation:
 
     def lack_of(self, unit: PlantUnit, project: Project) -> str:
         held = [*(project.units[place].title for place in self.exports), *(part.mark for part in self.new)]
-        return f"These files hold the data of {quoted(held)}, and none that is marked as '{unit.title}'."
+        lack = f"none that is marked as '{unit.name}'" if unit.name else "the project's unit has no mark"
+        return f"These files hold the data of {quoted(held)}, and {lack}."
 
 
 def allocate(

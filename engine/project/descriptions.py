@@ -1,11 +1,12 @@
 """Describing several of a project's units at once: from a tag list, as a copy of one, and their clock."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from engine.data.plant import PlantData
 from engine.data.sister_units import copied
 from engine.data.tag_list import COMMON, TagList, read_tag_list, with_tag_list
+from engine.importing.dataset import Dataset
 from engine.importing.small_tables import Table
 from engine.project.project import Project
 from engine.project.regrouping import regrouped
@@ -23,7 +24,7 @@ class Described:
 
 def with_listed_tags(project: Project, table: Table) -> Described:
     """As `with_listed`, from the list's table and with a report."""
-    tag_list = read_tag_list(table, tag_names(project))
+    tag_list = tag_list_for(project, table)
     moved = regrouped(project, stated_units(tag_list))
     listed = _all_as_listed(moved, tag_list)
     before, after = ([plant.recipe for plant in each.plants] for each in (moved, listed))
@@ -51,10 +52,12 @@ def as_listed(project: Project, tag_list: TagList) -> Project:
     return project if recipe == plant.recipe else project.with_data(lambda plant: plant.with_recipe(recipe))
 
 
-def tag_names(project: Project) -> list[str]:
-    """Of all units, with the labels."""
-    labels = [label.name for plant in project.plants for label in plant.dataset.labels]
-    return [*(name for plant in project.plants for name in plant.recipe.names), *labels]
+def tag_list_for(project: Project, table: Table, further: Sequence[Dataset] = ()) -> TagList:
+    """What the list says of the tags and labels of all units, and of those in `further` data."""
+    datasets = [*(plant.dataset for plant in project.plants), *further]
+    names = [column.name for dataset in datasets for column in (*dataset.columns, *dataset.labels)]
+    derived = [each.name for plant in project.plants for each in plant.recipe.derived]
+    return read_tag_list(table, [*names, *derived], datasets)
 
 
 def stated_units(tag_list: TagList) -> dict[str, str]:

@@ -164,3 +164,15 @@ def ownerless_in(plant: PlantData | None) -> set[str]:
         return set()
     tags = (plant.recipe.tag(each.name) for each in plant.dataset.columns if not each.plant_unit)
     return {tag.name for tag in tags if tag.quantity is Quantity.UNKNOWN and Aspect.QUANTITY in tag.stated}
+
+
+def unsplit_warnings(plant: PlantData) -> list[str]:
+    """Marks that are not understood leave several units' tags in one."""
+    slots = (plant.recipe.description.load, plant.recipe.description.stack.nox)
+    if not all(slot.is_undecided for slot in slots):
+        return []
+    loads, readings = (quoted((tag.name for tag in slot.candidates), 4) for slot in slots)
+    return [
+        f"The data has the loads {loads}, and the NOx readings {readings}. If they are of several units, "
+        "give each tag its unit in a tag list, under 'Unit of the station' (--tags-out, --tags)."
+    ]

@@ -20,7 +20,7 @@ from engine.data.cleaning.faults import can_have
 from engine.data.cleaning.rows import in_exclusions
 from engine.data.edits import with_exclusion
 from engine.data.plant import PlantData, with_later
-from engine.data.recipe import Exclusion, Fault
+from engine.data.recipe import Exclusion, Fault, raw_sources
 from engine.effects.unit import NO_HISTORY
 from engine.emissions.account import account_of
 from engine.evaluation.metrics import errors_of
@@ -47,10 +47,10 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     chosen = list(filter(None, map(study.chosen_for, earlier.recipe.outputs)))
     plant, review = _joined(earlier, imported)
     if chosen and _stood(plant):
-        return _after_outage(project, plant, review, chosen)
-    for model in chosen:
-        # Files that a chosen model cannot read are refused, and the message names what they lack.
-        recording_of(model, imported.dataset)
+        reason = "The unit did not run in the new rows, so its models stay as they are."
+        return _with_models_kept(project, plant, review, chosen, reason)
+    if reason := " ".join(filter(None, (_obstacle(model, earlier, imported.dataset) for model in chosen))):
+        return _with_models_kept(project, plant, replace(review, notes=(reason,)), chosen, reason)
     if study.review and study.review.outcome and study.review.action is Action.RETRAIN:
         # The last retraining set the split around its own new rows.
         plant = plant.with_recipe(replace(plant.recipe, split=None))
@@ -98,9 +98,24 @@ def _stood(plant: PlantData) -> bool:
     return False
 
 
-def _after_outage(project: Project, plant: PlantData, review: Review, chosen: list[TrainedModel]) -> Project:
-    """The rows of a unit that stood say nothing about its models, but the station's account needs them."""
-    reason = "The unit did not run in the new rows, so its models stay as they are."
+def _obstacle(model: TrainedModel, earlier: PlantData, later: Dataset) -> str:
+    """Why the model cannot run on these rows. Files that only leave out one of its tags are refused."""
+    sources = raw_sources(model.recipe.recipe, model.recipe.inputs)
+    if gone := [name for name in sources if name not in earlier.recipe.names and not later.find(name)]:
+        return (
+            f"'{model.name}' is not checked: it reads {quoted(gone)}, which this unit lacks. Train it again."
+        )
+    recording = recording_of(model, later)
+    if model.target != earlier.recipe.target or np.isfinite(recording.expected).any():
+        return ""
+    dead = quoted(name for name in model.recipe.inputs if np.isnan(recording.prepared.values(name)).all())
+    return f"'{model.name}' is not checked: no new row has {dead or 'all of its inputs'}. Check the sensors."
+
+
+def _with_models_kept(
+    project: Project, plant: PlantData, review: Review, chosen: list[TrainedModel], reason: str
+) -> Project:
+    """Rows that say nothing about the models still count for the permit and the tonnes."""
     kept = (
         Decision(model.target, fingerprint(model.delivered), Action.KEEP, reason, None) for model in chosen
     )

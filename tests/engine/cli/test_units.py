@@ -48,7 +48,9 @@ def test_a_fit_keeps_every_unit_and_reads_only_its_own_and_the_common_tags():
 
 
 def test_a_fit_on_new_files_leaves_the_other_units_alone():
-    project = api.fit(station_table(month=4), "U2 NOx", kind="linear", project=first_fitted())
+    result = api.fit_result(station_table(month=4), "U2 NOx", kind="linear", project=first_fitted())
+    project = result.project
+    assert "300 earlier rows are gone" in str(result)
     assert project.units[0] is first_fitted().units[0]
     assert str(project.units[1].data.dataset.time[0]).startswith("2025-04")
 
@@ -297,3 +299,61 @@ def test_every_command_on_plant_data_reads_a_tag_list(capsys, tmp_path, command)
     out = [] if command in ("monitor", "advise") else ["--out", tmp_path / "out.xlsx"]
     status, printed = run_fluewise(capsys, command, saved, *files, *out, "--tags", tags)
     assert (status, "No tag would be left in 'U1'" in printed.err) == (2, True)
+
+
+def test_a_limit_of_update_is_on_the_stack_and_not_on_the_models_target():
+    def table(month):
+        own = unit_table("U1", month).rename(columns={"NOx (mg/Nm3)": "SCR inlet NOx (mg/Nm3)"})
+        return own.assign(**{"Stack NOx (mg/Nm3)": unit_table("U2", month)["NOx (mg/Nm3)"] / 10})
+
+    project = api.fit(table(3), "SCR inlet NOx", kind="linear")
+    for tag, limited in ((None, "Stack NOx"), ("scr inlet nox", "SCR inlet NOx")):
+        permit = api.update(project, table(4), limits="30:hour", tag=tag).project.plant.permit
+        assert [limit.tag for limit in permit.limits] == [limited]
+
+
+def test_a_month_with_a_dead_input_still_counts_for_the_permit():
+    later = station_table(month=4).assign(**{"U1 O2 (%)": "Bad"})
+    result = api.update(first_fitted(), later, plant_unit="U1", limits="150:hour")
+    assert (rows_of(result.project)["U1"], result["emissions"]["limits"][0]["verdict"]) == (600, "exceeded")
+    assert any("no new row has 'U1 O2'" in warning for warning in result["warnings"])
+
+
+def test_marks_that_are_not_understood_are_pointed_out_and_can_be_stated_later():
+    march, april = (station_table(month=m, spelt={"U1": "North", "U2": "South"}.get) for m in (3, 4))
+    result = api.fit_result(march, "South NOx", inputs=["North Load", "South Load"], kind="linear")
+    for warnings in (result["warnings"], api.inspect(march)["warnings"]):
+        assert any("Unit of the station" in warning for warning in warnings)
+    names = [f"{unit} {tag}" for unit in ("North", "South") for tag in ("Load", "O2", "NOx")]
+    tags = pd.DataFrame({"Tag": names, "Unit of the station": [name[:5] for name in names]})
+    updated = api.update(result.project, april, tags=tags)
+    assert (rows_of(updated.project), "Train it again" in updated["reason"]) == (
+        {"North": 600, "South": 600},
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    "table", [long_table().replace({"U1": "1", "U2": "GT11"}), station_table(spelt="Block {0[1]}".format)]
+)
+def test_a_tag_lists_row_without_a_mark_is_for_every_unit_whatever_it_is_called(table):
+    tags = pd.DataFrame({"Tag": ["O2"], "Place": ["stack"]})
+    for source in (table, open_unit(table, every=True).project):
+        found = api.inspect(source, tags=tags)["tags"]
+        assert [tag["place"] for tag in found if tag["name"].endswith("O2")] == ["stack", "stack"]
+
+
+def test_a_fit_from_another_project_keeps_the_permit_and_the_preparation():
+    def prepared(plant):
+        recipe = plant.recipe.with_tag(replace(plant.recipe.tag("U1 O2"), valid_low=1.0))
+        return replace(plant, recipe=recipe, permit=Permit((EmissionLimit("U1 NOx", 200),)))
+
+    own, source = first_fitted().with_data(prepared), open_unit(station_table(month=4), every=True).project
+    plant = api.fit(source, "U1 NOx", kind="linear", project=own).plant
+    assert (plant.permit, plant.recipe.tag("U1 O2").valid_low) == (own.plant.permit, 1)
+    assert plant.dataset is source.plant.dataset
+
+
+def test_inspect_does_not_write_one_output_over_the_other(tmp_path):
+    with pytest.raises(api.InputError, match="same file"):
+        api.inspect(unit_table("U1"), out=tmp_path / "a.xlsx", tags_out=tmp_path / "a.xlsx")
