@@ -9,10 +9,25 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from engine.core.errors import InputError
 from engine.project.project import Project
+from engine.update.overview import StationOverview
 
 Edit = Callable[[Project], Project]
 
 _UNDO_STEPS = 200
+
+
+class LastTotals:
+    """Each unit has tabs of its own. They share this, so that a click on a unit finds it ready."""
+
+    project: Project | None = None
+    overview: StationOverview | None = None
+
+    def of(self, project: Project) -> StationOverview | None:
+        if self.project is None or self.project.units != project.units:
+            return None
+        return (
+            self.overview if self.project.plant.reporting.period == project.plant.reporting.period else None
+        )
 
 
 class _Contents(QObject):
@@ -26,6 +41,7 @@ class _Contents(QObject):
         super().__init__(parent)
         self.project = Project()
         self.path: Path | None = None
+        self.totals = LastTotals()
         self.history = QUndoStack(self, undoLimit=_UNDO_STEPS)
 
     def become(self, project: Project) -> None:
@@ -72,6 +88,10 @@ class Document(QObject):
         self._contents.path = path
 
     @property
+    def totals(self) -> LastTotals:
+        return self._contents.totals
+
+    @property
     def name(self) -> str:
         return self.path.stem if self.path else "Untitled"
 
@@ -101,7 +121,7 @@ class Document(QObject):
         self._contents.switched.emit()
 
     def open(self, project: Project, path: Path | None = None) -> None:
-        self._contents.project, self.path = project, path
+        self._contents.project, self._contents.totals, self.path = project, LastTotals(), path
         self.history.clear()
         self._contents.replaced.emit()
         self._contents.become(project)
@@ -118,10 +138,14 @@ class _Step(QUndoCommand):
     def __init__(self, label: str, before: Project, after: Project, contents: _Contents) -> None:
         of_one = before.units[1:] and len(before.units) == len(after.units)
         changed = [new for old, new in zip(before.units, after.units, strict=False) if old is not new]
-        super().__init__(f"{label} ({changed[0].title})" if of_one and len(changed) == 1 else label)
+        text = f"{label} ({changed[0].title})" if of_one and len(changed) == 1 else label
+        super().__init__(text.replace("&", "&&"))
         self._before, self._after, self._contents = before, after, contents
-        self._is_behind = contents.project.unit.key != before.unit.key
         self._changes_units = bool(changed) or len(before.units) != len(after.units)
+        self._is_behind = contents.project.unit.key != before.unit.key
+        self._is_new = True
+        # A copy to other units changes those, and not the one in view.
+        self._elsewhere = changed[0].key if of_one and changed and after.unit not in changed else None
 
     def undo(self) -> None:
         self._become(self._before)
@@ -130,7 +154,9 @@ class _Step(QUndoCommand):
         self._become(self._after)
 
     def _become(self, project: Project) -> None:
-        if self._is_behind or not self._changes_units:
+        if (self._is_new and self._is_behind) or not self._changes_units:
             project = _showing(project, self._contents.project.unit.key)
-        self._is_behind = False
+        elif self._elsewhere is not None and not self._is_new:
+            project = _showing(project, self._elsewhere)
+        self._is_new = False
         self._contents.become(project)

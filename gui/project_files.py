@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from engine.core.files import EXAMPLE
@@ -11,6 +11,7 @@ from engine.project.file import SUFFIX, load_project, save_project
 from engine.project.project import Project
 from gui.document import Document
 from gui.jobs.threads import wait_for
+from gui.questions import answered, question_box
 from gui.widgets.files import ask_files, ask_save_path
 
 Answer = QMessageBox.StandardButton
@@ -109,14 +110,11 @@ class ProjectFiles(QObject):
         self._seen = None
 
     def _ask(self, question: str, answers: Answer, default: Answer, texts: dict[Answer, str]) -> Answer:
-        box = QMessageBox(QMessageBox.Icon.Question, "Fluewise", question, answers, self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
+        box = question_box(self._window, "Fluewise", question, answers)
         box.setDefaultButton(default)
         for answer, text in texts.items():
             box.button(answer).setText(text)
-        chosen = Answer(box.exec())
-        box.deleteLater()
-        return chosen
+        return answered(box)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-from PySide6.QtWidgets import QInputDialog
-
 from engine.reports.export.model_file import export_model
 from engine.reports.report import Part, parts_held, write_report
+from gui.questions import picked
 from gui.widgets.colours import Tone
 from gui.widgets.files import WORKBOOK, ask_save_path
 from gui.workspace import Workspace
@@ -33,9 +32,9 @@ def save_model(tab: Workspace, suffix: str) -> None:
     name = tab.project.model().name
     names = [model.name for model in tab.project.study.models]
     if names[1:]:
-        name, picked = QInputDialog.getItem(tab, "Export a model", "Model", names, names.index(name), False)
-        if not picked:
+        if (place := picked(tab, "Export a model", "Model", names, names.index(name))) is None:
             return
+        name = names[place]
     model = tab.project.model(name)
     if path := ask_save_path(tab, "Export the model", f"model{suffix}", _FORMS[suffix]):
         tab.run(

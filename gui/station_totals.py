@@ -12,24 +12,10 @@ from gui.widgets.table import Table
 from gui.workspace import Workspace
 
 
-class LastTotals:
-    """Each unit has a Start tab of its own. They share this, so that a click on a unit finds it ready."""
-
-    project: Project | None = None
-    overview: StationOverview | None = None
-
-    def of(self, project: Project) -> StationOverview | None:
-        if self.project is None or self.project.units != project.units:
-            return None
-        return (
-            self.overview if self.project.plant.reporting.period == project.plant.reporting.period else None
-        )
-
-
 class StationPanel(QWidget):
-    def __init__(self, tab: Workspace, last: LastTotals) -> None:
+    def __init__(self, tab: Workspace) -> None:
         super().__init__()
-        self._tab, self._last = tab, last
+        self._tab = tab
         self.sentence = label(bold=True)
         self.table = Table(whole_rows=True, placeholder="The station's totals are being worked out.")
         self.table.horizontalHeader().setStretchLastSection(True)
@@ -41,8 +27,8 @@ class StationPanel(QWidget):
         layout.addWidget(self.table, 1)
 
     def refresh(self) -> None:
-        project, last = self._tab.project, self._last
-        if overview := last.of(project):
+        project = self._tab.project
+        if overview := self._tab.document.totals.of(project):
             self._tab.cancel("station")
             self._display(project, overview)
             return
@@ -58,7 +44,8 @@ class StationPanel(QWidget):
         self.table.setFixedHeight(row * (rows + 1) + 2 * self.table.frameWidth())
 
     def _display(self, project: Project, overview: StationOverview) -> None:
-        self._last.project, self._last.overview = project, overview
+        totals = self._tab.document.totals
+        totals.project, totals.overview = project, overview
         self.sentence.setText(overview.sentence)
         self.table.draw(overview.table)
         self.table.selectRow(self._tab.project.selected)

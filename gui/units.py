@@ -1,19 +1,16 @@
 """The selector of the station's unit, and the menu that adds, renames, removes, joins and splits units."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection
 from functools import partial
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QMenu, QWidget
 
-from engine.core.errors import InputError
 from engine.project.project import Project
 from engine.project.regrouping import as_one_unit, as_several_units
 from engine.project.station import renamed, without_unit
-from gui.document import Document, Edit
-from gui.exports import read_files
-from gui.jobs.threads import wait_for
+from gui.document import Document
+from gui.later_exports import read_files
 from gui.questions import typed
 from gui.widgets.colours import Tone
 from gui.widgets.controls import plain_tip
@@ -65,9 +62,10 @@ class UnitMenu(QMenu):
         selector: UnitSelector,
         tab: Callable[[], Workspace],
         attempt: Callable[[Callable[[], object]], None],
+        may_stop_work: Callable[[str, Collection[int]], bool],
     ) -> None:
         super().__init__("&Unit", selector.window())
-        self._tab = tab
+        self._tab, self._may_stop_work = tab, may_stop_work
 
         def add(text: str, action: Callable[[], object], keys: str = "") -> QAction:
             return self.addAction(text, keys, lambda: attempt(action))
@@ -98,27 +96,23 @@ class UnitMenu(QMenu):
             tab.document.edit("Rename the unit", lambda project: renamed(project, name))
 
     def _remove(self) -> None:
-        title = self._tab().project.unit.title
-        if self._tab().document.edit("Remove a unit", without_unit):
-            self._tab().banner.tell(f"'{title}' is removed, with its models. Undo brings it back.", Tone.GOOD)
+        unit = self._tab().project.unit
+        if self._may_stop_work("remove the unit", [unit.key]):
+            self._tab().document.edit("Remove a unit", without_unit)
+            self._tell(f"'{unit.title}' is removed, with its models.")
 
     def _join(self) -> None:
-        kept = f"It has the permit and the models of '{self._tab().project.unit.title}' alone."
-        self._regroup("Join the units", as_one_unit, f"All tags are now in one unit. {kept}")
+        project = self._tab().project
+        if self._may_stop_work(
+            "join the units", [unit.key for unit in project.units if unit is not project.unit]
+        ):
+            self._tab().edit_after("Join the units", as_one_unit)
+            kept = f"It has the permit, the derived tags and the models of '{project.unit.title}' alone."
+            self._tell(f"All tags are now in one unit. {kept}")
 
     def _split(self) -> None:
-        told = "Each unit has its own tags and their limits. The models are with their target."
-        self._regroup("Split into units", as_several_units, told)
+        self._tab().edit_after("Split into units", as_several_units)
+        self._tell("Each unit has its own tags and their limits. The models are with their target.")
 
-    def _regroup(self, label: str, work: Edit, told: str) -> None:
-        tab = self._tab()
-        began = tab.project
-        result = wait_for(tab, "Looking at the tags…", partial(work, began))
-
-        def change(now: Project) -> Project:
-            if now.units != began.units:
-                raise InputError("A unit changed meanwhile, so nothing was done. Do it again.")
-            return replace(result, audit=now.audit)
-
-        if tab.document.edit(label, change):
-            self._tab().banner.tell(f"{told} Undo takes this back.", Tone.GOOD)
+    def _tell(self, outcome: str) -> None:
+        self._tab().banner.tell(f"{outcome} Undo takes this back.", Tone.GOOD)

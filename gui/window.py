@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
@@ -34,8 +34,8 @@ from gui.jobs.threads import GarbageCollector, Latest
 from gui.manual import Manual
 from gui.problems import logged
 from gui.project_files import ProjectFiles, recent_projects
+from gui.questions import confirmed
 from gui.saving import save_model, save_report
-from gui.station_totals import LastTotals
 from gui.steps import Mark, StepBar, marks_of
 from gui.tabs import JOBS, OF_ONE_UNIT, TABS, Tab
 from gui.units import UnitMenu, UnitSelector
@@ -109,6 +109,18 @@ class Tabs(QTabWidget):
         self.selector.display(wanted=tab in OF_ONE_UNIT)
         self.shown.emit()
         return workspace
+
+    def may_stop_work(self, action: str, keys: Collection[int] | None = None) -> bool:
+        """Ask if work is running, anywhere or on the units with these keys."""
+        running = (
+            tab
+            for (tab, key), each in self.workspaces.items()
+            if each.job_running and (keys is None or key in keys)
+        )
+        working = listed(dict.fromkeys(TABS[tab].title for tab in running))
+        return not working or confirmed(
+            self, "Fluewise", f"Work is still running in {working}. Stop it and {action}?"
+        )
 
     def build_ahead(self) -> None:
         """Build the workspaces while the user reads the Start tab, with room for their clicks in between."""
@@ -198,9 +210,7 @@ class MainWindow(QMainWindow):
         self.jobs = Jobs(self)
         self.files = ProjectFiles(self, self.document)
         self.autosave = Autosave(self.document)
-        start = partial(
-            StartTab, jobs=self.jobs, files=self.files, autosave=self.autosave, totals=LastTotals()
-        )
+        start = partial(StartTab, jobs=self.jobs, files=self.files, autosave=self.autosave)
         self.tabs = Tabs(self.document, self.jobs, start)
         self.setCentralWidget(column(self.tabs.steps, self.tabs, spacing=0))
         self.setAcceptDrops(True)
@@ -246,7 +256,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.ignore()
-        self.attempt(lambda: event.setAccepted(self._may_stop_work() and self.files.may_leave()))
+        self.attempt(lambda: event.setAccepted(self.tabs.may_stop_work("close") and self.files.may_leave()))
         if event.isAccepted():
             QSettings().setValue("geometry", self.saveGeometry())
             self.shut_down()
@@ -260,14 +270,6 @@ class MainWindow(QMainWindow):
         self.jobs.close()
         self.autosave.close()
         self._garbage.close()
-
-    def _may_stop_work(self) -> bool:
-        running = (tab for (tab, _), workspace in self.tabs.workspaces.items() if workspace.job_running)
-        working = list(dict.fromkeys(TABS[tab].title for tab in running))
-        question = f"Work is still running in {listed(working)}. Stop it and close?"
-        return (
-            not working or QMessageBox.question(self, "Fluewise", question) == QMessageBox.StandardButton.Yes
-        )
 
     def _add_menus(self) -> None:
         file = self.menuBar().addMenu("&File")
@@ -287,7 +289,9 @@ class MainWindow(QMainWindow):
         ):
             action.setShortcuts(keys)
             edit.addAction(action)
-        self._units = UnitMenu(self.tabs.selector, lambda: self.tabs.current, self.attempt)
+        self._units = UnitMenu(
+            self.tabs.selector, lambda: self.tabs.current, self.attempt, self.tabs.may_stop_work
+        )
         self.menuBar().addMenu(self._units)
         self.tabs.shown.connect(self._offer_units)
         self._offer_units()

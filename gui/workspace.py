@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
@@ -16,9 +17,9 @@ from engine.importing.log import Import
 from engine.project.project import Project
 from engine.reports.report import Part
 from gui.document import Document
-from gui.exports import own_export, read_files
 from gui.jobs.pool import Job, Jobs
-from gui.jobs.threads import Latest
+from gui.jobs.threads import Latest, wait_for
+from gui.later_exports import own_export, read_files
 from gui.problems import logged
 from gui.tabs import Tab
 from gui.widgets.colours import Tone
@@ -27,6 +28,14 @@ from gui.widgets.form import Form
 from gui.widgets.status import Banner, EmptyState, JobBar, StatusStrip, make_primary
 
 T = TypeVar("T")
+
+
+class _Edited(Protocol):
+    @property
+    def project(self) -> Project: ...
+
+
+Edited = TypeVar("Edited", bound=Project | _Edited)
 
 ANALYSE = "Analyse the unit"
 ANALYSE_TIP = "Work out the emissions, the best model, and the advice or the next test."
@@ -137,6 +146,20 @@ class Workspace(QWidget):
         """Carry out something the user asked for. An `InputError` is shown in the banner."""
         self.banner.clear()
         self._guarded(action)
+
+    def edit_after(
+        self, label: str, work: Callable[[Project], Edited], message: str = "Looking at the tags…"
+    ) -> Edited:
+        """An edit that the user waits for. `work` gives the new project, or a result that holds it."""
+        while True:
+            began = self.project
+            result = wait_for(self, message, partial(work, began))
+            # A job may land meanwhile. The work is then done again, so that neither is lost.
+            if (began.units, began.audit) == (self.project.units, self.project.audit):
+                break
+        after = result if isinstance(result, Project) else result.project
+        self.document.edit(label, lambda now: now if after is began else after)
+        return result
 
     def read_export(self, paths: Sequence[Path], take: Callable[[Import], object]) -> None:
         """Show the import dialog, and hand over this unit's part, under the names that its models know."""

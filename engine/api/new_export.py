@@ -67,20 +67,20 @@ def update(
     exports = {place: allocation.exports[place] for place in found.places if place not in again}
     allocation = replace(allocation, exports=exports, new=allocation.new if plant_unit is None else ())
     adding = portion(progress, 0.2, 0.4 if apply else 1)
-    intake = with_export_in_units(project, allocation, adding, done=again)
-    project, results = intake.project, {}
-    for number, place in enumerate(intake.taken):
+    updated = with_export_in_units(project, allocation, adding, done=again)
+    project, results = updated.project, {}
+    for number, place in enumerate(updated.taken):
         project = project.selecting(place)
         if apply and pending(project):
-            ends = (0.4 + 0.6 * each / len(intake.taken) for each in (number, number + 1))
+            ends = (0.4 + 0.6 * each / len(updated.taken) for each in (number, number + 1))
             project = carried_out(project, portion(progress, *ends))
         results[project.unit.name] = _reviewed(project)
     keys, lines = _together(results, named=len(project.units) > 1)
-    warnings = list(dict.fromkeys([*intake.refusals, *found.warnings, *keys["warnings"]]))
+    warnings = list(dict.fromkeys([*updated.refusals, *found.warnings, *keys["warnings"]]))
     warn(warnings)
-    keys |= {"new_units": [project.units[place].name for place in intake.new], "warnings": warnings}
+    keys |= {"new_units": [project.units[place].name for place in updated.new], "warnings": warnings}
     return ProjectResult(
-        keys, [*lines, *intake.added, *warnings], project.selecting(min(shown, len(project.units) - 1))
+        keys, [*lines, *updated.added, *warnings], project.selecting(min(shown, len(project.units) - 1))
     )
 
 

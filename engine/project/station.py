@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from engine.core.errors import InputError
 from engine.core.text import quoted
-from engine.data.plant import PlantData, new_plant_data
+from engine.data.plant import PlantData, is_table_of_points, new_plant_data, with_points
 from engine.data.roles import guess_target, input_role
 from engine.data.tag_list import COMMON
 from engine.importing.dataset import Column, name_key
@@ -15,7 +15,7 @@ from engine.importing.log import Import, Note
 from engine.plant.proposal import proposed
 from engine.plant.tag import Aspect, Quantity, Role, Tag
 from engine.plant.units import Part, has_marks, own_name, unit_key
-from engine.project.allocation import Allocation, import_of, own_part, places_named
+from engine.project.allocation import Allocation, import_of, own_part, parts_of, places_named
 from engine.project.project import PlantUnit, Project
 from engine.study.study import LONGEST_NAME
 
@@ -86,6 +86,32 @@ def fresh_data(unit: PlantUnit, export: Import) -> PlantData:
     """Data to take the place of the unit's own, from its part of an export."""
     ownerless = tuple(name for name in sorted(ownerless_in(unit.data)) if export.dataset.find(name))
     return plant_of(export, Part(unit.mark, export.dataset, ownerless))
+
+
+def started_afresh(project: Project, imported: Import) -> Project:
+    """The project's only unit gives way to those of the files. Its permit and a typed name stay."""
+    first, *others = map(_with_points_guessed, new_units(imported, parts_of(imported)))
+    name = first.name or ("" if project.unit.name == project.unit.mark else project.unit.name)
+    data = first.data and first.data.with_permit_of(project.data)
+    return with_units(project.with_unit(data=data, name=name, mark=first.mark), others)
+
+
+def with_data_replaced(project: Project, allocation: Allocation) -> Project:
+    """Each unit of the files starts afresh on its part, under its own permit."""
+    for place, export in allocation.exports.items():
+        unit = project.units[place]
+        data = fresh_data(unit, export).with_permit_of(unit.data)
+        project = project.with_unit_at(place, _with_points_guessed(replace(unit, data=data)))
+    return with_further_units(allocation.marked(project), allocation)
+
+
+def with_further_units(project: Project, allocation: Allocation) -> Project:
+    return with_units(project, list(map(_with_points_guessed, further_units(allocation))))
+
+
+def _with_points_guessed(unit: PlantUnit) -> PlantUnit:
+    plant = unit.data
+    return replace(unit, data=plant and plant.with_recipe(with_points(plant, is_table_of_points(plant))))
 
 
 def with_units(project: Project, units: Sequence[PlantUnit]) -> Project:

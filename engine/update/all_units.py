@@ -15,12 +15,13 @@ from engine.update.new_export import with_new_export
 
 
 @dataclass(frozen=True, eq=False)
-class Intake:
+class StationUpdate:
     """`taken` are the places of the units that got new rows, and `new` those of the units that were added.
 
     `refusals` say why a unit did not take its part.
     """
 
+    earlier: Project
     project: Project
     taken: tuple[int, ...]
     new: tuple[int, ...] = ()
@@ -32,6 +33,26 @@ class Intake:
         names = quoted((self.project.units[place].title for place in self.new), 12)
         return [f"Added {counted(len(self.new), 'new unit')}: {names}."] if self.new else []
 
+    @property
+    def lines(self) -> list[str]:
+        """What became of the new rows."""
+        if len(self.taken) == 1:
+            rows = [_gain(*(project.selecting(self.taken[0]) for project in (self.earlier, self.project)))]
+        else:
+            names = quoted((self.project.units[place].title for place in self.taken), 12)
+            rows = [f"Added the new rows to {names}."] if names else []
+        return [*self.refusals, *rows, *self.added]
+
+
+def _gain(before: Project, after: Project) -> str:
+    rows = counted(len(after.plant.dataset) - len(before.plant.dataset), "row")
+    where = f" to '{after.unit.title}'" if after.units[1:] else ""
+    new = len(after.plant.recipe.tags) - len(before.plant.recipe.tags)
+    tags = f" and {counted(new, 'new tag')}, ignored until you choose a role" if new else ""
+    review = after.study.review
+    reason = f" {review.reason}" if review and review is not before.study.review and review.decisions else ""
+    return f"Added {rows}{where}{tags}.{reason}"
+
 
 def with_export_in_units(
     project: Project,
@@ -40,7 +61,7 @@ def with_export_in_units(
     *,
     always_review: bool = True,
     done: Collection[int] = (),
-) -> Intake:
+) -> StationUpdate:
     """One unit's trouble does not cost the others their rows. Only if none can take them is it an error.
 
     Unless `always_review`, a unit without a model merely gains the rows, and keeps its reporting period.
@@ -63,7 +84,8 @@ def with_export_in_units(
     if refusals and not taken and not allocation.new:
         raise InputError(" ".join(refusals))
     result = with_new_units(result.selecting(project.selected), allocation)
-    return Intake(result, tuple(sorted(taken)), tuple(range(len(project.units), len(result.units))), refusals)
+    new = tuple(range(len(project.units), len(result.units)))
+    return StationUpdate(project, result, tuple(sorted(taken)), new, refusals)
 
 
 def _with_part(project: Project, export: Import, progress: Progress, always_review: bool) -> Project:

@@ -28,7 +28,6 @@ def answer(monkeypatch):
             return waiting.pop(0)
 
         monkeypatch.setattr(QMessageBox, "exec", lambda box: reply(box.text()))
-        monkeypatch.setattr(QMessageBox, "question", lambda parent, title, text: reply(text))
         return asked
 
     return prepare

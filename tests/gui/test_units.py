@@ -1,12 +1,18 @@
 """Several units in the window, as a user meets them."""
 
+import threading
+from dataclasses import replace
 from functools import cache
 
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMessageBox
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QTextDocumentFragment
+from PySide6.QtWidgets import QApplication, QInputDialog, QLabel, QMessageBox
 
 from engine.api.inputs import open_unit
+from engine.project.project import Project
+from engine.project.station import renamed
+from gui.questions import picked
 from gui.tabs import Tab
 from gui.widgets.importing.dialog import ImportDialog
 from tests.engine.project.stations import LEVELS, station_table, unit_table, written
@@ -112,3 +118,53 @@ def test_a_click_in_the_stations_table_selects_the_unit(qtbot, window, box):
         "U2",
         [1],
     )
+
+
+def test_an_edit_that_is_waited_for_keeps_what_lands_meanwhile(window, box):
+    landed = threading.Event()
+
+    def land():
+        window.document.edit("Job", lambda project: renamed(project.selecting(1), "South").selecting(0))
+        landed.set()
+
+    QTimer.singleShot(0, land)
+    window.tabs.current.edit_after("Slow", lambda project: landed.wait(30) and renamed(project, "North"))
+    assert list(rows_of(window)) == ["North", "South"]
+
+
+def test_joining_asks_before_it_ends_another_units_work(qtbot, window, box, monkeypatch):
+    networks = window.tabs.go_to(Tab.NETWORKS)
+    settle(qtbot, networks)
+    networks.primary.click()
+    box.setCurrentIndex(1)
+    monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.No)
+    choose_from_menu(window, "Join all into one")
+    assert (list(rows_of(window)), networks.job_running) == (["U1", "U2"], True)
+
+
+def test_undo_of_a_change_to_another_unit_names_and_shows_that_unit(window, box):
+    window.document.edit(
+        "Copy", lambda project: project.with_unit_at(1, replace(project.units[1], name="A&B"))
+    )
+    assert (box.currentIndex(), window.document.history.undoText()) == (0, "Copy (A&&B)")
+    window.document.history.undo()
+    assert box.currentText() == "U2"
+
+
+def test_a_closed_stations_totals_are_let_go(qtbot, window, box):
+    settle(qtbot, window.tabs.current)
+    assert window.document.totals.of(station())
+    window.document.open(Project())
+    assert window.document.totals.project is None
+
+
+def test_a_name_in_a_question_stays_text(window):
+    shown = []
+
+    def look():
+        dialog = QApplication.activeModalWidget()
+        shown.append(QTextDocumentFragment.fromHtml(dialog.findChild(QLabel).text()).toPlainText())
+        dialog.reject()
+
+    QTimer.singleShot(0, look)
+    assert (picked(window, "Unit", "Is it '<b>North'?", ["U1"]), shown) == (None, ["Is it '<b>North'?"])

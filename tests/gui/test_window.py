@@ -92,7 +92,7 @@ def test_the_report_menu_writes_each_report_and_the_picked_model(
     choose_from_menu(window, "Audit…")
     assert "holds no audit" in window.tabs.current.banner.text
     window.document.open(small_project())
-    monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("Grey box", True))
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *_, **__: ("Grey box", True))
     for item, name in (("NOx study…", "nox.xlsx"), ("Model as a Python file…", "model.py")):
         pick_files(tmp_path / name)
         choose_from_menu(window, item)

@@ -1,6 +1,7 @@
 """What the parts of the Data tab share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import Signal
@@ -13,7 +14,6 @@ from engine.data.recipe import Recipe
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Tag
 from engine.project.project import Project
-from gui.jobs.threads import wait_for
 from gui.widgets.controls import label, plain_tip
 from gui.widgets.table import Table
 from gui.workspace import Workspace
@@ -24,21 +24,22 @@ T = TypeVar("T")
 def edit_recipe(tab: Workspace, label: str, change: Callable[[PlantData], Recipe]) -> bool:
     """Make one step that can be undone, and say whether it was accepted."""
     tab.banner.clear()
-
-    def edited(project: Project) -> Project:
-        recipe = change(project.plant)
-        if recipe == project.plant.recipe:
-            return project
-        return project.with_data(lambda plant: plant.with_recipe(recipe))
-
-    return tab.document.edit(label, edited)
+    return tab.document.edit(label, partial(_with_recipe, change))
 
 
 def edit_slowly(tab: Workspace, label: str, change: Callable[[PlantData], Recipe]) -> None:
     """For a change that has every tag judged again, which takes too long for the window's thread."""
-    plant = tab.project.plant
-    recipe = wait_for(tab, "Looking at the tags…", lambda: change(plant))
-    edit_recipe(tab, label, lambda _: recipe)
+    tab.banner.clear()
+    tab.edit_after(label, partial(_with_recipe, change))
+
+
+def _with_recipe(change: Callable[[PlantData], Recipe], project: Project) -> Project:
+    recipe = change(project.plant)
+    return (
+        project
+        if recipe == project.plant.recipe
+        else project.with_data(lambda plant: plant.with_recipe(recipe))
+    )
 
 
 def typed_number(text: str) -> float | None:

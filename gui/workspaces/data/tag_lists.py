@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QPushButton
 
 from engine.importing.small_tables import Table, pasted_table, read_table
 from engine.project.descriptions import Described, with_copy_of_unit, with_listed_tags
+from engine.project.project import Project
 from gui.jobs.threads import wait_for
 from gui.widgets.colours import Tone
 from gui.widgets.controls import plain_tip
@@ -46,7 +47,7 @@ class CopyButton(QPushButton):
         self.setVisible(bool(others))
 
     def _copy(self, places: Sequence[int]) -> None:
-        _describe(self._tab, "Copy to another unit", partial(with_copy_of_unit, self._tab.project, places))
+        _describe(self._tab, "Copy to another unit", partial(with_copy_of_unit, places=places))
 
 
 def _save(tab: Workspace) -> None:
@@ -70,12 +71,9 @@ def _paste(tab: Workspace) -> None:
 
 
 def _take(tab: Workspace, read: Callable[[], Table]) -> None:
-    project = tab.project
-    _describe(tab, "Apply tag list", lambda: with_listed_tags(project, read()))
+    _describe(tab, "Apply tag list", lambda project: with_listed_tags(project, read()))
 
 
-def _describe(tab: Workspace, label: str, work: Callable[[], Described]) -> None:
-    # The user waits, so the project cannot change meanwhile.
-    described = wait_for(tab, "Looking at the tags…", work)
-    tab.document.edit(label, lambda _: described.project)
+def _describe(tab: Workspace, label: str, work: Callable[[Project], Described]) -> None:
+    described = tab.edit_after(label, work)
     tab.banner.tell(described.messages, Tone.GOOD if described.is_whole else Tone.WARNING)

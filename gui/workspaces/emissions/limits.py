@@ -18,7 +18,7 @@ from engine.importing.numbers import parse_number
 from gui.widgets.cells import Entry
 from gui.widgets.table import Table
 from gui.workspace import Workspace
-from gui.workspaces.emissions.settings import edit_permit
+from gui.workspaces.emissions.settings import Settings, edit_permit
 
 _PERIODS = ("hour", "day", "month", "year", "30min", "4h", "24h", "30d")
 _UNITS = ("mg/Nm³ dry @6% O2", "mg/Nm³ dry @3% O2", "mg/Nm³ dry @15% O2", "ppm dry @15% O2")
@@ -33,9 +33,9 @@ _MOST_ROWS_SHOWN = 6
 class LimitsTable(Table):
     """Its last row is empty, and typing there adds a limit. Clearing a limit's value removes it."""
 
-    def __init__(self, tab: Workspace) -> None:
+    def __init__(self, tab: Workspace, settings: Settings) -> None:
         super().__init__(grows=True)
-        self._tab = tab
+        self._tab, self._settings = tab, settings
         self.horizontalHeader().setStretchLastSection(True)
         self.entered.connect(self._type)
 
@@ -85,7 +85,8 @@ class LimitsTable(Table):
 
     def _blank(self) -> EmissionLimit:
         plant = self._tab.project.plant
-        return EmissionLimit(pollutants(plant.recipe, plant.permit)[0].name)
+        names = [tag.name for tag in pollutants(plant.recipe, plant.permit)]
+        return EmissionLimit(picked if (picked := self._settings.picked) and picked in names else names[0])
 
     def _type(self, entries: list[Entry]) -> None:
         def change(permit: Permit) -> Permit:

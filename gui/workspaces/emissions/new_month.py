@@ -6,16 +6,15 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.core.text import counted, quoted
+from engine.core.text import counted
 from engine.importing.log import Import
 from engine.project.project import Project
 from engine.study.review import Action
 from engine.update.actions import carried_out, pending
-from engine.update.all_units import Intake, merged
+from engine.update.all_units import merged
 from engine.update.scores import scores_table
-from gui.exports import add_to_units, allocation_of, read_files
+from gui.later_exports import add_to_units, allocation_of, read_files
 from gui.tabs import Tab
-from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row
 from gui.widgets.files import ask_files
 from gui.widgets.table import Table
@@ -70,19 +69,8 @@ class NewMonthPage(QWidget):
         self.scores.draw(scores_table(project.study))
 
     def _add(self, imported: Import) -> None:
-        tab = self._tab
-        if (allocation := allocation_of(tab, imported)) is None:
-            return
-
-        def done(intake: Intake) -> None:
-            others = [place for place in intake.taken if place != tab.project.selected]
-            names = quoted((intake.project.units[place].title for place in others), 12)
-            told = [f"New rows were added to {names}."] if others else []
-            doubts = [*intake.refusals, *allocation.warnings]
-            tab.banner.tell([*doubts, *told, *intake.added], Tone.WARNING if doubts else Tone.GOOD)
-            self.reviewed.emit()
-
-        add_to_units(tab, "Add a new month", allocation, done, always_review=True)
+        if allocation := allocation_of(self._tab, imported):
+            add_to_units(self._tab, "Add a new month", allocation, self.reviewed.emit, always_review=True)
 
     def _carry_out(self) -> None:
         tab, began, name = self._tab, self._tab.project, self.act.text()

@@ -34,7 +34,7 @@ class Settings:
     def __init__(self, tab: Workspace) -> None:
         self._tab, form = tab, tab.form
         self._pollutant = form.add(Choice(), "Pollutant", "The tag whose totals and plots are shown.")
-        self._picked: str | None = None
+        self.picked: str | None = None
         self._pollutant.chosen.connect(self._pick)
         self.period = form.add(Choice(), "Period", "What the verdicts, the totals and the report cover.")
         self.period.chosen.connect(self._choose_period)
@@ -72,7 +72,7 @@ class Settings:
         plant = self._tab.project.plant
         recipe, permit = plant.recipe, plant.permit
         self._pollutant.offer({tag.name: tag.label for tag in pollutants(recipe, permit)})
-        self._pollutant.display(self._picked or default_pollutant(plant))
+        self._pollutant.display(self.picked or default_pollutant(plant))
         for name, guess in guessed_tags(plant, self.pollutant).items():
             automatic = f"Automatic: {guess.title}" if guess else "Not chosen"
             self.tags[name].offer(
@@ -116,7 +116,7 @@ class Settings:
         )
 
     def _pick(self, pollutant: str) -> None:
-        self._picked = pollutant
+        self.picked = pollutant
         self._tab.update_view()
 
     def _choose_period(self, period: tuple[float, float] | None) -> None:

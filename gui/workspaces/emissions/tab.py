@@ -11,7 +11,7 @@ from engine.emissions.permit_tags import pollutants
 from engine.study.study import Study
 from gui.document import Document
 from gui.jobs.pool import Jobs
-from gui.station_totals import LastTotals, StationPanel
+from gui.station_totals import StationPanel
 from gui.tabs import Tab
 from gui.widgets.controls import column, pages
 from gui.workspace import Need, Workspace
@@ -27,10 +27,11 @@ class EmissionsTab(Workspace):
     def __init__(self, document: Document, jobs: Jobs) -> None:
         super().__init__(document, jobs)
         self.account: Account | None = None
-        self.settings, self.limits = Settings(self), LimitsTable(self)
+        self.settings = Settings(self)
+        self.limits = LimitsTable(self, self.settings)
         self.trend, self.exceedances, self.calendar = TrendPlot(), ExceedancesPage(self), CalendarPage()
         self.load, self.totals, self.time = LoadPage(), TotalsPage(self), TimePage()
-        self.station, self.new_month = StationPanel(self, LastTotals()), NewMonthPage(self)
+        self.station, self.new_month = StationPanel(self), NewMonthPage(self)
         self.pages = pages(
             {
                 "Trend": self.trend,

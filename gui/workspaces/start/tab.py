@@ -11,7 +11,7 @@ from gui.autosave import Autosave
 from gui.document import Document
 from gui.jobs.pool import Jobs
 from gui.project_files import ProjectFiles, recent_projects
-from gui.station_totals import LastTotals, StationPanel
+from gui.station_totals import StationPanel
 from gui.tabs import Tab
 from gui.widgets.controls import column, label, row
 from gui.widgets.status import Banner, make_primary
@@ -32,9 +32,7 @@ _MOST_ROWS = 9  # Of the station's table. More scroll, so that the unit's cards 
 
 
 class StartTab(Workspace):
-    def __init__(
-        self, document: Document, jobs: Jobs, files: ProjectFiles, autosave: Autosave, totals: LastTotals
-    ) -> None:
+    def __init__(self, document: Document, jobs: Jobs, files: ProjectFiles, autosave: Autosave) -> None:
         super().__init__(document, jobs)
         self._files, self._autosave = files, autosave
         self._abandoned: Path | None = None
@@ -51,7 +49,7 @@ class StartTab(Workspace):
         self.recent.setSpacing(2)
         self.recent.itemActivated.connect(self._open_recent)
         browse = self.button("Open a project…", "", self._browse)
-        self.overview, self.station = OverviewPanel(self), StationPanel(self, totals)
+        self.overview, self.station = OverviewPanel(self), StationPanel(self)
         self._welcome = column(
             label("Fluewise", bold=True, scale=2.2),
             label("NOx models and cleaner-production audits for thermal power plants", scale=1.15),

@@ -13,9 +13,10 @@ from engine.project.allocation import Allocation, WhichUnit, allocate, parts_of
 from engine.project.project import Project
 from engine.project.station import as_unit, check_name
 from gui.questions import confirmed, picked, typed
+from gui.widgets.colours import Tone
 
 if TYPE_CHECKING:
-    from engine.update.all_units import Intake
+    from engine.update.all_units import StationUpdate
     from gui.workspace import Workspace
 
 _TITLE = "Which unit?"
@@ -85,7 +86,7 @@ def add_to_units(
     tab: "Workspace",
     label: str,
     allocation: Allocation,
-    done: Callable[["Intake"], object],
+    done: Callable[[], object] = lambda: None,
     *,
     always_review: bool,
 ) -> None:
@@ -94,12 +95,18 @@ def add_to_units(
 
     began = tab.project
 
-    def finished(intake: "Intake") -> None:
+    def finished(update: "StationUpdate") -> None:
         def change(now: Project) -> Project:
-            return merged(now, began, intake.project, intake.taken)
+            return merged(now, began, update.project, update.taken)
 
         if tab.document.edit(label, change):
-            done(intake)
+            tell_update(tab, update, allocation)
+            done()
 
     job = partial(with_export_in_units, always_review=always_review)
     tab.run(label, job, began, allocation, done=finished)
+
+
+def tell_update(tab: "Workspace", update: "StationUpdate", allocation: Allocation) -> None:
+    doubts = allocation.warnings
+    tab.banner.tell([*update.lines, *doubts], Tone.WARNING if update.refusals or doubts else Tone.GOOD)
