@@ -23,11 +23,7 @@ class LastTotals:
     overview: StationOverview | None = None
 
     def of(self, project: Project) -> StationOverview | None:
-        if self.project is None or self.project.units != project.units:
-            return None
-        return (
-            self.overview if self.project.plant.reporting.period == project.plant.reporting.period else None
-        )
+        return self.overview if self.project and self.project.units == project.units else None
 
 
 class _Contents(QObject):

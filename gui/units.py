@@ -107,7 +107,7 @@ class UnitMenu(QMenu):
             "join the units", [unit.key for unit in project.units if unit is not project.unit]
         ):
             self._tab().edit_after("Join the units", as_one_unit)
-            kept = f"It has the permit, the derived tags and the models of '{project.unit.title}' alone."
+            kept = f"It keeps the corrections, the permit and the models of '{project.unit.title}' alone."
             self._tell(f"All tags are now in one unit. {kept}")
 
     def _split(self) -> None:

@@ -47,7 +47,7 @@ def copied(source: PlantData, sister: PlantData) -> Copy:
             recipe, matches[derived.name] = _with_twin(source, dataset, recipe, derived.name, matches)
         except InputError as error:
             remarks.append(f"The derived tag '{derived.name}' was not copied. {error}")
-    recipe = _with_roles(source, dataset, recipe, matches, remarks)
+    recipe = _with_roles(source, sister, recipe, matches, remarks)
     permit = _permit(source.permit, sister.permit, matches, remarks)
     return Copy(replace(sister, recipe=recipe, permit=permit), matches, tuple(remarks))
 
@@ -135,20 +135,25 @@ def _with_twin(
 
 
 def _with_roles(
-    source: PlantData, dataset: Dataset, recipe: Recipe, matches: dict[str, str], remarks: list[str]
+    source: PlantData, sister: PlantData, recipe: Recipe, matches: dict[str, str], remarks: list[str]
 ) -> Recipe:
-    """Where the source has a default role, the sister has its own: its gaps and constants are others."""
+    """Where the source has a default role, the sister has its own: the one chosen for it, or its default."""
+    dataset, usual = sister.dataset, default_roles(source.dataset, source.recipe)
     roles = {new: source.recipe.tag(old).role for old, new in matches.items() if new in recipe.names}
-    if (target := matches.get(source.recipe.target or "")) and target != recipe.target:
-        recipe = with_target(dataset, recipe, target)
-    for name in (name for name, role in roles.items() if role is Role.CONSTRAINT):
-        recipe = with_role(recipe, name, Role.CONSTRAINT)
-    usual, own = default_roles(source.dataset, source.recipe), default_roles(dataset, recipe)
     by_default = {new for old, new in matches.items() if roles.get(new) is usual[old]}
+    unchosen = default_roles(dataset, sister.recipe)
+    chosen = {t.name: t.role for t in sister.recipe.tags if t.role is not unchosen[t.name]}
+    target = matches.get(source.recipe.target or "")
+    if target and target != recipe.target and not (target in by_default and recipe.target in chosen):
+        recipe = with_target(dataset, recipe, target)
+    roles |= {name: role for name, role in chosen.items() if name in by_default}
+    for name in (name for name, role in roles.items() if role is Role.CONSTRAINT and name != recipe.target):
+        recipe = with_role(recipe, name, Role.CONSTRAINT)
+    own = default_roles(dataset, recipe)
     for name, role in roles.items():
         if not role.is_output and name != recipe.target:
             try:
-                recipe = with_role(recipe, name, own[name] if name in by_default else role)
+                recipe = with_role(recipe, name, own[name] if name in by_default - chosen.keys() else role)
             except InputError as error:
                 remarks.append(str(error))
     return recipe

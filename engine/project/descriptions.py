@@ -1,8 +1,10 @@
 """Describing several of a project's units at once: from a tag list, as a copy of one, and their clock."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from engine.core.text import quoted
 from engine.data.plant import PlantData
 from engine.data.sister_units import copied
 from engine.data.tag_list import COMMON, TagList, read_tag_list, with_tag_list
@@ -67,7 +69,11 @@ def stated_units(tag_list: TagList) -> dict[str, str]:
 def with_copy_of_unit(project: Project, places: Iterable[int]) -> Described:
     """The units at these places get the selected unit's description, derived tags and permit."""
     copies = {place: copied(project.plant, project.selecting(place).plant) for place in places}
-    messages = tuple(f"Copied to '{project.units[n].title}': {copy.report}" for n, copy in copies.items())
+    alike: dict[str, list[str]] = defaultdict(list)
+    for place, copy in copies.items():
+        alike[copy.report].append(project.units[place].title)
+    what = "Copied the description, the chosen roles, the derived tags and the permit to"
+    messages = tuple(f"{what} {quoted(names, 12)}. {report}" for report, names in alike.items())
     for place, copy in copies.items():
         project = project.with_unit_at(place, replace(project.units[place], data=copy.plant).with_titles())
     return Described(project, messages, not any(copy.remarks for copy in copies.values()))

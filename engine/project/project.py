@@ -73,6 +73,14 @@ class Project:
         """Of all the units that have data."""
         return [unit.data for unit in self.units if unit.data]
 
+    @property
+    def period(self) -> tuple[float, float] | None:
+        """The station's reporting period, which spans those of its units. None is all the data."""
+        periods = [period for plant in self.plants if (period := plant.reporting.period)]
+        if not periods or len(periods) < len(self.plants):
+            return None
+        return min(start for start, _ in periods), max(end for _, end in periods)
+
     def __repr__(self) -> str:
         parts = []
         if self.units[1:]:
@@ -121,6 +129,16 @@ class Project:
         changed = self.with_unit(data=change(self.plant))
         before, after = ([tag.title for tag in each.plant.recipe.tags] for each in (self, changed))
         return changed if before == after else self.with_unit_at(self.selected, changed.unit.with_titles())
+
+    def with_period(self, period: tuple[float, float] | None) -> Self:
+        """With this reporting period in every unit."""
+        units = (
+            replace(unit, data=replace(data, reporting=replace(data.reporting, period=period)))
+            if (data := unit.data)
+            else unit
+            for unit in self.units
+        )
+        return replace(self, units=tuple(units))
 
     def with_study(self, change: Callable[[Study], Study]) -> Self:
         return self.with_unit(study=change(self.study))

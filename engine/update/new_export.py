@@ -85,9 +85,13 @@ def _joined(earlier: PlantData, imported: Import) -> tuple[PlantData, Review]:
     after = float(positions[positions > end].min(initial=np.inf))
     dates = " to ".join(position_text(position, time_axis)[:16] for position in (start, end))
     digests = fingerprint(plant.dataset), fingerprint(imported.dataset)
-    # The account places a row at its start.
-    early_s = clock_of(plant.dataset).step_s if plant.dataset.stamps_at_end and time_axis else 0.0
-    plant = replace(plant, reporting=replace(plant.reporting, period=(start - early_s, after - early_s)))
+    period = start, after
+    if plant.dataset.stamps_at_end and time_axis:
+        # The account places a row at its start.
+        clock, rows = clock_of(plant.dataset), np.searchsorted(positions, period)
+        begins = np.append(clock.positions, np.inf)[clock.slots_of(rows)]
+        period = float(begins[0]), float(begins[1])
+    plant = replace(plant, reporting=replace(plant.reporting, period=period))
     return plant, Review(start, end, dates, int(new.sum()), *digests)
 
 
@@ -99,12 +103,15 @@ def _stood(plant: PlantData) -> bool:
 
 
 def _obstacle(model: TrainedModel, earlier: PlantData, later: Dataset) -> str:
-    """Why the model cannot run on these rows. Files that only leave out one of its tags are refused."""
+    """Why the model cannot run on these rows. Files that lack its target too are refused."""
     sources = raw_sources(model.recipe.recipe, model.recipe.inputs)
     if gone := [name for name in sources if name not in earlier.recipe.names and not later.find(name)]:
         return (
             f"'{model.name}' is not checked: it reads {quoted(gone)}, which this unit lacks. Train it again."
         )
+    lacking = [name for name in sources if not later.find(name)]
+    if lacking and all(map(later.find, raw_sources(earlier.recipe, earlier.recipe.outputs[:1]))):
+        return f"'{model.name}' is not checked, as the files lack {quoted(lacking)}."
     recording = recording_of(model, later)
     if model.target != earlier.recipe.target or np.isfinite(recording.expected).any():
         return ""
@@ -160,6 +167,10 @@ def _new_rows(earlier: Dataset, whole: Dataset) -> BoolArray:
     new = np.arange(len(whole)) >= len(earlier)
     if earlier.time is not None and whole.time is not None and has_time_axis(whole):
         new = ~np.isin(whole.time, earlier.time)
+        if len(whole) == len(earlier):
+            # A period may be exported again, with the tags that it lacked.
+            pairs = ((old, whole.find(old.name) or old) for old in earlier.columns)
+            new = np.logical_or.reduce([np.isnan(old.values) & ~np.isnan(now.values) for old, now in pairs])
     elif (added := len(whole) - len(earlier)) <= len(earlier):
         last, again = (
             whole.between(len(earlier) - added, len(earlier)),

@@ -71,7 +71,7 @@ class StationOverview:
 
 
 def station_overview(project: Project) -> StationOverview:
-    station = station_of(project.units, project.plant.reporting.period)
+    station = station_of(project.units, project.period)
     return StationOverview(station.headline, station.table.without_empty())
 
 

@@ -28,8 +28,10 @@ def drop(qtbot, window, path):
     window.take_files([path])
     preview = next(each for each in window.findChildren(ImportDialog) if each.isVisible())
     qtbot.waitUntil(preview.import_button.isEnabled, timeout=60_000)
+    headline = preview.headline.text()
     click(qtbot, preview, "Import")
     qtbot.waitUntil(lambda: not any(each.isVisible() for each in window.findChildren(ImportDialog)))
+    return headline
 
 
 def rows_of(window):
@@ -44,7 +46,7 @@ def box(window):
 
 def test_a_stations_export_gives_its_units_and_a_later_one_reaches_them_all(qtbot, window, tmp_path):
     assert not window.tabs.selector.isVisible()
-    drop(qtbot, window, written(station_table(), tmp_path / "march.csv"))
+    assert "2 units: U1 and U2" in drop(qtbot, window, written(station_table(), tmp_path / "march.csv"))
     qtbot.waitUntil(window.tabs.selector.isVisible)
     drop(qtbot, window, written(station_table(LEVELS, 4), tmp_path / "april.csv"))
     qtbot.waitUntil(lambda: window.findChild(QMessageBox) is not None)

@@ -29,7 +29,7 @@ def add_nox(book: Book, project: Project, progress: Progress) -> None:
     first = book.sheet("NOx summary", landscape=False)
     write_first_page(first, project, account)
     if project.units[1:]:
-        add_station(book, station_of(project.units, project.plant.reporting.period))
+        add_station(book, station_of(project.units, project.period))
     if isinstance(account, Account):
         first.add_chart(daily_chart(add_emissions(book, account), account))
     add_advice(book, project)

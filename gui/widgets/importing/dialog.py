@@ -30,6 +30,7 @@ from engine.importing.options import Ambiguous, ImportOptions, Question, without
 from engine.importing.read import preview_files
 from engine.importing.time.notation import parse_duration
 from engine.importing.words import MONTHS
+from engine.project.allocation import parts_of
 from gui.jobs.pool import Job
 from gui.problems import logged
 from gui.widgets.cells import Cell
@@ -194,7 +195,9 @@ class ImportDialog(QDialog):
     def _show_result(self, imported: Import) -> None:
         self._result = imported
         lines = [without_flags(line) for line in imported.summary.lines()]
-        self.headline.setText(describe(imported.dataset))
+        units = [part.mark or "one without a mark" for part in parts_of(imported)]
+        found = f" They are of {len(units)} units: {listed(units, 4)}." if units[1:] else ""
+        self.headline.setText(describe(imported.dataset) + found)
         self.banner.tell([without_flags(warning) for warning in imported.summary.warnings()])
         _fill_values(self.value_table, imported.dataset)
         _fill_tags(self.tag_table, imported)

@@ -36,7 +36,9 @@ class Settings:
         self._pollutant = form.add(Choice(), "Pollutant", "The tag whose totals and plots are shown.")
         self.picked: str | None = None
         self._pollutant.chosen.connect(self._pick)
-        self.period = form.add(Choice(), "Period", "What the verdicts, the totals and the report cover.")
+        self.period = form.add(
+            Choice(), "Period", "What the verdicts, the totals and the report cover, in all units."
+        )
         self.period.chosen.connect(self._choose_period)
         self.tags = {
             "load": form.choice("load", "Load", "Tells when the unit runs, and gives g/MWh.", {}),
@@ -92,7 +94,8 @@ class Settings:
         review, chosen = self._tab.project.study.review, plant.reporting.period
         periods: dict[tuple[float, float] | None, str] = {None: "All the data"}
         if chosen:
-            periods[chosen] = "The latest export" if review and review.start == chosen[0] else account.period
+            is_latest = review and chosen[0] <= review.start and review.end < chosen[1]
+            periods[chosen] = "The latest export" if is_latest else account.period
         self.period.offer(periods | calendar_periods(account.clock))
         self.period.display(chosen)
 
@@ -120,11 +123,7 @@ class Settings:
         self._tab.update_view()
 
     def _choose_period(self, period: tuple[float, float] | None) -> None:
-        def change(project: Project) -> Project:
-            reporting = replace(project.plant.reporting, period=period)
-            return project.with_data(lambda plant: replace(plant, reporting=reporting))
-
-        self._tab.document.edit("Change the period", change)
+        self._tab.document.edit("Change the period", lambda project: project.with_period(period))
 
     def _unit_tag(self, name: str) -> str:
         if not name:

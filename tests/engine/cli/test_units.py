@@ -15,6 +15,7 @@ from engine.data.edits import with_split
 from engine.data.permit import EmissionLimit, Permit
 from engine.project.regrouping import as_one_unit, as_several_units, regrouped
 from engine.project.station import renamed, without_unit
+from engine.update.overview import station_overview
 from tests.engine.project.stations import LEVELS, long_table, station_table, unit_table, written
 from tests.support import run_fluewise
 
@@ -120,7 +121,7 @@ def test_update_takes_a_stations_export_into_every_unit_and_adds_a_new_one():
 
 
 def test_a_unit_that_cannot_take_its_part_does_not_stop_the_others():
-    result = api.update(both_fitted(), station_table(month=4).drop(columns="U1 O2 (%)"))
+    result = api.update(both_fitted(), station_table(month=4).drop(columns=["U1 O2 (%)", "U1 NOx (mg/Nm3)"]))
     assert rows_of(result.project) == {"U1": 300, "U2": 600}
     assert result["warnings"][0].startswith("Nothing was added to 'U1'")
 
@@ -357,3 +358,25 @@ def test_a_fit_from_another_project_keeps_the_permit_and_the_preparation():
 def test_inspect_does_not_write_one_output_over_the_other(tmp_path):
     with pytest.raises(api.InputError, match="same file"):
         api.inspect(unit_table("U1"), out=tmp_path / "a.xlsx", tags_out=tmp_path / "a.xlsx")
+
+
+def test_a_month_without_a_common_input_is_taken_and_can_be_completed():
+    result = api.update(first_fitted(), station_table(month=4).drop(columns="Ambient temperature (°C)"))
+    assert (rows_of(result.project), result["models"]) == ({"U1": 600, "U2": 600}, [])
+    assert any("lack 'Ambient temperature'" in warning for warning in result["warnings"])
+    result = api.update(result.project, station_table(month=4))
+    assert (rows_of(result.project), result["models"][0]["mae"] < 2) == ({"U1": 600, "U2": 600}, True)
+
+
+def test_the_stations_totals_do_not_depend_on_the_unit_in_view():
+    project = api.update(first_fitted(), station_table(month=4)).project
+    project = api.update(project, station_table(["U1"], 5)).project
+    one, two = (station_overview(project.selecting(place)).sentence for place in (0, 1))
+    assert (one, one[:24]) == (two, "2025-04-01 to 2025-05-13")
+
+
+def test_the_new_month_begins_where_the_last_ended_though_its_stamp_was_early():
+    table = unit_table("U1", rows=600)
+    table = table.rename(index={table.index[299]: table.index[299] - pd.Timedelta("20s")})
+    project = open_unit(table[:300], options={"stamps": "end"}).project
+    assert api.update(project, table[300:])["emissions"]["operating_hours"] == pytest.approx(300, abs=0.1)

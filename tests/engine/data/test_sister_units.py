@@ -102,3 +102,9 @@ def test_coded_tags_match_by_a_description_that_only_one_has():
     copy = copied(*station({"AI1": noise(1), "AI2": noise(2)}, second, descriptions=described))
     assert copy.matches["U1 AI1"] == "U2 AI7"
     assert copy.remarks == ("There is no match for 'U1 AI2'.",)
+
+
+def test_a_default_role_does_not_replace_one_that_was_chosen_for_the_sister():
+    one, two = station({"CO": noise(1)}, {"CO": noise(2)})
+    recipe = with_role(with_role(two.recipe, "U2 CO", Role.CONSTRAINT), "U2 O2", Role.IGNORED)
+    assert copied(one, two.with_recipe(recipe)).plant.recipe.tags == recipe.tags

@@ -7,6 +7,7 @@ from engine.audit.audit import Audit
 from engine.audit.index import Criterion, IndexSystem, Indicator
 from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
+from gui.widgets.form import Choice
 from gui.widgets.importing.dialog import ImportDialog
 from tests.engine.emissions.test_station import epa_totals, epa_zips
 from tests.engine.emissions.units import during, plant_of, stack_table
@@ -92,3 +93,12 @@ def test_the_epa_zips_give_eight_units_and_a_click_shows_one(qtbot, window):
     settle(qtbot, other := window.tabs.current)
     assert f"It emitted {table.texts()[7][columns[0]]} t" in other.headline.text()
     assert other.station.table.selected_rows() == [7]
+
+
+def test_a_new_limit_is_on_the_pollutant_that_was_picked(qtbot, window):
+    table = stack_table(minutes=60)
+    tab = opened(qtbot, window, Project((PlantUnit(plant_of(table.assign(CO=table["NOx"] / 9))),)))
+    next(each for each in tab.findChildren(Choice) if each.value == "NOx").chosen.emit("CO")
+    settle(qtbot, tab)
+    type_into(qtbot, tab.limits, 0, 1, "50")
+    assert [limit.tag for limit in tab.project.plant.permit.limits] == ["CO"]
