@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.advisor.settings import Period
-from engine.core.arrays import BoolArray, ByteArray, FloatArray
+from engine.core.arrays import BoolArray, ByteArray, FloatArray, true_runs
 from engine.core.errors import InputError
 from engine.data.pipeline import PreparedData, prepare_new
 from engine.data.recipe import Fault, raw_sources
@@ -74,7 +74,11 @@ class Recording:
         prepared = self.prepared
         analysed = prepared.recipe.tag(name).quantity.is_analysed
         found = prepared.record.readings(name).are(*_FAILED, *[State.OVER_RANGE] * analysed)
-        found[prepared.cleaned(name).marks.get(Fault.PURGE, [])] = True
+        purged, stood = np.zeros(len(found), dtype=bool), np.pad(prepared.outage, 1)
+        purged[prepared.cleaned(name).marks.get(Fault.PURGE, [])] = True
+        for start, stop in zip(*true_runs(purged & ~prepared.outage), strict=True):
+            # The zero of a stop is no purge, and nor are the readings that settle beside it.
+            found[start:stop] |= not (stood[start] or stood[stop + 1])
         return found & ~prepared.outage
 
 

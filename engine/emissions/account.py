@@ -263,8 +263,8 @@ class Account:
         stack, own = self.stack, self.ledger.tag
         if own.quantity is not Quantity.NOX or own.location is Location.BEFORE_SCR:
             return
-        for tag in whole_masses(stack.recipe, own.quantity):
-            if stack.holds(tag.name) and stack.of(tag.name) is stack:
+        for tag in whole_masses(stack.described, own.quantity):
+            if stack.holds(tag.name):
                 tonnes = Ledger(stack, stack.readings(tag.name)).total(self.slots).all_tonnes
                 if tonnes > 0 and not np.isclose(tonnes, self.total.all_tonnes, _SAME_TONNES):
                     yield (

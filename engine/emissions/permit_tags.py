@@ -28,7 +28,7 @@ def pollutants(recipe: Recipe, permit: Permit) -> list[Tag]:
         for tag in recipe.tags
         if tag.name in limited or tag.role is Role.TARGET or (tag.quantity.is_emission and tag.is_reading)
     ]
-    at_stack = _stack_reading(recipe).tag
+    at_stack = _stack_reading(recipe.description).tag
 
     def rank(tag: Tag) -> tuple[object, ...]:
         where = tag != at_stack, _PLACES.index(tag.place), bool(tag.side)
@@ -45,10 +45,14 @@ def default_pollutant(plant: PlantData) -> str | None:
     """The first pollutant, in the form that gives the unit's tonnes."""
     if not (tags := pollutants(plant.recipe, plant.permit)):
         return None
-    if tags[0].quantity is Quantity.NOX:
+    first, recipe = tags[0], plant.recipe
+    if first.quantity is Quantity.NOX:
         with suppress(InputError):
             return emitted_nox(plant).name
-    return _giving_tonnes(plant, tags[0]).name
+        if not plant.permit.limits:
+            # Of several units that are kept as one, the target's is in view.
+            first = _stack_reading(own_description(plant.dataset, recipe, recipe.target or "")).tag or first
+    return _giving_tonnes(plant, first).name
 
 
 def emitted_nox(plant: PlantData) -> Tag:
@@ -63,10 +67,11 @@ def emitted_nox(plant: PlantData) -> Tag:
         raise InputError(
             "NOx is measured only before the SCR. Export the stack's too, or name a tag with --tag."
         )
-    slot, masses = _stack_reading(recipe), whole_masses(recipe, Quantity.NOX)
+    own = own_description(plant.dataset, recipe, nox[0].name if nox[0].name in limited else "")
+    slot, masses = _stack_reading(own), whole_masses(own, Quantity.NOX)
     readings = [tag for tag in nox if not is_mass(tag)]
     for found in (
-        [tag for tag in masses if Aspect.PLACE in tag.stated and tag == recipe.description.stack.nox.tag],
+        [tag for tag in masses if Aspect.PLACE in tag.stated and tag == own.stack.nox.tag],
         [slot.tag] if slot.tag else [],
         [tag for tag in slot.candidates if tag.name in limited],
         masses,
@@ -80,9 +85,9 @@ def emitted_nox(plant: PlantData) -> Tag:
     )
 
 
-def whole_masses(recipe: Recipe, quantity: Quantity) -> list[Tag]:
+def whole_masses(described: Description, quantity: Quantity) -> list[Tag]:
     """The masses of a gas that may be all that the unit emits, and not one duct's or the furnace's."""
-    masses = filter(is_mass, recipe.description.readings(quantity))
+    masses = filter(is_mass, described.readings(quantity))
     return [tag for tag in masses if not tag.side and tag.location is not Location.BEFORE_SCR]
 
 
@@ -122,10 +127,10 @@ def _marks(dataset: Dataset, recipe: Recipe, name: str) -> set[tuple[bool, str]]
     return {(mark.sure, re.sub(r"^[A-Z]+(?=\d)", "", mark.key)) for mark in marks if mark}
 
 
-def _stack_reading(recipe: Recipe) -> Slot:
+def _stack_reading(described: Description) -> Slot:
     """The stack's NOx as a concentration, or for a unit of heat."""
-    kept = (tag for tag in recipe.tags if tag.quantity is not Quantity.NOX or not is_mass(tag))
-    return replace(recipe.description, tags=tuple(kept)).stack.nox
+    kept = (tag for tag in described.tags if tag.quantity is not Quantity.NOX or not is_mass(tag))
+    return replace(described, tags=tuple(kept)).stack.nox
 
 
 def _giving_tonnes(plant: PlantData, first: Tag) -> Tag:
@@ -149,6 +154,6 @@ def _giving_tonnes(plant: PlantData, first: Tag) -> Tag:
         if tag.place is first.place or None in (tag.place, first.place)
         if (tag.location is Location.BEFORE_SCR) == (first.location is Location.BEFORE_SCR)
     ]
-    masses = [tag for tag in whole_masses(recipe, first.quantity) if tag in own.tags and gives_tonnes(tag)]
+    masses = [tag for tag in whole_masses(own, first.quantity) if gives_tonnes(tag)]
     # Of several masses, such as those of two stacks, none is known to be the whole.
     return next(filter(gives_tonnes, [first, *alike, *([] if masses[1:] else masses)]), first)

@@ -145,7 +145,9 @@ class Stack:
             return None
         record = self.record
         dead = is_dead(quantity, record.gauge(tag.name)) & (record.operation.states == Operating.RUNNING)
-        faulty = dead | record.readings(tag.name).are(State.FROZEN, State.CALIBRATION)
+        # One that is worked out from the load rightly stands still with it.
+        states, still = record.readings(tag.name).states, np.diff(record.operation.load, prepend=np.nan) == 0
+        faulty = dead | (states == State.CALIBRATION) | ((states == State.FROZEN) & ~still)
         values = np.where(faulty, np.nan, record.plausible(tag.name, substituted=substituted))
         return self.rate(tag.name, self.clock.placed(values))
 

@@ -166,3 +166,16 @@ def test_a_month_between_two_exports_is_not_met_and_has_unknown_tonnes():
     account = accounted(table[table["Time"].dt.month != 4], (200, "hour"), (200, "month"), (200, "30d"))
     assert [each.verdict for each in account.limits] == ["met", "not_checked", "not_checked"]
     assert account.total.accounted == pytest.approx(123 / 153)
+
+
+def test_of_two_units_that_are_kept_as_one_the_targets_is_in_view(table):
+    both = table.rename(columns={"NOx": "U1 Stack NOx"})
+    both["U2 Stack NOx"], both["U2 SCR inlet NOx"] = table["NOx"] + 5, table["NOx"] + 200
+    plant = plant_of(both)
+    plant = plant.with_recipe(with_role(plant.recipe, "U2 SCR inlet NOx", Role.TARGET))
+    assert account_of(plant).ledger.tag.name == "U2 Stack NOx"
+
+
+def test_a_flow_that_stands_still_with_the_load_is_believed(table):
+    table.loc[during(table, 100, 24), ["Load", "Flue gas flow"]] = 440, 1.32e6
+    assert accounted(table).total.tonnes == pytest.approx(kilograms(table).sum() / 1000)
