@@ -223,7 +223,7 @@ class Account:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         stack, slots = self.stack, self.slots
-        names = [each.limit.tag for each in self.limits if each.means] + [self.ledger.tag.name]
+        names = dict.fromkeys([*(each.limit.tag for each in self.limits if each.means), self.ledger.tag.name])
         told = [
             text for name in names for text in evidence_warnings(stack.of(name), stack.readings(name), slots)
         ]

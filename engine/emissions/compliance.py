@@ -159,8 +159,9 @@ def _checked(stack: Stack, limit: EmissionLimit, value: float, slots: slice) -> 
 
 def _doubtful(readings: Emission, factor: FloatArray | float) -> FloatArray:
     """On the limit's basis. A reading without its O2 is doubtful too, and is taken at the usual O2."""
-    factors, counted = np.broadcast_to(factor, len(readings.clock)), readings.operation.counted
-    lacking = np.isnan(factors)
+    if not (lacking := np.isnan(factor)).any():
+        return readings.doubtful * factor
+    factors, counted = np.asarray(factor), readings.operation.counted
     usual = np.median(known) if len(known := factors[counted & ~lacking]) else np.nan
     values = np.where(counted & lacking, np.fmax(readings.values, readings.doubtful), readings.doubtful)
     return values * np.where(lacking, usual, factors)

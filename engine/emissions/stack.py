@@ -40,7 +40,7 @@ class Emission:
     def values(self) -> FloatArray:
         return np.where(self.operation.running, self.recorded.values, np.nan)
 
-    @property
+    @cached_property
     def doubtful(self) -> FloatArray:
         operation, recorded = self.operation, self.recorded
         guessed = operation.counted & ((recorded.states >= State.FROZEN) | recorded.are(State.STOPPED))
@@ -113,6 +113,7 @@ class Stack:
         tag = self.load_tag
         self.load = self.rate(tag.name, self.plausible(tag.name, substituted=True)) if tag else None
         self._readings: dict[str, Emission] = {}
+        self._faults: dict[str, BoolArray] = {}
         self._sisters: dict[str, Stack | None] = {}
 
     def of(self, name: str) -> "Stack":
@@ -144,11 +145,17 @@ class Stack:
         if tag is None:
             return None
         record = self.record
-        dead = is_dead(quantity, record.gauge(tag.name)) & (record.operation.states == Operating.RUNNING)
-        # One that is worked out from the load rightly stands still with it.
-        states, still = record.readings(tag.name).states, np.diff(record.operation.load, prepend=np.nan) == 0
-        faulty = dead | (states == State.CALIBRATION) | ((states == State.FROZEN) & ~still)
-        values = np.where(faulty, np.nan, record.plausible(tag.name, substituted=substituted))
+        if tag.name not in self._faults:
+            dead = is_dead(quantity, record.gauge(tag.name)) & (record.operation.states == Operating.RUNNING)
+            # One that is worked out from the load rightly stands still with it.
+            states, still = (
+                record.readings(tag.name).states,
+                np.diff(record.operation.load, prepend=np.nan) == 0,
+            )
+            self._faults[tag.name] = (
+                dead | (states == State.CALIBRATION) | ((states == State.FROZEN) & ~still)
+            )
+        values = np.where(self._faults[tag.name], np.nan, record.plausible(tag.name, substituted=substituted))
         return self.rate(tag.name, self.clock.placed(values))
 
     def rate(self, name: str, values: FloatArray) -> FloatArray:

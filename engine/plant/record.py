@@ -108,9 +108,9 @@ class Record:
         if name not in self._plausible:
             symptoms, values = self.symptoms(name), self._numbers(name, Flag.OVER_RANGE, Flag.SUBSTITUTED)
             values[symptoms.rows] = np.where(symptoms.codes, np.nan, values[symptoms.rows])
-            stopped = self._numbers(name, Flag.STOPPED)
-            flagged = np.isnan(self._column(name).values) & np.isfinite(stopped) & ~is_code(stopped)
-            values[flagged] = stopped[flagged]
+            if (column := self._column(name)).flags is not None and column.flagged is not None:
+                stopped = (column.flags == Flag.STOPPED) & np.isnan(column.values) & ~is_code(column.flagged)
+                values[stopped] = column.flagged[stopped]
             self._plausible[name] = values[self.standing(name)]
         values = self._plausible[name]
         return values if substituted else np.where(self._flags(name) == Flag.SUBSTITUTED, np.nan, values)

@@ -243,6 +243,12 @@ def test_one_outage_of_the_analyser_is_one_event():
     assert "'Economiser outlet O2' failed with it" in event.message
 
 
+def test_the_readings_after_a_start_are_no_purge():
+    stop, start = (HOURS >= 30) & (HOURS < 40), (HOURS >= 40) & (HOURS < 40.4)
+    dataset = changed(with_planted(stop, **{NOX: 0, LOAD: 0}), NOX, lambda nox: nox * np.where(start, 0.6, 1))
+    assert ("frozen", NOX) not in kinds(monitor(case_of(boiler_project(), dataset)))
+
+
 def test_a_file_without_nox_is_still_watched():
     dataset = changed(later(FrozenSensor(30, 3, tag=O2)).dataset, NOX, lambda values: values * np.nan)
     found = monitor(case_of(boiler_project(), dataset))
