@@ -39,9 +39,7 @@ _SIDES_DIFFER = 0.15  # Of its level. As the flame leans, one duct's NOx really 
 _DEVIATIONS = 6.0  # High, since many inputs are tested on many hours.
 _LIKE_SUSPECTS = 0.97  # The partial correlation from which two sensors cannot be told apart.
 
-_SO_FAR_THAT_IT_IS_NEWS = (
-    5.0  # As far as a quarter of an input's range. It is told even while the model holds.
-)
+_SO_FAR_THAT_IT_IS_NEWS = 5.0  # A quarter of an input's range. It is told even while the model holds.
 _ROWS_EXAMINED = 60  # Enough to tell which input is to blame.
 
 
