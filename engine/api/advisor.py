@@ -164,6 +164,7 @@ def with_limits(
 ) -> AdvisorSettings:
     unit, settings = case.unit, case.settings
     outputs = [*(model.target for model in unit.models), *unit.unguarded]
+    outputs += [name for name in settings.limits if name not in outputs and unit.place_of(name) is None]
     ranges: dict[str, list[Limit]] = {}
     for name, ends in limits:
         low, high = (end if end is not None and math.isfinite(end) else None for end in ends)

@@ -1,6 +1,7 @@
 """What is known of the controls in given conditions: all that advice, tests and curves ask of a source."""
 
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import ClassVar
 
 import numpy as np
@@ -25,6 +26,7 @@ _DOSING_FORM_ERROR = 0.2  # A reagent's effect comes from under its own loop, an
 _TEST_FORM_ERROR = 0.01  # Run means need no delay or lag, and their bends have errors of their own.
 _CONFIDENCE = 0.95  # The share of a model's errors that a constraint's margin covers.
 _NEAR_SHARE, _FEWEST_NEAR = 0.15, 40  # The blocks nearest a limit, enough of them for that quantile.
+_UNBALANCING = "The ducts' flows have not moved together, and moving one alone would unbalance them."
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,22 @@ class Evidence:
     def shows_dosing(self) -> bool:
         pairs = zip(self.unit.controls, self.controls, strict=True)
         return any(column in self.unit.reagents and not known.doubt for column, known in pairs)
+
+    @property
+    def pinned(self) -> dict[int, str]:
+        """Why each of these controls gets no advice, by its place."""
+        unit, doubts = self.unit, {place: known.doubt for place, known in enumerate(self.controls)}
+        groups = [
+            place if known.leader is None else known.leader for place, known in enumerate(self.controls)
+        ]
+        for (place, column), (other, beside) in permutations(enumerate(unit.controls), 2):
+            if (
+                unit.are_of_two_ducts(column, beside)
+                and groups[place] != groups[other]
+                and not unit.target.side
+            ):
+                doubts[place] = doubts[place] or _UNBALANCING
+        return {place: doubt for place, doubt in doubts.items() if doubt}
 
     def within_history(self, inputs: FloatArray) -> FloatArray:
         """The rows as the trained models can judge them, which know nothing of what only a test has seen."""

@@ -201,6 +201,11 @@ class Unit:
         """The controls that dose ammonia or urea."""
         return [column for column in self.of_quantity(Quantity.REAGENT_FLOW) if column in self.controls]
 
+    def are_of_two_ducts(self, first: int, second: int) -> bool:
+        """Whether these columns are reagents of different ducts."""
+        sides = {self.tags[column].side for column in (first, second) if column in self.reagents}
+        return len(sides - {""}) == 2
+
     @cached_property
     def inlets(self) -> list[int]:
         """The inputs that measure NOx before the reagent."""

@@ -13,7 +13,7 @@ from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import with_unit
 from engine.importing.numbers import parse_number
-from engine.plant.tag import Signal, Tag
+from engine.plant.tag import Tag
 from engine.plant.wording import bounds_text
 from gui.advising.page import edit_settings
 from gui.widgets.cells import Entry
@@ -23,6 +23,7 @@ from gui.workspace import Workspace
 _FIELDS = ("low", "high", "step")
 _COLUMNS = (Column("tag", "Tag"), *(Column(f, f.capitalize(), Kind.SETTING, editable=True) for f in _FIELDS))
 _NUMBER_WIDTH = 46
+_OTHER_TIP = "This tag is neither a control nor a constraint. Clear the cell for no limit."
 _CONTROL_TIPS = (
     "Advice never sets it lower. Empty: as low as it has been run at this load.",
     "Advice never sets it higher. Empty: as high as it has been run at this load.",
@@ -31,7 +32,7 @@ _CONTROL_TIPS = (
 
 
 class LimitsTable(Table):
-    """A row for each control and each constraint, and one more for a control that is set by a bias."""
+    """A row for each control's signal and the tag that sets it, each constraint, and any other limit."""
 
     def __init__(self, tab: Workspace) -> None:
         super().__init__()
@@ -44,10 +45,8 @@ class LimitsTable(Table):
         unit, settings = case.unit, case.settings
         rows: dict[str, Row] = {}
         for signal, actuator in zip(unit.control_tags, unit.actuators, strict=True):
-            # A bias has a scale of its own, and a limit that was given for any other signal must be seen.
-            named = signal if actuator.setting.signal is Signal.BIAS else actuator.setting
             for tag in actuator.tags:
-                if tag in (named, actuator.setting) or tag.name in settings.limits:
+                if tag in (signal, actuator.setting) or tag.name in settings.limits:
                     rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
         for model in unit.models[1:]:
             usual = bounds_text(*limits_of(model, AdvisorSettings()), model.target_tag)
@@ -56,6 +55,9 @@ class LimitsTable(Table):
         for tag in map(case.recipe.tag, unit.unguarded):
             unmodelled = Marked(tag.title, tone="warning", note="It has no model yet.")
             rows[tag.name] = {**_row(tag, settings, ("", "")), "tag": unmodelled}
+        for tag in case.recipe.tags:
+            if tag.name in settings.limits and tag.name not in rows:
+                rows[tag.name] = _row(tag, settings, (_OTHER_TIP,) * len(_FIELDS))
         self._names = list(rows)
         self.draw(ResultTable(_COLUMNS, list(rows.values())))
         header = self.horizontalHeader()

@@ -138,10 +138,10 @@ def advise_from(
     if surface and not decision.obstacle:
         progress(Update("Searching for the best settings", 0.2))
         bounds = bounds_of(surface, settings, present.nox)
-        bounds.pinned.update(faceplates.astray)
+        bounds.pinned.update(faceplates.pinned(evidence))
         decision = decide(surface, bounds, settings.seed)
         progress(Update("Tracing NOx against efficiency", 0.5))
-        curve = trade_off(surface, settings) if traced and settings.hold is None else ()
+        curve = trade_off(surface, faceplates) if traced and settings.hold is None else ()
         advice = replace(
             advice, tasks=plan_tasks(surface, bounds, faceplates, decision.settings), trade_off=curve
         )

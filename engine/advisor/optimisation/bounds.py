@@ -103,15 +103,16 @@ def reach_of(surface: Surface, settings: AdvisorSettings) -> Bounds:
     spans = [known.highest - known.lowest for known in evidence.controls]
     grain = np.array([round_size(span / count) for span, count in zip(spans, stops, strict=True)])
     floors = _for_real_air(surface, typed[:, 0])
-    covered_low, covered_high = _covered(surface, floors, typed[:, 1])
+    covered_low, covered_high = _covered(
+        surface, np.maximum(floors, present - steps), np.minimum(typed[:, 1], present + steps)
+    )
     # Advice is in round numbers, or else exactly at a limit that the operator typed.
     floors = np.where(floors > typed[:, 0], _on_grain(floors, grain, np.ceil), floors)
     low = np.maximum(floors, _on_grain(np.maximum(covered_low, present - steps), grain, np.ceil))
     high = np.minimum(typed[:, 1], _on_grain(np.minimum(covered_high, present + steps), grain, np.floor))
     guards, relieving = _guards(surface, settings)
-    pinned = {place: known.doubt for place, known in enumerate(evidence.controls) if known.doubt}
     may_stay = (typed[:, 0] <= present) & (present <= typed[:, 1])
-    return Bounds(low, high, grain, typed, may_stay, pinned, guards, relieving, settings.hold)
+    return Bounds(low, high, grain, typed, may_stay, evidence.pinned, guards, relieving, settings.hold)
 
 
 def _for_real_air(surface: Surface, floors: FloatArray) -> FloatArray:

@@ -40,9 +40,7 @@ class Decision:
 
 def withhold(evidence: Evidence, obstacle: str, reasons: dict[int, str] | None = None) -> Decision:
     """Advise nothing. A control with a reason of its own keeps it."""
-    own = {place: known.doubt for place, known in enumerate(evidence.controls) if known.doubt} | (
-        reasons or {}
-    )
+    own = evidence.pinned | (reasons or {})
     stopped = frozenset(range(len(evidence.controls))).difference(own)
     settings = np.full(len(evidence.controls), np.nan)
     return Decision(settings, own | dict.fromkeys(stopped, obstacle), obstacle=obstacle, stopped=stopped)
@@ -163,9 +161,20 @@ def _held(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: dict[
 def _breach(surface: Surface, bounds: Bounds, settings: FloatArray) -> str:
     """A sentence on the first limit of an output that these settings break, or nothing."""
     excess = bounds.excess(surface, settings[None])[:, 0]
-    for tag, guard, beyond in zip(surface.unit.constraint_tags, bounds.guards, excess, strict=True):
+    levels = surface.outputs(settings[None])[1:, 0]
+    for tag, guard, beyond, level in zip(
+        surface.unit.constraint_tags, bounds.guards, excess, levels, strict=True
+    ):
         if beyond > 0:
-            return f"'{tag.title}' is at or past its limit ({bounds_text(guard.low, guard.high, tag)})."
+            limit = f"its limit ({bounds_text(guard.low, guard.high, tag)})"
+            if not guard.low < level < guard.high:
+                return f"'{tag.title}' is at or past {limit}."
+            is_upper = guard.high - level < level - guard.low
+            margin = guard.high - guard.ceiling if is_upper else guard.floor - guard.low
+            return (
+                f"'{tag.title}', at about {amount(level, tag)}, is too near {limit} for its model, whose "
+                f"errors need a margin of {amount(margin, tag, 2)}."
+            )
     return ""
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.advisor.actuators import Faceplates
 from engine.advisor.optimisation.bounds import reach_of
 from engine.advisor.optimisation.search import best_settings
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.plant.measures import kelvin_conversion, ppm_per_unit
 from engine.plant.tag import Quantity
@@ -60,9 +60,11 @@ def efficiency_change(surface: Surface, settings: FloatArray, o2_price: float) -
     return np.asarray(loss[0] - loss[1:])
 
 
-def trade_off(surface: Surface, settings: AdvisorSettings) -> tuple[TradeOff, ...]:
+def trade_off(surface: Surface, faceplates: Faceplates) -> tuple[TradeOff, ...]:
     """O2 is stepped through its range, and the other firing controls are set at their best each time."""
-    unit, bounds = surface.unit, reach_of(surface, replace(settings, hold=None))
+    unit, settings = surface.unit, faceplates.limits
+    bounds = reach_of(surface, replace(settings, hold=None))
+    bounds.pinned.update(faceplates.pinned(surface.evidence))
     free = np.array([p not in bounds.pinned and c not in unit.reagents for p, c in enumerate(unit.controls)])
     free &= bounds.low <= bounds.high
     oxygen = free & np.array([tag.quantity is Quantity.OXYGEN for tag in surface.unit.control_tags])

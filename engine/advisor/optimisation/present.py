@@ -10,19 +10,21 @@ from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import Surface, surface_at
 from engine.advisor.recording import Recording, recording_of
-from engine.advisor.settings import Limit, Period
-from engine.core.arrays import FloatArray, block_means
+from engine.advisor.settings import Period
+from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import finite, median, rows_in, scatter
 from engine.core.text import figure, quoted
+from engine.data.cleaning.faults import valid_bounds
+from engine.data.recipe import raw_sources
 from engine.effects.evidence import Evidence
 from engine.effects.points import PointsEvidence
 from engine.effects.unit import Unit
 from engine.models.simulation import free_run
+from engine.plant.alignment import logged_rows
 from engine.plant.operation import Operating
 from engine.plant.tag import Quantity
 from engine.plant.thresholds import is_code
-from engine.plant.timeline import positions_of
 from engine.plant.wording import amount, span_text
 
 _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
@@ -64,7 +66,7 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     missing = [tag.title for tag, value in zip(unit.tags, point, strict=True) if np.isnan(value)]
     usual_load = float(unit.loads_of(evidence.responses[0].form.usual[None])[0])
     faceplates = (
-        actuators.at_load(usual_load) if missing else actuators.at_moment(point, _last_settings(case, nox))
+        actuators.at_load(usual_load) if missing else actuators.at_moment(point, _recent_settings(case, nox))
     )
     place = float(nox.raw_positions[-1]), bool(nox.time_axis), faceplates
     if missing:
@@ -90,18 +92,20 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     levels = np.vstack([[now if case.settings.hold is None else coming], surface.levels[1:]])
     surface = replace(surface, levels=levels, offsets=np.append(0.0, offsets[1:]))
     surface = replace(surface, missing_air=_missing_air(surface, recordings, residuals))
-    return Present(*place, surface, now, _unsteady(unit, nox) or _co_alarm(case, nox) or _frozen(nox))
+    obstacle = _unsteady(unit, nox) or _co_alarm(case, nox) or _over_range(case, recordings) or _frozen(nox)
+    return Present(*place, surface, now, obstacle)
 
 
-def _last_settings(case: Case, recording: Recording) -> dict[str, float]:
-    """The last value of each tag that an operator may set, where the export has a recent one."""
+def _recent_settings(case: Case, recording: Recording) -> dict[str, FloatArray]:
+    """The last few values of each tag that an operator may set, where the latest of them is sound."""
     rows, values = rows_in(_STALE_S, recording.prepared.timeline.raw_step_s), {}
     for tag in (tag for actuator in case.unit.actuators for tag in actuator.tags if not tag.is_reading):
-        column = case.dataset.find(tag.name)
-        recent = finite(column.values[recording.raw_rows][-rows:]) if column else np.empty(0)
-        low, high = Limit(tag.valid_low, tag.valid_high).bounds
-        if len(recent) and low <= recent[-1] <= high and not is_code(recent)[-1]:
-            values[tag.name] = float(recent[-1])
+        if column := case.dataset.find(tag.name):
+            column = column.take(recording.raw_rows).take(slice(-rows, None))
+            recent, (low, high) = column.values[logged_rows(column)], valid_bounds(tag)
+            sound = (low <= recent) & (recent <= high) & ~is_code(recent)
+            if sound[-1:].any():
+                values[tag.name] = recent[sound]
     return values
 
 
@@ -114,7 +118,7 @@ def _offset(case: Case, recording: Recording, residuals: FloatArray, level: floa
     if recording.model is case.unit.nox:
         return offset
     low, high = limits_of(recording.model, case.settings)
-    reading = _last_raw(recording, recording.prepared.raw(recording.model.target))
+    reading = _last_raw(recording, case.as_read(recording, recording.model.target_tag)[0])
     is_worse = reading > max(high, level + offset) or reading < min(low, level + offset)
     return reading - level if is_worse else offset
 
@@ -134,10 +138,14 @@ def _reading(values: FloatArray, rows: int) -> float:
     return float(last[np.abs(last - last[-1]) <= 2 * jitter].mean())
 
 
+def _last_few(recording: Recording, values: FloatArray) -> FloatArray:
+    step_s = recording.prepared.timeline.raw_step_s
+    return finite(values[-rows_in(_STALE_S, step_s) :])[-rows_in(_STEADY_S, step_s) :]
+
+
 def _last_raw(recording: Recording, values: FloatArray) -> float:
     """The level of a tag's last few readings as the file has them; NaN if none is recent."""
-    step_s = recording.prepared.timeline.raw_step_s
-    return median(finite(values[-rows_in(_STALE_S, step_s) :])[-rows_in(_STEADY_S, step_s) :])
+    return median(_last_few(recording, values))
 
 
 def _residuals(evidence: Evidence, recordings: list[Recording], number: int) -> FloatArray:
@@ -206,18 +214,32 @@ def _unsteady(unit: Unit, recording: Recording) -> str:
 
 def _co_alarm(case: Case, recording: Recording) -> str:
     """Any CO analyser in the file counts, modelled or not."""
-    stop = int(np.searchsorted(positions_of(case.dataset), recording.raw_positions[-1], "right"))
-    for tag in case.recipe.description.readings(Quantity.CO):
-        watched, past = case.dataset.find(tag.name), case.history.find(tag.name)
-        if watched and past and len(known := finite(past.values)):
-            reading, high = _last_raw(recording, watched.values[:stop]), case.settings.limit(tag.name).high
-            high = float(np.quantile(known, 0.95)) if high is None else high
-            if reading > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):
-                return (
-                    f"'{tag.title}' reads {amount(reading, tag)}, where it should stay below "
-                    f"{figure(high, 3)}. See to the air supply and the analyser before any move for NOx."
-                )
+    remedy = "See to the air supply and the analyser before any move for NOx."
+    for tag in filter(lambda tag: case.history.find(tag.name), case.recipe.description.readings(Quantity.CO)):
+        values, over_range = case.as_read(recording, tag)
+        reading, high = _last_raw(recording, values), case.settings.limit(tag.name).high
+        high = case.usual_high(tag) if high is None else high
+        if reading > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):
+            now, limit = amount(reading, tag), figure(high, 3)
+            return f"'{tag.title}' reads {now}, where it should stay below {limit}. {remedy}"
+        if _lately(recording, values, over_range):
+            return f"'{tag.title}' is over its analyser's range. {remedy}"
     return ""
+
+
+def _over_range(case: Case, recordings: list[Recording]) -> str:
+    """A model would stand in for such an output with a level that is too low."""
+    for recording in recordings:
+        recipe = recording.prepared.recipe
+        for tag in map(recipe.tag, raw_sources(recipe, [recording.model.target])):
+            if _lately(recording, *case.as_read(recording, tag)):
+                return f"'{tag.title}' is over its analyser's range, so the present state is not known."
+    return ""
+
+
+def _lately(recording: Recording, values: FloatArray, over_range: BoolArray) -> bool:
+    """Whether one of the last few readings is over the range. Such a one may have no number."""
+    return bool(_last_few(recording, np.where(over_range, 1.0, 0 * values)).any())
 
 
 def _frozen(recording: Recording) -> str:

@@ -99,7 +99,7 @@ class CurveSearch:
         known = [surface.evidence.controls[place] for surface in self.surfaces]
         leaders = [each.leader for each in known if each.leader is not None]
         if self._dosed[place]:
-            return known[0].doubt or _DOSED
+            return self.surfaces[0].evidence.pinned.get(place, _DOSED)
         if not all(each.doubt for each in known) or (leaders and not self.reason(leaders[0])):
             return ""
         return (

@@ -79,8 +79,8 @@ def feed_forward(
     conditions = np.array([_conditions(evidence, float(load)) for load in loads])
     points, capped = np.vstack(list(conditions)), settings.hold is None
     for place, column in enumerate(unit.controls):
-        known = (evidence.near(point[None]).controls[place] for point in points)
-        if column in unit.reagents and set_point > 0 and not any(each.doubt for each in known):
+        pinned = (place in evidence.near(point[None]).pinned for point in points)
+        if column in unit.reagents and set_point > 0 and not any(pinned):
             flows = conditions[:, :, column]
             usual = flows[:, [flows.shape[1] // 2]]
             most = today[:, [place]] * np.divide(flows, usual, out=np.ones(flows.shape), where=usual > 0)

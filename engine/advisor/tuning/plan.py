@@ -20,7 +20,7 @@ from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.series import rows_in, scatter
+from engine.core.series import median, rows_in, scatter
 from engine.core.text import counted, figure, listed
 from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.evidence import Evidence
@@ -39,6 +39,10 @@ _MOST_RUNS = 36  # They fit two pages. With more hours, the runs get longer.
 _CONFIRMING_RUNS = 7  # Three times there and back.
 _POWER = 0.84  # Standard errors by which an effect must pass the threshold to be found four times in five.
 _DRIFT_RUNS = 4  # The history's drift is read over so many runs.
+_TOO_LITTLE_ROOM = (
+    "This test is not worth running: a control moves too little for any real effect of it to show. Check the "
+    "limits of the controls and of the constraints."
+)
 
 
 @dataclass(frozen=True)
@@ -155,7 +159,10 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
         order = layout.order(count, noise, case.settings.seed)
         runs += _runs(layout, faceplates, order, hold, _LOAD_CHANGE_MINUTES if runs else 0)
         errors.append([slope_errors(layout.coded[order * n], noise, layout.screening).max() for n in (1, 2)])
+    notes = [timing, *(note for layout in layouts for note in layout.notes)]
     smallest = 2 * (CLEAR_IN_TEST + _POWER) * np.max(errors, axis=0)
+    if smallest[0] > median(unit.nox.signals.target):
+        notes = [_TOO_LITTLE_ROOM, *notes]
     shown = [place for place in range(len(unit.controls)) if any(place in each.listed for each in layouts)]
     return Plan(
         None if unit.load is None else unit.tags[unit.load],
@@ -166,7 +173,7 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
         float(smallest[0]),
         float(smallest[1]),
         _aborts(case),
-        tuple(dict.fromkeys([timing, *(note for layout in layouts for note in layout.notes)])),
+        tuple(dict.fromkeys(notes)),
         asked.plan_fingerprint(case),
     )
 

@@ -1,14 +1,14 @@
 """The export of a test day, cleaned as the models' own data was, at about a row a minute."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.recording import recording_of
+from engine.advisor.recording import Recording, recording_of
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
-from engine.core.series import finite, rows_in
+from engine.core.series import rows_in
 from engine.core.text import quoted
 from engine.data.pipeline import PreparedData
 from engine.importing.dataset import Dataset
@@ -65,10 +65,7 @@ def co_ceiling(case: Case, tag: Tag) -> float:
     """The CO at which a test is broken off: its typed limit, or else far above what is usual."""
     if (typed := case.settings.limit(tag.name).high) is not None:
         return typed
-    past = case.history.find(tag.name)
-    known = finite(past.values) if past else np.empty(0)
-    usual = float(np.quantile(known, 0.95)) if len(known) else 0.0
-    return max(_HIGH_CO, float(f"{_HIGH_CO_RATIO * usual:.2g}"))
+    return max(_HIGH_CO, float(f"{_HIGH_CO_RATIO * case.usual_high(tag):.2g}"))
 
 
 def trend_of(case: Case, dataset: Dataset) -> Trend:
@@ -82,14 +79,15 @@ def trend_of(case: Case, dataset: Dataset) -> Trend:
     prepared = recordings[0].prepared
     step_s = prepared.timeline.raw_step_s or _STEP_S
     size = rows_in(_STEP_S, step_s)
-    inputs = np.column_stack([_cleaned(prepared, tag.name, np.inf) for tag in unit.tags])
-    outputs = {
-        each.model.target_tag: _cleaned(each.prepared, each.model.target, _HELD_S) for each in recordings
-    }
+    inputs = np.column_stack([_cleaned(prepared, tag.name) for tag in unit.tags])
+    case = replace(case, dataset=dataset)
+    outputs = {each.model.target_tag: _modelled(case, each) for each in recordings}
     for tag in watched_tags(case):
-        if (column := dataset.find(tag.name)) and np.isfinite(column.values).any():
-            values = np.where(is_code(column.values) & (column.values < 0), np.nan, column.values)
-            outputs[tag] = _held(prepared, values, np.isfinite(column.values), _HELD_S)
+        values = case.as_read(recordings[0], tag)[0]
+        if (logged := np.isfinite(values)).any():
+            outputs[tag] = _held(
+                prepared, np.where(is_code(values) & (values < 0), np.nan, values), logged, _HELD_S
+            )
     values = np.where(prepared.raw_excluded[:, None], np.nan, np.column_stack(list(outputs.values())))
     starts = np.arange(0, len(dataset), size)
     return Trend(
@@ -109,8 +107,16 @@ def _holds(dataset: Dataset, name: str, case: Case) -> bool:
     return derived or (column is not None and bool(np.isfinite(column.values).any()))
 
 
-def _cleaned(prepared: PreparedData, name: str, lasting_s: float) -> FloatArray:
-    return _held(prepared, prepared.cleaned(name).values, np.isfinite(prepared.raw(name)), lasting_s)
+def _cleaned(prepared: PreparedData, name: str) -> FloatArray:
+    return _held(prepared, prepared.cleaned(name).values, np.isfinite(prepared.raw(name)), np.inf)
+
+
+def _modelled(case: Case, recording: Recording) -> FloatArray:
+    """A run's CO is at least as high as its analyser's range, so such rows must not drop out of its mean."""
+    tag, prepared = recording.model.target_tag, recording.prepared
+    read, over_range = case.as_read(recording, tag)
+    values = np.where(over_range & (tag.quantity is Quantity.CO), read, prepared.cleaned(tag.name).values)
+    return _held(prepared, values, np.isfinite(read), _HELD_S)
 
 
 def _held(prepared: PreparedData, values: FloatArray, logged: BoolArray, lasting_s: float) -> FloatArray:

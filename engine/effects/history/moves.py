@@ -120,17 +120,22 @@ def find_moves(unit: Unit, curves: OperatingCurves, history: History) -> list[Mo
             # Feedback can only hide a reagent's effect, since more NOx calls for more of it. So all counts.
             rows = np.ones(len(rows), dtype=bool)
             count = int(np.count_nonzero(np.nan_to_num(changes[:, column])))
-        found.append(_with_leader(unit, np.nan_to_num(changes), found, Moves(rows, count)))
+        found.append(_with_leader(unit, history, found, Moves(rows, count)))
     return found
 
 
-def _with_leader(unit: Unit, changes: FloatArray, earlier: list[Moves], moves: Moves) -> Moves:
+def _with_leader(unit: Unit, history: History, earlier: list[Moves], moves: Moves) -> Moves:
     column = unit.controls[len(earlier)]
     for place, other in enumerate(earlier):
         if other.are_enough and unit.tags[unit.controls[place]].quantity is unit.tags[column].quantity:
-            # Sums over a few rows, so that the sensors' noise and a small delay between them do not count.
-            pair = [filtered(changes[:, c], np.ones(_STILL_ROWS)) for c in (unit.controls[place], column)]
-            led, own = (values[other.rows | moves.rows] for values in pair)
+            pair = history.inputs[:, [unit.controls[place], column]]
+            if unit.are_of_two_ducts(unit.controls[place], column):
+                # Each duct has a loop of its own, so only the flows themselves keep their proportion.
+                led, own = pair[np.isfinite(pair).all(axis=1)].T
+            else:
+                # Sums over a few rows, so that the sensors' noise and a small delay do not count.
+                changes = np.nan_to_num(history.changes(pair)).T
+                led, own = (filtered(each, np.ones(_STILL_ROWS))[other.rows | moves.rows] for each in changes)
             if abs(correlation(led, own)) > _TWIN_CORRELATION:
                 return replace(moves, leader=place, ratio=float(led @ own / (led @ led)))
     return moves

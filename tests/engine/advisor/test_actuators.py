@@ -1,13 +1,14 @@
 """A simulated boiler whose export has a demand beside a damper's position, and a bias for O2."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
 from engine import api
 from engine.advisor.optimisation.advice import advise
+from engine.advisor.settings import Limit
 from engine.advisor.state import out_of_date
 from engine.core.errors import InputError
 from engine.plant.tag import Aspect
@@ -86,6 +87,47 @@ def test_a_demand_on_another_scale_is_not_named_and_takes_no_limit():
         api.advise(other, table, limits={DEMAND: (0.3, 0.6)})
 
 
+@pytest.mark.parametrize("scale", [0.2, -1.0, 12.0, 0.0])
+def test_a_bias_that_is_not_shown_to_add_to_its_signal_is_not_named(scale):
+    old, new = (table.assign(**{BIAS: scale * table[BIAS]}) for table in (history(), later()))
+    moves = api.advise(api.fit(old, "NOx", kind="linear"), new, limits=FLOOR)["moves"]
+    assert BIAS not in moves
+    assert 2.5 <= moves[SET_POINT]["to"] < moves[SET_POINT]["from"]
+
+
+def test_a_bias_is_found_to_add_to_the_mean_of_two_probes():
+    def probed(table):
+        return table.assign(**{"O2 A": table["O2"] + 0.2, "O2 B": table["O2"] - 0.2}).drop(columns="O2")
+
+    fitted = api.fit(probed(history()), "NOx", kind="linear")
+    move = api.advise(fitted, probed(later()), limits={BIAS: (-0.5, None)})["moves"][BIAS]
+    assert -0.5 <= move["to"] < -0.45
+
+
+@pytest.mark.parametrize(("rows", "words"), [(3, "just been moved"), (60, "Check that its drive")])
+def test_a_bias_that_o2_has_not_followed_is_not_lowered_again(rows, words):
+    table = later().drop(columns=SET_POINT)
+    table.loc[table.index[-60:], BIAS] = table[BIAS].iloc[-1]
+    table.loc[table.index[-rows:], BIAS] -= 0.6
+    assert words in api.advise(project(), table, limits={"O2": (3.0, None)})["withheld"][BIAS]
+
+
+@pytest.mark.parametrize("command", [api.curves, partial(api.plan, load=540)])
+def test_limits_on_two_signals_that_conflict_at_a_load_are_refused(command):
+    with pytest.raises(InputError, match=f"'O2' and the high limit of '{BIAS}' cannot both be kept at 5"):
+        command(project(), limits={"O2": (3.3, None), BIAS: (-0.1, 0.1)})
+
+
+def test_a_limit_on_a_tag_that_has_left_its_actuator_is_refused_until_it_is_cleared():
+    apart = project().data.recipe.tag(DEMAND).stating(Aspect.ACTUATOR, actuator="")
+    settings = project().advisor.settings.with_limit(DEMAND, Limit(high=50))
+    corrected = project().with_data(lambda data: replace(data, recipe=data.recipe.with_tag(apart)))
+    corrected = corrected.with_advisor(lambda state: replace(state, settings=settings))
+    with pytest.raises(InputError, match=f"'{DEMAND}' is no signal of any control"):
+        api.advise(corrected, later())
+    assert POSITION in api.advise(corrected, later(), limits={DEMAND: (None, None)})["moves"]
+
+
 def test_a_model_with_every_signal_and_stack_oxygen_as_controls_moves_each_actuator_once():
     old, new = (table.assign(**{"Stack O2": table["O2"] + 2}) for table in (history(), later()))
     controls = ["O2", SET_POINT, BIAS, "Stack O2", POSITION, DEMAND, "Tilt"]
@@ -128,13 +170,16 @@ def test_a_correction_after_training_is_heeded_and_outdates_the_advice():
     assert POSITION in {effect.tag.name for effect in advise(corrected, traced=False).effects}
 
 
-def test_moves_list_a_damper_that_only_goes_along_with_another():
-    def twinned(table):
-        return table.assign(**{"OFA 2 position": table[POSITION] * 0.8})
+def test_moves_list_a_damper_that_only_goes_along_with_another_unless_it_is_stuck():
+    def twinned(table, miss=0):
+        position = table[POSITION] * 0.8
+        return table.assign(**{"OFA 2 position": position, "OFA 2 demand": position + miss})
 
-    advice = api.advise(api.fit(twinned(history()), "NOx", kind="linear"), twinned(later()))
+    fitted = api.fit(twinned(history()), "NOx", kind="linear")
+    stuck, advice = (api.advise(fitted, twinned(later(), miss)) for miss in (25, 0))
+    assert all("Check that its drive" in stuck["withheld"][tag] for tag in (DEMAND, "OFA 2 demand"))
     leader, twin = (
-        advice["moves"][tag]["to"] - advice["moves"][tag]["from"] for tag in (DEMAND, "OFA 2 position")
+        advice["moves"][tag]["to"] - advice["moves"][tag]["from"] for tag in (DEMAND, "OFA 2 demand")
     )
     assert twin == pytest.approx(0.8 * leader, abs=0.3)
     assert not set(advice["moves"]) & set(advice["withheld"])

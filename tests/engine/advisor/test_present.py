@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from engine import api
 from engine.advisor.actuators import SignalOffsets
 from engine.advisor.optimisation.room import way_forward
 from engine.advisor.settings import AdvisorSettings, Limit
@@ -52,6 +53,22 @@ def test_high_co_is_reported_as_read_and_stops_all_advice(with_co):
     assert not advice.tasks
     assert "'CO' reads 900" in advice.obstacle
     assert [round(outcome.now) for outcome in advice.outcomes[1:]] == [900] * with_co
+
+
+@pytest.mark.parametrize(("tag", "cell"), [("CO", ">2000"), ("CO", ">40"), ("NOx", ">500")])
+def test_a_reading_over_its_range_stops_all_advice(tag, cell):
+    table = later().iloc[:1501].astype({tag: object})
+    table.loc[1490:, tag] = cell
+    advice = api.advise(fitted(BOILER.history("steps", days=7)), table)
+    assert not advice["moves"]
+    assert f"'{tag}' is over its analyser's range" in advice["withheld"]["OFA"]
+
+
+def test_a_limit_that_only_the_margin_reaches_is_not_said_to_be_passed():
+    row = int(later()["CO"].rolling(60).max()[200:].idxmin())
+    now = advice_on(*guarded(), later(), row, limits={}).outcomes[1].now
+    limits = {"CO": Limit(high=now + 0.1)} | dict.fromkeys(CONTROLS, Limit(step=0))
+    assert "errors need a margin of" in advice_on(*guarded(), later(), row, limits=limits).obstacle
 
 
 def test_a_probe_that_reads_high_does_not_starve_the_flame():

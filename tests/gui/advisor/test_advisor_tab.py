@@ -124,6 +124,16 @@ def test_limits_and_periods_are_checked_as_they_are_typed(qtbot, window):
     assert tab.limits.texts()[0][1] == "3.8"
 
 
+def test_a_limit_on_a_tag_that_is_no_control_has_a_row_in_which_to_clear_it(qtbot, window):
+    project = boiler_project()
+    load = project.plant.recipe.description.load.tag
+    settings = project.advisor.settings.with_limit(load.name, Limit(high=500))
+    tab = optimising(qtbot, window, project.with_advisor(lambda state: replace(state, settings=settings)))
+    assert tab.limits.texts()[-1][:3] == [load.title, "", "500"]
+    type_into(qtbot, tab.limits, len(tab.limits.texts()) - 1, 2, " ")
+    assert not tab.project.advisor.settings.limits
+
+
 def optimising(qtbot, window, project):
     window.document.open(project)
     tab = window.tabs.go_to(Tab.ADVISOR)
