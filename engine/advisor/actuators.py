@@ -12,7 +12,6 @@ import numpy as np
 
 from engine.advisor.case import Case
 from engine.advisor.settings import AdvisorSettings, Limit
-from engine.advisor.tuning.usual_operation import hats
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.series import median, round_size, scatter
@@ -20,6 +19,7 @@ from engine.data.analysis.correlation import correlation
 from engine.data.pipeline import PreparedData, prepare
 from engine.effects.effect import Effect, Unknown
 from engine.effects.evidence import Evidence
+from engine.effects.operating_curves import hats
 from engine.plant.description import Actuator
 from engine.plant.measures import same_unit
 from engine.plant.tag import Aspect, Signal, Tag

@@ -5,18 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from engine.advisor.recording import Recording
 from engine.advisor.settings import AdvisorSettings
-from engine.core.arrays import BoolArray, FloatArray
 from engine.core.fingerprint import fingerprint
 from engine.core.series import finite
 from engine.data.permit import Averaging, EmissionLimit, Permit
-from engine.data.pipeline import prepare
 from engine.data.recipe import Recipe
 from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Interval
-from engine.plant.states import State
 from engine.plant.tag import Location, Tag
 
 _USUAL_SHARE = 0.95  # Of the history. The rest are upsets and faults.
@@ -48,21 +44,6 @@ class Case:
     def measured_at(self, location: Location) -> Self:
         target = self.recipe.tag(self.unit.target.name).measured_at(location)
         return replace(self, location=location, recipe=self.recipe.with_tag(target))
-
-    def as_read(self, recording: Recording, tag: Tag) -> tuple[FloatArray, BoolArray]:
-        """Any analyser's raw rows, with the least that those over its range can be, and which those are."""
-        prepared = recording.prepared
-        record, values = prepared.record, prepared.raw(tag.name)
-        if tag.name not in record.columns and (column := self.dataset.find(tag.name)):
-            # The recording holds only what its model reads.
-            column = replace(column.take(recording.raw_rows), name=tag.name)
-            usual = prepare(self.history, self.recipe).record.usual(tag.name)
-            stored = {**(record.learning.stored or {}), **({tag.name: usual} if usual else {})}
-            columns, learning = {**record.columns, tag.name: column}, replace(record.learning, stored=stored)
-            record, values = replace(record, columns=columns, learning=learning), column.values
-        readings = replace(record, tags={**record.tags, tag.name: tag}).readings(tag.name)
-        over_range = readings.are(State.OVER_RANGE)
-        return np.where(over_range, readings.raw, values), over_range
 
     def usual_high(self, tag: Tag) -> float:
         """What a tag has nearly always stayed below in the history; 0 where it has no reading there."""

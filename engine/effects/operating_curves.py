@@ -83,6 +83,11 @@ def fit_curves(unit: Unit) -> OperatingCurves:
     return OperatingCurves(conditions, settings, knots, coefficients, response)
 
 
+def hats(loads: FloatArray, breakpoints: FloatArray) -> FloatArray:
+    """(loads, breakpoints): the weight of each breakpoint in a piecewise-linear curve."""
+    return np.column_stack([np.interp(loads, breakpoints, row) for row in np.eye(len(breakpoints))])
+
+
 def regression(columns: FloatArray, targets: FloatArray) -> FloatArray:
     """Least-squares coefficients without an intercept. A slight penalty makes duplicate columns harmless."""
     scale = spreads(columns)

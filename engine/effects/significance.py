@@ -18,8 +18,8 @@ NOX_SIGNS = {Quantity.OXYGEN: 1, Quantity.OVERFIRE_AIR: -1, Quantity.REAGENT_FLO
 """Which way NOx must go when such a control is raised. Tilt and dampers can work either way."""
 
 _FAINT = {
-    Basis.MOVES: "Its moves show no effect that stands out from the noise.",
-    Basis.TEST: "The test shows no effect that stands out from the noise.",
+    Basis.MOVES: "Its moves show no effect that stands far enough out from the noise to act on.",
+    Basis.TEST: "The test shows no effect that stands far enough out from the noise to act on.",
 }
 _AGAINST_PHYSICS = {
     Basis.MOVES: "{} when it was raised, which is against physics. "

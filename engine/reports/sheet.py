@@ -99,9 +99,10 @@ class Sheet:
         if subtitle:
             self._across(1, subtitle).font = Font(name="Calibri", size=11, color="5F6368")
 
-    def heading(self, text: str) -> None:
+    def heading(self, text: str, rows: int = _ROWS_UNDER_HEADING) -> None:
+        """It is printed on one page with the `rows` that follow it."""
         self.row += 1
-        self._on_one_page.append(range(self.row, self.row + 1 + _ROWS_UNDER_HEADING))
+        self._on_one_page.append(range(self.row, self.row + 1 + rows))
         self._across(1, text).font = Font(name="Calibri", size=12, bold=True, color=_INK)
 
     def paragraph(self, text: str, shade: Shade | None = None) -> None:

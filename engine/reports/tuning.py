@@ -20,7 +20,7 @@ from engine.reports.sheet import ALIKE, Block, Sheet
 _MOST_TAGS_A_TABLE = 6  # More would make the print too small.
 _LINE = Side("thin", color="BFC5CA")
 _BLANK = Border(left=_LINE, right=_LINE, top=_LINE, bottom=_LINE)
-_CURVES_A_TABLE, _RUNS_A_TABLE = 2, 8
+_CURVES_A_TABLE, _RUNS_A_TABLE = 2, 6
 _SIGNATURES = ("Unit", "Date", "Fuel and mills", "Carried out by", "Approved by")
 
 
@@ -87,7 +87,7 @@ def _add_plan(sheets: AdvisorBook, plan: Plan) -> None:
         for first in range(0, len(rows), _RUNS_A_TABLE):
             runs = whole[first : first + _RUNS_A_TABLE]
             names = [f"Run {first + number}" for number in range(1, len(runs) + 1)]
-            sheet.heading(f"From run {first + 1}")
+            sheet.heading(f"From run {first + 1}", len(headers))
             block = sheet.table(["", *names], list(zip(headers, *runs, strict=True))[1:])
             _rule(block, range(count - 1, block.rows), range(1, len(runs) + 1))
             for row, column in product(range(-1, block.rows), range(len(runs))):

@@ -39,6 +39,9 @@ class LimitsTable(Table):
         self._tab = tab
         self._names: list[str] = []
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # The signals of a row of dampers differ only at the ends of their names.
+        self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.entered.connect(self._typed)
 
     def display(self, case: Case) -> None:

@@ -1,6 +1,7 @@
 """From the best settings that the effects promise to the moves that can be stood behind."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -141,13 +142,28 @@ def _weighed(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: di
         if decision.cut > Z_90 * surface.change(surface.unmoved, settings)[1]:
             return decision
         return withhold(evidence, f"{breach} Moving back inside may raise NOx, and is up to you.", reasons)
+    held = _held_back(surface, bounds, reasons)
     if decision.cut <= 0:
-        return withhold(evidence, "The settings are already the best that the limits allow.", reasons)
+        return withhold(evidence, f"The settings are already the best that the limits allow.{held}", reasons)
     cut, margin = (amount(value, surface.unit.target, 2) for value in (decision.cut, decision.margin))
     withheld = withhold(
-        evidence, f"The best gain, {cut}, give or take {margin}, is within the noise.", reasons
+        evidence, f"The best gain, {cut}, give or take {margin}, is within the noise.{held}", reasons
     )
     return replace(withheld, unsure=frozenset(np.flatnonzero(np.isfinite(settings)).tolist()))
+
+
+def _held_back(surface: Surface, bounds: Bounds, reasons: dict[int, str]) -> str:
+    """A further sentence on the first output that keeps a control from lowering NOx, or nothing."""
+    alone = np.eye(len(bounds.low), dtype=bool)[[p for p in range(len(bounds.low)) if p not in reasons]]
+    ends = np.vstack([np.where(alone, end, np.nan) for end in (bounds.low, bounds.high)])
+    now, *nox = surface.outputs(np.vstack([surface.unmoved, ends]))[0]
+    broken = bounds.excess(surface, ends)[:, np.less(nox, now)].sum(axis=1).tolist()
+    for tag, guard in compress(zip(surface.unit.constraint_tags, bounds.guards, strict=True), broken):
+        return (
+            f" '{tag.title}' holds it back: it must stay clear of its limit "
+            f"({bounds_text(guard.low, guard.high, tag)}) by a margin for its model's errors."
+        )
+    return ""
 
 
 def _held(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: dict[int, str]) -> Decision:

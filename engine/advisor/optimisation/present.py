@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
+from engine.advisor.optimisation.analysers import as_read
 from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import Surface, surface_at
@@ -118,7 +119,7 @@ def _offset(case: Case, recording: Recording, residuals: FloatArray, level: floa
     if recording.model is case.unit.nox:
         return offset
     low, high = limits_of(recording.model, case.settings)
-    reading = _last_raw(recording, case.as_read(recording, recording.model.target_tag)[0])
+    reading = _last_raw(recording, as_read(case, recording, recording.model.target_tag)[0])
     is_worse = reading > max(high, level + offset) or reading < min(low, level + offset)
     return reading - level if is_worse else offset
 
@@ -216,7 +217,7 @@ def _co_alarm(case: Case, recording: Recording) -> str:
     """Any CO analyser in the file counts, modelled or not."""
     remedy = "See to the air supply and the analyser before any move for NOx."
     for tag in filter(lambda tag: case.history.find(tag.name), case.recipe.description.readings(Quantity.CO)):
-        values, over_range = case.as_read(recording, tag)
+        values, over_range = as_read(case, recording, tag)
         reading, high = _last_raw(recording, values), case.settings.limit(tag.name).high
         high = case.usual_high(tag) if high is None else high
         if reading > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):
@@ -232,7 +233,7 @@ def _over_range(case: Case, recordings: list[Recording]) -> str:
     for recording in recordings:
         recipe = recording.prepared.recipe
         for tag in map(recipe.tag, raw_sources(recipe, [recording.model.target])):
-            if _lately(recording, *case.as_read(recording, tag)):
+            if _lately(recording, *as_read(case, recording, tag)):
                 return f"'{tag.title}' is over its analyser's range, so the present state is not known."
     return ""
 

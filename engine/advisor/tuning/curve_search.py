@@ -11,10 +11,11 @@ from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
-from engine.advisor.tuning.usual_operation import hats, surface_at_load
+from engine.advisor.tuning.usual_operation import surface_at_load
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.effects.evidence import Evidence
+from engine.effects.operating_curves import hats
 from engine.effects.unit import FAR_OUTSIDE
 from engine.plant.tag import Quantity
 

@@ -266,4 +266,5 @@ def _aborts(case: Case) -> tuple[str, ...]:
     ]
     if unit.reagents:
         aborts.append("Ammonia slip rises.")
-    return *aborts, "A flame scanner weakens, the furnace pressure swings, a mill trips, or any alarm comes."
+    aborts.append("A flame scanner weakens, the furnace pressure swings, a mill trips, or any alarm comes.")
+    return tuple(dict.fromkeys(aborts))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
+from engine.advisor.optimisation.analysers import as_read
 from engine.advisor.recording import Recording, recording_of
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
@@ -83,7 +84,7 @@ def trend_of(case: Case, dataset: Dataset) -> Trend:
     case = replace(case, dataset=dataset)
     outputs = {each.model.target_tag: _modelled(case, each) for each in recordings}
     for tag in watched_tags(case):
-        values = case.as_read(recordings[0], tag)[0]
+        values = as_read(case, recordings[0], tag)[0]
         if (logged := np.isfinite(values)).any():
             outputs[tag] = _held(
                 prepared, np.where(is_code(values) & (values < 0), np.nan, values), logged, _HELD_S
@@ -114,7 +115,7 @@ def _cleaned(prepared: PreparedData, name: str) -> FloatArray:
 def _modelled(case: Case, recording: Recording) -> FloatArray:
     """A run's CO is at least as high as its analyser's range, so such rows must not drop out of its mean."""
     tag, prepared = recording.model.target_tag, recording.prepared
-    read, over_range = case.as_read(recording, tag)
+    read, over_range = as_read(case, recording, tag)
     values = np.where(over_range & (tag.quantity is Quantity.CO), read, prepared.cleaned(tag.name).values)
     return _held(prepared, values, np.isfinite(read), _HELD_S)
 

@@ -7,6 +7,7 @@ from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.series import evenly, rows_in
 from engine.effects.evidence import Evidence
+from engine.effects.operating_curves import hats
 from engine.effects.region import NEAR_SHARE
 from engine.effects.unit import Unit
 
@@ -14,11 +15,6 @@ _MOMENTS = 5  # Enough to span the mill patterns at one load.
 _KNOTS = 13  # Twice as many as a control system's own curve, whose breakpoints are not known.
 _BIAS_S = 4 * HOUR_S  # Half a shift.
 _KINK_SHARE = 0.05  # Of a control's spread: the kink that is expected at a knot.
-
-
-def hats(loads: FloatArray, breakpoints: FloatArray) -> FloatArray:
-    """(loads, breakpoints): the weight of each breakpoint in a piecewise-linear curve."""
-    return np.column_stack([np.interp(loads, breakpoints, row) for row in np.eye(len(breakpoints))])
 
 
 def usual_settings(unit: Unit, loads: FloatArray) -> FloatArray:

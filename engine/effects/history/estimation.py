@@ -136,7 +136,8 @@ def _unmoved(unit: Unit, column: int, moves: Moves) -> str:
             unit.load if unit.load is not None and unit.load in tied else max(tied, key=ties.__getitem__)
         )
         return (
-            f"It has only moved together with '{unit.tags[closest].title}', so its own effect is not known."
+            f"It has mostly moved together with '{unit.tags[closest].title}'. Too few steps of its own stand "
+            "out in its reading, so its effect is not known."
         )
     return (
         "It has drifted or followed a loop, but has not been moved from one setting to another, so its "

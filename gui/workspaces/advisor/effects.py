@@ -27,12 +27,13 @@ class EffectsTable(TextTable):
         return self.verticalHeader().defaultSectionSize() if folded else super().sizeHintForRow(row)
 
     def display(self, advice: Advice | None, what_if: WhatIf | None) -> None:
-        """Until there is advice, the sliders' evidence says what is known."""
+        """Until there is advice, the sliders' evidence says what is known. Advice puts its moves first."""
         if advice and advice.effects:
             reasons = [
                 advice.reason(e.tag.name) if e.tag.name in advice.withheld else "" for e in advice.effects
             ]
-            self._list(advice.nox.tag, advice.effects, reasons)
+            rows = sorted(zip(advice.effects, reasons, strict=True), key=lambda row: bool(row[1]))
+            self._list(advice.nox.tag, [effect for effect, _ in rows], [reason for _, reason in rows])
         elif what_if:
             surface, evidence = what_if.surface, what_if.surface.evidence
             effects = what_if.faceplates.named(evidence.effects(surface.points[0], surface.levels[0, 0]))

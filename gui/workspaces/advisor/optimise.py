@@ -119,6 +119,7 @@ class OptimisePage(Page):
         if self._what_if and (tags := self._what_if.surface.unit.control_tags):
             moves = {move.tag: move.end for move in advice.moves} if advice else {}
             self.sliders.display(self._what_if.faceplates.signals(moves))
+            self.sliders.scroll_to_moves()
             self._try(min(self._place, len(tags) - 1))
 
     def _try(self, place: int) -> None:

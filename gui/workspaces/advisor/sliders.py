@@ -84,6 +84,10 @@ class Sliders(QScrollArea):
             beside = "" if value == now else f" (now {figure(setting.value(now), 3)})"
             self._readings[place].setText(amount(setting.value(value), setting.tag) + beside)
 
+    def scroll_to_moves(self) -> None:
+        for place in np.flatnonzero(np.isfinite(self._settings))[::-1].tolist():
+            self.ensureWidgetVisible(self.sliders[place], 0, 0)
+
     def _slid(self, place: int, stop: int) -> None:
         if what_if := self._what_if:
             settings, value = self.settings, what_if.stops[place][stop]

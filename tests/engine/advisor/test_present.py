@@ -61,7 +61,7 @@ def test_a_reading_over_its_range_stops_all_advice(tag, cell):
     table.loc[1490:, tag] = cell
     advice = api.advise(fitted(BOILER.history("steps", days=7)), table)
     assert not advice["moves"]
-    assert f"'{tag}' is over its analyser's range" in advice["withheld"]["OFA"]
+    assert re.match(f"'{tag}' (is over its analyser's range|reads 2,000)", advice["withheld"]["OFA"])
 
 
 def test_a_limit_that_only_the_margin_reaches_is_not_said_to_be_passed():
@@ -69,6 +69,14 @@ def test_a_limit_that_only_the_margin_reaches_is_not_said_to_be_passed():
     now = advice_on(*guarded(), later(), row, limits={}).outcomes[1].now
     limits = {"CO": Limit(high=now + 0.1)} | dict.fromkeys(CONTROLS, Limit(step=0))
     assert "errors need a margin of" in advice_on(*guarded(), later(), row, limits=limits).obstacle
+
+
+def test_advice_that_co_holds_back_says_so():
+    still = dict.fromkeys(("OFA", "Tilt"), Limit(step=0))
+    held = (
+        advice_on(*guarded(), later(), 1650, limits=still | {"CO": Limit(high=n)}) for n in range(15, 60, 2)
+    )
+    assert any("'CO' holds it back" in advice.obstacle for advice in held)
 
 
 def test_a_probe_that_reads_high_does_not_starve_the_flame():

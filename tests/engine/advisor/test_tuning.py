@@ -5,12 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine import api
 from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.settings import Limit
+from engine.advisor.state import out_of_date
 from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.evaluation import evaluate_test
+from engine.advisor.tuning.plan import plan_test
 from engine.advisor.tuning.settings import TuningSettings
-from engine.core.errors import InputError
+from engine.core.errors import InputError, InputWarning
 from engine.core.progress import silent
 from engine.effects.effect import Basis, Unknown
 from engine.effects.judge import gather_evidence
@@ -18,7 +21,7 @@ from engine.effects.steady_runs import SteadyRuns
 from engine.simulator.equations import steady_co, steady_nox
 from engine.simulator.tags import CO, LOAD, O2, OVERFIRE, WINDBOX
 from tests.engine.advisor.boilers import LINEAR, boiler_project, case_of, history, project_of
-from tests.engine.advisor.habits import AMMONIA, advice_on, boiler_case, dataset_of
+from tests.engine.advisor.habits import AMMONIA, advice_on, boiler_case, dataset_of, fitted
 from tests.engine.advisor.operated import CONTROLS, LIMITS, Boiler, lagged
 from tests.engine.advisor.tuned import (
     disturbed,
@@ -156,6 +159,18 @@ def test_advice_stays_short_of_a_run_that_starved_the_flame():
     assert day.table.starved.any()
     assert moves
     assert BOILER.co(500, moves.get("O2", 3.275), moves.get("OFA", 45.25), 0) < 100
+
+
+def test_a_run_whose_co_is_over_its_range_counts_as_starved():
+    table = BOILER.test(runs_of(plan())).astype({"CO": object})
+    table.loc[60:90, "CO"] = ">500"
+    with pytest.warns(InputWarning, match="whose CO was too high: 5 and 6"):
+        api.evaluate(fitted(BOILER.history("load_curves", days=7)), table)
+
+
+def test_a_run_sheet_goes_out_of_date_with_the_permit_that_it_names():
+    assert not out_of_date(made := plan_test(untuned(), TuningSettings()), untuned())
+    assert out_of_date(made, untuned().with_limit(300, 60))
 
 
 def test_controls_that_only_moved_together_or_on_a_loop_get_no_effect():

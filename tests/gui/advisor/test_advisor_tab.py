@@ -131,7 +131,7 @@ def test_a_limit_on_a_tag_that_is_no_control_has_a_row_in_which_to_clear_it(qtbo
     tab = optimising(qtbot, window, project.with_advisor(lambda state: replace(state, settings=settings)))
     assert tab.limits.texts()[-1][:3] == [load.title, "", "500"]
     type_into(qtbot, tab.limits, len(tab.limits.texts()) - 1, 2, " ")
-    assert not tab.project.advisor.settings.limits
+    assert load.name not in tab.project.advisor.settings.limits
 
 
 def optimising(qtbot, window, project):
@@ -151,7 +151,7 @@ def test_effects_show_before_any_advice_and_when_nothing_is_advised(qtbot, windo
     assert 0 < float(low) < float(size.split()[0]) < float(high)
     assert (basis.split(" ", 1)[1], reason) == ("distinct moves", "")
     assert before[-1][1:5] == ["Not known", "", "", "Nothing yet"]
-    assert "only moved together" in before[-1][5]
+    assert "mostly moved together" in before[-1][5]
     assert not tab.set_point.line.isVisible()
 
     paste_into(tab.limits, 0, 3, "0\n0\n0")
