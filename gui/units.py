@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QMenu, QWidget
 
+from engine.core.text import quoted
 from engine.project.project import Project
 from engine.project.regrouping import as_one_unit, as_several_units
 from engine.project.station import renamed, without_unit
@@ -34,7 +35,8 @@ class UnitSelector(QWidget):
         self.box.currentIndexChanged.connect(document.select)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(8, 0, 6, 0)
-        layout.addWidget(QLabel("Unit"))
+        self.caption = QLabel("Unit")
+        layout.addWidget(self.caption)
         layout.addWidget(self.box)
 
     def display(self, *, wanted: bool) -> None:
@@ -49,6 +51,13 @@ class UnitSelector(QWidget):
         box.blockSignals(False)
         box.setToolTip(plain_tip(f"{project.unit.title}\nCtrl+PgDown shows the next unit."))
         self.setVisible(wanted and len(titles) > 1)
+
+    def show_work(self, keys: Collection[int | None]) -> None:
+        """Tell of the jobs of the units that are not in view."""
+        project = self._document.project
+        others = [unit.title for unit in project.units if unit.key in keys and unit is not project.unit]
+        self.caption.setText(f"Unit ({len(others)} more at work)" if others else "Unit")
+        self.caption.setToolTip(plain_tip(f"Work is running on {quoted(others)}." if others else ""))
 
     def step(self, places: int) -> None:
         self.box.setCurrentIndex((self.box.currentIndex() + places) % self.box.count())

@@ -107,6 +107,7 @@ class Tabs(QTabWidget):
         self.setCurrentWidget(self._stacks[tab])
         self.steps.buttons[tab].setChecked(True)
         self.selector.display(wanted=tab in OF_ONE_UNIT)
+        self._show_work()
         self.shown.emit()
         return workspace
 
@@ -152,6 +153,9 @@ class Tabs(QTabWidget):
 
         self.marking.start(partial(marks_of, self._document.project), show)
 
+    def _show_work(self) -> None:
+        self.selector.show_work({key for (_, key), each in self.workspaces.items() if each.job_running})
+
     def _analyse(self) -> None:
         start = cast(StartTab, self.go_to(Tab.START))
         start.attempt(start.analyse)
@@ -176,6 +180,7 @@ class Tabs(QTabWidget):
             made = self._start(document) if tab is Tab.START else _workspace_type(tab)(document, self._jobs)
             made.tab_wanted.connect(self.go_to)
             made.analysis_wanted.connect(self._analyse)
+            made.job_changed.connect(self._show_work)
             # On a screen too small for a workspace, it scrolls rather than pushing the window off the edge.
             self.workspaces[tab, key], self._frames[made] = made, scrolling()
             self._frames[made].setWidget(holder := AtLeast(made, 0))

@@ -63,6 +63,7 @@ class Workspace(QWidget):
     tab_wanted = Signal(object)
     """Carries the `Tab` to go to."""
     analysis_wanted = Signal()
+    job_changed = Signal()
 
     def __init__(self, document: Document, jobs: Jobs) -> None:
         super().__init__()
@@ -312,6 +313,7 @@ class Workspace(QWidget):
         self._strip.share_out()
         if self.primary is not None:
             self.primary.setEnabled(job is None)
+        self.job_changed.emit()
 
     def _cancel_computations(self) -> None:
         for computation in self._computations.values():

@@ -41,7 +41,11 @@ class StationUpdate:
         else:
             names = quoted((self.project.units[place].title for place in self.taken), 12)
             rows = [f"Added the new rows to {names}."] if names else []
-        return [*self.refusals, *rows, *self.added]
+        reviews = (
+            (self.project.units[n].study.review, self.earlier.units[n].study.review) for n in self.taken
+        )
+        notes = (note for new, old in reviews if new and new is not old for note in new.notes)
+        return [*self.refusals, *rows, *dict.fromkeys(notes), *self.added]
 
 
 def _gain(before: Project, after: Project) -> str:

@@ -49,8 +49,9 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     if chosen and _stood(plant):
         reason = "The unit did not run in the new rows, so its models stay as they are."
         return _with_models_kept(project, plant, review, chosen, reason)
-    if reason := " ".join(filter(None, (_obstacle(model, earlier, imported.dataset) for model in chosen))):
-        return _with_models_kept(project, plant, replace(review, notes=(reason,)), chosen, reason)
+    if notes := tuple(filter(None, (_obstacle(model, earlier, imported.dataset) for model in chosen))):
+        reason = "The new rows count for the permit and the tonnes, and the models stay as they are."
+        return _with_models_kept(project, plant, replace(review, notes=notes), chosen, reason)
     if study.review and study.review.outcome and study.review.action is Action.RETRAIN:
         # The last retraining set the split around its own new rows.
         plant = plant.with_recipe(replace(plant.recipe, split=None))

@@ -85,7 +85,9 @@ def test_a_job_lands_on_the_unit_that_it_began_on_and_undo_shows_that_unit(qtbot
     qtbot.mouseClick(networks.primary, Qt.MouseButton.LeftButton)
     qtbot.keyClick(box, Qt.Key.Key_Down)
     assert (networks.job_running, window.tabs.current.job_running) == (True, False)
+    assert window.tabs.selector.caption.text() == "Unit (1 more at work)"
     settle(qtbot, networks)
+    assert window.tabs.selector.caption.text() == "Unit"
     assert [len(unit.study.models) for unit in window.document.project.units] == [1, 0]
     assert box.currentText() == "U2"
     window.document.history.undo()

@@ -5,6 +5,7 @@ from engine.data.edits import with_slot_filled
 from engine.data.roles import with_described
 from engine.plant.description import Slot
 from engine.plant.tag import Tag
+from gui.widgets.colours import Tone
 from gui.widgets.controls import row, scrolling
 from gui.widgets.files import add_picture_actions
 from gui.workspace import Workspace
@@ -51,6 +52,12 @@ class UnitPage(Page):
         edit_slowly(self.tab, f"Correct {item.title}", lambda p: with_described(p.dataset, p.recipe, tags))
 
     def _fill(self, slot: Slot, name: str) -> None:
+        filled = {(s.title, s.side) for s in self.recipe.description.slots if s.tag and s.tag.name == name}
         edit_slowly(
             self.tab, f"Pick the {slot.title}", lambda p: with_slot_filled(p.dataset, p.recipe, slot, name)
         )
+        for other in self.recipe.description.slots:
+            if (other.title, other.side) in filled and not other.tag:
+                told = f"'{self.recipe.title(name)}' is no longer the {other.title}"
+                both = f" of side {other.side}. If it serves both sides, set its side to 'none'"
+                self.tab.banner.tell(f"{told}{both if other.side and slot.side else ''}.", Tone.WARNING)

@@ -328,7 +328,7 @@ def test_marks_that_are_not_understood_are_pointed_out_and_can_be_stated_later()
     names = [f"{unit} {tag}" for unit in ("North", "South") for tag in ("Load", "O2", "NOx")]
     tags = pd.DataFrame({"Tag": names, "Unit of the station": [name[:5] for name in names]})
     updated = api.update(result.project, april, tags=tags)
-    assert (rows_of(updated.project), "Train it again" in updated["reason"]) == (
+    assert (rows_of(updated.project), "Train it again" in " ".join(updated["warnings"])) == (
         {"North": 600, "South": 600},
         True,
     )

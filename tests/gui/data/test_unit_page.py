@@ -124,3 +124,9 @@ def test_a_stations_table_reads_back_unchanged_and_a_unit_is_copied(window, qtbo
     tab.unit.copy.menu().actions()[-1].trigger()
     assert [unit.data.permit.limits[0].tag for unit in tab.project.units] == ["U1 NOx", "U2 NOx", "U3 NOx"]
     assert window.document.history.count() == 1
+
+
+def test_picking_a_tag_that_was_another_measurement_says_so(tab, qtbot):
+    dialog = opened(qtbot, tab, "flue-gas flow")
+    dialog.picked.emit("Load")
+    assert tab.banner.text == "'Load' is no longer the load."
