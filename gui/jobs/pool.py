@@ -10,8 +10,8 @@ from engine.core.worker import Crashed, Outcome, Worker
 # Stop must act within a second, including the time to end the process.
 _GRACE_MS = 800
 _BETWEEN_UPDATES_MS = 100
-# The API imports the readers and the training, which most jobs need.
-_PRELOADED = ("engine.api", "engine.importing.layouts")
+# These import the readers and the training, which most jobs need.
+_PRELOADED = ("engine.api.study", "engine.importing.layouts")
 
 
 class Job(QObject):

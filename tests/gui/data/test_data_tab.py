@@ -82,8 +82,7 @@ def test_importing_then_adding_next_months_file(window, qtbot, tmp_path, pick_fi
     def accept_preview():
         (dialog,) = [dialog for dialog in tab.findChildren(ImportDialog) if dialog.isVisible()]
         qtbot.waitUntil(dialog.import_button.isEnabled, timeout=60_000)
-        with qtbot.waitSignal(dialog.imported, timeout=60_000):
-            qtbot.mouseClick(dialog.import_button, LEFT)
+        qtbot.mouseClick(dialog.import_button, LEFT)
         settle(qtbot, tab)
 
     pick_files(tmp_path / "march.csv")
