@@ -51,7 +51,9 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
         return _with_models_kept(project, plant, review, chosen, reason)
     if notes := tuple(filter(None, (_obstacle(model, earlier, imported.dataset) for model in chosen))):
         reason = "The new rows count for the permit and the tonnes, and the models stay as they are."
-        return _with_models_kept(project, plant, replace(review, notes=notes), chosen, reason)
+        return _with_models_kept(
+            project, plant, replace(review, notes=(*review.notes, *notes)), chosen, reason
+        )
     if study.review and study.review.outcome and study.review.action is Action.RETRAIN:
         # The last retraining set the split around its own new rows.
         plant = plant.with_recipe(replace(plant.recipe, split=None))
@@ -70,7 +72,8 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
     trusted = new & ~in_exclusions(positions, faults)
     swamped = trusted.sum() < _FEWEST_TRUSTED * new.sum()
     review = _reviewed(review, study, plant, period, new if swamped else trusted, portion(progress, 0.5, 0.8))
-    review = _in_doubt(review, sensors) if swamped else replace(review, notes=_left_out(faults, sensors))
+    notes = (*review.notes, *_left_out(faults, sensors))
+    review = _in_doubt(review, sensors) if swamped else replace(review, notes=notes)
     failed = {each.target for each in review.decisions if each.action is Action.RETRAIN}
     plant = with_confirmed(plant, [model for model in current if model.target not in failed])
     project = watched.with_unit(data=plant, study=replace(study, review=review))
@@ -80,7 +83,13 @@ def with_new_export(project: Project, imported: Import, progress: Progress = sil
 def _joined(earlier: PlantData, imported: Import) -> tuple[PlantData, Review]:
     """With the new rows as the reporting period, and a review that has found nothing yet."""
     plant = with_later(earlier, imported)
-    new = _new_rows(earlier.dataset, plant.dataset)
+    new, notes = _new_rows(earlier.dataset, plant.dataset), _overruled(earlier, plant, imported)
+    if not new.any():
+        raise InputError(
+            notes[0]
+            if notes
+            else "The project already holds all the rows of these files. Choose a later export."
+        )
     positions, time_axis = positions_of(plant.dataset), has_time_axis(plant.dataset)
     start, end = positions[new][[0, -1]].tolist()
     after = float(positions[positions > end].min(initial=np.inf))
@@ -93,7 +102,18 @@ def _joined(earlier: PlantData, imported: Import) -> tuple[PlantData, Review]:
         begins = np.append(clock.positions, np.inf)[clock.slots_of(rows)]
         period = float(begins[0]), float(begins[1])
     plant = replace(plant, reporting=replace(plant.reporting, period=period))
-    return plant, Review(start, end, dates, int(new.sum()), *digests)
+    return plant, Review(start, end, dates, int(new.sum()), *digests, notes=notes)
+
+
+def _overruled(earlier: PlantData, plant: PlantData, imported: Import) -> tuple[str, ...]:
+    """A sentence on the values that joining has kept the project's own for, if any."""
+    joining = plant.summary.notes[len(earlier.summary.notes) + len(imported.summary.notes) :]
+    return tuple(
+        f"These files give {counted(note.count, 'value')} otherwise than the project, which keeps its own. "
+        "If they correct it, its verdicts and tonnes are wrong until you import them in place of its data."
+        for note in joining
+        if note.kind == "conflicts"
+    )
 
 
 def _stood(plant: PlantData) -> bool:
@@ -178,8 +198,6 @@ def _new_rows(earlier: Dataset, whole: Dataset) -> BoolArray:
             whole.between(len(earlier), len(whole)),
         )
         new &= fingerprint(last.columns) != fingerprint(again.columns)
-    if not new.any():
-        raise InputError("The project already holds all the rows of these files. Choose a later export.")
     return new
 
 
