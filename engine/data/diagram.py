@@ -105,7 +105,8 @@ class Diagram:
         """What needs the user's eye."""
 
         def titles(standing: Standing) -> list[str]:
-            return [item.title for item in self.items if item.standing is standing]
+            alike = (item for item in self.items if item.standing is standing)
+            return [f"{item.title} {item.slot.side}".strip() if item.slot else item.title for item in alike]
 
         sentences = []
         if undecided := dict.fromkeys(titles(Standing.UNDECIDED)):

@@ -29,6 +29,7 @@ def test_two_ducts_have_their_own_tags_and_share_the_rest():
         [("inlet NOx", "In A"), ("reagent flow", "NH3 A")],
         [("inlet NOx", "In B"), ("reagent flow", "missing")],
     ]
+    assert "outlet NOx A" in diagram.summary
     assert seen(diagram.inlet) == [("gas temperature", "Gas"), ("dp C", "pressure")]
 
 
