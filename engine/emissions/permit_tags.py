@@ -42,16 +42,16 @@ def nox_tags(recipe: Recipe, permit: Permit) -> list[Tag]:
 
 
 def default_pollutant(plant: PlantData) -> str | None:
-    """The first pollutant, in the form that gives the unit's tonnes."""
+    """NOx, or else the first pollutant, in the form that gives the unit's tonnes."""
     if not (tags := pollutants(plant.recipe, plant.permit)):
         return None
     first, recipe = tags[0], plant.recipe
-    if first.quantity is Quantity.NOX:
+    if first.quantity.is_emission:
         with suppress(InputError):
             return emitted_nox(plant).name
-        if not plant.permit.limits:
-            # Of several units that are kept as one, the target's is in view.
-            first = _stack_reading(own_description(plant.dataset, recipe, recipe.target or "")).tag or first
+    if first.quantity is Quantity.NOX and not plant.permit.limits:
+        # Of several units that are kept as one, the target's is in view.
+        first = _stack_reading(own_description(plant.dataset, recipe, recipe.target or "")).tag or first
     return _giving_tonnes(plant, first).name
 
 

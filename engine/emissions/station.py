@@ -188,6 +188,8 @@ def _with_missing_days(unit: UnitAccount, days: set[float]) -> UnitAccount:
 
 
 def _named(names: Sequence[str]) -> str:
+    if not any(names):
+        return "the unit"
     return quoted(names) if len(names) <= _MOST_NAMED else counted(len(names), "unit")
 
 
