@@ -8,15 +8,18 @@ from typing import Self
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, ByteArray, FloatArray, sampled, true_runs
+from engine.core.arrays import BoolArray, ByteArray, FloatArray, run_bounds, sampled, true_runs
 from engine.core.constants import HOUR_S
 from engine.importing.dataset import Flag, name_key
 from engine.plant.alignment import carried
+from engine.plant.measures import standard_unit
 from engine.plant.states import Readings, State
-from engine.plant.tag import Quantity
+from engine.plant.tag import Quantity, Tag
 from engine.plant.thresholds import Thresholds, is_code
 
 _OFF_SHARE = 0.03  # Of the top: above a meter's offset, and below any load that a unit can hold.
+_NIL_LOADS = {"MW": 1.0, "kW": 10.0, "t/h": 1.0, "klb/h": 2.0, "%": 0.5}  # What a meter's noise may reach.
+_FEWEST_HELD = 3  # Rows. Two equal readings are chance.
 _SIGNED_SHARE = -0.1  # A "load" that swings lower is a deviation or a scaled value, and tells nothing.
 _UNSTEADY_SHARE, _LOW_QUANTILE = 0.8, 0.05  # Well under the load that it nearly always ran above.
 _FIRING = 0.5  # Of a low reading of the running unit. No cold furnace gives as much.
@@ -41,10 +44,16 @@ class Operating(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Flame:
-    """What fuel, flow and O2 say: `cold` where one shows a stop, and `hot` where O2 or all show a flame."""
+    """What fuel, flow and O2 say: `cold` where one shows a stop, and `hot` where O2 or all show a flame.
+
+    On `live` rows a number that moves shows a flame or a load. On `idle` ones none does, and the load reads
+    nothing, as in all the data.
+    """
 
     cold: BoolArray
     hot: BoolArray
+    live: BoolArray | bool = True
+    idle: BoolArray | bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,28 +108,32 @@ class Operation:
         """With what the analysers see, each given with a low reading of the running unit.
 
         A load of zero is believed unless an analyser contradicts it, and nothing else bears it out. So is the
-        file's own word, unless the load or a flame does. `seconds` are the rows' lengths.
+        file's own word, unless the load or a flame does, by a number that moves. `seconds` are the rows'
+        lengths.
         """
         rows, said = len(seconds), self.said_off
         burning = [gas.counts & ~(gas.raw <= _FIRING * least) for gas, least in gases]
         # A row of nines on a stopped unit only says that there is no sample.
         real = _any([lit & ~is_code(gas.raw) for lit, (gas, _) in zip(burning, gases, strict=True)], rows)
-        firing, (seen, quiet) = _any(burning, rows), _whatever_the_word(gases, rows)
-        alight = (self.loaded | (flame.hot & np.isnan(self.load))) & ~flame.cold & (seen | ~quiet)
-        running = self.running | _lasting(said & alight, self.running, seconds)
+        firing, (seen, quiet) = _any(burning, rows), _whatever_the_word(gases, seconds)
+        alight = (self.loaded | (flame.hot & np.isnan(self.load))) & ~flame.cold
+        alight &= seen | (flame.live & ~quiet)
+        running = self.running & (~said | seen | flame.live)
+        running |= _lasting(said & alight, running, seconds)
         if not np.isfinite(self.load).any():
             nil = _any([gas.are(State.ZERO) for gas, _ in gases], rows)
-            off = ~firing & (flame.cold | (nil & ~flame.hot))
+            off = ~firing & (flame.cold | flame.idle | (nil & ~flame.hot))
             told = self.told | off | _any([np.isfinite(gas.raw) for gas, _ in gases], rows)
             off = np.where(self.told, ~running, off)
             running, off = carried(told & ~off, told), carried(off, told)
-            found = replace(self, running=running, off=off, told=told, guessed=off & ~self.told)
-            return replace(found, contested=_lasting(off & said & seen, running, seconds))
+            found = replace(self, running=running, off=off, told=told)
+            guessed = off & ~(self.told | flame.idle)
+            return replace(found, guessed=guessed, contested=_lasting(off & said & seen, running, seconds))
         running = running | (~self.told & firing & ~flame.cold)
         lit = np.where(said, seen, real | (firing & flame.hot & ~flame.cold))
         lit = _lasting(lit & ~running, running, seconds)
         unmetered = lit & ~flame.cold & ~said
-        found = replace(self, running=running | unmetered, off=self.off & ~running & ~unmetered)
+        found = replace(self, running=running | unmetered, off=(self.off | said) & ~running & ~unmetered)
         return replace(found, unmetered=unmetered, contested=lit & ~unmetered)
 
 
@@ -170,10 +183,29 @@ def is_dead(quantity: Quantity, gauge: Gauge) -> BoolArray:
     return values <= _OFF_SHARE * (usual.high if usual else 0)
 
 
-def _whatever_the_word(gases: Sequence[tuple[Readings, float]], rows: int) -> tuple[BoolArray, BoolArray]:
+def nil_load(tag: Tag) -> float:
+    """Up to this a load reads nothing, whatever is usual for it."""
+    return _NIL_LOADS.get(standard_unit(tag.unit) or "", 0.0)
+
+
+def moving(values: FloatArray, seconds: FloatArray) -> FloatArray:
+    """NaN where a number only holds its value, for over an hour."""
+    first, stop = run_bounds(np.append(True, values[1:] != values[:-1]))
+    elapsed = np.append(0, np.cumsum(seconds))
+    return np.where(
+        (stop - first >= _FEWEST_HELD) & (elapsed[stop] - elapsed[first] > HOUR_S), np.nan, values
+    )
+
+
+def _whatever_the_word(
+    gases: Sequence[tuple[Readings, float]], seconds: FloatArray
+) -> tuple[BoolArray, BoolArray]:
     """Where an analyser sees flue gas, and where one sees none. A number flagged as stopped tells too."""
+    rows = len(seconds)
     seen = [
-        (gas.counts | gas.are(State.STOPPED)) & ~is_code(gas.raw) & (gas.raw > _FIRING * least)
+        (gas.counts | gas.are(State.STOPPED))
+        & ~is_code(gas.raw)
+        & (np.where(gas.are(State.OVER_RANGE), gas.raw, moving(gas.raw, seconds)) > _FIRING * least)
         for gas, least in gases
     ]
     return _any(seen, rows), _any([gas.raw <= np.fmax(_FIRING * least, 0) for gas, least in gases], rows)

@@ -5,7 +5,7 @@ unit runs, and in the rows from which it learns what is usual.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -16,8 +16,17 @@ from engine.core.series import ASSUMED_STEP_S
 from engine.importing.dataset import Column, Flag
 from engine.plant.alignment import logged_rows
 from engine.plant.clock import Clock
-from engine.plant.operation import Flame, Gauge, Operation, flame_of, metered, operating_share
-from engine.plant.states import FLAGGED, Readings, State, emission_states, sensor_states
+from engine.plant.operation import (
+    Flame,
+    Gauge,
+    Operation,
+    flame_of,
+    metered,
+    moving,
+    nil_load,
+    operating_share,
+)
+from engine.plant.states import FLAGGED, Readings, State, emission_states, lifeless_states, sensor_states
 from engine.plant.symptoms import Symptoms
 from engine.plant.tag import Quantity, Tag
 from engine.plant.thresholds import FEWEST_ROWS, Thresholds, is_code, learn_thresholds
@@ -90,7 +99,8 @@ class Record:
             return self._metered
         usual = {name: self.usual(name) for name in self.witnesses.gases}
         gases = [(self.readings(name), (each and each.least) or np.nan) for name, each in usual.items()]
-        return self._metered.witnessed(gases, self._flame, self.clock.seconds[self.clock.logged])
+        seconds = self.clock.seconds[self.clock.logged]
+        return self._metered.witnessed(gases, self._live_flame(seconds), seconds)
 
     def readings(self, name: str) -> Readings:
         """Each row's reading with its state, judged with hindsight."""
@@ -116,7 +126,13 @@ class Record:
         return values if substituted else np.where(self._flags(name) == Flag.SUBSTITUTED, np.nan, values)
 
     def gauge(self, name: str) -> Gauge:
-        return self.plausible(name, substituted=True), self.usual(name)
+        """With a `clock`, the top of a unit that hardly ran is its peak. One that stood has none."""
+        values, usual = self.plausible(name, substituted=True), self.usual(name)
+        nil = nil_load(self.tags[name]) if name in self.witnesses.loads else 0.0
+        if self.clock and usual and usual.high <= nil and not usual.is_rarely_low:
+            top = float(np.fmax.reduce(values))
+            usual = replace(usual, high=top if top > nil else 0.0)
+        return values, usual
 
     def standing(self, name: str) -> IntArray | slice:
         """For each row, that of the tag's reading which stands on it. None is due while the unit stands."""
@@ -163,6 +179,8 @@ class Record:
         rows, step_s = symptoms.rows, symptoms.step_s or ASSUMED_STEP_S
         if self._is_emitted(name):
             states[rows] = emission_states(symptoms, step_s, self.seconds[rows], self._running[rows])
+            if self.clock:
+                states[rows] = lifeless_states(symptoms, states[rows], step_s, self._running[rows])
         else:
             states[rows] = sensor_states(symptoms, step_s)
         if self.tags[name].per_row:
@@ -257,6 +275,20 @@ class Record:
 
     @cached_property
     def _flame(self) -> Flame:
+        return self._flame_by(lambda values: values)
+
+    def _flame_by(self, believed: Callable[[FloatArray], FloatArray]) -> Flame:
         told = self.witnesses
         oxygen = np.fmin.reduce([np.full(len(self), np.nan), *map(self.plausible, told.oxygen)])
-        return flame_of([list(map(self.gauge, names)) for names in (told.flows, told.fuels)], oxygen)
+        flows = [
+            [(believed(values), usual) for values, usual in map(self.gauge, names)]
+            for names in (told.flows, told.fuels)
+        ]
+        return flame_of(flows, believed(oxygen))
+
+    def _live_flame(self, seconds: FloatArray) -> Flame:
+        found, loads = self._metered, self.witnesses.loads
+        live = self._flame_by(lambda values: moving(values, seconds)).hot
+        live |= found.loaded & np.isfinite(moving(found.load, seconds))
+        nil = [np.abs(self.plausible(name)) <= (nil_load(self.tags[name]) or -1) for name in loads]
+        return replace(self._flame, live=live, idle=np.all(nil, axis=0) & ~live if nil else False)

@@ -12,6 +12,7 @@ import numpy as np
 from engine.core.arrays import BoolArray, ByteArray, FloatArray, run_bounds, sampled
 from engine.core.constants import DAY_S, HOUR_S
 from engine.importing.dataset import Flag
+from engine.plant.measures import MG_PER_PPM, tag_basis
 from engine.plant.span_gas import calibrations
 from engine.plant.symptoms import Symptoms
 from engine.plant.tag import Quantity
@@ -22,6 +23,9 @@ _FEWEST_DIGITS = 1000.0  # Only an analyser that reads more than this has a rang
 _SHORTEST_REST_S = 900.0  # A shorter hold hides nothing, and a shorter full scale out of nowhere is a code.
 _TOP = 0.99  # The quantile of the live readings: one that leaps above it and rests is off the scale.
 _STOPPED_SHARE = 0.05  # Of its top. Below it a mill or a fan is off, and rightly stands still.
+_NIL = {"mg/Nm³": 1.0, "mg/m³": 1.0, "ppm": 1 / MG_PER_PPM[Quantity.NOX], "lb/MMBtu": 0.001}
+"""Half of what the cleanest flame leaves: a gas turbine with an SCR reads 1 to 2 ppm of NOx."""
+_NOISE = 2  # Times that. The noise of a dead analyser reaches so far.
 _POSITIONS = (Quantity.DAMPER, Quantity.OVERFIRE_AIR, Quantity.TILT)
 """These rightly stand still once they are taken off automatic."""
 
@@ -126,6 +130,25 @@ def emission_states(symptoms: Symptoms, step_s: float, seconds: FloatArray, runn
         states[sure & ~codes] = State.CALIBRATION
         states[unsure & (states <= State.OVER_RANGE)] = State.DOUBTFUL
     states[np.isnan(raw)] = State.MISSING
+    return states
+
+
+def lifeless_states(symptoms: Symptoms, states: ByteArray, step_s: float, running: BoolArray) -> ByteArray:
+    """With the faults that fill most of the data, and so pass for usual: next to no NOx, or one value."""
+    tag, raw, states = symptoms.tag, symptoms.values, states.copy()
+    nil, read = _NIL.get(tag_basis(tag).unit, 0.0), np.isfinite(raw) & ~is_code(raw)
+    unproven = (states <= State.HELD) & ~symptoms.measured
+    in_use = read & running if (read & running).any() else read
+    if tag.quantity is Quantity.NOX and in_use.sum() * step_s > HOUR_S and np.median(raw[in_use]) <= nil:
+        guessed = unproven | (states == State.CALIBRATION)
+        states[guessed & (raw <= _NOISE * nil)] = State.ZERO
+    unproven &= (states <= State.HELD) & ((tag.quantity is not Quantity.CO) | (raw > nil))
+    for rows in map(np.flatnonzero, (read, in_use) if read.any() else ()):
+        first, stop = run_bounds(np.append(True, np.diff(raw[rows]) != 0))
+        held = rows[stop - first > max(len(rows) / 2, DAY_S / step_s)]
+        # The reading on which it froze is valid, if there were any before it.
+        held = held[1:] if len(held) and held[0] > rows[0] else held
+        states[held[unproven[held]]] = State.FROZEN
     return states
 
 

@@ -179,3 +179,59 @@ def test_of_two_units_that_are_kept_as_one_the_targets_is_in_view(table):
 def test_a_flow_that_stands_still_with_the_load_is_believed(table):
     table.loc[during(table, 100, 24), ["Load", "Flue gas flow"]] = 440, 1.32e6
     assert accounted(table).total.tonnes == pytest.approx(kilograms(table).sum() / 1000)
+
+
+def noise(table, size):
+    return np.abs(np.random.default_rng(1).normal(0, size, len(table))).round(2)
+
+
+@pytest.mark.parametrize("lacking", [[], ["Stack O2"], ["Stack O2", "Flue gas flow"]])
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize("hours", [0, 3])
+def test_a_unit_that_stood_for_nearly_all_the_data_ran_only_its_hours(lacking, held, hours):
+    table = stack_table(31, minutes=15)
+    off, last = during(table, hours, 744), table.iloc[max(4 * hours - 1, 0)]
+    stood = {"Load": noise(table, 0.1), "Flue gas flow": 0, "Stack O2": 20.9, "NOx": noise(table, 0.3)}
+    table.loc[off] = table.assign(**stood | (dict(last[["NOx", "Stack O2"]]) if held else {}))
+    account = accounted(table.drop(columns=lacking), (200, "hour"))
+    assert (account.total.hours, account.limits[0].verdict) == (hours, "met" if hours else "not_checked")
+    assert not told(account, "flue gas")
+    assert not told(account, "Without a load tag")
+
+
+def test_a_dead_load_meter_does_not_stop_a_unit_that_burns(table):
+    account = accounted(table.assign(Load=0.0)[["Time", "Load", "NOx"]], (200, "hour"))
+    assert (account.limits[0].verdict, account.total.hours) == ("exceeded", 240)
+
+
+@pytest.mark.parametrize(("level", "size"), [(0, 0.3), (0, 0), (148.1, 0)])
+def test_an_analyser_that_is_dead_throughout_meets_no_limit_unless_marked_as_measured(table, level, size):
+    plant = plant_of(table.assign(NOx=level + noise(table, size)), (200, "hour"))
+    account = account_of(plant)
+    assert (account.limits[0].verdict, account.total.hours) == ("not_checked", 240)
+    assert account.total.lacks_mass
+    assert account_of(flagged(plant, "NOx", during(table, 0, 240), Flag.MEASURED)).limits[0].verdict == "met"
+
+
+@pytest.mark.parametrize(("unit", "level"), [("ppm", 1), ("lb/MMBtu", 0.004)])
+def test_a_clean_gas_turbine_is_no_dead_analyser(unit, level):
+    table = stack_table(10, minutes=60)
+    account = accounted(table.assign(NOx=table["NOx"] / 150 * level), (5, "hour"), units={"NOx": unit})
+    assert (account.limits[0].verdict, account.total.availability) == ("met", 100)
+
+
+@pytest.mark.parametrize("lacking", [[], ["Load"]])
+@pytest.mark.parametrize("flag", [False, True])
+def test_held_numbers_do_not_overrule_the_files_word(table, lacking, flag):
+    off = during(table, 24, 48)
+    table.loc[off, list(UNITS)] = np.nan
+    table = table.ffill().drop(columns=lacking)
+    plant = plant_of(table if flag else table.assign(**{"Operating time": 1.0 - off}), (200, "hour"))
+    account = account_of(flagged(plant, "NOx", off, Flag.STOPPED) if flag else plant)
+    assert (account.limits[0].verdict, account.total.hours, account.warnings) == ("met", 192, ())
+
+
+def test_a_limit_on_co_alone_is_met_at_nil_and_leaves_nox_in_view(table):
+    plant = plant_of(table.assign(CO=0.0), units={"CO": "ppm"})
+    account = account_of(replace(plant, permit=replace(plant.permit, limits=(EmissionLimit("CO", 50),))))
+    assert (account.limits[0].verdict, account.ledger.tag.name) == ("met", "NOx")
