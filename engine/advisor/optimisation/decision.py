@@ -188,8 +188,8 @@ def _breach(surface: Surface, bounds: Bounds, settings: FloatArray) -> str:
             is_upper = guard.high - level < level - guard.low
             margin = guard.high - guard.ceiling if is_upper else guard.floor - guard.low
             return (
-                f"'{tag.title}', at about {amount(level, tag)}, is too near {limit} for its model, whose "
-                f"errors need a margin of {amount(margin, tag, 2)}."
+                f"'{tag.title}' is not far enough inside {limit} for its model, whose errors need a "
+                f"margin of {amount(margin, tag, 2)}."
             )
     return ""
 
