@@ -37,6 +37,11 @@ class WhatIf:
     stops: tuple[FloatArray, ...]
     o2_price: float
 
+    def why_fixed(self, place: int) -> str:
+        """Why a control cannot be tried: it does not follow, or its effect is in doubt. Empty if it can."""
+        evidence = self.surface.evidence
+        return self.faceplates.pinned(evidence).get(place) or evidence.controls[place].doubt
+
     def trial(self, settings: FloatArray) -> Trial:
         outputs = self.surface.outputs(settings[None])[:, 0]
         limits = zip(self.bounds.guards, outputs[1:], strict=True)

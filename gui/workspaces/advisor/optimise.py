@@ -152,7 +152,8 @@ class OptimisePage(Page):
             )
         self.outputs.fill(["Steady value", "Now", "What if", "Limit"], rows)
         holding = self.state.settings.hold is not None and unit.reagents
-        self.note.setText(_OUTSIDE if tried.outside else _HOLDING if holding else "")
+        note = _OUTSIDE if tried.outside else _HOLDING if holding else ""
+        self.note.setText(" ".join([note, *found.faceplates.not_following.values()]).strip())
         self._draw_response(found, place, tried.outputs[0], now.outputs[0])
 
     def _draw_response(self, found: WhatIf, place: int, tried: float, now: float) -> None:

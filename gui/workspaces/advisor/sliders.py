@@ -49,14 +49,14 @@ class Sliders(QScrollArea):
         if what_if is None:
             return
         for place, tag in enumerate(what_if.faceplates.tags):
-            doubt = what_if.surface.evidence.controls[place].doubt
+            reason = what_if.why_fixed(place)
             slider = QSlider(Qt.Orientation.Horizontal)
             slider.setMaximum(len(what_if.stops[place]) - 1)
             slider.setPageStep(5)
             slider.setMinimumWidth(_SLIDER_WIDTH)
-            slider.setEnabled(not doubt)
+            slider.setEnabled(not reason)
             slider.setAccessibleName(tag.label)
-            slider.setToolTip(plain_tip(doubt or "Try another setting. Nothing is sent to the plant."))
+            slider.setToolTip(plain_tip(reason or "Try another setting. Nothing is sent to the plant."))
             slider.valueChanged.connect(lambda stop, place=place: self._slid(place, stop))
             name, reading = label(tag.title), label()
             name.setToolTip(plain_tip(tag.label))

@@ -8,6 +8,7 @@ import pytest
 
 from engine import api
 from engine.advisor.optimisation.advice import advise
+from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.settings import Limit
 from engine.advisor.state import out_of_date
 from engine.core.errors import InputError
@@ -183,6 +184,15 @@ def test_moves_list_a_damper_that_only_goes_along_with_another_unless_it_is_stuc
     )
     assert twin == pytest.approx(0.8 * leader, abs=0.3)
     assert not set(advice["moves"]) & set(advice["withheld"])
+
+
+def test_a_stuck_damper_cannot_be_tried_by_hand():
+    case = project().advisor.case(project().data, project().study)
+    place, demand = case.unit.place_of(DEMAND), case.dataset.find(DEMAND)
+    columns = tuple(replace(c, values=c.values + 25) if c is demand else c for c in case.dataset.columns)
+    stuck = replace(case, dataset=replace(case.dataset, columns=columns))
+    assert not what_if(case).why_fixed(place)
+    assert "Check that its drive" in what_if(stuck).why_fixed(place)
 
 
 def test_the_commands_work_on_the_unit_that_is_named():
