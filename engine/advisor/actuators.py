@@ -139,7 +139,7 @@ class SignalOffsets:
 
     def _limits(self, offsets: Mapping[str, float], load: float) -> AdvisorSettings:
         """The limits on all signals of one actuator hold together."""
-        unit, settings = self._unit, self._case.settings
+        unit, settings = self._unit, self._case.capped
         limits = dict(settings.limits)
         if stray := next((t for t in unit.description.tags if t.name in limits and self._is_stray(t)), None):
             raise InputError(

@@ -1,10 +1,13 @@
 """All that a piece of the advisor's work depends on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from engine.advisor.output_limits import past_permit, unguarded_limits, within_permit
 from engine.advisor.settings import AdvisorSettings
 from engine.core.fingerprint import fingerprint
 from engine.core.series import finite
@@ -45,6 +48,16 @@ class Case:
         target = self.recipe.tag(self.unit.target.name).measured_at(location)
         return replace(self, location=location, recipe=self.recipe.with_tag(target))
 
+    @cached_property
+    def capped(self) -> AdvisorSettings:
+        """The settings that advice keeps: as typed, with the permit's cap on each modelled output."""
+        return within_permit(self.settings, self.unit, self.permit)
+
+    def permit_warnings(self, expected: Mapping[str, float]) -> tuple[str, ...]:
+        """On the limits that advice does not keep, where it leaves each output at its `expected` level."""
+        unit, permit = self.unit, self.permit
+        return *past_permit(unit, expected, permit), *unguarded_limits(unit, self.recipe, permit)
+
     def usual_high(self, tag: Tag) -> float:
         """What a tag has nearly always stayed below in the history; 0 where it has no reading there."""
         past = self.history.find(tag.name)
@@ -65,7 +78,7 @@ class Case:
     @property
     def limits_fingerprint(self) -> str:
         """Of the results that rest on the history and the limits alone."""
-        settings = self.settings
+        settings = self.capped
         held = () if settings.hold is None else (settings.hold,)
         return fingerprint(self.unit.evidence_fingerprint, settings.limits, settings.seed, *held)
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import limits_of
+from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
@@ -53,7 +53,7 @@ class LimitsTable(Table):
                     rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
         for model in unit.models[1:]:
             usual = bounds_text(*limits_of(model, AdvisorSettings()), model.target_tag)
-            tip = f"Advice keeps it within these. With both empty, within its usual range: {usual}."
+            tip = f"Advice keeps these and the permit's limit. With both empty, its usual range: {usual}."
             rows[model.target] = _row(model.target_tag, settings, (tip, tip))
         for tag in map(case.recipe.tag, unit.unguarded):
             unmodelled = Marked(tag.title, tone="warning", note="It has no model yet.")

@@ -168,7 +168,12 @@ def advise_from(
         obstacle=decision.obstacle,
         source=evidence.source,
         stopped=tuple(names[place] for place in sorted(decision.stopped)),
-        warnings=(*unit.warnings, *_unguarded(case, present, advice), *_past_limits(case, present, advice)),
+        warnings=(
+            *case.permit_warnings({outcome.tag.name: outcome.expected for outcome in advice.outcomes}),
+            *unit.warnings,
+            *_unguarded(case, present, advice),
+            *_past_limits(case, present, advice),
+        ),
         effects=faceplates.named(effects),
     )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.advisor.optimisation.dosing import levelling_off
 from engine.advisor.optimisation.surface import Surface
+from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
@@ -15,7 +16,6 @@ from engine.effects.significance import NOX_SIGNS
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
-from engine.study.trained import TrainedModel
 
 DOUBTED_PROBE = 0.3
 """Percent of O2. A probe that may be this far off needs calibrating before air is taken away."""
@@ -26,8 +26,6 @@ NEEDS_SET_POINT = (
 
 _STOPS = 40  # Over a control's range, which gives round settings that an operator can hit.
 _DOSING_STOPS = 200  # A hundredth of the reagent moves the stack by several percent.
-_USUAL_RANGE = (0.05, 0.95)  # Quantiles that stand in for limits which nobody typed.
-_USUAL_RISE = 2.0  # Without a typed limit an emission may reach twice its median, whatever peaks it has had.
 
 
 @dataclass(frozen=True)
@@ -190,18 +188,6 @@ def _at_its_end(unit: Unit, place: int) -> str:
 
 def _on_grain(values: FloatArray, grain: FloatArray, rounding: np.ufunc) -> FloatArray:
     return np.asarray((rounding((values / grain).round(6)) * grain).round(10))
-
-
-def limits_of(model: TrainedModel, settings: AdvisorSettings) -> tuple[float, float]:
-    """A constraint's limits: the operator's, or else its usual range. No emission can be too low."""
-    emission = model.target_tag.quantity.is_emission
-    if settings.limit(model.target).bounded:
-        low, high = settings.limit(model.target).bounds
-        return -np.inf if emission and low <= 0 < high < np.inf else low, high
-    low, high = (float(f"{value:.4g}") for value in np.quantile(finite(model.signals.target), _USUAL_RANGE))
-    if emission:
-        return -np.inf, min(high, float(f"{_USUAL_RISE * np.median(finite(model.signals.target)):.4g}"))
-    return low, high
 
 
 def _guards(surface: Surface, settings: AdvisorSettings) -> tuple[tuple[Guard, ...], bool]:

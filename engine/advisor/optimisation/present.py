@@ -7,9 +7,9 @@ import numpy as np
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.analysers import as_read
-from engine.advisor.optimisation.bounds import limits_of
 from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import Surface, surface_at
+from engine.advisor.output_limits import limits_of
 from engine.advisor.recording import Recording, recording_of
 from engine.advisor.settings import Period
 from engine.core.arrays import BoolArray, FloatArray, block_means
@@ -118,7 +118,7 @@ def _offset(case: Case, recording: Recording, residuals: FloatArray, level: floa
     offset = float(np.nan_to_num(median(residuals[-_recent_rows(recording, HOUR_S) :])))
     if recording.model is case.unit.nox:
         return offset
-    low, high = limits_of(recording.model, case.settings)
+    low, high = limits_of(recording.model, case.capped)
     reading = _last_raw(recording, as_read(case, recording, recording.model.target_tag)[0])
     is_worse = reading > max(high, level + offset) or reading < min(low, level + offset)
     return reading - level if is_worse else offset

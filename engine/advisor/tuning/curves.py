@@ -8,7 +8,8 @@ import numpy as np
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
-from engine.advisor.optimisation.bounds import check_limits, limits_of
+from engine.advisor.optimisation.bounds import check_limits
+from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
@@ -131,7 +132,7 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         raise InputError(f"A curve has from {fewest} to {most} breakpoints. Give a number in that range.")
     evidence = gather_evidence(unit, portion(progress, 0, 0.3))
     # A curve is not reached in one move, so the largest steps do not apply.
-    limits = {name: replace(limit, step=None) for name, limit in case.settings.limits.items()}
+    limits = {name: replace(limit, step=None) for name, limit in case.capped.limits.items()}
     settings = replace(case.settings, limits=limits, hold=None)
     breakpoints = _breakpoints(evidence, asked.breakpoints)
     today = _today(evidence, breakpoints)
@@ -151,6 +152,7 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         else:
             curves.append(Curve(tag, old[place], new[place]))
     profiles, margins = _profiles(search, settings, today, advised)
+    highest = {profile.tag.name: max(profile.advised) for profile in profiles}
     sources = [surface.evidence.source for surface in search.surfaces if surface.evidence.source]
     return Curves(
         unit.tags[unit.load],
@@ -161,7 +163,7 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         margins,
         withheld,
         _limits_kept(unit, settings),
-        (*unit.warnings, *_warnings(search, today, advised, profiles)),
+        (*case.permit_warnings(highest), *unit.warnings, *_warnings(search, today, advised, profiles)),
         asked.curves_fingerprint(case),
         next(iter(sources), ""),
         dosing,

@@ -96,7 +96,7 @@ class TuningDay:
 
 def day_fingerprint(case: Case) -> str:
     """Of the findings. The runs remain evidence whatever changes."""
-    return fingerprint(case.unit.fingerprint, case.settings.limits)
+    return fingerprint(case.unit.fingerprint, case.capped.limits)
 
 
 def _used(table: SteadyRuns, runs: Sequence[Run], loops: Sequence[str] = ()) -> SteadyRuns:

@@ -7,9 +7,10 @@ import numpy as np
 
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import bounds_of, limits_of
+from engine.advisor.optimisation.bounds import bounds_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.surface import surface_at
+from engine.advisor.output_limits import limits_of
 from engine.advisor.tuning.usual_operation import untested_load
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import Z_90
@@ -196,7 +197,7 @@ def _record(
 def _within_limits(case: Case, table: SteadyRuns) -> BoolArray:
     within = ~table.starved
     for model in case.unit.models[1:]:
-        (low, high), values = limits_of(model, case.settings), table.pick(table.means, [model.target])[:, 0]
+        (low, high), values = limits_of(model, case.capped), table.pick(table.means, [model.target])[:, 0]
         within &= (low <= values) & (values <= high)
     return within
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import bounds_of, guards_air, limits_of, reach_of
+from engine.advisor.optimisation.bounds import bounds_of, guards_air, reach_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.room import room_of
 from engine.advisor.optimisation.surface import Surface
+from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.tuning.design import Noise, candidate_levels, design
 from engine.advisor.tuning.settings import TuningSettings
@@ -198,7 +199,7 @@ def _kept_clear(case: Case, surface: Surface, retreats: list[FloatArray]) -> Flo
         if model.target_tag.quantity is Quantity.CO and not case.settings.limit(model.target).bounded:
             knee = max(limits_of(model, case.settings)[1], _KNEE_RATIO * median(model.signals.target))
             limits[model.target] = Limit(high=knee)
-    bounds = reach_of(surface, replace(case.settings, limits=limits))
+    bounds = reach_of(surface, replace(case, settings=replace(case.settings, limits=limits)).capped)
     # What a model makes of a control that has only followed the load is chance.
     unknown = np.array([not known.is_known for known in surface.evidence.controls])
     allowed = bounds.excess(surface, surface.unmoved[None])

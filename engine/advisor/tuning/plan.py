@@ -8,7 +8,7 @@ import numpy as np
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
-from engine.advisor.optimisation.bounds import limits_of
+from engine.advisor.output_limits import limits_of
 from engine.advisor.tuning.design import Noise, slope_errors
 from engine.advisor.tuning.layout import Layout, confirmation, layout_at
 from engine.advisor.tuning.settings import HOURS_RANGE, TuningSettings
@@ -248,7 +248,7 @@ def _readings(case: Case) -> tuple[Tag, ...]:
 
 
 def _aborts(case: Case) -> tuple[str, ...]:
-    unit, settings, aborts = case.unit, case.settings, []
+    unit, settings, aborts = case.unit, case.capped, []
     models = {model.target: model for model in unit.models[1:]}
     for tag in _readings(case):
         limit = settings.limit(tag.name)

@@ -32,7 +32,7 @@ class TuningSettings:
         """A plan is not outdated by the test that followed it."""
         asked = self.controls, self.loads, self.hours, self.confirm
         held = () if case.settings.hold is None else (case.settings.hold,)
-        return fingerprint(case.unit.fingerprint, case.settings.limits, case.permit.limits, asked, *held)
+        return fingerprint(case.unit.fingerprint, case.capped.limits, case.permit.limits, asked, *held)
 
     def curves_fingerprint(self, case: Case) -> str:
         usual = self.breakpoints == BREAKPOINTS

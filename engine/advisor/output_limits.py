@@ -1,0 +1,92 @@
+"""The limits of a modelled output: those that were typed or else its usual range, capped by the permit."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from engine.advisor.settings import AdvisorSettings
+from engine.core.errors import InputError
+from engine.core.series import finite
+from engine.data.permit import EmissionLimit, Permit
+from engine.data.recipe import Recipe
+from engine.effects.unit import Unit
+from engine.emissions.conversion import Gas
+from engine.plant.tag import Tag
+from engine.plant.wording import amount
+from engine.study.trained import TrainedModel
+
+_USUAL_RANGE = (0.05, 0.95)  # Quantiles that stand in for limits which nobody typed.
+_USUAL_RISE = 2.0  # Without a typed limit an emission may reach twice its median, whatever peaks it has had.
+
+
+def limits_of(model: TrainedModel, settings: AdvisorSettings) -> tuple[float, float]:
+    """A constraint's limits: those in the settings, or else its usual range. No emission can be too low."""
+    emission = model.target_tag.quantity.is_emission
+    if settings.limit(model.target).bounded:
+        low, high = settings.limit(model.target).bounds
+        return -np.inf if emission and low <= 0 < high < np.inf else low, high
+    low, high = (float(f"{value:.4g}") for value in np.quantile(finite(model.signals.target), _USUAL_RANGE))
+    if emission:
+        return -np.inf, min(high, float(f"{_USUAL_RISE * np.median(finite(model.signals.target)):.4g}"))
+    return low, high
+
+
+def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> AdvisorSettings:
+    """A permit's limit counts as a typed one where it lowers a ceiling, and changes nothing elsewhere.
+
+    Advice is for steady running, which may last for any averaging period. So the lowest limit holds.
+    """
+    limits = dict(settings.limits)
+    for model in unit.models[1:]:
+        ceiling, typed = _permitted(model.target_tag, permit), settings.limit(model.target)
+        if ceiling < math.inf and ceiling < (ends := limits_of(model, settings))[1]:
+            keeps_usual_low = not typed.bounded and -math.inf < ends[0] < ceiling
+            limits[model.target] = replace(typed, low=ends[0] if keeps_usual_low else typed.low, high=ceiling)
+    return replace(settings, limits=limits)
+
+
+def _permitted(tag: Tag, permit: Permit) -> float:
+    """The lowest of the permit's limits on a tag, as the tag reads; infinite where there is none."""
+    values = (_as_read(limit, tag, permit) for limit in permit.limits if limit.tag == tag.name)
+    return min(filter(None, values), default=math.inf)
+
+
+def past_permit(unit: Unit, expected: Mapping[str, float], permit: Permit) -> Iterator[str]:
+    """An output that is already above its usual range is only kept from getting worse."""
+    for tag in unit.constraint_tags:
+        if (level := expected[tag.name]) > (ceiling := _permitted(tag, permit)):
+            yield (
+                f"'{tag.title}' would stay as high as {amount(level, tag)}, above the permit's limit of "
+                f"{amount(ceiling, tag)}."
+            )
+
+
+def unguarded_limits(unit: Unit, recipe: Recipe, permit: Permit) -> Iterator[str]:
+    """On each limit on a modelled gas that has no one value in the terms of its model."""
+    modelled = {tag.name: tag for tag in unit.constraint_tags}
+    gases = {tag.quantity: tag for tag in unit.constraint_tags if tag.quantity.is_emission}
+    for limit in (limit for limit in permit.limits if limit.tag in recipe.names):
+        tag = recipe.tag(limit.tag)
+        output = modelled.get(tag.name) or gases.get(tag.quantity)
+        if limit.value is None or output is None or tag.name == unit.target.name:
+            continue
+        if tag.name not in modelled or _as_read(limit, output, permit) is None:
+            value = f"{limit.value:g} {limit.unit or tag.unit}".rstrip()
+            yield (
+                f"The permit's limit of {value} on '{tag.title}' is not guarded, since it cannot be turned "
+                f"into one value of '{output.title}' as that is modelled. Type a high limit for "
+                f"'{output.title}' that keeps the permit."
+            )
+
+
+def _as_read(limit: EmissionLimit, tag: Tag, permit: Permit) -> float | None:
+    """None where no fixed factor converts it. One that rests on the measured O2 moves with the advice."""
+    if limit.value is None:
+        return None
+    gas = Gas(tag, permit, oxygen=None)
+    try:
+        return limit.value / float(gas.factor(gas.wanted(limit.unit)))
+    except InputError:
+        return None
