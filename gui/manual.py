@@ -15,6 +15,7 @@ PAGES = (
     "emissions",
     "verdicts",
     "tonnes",
+    "scr",
     "networks",
     "grey-box",
     "compare",

@@ -39,16 +39,19 @@ class Mark(Enum):
 
 
 def marks_of(project: Project) -> dict[Tab, Mark]:
-    """In each job, the next step is the first open one after all that has been done."""
+    """In each job, the next step is the first open one after all that has been done.
+
+    The SCR's tab is no step, since it needs nothing done. It has a mark only where the unit has an SCR.
+    """
     marks = _nox_marks(project) | _audit_marks(project.audit)
     advice = project.advisor.advice
     # A test is called for only where the advice leaves a doubt that a test would settle.
     optional = _OPTIONAL if advice and advice.step_tests else (*_OPTIONAL, Tab.TUNING)
-    for tabs in JOBS.values():
+    for tabs in ([tab for tab in job if tab in marks] for job in JOBS.values()):
         begun = [place for place, tab in enumerate(tabs) if marks[tab] is not Mark.OPEN]
         if following := [tab for tab in tabs[begun[-1] + 1 if begun else 0 :] if tab not in optional]:
             marks[following[0]] = Mark.NEXT
-    return marks
+    return marks | ({Tab.SCR: Mark.OPEN} if project.data and project.data.recipe.description.ducts else {})
 
 
 def _mark(done: object, stale: object = False) -> Mark:
@@ -102,7 +105,7 @@ class StepButton(QToolButton):
         self._sign.setFixedWidth(
             max(self.fontMetrics().horizontalAdvance(mark.value[0]) for mark in Mark) + 1
         )
-        self._sign.setVisible(tab is not Tab.START)
+        self._sign.setVisible(tab not in (Tab.START, Tab.SCR))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(4, 7, 4, 9)
         layout.setSpacing(3)
@@ -142,7 +145,9 @@ class StepBar(QWidget):
             layout.addWidget(button, 100)
         layout.addStretch(1)
         layout.addWidget(selector)
+        self.buttons[Tab.SCR].hide()
 
     def display(self, marks: dict[Tab, Mark]) -> None:
-        for tab, mark in marks.items():
-            self.buttons[tab].display(mark)
+        self.buttons[Tab.SCR].setVisible(Tab.SCR in marks)
+        for tab in marks.keys() - {Tab.SCR}:
+            self.buttons[tab].display(marks[tab])

@@ -8,6 +8,7 @@ class Tab(StrEnum):
     START = auto()
     DATA = auto()
     EMISSIONS = auto()
+    SCR = auto()
     NETWORKS = auto()
     GREYBOX = auto()
     COMPARE = auto()
@@ -38,6 +39,7 @@ TABS = {
         "emissions.tab:EmissionsTab",
         "emissions",
     ),
+    Tab.SCR: TabEntry("SCR", "How are the ducts, the slip and the catalyst?", "scr.tab:ScrTab", "scr"),
     Tab.NETWORKS: TabEntry(
         "Networks", "Which network, and how small can it be?", "networks.tab:NetworksTab", "networks"
     ),
@@ -72,7 +74,16 @@ TABS = {
 }
 
 JOBS = {
-    "NOx": (Tab.DATA, Tab.EMISSIONS, Tab.NETWORKS, Tab.GREYBOX, Tab.COMPARE, Tab.ADVISOR, Tab.TUNING),
+    "NOx": (
+        Tab.DATA,
+        Tab.EMISSIONS,
+        Tab.SCR,
+        Tab.NETWORKS,
+        Tab.GREYBOX,
+        Tab.COMPARE,
+        Tab.ADVISOR,
+        Tab.TUNING,
+    ),
     "Audit": (Tab.JUDGMENTS, Tab.INDICATORS, Tab.SCORING),
 }
 

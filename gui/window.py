@@ -322,7 +322,8 @@ class MainWindow(QMainWindow):
         self._add(go, TABS[Tab.START].title, partial(self.tabs.go_to, Tab.START), "Ctrl+0")
         for (job, tabs), modifier in zip(JOBS.items(), ("Ctrl", "Alt"), strict=True):
             go.addSection(job)
-            for number, tab in enumerate(tabs, 1):
+            # Only some units have an SCR, so its key comes last.
+            for number, tab in enumerate(sorted(tabs, key=lambda tab: tab is Tab.SCR), 1):
                 self._add(go, TABS[tab].title, partial(self.tabs.go_to, tab), f"{modifier}+{number}")
         help_menu = self.menuBar().addMenu("&Help")
         self._add(help_menu, "&Manual", lambda: self.manual.explain(self.tabs.in_view), "F1")

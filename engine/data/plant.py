@@ -30,6 +30,7 @@ from engine.data.roles import (
     with_role,
 )
 from engine.data.sample import MOST, SensorFault
+from engine.data.scr_settings import ScrSettings
 from engine.importing.dataset import Column, Dataset
 from engine.importing.log import ALWAYS, Import, ImportSummary, content_of
 from engine.importing.merge import Tally, combine
@@ -79,6 +80,7 @@ class PlantData:
     faults: tuple[SensorFault, ...] = ()
     """No new model learns from these, unless the user has `overruled` them."""
     overruled: tuple[Exclusion, ...] = ()
+    scr: ScrSettings = field(default_factory=ScrSettings)
 
     @property
     def prepared(self) -> PreparedData:
@@ -114,10 +116,11 @@ class PlantData:
         return replace(self, judged=tuple(dict.fromkeys([*self.judged, *keys])))
 
     def with_permit_of(self, earlier: "PlantData | None") -> Self:
-        """Other files do not change the unit's permit, its name or its prices."""
+        """Other files do not change the unit's permit, its name, its prices or its catalyst."""
         if earlier is None:
             return self
-        return replace(self, permit=earlier.permit, reporting=replace(earlier.reporting, period=None))
+        reporting = replace(earlier.reporting, period=None)
+        return replace(self, permit=earlier.permit, reporting=reporting, scr=earlier.scr)
 
     def fingerprint(self, target: str) -> str:
         """A digest of all that a model of `target` depends on. Nothing is prepared for it.

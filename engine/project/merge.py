@@ -22,6 +22,7 @@ from engine.core.text import listed
 from engine.data.permit import Permit, Reporting
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
+from engine.data.scr_settings import ScrSettings
 from engine.greybox.settings import GreyboxSettings
 from engine.networks.settings import NetworkSettings
 from engine.plant.tag import Role
@@ -36,6 +37,7 @@ _BY_FIELD: dict[type, str] = {
     Recipe: "the tags and their preparation",
     Permit: "the permit",
     Reporting: "the prices",
+    ScrSettings: "the SCR's settings",
     Study: "the models",
     NetworkSettings: "the networks' settings",
     GreyboxSettings: "the grey box's settings",
@@ -47,7 +49,7 @@ _BY_FIELD: dict[type, str] = {
 }
 """What is merged field by field, with what people call it."""
 _APART = {
-    PlantData: ("recipe", "permit", "reporting", "confirmed", "judged", "faults", "overruled"),
+    PlantData: ("recipe", "permit", "reporting", "confirmed", "judged", "faults", "overruled", "scr"),
     Audit: ("evaluator", "evaluator_settings", "discount_percent"),
 }
 """The other fields of these classes describe one another, and all come from one side."""
