@@ -8,29 +8,41 @@ import numpy as np
 
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
-from engine.core.series import finite
 from engine.data.permit import EmissionLimit, Permit
 from engine.data.recipe import Recipe
+from engine.effects.measured import Measured
 from engine.effects.unit import Unit
 from engine.emissions.conversion import Gas
-from engine.plant.tag import Tag
+from engine.plant.guards import BOILER_CO_PPM, CLEAN_FLAME_CO_PPM, OF_THE_FLAME, from_ppm, slip_limit
+from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
-from engine.study.trained import TrainedModel
 
-_USUAL_RANGE = (0.05, 0.95)  # Quantiles that stand in for limits which nobody typed.
-_USUAL_RISE = 2.0  # Without a typed limit an emission may reach twice its median, whatever peaks it has had.
+_USUAL_RANGE = (0.05, 0.5, 0.95)  # Quantiles that stand in for limits which nobody typed.
+_BOILER_PARTS = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
 
 
-def limits_of(model: TrainedModel, settings: AdvisorSettings) -> tuple[float, float]:
-    """A constraint's limits: those in the settings, or else its usual range. No emission can be too low."""
-    emission = model.target_tag.quantity.is_emission
-    if settings.limit(model.target).bounded:
-        low, high = settings.limit(model.target).bounds
-        return -np.inf if emission and low <= 0 < high < np.inf else low, high
-    low, high = (float(f"{value:.4g}") for value in np.quantile(finite(model.signals.target), _USUAL_RANGE))
-    if emission:
-        return -np.inf, min(high, float(f"{_USUAL_RISE * np.median(finite(model.signals.target)):.4g}"))
-    return low, high
+def limits_of(guard: Measured, settings: AdvisorSettings) -> tuple[float, float]:
+    """A guard's limits in advice, plans, evaluations and curves. No emission can be too low."""
+    if not (limit := settings.limit(guard.target)).bounded:
+        return default_limits(guard)
+    low, high = limit.bounds
+    return -np.inf if guard.target_tag.quantity.is_emission and low <= 0 < high < np.inf else low, high
+
+
+def default_limits(guard: Measured) -> tuple[float, float]:
+    """The usual engineering figure for CO and slip, and the usual range of anything else.
+
+    An engine makes more CO than that figure most of the time, and keeps to its own median.
+    """
+    tag, unit = guard.target_tag, guard.description
+    if tag.quantity is Quantity.SLIP:
+        return -np.inf, slip_limit(tag, any(not duct.inlet.is_missing for duct in unit.ducts))
+    low, usual, high = (float(f"{value:.4g}") for value in np.quantile(guard.readings, _USUAL_RANGE))
+    if tag.quantity is Quantity.CO:
+        clean = from_ppm(CLEAN_FLAME_CO_PPM, tag)
+        is_clean = high < clean and not any(each.quantity in _BOILER_PARTS for each in unit.tags)
+        return -np.inf, clean if is_clean else max(from_ppm(BOILER_CO_PPM, tag), usual)
+    return -np.inf if tag.quantity.is_emission or tag.quantity in OF_THE_FLAME else low, high
 
 
 def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> AdvisorSettings:
@@ -40,7 +52,7 @@ def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> Advi
     one that only a share of the hours must keep.
     """
     limits = dict(settings.limits)
-    for model in unit.models[1:]:
+    for model in unit.measured[1:]:
         ceiling, typed = _permitted(model.target_tag, permit), settings.limit(model.target)
         if ceiling < math.inf and ceiling < (ends := limits_of(model, settings))[1]:
             keeps_usual_low = not typed.bounded and -math.inf < ends[0] < ceiling

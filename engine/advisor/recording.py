@@ -50,7 +50,7 @@ class Recording:
     def frozen(self) -> dict[str, BoolArray]:
         """For each sensor that the model depends on, the raw rows on which it stands still or is purged."""
         names = raw_sources(self.prepared.recipe, [self.model.target, *self.model.recipe.inputs])
-        return {name: self._frozen(name) for name in names}
+        return {name: self.failed(name) for name in names}
 
     @cached_property
     def operating(self) -> ByteArray:
@@ -71,7 +71,7 @@ class Recording:
         """The prepared rows that hold any of these raw rows."""
         return np.logical_or.reduceat(raw_rows, self.prepared.timeline.first_raw)
 
-    def _frozen(self, name: str) -> BoolArray:
+    def failed(self, name: str) -> BoolArray:
         """With the rows beside a purge, which the model does not read either."""
         prepared = self.prepared
         analysed = prepared.recipe.tag(name).quantity.is_analysed

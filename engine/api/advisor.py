@@ -163,7 +163,7 @@ def with_limits(
     case: Case, limits: Iterable[tuple[str, Range]], steps: Mapping[str, float | None]
 ) -> AdvisorSettings:
     unit, settings = case.unit, case.settings
-    outputs = [*(model.target for model in unit.models), *unit.unguarded]
+    outputs = [*(model.target for model in unit.measured), *unit.unguarded]
     outputs += [name for name in settings.limits if name not in outputs and unit.place_of(name) is None]
     ranges: dict[str, list[Limit]] = {}
     for name, ends in limits:

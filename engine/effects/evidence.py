@@ -1,22 +1,22 @@
 """What is known of the controls in given conditions: all that advice, tests and curves ask of a source."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations
 from typing import ClassVar
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, block_means
+from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
-from engine.core.series import BLOCK_S, rows_in
 from engine.effects.effect import Effect, Unknown, is_tested
+from engine.effects.levels import Level, level_of
 from engine.effects.operating_curves import OperatingCurves
 from engine.effects.region import Region
 from engine.effects.response import Response
 from engine.effects.significance import CLEAR_ERRORS
 from engine.effects.tested import Tested
 from engine.effects.unit import Unit
-from engine.study.correction import Correction
 
 FEWEST_MOVES = 6
 """Fewer could each have met a change of coal."""
@@ -25,8 +25,6 @@ _FORM_ERROR = 0.08  # Of an effect, for a true law that is no quadratic behind o
 _LOOP_FORM_ERROR = 0.11  # A control without distinct moves may be on a loop, which answers the others' moves.
 _DOSING_FORM_ERROR = 0.2  # A reagent's effect comes from under its own loop, and varies with the time scale.
 _TEST_FORM_ERROR = 0.01  # Run means need no delay or lag, and their bends have errors of their own.
-_CONFIDENCE = 0.95  # The share of a model's errors that a constraint's margin covers.
-_NEAR_SHARE, _FEWEST_NEAR = 0.15, 40  # The blocks nearest a limit, enough of them for that quantile.
 _UNBALANCING = "The ducts' flows have not moved together, and moving one alone would unbalance them."
 
 
@@ -129,8 +127,13 @@ class Evidence:
         return inputs
 
     def steady(self, inputs: FloatArray) -> FloatArray:
-        """(models, rows): where the outputs settle."""
-        return self.unit.steady(inputs)
+        """(outputs, rows): where they usually settle."""
+        return np.array([self.unit.steady_of(0, inputs), *(level.at(inputs) for level in self.levels)])
+
+    @cached_property
+    def levels(self) -> tuple[Level, ...]:
+        """Of each guard."""
+        return tuple(level_of(self.unit, *each) for each in enumerate(self.responses[1:], 1))
 
     def distance(self, inputs: FloatArray) -> FloatArray:
         """Over 1 for a row that the data does not cover."""
@@ -145,21 +148,8 @@ class Evidence:
         return np.array(low), np.array(high)
 
     def margin(self, number: int, limit: float, side: int) -> float:
-        """How far an output has been seen to pass its model near this limit, on rows the fit had not seen.
-
-        Near the limit, because the error of a CO model grows with the CO.
-        """
-        model = self.unit.models[number]
-        size = rows_in(BLOCK_S, model.step_s)
-        correction = model.correction or Correction()
-        residuals = block_means(model.usual_misses, size)
-        predicted = correction.applied(block_means(model.signals.target - model.held_out_residuals, size))
-        known = np.isfinite(residuals)
-        if np.isinf(limit) or not known.any():
-            return 0.0 if np.isinf(limit) else model.half_width
-        count = max(_FEWEST_NEAR, int(_NEAR_SHARE * known.sum()))
-        near = np.argsort(np.abs(predicted[known] - limit))[:count]
-        return max(float(np.quantile(side * residuals[known][near], _CONFIDENCE)), 0.0)
+        """How far a guard that is not being read may lie past its usual level near this limit."""
+        return self.levels[number - 1].margin(limit, side)
 
     def settling_rows(self, place: int) -> int | None:
         """Until the slowest output that a control acts on has settled. None where the source has no time."""

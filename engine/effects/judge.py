@@ -67,8 +67,8 @@ class _InRegion(_BesideTests):
 
     def steady(self, inputs: FloatArray) -> FloatArray:
         within = self.within_history(inputs)
-        pairs = zip(self.responses, self.unit.steady(within), strict=True)
-        return np.array([response.after(level, within, inputs) for response, level in pairs])
+        nox = self.responses[0].after(self.unit.steady_of(0, within), within, inputs)
+        return np.vstack([nox, super().steady(inputs)[1:]])
 
     def distance(self, inputs: FloatArray) -> FloatArray:
         unit, usual = self.unit, self.curves.usual(inputs)[:, : len(self.controls)]
@@ -113,7 +113,7 @@ def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evide
     )
     kind: type[_BesideTests] = _InRegion if region else _BesideTests
     source = tested if region else history
-    parts = history.curves, source.followers, source.responses[: len(unit.models)], controls, history.noise
+    parts = history.curves, source.followers, source.responses[: len(unit.measured)], controls, history.noise
     return kind(unit, *parts, history=history, tested=tested, region=region, estimate=history.estimate)
 
 

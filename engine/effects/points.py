@@ -76,6 +76,9 @@ class PointsEvidence(Evidence):
             "" if self.obstacle else f"This keeps within the settings of the {runs} at this operating point."
         )
 
+    def steady(self, inputs: FloatArray) -> FloatArray:
+        return self.unit.steady(inputs)
+
     def distance(self, inputs: FloatArray) -> FloatArray:
         controls = list(self.unit.controls)
         if not self.box.places:

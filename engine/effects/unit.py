@@ -9,10 +9,11 @@ from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.series import BLOCK_S, finite, median, rows_in
-from engine.core.text import listed, quoted
+from engine.core.text import quoted
 from engine.data.plant import PlantData
 from engine.data.points import WEATHER
-from engine.data.recipe import Recipe
+from engine.data.recipe import Recipe, with_sources
+from engine.effects.measured import Measured, guards_in, has_readings, measured_in
 from engine.effects.steady_runs import SteadyRuns
 from engine.plant.description import Actuator, Description
 from engine.plant.tag import Aspect, Place, Quantity, Role, Signal, Tag
@@ -37,18 +38,19 @@ _SKILL = 0.9  # Of the mean's error. A smaller gain may be chance.
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """`models` are the chosen ones: of NOx first, and then of each constraint.
+    """`models` are the chosen ones: of NOx first, and then of any guards that have one.
 
     `tags` are the NOx model's inputs, and `controls` the columns among them that can be set, one for each
-    actuator. The models' tags are as the project's `description` has them now. `unguarded` are constraints
-    that have no model on those inputs, `outdated` the models whose data has since changed, and `tests` the
-    evaluated tuning tests that still hold. The `changes` of the plant are in order of time for each output,
-    and `doubts` name the tests that they have overtaken.
+    actuator. The models' tags are as the `plant` describes them now. `constraint_tags` are the guards, and
+    `unguarded` the tags that should guard and cannot. `outdated` are the models whose data has since changed,
+    and `tests` the evaluated tuning tests that still hold. The `changes` of the plant are in order of time
+    for each output, and `doubts` name the tests that they have overtaken.
     """
 
     models: tuple[TrainedModel, ...]
     controls: tuple[int, ...]
-    description: Description
+    plant: PlantData
+    constraint_tags: tuple[Tag, ...] = ()
     unguarded: tuple[str, ...] = ()
     outdated: tuple[str, ...] = ()
     tests: tuple[SteadyRuns, ...] = ()
@@ -58,6 +60,10 @@ class Unit:
     @property
     def nox(self) -> TrainedModel:
         return self.models[0]
+
+    @property
+    def description(self) -> Description:
+        return self.plant.recipe.description
 
     @property
     def target(self) -> Tag:
@@ -89,9 +95,27 @@ class Unit:
             (p for p, each in enumerate(self.actuators) if any(t.name == name for t in each.tags)), None
         )
 
-    @property
-    def constraint_tags(self) -> tuple[Tag, ...]:
-        return tuple(model.target_tag for model in self.models[1:])
+    @cached_property
+    def measured(self) -> tuple[Measured, ...]:
+        """The outputs: NOx, and then each guard."""
+        own = {model.target: model for model in self.models}
+        tags = self.target, *self.constraint_tags
+        return tuple(measured_in(self.plant, self.nox, tag, own.get(tag.name)) for tag in tags)
+
+    @cached_property
+    def reader(self) -> TrainedModel:
+        """The NOx model, whose recipe here reads the guards from a file too."""
+        learnt, now = self.nox.recipe, self.plant.recipe
+        names = [tag.name for tag in self.constraint_tags]
+        guards = self.plant.prepared.learnt(self.target.name, names)
+        added = with_sources(now, names).difference(learnt.recipe.names)
+        recipe = replace(
+            learnt.recipe,
+            tags=(*learnt.recipe.tags, *(tag for tag in now.tags if tag.name in added)),
+            derived=(*learnt.recipe.derived, *(each for each in now.derived if each.name in added)),
+        )
+        norms, units = guards.norms | learnt.norms, guards.units | learnt.units
+        return replace(self.nox, recipe=replace(learnt, recipe=recipe, norms=norms, units=units))
 
     @property
     def points(self) -> bool:
@@ -123,14 +147,12 @@ class Unit:
 
     @cached_property
     def outputs(self) -> tuple[FloatArray, ...]:
-        """Each model's own target at today's level, and NaN from before its response changed."""
+        """Each of the `measured` at today's level, and NaN from before its response changed."""
         outputs = []
-        for model in self.models:
-            values, change = (
-                self.levelled(model.target, model.signals.target, model.positions),
-                self.changed(model.target),
-            )
-            outputs.append(np.where(model.positions < change.since, np.nan, values) if change else values)
+        for each in self.measured:
+            values = self.levelled(each.target, each.signals.target, each.positions)
+            change = self.changed(each.target)
+            outputs.append(np.where(each.positions < change.since, np.nan, values) if change else values)
         return tuple(outputs)
 
     @cached_property
@@ -150,12 +172,6 @@ class Unit:
                 f"On unseen data '{self.nox.name}' is hardly better than the mean, so only large shifts "
                 f"can be seen. {input_suggestion(self.nox)}"
             )
-        modelled = [model.target for model in self.models]
-        if unread := [test.label for test in self.tests if not set(modelled) <= set(test.names)]:
-            warnings.append(
-                f"Advice leaves out {listed(unread)}, in which a tag that is now modelled was not read. "
-                "Evaluate it again in the Tuning tab."
-            )
         return tuple(warnings)
 
     @cached_property
@@ -174,8 +190,11 @@ class Unit:
     @cached_property
     def evidence_fingerprint(self) -> str:
         """Of all that the controls' effects rest on."""
-        tested = fingerprint(self.fingerprint, self.tests) if self.tests else self.fingerprint
-        return fingerprint(tested, self.changes) if self.changes else tested
+        modelled, digest = {model.target for model in self.models}, self.fingerprint
+        guards = [(t.name, t.unit, t.quantity) for t in self.constraint_tags if t.name not in modelled]
+        for part in filter(None, (self.tests, self.changes, guards)):
+            digest = fingerprint(digest, part)
+        return digest
 
     @cached_property
     def history(self) -> FloatArray:
@@ -331,11 +350,16 @@ def unit_of(plant: PlantData, study: Study) -> Unit:
     }
     models = (nox, *usable.values())
     described = tuple(_described(model, plant.recipe) for model in models)
+    # The order is that of saved results, which began with the modelled guards.
+    due = sorted(guards_in(plant, nox.target), key=lambda tag: tag.name not in usable)
+    # A table of test points has no history to measure an effect in, so there a guard takes a model.
+    guards = [t for t in due if t.name in usable or (not nox.process and has_readings(plant, t))]
     return Unit(
         described,
         _controls(described[0].input_tags, plant.recipe),
-        plant.recipe.description,
-        unguarded=tuple(name for name in constraints if name not in usable),
+        plant,
+        tuple(guards),
+        unguarded=tuple(tag.name for tag in due if tag not in guards),
         outdated=tuple(model.name for model in models if model.out_of_date(plant)),
         changes=tuple(change for model in models for change in study.changes_of(model, plant)),
     )

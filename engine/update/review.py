@@ -253,7 +253,7 @@ def _decided(project: Project, recording: Recording, faults: Iterable[Exclusion]
     if decision.action is not Action.KEEP or not project.study.chosen_for(plant.recipe.target):
         return decision
     unit = unit_of(plant, project.study)
-    targets, signals = [each.target for each in unit.models], recording.signals.between(0, enough)
+    targets, signals = [each.target for each in unit.measured], recording.signals.between(0, enough)
     if model.target not in targets or not (moved := newly_moved(unit, targets.index(model.target), signals)):
         return decision
     reason = (

@@ -51,7 +51,7 @@ class LimitsTable(Table):
             for tag in actuator.tags:
                 if tag in (signal, actuator.setting) or tag.name in settings.limits:
                     rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
-        for model in unit.models[1:]:
+        for model in unit.measured[1:]:
             usual = bounds_text(*limits_of(model, AdvisorSettings()), model.target_tag)
             tip = f"Advice keeps these and the permit's limit. With both empty, its usual range: {usual}."
             rows[model.target] = _row(model.target_tag, settings, (tip, tip))

@@ -139,7 +139,7 @@ def advise_from(
     )
     evidence = surface.evidence if surface else evidence
     decision = withhold(evidence, present.obstacle if unit.controls else NO_CONTROLS)
-    unknown = tuple(Outcome(model.target_tag, np.nan, np.nan) for model in unit.models)
+    unknown = tuple(Outcome(model.target_tag, np.nan, np.nan) for model in unit.measured)
     advice = Advice(present.position, present.time_axis, unknown, case.advice_fingerprint)
     if surface and not decision.obstacle:
         progress(Update("Searching for the best settings", 0.2))

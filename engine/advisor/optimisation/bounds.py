@@ -80,9 +80,10 @@ class Bounds:
 def check_limits(unit: Unit, settings: AdvisorSettings) -> None:
     """A limit that cannot be kept track of must not be passed over in silence."""
     if unguarded := [name for name in unit.unguarded if name in settings.limits]:
+        remedy = "Train a model of it" if unit.points else "Import its readings"
         raise InputError(
-            f"{quoted(unit.nox.titles(unguarded))} has a limit, but no model on the inputs of "
-            f"'{unit.nox.name}'. Train a model of it, or clear the limit."
+            f"{quoted(map(unit.plant.recipe.title, unguarded))} has a limit, but cannot be guarded. "
+            f"{remedy}, or clear the limit."
         )
     if settings.hold is not None and not unit.reagents:
         raise InputError(
@@ -194,9 +195,9 @@ def _guards(surface: Surface, settings: AdvisorSettings) -> tuple[tuple[Guard, .
     """Each constraint's guard, and whether one is at or past a typed limit."""
     now, starved = (surface.modelled(surface.unmoved[None], air)[:, 0] for air in (0.0, surface.missing_air))
     guards, relieving = [], False
-    for number, model in enumerate(surface.unit.models[1:], 1):
+    for number, model in enumerate(surface.unit.measured[1:], 1):
         low, high = limits_of(model, settings)
-        under, over = surface.evidence.margin(number, low, -1), surface.evidence.margin(number, high, 1)
+        under, over = surface.margin(number, low, -1), surface.margin(number, high, 1)
         offset = surface.offsets[number]
         # Today's offset may not last, or hold at other settings, so it can only make the margin wider.
         floor, ceiling = low + max(under, under / 2 - offset), high - max(over, over / 2 + offset)

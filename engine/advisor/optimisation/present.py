@@ -14,11 +14,12 @@ from engine.advisor.recording import Recording, recording_of
 from engine.advisor.settings import Period
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.constants import HOUR_S
-from engine.core.series import finite, median, rows_in, scatter
+from engine.core.series import BLOCK_S, finite, median, rows_in, scatter
 from engine.core.text import figure, quoted
 from engine.data.cleaning.faults import valid_bounds
 from engine.data.recipe import raw_sources
 from engine.effects.evidence import Evidence
+from engine.effects.levels import Level
 from engine.effects.points import PointsEvidence
 from engine.effects.unit import Unit
 from engine.importing.numbers import is_code
@@ -31,6 +32,7 @@ from engine.plant.wording import amount, span_text
 _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
 _STEADY_S = 300.0  # Long enough to average a sensor's jitter, and too short for the plant to have moved on.
 _STALE_S = 900.0  # An older reading no longer says how the unit stands.
+_GUARD_S = 1200.0  # CO flickers from minute to minute, and drifts with the coal within the hour.
 _WARM_S = 2 * HOUR_S  # After a start, mills, oil guns and metal temperatures take about this long to settle.
 _RAMP_S, _RAMP_SHARE = 1800.0, 0.15  # Of full load. In such a ramp the controls are still on their way.
 _CO_ALARM_RATIO = 2.0  # Of its limit. A smaller excess is for the advice to relieve.
@@ -58,8 +60,7 @@ class Present:
 def present_of(case: Case, evidence: Evidence) -> Present:
     unit, replay = case.unit, case.settings.replay
     period, rows = replay and Period(-np.inf, replay.end), 1 if unit.points else _RAW_ROWS_READ
-    recordings = [recording_of(model, case.dataset, period, rows) for model in unit.models]
-    nox = recordings[0]
+    nox = recording_of(unit.reader, case.dataset, period, rows)
     recent = unit.completed(nox.signals.inputs[-_recent_rows(nox, _STALE_S) :])
     steady_rows = rows_in(_STEADY_S, nox.signals.step_s)
     point = np.array([_reading(values, steady_rows) for values in recent.T])
@@ -78,22 +79,27 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     evidence = surface.evidence
     if isinstance(evidence, PointsEvidence):
         # The run's own readings are where its outputs stand.
-        offsets = np.nan_to_num([each.signals.target[-1] for each in recordings] - surface.levels[:, 0])
+        offsets = np.nan_to_num(
+            [nox.prepared.values(each.target)[-1] for each in unit.measured] - surface.levels[:, 0]
+        )
         levels = np.vstack([surface.levels[0] + offsets[0], surface.levels[1:]])
         surface = replace(surface, levels=levels, offsets=np.append(0.0, offsets[1:]))
         return Present(*place, surface, float(levels[0, 0]), evidence.obstacle)
-    residuals = [_residuals(evidence, recordings, number) for number in range(len(recordings))]
-    offsets = np.array(
-        [_offset(case, *each) for each in zip(recordings, residuals, surface.levels[:, 0], strict=True)]
-    )
-    now = coming = max(float(evidence.steady(point[None])[0, 0] + offsets[0]), 0.0)
+    residuals = _residuals(evidence, nox)
+    offset = np.nan_to_num(median(residuals[-_recent_rows(nox, HOUR_S) :]))
+    now = coming = max(float(evidence.steady(point[None])[0, 0] + offset), 0.0)
     if evidence.shows_dosing:
         # The trained model has the reagent's effect wrong wherever a loop doses it.
         now, coming = dosed_levels(evidence, nox.signals, point) or (now, coming)
-    levels = np.vstack([[now if case.settings.hold is None else coming], surface.levels[1:]])
-    surface = replace(surface, levels=levels, offsets=np.append(0.0, offsets[1:]))
-    surface = replace(surface, missing_air=_missing_air(surface, recordings, residuals))
-    obstacle = _unsteady(unit, nox) or _co_alarm(case, nox) or _over_range(case, recordings) or _frozen(nox)
+    guards = [_guard_level(case, surface, nox, number) for number in range(1, len(unit.measured))]
+    levels = np.array([now if case.settings.hold is None else coming, *guards])[:, None]
+    surface = replace(
+        surface,
+        levels=np.where(np.isnan(levels), surface.levels, levels),
+        read=frozenset(np.flatnonzero(np.isfinite(levels)).tolist()),
+    )
+    surface = replace(surface, missing_air=_missing_air(surface, nox, residuals))
+    obstacle = _unsteady(unit, nox) or _co_alarm(case, nox) or _over_range(case, nox) or _frozen(nox)
     return Present(*place, surface, now, obstacle)
 
 
@@ -110,18 +116,26 @@ def _recent_settings(case: Case, recording: Recording) -> dict[str, FloatArray]:
     return values
 
 
-def _offset(case: Case, recording: Recording, residuals: FloatArray, level: float) -> float:
-    """How far an output has measured above its model in the last hour.
+def _guard_level(case: Case, surface: Surface, recording: Recording, number: int) -> float:
+    """A guard's last readings, carried to the present settings; NaN if it is frozen or has none.
 
-    Cleaning may take a constraint's reading past its limit for a fault. Here it counts, if it is the worse.
+    Cleaning may take a reading past its limit for a fault. Here it counts, if it is the worse.
     """
-    offset = float(np.nan_to_num(median(residuals[-_recent_rows(recording, HOUR_S) :])))
-    if recording.model is case.unit.nox:
-        return offset
-    low, high = limits_of(recording.model, case.capped)
-    reading = _last_raw(recording, as_read(case, recording, recording.model.target_tag)[0])
-    is_worse = reading > max(high, level + offset) or reading < min(low, level + offset)
-    return reading - level if is_worse else offset
+    guard, rows = case.unit.measured[number], _recent_rows(recording, _GUARD_S)
+    level = surface.evidence.levels[number - 1]
+    misses = _misses(level, recording, guard.target)[-rows:]
+    now = float(level.response.unscaled(level.scaled_at(surface.points) + median(misses))[0])
+    low, high = limits_of(guard, case.capped)
+    reading = _last_raw(recording, as_read(case, recording, guard.target_tag)[0])
+    return reading if reading > np.fmax(high, now) or reading < np.fmin(low, now) else now
+
+
+def _misses(level: Level, recording: Recording, name: str) -> FloatArray:
+    """How far a guard has read above its usual level on each row, on its response's scale."""
+    failed = [recording.failed(source) for source in raw_sources(recording.prepared.recipe, [name])]
+    values = np.where(recording.rows_with(np.any(failed, axis=0)), np.nan, recording.prepared.values(name))
+    inputs = level.unit.completed(recording.signals.inputs)
+    return np.asarray(level.response.scaled(values) - level.scaled_at(inputs))
 
 
 def _recent_rows(recording: Recording, seconds: float) -> int:
@@ -149,42 +163,41 @@ def _last_raw(recording: Recording, values: FloatArray) -> float:
     return median(_last_few(recording, values))
 
 
-def _residuals(evidence: Evidence, recordings: list[Recording], number: int) -> FloatArray:
-    """How far an output measured above its model on the rows of the last few hours."""
-    unit, signals, fit = evidence.unit, recordings[number].signals, recordings[number].model.delivered
+def _residuals(evidence: Evidence, recording: Recording) -> FloatArray:
+    """How far NOx measured above its model on the rows of the last few hours."""
+    signals, fit = recording.signals, recording.model.delivered
     rows = rows_in((max(_PROBE_HOURS) + 3) * HOUR_S, signals.step_s) + fit.memory
     tail = signals.between(max(len(signals) - rows, 0), len(signals))
-    if evidence.region is None or len(signals) != len(recordings[0].signals):
+    if evidence.region is None:
         return np.asarray(tail.target - free_run(fit, tail))
-    inputs = unit.completed(recordings[0].signals.inputs[-len(tail) :])
+    inputs = evidence.unit.completed(tail.inputs)
     within = evidence.within_history(inputs)
-    expected = free_run(fit, replace(tail, inputs=within[:, unit.columns[number]]))
-    return np.asarray(tail.target - evidence.responses[number].after(expected, within, inputs))
+    expected = free_run(fit, replace(tail, inputs=within))
+    return np.asarray(tail.target - evidence.responses[0].after(expected, within, inputs))
 
 
-def _missing_air(surface: Surface, recordings: list[Recording], residuals: list[FloatArray]) -> float:
-    """How much too high the O2 may read, for NOx to run below its model or CO above its own.
+def _missing_air(surface: Surface, recording: Recording, residuals: FloatArray) -> float:
+    """How much too high the O2 may read, for NOx to run below its model or CO above its usual level.
 
     It is the error that explains all these outputs best. One that chance explains as well counts for little.
     """
     unit, evidence = surface.unit, surface.evidence
+    signs: list[tuple[FloatArray, FloatArray, FloatArray, float | None]] = []
     starved = np.vstack([unit.with_less_air(surface.points, error) for error in _PROBE_ERRORS])
-    expected = {
-        number: np.maximum.accumulate(evidence.steady(starved)[number])
-        for number, tag in enumerate(unit.constraint_tags, 1)
-        if tag.quantity is Quantity.CO
-    }
+    for tag, level in zip(unit.constraint_tags, evidence.levels, strict=True):
+        if tag.quantity is Quantity.CO:
+            expected = np.maximum.accumulate(level.scaled_at(starved))
+            signs.append((expected, _misses(level, recording, tag.name), level.misses, BLOCK_S))
     controls = zip(unit.control_tags, evidence.controls, strict=True)
     if any(tag.quantity is Quantity.OXYGEN and known.is_known for tag, known in controls):
         nox = evidence.responses[0].after(surface.levels[0], surface.points, starved)
-        expected[0] = np.minimum.accumulate(nox)
+        signs.append((np.minimum.accumulate(nox), residuals, unit.nox.usual_misses, unit.nox.step_s))
     errors = []
     for hours in _PROBE_HOURS:
-        misfits = np.zeros(len(_PROBE_ERRORS))
-        for number, values in expected.items():
-            rows = _recent_rows(recordings[number], hours * HOUR_S)
-            usual = scatter(block_means(recordings[number].model.usual_misses, rows))
-            left = median(residuals[number][-rows:]) - (values - values[0])
+        misfits, rows = np.zeros(len(_PROBE_ERRORS)), _recent_rows(recording, hours * HOUR_S)
+        for expected, lately, misses, step_s in signs:
+            usual = scatter(block_means(misses, rows_in(hours * HOUR_S, step_s)))
+            left = median(lately[-rows:]) - (expected - expected[0])
             misfits += np.nan_to_num(left / (usual or np.inf)) ** 2
         sureness = min((misfits[0] - misfits.min()) / _PROBE_DEVIATIONS**2, 1)
         errors.append(float(sureness * _PROBE_ERRORS[np.argmin(misfits)]))
@@ -214,13 +227,11 @@ def _unsteady(unit: Unit, recording: Recording) -> str:
 
 
 def _co_alarm(case: Case, recording: Recording) -> str:
-    """Any CO analyser in the file counts, modelled or not."""
     remedy = "See to the air supply and the analyser before any move for NOx."
-    for tag in filter(lambda tag: case.history.find(tag.name), case.recipe.description.readings(Quantity.CO)):
+    for guard in (each for each in case.unit.measured[1:] if each.target_tag.quantity is Quantity.CO):
+        tag, high = guard.target_tag, limits_of(guard, case.capped)[1]
         values, over_range = as_read(case, recording, tag)
-        reading, high = _last_raw(recording, values), case.settings.limit(tag.name).high
-        high = case.usual_high(tag) if high is None else high
-        if reading > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):
+        if (reading := _last_raw(recording, values)) > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):
             now, limit = amount(reading, tag), figure(high, 3)
             return f"'{tag.title}' reads {now}, where it should stay below {limit}. {remedy}"
         if _lately(recording, values, over_range):
@@ -228,13 +239,12 @@ def _co_alarm(case: Case, recording: Recording) -> str:
     return ""
 
 
-def _over_range(case: Case, recordings: list[Recording]) -> str:
-    """A model would stand in for such an output with a level that is too low."""
-    for recording in recordings:
-        recipe = recording.prepared.recipe
-        for tag in map(recipe.tag, raw_sources(recipe, [recording.model.target])):
-            if _lately(recording, *as_read(case, recording, tag)):
-                return f"'{tag.title}' is over its analyser's range, so the present state is not known."
+def _over_range(case: Case, recording: Recording) -> str:
+    """The usual level would stand in for such an output, and is too low."""
+    recipe = recording.prepared.recipe
+    for tag in map(recipe.tag, raw_sources(recipe, [each.target for each in case.unit.measured])):
+        if _lately(recording, *as_read(case, recording, tag)):
+            return f"'{tag.title}' is over its analyser's range, so the present state is not known."
     return ""
 
 

@@ -24,6 +24,7 @@ class Surface:
     levels: FloatArray
     offsets: FloatArray
     missing_air: float = 0.0
+    read: frozenset[int] = frozenset()
 
     @property
     def unit(self) -> Unit:
@@ -48,25 +49,24 @@ class Surface:
     def modelled(self, settings: FloatArray, missing_air: float = 0.0) -> FloatArray:
         """(outputs, candidates, moments), without the offsets. Only emissions are judged at less air."""
         unit, inputs, outputs = self.unit, self.inputs(settings), []
-        before, starved = np.tile(self.points, (len(settings), 1)), unit.with_less_air(inputs, missing_air)
+        before = np.tile(self.points, (len(settings), 1))
         for number, (response, levels) in enumerate(zip(self.evidence.responses, self.levels, strict=True)):
-            level = np.tile(levels, len(settings))
-            if number and unit.models[number].target_tag.quantity.is_emission:
-                # A quadratic rounds off CO's knee. The trained model knows it, and the worse counts.
-                trained = unit.steady_of(
-                    number, self.evidence.within_history(np.vstack([self.points, starved]))
-                )
-                rise = trained[len(levels) :] - np.tile(trained[: len(levels)], len(settings))
-                outputs.append(np.maximum(response.after(level, before, starved), level + rise))
-            else:
-                outputs.append(response.after(level, before, inputs))
+            air = missing_air if number and unit.measured[number].target_tag.quantity.is_emission else 0.0
+            ends = (unit.with_less_air(each, air) for each in (before, inputs))
+            outputs.append(response.after(np.tile(levels, len(settings)), *ends))
         return np.reshape(outputs, (len(outputs), len(settings), -1))
 
     def outputs(self, settings: FloatArray) -> FloatArray:
         """(outputs, candidates): what would be measured, NOx first."""
         values = self.modelled(settings).mean(axis=2) + self.offsets[:, None]
-        floors = [0.0 if model.target_tag.quantity.is_emission else -np.inf for model in self.unit.models]
+        floors = [0.0 if model.target_tag.quantity.is_emission else -np.inf for model in self.unit.measured]
         return np.asarray(np.maximum(values, np.array(floors)[:, None]))
+
+    def margin(self, number: int, limit: float, side: int) -> float:
+        """How far inside this limit a guard must be expected."""
+        if number in self.read:
+            return self.evidence.levels[number - 1].margin(limit, side, is_read=True)
+        return self.evidence.margin(number, limit, side)
 
     def change(self, before: FloatArray, after: FloatArray) -> tuple[float, float]:
         """The change of NOx from one candidate to another, and its standard deviation."""
@@ -91,4 +91,4 @@ class Surface:
 def surface_at(evidence: Evidence, points: FloatArray) -> Surface:
     """At moments of the history, where the models hold without an offset."""
     evidence = evidence.near(points)
-    return Surface(evidence, points, evidence.steady(points), np.zeros(len(evidence.unit.models)))
+    return Surface(evidence, points, evidence.steady(points), np.zeros(len(evidence.unit.measured)))

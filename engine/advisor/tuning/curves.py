@@ -214,18 +214,18 @@ def _profiles(
         outputs.append(surface.outputs(np.vstack([old, new])))
         change, deviation = surface.change(old, new)
         margins.append(Z_90 * float(np.hypot(deviation, min(surface.evidence.noise, abs(change)))))
-    ends = [(-np.inf, np.inf), *(limits_of(model, settings) for model in unit.models[1:])]
+    ends = [(-np.inf, np.inf), *(limits_of(model, settings) for model in unit.measured[1:])]
     # The mill patterns differ from one load to the next by chance, which would make today's level zigzag.
     weights, levels = search.along(np.eye(len(today))), np.array(outputs)[:, :, 0]
     smoothing = weights @ np.linalg.lstsq(weights, levels)[0] - levels
     values = (outputs + smoothing[:, :, None]).round(9).transpose(1, 2, 0).tolist()
-    profiles = zip(unit.models, values, ends, strict=True)
+    profiles = zip(unit.measured, values, ends, strict=True)
     return tuple(Profile(m.target_tag, tuple(v[0]), tuple(v[1]), *e) for m, v, e in profiles), tuple(margins)
 
 
 def _limits_kept(unit: Unit, settings: AdvisorSettings) -> dict[str, str]:
     ranges = {tag: settings.limit(tag.name).bounds for each in unit.actuators for tag in each.tags}
-    ranges |= {model.target_tag: limits_of(model, settings) for model in unit.models[1:]}
+    ranges |= {model.target_tag: limits_of(model, settings) for model in unit.measured[1:]}
     return {tag.label: bounds_text(*ends, tag) for tag, ends in ranges.items() if np.isfinite(ends).any()}
 
 

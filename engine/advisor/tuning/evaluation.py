@@ -165,7 +165,7 @@ def evaluate_test(
     others = [day for day in earlier if not _is_same(unit, day, dataset, runs, measured.table)]
     unit = with_tests(unit, others)
     unit = replace(unit, tests=(*unit.tests, table))
-    evidence = gather_evidence(unit, portion(progress, 0.2, 0.8), trend.outputs[len(unit.models) :])
+    evidence = gather_evidence(unit, portion(progress, 0.2, 0.8), trend.outputs[len(unit.measured) :])
     planned = _matched(case, plan, measured.table)
     warnings = tuple(_warnings(unit, plan, planned, measured))
     findings = findings_of(replace(case, unit=unit), evidence, trend.outputs, warnings)

@@ -90,7 +90,7 @@ def findings_of(
 ) -> Findings:
     """Of the last of the unit's tests, at the load at which most of its runs were."""
     unit, table = case.unit, case.unit.tests[-1]
-    counting = table.measures([model.target for model in unit.models])
+    counting = table.measures([unit.target.name])
     inputs = table.pick(table.means, [tag.name for tag in unit.tags])
     inputs = np.where(np.isnan(inputs), evidence.responses[0].form.usual, inputs)
     groups = np.full(len(table), -1)
@@ -196,9 +196,9 @@ def _record(
 
 def _within_limits(case: Case, table: SteadyRuns) -> BoolArray:
     within = ~table.starved
-    for model in case.unit.models[1:]:
+    for model in case.unit.measured[1:]:
         (low, high), values = limits_of(model, case.capped), table.pick(table.means, [model.target])[:, 0]
-        within &= (low <= values) & (values <= high)
+        within &= ~((values < low) | (values > high))
     return within
 
 

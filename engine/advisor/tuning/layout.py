@@ -195,7 +195,7 @@ def _groups(unit: Unit, places: list[int]) -> list[list[int]]:
 def _kept_clear(case: Case, surface: Surface, retreats: list[FloatArray]) -> FloatArray:
     """For each candidate, the first of its `retreats` at which the models see no constraint broken."""
     unit, limits = case.unit, dict(case.settings.limits)
-    for model in unit.models[1:]:
+    for model in unit.measured[1:]:
         if model.target_tag.quantity is Quantity.CO and not case.settings.limit(model.target).bounded:
             knee = max(limits_of(model, case.settings)[1], _KNEE_RATIO * median(model.signals.target))
             limits[model.target] = Limit(high=knee)

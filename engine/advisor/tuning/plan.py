@@ -213,7 +213,7 @@ def _settling(evidence: Evidence) -> tuple[int, str]:
     seconds, source = max((test.settling_s for test in unit.tests), default=0) or None, "in an earlier test"
     if seconds is None and step_s:
         drivers, times = [*unit.controls, *([] if unit.load is None else [unit.load])], []
-        for number, model in enumerate(unit.models):
+        for number, model in enumerate(unit.measured):
             own, source = history_of(unit, number=number), "after changes in the history"
             times.append(settling_s(own.inputs[:, drivers], own.output, own.size * (model.step_s or step_s)))
         seconds = max((time for time in times if time is not None), default=None)
@@ -250,7 +250,7 @@ def _readings(case: Case) -> tuple[Tag, ...]:
 
 def _aborts(case: Case) -> tuple[str, ...]:
     unit, settings, aborts = case.unit, case.capped, []
-    models = {model.target: model for model in unit.models[1:]}
+    models = {model.target: model for model in unit.measured[1:]}
     for tag in _readings(case):
         limit = settings.limit(tag.name)
         if tag.quantity is Quantity.CO:

@@ -71,18 +71,18 @@ def co_ceiling(case: Case, tag: Tag) -> float:
 
 def trend_of(case: Case, dataset: Dataset) -> Trend:
     unit = case.unit
-    if lacking := [model.target for model in unit.models if not _holds(dataset, model.target, case)]:
+    if lacking := [name for name in [unit.target.name] if not _holds(dataset, name, case)]:
         raise InputError(
             f"The file has no readings of {quoted(lacking)}, so it cannot show what the test did to it. "
             "Export the test day with the tags that the models were trained on."
         )
-    recordings = [recording_of(model, dataset) for model in unit.models]
+    recordings = [recording_of(unit.reader, dataset)]
     prepared = recordings[0].prepared
     step_s = prepared.timeline.raw_step_s or _STEP_S
     size = rows_in(_STEP_S, step_s)
     inputs = np.column_stack([_cleaned(prepared, tag.name) for tag in unit.tags])
     case = replace(case, dataset=dataset)
-    outputs = {each.model.target_tag: _modelled(case, each) for each in recordings}
+    outputs = {each.target_tag: _modelled(case, recordings[0], each.target_tag) for each in unit.measured}
     for tag in watched_tags(case):
         values = as_read(case, recordings[0], tag)[0]
         if (logged := np.isfinite(values)).any():
@@ -112,9 +112,9 @@ def _cleaned(prepared: PreparedData, name: str) -> FloatArray:
     return _held(prepared, prepared.cleaned(name).values, np.isfinite(prepared.raw(name)), np.inf)
 
 
-def _modelled(case: Case, recording: Recording) -> FloatArray:
+def _modelled(case: Case, recording: Recording, tag: Tag) -> FloatArray:
     """A run's CO is at least as high as its analyser's range, so such rows must not drop out of its mean."""
-    tag, prepared = recording.model.target_tag, recording.prepared
+    prepared = recording.prepared
     read, over_range = as_read(case, recording, tag)
     values = np.where(over_range & (tag.quantity is Quantity.CO), read, prepared.cleaned(tag.name).values)
     return _held(prepared, values, np.isfinite(read), _HELD_S)

@@ -27,7 +27,13 @@ _RAREST_SHARE = 0.01  # An extreme counts as covered once this share of the time
 
 def history_evidence(unit: Unit, progress: Progress, earlier: Estimate | None = None) -> Evidence:
     """An `earlier` estimate serves for as long as the models and the plant's changes are the same."""
-    digest = fingerprint(unit.fingerprint, unit.changes, unit.tags, unit.constraint_tags)
+    digest = fingerprint(
+        unit.fingerprint,
+        unit.changes,
+        unit.tags,
+        unit.constraint_tags,
+        [len(values) for values in unit.outputs],
+    )
     found = earlier if earlier and earlier.fingerprint == digest else _estimate(unit, progress, digest)
     return Evidence(
         unit, found.curves, found.followers, found.responses, found.controls, found.noise, estimate=found
@@ -49,7 +55,7 @@ def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
     progress(Update("Estimating the controls' effects", 0.3))
     form = quadratic_of(unit, history, list(moved))
     responses = [fit_response(unit, form, 0, followers, history, moved)]
-    for number in range(1, len(unit.models)):
+    for number in range(1, len(unit.measured)):
         own = history_of(unit, number=number)
         shown = _moves_in(own, history, unit, curves, moved)
         responses.append(fit_response(unit, form, number, followers, own, shown))
@@ -142,10 +148,10 @@ def _effect_of(unit: Unit, column: int, moves: Moves, responses: list[Response])
         return Unknown(tag, f"It always moves with '{leader}', so move it whenever that is moved.")
     if not moves.are_enough and not unit.changed(unit.nox.target):
         return Unknown(tag, _unmoved(unit, column, moves))
-    for number, response in enumerate(responses):
-        if column not in response.settling or not response.covariance.any():
-            return Unknown(tag, _unseen(unit, number))
-    return effect_shown(unit, responses, column, Basis.MOVES, moves.count, form.middle)
+    seen = [each for each in responses if column in each.settling and each.covariance.any()]
+    if responses[0] not in seen:
+        return Unknown(tag, _unseen(unit, 0))
+    return effect_shown(unit, seen, column, Basis.MOVES, moves.count, form.middle)
 
 
 def _unseen(unit: Unit, number: int) -> str:

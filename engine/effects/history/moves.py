@@ -69,7 +69,7 @@ def history_of(unit: Unit, coarseness: int = 1, number: int = 0) -> History:
 
     No change is read from before the model's output began to respond as it does today.
     """
-    model, change = unit.models[number], unit.changed(unit.models[number].target)
+    model, change = unit.measured[number], unit.changed(unit.measured[number].target)
     signals = model.signals
     size = coarseness * _finest_size(_held(signals.target), signals.step_s)
     first = max(len(signals) - size * _MOST_ROWS, 0)
@@ -77,8 +77,7 @@ def history_of(unit: Unit, coarseness: int = 1, number: int = 0) -> History:
     restarts = np.logical_or.reduceat(apart[first:], np.arange(0, len(signals) - first, size))
     restarts[1:] |= restarts[:-1] & (size > 1)
     restarts[0] = True
-    inputs = np.zeros((len(restarts), len(unit.tags)))
-    inputs[:, unit.columns[number]] = block_means(signals.inputs[first:], size)
+    inputs = block_means(signals.inputs[first:], size)
     return History(size, inputs, block_means(_held(unit.outputs[number])[first:], size), restarts)
 
 
@@ -129,12 +128,14 @@ def find_moves(unit: Unit, curves: OperatingCurves, history: History) -> list[Mo
 
 def newly_moved(unit: Unit, number: int, later: Signals) -> list[str]:
     """The controls with enough moves in the `later` rows, of which this model has seen too few."""
-    curves, models = fit_curves(unit), list(unit.models)
+    curves, measured = fit_curves(unit), list(unit.measured)
     own = find_moves(unit, curves, history_of(unit, number=number))
     if all(moves.are_enough or moves.leader is not None for moves in own):
         return []
-    models[number] = replace(models[number], signals=later)
-    history = history_of(replace(unit, models=tuple(models), changes=()), number=number)
+    models = tuple(
+        replace(m, signals=later) if m.target == measured[number].target else m for m in unit.models
+    )
+    history = history_of(replace(unit, models=models, changes=()), number=number)
     found = zip(unit.control_tags, own, find_moves(unit, curves, history), strict=True)
     return [tag.title for tag, old, new in found if new.are_enough and old.count < FEWEST_MOVES]
 

@@ -64,7 +64,7 @@ def fit_response(
 
     `followers` is (controls, inputs), and not zero where an input moves with a control.
     """
-    model = unit.models[number]
+    model = unit.measured[number]
     unmoved = [column for column in form.pairs[:, 0].tolist() if column not in moves]
     form = replace(form, pairs=form.pairs[~np.isin(form.pairs, unmoved).any(axis=1)])
     inputs = np.nan_to_num(np.where(np.isnan(history.inputs), form.usual, history.inputs))

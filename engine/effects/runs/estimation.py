@@ -45,7 +45,7 @@ def pool_tests(
     """None where no test shows any control. The `history` has an effect for the places that are `trusted`."""
     if not unit.tests or not unit.controls:
         return None
-    pool = pool_of(unit.tests, [model.target for model in unit.models])
+    pool = pool_of(unit.tests, [unit.target.name])
     if pool.kept.sum() < FEWEST_RUNS:
         return None
     inputs = pool.means([tag.name for tag in unit.tags])
@@ -92,7 +92,7 @@ def effect_in(unit: Unit, tested: Tested, region: Region, place: int) -> Effect 
         return tested_with(unit, place, tested.leaders[place][0])
     middle = tested.inputs.mean(axis=0)
     middle[[] if unit.load is None else [unit.load]] = region.load
-    responses = tested.responses[: len(unit.models)]
+    responses = tested.responses[: len(unit.measured)]
     return effect_shown(unit, responses, unit.controls[place], Basis.TEST, region.runs, middle)
 
 

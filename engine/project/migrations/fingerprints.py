@@ -82,6 +82,8 @@ def _restamped_results(
     state = unit.advisor
     case = state.case(unit.data, unit.study, export)
     then = replace(saved.advisor.case(saved.data, saved.study, export), location=case.location)
+    modelled = tuple(model.target_tag for model in then.unit.models[1:])
+    then = replace(then, unit=replace(then.unit, constraint_tags=modelled))
     models = [(model.data_fingerprint, model.delivered) for model in then.unit.models]
     # Every result's fingerprint is built on that of the models, which the unit remembers once it is known.
     vars(then.unit)["fingerprint"] = _digest(models, then.unit.controls)

@@ -1,0 +1,86 @@
+"""An output's readings in the history, beside the inputs of the NOx model. It needs no model of its own."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.core.series import finite, median
+from engine.data.plant import PlantData
+from engine.data.recipe import raw_sources
+from engine.data.signals import Signals
+from engine.plant.description import Description
+from engine.plant.guards import GUARDED
+from engine.plant.tag import Role, Tag
+from engine.plant.timeline import positions_of
+from engine.study.trained import TrainedModel
+
+_LATE_SHARE = 0.5  # Of the model's rows. A tag that begins later than this came with a later export.
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """`positions` are those of the rows of `signals`."""
+
+    signals: Signals
+    positions: FloatArray
+    description: Description
+
+    @property
+    def target_tag(self) -> Tag:
+        return self.signals.target_tag
+
+    @property
+    def target(self) -> str:
+        return self.target_tag.name
+
+    @property
+    def step_s(self) -> float | None:
+        return self.signals.step_s
+
+    @cached_property
+    def readings(self) -> FloatArray:
+        return finite(self.signals.target)
+
+
+def guards_in(plant: PlantData, target: str) -> list[Tag]:
+    """The tags that should guard: the user's constraints, and all readings of what advice can harm."""
+    found = plant.recipe.description.readings(*GUARDED)
+    tags = (tag for tag in plant.recipe.tags if tag.role is Role.CONSTRAINT or tag in found)
+    return [tag for tag in tags if tag.name != target and tag.role is not Role.CONTROL]
+
+
+def has_readings(plant: PlantData, tag: Tag) -> bool:
+    """A tag that has never changed is dead."""
+    columns = map(plant.dataset.find, raw_sources(plant.recipe, [tag.name]))
+    return any(column and len(known := finite(column.values)) and np.ptp(known) for column in columns)
+
+
+def measured_in(plant: PlantData, nox: TrainedModel, tag: Tag, own: TrainedModel | None) -> Measured:
+    """On the rows of its `own` model, or else of NOx's. One that those lack takes the whole record's."""
+    names, prepared, description = nox.recipe.inputs, plant.prepared, plant.recipe.description
+    if own and (own.recipe.inputs == names or own.process):
+        return Measured(replace(own.signals, target_tag=tag), own.positions, description)
+    raw, (first, last) = positions_of(plant.dataset), nox.extent_in(plant.dataset)
+    values = np.where(prepared.raw_left_out, np.nan, prepared.cleaned(tag.name).values)
+    read = np.isfinite(values)
+    signals, positions = nox.signals, nox.positions
+    is_late = read.any() and raw[read][0] > first + _LATE_SHARE * (last - first)
+    if is_late and set(names) <= set(plant.recipe.names):
+        inputs = np.column_stack([prepared.values(name) for name in names])
+        timeline, last = prepared.timeline, raw[-1]
+        signals = replace(
+            signals, inputs=inputs, restarts=timeline.restarts, step_s=timeline.step_s, time=timeline.time
+        )
+        positions = raw[timeline.first_raw]
+    read &= (positions[0] <= raw) & (raw <= last)
+    rows = np.searchsorted(positions, raw[read], "right") - 1
+    sums, counts = (np.bincount(rows, weights, len(positions)) for weights in (values[read], None))
+    inputs = signals.inputs
+    if tag.name in names:
+        # Steam temperature may be an input too. It must not explain itself.
+        held = [each.quantity is tag.quantity for each in signals.input_tags]
+        inputs = np.where(held, [median(column) for column in inputs.T], inputs)
+    target = sums / np.where(counts > 0, counts, np.nan)
+    return Measured(replace(signals, inputs=inputs, target_tag=tag, target=target), positions, description)
