@@ -23,13 +23,21 @@ from engine.data.plant import PlantData, with_later
 from engine.importing.log import Import, ImportSummary
 from engine.plant.timeline import positions_of
 from engine.simulator.boiler import simulate
-from engine.simulator.settings import BoilerSettings, ControlChange, FrozenSensor, HeldRun, NoxShift
+from engine.simulator.settings import (
+    BoilerSettings,
+    ControlChange,
+    FrozenSensor,
+    HeldRun,
+    NoxShift,
+    StarvedDuct,
+)
 from engine.simulator.tags import CO, CONTROLS, O2, OVERFIRE, STEAM, TILT, WINDBOX
 from engine.study.study import Study
 
 _FAULTS = (
     ControlChange(0, 24, tag=O2, by=-0.4),
     NoxShift(36, 7, share=0.12),
+    StarvedDuct(46, 3, side="B"),
     FrozenSensor(54, 2, tag=O2),
 )
 _LIMITS = {
@@ -49,11 +57,12 @@ _TEST_FROM_H, _SKIPPED_RUN = 1.0, 3
 def with_later_days(
     plant: PlantData, study: Study, boiler: BoilerSettings, progress: Progress
 ) -> tuple[PlantData, AdvisorState]:
-    """`boiler` made the plant's data. The three days after it hold a trial of less O2, and two faults."""
+    """`boiler` made the plant's data. The three days after it hold a trial of less O2, and three faults."""
     history = positions_of(plant.dataset)
     start = history[-1] + boiler.step_s
+    first = str(np.datetime64(round(start), "s"))
     later = replace(
-        boiler, seed=boiler.seed + 1, days=3, start=str(np.datetime64(round(start), "s")), faults=_FAULTS
+        boiler, seed=boiler.seed + 1, days=3, start=first, catalyst_days=boiler.days, faults=_FAULTS
     )
     plant = with_later(plant, Import(simulate(later).dataset, plant.options, ImportSummary()))
     confirmed = {model.data_fingerprint: plant.fingerprint(model.target) for model in study.models}

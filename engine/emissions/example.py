@@ -6,12 +6,12 @@ from engine.data.edits import with_derived
 from engine.data.permit import EmissionLimit, Permit, Reporting, parse_averaging
 from engine.data.plant import PlantData
 from engine.plant.tag import Quantity, Tag
-from engine.simulator.tags import CO, COAL, NOX, O2
+from engine.simulator.scr import DRY_GAS_PER_TONNE
+from engine.simulator.tags import CO, COAL, O2, STACK_NOX
 
 _FLOW = Tag("Flue gas flow", "kNm³/h", "Dry flue gas, from coal and O2", Quantity.FLUE_GAS_FLOW)
-# A tonne of hard coal burns to about 6,500 Nm³ of dry gas, which the excess air then dilutes.
-_FORMULA = f"6.5 * {COAL} * 21 / (21 - {O2})"
-_LIMITS = ((NOX, 450, "hour"), (NOX, 420, "day"), (NOX, 400, "30d"), (CO, 150, "4h"))
+_FORMULA = f"{DRY_GAS_PER_TONNE} * {COAL} * 21 / (21 - {O2})"
+_LIMITS = ((STACK_NOX, 60, "hour"), (STACK_NOX, 50, "day"), (STACK_NOX, 45, "30d"), (CO, 150, "4h"))
 
 
 def with_example_permit(plant: PlantData) -> PlantData:
@@ -20,5 +20,5 @@ def with_example_permit(plant: PlantData) -> PlantData:
         plant,
         recipe=with_derived(plant.recipe, _FLOW, _FORMULA),
         permit=Permit(limits, oxygen=O2),
-        reporting=Reporting(currency="EUR", tonne_price=600.0, fuel_price=35.0),
+        reporting=Reporting(currency="EUR", tonne_price=600.0, fuel_price=35.0, reagent_price=0.7),
     )

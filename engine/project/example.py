@@ -18,7 +18,7 @@ from engine.study.study import Study
 from engine.study.training import train
 
 # Long enough for every control to have moved by itself, and short enough for a small file.
-_BOILER = BoilerSettings(days=10, step_s=120)
+_BOILER = BoilerSettings(days=10, step_s=120, catalyst_days=0)
 
 
 def example_project(progress: Progress) -> Project:

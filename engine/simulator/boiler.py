@@ -13,7 +13,7 @@ from engine.core.constants import HOUR_S
 from engine.core.filters import first_order, pole_of
 from engine.importing.dataset import Column, Dataset
 from engine.plant.tag import Tag
-from engine.simulator import tags
+from engine.simulator import scr, tags
 from engine.simulator.equations import STEADY, load_excess
 from engine.simulator.settings import (
     BoilerSettings,
@@ -23,6 +23,7 @@ from engine.simulator.settings import (
     NoxShift,
     PlantedFault,
     SensorOffset,
+    StarvedDuct,
 )
 
 DELAYS_S = {
@@ -41,6 +42,7 @@ TIME_CONSTANTS_S = {tags.NOX: 120.0, tags.CO: 60.0, tags.STEAM: 360.0, tags.FLUE
 PURGE_EVERY_S = 8 * HOUR_S
 PURGE_S = 600.0
 _FIRST_PURGE_S = 3 * HOUR_S
+_STORAGE_S = 240.0  # The ammonia on the catalyst evens out the dose.
 
 # The standard deviation of each sensor's noise, and the decimals that the historian keeps. Damper and tilt
 # are positions, which rightly stay constant.
@@ -57,6 +59,9 @@ _SENSORS = {
     tags.STEAM: (0.25, 1),
     tags.CO: (1.5, 1),
     tags.NOX: (2.5, 1),
+    **dict.fromkeys(tags.AMMONIA.values(), (0.3, 1)),
+    **dict.fromkeys((*tags.OUTLET.values(), tags.STACK_NOX), (0.6, 1)),
+    **dict.fromkeys(tags.SLIP.values(), (0.06, 2)),
 }
 # What no tag explains, as a share of each output.
 _UNEXPLAINED = {tags.NOX: 0.007, tags.CO: 0.05, tags.STEAM: 0.0008, tags.FLUE_GAS: 0.002}
@@ -157,14 +162,19 @@ def simulate(settings: BoilerSettings) -> Simulation:
     since_purge = (np.arange(count) - rows.rows_in(_FIRST_PURGE_S)) % rows.rows_in(PURGE_EVERY_S)
     purging = settings.purges & (since_purge < rows.rows_in(PURGE_S))
     readings[tags.NOX] = _held(readings[tags.NOX], purging)
+    described = tags.TAGS
+    if settings.catalyst_days is not None:
+        treated = _treat(rows, settings, truth, readings[tags.NOX], settings.catalyst_days + rows.hours / 24)
+        readings |= {name: _read(rows, settings, name, values) for name, values in treated.items()}
+        truth, described = truth | treated, tags.TAGS_WITH_SCR
     step = np.timedelta64(round(1000 * settings.step_s), "ms")
     dataset = Dataset(
-        tuple(Column(tag.name, readings[tag.name], tag.unit, tag.description) for tag in tags.TAGS),
+        tuple(Column(tag.name, readings[tag.name], tag.unit, tag.description) for tag in described),
         time=np.datetime64(settings.start, "ms") + step * np.arange(count),
         simulated=True,
     )
     delays = {name: rows.rows_in(delay_s) for name, delay_s in DELAYS_S.items()}
-    return Simulation(dataset, tags.TAGS, truth, delays, purging)
+    return Simulation(dataset, described, truth, delays, purging)
 
 
 def _coal_change(rows: _Rows) -> FloatArray:
@@ -185,6 +195,31 @@ def _outputs(rows: _Rows, settings: BoilerSettings, inputs: dict[str, FloatArray
         if isinstance(fault, NoxShift):
             outputs[tags.NOX] *= 1 + fault.share * rows.during(fault)
     return outputs
+
+
+def _treat(
+    rows: _Rows,
+    settings: BoilerSettings,
+    truth: dict[str, FloatArray],
+    read: FloatArray,
+    age_days: FloatArray,
+) -> dict[str, FloatArray]:
+    """The SCR's tags. Its ammonia follows the inlet NOx as that is `read`, so it is late in every ramp."""
+    late = rows.rows_in(ANALYSER_DELAY_S)
+    inlet, gas = np.pad(truth[tags.NOX], (0, late), "edge")[late:], scr.gas_flow(truth)
+    units = scr.transfer_units(gas, age_days)
+    dose = scr.ammonia_for(read, scr.SET_POINT, gas, units)
+    treated: dict[str, FloatArray] = {}
+    for side, share in scr.SHARES.items():
+        flow = dose * share * (1 + 0.004 * settings.noise * rows.wander(HOUR_S))
+        for fault in settings.faults:
+            if isinstance(fault, StarvedDuct) and fault.side == side:
+                flow *= 1 - fault.share * rows.during(fault)
+        steady = scr.outlet_with(flow, inlet, gas / 2, units)
+        outlet = rows.delayed(rows.filtered(steady, _STORAGE_S), ANALYSER_DELAY_S)
+        slip = rows.filtered(scr.slip_ppm(inlet, steady, units), _STORAGE_S)
+        treated |= {tags.AMMONIA[side]: flow, tags.OUTLET[side]: outlet, tags.SLIP[side]: slip}
+    return treated | {tags.STACK_NOX: np.mean([treated[name] for name in tags.OUTLET.values()], axis=0)}
 
 
 def _read(rows: _Rows, settings: BoilerSettings, name: str, true: FloatArray) -> FloatArray:

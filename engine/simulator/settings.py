@@ -45,6 +45,14 @@ class ControlChange(PlantedFault):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StarvedDuct(PlantedFault):
+    """A blocked line holds back a `share` of one duct's ammonia."""
+
+    side: str
+    share: float = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
 class HeldRun(PlantedFault):
     """A run of a tuning test: the load, the mills in service and these controls are held."""
 
@@ -57,7 +65,7 @@ class BoilerSettings:
     """Every seed is another recording of the same boiler. A fault changes no other random draw.
 
     Controls in `tied_to_load` follow their load curve and nothing else. `noise` and `coal_drift` multiply the
-    usual amounts, so 0 switches them off.
+    usual amounts, so 0 switches them off. With `catalyst_days`, its age at the first row, an SCR follows.
     """
 
     seed: int = 0
@@ -68,4 +76,5 @@ class BoilerSettings:
     noise: float = 1.0
     coal_drift: float = 1.0
     purges: bool = True
+    catalyst_days: float | None = None
     faults: tuple[PlantedFault, ...] = ()

@@ -1,4 +1,4 @@
-"""The tags of the simulated unit: a 600 MW tangentially fired boiler with five mills and no SCR."""
+"""The tags of the simulated unit: a 600 MW tangentially fired boiler with five mills."""
 
 from dataclasses import replace
 
@@ -17,6 +17,8 @@ FLUE_GAS = "U1_FLUE_GAS_TEMP"
 STEAM = "U1_REHEAT_TEMP"
 CO = "U1_CO"
 NOX = "U1_NOX"
+STACK_NOX = "U1_STACK_NOX"
+AMMONIA, OUTLET, SLIP = ({side: f"U1_{part}_{side}" for side in "AB"} for part in ("NH3", "NOX_OUT", "SLIP"))
 
 CONTROLS = (O2, OVERFIRE, TILT, WINDBOX)
 
@@ -46,6 +48,26 @@ TAGS = (
     Tag(STEAM, "°C", "Reheat steam temperature", Quantity.STEAM_TEMPERATURE, Role.CONSTRAINT),
     Tag(CO, "ppm", "Stack CO", Quantity.CO, Role.CONSTRAINT, place=Place.STACK),
     Tag(NOX, "mg/Nm³", "Stack NOx", Quantity.NOX, Role.TARGET, place=Place.STACK),
+)
+
+_BEFORE_SCR = {NOX: "SCR inlet NOx", FLUE_GAS: "SCR inlet temperature"}
+TAGS_WITH_SCR = (
+    *(
+        replace(tag, description=_BEFORE_SCR[tag.name], place=Place.SCR_INLET)
+        if tag.name in _BEFORE_SCR
+        else tag
+        for tag in TAGS
+    ),
+    *(
+        Tag(name, unit, f"{description} {side}", quantity, place=place, side=side)
+        for names, unit, description, quantity, place in (
+            (AMMONIA, "kg/h", "Ammonia flow", Quantity.REAGENT_FLOW, Place.SCR_INLET),
+            (OUTLET, "mg/Nm³", "SCR outlet NOx", Quantity.NOX, Place.SCR_OUTLET),
+            (SLIP, "ppm", "Ammonia slip", Quantity.SLIP, Place.SCR_OUTLET),
+        )
+        for side, name in names.items()
+    ),
+    Tag(STACK_NOX, "mg/Nm³", "Stack NOx", Quantity.NOX, place=Place.STACK),
 )
 
 INPUTS = tuple(tag.name for tag in TAGS if tag.role in (Role.CONTROL, Role.DISTURBANCE))

@@ -9,7 +9,6 @@ from engine.core.progress import silent
 from engine.core.text import counted
 from engine.data.recipe import RowRule
 from engine.emissions.account import account_of
-from engine.emissions.example import with_example_permit
 from engine.models.model import Kind
 from engine.project.file import load_project
 from engine.project.project import PlantUnit, Project
@@ -45,8 +44,7 @@ def test_the_examples_report_holds_both_jobs_and_recalculates_without_error(caps
 
 def test_the_first_page_is_about_the_unit_and_raw_rows_come_last(tmp_path):
     example = load_project(EXAMPLE)
-    plant = example.plant if example.plant.reporting.tonne_price else with_example_permit(example.plant)
-    book, account = nox_report(example.with_unit(data=plant), tmp_path), account_of(plant, example.study)
+    book, account = nox_report(example, tmp_path), account_of(example.plant, example.study)
     first, advice = text_of(book.worksheets[0]), example.advisor.advice
     assert first.startswith("Simulated unit 1")
     assert all(each.finding in first for each in account.limits)

@@ -4,7 +4,14 @@ import pytest
 from engine.simulator import tags
 from engine.simulator.boiler import TIME_CONSTANTS_S, simulate
 from engine.simulator.equations import steady_co, steady_nox
-from engine.simulator.settings import BoilerSettings, ControlChange, FrozenSensor, NoxShift, SensorOffset
+from engine.simulator.settings import (
+    BoilerSettings,
+    ControlChange,
+    FrozenSensor,
+    NoxShift,
+    SensorOffset,
+    StarvedDuct,
+)
 
 
 def readings(**settings):
@@ -73,3 +80,13 @@ def test_a_tied_control_follows_load_alone():
     tied, free = readings(tied_to_load=(tags.OVERFIRE,)), readings()
     assert np.corrcoef(tied[tags.OVERFIRE], tied[tags.LOAD])[0, 1] > 0.999
     assert np.corrcoef(free[tags.OVERFIRE], free[tags.LOAD])[0, 1] < 0.7
+
+
+def test_the_scr_s_ammonia_either_reacts_or_slips_and_a_starved_duct_lets_nox_through():
+    starved = StarvedDuct(30, 6, side="B")
+    truth = simulate(BoilerSettings(days=2, catalyst_days=0, faults=(starved,))).truth
+    gas_kmol = 6500 * truth[tags.COAL] * 21 / (21 - truth[tags.O2]) / 2 / 22.414
+    for side in "AB":
+        ppm = (truth[tags.NOX] - truth[tags.OUTLET[side]]) / 2.0525 + truth[tags.SLIP[side]]
+        assert truth[tags.AMMONIA[side]].sum() == pytest.approx((17 * ppm * gas_kmol / 1e6).sum(), rel=0.005)
+    assert truth[tags.OUTLET["B"]][31 * 60 : 36 * 60].min() > 80 > truth[tags.OUTLET["A"]].max()
