@@ -26,9 +26,10 @@ from engine.data.cleaning.rows import (
     ruling_tags,
     witnesses_of,
 )
+from engine.data.factors import level_columns
 from engine.data.recipe import Action, Fault, Recipe, formula_of, outcomes, raw_sources
 from engine.data.signals import Periods, Signals
-from engine.importing.dataset import Column, Dataset
+from engine.importing.dataset import Column, Dataset, name_key
 from engine.importing.numbers import is_code
 from engine.importing.time.notation import format_duration
 from engine.plant.alignment import logged_rows, standing_rows
@@ -77,7 +78,9 @@ class PreparedData:
         self.recipe = recipe
         self.timeline = timeline
         self.outcomes = outcomes(recipe)
-        self._columns = {column.name: column for column in dataset.columns}
+        self._columns = {
+            column.name: column for column in (*dataset.columns, *level_columns(dataset, recipe))
+        }
         self._stored = stored
         self._live = live
         self._cleaned: dict[str, Cleaned] = {}
@@ -316,7 +319,10 @@ def _at_pace(usual: Thresholds, pace: float) -> Thresholds:
 def _renamed(dataset: Dataset, learnt: LearntRecipe) -> Dataset:
     """The tags that the model knows, under the model's spelling of their names."""
     found = {name: dataset.find(name) for name in learnt.units}
-    if absent := [name for name in raw_sources(learnt.recipe, learnt.inputs) if found[name] is None]:
+    absent = [name for name in raw_sources(learnt.recipe, learnt.inputs) if found[name] is None]
+    labels = {name_key(label.name) for label in dataset.labels}
+    factors = dict.fromkeys(each.label for each in learnt.recipe.levels if each.name in learnt.inputs)
+    if absent := absent + [name for name in factors if name_key(name) not in labels]:
         raise InputError(
             f"The file lacks {quoted(absent)}, which the model needs. It has "
             f"{quoted(column.name for column in dataset.columns)}. "

@@ -14,10 +14,11 @@ from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.text import counted, listed, quoted
 from engine.data.cleaning.rows import ruling_tags
+from engine.data.factors import level_columns, with_factors
 from engine.data.imports import Entry, Imports
 from engine.data.permit import Permit, Reporting
 from engine.data.pipeline import PreparedData, prepare
-from engine.data.points import fewest_runs, looks_like_points
+from engine.data.points import check_runs, fewest_runs, looks_like_points
 from engine.data.recipe import Exclusion, Recipe, Split, raw_sources, with_sources
 from engine.data.roles import (
     choose_roles,
@@ -156,6 +157,7 @@ class PlantData:
         )
         raw, dataset = set(raw_sources(recipe, used)), self.dataset
         read = [column for column in dataset.columns if column.name in raw]
+        read += [column for column in level_columns(dataset, recipe) if column.name in used]
         columns = [each.values if each.flags is None else (each.values, each.flags) for each in read]
         return fingerprint(
             target, recipe.inputs, relevant, columns, dataset.time, dataset.breaks, dataset.interval_s
@@ -247,8 +249,11 @@ def with_points(plant: PlantData, points: bool) -> Recipe:
     if points == recipe.points:
         return recipe
     if points:
+        check_runs(len(dataset))
         recipe = replace(_by_row(recipe, dataset), points=True, interval_s=None, resample=None, split=None)
-        for name in left_out(plant).keys() - unfit_inputs(prepare(dataset, recipe)).keys():
+        recipe = with_factors(dataset, recipe)
+        candidates = {*left_out(plant), *(each.name for each in recipe.levels)}
+        for name in candidates - unfit_inputs(prepare(dataset, recipe)).keys():
             recipe = with_role(recipe, name, input_role(recipe.tag(name)))
         return _with_co_guarded(dataset, _without_results(dataset, recipe))
     positions = positions_of(dataset)
@@ -390,7 +395,9 @@ def with_later(plant: PlantData, *later: Import, tally: Tally | None = None) -> 
     if len(dataset.columns) > len(plant.dataset.columns):
         known = {tag.name: tag for tag in recipe.tags}
         recipe = replace(recipe, tags=tuple(known.get(t.name, t) for t in proposed(dataset, recipe.tags)))
-    if dataset.time is not None and not recipe.points:
+    if recipe.points:
+        recipe = with_factors(dataset, recipe)
+    elif dataset.time is not None:
         # Faster rows are averaged to the project's step, in however many files they came.
         near = tally.touched.copy()
         near[:-1] |= near[1:]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.errors import InputError
 from engine.data.pipeline import PreparedData
 from engine.plant.tag import Quantity, Role, Tag
 
@@ -14,6 +15,8 @@ HELD_SHARE = 0.01
 """Of its value. A speed or a pressure that a controller holds wanders less."""
 FEWEST_RUNS = 6
 """At one load or operating point. Fewer cannot tell an effect from noise and drift."""
+
+_MOST_RUNS = 2000  # Time grows with the cube of the runs, and a longer table is no designed test.
 
 TAKEN = (
     "The rows are taken for steady test runs, since they have no clock and their settings jump. If they are "
@@ -27,14 +30,28 @@ HINT = (
 _LOADS = (Quantity.LOAD, Quantity.COAL_FLOW)
 WEATHER = (Quantity.AMBIENT_TEMPERATURE, Quantity.AMBIENT_PRESSURE, Quantity.HUMIDITY)
 _SET = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT, Quantity.REAGENT_FLOW)
+_AIR = (Quantity.AIR_FLOW, Quantity.FLUE_GAS_FLOW)
 _NEVER_RESULTS = (*_LOADS, *WEATHER, *_SET, Quantity.MILL, Quantity.NOX)
 _FEWEST_MODELLED = 8  # With fewer, the runs that are left out say next to nothing about the error.
 _SPARE_RUNS = 4  # Beyond one for each input: the level, the run that is left out, and two for the noise.
 _REPEATING_SHARE = 0.5  # Of the runs. A column with no more different values holds set-points.
 _RESULT_SHARE, _RESULT_F = 0.5, 8.0  # Of a result's variance, the settings explain this much, and by this F.
+_OVERLAP = 1.3  # What independent settings explain singly adds up to what they explain together, nearly.
+_AIR_SHARE = 0.25  # Of the air flow. No test of O2 moves it further, and a sweep of the load does.
+_RESIDUAL_R = 0.05  # Rounding and a fit to logarithms leave a residual this much of a setting or a level.
+_RUNS_PER_LEVEL, _MOST_GAPS, _GAPS_SHARE = 4, 4, 0.9  # The gaps between up to five levels fill their range.
+_COMPUTED_SHARE = 0.01  # Of its variance. The settings leave less of a column that was worked out from them.
 _LONGEST_TEST = 1000  # Rows. A longer table is hardly plainly a test.
 _SHORTEST_TREND = 50  # Rows. In fewer, even settings that were measured cannot be a trend's noise.
 _JUMPING = 0.8  # Mean squared step over variance: 2 in a random order, and near 0 in a trend.
+
+
+def check_runs(count: int) -> None:
+    if count > _MOST_RUNS:
+        raise InputError(
+            f"A table of test points has at most {_MOST_RUNS:,} runs, and this one has {count:,} rows. "
+            "Model them as a trend."
+        )
 
 
 def fewest_runs(inputs: FloatArray) -> int:
@@ -77,48 +94,103 @@ def _repeats(values: FloatArray) -> bool:
     return len(np.unique(values)) <= _REPEATING_SHARE * len(values)
 
 
+def _settings(tags: Sequence[Tag], inputs: FloatArray, controls: Sequence[int]) -> list[int]:
+    """Without `controls`, the columns that hold set-points."""
+    given = (c for c, tag in enumerate(tags) if tag.quantity in _SET or _repeats(inputs[:, c]))
+    return list(controls) or [c for c in given if tags[c].quantity not in _LOADS]
+
+
 def results_among(tags: Sequence[Tag], inputs: FloatArray, controls: Sequence[int]) -> list[int]:
     """The columns of whole runs that follow the settings, as fuel consumption does.
 
-    A model that held such a result still would miss the settings' effects. Without `controls`, the settings
-    are the columns that hold set-points.
+    A model that held such a result still would miss the settings' effects. It takes several settings that
+    were moved independently to show one. A column that goes with one setting, or with settings that move
+    together, may as well be the condition that they follow, and so it stays a cause.
     """
-    given = [c for c, tag in enumerate(tags) if tag.quantity in _SET or _repeats(inputs[:, c])]
-    settings = list(controls) or [c for c in given if tags[c].quantity not in _LOADS]
+    settings = _settings(tags, inputs, controls)
     others = [column for column in range(len(tags)) if column not in settings]
     held, groups = operating_points(tags, inputs, others)
     loads = [column for column in others if tags[column].quantity in _LOADS]
     plain = np.column_stack([np.equal.outer(groups, np.unique(groups)), inputs[:, loads]])
-    full = np.column_stack([plain, inputs[:, settings]])
-    before, after = (np.sum((inputs - c @ np.linalg.lstsq(c, inputs)[0]) ** 2, axis=0) for c in (plain, full))
-    follows = (before - after) * (len(inputs) - full.shape[1]) > _RESULT_F * len(settings) * after
-    follows &= after < (1 - _RESULT_SHARE) * before
+
+    def left_by(columns: Sequence[int]) -> FloatArray:
+        terms = np.column_stack([plain, inputs[:, list(columns)]])
+        return np.asarray(np.sum((inputs - terms @ np.linalg.lstsq(terms, inputs)[0]) ** 2, axis=0))
+
+    def improves_on(before: FloatArray) -> BoolArray:
+        spare = len(inputs) - plain.shape[1] - len(settings)
+        is_clear = (before - after) * spare > _RESULT_F * len(settings) * after
+        return np.asarray(is_clear & (after < (1 - _RESULT_SHARE) * before))
+
+    whole, after = left_by([]), left_by(settings)
+    singly = np.array([whole, *(left_by([setting]) for setting in settings)])
+    joint = improves_on(singly.min(axis=0)) & ((whole - singly).sum(axis=0) < _OVERLAP * (whole - after))
+    air = np.array([tag.quantity in _AIR for tag in tags]) & improves_on(whole)
+    air &= np.ptp(inputs, axis=0) < _AIR_SHARE * np.abs(inputs).max(axis=0) if not loads else True
     return [
         c
         for c in others
-        if follows[c] and c not in (*held, *given) and tags[c].quantity not in _NEVER_RESULTS
+        if (joint[c] or air[c])
+        and c not in held
+        and (not _repeats(inputs[:, c]) or after[c] < _COMPUTED_SHARE * whole[c])
+        and tags[c].quantity not in _NEVER_RESULTS
     ]
 
 
+def _is_bare(tag: Tag) -> bool:
+    return tag.quantity is Quantity.UNKNOWN and tag.role is not Role.CONTROL and not tag.unit
+
+
 def _numbers_runs(tag: Tag, values: FloatArray) -> bool:
-    if tag.quantity is not Quantity.UNKNOWN or tag.role is Role.CONTROL or tag.unit or (values % 1).any():
+    """They count up from 0 or 1, or all runs are in block 1."""
+    if not _is_bare(tag) or values.min() not in (0, 1):
         return False
-    consecutive = np.array_equal(np.sort(values), values.min() + np.arange(len(values)))
-    return bool(consecutive and values.min() <= 1)
+    return not np.ptp(values) or np.array_equal(np.sort(values), values.min() + np.arange(len(values)))
+
+
+def _tells_kind_of_run(tag: Tag, values: FloatArray, settings: FloatArray) -> bool:
+    """A design's corners, edges and centre differ in how many of their settings are at the middle."""
+    middles = np.isclose(settings, (settings.min(axis=0) + settings.max(axis=0)) / 2).sum(axis=1)
+    kinds = len(np.unique(middles))
+    is_code = _is_bare(tag) and not (values % 1).any() and 1 < len(np.unique(values)) <= kinds
+    return is_code and len(np.unique(np.column_stack([middles, values]), axis=0)) == kinds
+
+
+def _is_residual(values: FloatArray, settings: FloatArray) -> bool:
+    """Least squares leaves nothing of the level or of any setting, as no measured cause would by chance."""
+    terms = np.column_stack([np.ones(len(values)), settings])
+    fitted = terms @ np.linalg.lstsq(terms, values)[0]
+    # A design's own factor is as free of the others, but keeps to a few levels.
+    gaps = np.sort(np.diff(np.sort(values)))[::-1]
+    is_stepped = gaps[: len(values) // _RUNS_PER_LEVEL][:_MOST_GAPS].sum() >= _GAPS_SHARE * np.ptp(values)
+    return not is_stepped and bool(np.linalg.norm(fitted) < _RESIDUAL_R * np.linalg.norm(values))
 
 
 def unfit_for_points(prepared: PreparedData, names: Sequence[str]) -> dict[str, str]:
-    """Of these tags, those that number the runs or are their results, each with the reason."""
+    """Of these tags, those that keep the test's books or are its results, each with the reason."""
     values = {prepared.recipe.tag(name): prepared.values(name) for name in names}
     known = {tag: own for tag, own in values.items() if np.isfinite(own).sum() >= FEWEST_RUNS}
     numbers = [tag for tag, own in known.items() if _numbers_runs(tag, own[np.isfinite(own)])]
     reasons = {tag.name: "it numbers the runs" for tag in numbers}
-    if tags := [tag for tag in known if tag not in numbers]:
-        inputs = np.column_stack([known[tag] for tag in tags])
-        inputs = inputs[np.isfinite(inputs).all(axis=1)]
-        controls = [column for column, tag in enumerate(tags) if tag.role is Role.CONTROL]
-        for column in results_among(tags, inputs, controls) if len(inputs) >= FEWEST_RUNS else ():
-            reasons[tags[column].name] = "it follows the settings, so it is a result of the runs and no cause"
+    firsts = {level.label: level.name for level in reversed(prepared.recipe.levels)}
+    reasons |= {
+        name: f"the other words of '{label}' are measured against it" for label, name in firsts.items()
+    }
+    reasons = {name: reason for name, reason in reasons.items() if name in names}
+    tags = [tag for tag in known if tag.name not in reasons]
+    inputs = np.column_stack([known[tag] for tag in tags]) if tags else np.empty((0, 0))
+    inputs = inputs[np.isfinite(inputs).all(axis=1)]
+    if len(inputs) < FEWEST_RUNS:
+        return reasons
+    controls = [column for column, tag in enumerate(tags) if tag.role is Role.CONTROL]
+    for column in results_among(tags, inputs, controls):
+        reasons[tags[column].name] = "it follows the settings, so it is a result of the runs and no cause"
+    for column, tag in enumerate(tags):
+        settings = [c for c in _settings(tags, inputs, controls) if c != column and np.ptp(inputs[:, c])]
+        if _tells_kind_of_run(tag, inputs[:, column], inputs[:, settings]):
+            reasons[tag.name] = "it tells a design's centre from its other runs"
+        elif column not in controls and _is_residual(inputs[:, column], inputs[:, settings]):
+            reasons[tag.name] = "it holds the residuals of an earlier fit"
     return reasons
 
 

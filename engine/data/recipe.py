@@ -79,10 +79,15 @@ class RowRule:
 
 @dataclass(frozen=True)
 class Derived:
-    """A tag that is worked out from the cleaned values of others."""
+    """A tag that is worked out from the cleaned values of others.
+
+    One with a `label` is 1 where that column of text has its `word`, and its `formula` only says so.
+    """
 
     name: str
     formula: str
+    label: str = ""
+    word: str = ""
 
 
 @dataclass(frozen=True)
@@ -145,6 +150,11 @@ class Recipe:
         """Every modelled tag: the target, then the constraints."""
         return self.with_role(Role.TARGET) + self.with_role(Role.CONSTRAINT)
 
+    @property
+    def levels(self) -> tuple[Derived, ...]:
+        """The tags that stand for the words of a test's text columns."""
+        return tuple(each for each in self.derived if each.label)
+
     def with_role(self, *roles: Role) -> tuple[str, ...]:
         return tuple(tag.name for tag in self.tags if tag.role in roles)
 
@@ -186,7 +196,7 @@ class Recipe:
 
 def formula_of(recipe: Recipe, name: str) -> Formula | None:
     """A derived tag's formula, which may read only the tags before it."""
-    text = recipe.formula(name)
+    text = next((each.formula for each in recipe.derived if each.name == name and not each.label), None)
     return None if text is None else parse_formula(text, recipe.names[: recipe.names.index(name)])
 
 

@@ -116,7 +116,9 @@ def _with_twin(
     """With a derived tag of the source, and its name there. One that an earlier copy made is updated."""
     tag, unmarked = source.recipe.tag(name), _unmarking(source.dataset)
     formula = formula_of(source.recipe, name)
-    reads = formula.tags if formula else ()
+    if formula is None:
+        raise InputError("It stands for a word in a column of text.")
+    reads = formula.tags
     if lacking := [each for each in reads if each not in matches]:
         raise InputError(f"It reads {quoted(lacking, 3)}.")
     probed = recipe.description.actuator_of(matches[reads[0]])

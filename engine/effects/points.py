@@ -5,22 +5,23 @@ the runs, is reduced to the quadratic that it comes to within those ranges, with
 """
 
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
-from engine.core.text import counted, listed
+from engine.core.text import counted, listed, quoted
 from engine.data.points import FEWEST_RUNS, operating_points, results_among
 from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.evidence import ControlEvidence, Evidence
 from engine.effects.operating_curves import fit_curves
-from engine.effects.region import NEAR_SHARE, Region, separable, staging_of, ties
+from engine.effects.region import NEAR_SHARE, OWN_SHARE, Region, separable, staging_of, ties
 from engine.effects.response import Quadratic, Response
 from engine.effects.significance import effect_shown, tested_with
 from engine.effects.unit import Unit
+from engine.models.ridge import spreads
 from engine.plant.wording import amount, bounds_text
 from engine.points.process import Process
 
@@ -32,6 +33,7 @@ _BEYOND_SHARE = 0.25  # Of its range at a point. An input may lie so far outside
 _UNSURE_QUANTILE = (
     0.9  # Of the process's errors over the ranges. Advice seeks the edges, where they are large.
 )
+_SPARE_RUNS = 5  # Beyond a fit's terms. With fewer, it would imitate a control by chance.
 _UNTESTED = "No test was run at this operating point."
 
 
@@ -128,20 +130,18 @@ def _evidence_at(unit: Unit, table: _Table, point: FloatArray) -> PointsEvidence
     stepped = np.flatnonzero(high - low > np.maximum(least, _HELD_SHARE * np.abs(high))).tolist()
     moves = settings - settings.mean(axis=0)
     leaders = ties(unit, moves, stepped)
-    # A control that only followed what is left of the load's changes shows nothing of its own.
-    loads = unit.loads_of(runs)
-    beside = np.column_stack([moves, loads - loads.mean()])
-    own = [place for place in stepped if place not in leaders]
-    shown = separable(beside, own, [len(controls)]) if len(runs) >= FEWEST_RUNS and not obstacle else []
+    own = [place for place in stepped if place not in leaders] if len(runs) >= FEWEST_RUNS else []
+    apart = separable(moves, own)
+    followed = {place: _followed(unit, table, runs, place, own if place in apart else []) for place in own}
+    shown = [] if obstacle else [place for place in apart if not followed[place]]
     leaders = {place: tie for place, tie in leaders.items() if tie[0] in shown}
     followers = np.eye(len(unit.tags))[controls]
     for place, tie in leaders.items():
         followers[tie[0], controls[place]] = tie[1]
     ends = [np.where(np.isin(range(len(controls)), [*shown, *leaders]), end, np.nan) for end in (low, high)]
     staging = staging_of(unit, ends[1] - ends[0])
-    box = Region(
-        float(np.median(loads)), len(runs), ends[0], ends[1], staging, float((settings @ staging).max())
-    )
+    load = float(np.median(unit.loads_of(runs)))
+    box = Region(load, len(runs), ends[0], ends[1], staging, float((settings @ staging).max()))
     responses, errors = _responses(unit, table, point, box, shown, followers)
     middle = point + np.nan_to_num((box.low + box.high) / 2 - point[controls])[shown] @ followers[shown]
     known = []
@@ -155,7 +155,7 @@ def _evidence_at(unit: Unit, table: _Table, point: FloatArray) -> PointsEvidence
         elif leader is not None:
             effect = tested_with(unit, place, leader)
         else:
-            effect = Unknown(unit.tags[column], _lack(place in stepped, len(runs)))
+            effect = Unknown(unit.tags[column], _lack(place in stepped, len(runs), followed.get(place, [])))
         reach = float(low[place]), float(high[place])
         known.append(ControlEvidence(effect, len(runs), *reach, leader=leader, ratio=ratio))
     noise = responses[0].rise(float(unit.steady_of(0, point[None])[0]), table.processes[0].noise)
@@ -193,10 +193,37 @@ def _obstacle(unit: Unit, table: _Table, runs: FloatArray, point: FloatArray) ->
     return f"The test did not cover this operation: {listed(strays, 3)}." if strays else ""
 
 
-def _lack(stepped: bool, runs: int) -> str:
+def _followed(unit: Unit, table: _Table, runs: FloatArray, place: int, stepped: list[int]) -> list[str]:
+    """The conditions that leave a control nothing of its own, as a curve or a map in the control system does.
+
+    One or two are tried as a quadratic and all together as a plane, as far as the runs are enough for that.
+    """
+    varied = np.flatnonzero(np.ptp(runs, axis=0)).tolist()
+    conditions = [column for column in varied if column not in (*unit.controls, *table.results)]
+    scaled = (runs - runs.mean(axis=0)) / spreads(runs)
+    own = scaled[:, unit.controls[place]]
+    others = [np.ones(len(runs)), *(scaled[:, unit.controls[each]] for each in stepped if each != place)]
+    singles, pairs = ([(each, 2) for each in combinations(conditions, size)] for size in (1, 2))
+    for columns, degree in [*((each, 1) for each, _ in singles), *singles, *pairs, (tuple(conditions), 1)]:
+        products = (each for n in range(degree) for each in combinations_with_replacement(columns, n + 1))
+        terms = np.column_stack([*others, *(scaled[:, each].prod(axis=1) for each in products)])
+        fit, _, rank, _ = np.linalg.lstsq(terms, own)
+        spare = len(runs) - rank
+        is_tried = spare >= _SPARE_RUNS or len(columns) == degree == 1
+        if is_tried and np.sum((own - terms @ fit) ** 2) <= OWN_SHARE * max(spare, 1):
+            return [unit.tags[column].title for column in columns]
+    return []
+
+
+def _lack(stepped: bool, runs: int, followed: list[str]) -> str:
     """Why a control is not shown at a tested point."""
     if runs < FEWEST_RUNS:
         return f"This operating point has {counted(runs, 'run')}, and an effect takes at least {FEWEST_RUNS}."
+    if followed:
+        return (
+            f"It only moved with {quoted(followed)}, so its own effect is not known. Test it with that held, "
+            "or leave out a tag that is only its result."
+        )
     if stepped:
         return "At this operating point it only moved with other inputs, so its own effect is not known."
     return "It was not moved at this operating point."

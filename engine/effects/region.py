@@ -15,10 +15,11 @@ NEAR_SHARE = 0.1
 """Of full load. Further from a test, other mills run and the air is spread otherwise."""
 STEP_SHARE = 0.2
 """Of a control's range in a test. A smaller change is a set-point that was missed."""
+OWN_SHARE = 0.1
+"""Of a control's variance, which the others' moves must leave unexplained."""
 
 _BRIDGED_SHARE = 0.3  # Of full load. Between two tests no further apart, the effects are interpolated.
 _TIED_CORRELATION = 0.95  # Dampers of one group differ only by how they miss their set-points.
-_OWN_SHARE = 0.1  # Of a control's variance, which the others' moves must leave unexplained.
 _EDGE_SHARE = 0.05  # Of its range: a setting just past a tested one is no new operation.
 _STARVING = {Quantity.OXYGEN: -1.0, Quantity.OVERFIRE_AIR: 1.0}
 
@@ -74,7 +75,7 @@ def separable(moves: FloatArray, places: Sequence[int], beside: Sequence[int] = 
         others, own = moves[:, [other for other in (*places, *beside) if other != place]], moves[:, place]
         return float(np.var(own - others @ np.linalg.lstsq(others, own)[0]) / np.var(own))
 
-    return [place for place in places if own_share(place) > _OWN_SHARE]
+    return [place for place in places if own_share(place) > OWN_SHARE]
 
 
 def region_of(unit: Unit, pool: Pool, inputs: FloatArray, runs: BoolArray, shown: Collection[int]) -> Region:

@@ -21,10 +21,11 @@ from engine.importing.options import Ambiguous, ImportOptions, Layout
 from engine.importing.text_chunks import text_chunks, too_many_cells
 from engine.importing.text_file import TextGrid, is_cut_off
 from engine.importing.time.stamps import StampColumn, StampReader
+from engine.importing.turned import TurnedGrid
 from engine.importing.words import WORDS
 from engine.importing.workbook import SheetGrid
 
-Grid = TextGrid | SheetGrid
+Grid = TextGrid | SheetGrid | TurnedGrid
 
 _SHEET_CHUNK_CELLS = 200_000  # Few enough for Stop to be heard between chunks.
 _DECIMAL_ROWS = 60  # These usually show the decimal mark. If not, the whole file is searched.
@@ -115,7 +116,7 @@ def _chunks(
     return closing(_sheet_chunks(grid, structure))
 
 
-def _sheet_chunks(grid: SheetGrid, structure: Structure) -> Generator[list[Cells]]:
+def _sheet_chunks(grid: SheetGrid | TurnedGrid, structure: Structure) -> Generator[list[Cells]]:
     rows = islice(grid.rows(), structure.start, None)
     while chunk := list(islice(rows, _SHEET_CHUNK_CELLS // structure.width)):
         cells = np.array(chunk, dtype=object)

@@ -32,6 +32,7 @@ from engine.importing.plant_units import Export, with_plant_units
 from engine.importing.text_file import TextGrid, open_text
 from engine.importing.time.order import Recording, wall_clock
 from engine.importing.time.zones import zone_name
+from engine.importing.turned import turned
 from engine.importing.unit_marks import unit_mark
 from engine.importing.workbook import SheetGrid, open_workbook
 
@@ -206,14 +207,16 @@ def _read_grid(
     else:
         log.chose(sheet=ALL_SHEETS if options.sheet == ALL_SHEETS else grid.name)
     progress(Update(f"Looking at {log.file}", 0))
-    head = first_rows(grid.rows(), options)
+    table = (not options.layout and not options.header_row and turned(grid)) or grid
+    log.note("turned", table is not grid, "Each column was read as a test run (--layout wide undoes that).")
+    head = first_rows(table.rows(), options)
     log.show(rows=tuple(tuple(map(text_of, row)) for row in head))
     check_size(grid.source, grid.height, max(map(len, head), default=0))
     structure = find_structure(grid.source, head, options)
     log.chose(first_data_row=structure.start + 1)
     header = read_header(structure, options, log)
-    decimal, proven = settle_decimal(grid, structure, options, log, progress)
-    body = read_body(grid, structure, header, decimal, options, log, portion(progress, 0, _BODY_SHARE))
+    decimal, proven = settle_decimal(table, structure, options, log, progress)
+    body = read_body(table, structure, header, decimal, options, log, portion(progress, 0, _BODY_SHARE))
     progress(Update(f"Reading the times of {log.file}"))
     sections = find_sections(body, header)
     clocks, order = find_clocks(body, sections, options, log)

@@ -13,14 +13,13 @@ from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update
 from engine.core.text import counted, quoted
-from engine.data.points import fewest_runs
+from engine.data.points import check_runs, fewest_runs
 from engine.data.signals import Signals
 from engine.models.model import Kind, Model, Search
 from engine.models.ridge import fit_ridge, spreads
 from engine.points.process import Kernel, PointsFit, PointsSettings, Process
 
 _FOLDS = 12  # Parts of the runs that are left out in turn. The smallest tests then lose one run at a time.
-_MOST_RUNS = 2000  # Time grows with the cube of the runs, and a longer table is no designed test.
 _FEWEST_SETTINGS = 4  # Once one is left out, the rest must still show a slope and a bend.
 _SEARCHED_RUNS = 250  # Ample for a kernel's few numbers. The weights then come from all runs.
 _USUAL_LENGTH = 2.0  # Times the root of the number of inputs, as distances grow: a gentle bend over a range.
@@ -62,11 +61,7 @@ def _whole_runs(signals: Signals) -> IntArray:
     rows = np.flatnonzero(np.isfinite(table).all(axis=1))
     if not signals.input_tags:
         raise InputError(f"'{target}' has no inputs. Make at least one tag a control or a disturbance.")
-    if len(rows) > _MOST_RUNS:
-        raise InputError(
-            f"A table of test points has at most {_MOST_RUNS:,} runs, and this one has {len(rows):,}. "
-            "Model a trend without that choice."
-        )
+    check_runs(len(rows))
     different = len(np.unique(signals.inputs[rows], axis=0))
     if len(rows) < (fewest := fewest_runs(signals.inputs[rows])):
         tags = zip((signals.target_tag, *signals.input_tags), table.T, strict=True)

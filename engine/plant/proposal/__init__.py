@@ -28,6 +28,9 @@ _RANGE = ("valid_low", "valid_high")
 # In percent, with room for a sensor's offset.
 _PHYSICAL_RANGES = {Quantity.OXYGEN: (-1.0, 25.0), Quantity.HUMIDITY: (-5.0, 110.0)}
 _RUN_NAME = r"\b(run|test|point|trial|case|no|nr|number|id|index)\b(?! of)|序号|编号|工况"
+# What programs for the design of tests write beside the settings.
+_RUN_NAME += r"|^((std|run) ?order|std|pt ?type|cent(er|re) ?pt|blocks?|blk|replicates?)$"
+_RUN_NAME += r"|标准序|运行序|点类型|中心点|区组"
 _LONGEST_TEST = 1000  # Rows. A longer table is hardly a test.
 _SAME_LOAD = 0.01  # Of the usual load. Two meters that agree this well give the same results.
 _WETTEST_GAS = 30.0  # Percent. Flue gas holds less water, and the weather is mostly more humid.

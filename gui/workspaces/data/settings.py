@@ -136,6 +136,7 @@ class Settings:
         elif isinstance(value, bool):
             action = "Take the rows for test runs" if value else "Take the rows for a trend"
             self._tab.attempt(lambda: edit_slowly(self._tab, action, partial(with_points, points=value)))
+            self.refresh()  # A refusal takes the tick back.
         elif field == "target":
             self._tab.attempt(lambda: self._change_target(value))
         else:

@@ -1,7 +1,9 @@
 """Tables of steady test runs, against the law that made them and on a real engine test."""
 
+import json
 import runpy
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ from tests.support import saved_and_reopened, shared
 
 pytestmark = pytest.mark.filterwarnings("ignore::engine.core.errors.InputWarning")
 CONTROLS = ["O2", "OFA", "Tilt"]
+CASES = Path(__file__).parent / "points"
+EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 
 def true_nox(table):
@@ -81,6 +85,7 @@ def test_the_model_is_reopened_exported_and_reported(tmp_path):
         (lambda: api.fit(runs(6), "NOx", points=True), "needs at least 8"),
         (lambda: api.fit(runs(12), "NOx", points=True, resample=2), "cannot be averaged"),
         (lambda: api.fit(runs(25), "NOx", points=False), "--points"),
+        (lambda: api.fit(runs(14_000), "NOx", points=True), "at most 2,000 runs, and this one has 14,000"),
         (lambda: api.predict(fitted(), runs(5), warmup=2), "no order"),
     ],
 )
@@ -94,3 +99,94 @@ def test_a_real_test_is_known_for_one_and_its_confirmation_runs_are_predicted():
     with pytest.warns(InputWarning, match="--no-points"):
         found = api.predict(api.fit(table.drop(columns="bsfc"), "nox"), later)
     assert np.abs(found["predicted"] / later["nox"] - 1).mean() < 0.045
+
+
+def effects_of(project, table):
+    effects = api.advise(project, table)["effects"]
+    shown = {name: each for name, each in effects.items() if each["basis"] != "none"}
+    return {name: each["per_unit"] for name, each in shown.items() if each["low"] * each["high"] > 0}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_table_as_it_is_delivered_gives_its_inputs_and_effects(name):
+    expected = EXPECTED[name]
+    project = api.fit(CASES / name, "NOx", controls=expected["controls"])
+    assert list(project.plant.recipe.inputs) == expected.get("inputs", list(project.plant.recipe.inputs))
+    assert effects_of(project, CASES / name) == pytest.approx(expected["effects"], rel=0.1)
+
+
+def test_bookkeeping_is_known_by_its_numbers_under_any_name():
+    table = pd.read_csv(CASES / "minitab.csv")
+    table = table.rename(columns={"StdOrder": "x1", "RunOrder": "x2", "PtType": "x3", "Blocks": "x4"})
+    terms = table[CONTROLS].assign(level=1.0)
+    fits = terms @ np.linalg.lstsq(terms, table["NOx"])[0]
+    table = table.assign(x5=fits.round(2), x6=((table["NOx"] - fits) / 1.7).round(2))
+    assert api.fit(table, "NOx", controls=CONTROLS).plant.recipe.inputs == tuple(CONTROLS)
+
+
+def test_a_balanced_factor_that_is_no_control_is_no_residual():
+    table = pd.read_csv(CASES / "minitab.csv").rename(columns={"Tilt": "x"})
+    table["x"] += np.random.default_rng(0).normal(0, 0.1, len(table))
+    assert api.fit(table, "NOx", controls=["O2", "OFA"]).plant.recipe.inputs == ("O2", "OFA", "x")
+
+
+def test_a_factor_is_read_from_a_later_file_by_its_words(tmp_path):
+    table = pd.read_csv(CASES / "text_factor.csv")
+    project = saved_and_reopened(api.fit(table, "NOx"))
+    later = table.iloc[[-1] * 3].assign(Mills=["LOWER", "Upper", "Middle"])
+    lower, upper, unknown = api.predict(project, later)["predicted"]
+    assert upper - lower == pytest.approx(90, abs=8)
+    assert np.isnan(unknown)
+    with pytest.raises(InputError, match="lacks 'Mills'"):
+        api.predict(project, later.drop(columns="Mills"))
+    api.report(project, tmp_path / "report.xlsx")
+    book = load_workbook(tmp_path / "report.xlsx")
+    assert any("Mills: Lower" in str(cell) for sheet in book for row in sheet.values for cell in row)
+
+
+def test_runs_as_columns_may_have_a_title_numbered_items_a_baseline_and_a_mean(tmp_path):
+    table = pd.read_csv(CASES / "runs_as_columns.csv")
+    table.columns = ["项目", "单位", "基准工况", *(f"工况{number}" for number in range(1, 15))]
+    table.insert(0, "序号", range(1, 5))
+    table["平均值"] = table.iloc[:, 3:].mean(axis=1)
+    table.assign(备注="").to_excel(tmp_path / "test.xlsx", index=False, startrow=2)
+    columns = api.fit(tmp_path / "test.xlsx", "NOx").plant.dataset.columns
+    assert [(each.name, each.unit) for each in columns] == list(
+        zip(table["项目"], table["单位"], strict=True)
+    )
+    assert columns[-1].values.tolist() == table.iloc[-1, 3:-1].tolist()
+
+
+@pytest.mark.parametrize("condition", ["BMEP (bar)", "Air flow (kg/h)", "x"])
+def test_controls_on_an_engines_map_have_no_known_effect(condition):
+    """Simulated load sweeps at two speeds. NOx depends on the load alone."""
+    random = np.random.default_rng(0)
+    load, speed = np.tile(np.linspace(2, 20, 14), 2) + random.normal(0, 0.2, 28), np.repeat([1200, 1800], 14)
+    table = pd.DataFrame({"Speed (rpm)": speed, condition: load})
+    table["Rail"] = 500 + 45 * load + speed / 6 + random.normal(0, 10, 28)
+    table["Timing"] = 4 + 0.06 * (load - 10) ** 2 + speed / 900 + random.normal(0, 0.1, 28)
+    table["NOx"] = 200 + 40 * load + random.normal(0, 8, 28)
+    project = api.fit(table, "NOx", controls=["Rail", "Timing"], points=True)
+    advice, name = api.advise(project, table.iloc[[8]]), condition.split(" (")[0]
+    assert name in project.plant.recipe.inputs
+    assert not advice["moves"]
+    assert all(f"only moved with '{name}'" in reason for reason in advice["withheld"].values())
+
+
+def test_a_result_of_several_settings_is_no_input_under_any_name():
+    table = runs(20)
+    table["x"] = 200 + 4 * table["O2"] + 0.2 * table["OFA"] + np.random.default_rng(1).normal(0, 0.3, 20)
+    table["Air flow"] = 1500 * 21 / (21 - table["O2"])
+    project = api.fit(table, "NOx", controls=CONTROLS, points=True)
+    assert project.plant.recipe.inputs == (*CONTROLS, "Load")
+
+
+def test_measured_co_keeps_advice_from_the_runs_that_starved_the_flame():
+    def co(table):
+        return 30 * np.exp((3.6 - table["O2"]) / 0.35)
+
+    table = runs(24)
+    table["CO (ppm)"] = co(table)
+    now = table.loc[[table["O2"].idxmax()]]
+    moved = api.advise(api.fit(table, "NOx", points=True), now)["moves"]
+    assert co(table).max() > 400 > 200 > co({"O2": moved["O2"]["to"]}) > co(now).item()

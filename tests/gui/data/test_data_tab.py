@@ -333,3 +333,14 @@ def test_every_page_copes_with_next_to_no_data(tab, qtbot):
         turn_to(qtbot, tab, tab.pages.tabText(number)).grab()
         assert tab.banner.text == ""
     assert "Choose the target" in tab.headline.text()
+
+
+def test_a_long_trend_is_refused_as_test_runs(qtbot, window):
+    tags = {name: np.resize(values, 14_000) for name, values in healthy().items()}
+    window.document.open(Project((PlantUnit(plant_of(tags)),)))
+    settle(qtbot, tab := window.tabs.go_to(Tab.DATA))
+    tab.settings.points.click()
+    settle(qtbot, tab)
+    assert "at most 2,000 runs" in tab.banner.text
+    assert not tab.settings.points.isChecked()
+    assert not tab.project.plant.recipe.points
