@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from engine.advisor.output_limits import past_permit, unguarded_limits, within_permit
-from engine.advisor.settings import AdvisorSettings
+from engine.advisor.settings import AdvisorSettings, Aim
 from engine.core.fingerprint import fingerprint
 from engine.core.series import finite
-from engine.data.permit import Averaging, EmissionLimit, Permit
+from engine.data.permit import Averaging, EmissionLimit, Permit, Reporting
 from engine.data.recipe import Recipe
 from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
@@ -36,6 +36,16 @@ class Case:
     location: Location
     recipe: Recipe
     permit: Permit
+    prices: Reporting
+
+    @property
+    def is_priced(self) -> bool:
+        return replace(self.prices, period=None, currency="") != Reporting()
+
+    @property
+    def aim(self) -> Aim:
+        """Whoever has given a price is not led to lose money."""
+        return self.settings.aim or (Aim.COST if self.is_priced else Aim.NOX)
 
     def with_limit(self, value: float, minutes: float) -> Self:
         """With one rolling limit on the target, in place of the permit's own on it."""
@@ -84,12 +94,17 @@ class Case:
 
     @property
     def savings_fingerprint(self) -> str:
-        return fingerprint(self.limits_fingerprint, self.location)
+        return fingerprint(self.limits_fingerprint, self.location, *self._money)
 
     @property
     def advice_fingerprint(self) -> str:
         end = self.settings.replay and self.settings.replay.end
-        return fingerprint(self.limits_fingerprint, self.dataset, end, self.settings.o2_price)
+        return fingerprint(self.limits_fingerprint, self.dataset, end, self.settings.o2_price, *self._money)
+
+    @property
+    def _money(self) -> tuple[object, ...]:
+        money = self.aim, replace(self.prices, period=None), self.settings.o2_price, self.permit
+        return money if self.is_priced or self.aim is Aim.COST else ()
 
     @property
     def record_fingerprint(self) -> str:

@@ -84,17 +84,18 @@ class Recording:
         return found & ~prepared.outage
 
 
-def latest_running(unit: Unit, history: Dataset, recipe: Recipe) -> PreparedData:
-    """The end of the unit's record, from which tags that no model reads are known.
-
-    It reaches back past any outage, so that it holds `_USUAL_ROWS` at load if the record does.
-    """
+def running_end(unit: Unit, history: Dataset) -> Dataset:
+    """It reaches back past any outage, so that it holds `_USUAL_ROWS` at load if the record does."""
     rows = np.arange(len(history))
     if unit.load is not None and (load := history.find(unit.tags[unit.load].name)):
         rows = rows[load.values >= unit.load_range[0]]
-    if len(rows) <= _USUAL_ROWS:
-        return prepare(history, recipe)
-    return prepare(history.between(int(rows[-_USUAL_ROWS]), len(history)), replace(recipe, split=None))
+    return history if len(rows) <= _USUAL_ROWS else history.between(int(rows[-_USUAL_ROWS]), len(history))
+
+
+def latest_running(unit: Unit, history: Dataset, recipe: Recipe) -> PreparedData:
+    """The end of the unit's record, from which tags that no model reads are known."""
+    end = running_end(unit, history)
+    return prepare(end, recipe if end is history else replace(recipe, split=None))
 
 
 def recording_of(

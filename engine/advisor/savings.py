@@ -7,8 +7,10 @@ import numpy as np
 from engine.advisor.actuators import SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
-from engine.advisor.optimisation.bounds import bounds_of, check_limits
-from engine.advisor.optimisation.decision import decide
+from engine.advisor.optimisation.aim import decide_for
+from engine.advisor.optimisation.bounds import check_limits
+from engine.advisor.optimisation.efficiency import Efficiency
+from engine.advisor.optimisation.money import Tariff, Worth
 from engine.advisor.optimisation.surface import surface_at
 from engine.audit.audit import Audit, Measure
 from engine.audit.index import Indicator, Kind
@@ -19,7 +21,7 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import evenly
 from engine.core.text import figure
 from engine.effects.judge import gather_evidence
-from engine.plant.tag import Location
+from engine.plant.tag import Location, Quantity
 
 _MOMENTS = 100  # More would take longer, and the margin is mostly that of the effects.
 
@@ -29,6 +31,7 @@ class Savings:
     """`share` of the NOx, give or take `margin`, from advice at `advised` of `moments` moments.
 
     With a `set_point` for NOx, it is the share of the reagent. `source` names the tests that it rests on.
+    Where there are prices, `worth` is that of a mean hour.
     """
 
     share: float
@@ -39,6 +42,7 @@ class Savings:
     fingerprint: str
     set_point: float | None = None
     source: str = ""
+    worth: Worth | None = None
 
     @property
     def sentence(self) -> str:
@@ -46,13 +50,15 @@ class Savings:
             return f"At none of {self.moments} moments of the history would a move have been advised."
         saved = f"{self.share:.1%} of the NOx, give or take {100 * self.margin:.1f} points"
         basis = f"It is the model's estimate, from advice at {self.advised} of {self.moments} moments."
-        basis = f"{basis} {self.source}".strip()
+        basis = " ".join(filter(None, [self.worth.sentence if self.worth else "", basis, self.source]))
         if self.set_point is not None:
             change = f"{abs(self.share):.1%} {'less' if self.share > 0 else 'more'} reagent"
             return (
                 f"Holding NOx at {figure(self.set_point)} would have taken {change}, give or take "
                 f"{100 * self.margin:.1f} points. {basis}"
             )
+        if self.share < 0:
+            return f"The cheapest operation would have made {-self.share:.1%} more NOx. {basis}"
         if self.location is Location.STACK:
             return f"Following the advice would have saved {saved}. {basis}"
         # Reagent goes with inlet less outlet NOx, and the outlet is held at its set-point.
@@ -75,17 +81,29 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     evidence = gather_evidence(unit, portion(progress, 0, 0.1))
     points = unit.whole_rows[evenly(np.arange(len(unit.whole_rows)), _MOMENTS)]
     cuts, margins = np.zeros((2, len(points)))
-    offsets, source = SignalOffsets(case), ""
+    offsets, tariff, source, worths = SignalOffsets(case), Tariff(case), "", list[Worth]()
     for number, point in enumerate(points):
         progress(Update("Advising on the history", 0.1 + 0.9 * number / len(points)))
         surface = surface_at(evidence, point[None])
         limits = offsets.at_load(float(unit.loads_of(point[None])[0])).limits
-        decision = decide(surface, bounds_of(surface, limits), settings.seed)
+        rates = tariff.rates(surface)
+        _, decision = decide_for(case, surface, limits, rates, {})
         cuts[number], margins[number] = decision.cut, decision.margin
         source = source or surface.evidence.source
         if settings.hold is not None and decision.cut:
             cuts[number] = (point - surface.inputs(decision.settings[None])[0])[unit.reagents].sum()
             margins[number] *= abs(cuts[number] / decision.cut)
+        elif rates and case.is_priced and not decision.obstacle:
+            efficiency = Efficiency(surface, settings.o2_price)
+            gain = (
+                np.nan
+                if Quantity.OXYGEN in efficiency.uncounted
+                else efficiency.gains(decision.settings[None])[0][0]
+            )
+            worths.append(tariff.worth(rates, decision.cut, float(gain), 0))
+    parts = {
+        part: sum(each.parts[part] for each in worths) / len(points) for w in worths[:1] for part in w.parts
+    }
     weights = np.ones(len(points)) if unit.load is None else points[:, unit.load].clip(0)
     nox = unit.nox.delivered.steady_state(points)
     if settings.hold is not None:
@@ -103,6 +121,7 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
         case.savings_fingerprint,
         settings.hold,
         source,
+        Worth(case.prices.currency, parts) if parts else None,
     )
 
 
@@ -121,6 +140,10 @@ def savings_measure(
         raise InputError("The saving is out of date. Estimate it again first.")
     if savings.set_point is not None:
         raise InputError("Holding a set-point saves reagent and not NOx, so it is no measure.")
+    if savings.share < 0:
+        raise InputError(
+            "The cheapest operation makes more NOx, so it is no measure. Aim for the lowest NOx."
+        )
     if savings.location is not Location.STACK:
         raise InputError(
             "A cut before the SCR saves reagent and leaves the stack as it is, so it is no measure."

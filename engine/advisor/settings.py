@@ -3,10 +3,18 @@
 import math
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field, replace
+from enum import StrEnum
 from typing import Any, Self
 
 from engine.core.errors import InputError
 from engine.core.text import figure
+
+
+class Aim(StrEnum):
+    """What advice makes as low as the limits allow."""
+
+    NOX = "nox"
+    COST = "cost"
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class AdvisorSettings:
     `o2_price` is the points of boiler efficiency that one more percent of O2 costs. `changed` names the
     controls that were moved on purpose between `before` and `after`; None lets every setting count.
     `hold` is a set-point for NOx, at which advice seeks the least reagent. Without one, the reagent stays.
+    Without an `aim`, the prices decide: see `Case.aim`.
     """
 
     smallest_shift_percent: float = 6.0
@@ -64,6 +73,7 @@ class AdvisorSettings:
     changed: tuple[str, ...] | None = None
     seed: int = 0
     hold: float | None = None
+    aim: Aim | None = None
 
     def limit(self, tag: str) -> Limit:
         return self.limits.get(tag, Limit())

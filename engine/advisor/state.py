@@ -1,5 +1,6 @@
 """What a project keeps for the advisor: its settings, its results, and the log of decisions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -14,6 +15,7 @@ from engine.advisor.tuning.evaluation import TuningDay, day_fingerprint, with_te
 from engine.advisor.tuning.plan import Plan
 from engine.advisor.tuning.settings import TuningSettings
 from engine.core.errors import InputError
+from engine.core.table import Column, Kind, ResultTable
 from engine.core.text import figure
 from engine.data.plant import PlantData
 from engine.data.treatment import target_location
@@ -22,8 +24,6 @@ from engine.importing.dataset import Dataset
 from engine.plant.tag import Location
 from engine.plant.timeline import position_text
 from engine.study.study import Study
-
-LOG_HEADERS = ("Logged", "Advice for", "Decision", "Moves", "Expected cut", "Note")
 
 Result = Monitoring | Advice | Savings | Proof | Plan | TuningDay | Curves
 
@@ -38,17 +38,32 @@ class LogEntry:
     moves: str
     cut: float
     note: str
+    steps: int = 0
 
-    @property
-    def row(self) -> tuple[str | float, ...]:
-        decision = "Accepted" if self.accepted else "Declined"
-        return self.logged, self.moment, decision, self.moves, float(f"{self.cut:.3g}"), self.note
+
+def log_table(entries: Sequence[LogEntry]) -> ResultTable:
+    columns = (
+        Column("logged", "Logged"),
+        Column("moment", "Advice for"),
+        Column("decision", "Decision"),
+        Column("steps", "Steps", Kind.COUNT),
+        Column("cut", "Expected cut", Kind.NUMBER),
+        Column("moves", "Moves in all"),
+        Column("note", "Note"),
+    )
+    rows = (
+        vars(each) | {"decision": "Accepted" if each.accepted else "Declined", "steps": each.steps or None}
+        for each in entries
+    )
+    return ResultTable(columns, list(rows))
 
 
 def log_entry(advice: Advice, accepted: bool, note: str, at: datetime) -> LogEntry:
     moves = "; ".join(f"{move.tag} {figure(move.start, 3)} → {figure(move.end)}" for move in advice.moves)
     moment = position_text(advice.position, advice.time_axis)
-    return LogEntry(f"{at:%Y-%m-%d %H:%M}", moment, accepted, moves, advice.cut, note.strip())
+    return LogEntry(
+        f"{at:%Y-%m-%d %H:%M}", moment, accepted, moves, advice.cut, note.strip(), len(advice.tasks)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +89,9 @@ class AdvisorState:
         if unit.points:
             # Runs are told by their number, since several may share a date.
             watched = replace(watched, time=None)
-        return Case(unit, plant.dataset, watched, self.settings, location, plant.recipe, plant.permit)
+        return Case(
+            unit, plant.dataset, watched, self.settings, location, plant.recipe, plant.permit, plant.reporting
+        )
 
 
 def out_of_date(result: Result, case: Case | None, tuning: TuningSettings | None = None) -> bool:

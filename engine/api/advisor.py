@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +13,16 @@ from engine.advisor.monitoring.monitor import monitor as monitor_case
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.advice import advise as advise_case
 from engine.advisor.optimisation.dosing import Dosing
-from engine.advisor.settings import AdvisorSettings, Limit
+from engine.advisor.optimisation.tasks import GOING_BACK
+from engine.advisor.settings import AdvisorSettings, Aim, Limit
 from engine.api.inputs import File, Opened, Source, Sources, choice, has_model, open_unit, opened
 from engine.api.result import Result, warn
+from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure, quoted
-from engine.effects.effect import Effect, Unknown
+from engine.data.permit import Reporting
+from engine.effects.effect import Effect, Unknown, effects_table
 from engine.importing.dataset import name_key
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Location
@@ -30,6 +34,7 @@ Range = tuple[float | None, float | None]
 
 # A permit's longest averaging period is a year.
 _LONGEST_PERIOD_MINUTES = 366 * 24 * 60
+_PRICES = {"fuel": "fuel_price", "nox": "tonne_price", "reagent": "reagent_price"}
 
 
 def monitor(
@@ -90,6 +95,8 @@ def advise(
     limits: Mapping[str, Range] | Iterable[tuple[str, Range]] = (),
     steps: Mapping[str, float | None] | None = None,
     hold: float | str | None = None,
+    aim: str | None = None,
+    prices: Mapping[str, float | None] | None = None,
     plant_unit: object = None,
     tags: Source | None = None,
     progress: Progress = silent,
@@ -98,11 +105,14 @@ def advise(
     """The settings to move, given the last rows. `limits` and `steps` take the place of the project's own.
 
     A limit is `(low, high)`, with None for an open end. `hold` asks for the least reagent at that NOx.
+    The `aim` is 'nox' or 'cost', and `prices` are of 'fuel' for a MWh, a tonne of 'nox' and 'reagent'.
     """
     case, warnings = _open_case(project, tables, plant_unit, tags, options, portion(progress, 0, 0.4))
     settings = with_limits(case, limits.items() if isinstance(limits, Mapping) else limits, steps or {})
     settings = with_hold(settings, hold)
-    advice = advise_case(replace(case, settings=settings), portion(progress, 0.4, 1), traced=False)
+    settings = replace(settings, aim=choice(Aim, aim, "aim")) if aim else settings
+    case = replace(case, settings=settings, prices=_with_prices(case.prices, prices or {}))
+    advice = advise_case(case, portion(progress, 0.4, 1), traced=False)
     warnings += advice.warnings
     result = {
         "moves": {move.tag: {"from": move.start, "to": move.end} for move in advice.moves},
@@ -114,6 +124,9 @@ def advise(
         "at": moment(advice.position, advice.time_axis),
         "margin": advice.margin,
         "efficiency": advice.efficiency,
+        "uncounted": advice.uncounted,
+        "aim": advice.aim,
+        "money": advice.worth and {**asdict(advice.worth), "per_hour": advice.worth.total},
         "outputs": {
             other.tag.name: {"now": other.now, "expected": other.expected} for other in advice.outcomes[1:]
         },
@@ -123,6 +136,14 @@ def advise(
     }
     warn(warnings)
     return Result(result, [*_told(advice), *warnings])
+
+
+def _with_prices(own: Reporting, given: Mapping[str, float | None]) -> Reporting:
+    for name, price in given.items():
+        if name.lower() not in _PRICES or not 0 <= (price or 0) < math.inf:
+            raise InputError(f"A price is of {quoted(_PRICES)}, and is 0 or more, like --price fuel=35.")
+    changes: dict[str, Any] = {_PRICES[name.lower()]: price for name, price in given.items()}
+    return replace(own, **changes)
 
 
 def described_effects(effects: Iterable[Effect | Unknown]) -> dict[str, object]:
@@ -143,15 +164,13 @@ def _reagent(dosing: Dosing) -> dict[str, object]:
 
 def _told(advice: Advice) -> Iterator[str]:
     yield advice.sentence
-    for number, task in enumerate(advice.tasks, 1):
-        yield f"{number}. {task.move} Wait {task.wait}."
-        yield from (f"   {line}" for line in (f"Expect: {task.expect}", f"Watch: {task.watch}", task.go_back))
+    yield from advice.notes
+    if advice.tasks:
+        yield from ("", *aligned(advice.steps), GOING_BACK)
     for name, now, expected in advice.dosing.rows if advice.dosing else ():
         yield f"{name}: {figure(now, 3)} now, {figure(expected, 3)} expected."
-    for effect in advice.effects:
-        if isinstance(effect, Effect):
-            size = f"{effect.size(advice.nox.tag)} (90% interval {effect.interval})"
-            yield f"Effect of '{effect.tag.title}': {size}, shown by {effect.shown_by.lower()}."
+    if advice.effects:
+        yield from ("", *aligned(effects_table(advice.nox.tag, advice.effects)), "")
     for name, reason in advice.withheld.items():
         if name not in advice.stopped:
             yield f"'{name}' stays. {reason}"

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from engine import api
+from engine.advisor.settings import Aim
 from engine.api.advisor import is_permit
 from engine.cli.console import (
     add_import_arguments,
@@ -68,6 +69,18 @@ def add_advise(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--hold", metavar="VALUE", help="a set-point for NOx: advise the least reagent that holds it"
     )
+    parser.add_argument(
+        "--aim",
+        choices=[aim.value for aim in Aim],
+        help="the lowest NOx, or the lowest cost within the permit; with prices, the cost by default",
+    )
+    parser.add_argument(
+        "--price",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="of 'fuel' for a MWh, a tonne of 'nox', or an hour of one unit of the 'reagent' flow",
+    )
     add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)
@@ -77,9 +90,11 @@ def add_advise(parser: ArgumentParser) -> None:
 def _advise(args: Namespace) -> None:
     limits = [tag_and_numbers(typed, "--limit", "O2=2.5:4") for typed in args.limit]
     steps = [tag_and_numbers(typed, "--step", "O2=0.3") for typed in args.step]
+    prices = [tag_and_numbers(typed, "--price", "fuel=35") for typed in args.price]
     with progress_bar() as progress:
         result = api.advise(
-            **keywords(args, "limit", "step"),
+            **keywords(args, "limit", "step", "price"),
+            prices={name: price for name, (price,) in prices},
             limits=[(name, (low, high)) for name, (low, high) in limits],
             steps={name: size for name, (size,) in steps},
             progress=progress,

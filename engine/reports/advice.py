@@ -6,8 +6,8 @@ from engine.advisor.case import Case
 from engine.advisor.monitoring.monitor import Monitoring
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.dosing import Dosing
-from engine.advisor.optimisation.tasks import TASK_HEADERS
-from engine.advisor.state import LOG_HEADERS, Result, out_of_date
+from engine.advisor.optimisation.tasks import GOING_BACK
+from engine.advisor.state import Result, log_table, out_of_date
 from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import with_unit
@@ -116,18 +116,19 @@ class _Writer(AdvisorBook):
         )
         self.caveats(sheet, advice, advice.warnings)
         if advice.tasks:
-            sheet.heading("Tasks, in order")
-            sheet.table(TASK_HEADERS, (task.row for task in advice.tasks))
-            sheet.paragraph(NEVER_CONTROLS)
+            sheet.paragraph(" ".join(advice.notes))
+            sheet.heading("Steps, in order")
+            sheet.draw(advice.steps)
+            sheet.paragraph(f"{GOING_BACK} {NEVER_CONTROLS}")
         sheet.heading("Steady values")
         rows = [(each.tag.heading, each.now, each.expected) for each in advice.outcomes]
         sheet.table(["Output", "Now", "Expected"], rows)
         if advice.dosing:
             _add_dosing(sheet, advice.dosing, advice.nox.tag.unit)
         if advice.effects:
-            add_effects(sheet, advice.nox.tag, advice.effects)
-        if advice.withheld:
-            sheet.heading("Controls that stay")
+            sheet.heading(f"Each control's effect on {advice.nox.tag.heading}")
+            sheet.draw(advice.controls)
+        else:
             sheet.facts((name, advice.reason(name)) for name in advice.withheld)
         if advice.trade_off:
             nox = with_unit("Lowest NOx", advice.nox.tag.unit)
@@ -154,4 +155,4 @@ class _Writer(AdvisorBook):
 
     def log(self) -> None:
         sheet = self.sheet("Advice log", "Accepted and declined advice")
-        sheet.table(LOG_HEADERS, (entry.row for entry in self._state.log), freeze=True)
+        sheet.draw(log_table(self._state.log), freeze=True)

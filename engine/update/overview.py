@@ -12,7 +12,6 @@ from engine.advisor.tuning.settings import TuningSettings
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion
 from engine.core.table import ResultTable
-from engine.core.text import counted
 from engine.emissions.account import account_of
 from engine.emissions.station import shared_caps, station_of
 from engine.plant.timeline import position_text
@@ -20,8 +19,6 @@ from engine.project.project import Project
 from engine.study.review import Action
 from engine.study.verdict import verdict, warnings_of
 from engine.update.actions import pending
-
-_MOST_MOVES = 3  # The Advisor lists them all.
 
 
 @dataclass(frozen=True)
@@ -104,9 +101,7 @@ def overview_of(project: Project) -> Overview:
     plan = (
         None if advice.tasks or not state.plan or out_of_date(state.plan, case, state.tuning) else state.plan
     )
-    told = [advice.sentence, *(task.move for task in advice.tasks[:_MOST_MOVES])]
-    if more := advice.tasks[_MOST_MOVES:]:
-        told.append(f"The Advisor tab has {counted(len(more), 'more move')}.")
+    told = [advice.sentence]
     told += (
         [f"As of {position_text(advice.position, True)[:16]}."] if advice.time_axis and advice.tasks else []
     )

@@ -1,28 +1,35 @@
 """Advice on the last rows of the watched data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import DOUBTED_PROBE, bounds_of, check_limits
-from engine.advisor.optimisation.decision import Decision, decide, withhold
+from engine.advisor.optimisation.aim import decide_for
+from engine.advisor.optimisation.bounds import DOUBTED_PROBE, check_limits
+from engine.advisor.optimisation.decision import Decision, withhold
 from engine.advisor.optimisation.dosing import Dosing, dosing_of
-from engine.advisor.optimisation.efficiency import TradeOff, efficiency_change, trade_off
+from engine.advisor.optimisation.efficiency import Efficiency, TradeOff, trade_off
+from engine.advisor.optimisation.money import Rates, Tariff, Worth
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
-from engine.advisor.optimisation.tasks import Move, Task, plan_tasks
+from engine.advisor.optimisation.step_sizes import step_sizes
+from engine.advisor.optimisation.surface import Surface
+from engine.advisor.optimisation.tasks import Move, Task, destination, plan_tasks, steps_table
+from engine.advisor.settings import Aim
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.text import counted, figure, quoted
-from engine.effects.effect import Effect, Unknown
+from engine.core.table import Column, ResultTable
+from engine.core.text import figure, listed, quoted
+from engine.effects.effect import Effect, Unknown, effects_table
 from engine.effects.evidence import Estimate, Evidence
 from engine.effects.judge import gather_evidence
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
 
-_SHOWN_POINTS = 0.005  # A smaller change of efficiency would read as zero.
 _MISSED_SHARE = 0.02  # Of a set-point. The stops of a reagent flow come nearer than this.
+
+_STICKS = "It sticks, and would not follow so small a move."
 
 NO_CONTROLS = (
     "No input is marked as a control. Give that role to those that an operator can set: in the Data tab, "
@@ -43,11 +50,12 @@ class Outcome:
 class Advice:
     """`outcomes` begin with NOx, whose cut is good to `margin` either way with 90% confidence.
 
-    `tasks` are the moves, in order. `withheld` says why each other control stays, `step_tests` how to settle
-    a doubt, and `obstacle` why nothing is advised, if so. `efficiency` is in points gained, or NaN.
-    `effects` has every control, and `dosing` the reagent of an SCR or SNCR. The `stopped` controls stay
-    for the obstacle alone. `source` names the tests on which the moves rest. The `estimate` spares the
-    advice for the next rows most of its work.
+    `tasks` are the steps, in order. `withheld` says why each other control stays, `step_tests` how to settle
+    a doubt, and `obstacle` why nothing is advised, if so. `efficiency` is in points gained, or NaN, and
+    leaves out the `uncounted` losses. There is a `worth` where there are prices, and a `ceiling` of NOx where
+    the permit gives one. `effects` has every control, and `dosing` the reagent of an SCR or SNCR. The
+    `stopped` controls stay for the obstacle alone. `source` names the tests on which the moves rest. The
+    `estimate` spares the advice for the next rows most of its work.
     """
 
     position: float
@@ -67,6 +75,10 @@ class Advice:
     stopped: tuple[str, ...] = ()
     source: str = ""
     estimate: Estimate | None = field(default=None, compare=False, repr=False)
+    aim: Aim = Aim.NOX
+    uncounted: tuple[Quantity, ...] = ()
+    worth: Worth | None = None
+    ceiling: float = np.inf
 
     @property
     def nox(self) -> Outcome:
@@ -78,10 +90,18 @@ class Advice:
 
     @property
     def moves(self) -> tuple[Move, ...]:
-        """Of every actuator that is to move."""
-        return tuple(
-            move for task in self.tasks for move in (Move(task.tag, task.start, task.end), *task.twins)
-        )
+        """The destination, of every actuator that is to move."""
+        return destination(self.tasks)
+
+    @property
+    def steps(self) -> ResultTable:
+        return steps_table(self.tasks, *([each.tag for each in of] for of in (self.effects, self.outcomes)))
+
+    @property
+    def controls(self) -> ResultTable:
+        """Each control's effect and why it stays, with those that move first."""
+        stays = [name in self.withheld and self.reason(name) for name in (e.tag.name for e in self.effects)]
+        return controls_table(self.nox.tag, self.effects, [reason or "" for reason in stays])
 
     def reason(self, control: str) -> str:
         """Why the control stays, and the test that would settle it."""
@@ -90,28 +110,46 @@ class Advice:
 
     @property
     def sentence(self) -> str:
-        nox = self.nox
+        """The first step, and what all the steps should do."""
         if not self.tasks:
             return f"No move is advised. {self.obstacle}"
-        moves, margin = counted(len(self.tasks), "move"), figure(self.margin, 2)
-        if self.dosing and self.dosing.set_point is not None:
-            told = [
-                f"{moves} should hold '{nox.tag.title}', now {figure(nox.now, 3)}, at "
-                f"{amount(nox.expected, nox.tag)}, give or take {margin}."
-            ]
-        else:
-            share = f" ({self.cut / nox.now:.0%})" if nox.now > 0 else ""
-            told = [
-                f"{moves} should cut '{nox.tag.title}' from {figure(nox.now, 3)} to "
-                f"{amount(nox.expected, nox.tag)}{share}, give or take {margin}."
-            ]
+        nox, worth, first = self.nox, self.worth, self.tasks[0].move
+        now, then = figure(nox.now, 3), amount(nox.expected, nox.tag)
+        told = f"hold '{nox.tag.title}', now {now}, at {then}"
+        if not (self.dosing and self.dosing.set_point is not None):
+            share = f" ({abs(self.cut) / nox.now:.0%})" if nox.now > 0 else ""
+            told = f"{'cut' if self.cut >= 0 else 'raise'} '{nox.tag.title}' from {now} to {then}{share}"
+        told += f", give or take {figure(self.margin, 2)}"
+        if worth and np.isfinite(worth.total):
+            unknown = listed(part for part, gain in worth.parts.items() if np.isnan(gain))
+            told += f", and {worth.gain()} an hour{f', not counting {unknown}' * bool(unknown)}"
+        if len(self.tasks) == 1:
+            return f"{first} That should {told}."
+        return f"First {first[0].lower()}{first[1:]} In all, {len(self.tasks)} steps should {told}."
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the moves cost, and what they rest on."""
+        if not self.tasks:
+            return ()
+        told = [self.worth.sentence if self.worth else ""]
+        if self.aim is Aim.COST and self.worth and self.worth.total < 0 < self.cut and self.ceiling < np.inf:
+            told.append(f"The limit of {amount(self.ceiling, self.nox.tag)} needs this cut.")
         if self.dosing and self.dosing.saved:
             told.append(self.dosing.sentence)
-        if abs(self.efficiency) >= _SHOWN_POINTS:
-            counts_steam = any(each.tag.quantity is Quantity.STEAM_TEMPERATURE for each in self.outcomes)
-            but = "" if counts_steam else ", not counting steam temperature"
-            told.append(f"Efficiency changes by {self.efficiency:+.2f} points{but}.")
-        return " ".join([*told, self.source]).strip()
+        elif np.isnan(self.efficiency):
+            told.append("The change of efficiency is not known.")
+        else:
+            but = f", not counting {listed(self.uncounted)}" if self.uncounted else ""
+            told.append(f"Efficiency changes by {self.efficiency:+.2g} points{but}.")
+        return tuple(filter(None, [*told, self.source]))
+
+
+def controls_table(target: Tag, effects: Sequence[Effect | Unknown], reasons: Sequence[str]) -> ResultTable:
+    table = effects_table(target, effects)
+    rows = [{**row, "reason": reason} for row, reason in zip(table.rows, reasons, strict=True)]
+    rows.sort(key=lambda row: bool(row["reason"]))
+    return ResultTable([*table.columns, Column("reason", "Why it stays")], rows)
 
 
 def advise(
@@ -139,29 +177,34 @@ def advise_from(
     )
     evidence = surface.evidence if surface else evidence
     decision = withhold(evidence, present.obstacle if unit.controls else NO_CONTROLS)
-    unknown = tuple(Outcome(model.target_tag, np.nan, np.nan) for model in unit.measured)
-    advice = Advice(present.position, present.time_axis, unknown, case.advice_fingerprint)
+    unknown = tuple(Outcome(each.target_tag, np.nan, np.nan) for each in unit.measured)
+    advice = Advice(present.position, present.time_axis, unknown, case.advice_fingerprint, aim=case.aim)
+    tariff, rates = Tariff(case), None
     if surface and not decision.obstacle:
         progress(Update("Searching for the best settings", 0.2))
-        bounds = bounds_of(surface, settings, present.nox)
-        bounds.pinned.update(faceplates.pinned(evidence))
-        decision = decide(surface, bounds, settings.seed)
+        rates = tariff.rates(surface)
+        decision, tasks = _decided(case, present, surface, rates)
         progress(Update("Tracing NOx against efficiency", 0.5))
         curve = trade_off(surface, faceplates) if traced and settings.hold is None else ()
-        advice = replace(
-            advice, tasks=plan_tasks(surface, bounds, faceplates, decision.settings), trade_off=curve
-        )
+        advice = replace(advice, tasks=tasks, trade_off=curve)
     if surface:
         outputs = surface.outputs(np.vstack([surface.unmoved, decision.settings]))
         outputs[0, : 1 if advice.tasks else 2] = present.nox
+        efficiency = Efficiency(surface, settings.o2_price)
         advice = replace(
             advice,
             outcomes=tuple(
                 Outcome(each.tag, *row) for each, row in zip(unknown, outputs.tolist(), strict=True)
             ),
-            efficiency=float(efficiency_change(surface, decision.settings[None], settings.o2_price)[0]),
+            efficiency=efficiency.change(decision.settings),
+            uncounted=efficiency.uncounted,
             dosing=dosing_of(surface, decision.settings, outputs[0], settings.hold),
         )
+    if rates and advice.tasks and case.is_priced:
+        worth = tariff.worth(
+            rates, advice.cut, advice.efficiency, advice.dosing.saved if advice.dosing else 0
+        )
+        advice = replace(advice, worth=worth, ceiling=rates.ceiling)
     names, moved = [tag.name for tag in faceplates.tags], {move.tag for move in advice.moves}
     effects = evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects()
     return replace(
@@ -185,6 +228,22 @@ def advise_from(
     )
 
 
+def _decided(
+    case: Case, present: Present, surface: Surface, rates: Rates | None
+) -> tuple[Decision, tuple[Task, ...]]:
+    """A move that a sticking damper would ignore is left out, and the others are sought again."""
+    faceplates = present.faceplates
+    pinned, sizes = faceplates.pinned(surface.evidence), None
+    while True:
+        bounds, decision = decide_for(case, surface, faceplates.limits, rates, pinned, present.nox)
+        if decision.obstacle:
+            return decision, ()
+        sizes = sizes or step_sizes(case, surface, faceplates)
+        if not (stuck := np.flatnonzero(abs(decision.settings - surface.present) < sizes.smallest).tolist()):
+            return decision, plan_tasks(surface, bounds, faceplates, sizes, decision.settings)
+        pinned |= dict.fromkeys(stuck, _STICKS)
+
+
 def _step_tests(evidence: Evidence, present: Present, decision: Decision) -> dict[str, str]:
     """For the controls on which more data could turn silence into advice."""
     settled = present.surface and not present.obstacle
@@ -199,7 +258,7 @@ def _step_tests(evidence: Evidence, present: Present, decision: Decision) -> dic
 def _unguarded(case: Case, present: Present, advice: Advice) -> Iterator[str]:
     unit = case.unit
     moved = {
-        tag.quantity for tag in present.faceplates.tags if any(task.tag == tag.name for task in advice.tasks)
+        tag.quantity for tag in present.faceplates.tags if any(move.tag == tag.name for move in advice.moves)
     }
     if unit.unguarded:
         unguarded = quoted(unit.nox.titles(unit.unguarded))

@@ -1,6 +1,7 @@
 """The room that advice has: the operator's limits, the data's reach, and a margin for the models' errors."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +46,7 @@ class Bounds:
 
     `may_stay` is False for a control that stands outside the operator's limits, which are `typed`.
     `relieving` says that an output is at or past a typed limit, and `hold` is the set-point for NOx, if any.
+    A `cost` of candidates and their NOx is made low in place of NOx, which may then go `either_way`.
     """
 
     low: FloatArray
@@ -56,6 +58,8 @@ class Bounds:
     guards: tuple[Guard, ...]
     relieving: bool
     hold: float | None
+    cost: Callable[[FloatArray, FloatArray], FloatArray] | None = None
+    either_way: bool = False
 
     def excess(self, surface: Surface, settings: FloatArray) -> FloatArray:
         return self.excess_of(surface.modelled(settings, surface.missing_air))
@@ -139,9 +143,11 @@ def _covered(surface: Surface, floors: FloatArray, ceilings: FloatArray) -> tupl
     return low, high
 
 
-def bounds_of(surface: Surface, settings: AdvisorSettings, nox_now: float = np.nan) -> Bounds:
+def bounds_of(
+    surface: Surface, settings: AdvisorSettings, nox_now: float = np.nan, *, either_way: bool = False
+) -> Bounds:
     """The part of the reach in which physics and safety allow advice."""
-    unit, bounds = surface.unit, reach_of(surface, settings)
+    unit, bounds = surface.unit, replace(reach_of(surface, settings), either_way=either_way)
     for place, (tag, now) in enumerate(zip(unit.control_tags, surface.present, strict=True)):
         sign = NOX_SIGNS.get(tag.quantity, 0)
         reason = _against_less_air(surface, settings, tag) if tag.quantity is Quantity.OXYGEN else ""
@@ -150,7 +156,7 @@ def bounds_of(surface: Surface, settings: AdvisorSettings, nox_now: float = np.n
         elif settings.hold is not None:
             # Whatever the hours to come may bring, reagent is not cut while NOx is above the set-point.
             sign = -1 if nox_now > settings.hold else 0
-        elif bounds.relieving:
+        elif bounds.relieving or either_way:
             sign = 0
         if settings.hold is None and unit.controls[place] in unit.reagents:
             bounds.pinned.setdefault(place, NEEDS_SET_POINT)

@@ -73,8 +73,13 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
         if bounds.hold is not None:
             return _held(surface, bounds, settings, reasons)
         settings = _without_idle_moves(surface, bounds, settings)
-        if (doubted := _least_sure(surface, bounds, settings)) is None:
-            decision = _weighed(surface, bounds, settings, reasons)
+        if bounds.either_way or (doubted := _least_sure(surface, bounds, settings)) is None:
+            # A cost is weighed by whoever set it.
+            decision = (
+                _advised(surface, settings, reasons)
+                if bounds.cost
+                else _weighed(surface, bounds, settings, reasons)
+            )
             return replace(decision, unsure=decision.unsure | unsure)
         reasons[doubted] = _UNSURE if bounds.may_stay[doubted] else bounds.straying(surface, doubted)
         unsure |= {doubted} if bounds.may_stay[doubted] else set()

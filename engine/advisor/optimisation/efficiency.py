@@ -9,14 +9,24 @@ from engine.advisor.optimisation.bounds import reach_of
 from engine.advisor.optimisation.search import best_settings
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
+from engine.core.constants import Z_90
+from engine.effects.significance import CLEAR_ERRORS
 from engine.plant.measures import kelvin_conversion, ppm_per_unit
-from engine.plant.tag import Quantity
+from engine.plant.tag import Quantity, Tag
+
+BOILER_EFFICIENCY = 90.0
+"""Percent. A point of it then saves about 1.1% of the fuel on any large boiler."""
 
 # Carbon that leaves as CO keeps 72% of its heat, carbon gives about 80% of a coal's heat, and the flue gas
 # holds about 15% of CO2: 100 × 0.72 × 0.8 / 150,000 points for each ppm.
 _POINTS_PER_PPM_CO = 0.0004
 # Main or reheat steam that is 10 K cooler raises a unit's heat rate by about a quarter of a percent.
 _POINTS_PER_K_STEAM = 0.023
+# For a percent of carbon in the ash of a coal with 15% of ash: 0.15 × 33 MJ/kg of carbon over 24 of coal.
+_POINTS_PER_PERCENT_CARBON = 0.2
+_RULE_ERROR = 0.15  # Of each loss. Boilers differ by about this much from a rule of thumb.
+_EFFICIENCIES = (20.0, 100.0)  # Percent. No heat rate lies between these in any usual unit.
+_LOSSES = (Quantity.OXYGEN, Quantity.CO, Quantity.STEAM_TEMPERATURE, Quantity.UNBURNT_CARBON)
 _LEVELS = 7  # Enough to draw a curve.
 
 
@@ -30,34 +40,67 @@ class TradeOff:
     allowed: bool
 
 
-def efficiency_change(surface: Surface, settings: FloatArray, o2_price: float) -> FloatArray:
-    """For each candidate, the points gained through flue-gas loss, unburnt CO and steam temperature.
+class Efficiency:
+    """By the `heat_rate` output where it clearly answers a control, and else by a rule for each loss."""
 
-    NaN without an O2 input, and where only reagent can be advised on, which changes none of them.
-    """
-    unit, known = surface.unit, surface.evidence.controls
-    oxygen = unit.oxygen
-    if not oxygen or all(
-        c in unit.reagents or each.doubt for c, each in zip(unit.controls, known, strict=True)
-    ):
-        return np.full(len(settings), np.nan)
-    settings = np.vstack([surface.unmoved, settings])
-    loss = o2_price * surface.inputs(settings)[:, oxygen].reshape(len(settings), -1).mean(axis=1)
-    outputs = list(zip(unit.constraint_tags, surface.outputs(settings)[1:], strict=True))
-    # Two analysers, or two sides of a reheater, measure one loss.
-    if co := [
-        (ppm_per_unit(t.unit, Quantity.CO) or 1) * values
-        for t, values in outputs
-        if t.quantity is Quantity.CO
-    ]:
-        loss += _POINTS_PER_PPM_CO * np.mean(co, axis=0)
-    if steam := [
-        (kelvin_conversion(t.unit) or (1,))[0] * values
-        for t, values in outputs
-        if t.quantity is Quantity.STEAM_TEMPERATURE
-    ]:
-        loss -= _POINTS_PER_K_STEAM * np.mean(steam, axis=0)
-    return np.asarray(loss[0] - loss[1:])
+    def __init__(self, surface: Surface, o2_price: float) -> None:
+        self._surface, self._o2_price = surface, o2_price
+        unit, responses = surface.unit, surface.evidence.responses
+        self._outputs = dict(enumerate(unit.constraint_tags, 1))
+        clear = (
+            number
+            for number, tag in self._outputs.items()
+            if tag.quantity is Quantity.HEAT_RATE and surface.levels[number, 0] > 0
+            for slope, error in (responses[number].slope(1, surface.points[0], c) for c in unit.controls)
+            if abs(slope) > CLEAR_ERRORS * error
+        )
+        self.heat_rate = next(clear, None)
+
+    @property
+    def uncounted(self) -> tuple[Quantity, ...]:
+        """The losses that nothing measures."""
+        counted = self._losses(self._surface.unmoved[None])
+        return () if self.heat_rate else tuple(loss for loss in _LOSSES if loss not in counted)
+
+    def change(self, settings: FloatArray) -> float:
+        """The points gained. NaN where the move changes no loss that is counted, but for CO's small one."""
+        losses = self._losses(settings[None])
+        known = any(loss[0] for quantity, loss in losses.items() if quantity is not Quantity.CO)
+        gain = float(self.gains(settings[None])[0][0])
+        return gain if (gain if self.heat_rate else known) else np.nan
+
+    def gains(self, settings: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """For each candidate, the points gained in what is counted, give or take with 90% confidence."""
+        surface, number = self._surface, self.heat_rate
+        if number is None:
+            losses = np.array([np.zeros(len(settings)), *self._losses(settings).values()])
+            return -losses.sum(axis=0), Z_90 * _RULE_ERROR * np.linalg.norm(losses, axis=0)
+        response, both = surface.evidence.responses[number], np.vstack([surface.unmoved, settings])
+        values, terms = surface.outputs(both)[number], response.form.terms(surface.inputs(both))
+        errors = np.array([response.effect(values[0], each - terms[0])[1] for each in terms[1:]])
+        is_efficiency = self._outputs[number].unit == "%" or _EFFICIENCIES[0] < values[0] < _EFFICIENCIES[1]
+        points = BOILER_EFFICIENCY / values[0]
+        return (1 if is_efficiency else -1) * points * (values[1:] - values[0]), Z_90 * points * errors
+
+    def _losses(self, settings: FloatArray) -> dict[Quantity, FloatArray]:
+        """In points more than now. Two analysers, or two sides of a reheater, measure one loss."""
+        surface, both = self._surface, np.vstack([self._surface.unmoved, settings])
+        inputs, outputs = surface.inputs(both), surface.outputs(both)
+        parts = {Quantity.OXYGEN: [self._o2_price * inputs[:, column] for column in surface.unit.oxygen]}
+        for number, tag in self._outputs.items():
+            if points := _points_per_unit(tag):
+                parts.setdefault(tag.quantity, []).append(points * outputs[number])
+        means = {quantity: np.mean(each, axis=0) for quantity, each in parts.items() if each}
+        return {quantity: (loss[1:] - loss[0]).round(9) for quantity, loss in means.items()}
+
+
+def _points_per_unit(tag: Tag) -> float | None:
+    match tag.quantity:
+        case Quantity.CO:
+            return _POINTS_PER_PPM_CO * (ppm_per_unit(tag.unit, Quantity.CO) or 1)
+        case Quantity.STEAM_TEMPERATURE:
+            return -_POINTS_PER_K_STEAM * (kelvin_conversion(tag.unit) or (1,))[0]
+    return _POINTS_PER_PERCENT_CARBON if tag.quantity is Quantity.UNBURNT_CARBON else None
 
 
 def trade_off(surface: Surface, faceplates: Faceplates) -> tuple[TradeOff, ...]:
@@ -70,12 +113,12 @@ def trade_off(surface: Surface, faceplates: Faceplates) -> tuple[TradeOff, ...]:
     oxygen = free & np.array([tag.quantity is Quantity.OXYGEN for tag in surface.unit.control_tags])
     if not oxygen.any():
         return ()
-    curve = []
+    curve, efficiency = [], Efficiency(surface, settings.o2_price)
     for levels in np.unique(np.linspace(bounds.low[oxygen], bounds.high[oxygen], _LEVELS), axis=0):
         fixed = surface.unmoved
         fixed[oxygen] = levels
         best, allowed = best_settings(surface, bounds, free & ~oxygen, settings.seed, fixed)
-        efficiency = efficiency_change(surface, best[None], settings.o2_price)[0]
+        gain = efficiency.gains(best[None])[0][0]
         nox = surface.outputs(best[None])[0, 0]
-        curve.append(TradeOff(float(levels.mean()), float(nox), float(efficiency), allowed))
+        curve.append(TradeOff(float(levels.mean()), float(nox), float(gain), allowed))
     return tuple(curve)

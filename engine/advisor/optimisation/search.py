@@ -30,6 +30,8 @@ def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[Float
     """
     modelled = surface.modelled(settings, surface.missing_air)
     cost = modelled[0].mean(axis=1)
+    if bounds.cost:
+        cost = bounds.cost(settings, cost)
     if bounds.hold is not None:
         reagent = surface.inputs(settings)[:, surface.unit.reagents].reshape(len(settings), -1).sum(axis=1)
         cost = reagent + _COST_OF_EXCEEDING * (cost - bounds.hold).clip(0)

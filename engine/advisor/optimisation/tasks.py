@@ -1,27 +1,28 @@
-"""Advice as an ordered list for the operator."""
+"""The way to the advised settings, as steps for the operator."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import starmap
 
 import numpy as np
 
 from engine.advisor.actuators import Faceplates
 from engine.advisor.optimisation.bounds import Bounds, Guard
+from engine.advisor.optimisation.search import judge
+from engine.advisor.optimisation.step_sizes import StepSizes
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
 from engine.core.series import round_size, rows_in
+from engine.core.table import Column, Kind, Marked, Plain, ResultTable, Row
 from engine.core.text import figure, listed
 from engine.effects.evidence import Evidence
-from engine.plant.tag import Tag
+from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text, named, span_text
 
-TASK_HEADERS = ("Move", "Wait", "Expect", "Watch", "When to go back")
+GOING_BACK = "After each wait, undo the step and stop if a reading has settled outside its brackets."
 
-_UNMODELLED = {
-    False: "CO, the flame and steam temperature: none is modelled.",
-    True: "Ammonia slip, which is not modelled.",
-}
+_WANTED_STEPS = 5  # With their waits, about two hours: as long as a load can be expected to hold.
 _FINE_STOPS = 5  # Within one stop of a control, which is as finely as an operator can set it.
 _WAIT_GRAIN_S = 300.0  # Operators wait in round minutes.
 
@@ -36,8 +37,21 @@ class Move:
 
 
 @dataclass(frozen=True)
+class Check:
+    """Where an output should settle after a step, which is undone if it is not from `low` to `high`."""
+
+    tag: str
+    expected: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Task:
-    """One move, and those of the `twins` that go with it. The other fields are sentences for the operator."""
+    """One step: a move, the `twins` that are made with it, and the `checks` after them, NOx first.
+
+    The other fields say the same in sentences.
+    """
 
     tag: str
     unit: str
@@ -49,105 +63,212 @@ class Task:
     watch: str
     go_back: str
     twins: tuple[Move, ...] = ()
+    checks: tuple[Check, ...] = ()
 
     @property
-    def row(self) -> tuple[str, ...]:
-        return self.move, self.wait, self.expect, self.watch, self.go_back
+    def moves(self) -> tuple[Move, ...]:
+        return Move(self.tag, self.start, self.end), *self.twins
+
+
+def destination(tasks: Sequence[Task]) -> tuple[Move, ...]:
+    """Each actuator's whole move."""
+    whole: dict[str, Move] = {}
+    for move in (move for task in tasks for move in task.moves):
+        whole[move.tag] = replace(whole.get(move.tag, move), end=move.end)
+    return tuple(whole.values())
+
+
+def steps_table(tasks: Sequence[Task], controls: Sequence[Tag], outputs: Sequence[Tag]) -> ResultTable:
+    """A row for each move. The last one of a step says how long to wait, and what each output should do."""
+    labels, rows = {tag.name: named(tag) for tag in controls}, list[Row]()
+    for number, task in enumerate(tasks, 1):
+        step: list[dict[str, Plain | Marked]] = [
+            {"tag": labels.get(move.tag, move.tag), "start": move.start, "end": move.end}
+            for move in task.moves
+        ]
+        step[0]["step"] = number
+        step[-1] |= {"wait": task.wait, **{f"at {check.tag}": _cell(check) for check in task.checks}}
+        # Advice that an earlier release saved has its sentences alone.
+        step[-1]["told"] = "" if task.checks else f"{task.expect} {task.watch} {task.go_back}"
+        rows += step
+    columns = (
+        Column("step", "Step", Kind.COUNT),
+        Column("tag", "Set"),
+        Column("start", "From", Kind.NUMBER),
+        Column("end", "To", Kind.NUMBER),
+        Column("wait", "Wait"),
+        *(Column(f"at {tag.name}", tag.heading) for tag in outputs),
+        Column("told", "Expect"),
+    )
+    return ResultTable(columns, rows).without_empty()
+
+
+def _cell(check: Check) -> str:
+    low, high = figure(check.low), figure(check.high)
+    kept = f"up to {high}" if math.isinf(check.low) else f"{low} to {high}"
+    return f"{figure(check.expected, 3)} ({f'from {low}' if math.isinf(check.high) else kept})"
 
 
 def plan_tasks(
-    surface: Surface, bounds: Bounds, faceplates: Faceplates, settings: FloatArray
+    surface: Surface, bounds: Bounds, faceplates: Faceplates, sizes: StepSizes, settings: FloatArray
 ) -> tuple[Task, ...]:
-    """One control at a time, so that each effect can be seen.
-
-    The next move is the one that strains the limits least, and of those the one that gains most.
-    """
-    done, tasks = surface.unmoved, []
-    waiting = np.flatnonzero(np.isfinite(settings)).tolist()
-    while waiting:
-        options = np.tile(done, (len(waiting), 1))
-        options[range(len(waiting)), waiting] = settings[waiting]
-        modelled = surface.modelled(options)
-        best = int(np.lexsort([modelled[0, :, 0], bounds.excess_of(modelled).sum(axis=0)])[0])
-        tasks.append(_task(surface, bounds, faceplates, waiting.pop(best), done, options[best]))
-        done = options[best]
+    tasks: list[Task] = []
+    before = surface.unmoved
+    for places, after in _steps(surface, bounds, _stops(surface, bounds, faceplates, sizes, settings)):
+        starts = {move.tag: move.end for move in destination(tasks)}
+        moves = _moves(surface, bounds, faceplates, places, after, starts)
+        tasks.append(_task(surface, bounds, faceplates, moves, before, after))
+        before = after
     return tuple(tasks)
+
+
+def _with_twins(surface: Surface, place: int) -> list[int]:
+    return [place, *(twin for twin, known in enumerate(surface.evidence.controls) if known.leader == place)]
+
+
+def _signals(surface: Surface, settings: FloatArray) -> FloatArray:
+    """Of every control, with each twin where its leader takes it."""
+    moved = surface.inputs(settings[None])[0, list(surface.unit.controls)]
+    return np.where(np.isnan(settings), moved, settings)
+
+
+def _stops(
+    surface: Surface, bounds: Bounds, faceplates: Faceplates, sizes: StepSizes, settings: FloatArray
+) -> dict[int, list[float]]:
+    """Each moved control's way in even parts, which end on round values of the tag that is set."""
+    travel, stops = np.abs(_signals(surface, settings) - surface.present), {}
+    for place in np.flatnonzero(np.isfinite(settings)).tolist():
+        group, resolution = _with_twins(surface, place), round_size(bounds.grain[place] / 2)
+        largest, offset = sizes.largest[group], faceplates.settings[place].offset
+        # Rounding may lengthen a part by the resolution.
+        parts = np.where(travel[group] > largest, travel[group] / (largest - resolution).clip(resolution), 1)
+        most = travel[place] // max(sizes.smallest[place], bounds.grain[place])
+        way = np.linspace(surface.present[place], settings[place], int(min(np.ceil(parts.max()), most)) + 1)
+        rounded = np.round((way[1:-1] + offset) / resolution) * resolution - offset
+        stops[place] = [*rounded.tolist(), float(settings[place])]
+    return stops
+
+
+def _steps(
+    surface: Surface, bounds: Bounds, stops: dict[int, list[float]]
+) -> Iterator[tuple[list[int], FloatArray]]:
+    """The controls of each step, and the settings after it.
+
+    The next move is the one that strains the limits least, and of those the one that gains most. The first
+    is made alone. Later ones share a step where the list would be long, unless together they would use over
+    half of the room that a guard has left. No step ends further past a limit while another move can join it.
+    """
+    done, most = surface.unmoved, 1
+    together = math.ceil((sum(map(len, stops.values())) - 1) / (_WANTED_STEPS - 1))
+    limits = np.array([(guard.low, guard.high) for guard in bounds.guards]).reshape(-1, 2)
+    while any(stops.values()):
+        strain = allowed = judge(surface, bounds, done[None])[1][0]
+        levels, places = surface.outputs(done[None])[1:], list[int]()
+        low, high = (
+            np.minimum((limits[:, :1] + levels) / 2, levels),
+            np.maximum((limits[:, 1:] + levels) / 2, levels),
+        )
+        while waiting := [place for place, left in stops.items() if left and place not in places]:
+            options = np.tile(done, (len(waiting), 1))
+            options[range(len(waiting)), waiting] = [stops[place][0] for place in waiting]
+            (cost, excess), guarded = judge(surface, bounds, options), surface.outputs(options)[1:]
+            optional = bool(places) and strain <= allowed
+            hasty = optional & (((guarded < low) | (guarded > high)).any(axis=0) | (excess > allowed))
+            best = int(np.lexsort([cost, excess, hasty])[0])
+            if optional and (hasty[best] or len(places) >= most):
+                break
+            done, strain = options[best], excess[best]
+            places.append(waiting[best])
+            del stops[waiting[best]][0]
+        yield places, done
+        most = together
+
+
+def _moves(
+    surface: Surface,
+    bounds: Bounds,
+    faceplates: Faceplates,
+    places: Sequence[int],
+    after: FloatArray,
+    starts: Mapping[str, float],
+) -> dict[int, Move]:
+    """An offset or a twin's ratio spoils a round setting. Rounding towards the start keeps every limit."""
+    moves, signals = {}, _signals(surface, after)
+    for place in (each for leader in places for each in _with_twins(surface, leader)):
+        setting, signal = faceplates.settings[place], signals[place]
+        start, end = setting.value(surface.present[place]), setting.value(signal)
+        if (setting.offset or place not in places) and signal not in bounds.typed[place]:
+            resolution = round_size(bounds.grain[place] / 2)
+            stops = (math.floor if end > start else math.ceil)(round(end / resolution, 6))
+            end = sorted((start, round(stops * resolution, 10), end))[1]
+        moves[place] = Move(setting.tag.name, starts.get(setting.tag.name, float(f"{start:.6g}")), end)
+    return moves
 
 
 def _task(
     surface: Surface,
     bounds: Bounds,
     faceplates: Faceplates,
-    place: int,
+    moves: Mapping[int, Move],
     before: FloatArray,
     after: FloatArray,
 ) -> Task:
-    evidence, unit = surface.evidence, surface.unit
-    tag, target = faceplates.tags[place], unit.target
-    move = _move(surface, bounds, faceplates, place, float(after[place]))
-    start, end = move.start, move.end
-    (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after]))
-    resolution = round_size(bounds.grain[place] / _FINE_STOPS)
-    back = amount(round(start / resolution) * resolution, tag, 4)
-    watched = list(zip(unit.constraint_tags, bounds.guards, (values[1] for values in others), strict=True))
-    watch = listed((f"'{output.title}' about {amount(value, output)}" for output, _, value in watched), 20)
+    evidence, unit, target = surface.evidence, surface.unit, surface.unit.target
+    (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after])).tolist()
     # A move that lets NOx rise on purpose may overshoot by its own uncertainty.
     doubt = surface.change(before, after)[1] if nox_after > nox_before else 0.0
     highest = max(nox_before, nox_after) + 2 * math.hypot(evidence.noise, doubt)
-    alarms = [f"'{target.title}' settles above {amount(highest, target)}", *starmap(_alarm, watched)]
+    checks = {target: Check(target.name, nox_after, -math.inf, float(f"{highest:.3g}"))}
+    dosed = any(unit.controls[place] in unit.reagents for place in moves)
+    for tag, guard, (level, expected) in zip(unit.constraint_tags, bounds.guards, others, strict=True):
+        is_concerned = expected != level or dosed == (tag.quantity is Quantity.SLIP)
+        if is_concerned and np.isfinite([guard.low, guard.high]).any():
+            checks[tag] = _check(tag, guard, expected)
+    watch = [f"'{tag.title}' about {amount(check.expected, tag)}" for tag, check in checks.items()][1:]
     expect = f"'{target.title}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
     if bounds.hold is not None:
         expect = f"'{target.title}' settles at {amount(nox_after, target)} on average, and wanders about it."
-    dosed = unit.controls[place] in unit.reagents
-    moved = surface.inputs(after[None])[0, list(unit.controls)]
-    places = (twin for twin, known in enumerate(evidence.controls) if known.leader == place)
-    twins = {faceplates.tags[twin]: _move(surface, bounds, faceplates, twin, moved[twin]) for twin in places}
-    verb = "Raise" if end > start else "Lower"
-    along = listed((f"{named(twin)} to {amount(own.end, twin, 4)}" for twin, own in twins.items()), 20)
-    group = f", and with it {along}" if twins else ""
+    told, backs = [], []
+    for place, move in moves.items():
+        tag, resolution = faceplates.tags[place], round_size(bounds.grain[place] / _FINE_STOPS)
+        backs.append(amount(round(move.start / resolution) * resolution, tag, 4))
+        verb = "raise" if move.end > move.start else "lower"
+        told.append(f"{verb} {named(tag)} from {backs[-1]} to {amount(move.end, tag, 4)}")
+    (place, first), sentence = next(iter(moves.items())), listed(told, len(told))
     return Task(
-        tag.name,
-        tag.unit,
-        start,
-        end,
-        move=f"{verb} {named(tag)} from {back} to {amount(end, tag, 4)}{group}.",
-        wait=_wait(evidence, place),
-        expect=f"{expect} This move is for the limits' sake."
-        if nox_after > nox_before and not dosed
-        else expect,
-        watch=f"{watch}." if watch else _UNMODELLED[dosed],
-        go_back=f"Go back to {back} if {', or '.join(alarms)}.",
-        twins=tuple(twins.values()),
+        first.tag,
+        faceplates.tags[place].unit,
+        first.start,
+        first.end,
+        move=f"{sentence[0].upper()}{sentence[1:]}.",
+        wait=_wait(evidence, list(moves)),
+        expect=expect,
+        watch=f"{listed(watch, len(watch)) or ('Ammonia slip' if dosed else 'The flame')}.",
+        go_back=f"Go back to {listed(backs, len(backs))} if {', or '.join(starmap(_alarm, checks.items()))}.",
+        twins=tuple(moves.values())[1:],
+        checks=tuple(checks.values()),
     )
 
 
-def _move(surface: Surface, bounds: Bounds, faceplates: Faceplates, place: int, signal: float) -> Move:
-    """An offset or a twin's ratio spoils a round setting. Rounding towards the start keeps every limit."""
-    setting, present = faceplates.settings[place], surface.present[place]
-    start, end = setting.value(present), setting.value(signal)
-    is_round = not setting.offset and surface.evidence.controls[place].leader is None
-    if not is_round and signal not in bounds.typed[place]:
-        resolution = round_size(bounds.grain[place] / 2)
-        stops = (math.floor if end > start else math.ceil)(round(end / resolution, 6))
-        end = sorted((start, round(stops * resolution, 10), end))[1]
-    return Move(setting.tag.name, float(f"{start:.6g}"), end)
-
-
-def _alarm(output: Tag, guard: Guard, expected: float) -> str:
-    """While one move waits for the next, an output may still be on its way back inside its limits."""
+def _check(output: Tag, guard: Guard, expected: float) -> Check:
+    """While one step waits for the next, an output may still be on its way back inside its limits."""
     low = guard.low if expected >= guard.low else expected - guard.spread / 4
     high = guard.high if expected <= guard.high else expected + guard.spread / 4
-    if math.isinf(low):
-        return f"'{output.title}' rises above {amount(high, output, 4)}"
-    if math.isinf(high):
-        return f"'{output.title}' falls below {amount(low, output, 4)}"
-    return f"'{output.title}' leaves {bounds_text(low, high, output)}"
+    return Check(output.name, expected, low, high)
 
 
-def _wait(evidence: Evidence, place: int) -> str:
+def _alarm(output: Tag, check: Check) -> str:
+    if math.isinf(check.low):
+        return f"'{output.title}' settles above {amount(check.high, output, 4)}"
+    if math.isinf(check.high):
+        return f"'{output.title}' settles below {amount(check.low, output, 4)}"
+    return f"'{output.title}' leaves {bounds_text(check.low, check.high, output)}"
+
+
+def _wait(evidence: Evidence, places: Sequence[int]) -> str:
     """Until the outputs have settled, and then long enough to read a mean."""
-    unit, settling = evidence.unit, evidence.settling_rows(place)
-    if settling is None:
+    unit, times = evidence.unit, [rows for rows in map(evidence.settling_rows, places) if rows is not None]
+    if not times:
         return "until steady"
     grain = rows_in(_WAIT_GRAIN_S, unit.nox.step_s)
-    return span_text(max(unit.block_rows, grain * math.ceil(settling / grain + 1)), unit.nox.step_s)
+    return span_text(max(unit.block_rows, grain * math.ceil(max(times) / grain + 1)), unit.nox.step_s)

@@ -7,7 +7,7 @@ import numpy as np
 from engine.advisor.actuators import Faceplates
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import Bounds, reach_of
-from engine.advisor.optimisation.efficiency import efficiency_change
+from engine.advisor.optimisation.efficiency import Efficiency
 from engine.advisor.optimisation.present import present_of
 from engine.advisor.optimisation.search import extrapolation
 from engine.advisor.optimisation.surface import Surface
@@ -35,7 +35,7 @@ class WhatIf:
     bounds: Bounds
     faceplates: Faceplates
     stops: tuple[FloatArray, ...]
-    o2_price: float
+    efficiency: Efficiency
 
     def why_fixed(self, place: int) -> str:
         """Why a control cannot be tried: it does not follow, or its effect is in doubt. Empty if it can."""
@@ -48,7 +48,7 @@ class WhatIf:
         return Trial(
             outputs,
             np.array([False, *(not guard.low <= value <= guard.high for guard, value in limits)]),
-            float(efficiency_change(self.surface, settings[None], self.o2_price)[0]),
+            self.efficiency.change(settings),
             not self._covered(settings[None])[0],
         )
 
@@ -76,4 +76,6 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
     for known, grain, now in zip(surface.evidence.controls, bounds.grain, surface.present, strict=True):
         first, last = np.floor(known.lowest / grain), np.ceil(known.highest / grain)
         stops.append(np.union1d((np.arange(first, last + 1) * grain).round(10), [now]))
-    return WhatIf(surface, bounds, present.faceplates, tuple(stops), case.settings.o2_price)
+    return WhatIf(
+        surface, bounds, present.faceplates, tuple(stops), Efficiency(surface, case.settings.o2_price)
+    )

@@ -15,7 +15,7 @@ from engine.advisor.tuning.curves import Curves
 from engine.advisor.tuning.plan import Plan
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint, telling_fields
-from engine.data.permit import Averaging, EmissionLimit, Permit
+from engine.data.permit import Averaging, EmissionLimit, Permit, Reporting
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe, outcomes, raw_sources, with_sources
 from engine.greybox.equation import Equation, Factor
@@ -83,7 +83,7 @@ def _restamped_results(
     case = state.case(unit.data, unit.study, export)
     then = replace(saved.advisor.case(saved.data, saved.study, export), location=case.location)
     modelled = tuple(model.target_tag for model in then.unit.models[1:])
-    then = replace(then, unit=replace(then.unit, constraint_tags=modelled))
+    then = replace(then, unit=replace(then.unit, constraint_tags=modelled), prices=Reporting())
     models = [(model.data_fingerprint, model.delivered) for model in then.unit.models]
     # Every result's fingerprint is built on that of the models, which the unit remembers once it is known.
     vars(then.unit)["fingerprint"] = _digest(models, then.unit.controls)

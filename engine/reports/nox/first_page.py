@@ -111,12 +111,13 @@ def _advice(project: Project, case: Case | None, account: Account | None) -> Ite
         return
     yield from _stale(advice, case)
     yield advice.sentence, None
-    for number, task in enumerate(advice.tasks[:_MOST_TASKS], 1):
-        yield f"{number}. {task.move}", None
-    if advice.tasks[_MOST_TASKS:]:
-        yield f"The sheet 'Advice' has {counted(len(advice.tasks) - _MOST_TASKS, 'more move')}.", None
+    if advice.tasks:
+        yield " ".join([*advice.notes, "The sheet 'Advice' has every step."]), None
     if advice.tasks and case and account:
-        yield worth_of(advice, case, project.plant, account), "good"
+        yield (
+            worth_of(advice, case, account),
+            "warning" if advice.worth and advice.worth.total < 0 else "good",
+        )
     if state.curves and not out_of_date(state.curves, case, state.tuning):
         yield f"For the control room: {state.curves.sentence}", None
     plan = state.plan if state.plan and not out_of_date(state.plan, case, state.tuning) else None

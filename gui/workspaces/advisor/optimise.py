@@ -29,9 +29,7 @@ _HOLDING = "The sliders start from this hour's NOx, and the advice from the leve
 
 class OptimisePage(Page):
     action = "Find the best settings"
-    action_tip = (
-        "The lowest steady NOx at the present load, within the limits and where the unit has been run."
-    )
+    action_tip = "The best settings for the aim at the present load, within the limits and the data."
     holding_tip = "The least reagent that holds NOx at the set-point, within the limits and the data."
     uses_limits = uses_replay = True
 
@@ -39,7 +37,7 @@ class OptimisePage(Page):
         super().__init__(tab)
         tip = "The points of boiler efficiency that one more percent of O2 costs in flue-gas loss."
         self.form.fold().number("o2_price", "Cost of 1% O2", tip, (0, 2), decimals=2, unit="points")
-        self.sliders, self.outputs, self.note = Sliders(), Table(), label()
+        self.sliders, self.outputs, self.note, self.notes = Sliders(), Table(), label(), label()
         self.response, self.trade_off = Plot(), Plot()
         self.dosing, self.effects = DosingTable(), EffectsTable()
         self._what_if: WhatIf | None = None
@@ -55,8 +53,8 @@ class OptimisePage(Page):
         self._plots = split((self.response, 5), (self.trade_off, 5), (self.dosing, 4))
         self.box.addWidget(split((self._trying, 3), (self._plots, 4), (self.effects, 4), vertical=True))
         tip = "A tuning test shows what the history cannot, and advice then rests on it."
-        self._to_tuning = row(tab.button("Plan a test", tip, partial(tab.tab_wanted.emit, Tab.TUNING)), None)
-        self.box.insertWidget(0, self._to_tuning)
+        self._to_tuning = tab.button("Plan a test", tip, partial(tab.tab_wanted.emit, Tab.TUNING))
+        self.box.insertWidget(0, row(self.notes, self._to_tuning))
 
     def act(self) -> None:
         self.work_out(self.action, advise, "advice")
@@ -67,6 +65,7 @@ class OptimisePage(Page):
         self.announce(
             case, advice.sentence if advice else invitation, [advice], *(advice.warnings if advice else ())
         )
+        self.notes.setText(" ".join(advice.notes) if advice else "")
         self._draw_trade_off(advice)
         if self._fingerprint != case.advice_fingerprint:
             evidence = self._what_if.surface.evidence if self._what_if else None
@@ -141,15 +140,9 @@ class OptimisePage(Page):
             ]
             for n, tag in enumerate((unit.target, *unit.constraint_tags))
         ]
-        if np.isfinite(tried.efficiency):
-            rows.append(
-                [
-                    "Efficiency (points)",
-                    None,
-                    Cell(tried.efficiency, f"{tried.efficiency:+z.2f}", bold=True),
-                    "",
-                ]
-            )
+        if np.isfinite(settings).any():
+            known = f"{tried.efficiency:+.2g}" if np.isfinite(tried.efficiency) else "Not known"
+            rows.append(["Efficiency (points)", None, Cell(tried.efficiency, known, bold=True), ""])
         self.outputs.fill(["Steady value", "Now", "What if", "Limit"], rows)
         holding = self.state.settings.hold is not None and unit.reagents
         note = _OUTSIDE if tried.outside else _HOLDING if holding else ""
@@ -186,5 +179,5 @@ class OptimisePage(Page):
         if not allowed.all():
             plot.points(gains[allowed == 0], nox[allowed == 0], "Past a limit", Tone.BAD, size=10, symbol="x")
         plot.points([0], [advice.nox.now], "Now", Tone.INK, size=9)
-        if advice.tasks:
+        if np.isfinite(advice.efficiency):
             plot.points([advice.efficiency], [advice.nox.expected], "Advised", 2, size=11, symbol="s")

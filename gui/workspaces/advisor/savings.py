@@ -41,7 +41,7 @@ class SavingsPanel(QWidget):
         self.plant.offer({(each.plant, each.year): each.label for each in reversed(audit.rows)})
         self.indicator.offer({indicator.key: indicator.name for indicator in nox_indicators(audit)})
         # With a set-point the saving is of reagent, which the audit's NOx indicators do not measure.
-        of_nox = savings and savings.advised and savings.set_point is None
+        of_nox = savings and savings.share > 0 and savings.set_point is None
         usable = of_nox and case.location is Location.STACK
         self.audit.setVisible(bool(usable and audit.rows and self.indicator.count()))
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from engine.advisor.settings import Aim
 from engine.plant.timeline import has_time_axis
 from gui.advising.dosing import SetPointField
 from gui.advising.limits import LimitsTable
-from gui.advising.page import Page, inner_form, model_need
+from gui.advising.page import Page, bind_settings, inner_form, model_need
 from gui.advising.periods import PeriodFields
 from gui.document import Document
 from gui.jobs.pool import Jobs
@@ -21,6 +22,7 @@ from gui.workspaces.advisor.prove import ProvePage
 from gui.workspaces.advisor.tasks import TasksPage
 
 _ADD = "Add the latest export"
+_AIM_TIP = "The cost is that of fuel, reagent and NOx within the permit, at the prices in the Emissions tab."
 
 
 class AdvisorTab(Workspace):
@@ -55,6 +57,8 @@ class AdvisorTab(Workspace):
         self.limits.display(case)
         self.set_point.display(case, bool(page.holding_tip) or page is self.prove)
         shown = {self._replay_form: page.uses_replay, self._limits_form: page.uses_limits}
+        shown[self._aim_form] = page is not self.monitor and case.settings.hold is None
+        self.aim.display(case.aim)
         for form, visible in (shown | {each.form: each is page for each in self._named.values()}).items():
             self.form.set_row_visible(form, visible)
         self.act_button.setText(page.action)
@@ -73,6 +77,11 @@ class AdvisorTab(Workspace):
         form.add(self.button("Add an export…", "Add the latest export to the data, and check it.", self._ask))
         self.location = LocationChoice(form, self.document)
         self._replay_form = form.add(inner_form())
+        self._aim_form = form.add(inner_form())
+        bind_settings(self, self._aim_form)
+        self.aim = self._aim_form.choice(
+            "aim", "Aim", _AIM_TIP, {Aim.NOX: "Lowest NOx", Aim.COST: "Lowest cost"}
+        )
         self.set_point = SetPointField(self, form)
         self._limits_form = form.add(inner_form())
         self._replay_form.heading("Period")

@@ -8,12 +8,14 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import advise
-from engine.advisor.optimisation.tasks import TASK_HEADERS
-from engine.advisor.state import LOG_HEADERS, log_entry, out_of_date
+from engine.advisor.optimisation.tasks import GOING_BACK
+from engine.advisor.state import log_entry, log_table, out_of_date
 from engine.core.errors import InputError
+from engine.core.table import ResultTable
 from gui.advising.page import Page, TextTable, edit_state
 from gui.widgets.colours import Tone
 from gui.widgets.controls import column, label, row, split
+from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.advisor.optimise import OptimisePage
 
@@ -40,10 +42,10 @@ class TasksPage(Page):
             tab.button("Decline", "Log that the moves will not be made.", partial(self._log, False)),
         )
         self.form.add(self.buttons)
-        self.tasks = TextTable(0, "Where a move is advised, its steps for the operator are listed here.")
-        self.entries = TextTable(3, "Advice that you accept or decline is logged here.")
-        logged = column(label("Log", bold=True), self.entries)
-        self.box.addWidget(split((self.tasks, 2), (logged, 1), vertical=True))
+        self.tasks = Table(placeholder="Where a move is advised, its steps for the operator are listed here.")
+        self.notes, self.entries = label(), TextTable(5)
+        self._logged = column(label("Log", bold=True), self.entries)
+        self.box.addWidget(split((column(self.tasks, self.notes), 3), (self._logged, 1), vertical=True))
 
     def act(self) -> None:
         self.work_out(self.action, advise, "advice")
@@ -54,12 +56,12 @@ class TasksPage(Page):
         self.announce(
             case, advice.sentence if advice else invitation, [advice], *(advice.warnings if advice else ())
         )
-        tasks = advice.tasks if advice else ()
-        self.tasks.fill(TASK_HEADERS, [task.row for task in tasks], [str(n + 1) for n in range(len(tasks))])
-        self.tasks.fit_column(TASK_HEADERS.index("Wait"))
-        self.entries.fill(LOG_HEADERS, [entry.row for entry in reversed(self.state.log)])
-        self.entries.fit_column(LOG_HEADERS.index("Expected cut"))
-        self.buttons.setEnabled(bool(tasks))
+        steps = advice if advice and advice.tasks else None
+        self.tasks.draw(steps.steps if steps else ResultTable((), ()))
+        self.notes.setText(" ".join([GOING_BACK, *steps.notes]) if steps else "")
+        self.entries.draw(log_table(self.state.log[::-1]))
+        self._logged.setVisible(bool(self.state.log))
+        self.buttons.setEnabled(bool(steps))
 
     def _log(self, accepted: bool) -> None:
         advice = self.state.advice

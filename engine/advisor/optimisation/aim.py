@@ -1,0 +1,71 @@
+"""The decision for the user's aim: the lowest NOx, or the lowest cost that keeps the permit."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from engine.advisor.case import Case
+from engine.advisor.optimisation.bounds import Bounds, bounds_of
+from engine.advisor.optimisation.decision import Decision, decide, withhold
+from engine.advisor.optimisation.efficiency import Efficiency
+from engine.advisor.optimisation.money import Rates
+from engine.advisor.optimisation.surface import Surface
+from engine.advisor.settings import AdvisorSettings, Aim
+from engine.core.arrays import FloatArray
+from engine.core.constants import Z_90
+
+# Costs are in points of efficiency. The search passes over 0.2% of a cost, and so at least 0.005 points.
+_BASE_POINTS = 2.5
+_POINTS_PER_SHARE_OVER = 100.0  # Of NOx over its ceiling. No move saves a point for a percent of NOx.
+_USED_ROOM = 0.75  # Of the room that the permit leaves. The rest is for the error of the effects.
+
+_NO_SURE_SAVING = "No move is sure to save money. The aim of the lowest NOx shows what a cut would cost."
+
+
+def decide_for(
+    case: Case,
+    surface: Surface,
+    limits: AdvisorSettings,
+    rates: Rates | None,
+    pinned: Mapping[int, str],
+    nox_now: float = np.nan,
+) -> tuple[Bounds, Decision]:
+    """Where NOx has a price and fuel has none, the lowest NOx is the lowest cost that is known."""
+    by_nox = case.aim is Aim.NOX or limits.hold is not None or (case.is_priced and not case.prices.fuel_price)
+    cost = None if by_nox or rates is None else _Cost(surface, limits, rates)
+    bounds = bounds_of(surface, limits, nox_now, either_way=bool(cost and cost.may_rise))
+    bounds = replace(bounds, cost=cost, pinned={**bounds.pinned, **pinned})
+    decision = decide(surface, bounds, limits.seed)
+    if cost and not decision.obstacle and not cost.pays(decision.settings):
+        decision = withhold(surface.evidence, _NO_SURE_SAVING, bounds.pinned)
+    return bounds, decision
+
+
+class _Cost:
+    """NOx may rise only up to a known limit, and only if it has a price or the user has chosen this aim."""
+
+    def __init__(self, surface: Surface, limits: AdvisorSettings, rates: Rates) -> None:
+        self._surface, self._efficiency = surface, Efficiency(surface, limits.o2_price)
+        self._nox, per_cut = float(surface.levels[0].mean()), rates.cut / rates.point
+        self._points_per_cut = float(np.nan_to_num(per_cut))
+        highest = rates.ceiling - Z_90 * surface.evidence.noise
+        # A long mean may need what this moment has to spare, so the usual NOx must have the room too.
+        room = _USED_ROOM * (highest - max(self._nox, surface.unit.usual_nox))
+        self.may_rise = rates.whole and 0 < room < np.inf and (limits.aim is Aim.COST or per_cut >= 0)
+        self._ceiling = min(highest, self._nox + (room if self.may_rise else 0))
+
+    def __call__(self, settings: FloatArray, nox: FloatArray) -> FloatArray:
+        """A gain of efficiency counts only as far as it is sure."""
+        gain, margin = self._efficiency.gains(settings)
+        over = _POINTS_PER_SHARE_OVER * (nox - self._ceiling).clip(0) / (self._nox or 1)
+        return np.asarray(_BASE_POINTS + self._points_per_cut * nox + over - gain + margin)
+
+    def pays(self, settings: FloatArray) -> bool:
+        """Whether the saving is beyond its margin, or the permit needs a cut that is."""
+        (gain,), (margin,) = self._efficiency.gains(settings[None])
+        change, deviation = self._surface.change(self._surface.unmoved, settings)
+        if self._nox > self._ceiling:
+            return -change > Z_90 * deviation
+        per_cut = self._points_per_cut
+        return bool(gain - per_cut * change > np.hypot(margin, per_cut * Z_90 * deviation))
