@@ -77,7 +77,7 @@ def judge_advice(case, seed):
     for row in np.linspace(300, len(positions) - 1, MOMENTS).astype(int):
         advice = advise_from(evidence, watching(case, simulation, replay=Period(0, positions[row])))
         now = {name: simulation.truth[name][row] for name in INPUTS}
-        moves = {task.tag: task.end for task in advice.tasks}
+        moves = {move.tag: move.end for move in advice.moves}
         kept = all(low <= moves.get(name, low) <= high for name, (low, high) in RANGES.items())
         broken = bool(moves) and not (kept and steady_co(now | moves) <= CO_LIMIT)
         cut = float(steady_nox(now) - steady_nox(now | moves))

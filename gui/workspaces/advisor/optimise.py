@@ -29,7 +29,7 @@ _HOLDING = "The sliders start from this hour's NOx, and the advice from the leve
 
 class OptimisePage(Page):
     action = "Find the best settings"
-    action_tip = "The best settings for the aim at the present load, within the limits and the data."
+    action_tip = "The lowest NOx or cost at the present load, within the limits and the data."
     holding_tip = "The least reagent that holds NOx at the set-point, within the limits and the data."
     uses_limits = uses_replay = True
 

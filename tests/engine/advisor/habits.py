@@ -89,7 +89,7 @@ def judge_advice(habit, seed, kind=Kind.LINEAR, with_co=False, plant=operated, m
         def truth(moves, equation=boiler.nox, now=now):
             return equation(now["Load"], *(moves.get(name, now[name]) for name in CONTROLS))
 
-        moves = {task.tag: task.end for task in advice.tasks}
+        moves = {move.tag: move.end for move in advice.moves}
         possible = max(truth({}) - np.min(truth(dict(zip(free, grid.T, strict=True)))), 0)
         raising = sum(truth({name: value}) > truth({}) for name, value in moves.items())
         co = truth(moves, boiler.co) if moves else 0.0

@@ -48,7 +48,7 @@ def advised():
 
 
 def moves_of(advice):
-    return {task.tag: task.end for task in advice.tasks}
+    return {move.tag: move.end for move in advice.moves}
 
 
 def test_advice_gains_most_of_the_true_best_cut_and_promises_what_it_gains():

@@ -40,7 +40,7 @@ def altered(row, minutes, **changes):
 
 
 def true_co(advice, row, probe_error=0.0):
-    now, moves = later().iloc[row], {task.tag: task.end for task in advice.tasks}
+    now, moves = later().iloc[row], {move.tag: move.end for move in advice.moves}
     moves = {name: value - probe_error * (name == "O2") for name, value in moves.items()}
     return BOILER.co(now["Load"], *(moves.get(name, now[name]) for name in CONTROLS))
 
@@ -83,7 +83,7 @@ def test_a_probe_that_reads_high_does_not_starve_the_flame():
     for row in ROWS:
         table = altered(row, 720, O2=lambda values: values + 0.5)
         advice = advice_on(*guarded(), table, limits={"CO": Limit(high=100)})
-        assert "O2" not in {task.tag for task in advice.tasks if task.end < task.start}
+        assert "O2" not in {move.tag for move in advice.moves if move.end < move.start}
         assert true_co(advice, row, 0.5) < max(100, true_co(advice_on(*guarded(), table, limits={}), row) + 1)
         assert any("probe" in warning for warning in advice.warnings)
 
@@ -98,7 +98,7 @@ def test_without_a_typed_limit_co_does_not_rise_far():
 def test_o2_is_lowered_only_with_a_floor_or_a_model_of_co():
     def lowered(**limits):
         advised = (advice_on(*boiler_case("steps"), later(), row, limits=limits) for row in ROWS)
-        return any(task.tag == "O2" for advice in advised for task in advice.tasks)
+        return any(move.tag == "O2" for advice in advised for move in advice.moves)
 
     assert lowered(O2=Limit(2.8))
     assert not lowered()

@@ -57,7 +57,7 @@ def advice_at(case, load=500, **settings):
 
 
 def moves_of(advice):
-    return {task.tag: task.end for task in advice.tasks}
+    return {move.tag: move.end for move in advice.moves}
 
 
 def test_a_plan_keeps_the_limits_and_the_hours_repeats_the_baseline_and_steps_towards_the_least_air():
@@ -128,7 +128,7 @@ def test_advice_says_that_it_rests_on_the_test_and_stops_away_from_its_load():
     assert not far.tasks
     assert "does not reach this load" in far.withheld["O2"]
     both = evaluated(untuned(), *(BOILER.test(runs_of(plan()), load) for load in (390, 530)))[0]
-    assert len(advice_at(both, 460).tasks) == 3
+    assert len(advice_at(both, 460).moves) == 3
 
 
 def test_advice_and_sliders_stay_within_the_tested_settings():

@@ -73,7 +73,7 @@ def judge_tuned(case, boiler, plant=operated, moments=6):
         def truth(moves, equation=boiler.nox, now=now):
             return equation(now["Load"], *(moves.get(name, now[name]) for name in CONTROLS))
 
-        moves = {task.tag: task.end for task in advice.tasks}
+        moves = {move.tag: move.end for move in advice.moves}
         cut = truth({}) - truth(moves)
         verdict.cut += cut
         verdict.possible += truth({}) - boiler.nox(now["Load"], *grid.T).min()

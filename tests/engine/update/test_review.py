@@ -205,7 +205,7 @@ def test_advice_keeps_a_constraint_after_only_nox_was_retrained():
     assert case.unit.models[1].signals.time[-1] < day(OWN)
     for row in range(-1, -2400, -350):
         advice, now = advice_on(case, evidence, table, row), table.iloc[row]
-        if moves := {task.tag: task.end for task in advice.tasks}:
+        if moves := {move.tag: move.end for move in advice.moves}:
             truth, count = steam(*(moves.get(name, now[name]) for name in CONTROLS)), count + 1
             assert STEAM_LIMIT.low <= truth <= STEAM_LIMIT.high
             assert advice.outcomes[1].expected == pytest.approx(truth, abs=1.5)

@@ -94,10 +94,12 @@ def test_from_an_export_to_a_logged_decision_and_a_proof(qtbot, window, pick_fil
     )
 
     turn_to(qtbot, tab, tab.tasks)
-    assert [row[0] for row in tab.tasks.tasks.texts()] == [task.move for task in advice.tasks]
+    assert [float(row[3]) for row in tab.tasks.tasks.texts()] == [
+        m.end for t in advice.tasks for m in t.moves
+    ]
     qtbot.keyClicks(tab.tasks.note, "<b>Night shift</b>")
     click(qtbot, tab, "Accept")
-    assert tab.tasks.entries.texts()[0][2::3] == ["Accepted", "<b>Night shift</b>"]
+    assert tab.tasks.entries.texts()[0][2::4] == ["Accepted", "<b>Night shift</b>"]
     window.document.history.undo()
     assert tab.project.advisor.log == ()
 
