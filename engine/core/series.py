@@ -36,6 +36,15 @@ def median(values: FloatArray) -> float:
     return float(np.median(known)) if len(known) else np.nan
 
 
+def present_level(values: FloatArray, rows: int) -> float:
+    """The mean of the last few readings where they only jitter, and the last one after a real move."""
+    values = finite(values)
+    if len(values) < 2:
+        return float(values[-1]) if len(values) else np.nan
+    last, jitter = values[-rows:], np.median(np.abs(np.diff(values)))
+    return float(last[np.abs(last - last[-1]) <= 2 * jitter].mean())
+
+
 def scatter(values: FloatArray) -> float:
     """The standard deviation about zero of normal values, judged so that a few wild ones do not count."""
     known = finite(values)
