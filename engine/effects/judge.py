@@ -45,7 +45,7 @@ class _BesideTests(Evidence):
 
     def near(self, points: FloatArray) -> Evidence:
         load = float(self.unit.loads_of(points).mean())
-        return _combined(self.history, self.tested, region_at(self.tested.regions, load, self.unit.full_load))
+        return _combined(self.history, self.tested, region_at(self.tested.regions, load, self.unit))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -113,7 +113,8 @@ def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evide
     )
     kind: type[_BesideTests] = _InRegion if region else _BesideTests
     source = tested if region else history
-    parts = history.curves, source.followers, source.responses[: len(unit.measured)], controls, history.noise
+    responses = tuple(region.widened(each) if region else each for each in source.responses)
+    parts = history.curves, source.followers, responses[: len(unit.measured)], controls, history.noise
     return kind(unit, *parts, history=history, tested=tested, region=region, estimate=history.estimate)
 
 

@@ -7,18 +7,21 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.data.analysis.correlation import correlation
+from engine.effects.load_curves import usual_settings
+from engine.effects.response import Response
 from engine.effects.steady_runs import Pool
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 NEAR_SHARE = 0.1
 """Of full load. Further from a test, other mills run and the air is spread otherwise."""
+REACH_SHARE = 0.2
+"""Of full load. So far beyond the outermost tests, nothing is left of their bias."""
 STEP_SHARE = 0.2
 """Of a control's range in a test. A smaller change is a set-point that was missed."""
 OWN_SHARE = 0.1
 """Of a control's variance, which the others' moves must leave unexplained."""
 
-_BRIDGED_SHARE = 0.3  # Of full load. Between two tests no further apart, the effects are interpolated.
 _TIED_CORRELATION = 0.95  # Dampers of one group differ only by how they miss their set-points.
 _EDGE_SHARE = 0.05  # Of its range: a setting just past a tested one is no new operation.
 _STARVING = {Quantity.OXYGEN: -1.0, Quantity.OVERFIRE_AIR: 1.0}
@@ -29,6 +32,7 @@ class Region:
     """At `load`, each control was run from `low` to `high`, which are NaN for one that was not tested.
 
     `settings @ staging` grows as the burners get less air. Up to `deepest`, no run starved the flame.
+    The nearest test was `remote` by this share of full load.
     """
 
     load: float
@@ -37,6 +41,7 @@ class Region:
     high: FloatArray
     staging: FloatArray
     deepest: float
+    remote: float = 0.0
 
     @property
     def places(self) -> list[int]:
@@ -48,6 +53,11 @@ class Region:
         shares = (beyond / (self.high - self.low))[:, self.places].max(axis=1)
         starving = settings @ self.staging - np.maximum(self.deepest, usual @ self.staging)
         return np.asarray(np.maximum(shares, starving) / _EDGE_SHARE)
+
+    def widened(self, response: Response) -> Response:
+        """A tenth of full load away from a test, its effects may be off by a tenth."""
+        errors = self.remote * response.coefficients
+        return replace(response, covariance=response.covariance + np.outer(errors, errors))
 
 
 def staging_of(unit: Unit, spans: FloatArray) -> FloatArray:
@@ -93,26 +103,46 @@ def region_of(unit: Unit, pool: Pool, inputs: FloatArray, runs: BoolArray, shown
 
 
 def covered_loads(regions: Sequence[Region], full: float) -> list[tuple[float, float]]:
-    """The stretches of load, in rising order, in which tests count."""
-    spans: list[tuple[float, float]] = []
-    for load in sorted(region.load for region in regions):
-        low, high = load - NEAR_SHARE * full, load + NEAR_SHARE * full
-        if spans and low - spans[-1][1] <= (_BRIDGED_SHARE - 2 * NEAR_SHARE) * full:
-            low = spans.pop()[0]
-        spans.append((low, high))
-    return spans
+    """The stretch of load in which tests count in full, if there are any."""
+    loads = [region.load for region in regions]
+    return [(min(loads) - NEAR_SHARE * full, max(loads) + NEAR_SHARE * full)] if loads else []
 
 
-def region_at(regions: Sequence[Region], load: float, full: float) -> Region | None:
-    """The nearest test's, or between two tests what both have covered."""
-    if not any(low <= load <= high for low, high in covered_loads(regions, full)):
+def shares_at(regions: Sequence[Region], load: float, unit: Unit) -> FloatArray:
+    """How much of each control's tested bias counts: all of it near and between its tests, and then less."""
+    loads = np.where([np.isfinite(each.low) for each in regions], [[each.load] for each in regions], np.nan)
+    beyond = np.maximum(np.fmin.reduce(loads) - load, load - np.fmax.reduce(loads)) / unit.full_load
+    return np.asarray(np.nan_to_num(np.interp(beyond, [NEAR_SHARE, REACH_SHARE], [1.0, 0.0])))
+
+
+def region_at(regions: Sequence[Region], load: float, unit: Unit) -> Region | None:
+    """The tested biases on today's curves: interpolated between the tested loads, and faded beyond them."""
+    regions, shares = sorted(regions, key=lambda region: region.load), shares_at(regions, load, unit)
+    if not (places := np.flatnonzero(shares > _EDGE_SHARE).tolist()):
         return None
-    nearest = min(regions, key=lambda region: abs(region.load - load))
-    if abs(nearest.load - load) <= NEAR_SHARE * full:
-        return nearest
-    across = [region for region in regions if (region.load - load) * (nearest.load - load) < 0]
-    other = min(across, key=lambda region: abs(region.load - load))
-    low, high = np.maximum(nearest.low, other.low), np.minimum(nearest.high, other.high)
-    low, high = (np.where(low < high, end, np.nan) for end in (low, high))
-    stricter = other if np.isinf(nearest.deepest) else nearest
-    return replace(stricter, load=nearest.load, low=low, high=high) if np.isfinite(low).any() else None
+    loads = np.array([region.load for region in regions])
+    curves = usual_settings(unit, np.append(loads, load))
+    tested = np.array([(region.low, region.high) for region in regions])
+    ends = np.full((2, len(shares)), np.nan)
+    for place in places:
+        own = np.isfinite(tested[:, 0, place])
+        biases = [
+            np.interp(load, loads[own], (end - curves[:-1, place])[own]) for end in tested[:, :, place].T
+        ]
+        # No bias takes a control to where it has never been, such as past a damper's stop.
+        seen = np.append(unit.whole_rows[:, unit.controls[place]], tested[own, :, place])
+        ends[:, place] = (curves[-1, place] + shares[place] * np.array(biases)).clip(seen.min(), seen.max())
+    ends[:, ends[0] >= ends[1]] = np.nan
+    # Of the tests on either side, the one that starved the flame sooner says how deep the staging may go.
+    depths = [
+        each.deepest + (curves[-1] - curve) @ each.staging
+        for each, curve in zip(regions, curves[:-1], strict=True)
+    ]
+    gaps, after = np.abs(loads - load) / unit.full_load, int(np.searchsorted(loads, load))
+    beside = (
+        [int(gaps.argmin())] if gaps.min() <= NEAR_SHARE else range(len(loads))[max(after - 1, 0) : after + 1]
+    )
+    strictest = min(beside, key=lambda number: depths[number] - curves[-1] @ regions[number].staging)
+    runs, staging = regions[gaps.argmin()].runs, regions[strictest].staging
+    found = Region(load, runs, ends[0], ends[1], staging, float(depths[strictest]), float(gaps.min()))
+    return found if found.places else None

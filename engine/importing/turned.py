@@ -15,6 +15,7 @@ from engine.importing.workbook import SheetGrid
 _MOST_ITEMS = 500  # Rows. A longer table holds readings.
 _TITLE_ROWS = 10
 _FEWEST_RUNS = 4  # Fewer numbered columns may be the sides or the levels of a furnace.
+_DISTINCT_SHARE = 0.7  # Of the items' names. One may come again for the other duct.
 _NUMBERED = re.compile(r"(\D*)\d+(?:[-.]\d+)?(\D*)")
 
 
@@ -42,6 +43,9 @@ def turned(grid: TextGrid | SheetGrid) -> TurnedGrid | None:
         if (first := _first_run(heads)) is None:
             continue
         items = [cells for cells in rows[number + 1 :] if any(map(text_of, cells[first:]))]
+        items = [
+            cells for cells in items if not WORDS.no_item.fullmatch("".join(map(text_of, cells[:first])))
+        ]
         columns = [list(column) for column in zip_longest(row, *items, fillvalue="")]
         names = next((place for place in range(first) if _names_items(columns[place][1:])), None)
         if names is None:
@@ -70,4 +74,4 @@ def _first_run(heads: Sequence[str]) -> int | None:
 
 def _names_items(cells: Sequence[Cell]) -> bool:
     is_text = all(kind_of(cell) is Kind.TEXT for cell in cells)
-    return is_text and len(set(cells)) == len(cells) > 1
+    return is_text and len(set(cells)) > max(_DISTINCT_SHARE * len(cells), 1)

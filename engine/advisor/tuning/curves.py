@@ -14,7 +14,6 @@ from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
 from engine.advisor.tuning.settings import BREAKPOINT_RANGE, TuningSettings
-from engine.advisor.tuning.usual_operation import usual_settings
 from engine.core.arrays import FloatArray
 from engine.core.blas import on_one_thread
 from engine.core.constants import Z_90
@@ -24,6 +23,7 @@ from engine.core.series import round_size
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
+from engine.effects.load_curves import usual_settings
 from engine.effects.operating_curves import hats
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity, Tag

@@ -14,7 +14,7 @@ from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.tuning.design import Noise, candidate_levels, design
 from engine.advisor.tuning.settings import TuningSettings
-from engine.advisor.tuning.usual_operation import surface_at_load, usual_settings
+from engine.advisor.tuning.usual_operation import surface_at_load
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.series import median, round_size
@@ -22,6 +22,7 @@ from engine.core.text import quoted
 from engine.data.points import FEWEST_RUNS
 from engine.effects.effect import is_tested
 from engine.effects.evidence import Evidence
+from engine.effects.load_curves import usual_settings
 from engine.effects.region import staging_of
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
