@@ -60,7 +60,7 @@ class Case:
 
     @cached_property
     def capped(self) -> AdvisorSettings:
-        """The settings that advice keeps: as typed, with the permit's cap on each modelled output."""
+        """The settings that advice keeps: as typed, with the permit's cap on each guard."""
         return within_permit(self.settings, self.unit, self.permit)
 
     def permit_warnings(self, expected: Mapping[str, float]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The limits of a modelled output: those that were typed or else its usual range, capped by the permit."""
+"""The limits of a guard: those that were typed or else its default ones, capped by the permit."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,17 +8,22 @@ import numpy as np
 
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
+from engine.core.series import finite
 from engine.data.permit import EmissionLimit, Permit
 from engine.data.recipe import Recipe
-from engine.effects.measured import Measured
+from engine.effects.measured import Measured, is_boiler
 from engine.effects.unit import Unit
-from engine.emissions.conversion import Gas
+from engine.emissions.conversion import Gas, Meter
 from engine.plant.guards import BOILER_CO_PPM, CLEAN_FLAME_CO_PPM, OF_THE_FLAME, from_ppm, slip_limit
-from engine.plant.tag import Quantity, Tag
+from engine.plant.measures import kelvin_conversion
+from engine.plant.tag import Place, Quantity, Role, Tag
 from engine.plant.wording import amount
 
 _USUAL_RANGE = (0.05, 0.5, 0.95)  # Quantiles that stand in for limits which nobody typed.
-_BOILER_PARTS = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
+_STEAM_BAND_K = 5.0  # Turbine makers allow this either way. Sprays often hold the steam far closer.
+_DILUTED_SHARE = (
+    0.95  # Quantile of the O2 at which a limit at reference oxygen is kept. More air dilutes more.
+)
 
 
 def limits_of(guard: Measured, settings: AdvisorSettings) -> tuple[float, float]:
@@ -37,11 +42,16 @@ def default_limits(guard: Measured) -> tuple[float, float]:
     tag, unit = guard.target_tag, guard.description
     if tag.quantity is Quantity.SLIP:
         return -np.inf, slip_limit(tag, any(not duct.inlet.is_missing for duct in unit.ducts))
+    if tag.quantity is Quantity.HEAT_RATE and tag.role is not Role.CONSTRAINT:
+        return -np.inf, np.inf
     low, usual, high = (float(f"{value:.4g}") for value in np.quantile(guard.readings, _USUAL_RANGE))
     if tag.quantity is Quantity.CO:
         clean = from_ppm(CLEAN_FLAME_CO_PPM, tag)
-        is_clean = high < clean and not any(each.quantity in _BOILER_PARTS for each in unit.tags)
+        is_clean = high < clean and not is_boiler(unit)
         return -np.inf, clean if is_clean else max(from_ppm(BOILER_CO_PPM, tag), usual)
+    if tag.quantity is Quantity.STEAM_TEMPERATURE:
+        band = _STEAM_BAND_K / (kelvin_conversion(tag.unit) or (1,))[0]
+        return min(low, round(usual - band)), max(high, round(usual + band))
     return -np.inf if tag.quantity.is_emission or tag.quantity in OF_THE_FLAME else low, high
 
 
@@ -53,23 +63,23 @@ def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> Advi
     """
     limits = dict(settings.limits)
     for model in unit.measured[1:]:
-        ceiling, typed = _permitted(model.target_tag, permit), settings.limit(model.target)
+        ceiling, typed = _permitted(unit, model.target_tag, permit), settings.limit(model.target)
         if ceiling < math.inf and ceiling < (ends := limits_of(model, settings))[1]:
             keeps_usual_low = not typed.bounded and -math.inf < ends[0] < ceiling
             limits[model.target] = replace(typed, low=ends[0] if keeps_usual_low else typed.low, high=ceiling)
     return replace(settings, limits=limits)
 
 
-def _permitted(tag: Tag, permit: Permit) -> float:
+def _permitted(unit: Unit, tag: Tag, permit: Permit) -> float:
     """The lowest of the permit's limits on a tag, as the tag reads; infinite where there is none."""
-    values = (_as_read(limit, tag, permit) for limit in permit.limits if limit.tag == tag.name)
+    values = (_as_read(unit, limit, tag, permit) for limit in permit.limits if limit.tag == tag.name)
     return min(filter(None, values), default=math.inf)
 
 
 def past_permit(unit: Unit, expected: Mapping[str, float], permit: Permit) -> Iterator[str]:
     """An output that is already above its usual range is only kept from getting worse."""
     for tag in unit.constraint_tags:
-        if (level := expected[tag.name]) > (ceiling := _permitted(tag, permit)):
+        if (level := expected.get(tag.name, math.nan)) > (ceiling := _permitted(unit, tag, permit)):
             yield (
                 f"'{tag.title}' would stay as high as {amount(level, tag)}, above the permit's limit of "
                 f"{amount(ceiling, tag)}."
@@ -77,7 +87,7 @@ def past_permit(unit: Unit, expected: Mapping[str, float], permit: Permit) -> It
 
 
 def unguarded_limits(unit: Unit, recipe: Recipe, permit: Permit) -> Iterator[str]:
-    """On each limit on a modelled gas that has no one value in the terms of its model."""
+    """On each limit on a guarded gas that has no one value as the guard reads."""
     modelled = {tag.name: tag for tag in unit.constraint_tags}
     gases = {tag.quantity: tag for tag in unit.constraint_tags if tag.quantity.is_emission}
     for cap in permit.caps:
@@ -88,21 +98,31 @@ def unguarded_limits(unit: Unit, recipe: Recipe, permit: Permit) -> Iterator[str
         output = modelled.get(tag.name) or gases.get(tag.quantity)
         if limit.value is None or output is None or tag.name == unit.target.name:
             continue
-        if tag.name not in modelled or _as_read(limit, output, permit) is None:
+        if tag.name not in modelled or _as_read(unit, limit, output, permit) is None:
             value = f"{limit.value:g} {limit.unit or tag.unit}".rstrip()
             yield (
                 f"The permit's limit of {value} on '{tag.title}' is not guarded, since it cannot be turned "
-                f"into one value of '{output.title}' as that is modelled. Type a high limit for "
+                f"into one value of '{output.title}' as that is read. Type a high limit for "
                 f"'{output.title}' that keeps the permit."
             )
 
 
-def _as_read(limit: EmissionLimit, tag: Tag, permit: Permit) -> float | None:
-    """None where no fixed factor converts it. One that rests on the measured O2 moves with the advice."""
+def _as_read(unit: Unit, limit: EmissionLimit, tag: Tag, permit: Permit) -> float | None:
+    """None where no one factor converts it, as for a mass flow."""
     if limit.value is None or (tag.per_row and limit.unit):
         return None
-    gas, (taken_off, share) = Gas(tag, permit), limit.deduction
+
+    def meter(quantity: Quantity) -> Meter | None:
+        """The O2 beside the analyser, or else nearest the stack, at the high end of its range."""
+        found = unit.description.readings(quantity) if quantity is Quantity.OXYGEN else []
+        for oxygen in sorted(found, key=lambda each: (each.place != tag.place, each.place != Place.STACK)):
+            if len(values := finite(unit.plant.prepared.values(oxygen.name))):
+                return Meter(oxygen, np.ceil(10 * np.quantile(values, [_DILUTED_SHARE])) / 10)
+        return None
+
+    gas, (taken_off, share) = Gas(tag, permit, meter), limit.deduction
     try:
-        return (limit.value + taken_off) / (1 - share) / float(gas.factor(gas.wanted(limit.unit)))
+        factor = float(np.max(gas.factor(gas.wanted(limit.unit))))
     except InputError:
         return None
+    return (limit.value + taken_off) / (1 - share) / factor if factor > 0 else None

@@ -37,9 +37,10 @@ from engine.importing.log import ALWAYS, Import, ImportSummary, content_of
 from engine.importing.merge import Tally, combine
 from engine.importing.options import ImportOptions
 from engine.importing.time.notation import format_duration
+from engine.plant.guards import GUARDED
 from engine.plant.measures import same_unit
 from engine.plant.proposal import proposed
-from engine.plant.tag import Location, Quantity, Role, Signal, Tag
+from engine.plant.tag import Location, Role, Signal, Tag
 from engine.plant.timeline import (
     GAP_STEPS,
     Step,
@@ -235,7 +236,7 @@ def with_choices(
     recipe = choose_roles(dataset, recipe, target, inputs, controls, outputs or ())
     # Only now are the controls known, and so what follows them.
     recipe = _without_results(dataset, recipe) if inputs is None else recipe
-    return plant.with_recipe(_with_co_guarded(dataset, recipe) if outputs is None else recipe)
+    return plant.with_recipe(_with_guards(dataset, recipe) if outputs is None else recipe)
 
 
 def is_table_of_points(plant: PlantData) -> bool:
@@ -255,7 +256,7 @@ def with_points(plant: PlantData, points: bool) -> Recipe:
         candidates = {*left_out(plant), *(each.name for each in recipe.levels)}
         for name in candidates - unfit_inputs(prepare(dataset, recipe)).keys():
             recipe = with_role(recipe, name, input_role(recipe.tag(name)))
-        return _with_co_guarded(dataset, _without_results(dataset, recipe))
+        return _with_guards(dataset, _without_results(dataset, recipe))
     positions = positions_of(dataset)
     ends = (positions.take([int(each.start), int(each.end)], mode="clip") for each in recipe.exclusions)
     exclusions = tuple(Exclusion(*pair.tolist()) for pair in ends)
@@ -268,11 +269,11 @@ def _without_results(dataset: Dataset, recipe: Recipe) -> Recipe:
     return recipe
 
 
-def _with_co_guarded(dataset: Dataset, recipe: Recipe) -> Recipe:
-    """A test may have starved the flame, and only a model of its CO keeps advice from those settings."""
+def _with_guards(dataset: Dataset, recipe: Recipe) -> Recipe:
+    """A run may have starved the flame, and among test points only a model keeps advice from it."""
     prepared = prepare(dataset, recipe)
     for tag in recipe.tags if recipe.points and recipe.target else ():
-        if tag.quantity is Quantity.CO and tag.role is Role.IGNORED:
+        if tag.quantity in GUARDED and tag.role is Role.IGNORED and not tag.set_aside:
             runs = np.column_stack([prepared.values(name) for name in (tag.name, *recipe.inputs)])
             runs = runs[np.isfinite(runs).all(axis=1)]
             if len(runs) >= fewest_runs(runs[:, 1:]) and np.ptp(runs[:, 0]):

@@ -18,6 +18,7 @@ from engine.data.recipe import Recipe, outcomes, raw_sources
 from engine.data.treatment import located, treatment_causes
 from engine.importing.dataset import Dataset, name_key
 from engine.plant.description import Actuator
+from engine.plant.guards import GUARDED
 from engine.plant.measures import is_emitted_mass
 from engine.plant.proposal import revised
 from engine.plant.tag import Aspect, Location, Place, Quantity, Role, Signal, Tag
@@ -298,10 +299,16 @@ def with_role(recipe: Recipe, name: str, role: Role) -> Recipe:
     return _with_roles(changed, dict.fromkeys(tied, Role.IGNORED) | only)
 
 
+def with_chosen_role(recipe: Recipe, name: str, role: Role) -> Recipe:
+    """As the user says. CO and its like guard the advice in any role, unless the user has them ignored."""
+    tag = recipe.tag(name)
+    recipe = recipe.with_tag(replace(tag, set_aside=role is Role.IGNORED and tag.quantity in GUARDED))
+    return recipe if role is tag.role else with_role(recipe, name, role)
+
+
 def _with_roles(recipe: Recipe, roles: dict[str, Role]) -> Recipe:
-    return replace(
-        recipe, tags=tuple(replace(tag, role=roles.get(tag.name, tag.role)) for tag in recipe.tags)
-    )
+    tags = (replace(tag, role=roles.get(tag.name, tag.role)) for tag in recipe.tags)
+    return replace(recipe, tags=tuple(replace(t, set_aside=False) if t.role.is_output else t for t in tags))
 
 
 def tag_meant(dataset: Dataset, recipe: Recipe, typed: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
 from engine.data.recipe import Recipe
-from engine.data.roles import guess_target, with_described, with_role, with_target
+from engine.data.roles import guess_target, with_chosen_role, with_described, with_target
 from engine.importing.cell_text import text_of
 from engine.importing.dataset import Dataset, name_key
 from engine.importing.small_tables import Table
@@ -252,9 +252,9 @@ def _with_roles(dataset: Dataset, recipe: Recipe, entries: Sequence[Entry]) -> R
         recipe = with_target(dataset, recipe, targets[0].name)
     # Inputs come last, because what is modelled decides which tags may be inputs.
     for entry in sorted(entries, key=lambda entry: bool(entry.role and entry.role.is_input)):
-        if entry.role and entry.role is not recipe.tag(entry.name).role:
+        if entry.role:
             with entry.blaming("role"):
-                recipe = with_role(recipe, entry.name, entry.role)
+                recipe = with_chosen_role(recipe, entry.name, entry.role)
     return recipe
 
 

@@ -48,7 +48,9 @@ def _rows(plant_unit: str, plant: PlantData) -> list[Row]:
             "unit": tag.unit,
             "plant_unit": plant_unit,
             **{aspect.value: _cell(tag, aspect) for aspect in Aspect},
-            "role": f"{tag.role} {BY_DEFAULT}" if tag.role is usual[tag.name] else tag.role.value,
+            "role": f"{tag.role} {BY_DEFAULT}"
+            if tag.role is usual[tag.name] and not tag.set_aside
+            else tag.role.value,
             "guessed": ", ".join(tag.guessed),
         }
         for tag in recipe.tags

@@ -12,10 +12,11 @@ from engine.data.recipe import raw_sources
 from engine.data.signals import Signals
 from engine.plant.description import Description
 from engine.plant.guards import GUARDED
-from engine.plant.tag import Role, Tag
+from engine.plant.tag import Quantity, Role, Tag
 from engine.plant.timeline import positions_of
 from engine.study.trained import TrainedModel
 
+_BOILER_PARTS = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
 _LATE_SHARE = 0.5  # Of the model's rows. A tag that begins later than this came with a later export.
 
 
@@ -44,9 +45,14 @@ class Measured:
         return finite(self.signals.target)
 
 
+def is_boiler(description: Description) -> bool:
+    """Whether the tags plainly say so."""
+    return any(tag.quantity in _BOILER_PARTS for tag in description.tags)
+
+
 def guards_in(plant: PlantData, target: str) -> list[Tag]:
     """The tags that should guard: the user's constraints, and all readings of what advice can harm."""
-    found = plant.recipe.description.readings(*GUARDED)
+    found = plant.recipe.description.readings(*GUARDED, Quantity.HEAT_RATE)
     tags = (tag for tag in plant.recipe.tags if tag.role is Role.CONSTRAINT or tag in found)
     return [tag for tag in tags if tag.name != target and tag.role is not Role.CONTROL]
 

@@ -353,7 +353,8 @@ def unit_of(plant: PlantData, study: Study) -> Unit:
     # The order is that of saved results, which began with the modelled guards.
     due = sorted(guards_in(plant, nox.target), key=lambda tag: tag.name not in usable)
     # A table of test points has no history to measure an effect in, so there a guard takes a model.
-    guards = [t for t in due if t.name in usable or (not nox.process and has_readings(plant, t))]
+    live = [tag for tag in due if not (nox.process or tag.set_aside) and has_readings(plant, tag)]
+    guards = [tag for tag in due if tag.name in usable or tag in live]
     return Unit(
         described,
         _controls(described[0].input_tags, plant.recipe),

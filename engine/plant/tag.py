@@ -165,6 +165,8 @@ class Tag:
     stated: tuple[Aspect, ...] = ()
     display_name: str = field(default="", metadata=NOT_FINGERPRINTED)
     has_namesake: bool = field(default=False, metadata=NOT_FINGERPRINTED)
+    set_aside: bool = field(default=False, metadata=NOT_FINGERPRINTED)
+    """Whether the user has told Fluewise to ignore a tag that would otherwise guard the advice."""
 
     def stating(self, aspect: Aspect, **values: Any) -> Self:
         """With what the user says of one aspect, which no later proposal overrules."""

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView
 
 from engine.advisor.case import Case
-from engine.advisor.output_limits import limits_of
+from engine.advisor.output_limits import default_limits
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
@@ -52,12 +52,12 @@ class LimitsTable(Table):
                 if tag in (signal, actuator.setting) or tag.name in settings.limits:
                     rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
         for model in unit.measured[1:]:
-            usual = bounds_text(*limits_of(model, AdvisorSettings()), model.target_tag)
-            tip = f"Advice keeps these and the permit's limit. With both empty, its usual range: {usual}."
+            usual = bounds_text(*default_limits(model), model.target_tag)
+            tip = f"Advice keeps these and the permit's limit. With both empty: {usual}."
             rows[model.target] = _row(model.target_tag, settings, (tip, tip))
         for tag in map(case.recipe.tag, unit.unguarded):
-            unmodelled = Marked(tag.title, tone="warning", note="It has no model yet.")
-            rows[tag.name] = {**_row(tag, settings, ("", "")), "tag": unmodelled}
+            lacking = Marked(tag.title, tone="warning", note="It does not guard the advice.")
+            rows[tag.name] = {**_row(tag, settings, ("", "")), "tag": lacking}
         for tag in case.recipe.tags:
             if tag.name in settings.limits and tag.name not in rows:
                 rows[tag.name] = _row(tag, settings, (_OTHER_TIP,) * len(_FIELDS))

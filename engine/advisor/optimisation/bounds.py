@@ -1,4 +1,4 @@
-"""The room that advice has: the operator's limits, the data's reach, and a margin for the models' errors."""
+"""The room that advice has: the operator's limits, the data's reach, and the guards."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.optimisation.dosing import levelling_off
+from engine.advisor.optimisation.guards import Guard, guards_of, unsafe_ways
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
-from engine.core.series import finite, round_size
+from engine.core.series import round_size
 from engine.core.text import quoted
 from engine.effects.significance import NOX_SIGNS
 from engine.effects.unit import Unit
@@ -27,17 +27,6 @@ NEEDS_SET_POINT = (
 
 _STOPS = 40  # Over a control's range, which gives round settings that an operator can hit.
 _DOSING_STOPS = 200  # A hundredth of the reagent moves the stack by several percent.
-
-
-@dataclass(frozen=True)
-class Guard:
-    """A constraint's `low` and `high` limits, and the narrower `floor` and `ceiling` for its model."""
-
-    low: float
-    high: float
-    floor: float
-    ceiling: float
-    spread: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +51,7 @@ class Bounds:
     either_way: bool = False
 
     def excess(self, surface: Surface, settings: FloatArray) -> FloatArray:
-        return self.excess_of(surface.modelled(settings, surface.missing_air))
+        return self.excess_of(surface.modelled(settings, cautious=True))
 
     def excess_of(self, modelled: FloatArray) -> FloatArray:
         """(constraints, candidates): how far each is broken at the worst moment, in units of its spread."""
@@ -113,9 +102,15 @@ def reach_of(surface: Surface, settings: AdvisorSettings) -> Bounds:
     floors = np.where(floors > typed[:, 0], _on_grain(floors, grain, np.ceil), floors)
     low = np.maximum(floors, _on_grain(np.maximum(covered_low, present - steps), grain, np.ceil))
     high = np.minimum(typed[:, 1], _on_grain(np.minimum(covered_high, present + steps), grain, np.floor))
-    guards, relieving = _guards(surface, settings)
+    guards, pinned = guards_of(surface, settings), evidence.pinned
+    relieving = any(guard.is_passed for guard in guards)
+    for place, way, reason in unsafe_ways(surface, guards):
+        low[place] = max(low[place], present[place]) if way < 0 else low[place]
+        high[place] = min(high[place], present[place]) if way > 0 else high[place]
+        if low[place] >= high[place] or way * NOX_SIGNS.get(unit.control_tags[place].quantity, 0) < 0:
+            pinned.setdefault(place, reason)
     may_stay = (typed[:, 0] <= present) & (present <= typed[:, 1])
-    return Bounds(low, high, grain, typed, may_stay, evidence.pinned, guards, relieving, settings.hold)
+    return Bounds(low, high, grain, typed, may_stay, pinned, guards, relieving, settings.hold)
 
 
 def _for_real_air(surface: Surface, floors: FloatArray) -> FloatArray:
@@ -172,13 +167,13 @@ def bounds_of(
 
 def guards_air(unit: Unit, settings: AdvisorSettings, tag: Tag) -> bool:
     """Whether anything would stop an O2 control from starving the flame."""
-    modelled = any(other.quantity is Quantity.CO for other in unit.constraint_tags)
-    return modelled or settings.limit(tag.name).low is not None
+    measured = any(other.quantity is Quantity.CO for other in unit.constraint_tags)
+    return measured or settings.limit(tag.name).low is not None
 
 
 def _against_less_air(surface: Surface, settings: AdvisorSettings, tag: Tag) -> str:
     if not guards_air(surface.unit, settings, tag):
-        return "It is not lowered while nothing guards the flame. Type its low limit, or train a model of CO."
+        return "It is not lowered while nothing guards the flame. Type its low limit, or import CO readings."
     if surface.missing_air >= DOUBTED_PROBE:
         return (
             f"The emissions behave as if there were up to {amount(surface.missing_air, tag, 1)} less O2 than "
@@ -195,25 +190,3 @@ def _at_its_end(unit: Unit, place: int) -> str:
 
 def _on_grain(values: FloatArray, grain: FloatArray, rounding: np.ufunc) -> FloatArray:
     return np.asarray((rounding((values / grain).round(6)) * grain).round(10))
-
-
-def _guards(surface: Surface, settings: AdvisorSettings) -> tuple[tuple[Guard, ...], bool]:
-    """Each constraint's guard, and whether one is at or past a typed limit."""
-    now, starved = (surface.modelled(surface.unmoved[None], air)[:, 0] for air in (0.0, surface.missing_air))
-    guards, relieving = [], False
-    for number, model in enumerate(surface.unit.measured[1:], 1):
-        low, high = limits_of(model, settings)
-        under, over = surface.margin(number, low, -1), surface.margin(number, high, 1)
-        offset = surface.offsets[number]
-        # Today's offset may not last, or hold at other settings, so it can only make the margin wider.
-        floor, ceiling = low + max(under, under / 2 - offset), high - max(over, over / 2 + offset)
-        if (
-            settings.limit(model.target).bounded
-            and not floor <= now[number].min() <= now[number].max() <= ceiling
-        ):
-            relieving = True
-        else:
-            # A limit that nobody set, or a mere doubt of the probe, forces no move: nothing must get worse.
-            floor, ceiling = min(floor, starved[number].min()), max(ceiling, starved[number].max())
-        guards.append(Guard(low, high, floor, ceiling, float(np.std(finite(model.signals.target)))))
-    return tuple(guards), relieving

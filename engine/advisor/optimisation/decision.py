@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from engine.advisor.optimisation.bounds import NEEDS_SET_POINT, Bounds
+from engine.advisor.optimisation.guards import unsafe_ways
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
@@ -88,8 +89,13 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
     elif bounds.hold is None and _only_reagent_is_known(evidence):
         obstacle = NEEDS_SET_POINT
     else:
-        obstacle = _breach(surface, bounds, surface.unmoved) or "No control can be moved to any sure gain."
+        obstacle = _breach(surface, bounds, surface.unmoved) or _no_sure_gain(surface, bounds)
     return replace(withhold(evidence, obstacle, reasons), unsure=frozenset(unsure))
+
+
+def _no_sure_gain(surface: Surface, bounds: Bounds) -> str:
+    unsafe = (why for place, _, why in unsafe_ways(surface, bounds.guards) if bounds.pinned.get(place) == why)
+    return f"No control can be moved to any sure gain. {next(unsafe, '')}".strip()
 
 
 def _only_reagent_is_known(evidence: Evidence) -> bool:
@@ -147,27 +153,35 @@ def _weighed(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: di
         if decision.cut > Z_90 * surface.change(surface.unmoved, settings)[1]:
             return decision
         return withhold(evidence, f"{breach} Moving back inside may raise NOx, and is up to you.", reasons)
-    held = _held_back(surface, bounds, reasons)
+    held = _held_back(surface, bounds, withhold(evidence, ""))
     if decision.cut <= 0:
-        return withhold(evidence, f"The settings are already the best that the limits allow.{held}", reasons)
+        return withhold(
+            evidence, f"The settings are already the best that the limits allow. {held}".strip(), reasons
+        )
     cut, margin = (amount(value, surface.unit.target, 2) for value in (decision.cut, decision.margin))
     withheld = withhold(
-        evidence, f"The best gain, {cut}, give or take {margin}, is within the noise.{held}", reasons
+        evidence, f"The best gain, {cut}, give or take {margin}, is within the noise. {held}".strip(), reasons
     )
     return replace(withheld, unsure=frozenset(np.flatnonzero(np.isfinite(settings)).tolist()))
 
 
-def _held_back(surface: Surface, bounds: Bounds, reasons: dict[int, str]) -> str:
-    """A further sentence on the first output that keeps a control from lowering NOx, or nothing."""
-    alone = np.eye(len(bounds.low), dtype=bool)[[p for p in range(len(bounds.low)) if p not in reasons]]
-    ends = np.vstack([np.where(alone, end, np.nan) for end in (bounds.low, bounds.high)])
-    now, *nox = surface.outputs(np.vstack([surface.unmoved, ends]))[0]
-    broken = bounds.excess(surface, ends)[:, np.less(nox, now)].sum(axis=1).tolist()
-    for tag, guard in compress(zip(surface.unit.constraint_tags, bounds.guards, strict=True), broken):
-        return (
-            f" '{tag.title}' holds it back: it must stay clear of its limit "
-            f"({bounds_text(guard.low, guard.high, tag)}) by a margin for its model's errors."
-        )
+def binding(surface: Surface, bounds: Bounds, decision: Decision) -> list[int]:
+    """The places among the guards of those that keep some control from lowering NOx further."""
+    places = [p for p in range(len(bounds.low)) if p not in bounds.pinned]
+    alone = np.eye(len(bounds.low), dtype=bool)[places]
+    ends = np.vstack([np.where(alone, end, decision.settings) for end in (bounds.low, bounds.high)])
+    candidates = np.vstack([decision.settings, ends])
+    (now, *nox), excess = surface.outputs(candidates)[0], bounds.excess(surface, candidates)
+    gains = np.less(nox, (1 - _NEGLIGIBLE_SHARE) * now)
+    return np.flatnonzero((excess[:, 1:] > excess[:, :1])[:, gains].any(axis=1)).tolist()
+
+
+def _held_back(surface: Surface, bounds: Bounds, decision: Decision) -> str:
+    """A sentence on the first guard that holds the advice back, or nothing."""
+    for place in binding(surface, bounds, decision):
+        tag, guard = surface.unit.constraint_tags[place], bounds.guards[place]
+        limit = bounds_text(guard.low, guard.high, tag)
+        return f"'{tag.title}' holds it back: it must stay clear of its limit ({limit})."
     return ""
 
 
@@ -180,22 +194,14 @@ def _held(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: dict[
 
 
 def _breach(surface: Surface, bounds: Bounds, settings: FloatArray) -> str:
-    """A sentence on the first limit of an output that these settings break, or nothing."""
+    """A sentence on the first guard that these settings take too near a limit, or nothing."""
     excess = bounds.excess(surface, settings[None])[:, 0]
     levels = surface.outputs(settings[None])[1:, 0]
-    for tag, guard, beyond, level in zip(
-        surface.unit.constraint_tags, bounds.guards, excess, levels, strict=True
+    for tag, guard, level in compress(
+        zip(surface.unit.constraint_tags, bounds.guards, levels, strict=True), excess
     ):
-        if beyond > 0:
-            limit = f"its limit ({bounds_text(guard.low, guard.high, tag)})"
-            if not guard.low < level < guard.high:
-                return f"'{tag.title}' is at or past {limit}."
-            is_upper = guard.high - level < level - guard.low
-            margin = guard.high - guard.ceiling if is_upper else guard.floor - guard.low
-            return (
-                f"'{tag.title}' is not far enough inside {limit} for its model, whose errors need a "
-                f"margin of {amount(margin, tag, 2)}."
-            )
+        where = "too near" if guard.low < level < guard.high else "at or past"
+        return f"'{tag.title}' is {where} its limit ({bounds_text(guard.low, guard.high, tag)})."
     return ""
 
 

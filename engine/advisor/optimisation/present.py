@@ -182,23 +182,25 @@ def _missing_air(surface: Surface, recording: Recording, residuals: FloatArray) 
     It is the error that explains all these outputs best. One that chance explains as well counts for little.
     """
     unit, evidence = surface.unit, surface.evidence
-    signs: list[tuple[FloatArray, FloatArray, FloatArray, float | None]] = []
+    signs: list[tuple[FloatArray, FloatArray, FloatArray, float | None, bool]] = []
     starved = np.vstack([unit.with_less_air(surface.points, error) for error in _PROBE_ERRORS])
     for tag, level in zip(unit.constraint_tags, evidence.levels, strict=True):
         if tag.quantity is Quantity.CO:
             expected = np.maximum.accumulate(level.scaled_at(starved))
-            signs.append((expected, _misses(level, recording, tag.name), level.misses, BLOCK_S))
+            signs.append((expected, _misses(level, recording, tag.name), level.misses, BLOCK_S, True))
     controls = zip(unit.control_tags, evidence.controls, strict=True)
     if any(tag.quantity is Quantity.OXYGEN and known.is_known for tag, known in controls):
         nox = evidence.responses[0].after(surface.levels[0], surface.points, starved)
-        signs.append((np.minimum.accumulate(nox), residuals, unit.nox.usual_misses, unit.nox.step_s))
+        signs.append((np.minimum.accumulate(nox), residuals, unit.nox.usual_misses, unit.nox.step_s, False))
     errors = []
     for hours in _PROBE_HOURS:
         misfits, rows = np.zeros(len(_PROBE_ERRORS)), _recent_rows(recording, hours * HOUR_S)
-        for expected, lately, misses, step_s in signs:
+        for expected, lately, misses, step_s, is_co in signs:
             usual = scatter(block_means(misses, rows_in(hours * HOUR_S, step_s)))
             left = median(lately[-rows:]) - (expected - expected[0])
-            misfits += np.nan_to_num(left / (usual or np.inf)) ** 2
+            misfit = np.nan_to_num(left / (usual or np.inf)) ** 2
+            # A better coal lowers NOx just as less air does. Only less air raises CO with it.
+            misfits += np.where(is_co & (misfit > misfit[0] + 1), np.inf, misfit)
         sureness = min((misfits[0] - misfits.min()) / _PROBE_DEVIATIONS**2, 1)
         errors.append(float(sureness * _PROBE_ERRORS[np.argmin(misfits)]))
     return max(errors)

@@ -28,7 +28,7 @@ def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[Float
 
     The cost is NOx or, with a set-point, the reagent. NOx above the set-point then outweighs any saving.
     """
-    modelled = surface.modelled(settings, surface.missing_air)
+    modelled = surface.modelled(settings, cautious=True)
     cost = modelled[0].mean(axis=1)
     if bounds.cost:
         cost = bounds.cost(settings, cost)

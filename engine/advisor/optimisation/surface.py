@@ -8,15 +8,18 @@ from engine.core.arrays import FloatArray
 from engine.effects.evidence import Evidence
 from engine.effects.unit import Unit
 
+_GUARD_DEVIATIONS = 1.3  # One-sided 90%. The level's own margin comes on top.
+_KNEE_SHARE = 0.2  # Of a change. CO and slip climb faster near their limits than where most readings lie.
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:
     """`points` are (moments, inputs): the present alone, or several moments at one load.
 
-    The trained models give the `levels`, (outputs, moments), at which the outputs stand there, and the
-    estimated effects give every change from them. `offsets` are how far each constraint has lately measured
-    above its level, and `missing_air` how much less O2 there may be than the probes say. `settings` are
-    always (candidates, controls), with NaN for a control that is left as it is.
+    The outputs stand at their `levels`, (outputs, moments), and the estimated effects give every change from
+    them. Those whose numbers are in `read` are being measured. `offsets` are how far a test point's guards
+    read above their models, and `missing_air` how much less O2 there may be than the probes say. `settings`
+    are always (candidates, controls), with NaN for a control that is left as it is.
     """
 
     evidence: Evidence
@@ -46,14 +49,23 @@ class Surface:
         steps[:, :, [known.leader is not None for known in self.evidence.controls]] = 0
         return np.asarray((self.points + steps @ self.evidence.followers).reshape(-1, self.points.shape[1]))
 
-    def modelled(self, settings: FloatArray, missing_air: float = 0.0) -> FloatArray:
-        """(outputs, candidates, moments), without the offsets. Only emissions are judged at less air."""
-        unit, inputs, outputs = self.unit, self.inputs(settings), []
-        before = np.tile(self.points, (len(settings), 1))
+    def modelled(self, settings: FloatArray, *, cautious: bool = False) -> FloatArray:
+        """(outputs, candidates, moments), without the offsets.
+
+        A `cautious` emission other than NOx rises as far as its effects' errors and the missing air allow.
+        """
+        unit, outputs = self.unit, []
+        ends = np.tile(self.points, (len(settings), 1)), self.inputs(settings)
         for number, (response, levels) in enumerate(zip(self.evidence.responses, self.levels, strict=True)):
-            air = missing_air if number and unit.measured[number].target_tag.quantity.is_emission else 0.0
-            ends = (unit.with_less_air(each, air) for each in (before, inputs))
-            outputs.append(response.after(np.tile(levels, len(settings)), *ends))
+            level = np.tile(levels, len(settings))
+            outputs.append(response.after(level, *ends))
+            if cautious and number and unit.measured[number].target_tag.quantity.is_emission:
+                before, after = (response.form.terms(unit.with_less_air(e, self.missing_air)) for e in ends)
+                terms = after - before
+                change = terms @ response.coefficients
+                error = np.sqrt(np.sum(terms @ response.covariance * terms, axis=1).clip(0))
+                worst = change + _GUARD_DEVIATIONS * np.hypot(error, _KNEE_SHARE * change)
+                outputs[-1] = np.maximum(outputs[-1], response.unscaled(response.scaled(level) + worst))
         return np.reshape(outputs, (len(outputs), len(settings), -1))
 
     def outputs(self, settings: FloatArray) -> FloatArray:
@@ -61,6 +73,12 @@ class Surface:
         values = self.modelled(settings).mean(axis=2) + self.offsets[:, None]
         floors = [0.0 if model.target_tag.quantity.is_emission else -np.inf for model in self.unit.measured]
         return np.asarray(np.maximum(values, np.array(floors)[:, None]))
+
+    def knows(self, number: int, place: int) -> bool:
+        """Whether the data gives this control's effect on this output, however small that is."""
+        response, leader = self.evidence.responses[number], self.evidence.controls[place].leader
+        terms = response.form.pairs[:, 0] == self.unit.controls[place if leader is None else leader]
+        return bool(response.covariance[terms].any())
 
     def margin(self, number: int, limit: float, side: int) -> float:
         """How far inside this limit a guard must be expected."""

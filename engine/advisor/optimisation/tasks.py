@@ -8,7 +8,8 @@ from itertools import starmap
 import numpy as np
 
 from engine.advisor.actuators import Faceplates
-from engine.advisor.optimisation.bounds import Bounds, Guard
+from engine.advisor.optimisation.bounds import Bounds
+from engine.advisor.optimisation.guards import Guard
 from engine.advisor.optimisation.search import judge
 from engine.advisor.optimisation.step_sizes import StepSizes
 from engine.advisor.optimisation.surface import Surface

@@ -15,7 +15,7 @@ from engine.data.edits import with_valid_range
 from engine.data.pipeline import PreparedData
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
-from engine.data.roles import unfit_inputs, with_described, with_role, with_target
+from engine.data.roles import unfit_inputs, with_chosen_role, with_described, with_target
 from engine.plant.aspects import NONE, aspect_choices, aspect_text, is_open, typed_values
 from engine.plant.tag import Aspect, Role, Tag
 from gui.widgets.cells import Cell, Entry
@@ -43,8 +43,8 @@ _ROLE_TIPS = {
     Role.TARGET: "The tag that the models predict.",
     Role.CONTROL: "An input that the operator can set. The Advisor may propose moving it.",
     Role.DISTURBANCE: "An input that the operator must take as it comes.",
-    Role.CONSTRAINT: "A further modelled tag, such as CO, that advice must keep within limits.",
-    Role.IGNORED: "No model uses this tag.",
+    Role.CONSTRAINT: "A further tag that is modelled and monitored, and that advice must keep within limits.",
+    Role.IGNORED: "No model uses it. CO, slip, steam and carbon still guard advice, unless you choose this.",
 }
 
 
@@ -159,7 +159,7 @@ def _entered(plant: PlantData, entries: Sequence[tuple[str, str, str]]) -> Recip
             case "Role" if text == Role.TARGET:
                 recipe = with_target(dataset, recipe, name)
             case "Role":
-                recipe = with_role(recipe, name, Role(text))
+                recipe = with_chosen_role(recipe, name, Role(text))
             case "Valid from":
                 recipe = with_valid_range(recipe, name, typed_number(text), tag.valid_high)
             case "Valid to":

@@ -1,7 +1,8 @@
-"""The permit's limit on a modelled output caps what advice, curves, savings and tests may do to it."""
+"""The permit's limit on a guard caps what advice, curves, savings and tests may do to it."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from engine.advisor.optimisation.advice import advise
@@ -12,8 +13,8 @@ from engine.advisor.tuning.settings import TuningSettings
 from engine.data.permit import Cap, EmissionLimit, Permit, parse_averaging
 from engine.plant.measures import MG_PER_PPM
 from engine.plant.tag import Quantity
-from engine.simulator.tags import CO
-from tests.engine.advisor.boilers import LIMITS, boiler_project, case_of, later
+from engine.simulator.tags import CO, O2
+from tests.engine.advisor.boilers import LIMITS, boiler_project, case_of, history, later
 
 
 def case_with(*permitted, typed=None, unit=""):
@@ -26,7 +27,7 @@ def case_with(*permitted, typed=None, unit=""):
 
 
 def ceiling(case):
-    return limits_of(case.unit.models[1], case.capped)[1]
+    return limits_of(case.unit.measured[1], case.capped)[1]
 
 
 def test_the_lowest_permit_limit_counts_as_a_typed_one():
@@ -50,10 +51,17 @@ def test_a_limit_in_another_unit_is_converted():
     assert ceiling(case) == pytest.approx(50 / MG_PER_PPM[Quantity.CO])
 
 
-def test_a_limit_that_rests_on_the_measured_oxygen_is_said_to_be_unguarded():
+def test_a_limit_at_reference_oxygen_is_kept_with_the_most_air_that_the_unit_runs_on():
     case = case_with(50, typed=90, unit="mg/Nm³ @6% O2")
+    oxygen = np.quantile(history().truth[O2], 0.95)
+    assert ceiling(case) == pytest.approx(50 / MG_PER_PPM[Quantity.CO] * (21 - oxygen) / (21 - 6), rel=0.02)
+    assert case.permit_warnings({CO: 20}) == ()
+
+
+def test_a_limit_on_the_mass_flow_is_said_to_be_unguarded():
+    case = case_with(50, typed=90, unit="kg/h")
     assert ceiling(case) == 90
-    assert "50 mg/Nm³ @6% O2" in advise(case, traced=False).warnings[0]
+    assert "50 kg/h" in case.permit_warnings({CO: 20})[0]
 
 
 def test_a_confidence_interval_raises_the_ceiling_and_a_cap_is_said_to_be_unguarded():

@@ -52,7 +52,7 @@ def test_high_co_is_reported_as_read_and_stops_all_advice(with_co):
     advice = advice_on(*(guarded() if with_co else boiler_case("steps")), table, limits=limits)
     assert not advice.tasks
     assert "'CO' reads 900" in advice.obstacle
-    assert [round(outcome.now) for outcome in advice.outcomes[1:]] == [900] * with_co
+    assert [round(outcome.now) for outcome in advice.outcomes[1:]] == [900]
 
 
 @pytest.mark.parametrize(("tag", "cell"), [("CO", ">2000"), ("CO", ">40"), ("NOx", ">500")])
@@ -68,7 +68,7 @@ def test_a_limit_that_only_the_margin_reaches_is_not_said_to_be_passed():
     row = int(later()["CO"].rolling(60).max()[200:].idxmin())
     now = advice_on(*guarded(), later(), row, limits={}).outcomes[1].now
     limits = {"CO": Limit(high=now + 0.1)} | dict.fromkeys(CONTROLS, Limit(step=0))
-    assert "errors need a margin of" in advice_on(*guarded(), later(), row, limits=limits).obstacle
+    assert "is too near its limit" in advice_on(*guarded(), later(), row, limits=limits).obstacle
 
 
 def test_advice_that_co_holds_back_says_so():
@@ -88,20 +88,10 @@ def test_a_probe_that_reads_high_does_not_starve_the_flame():
         assert any("probe" in warning for warning in advice.warnings)
 
 
-def test_without_a_typed_limit_co_does_not_rise_far():
-    advised = [(advice_on(*guarded(), later(), row), row) for row in ROWS]
-    assert any(advice.tasks for advice, _ in advised)
-    for advice, row in advised:
-        assert true_co(advice, row) < 2 * max(later()["CO"].median(), later()["CO"][row])
-
-
-def test_o2_is_lowered_only_with_a_floor_or_a_model_of_co():
-    def lowered(**limits):
-        advised = (advice_on(*boiler_case("steps"), later(), row, limits=limits) for row in ROWS)
-        return any(move.tag == "O2" for advice in advised for move in advice.moves)
-
-    assert lowered(O2=Limit(2.8))
-    assert not lowered()
+def test_without_a_model_or_a_typed_limit_co_stays_below_its_default_ceiling():
+    advised = [(advice_on(*boiler_case("steps"), later(), row, limits={}), row) for row in ROWS]
+    assert any(move.tag == "O2" for advice, _ in advised for move in advice.moves)
+    assert max(true_co(advice, row) for advice, row in advised) < 200
 
 
 @pytest.mark.parametrize(

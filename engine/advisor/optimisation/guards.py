@@ -1,0 +1,138 @@
+"""How CO, slip, steam temperature and the other guards bound advice, and what is left unguarded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from engine.advisor.optimisation.surface import Surface
+from engine.advisor.output_limits import limits_of
+from engine.advisor.settings import AdvisorSettings
+from engine.core.arrays import FloatArray
+from engine.effects.measured import is_boiler
+from engine.plant.guards import GUARDED, OF_THE_FLAME
+from engine.plant.tag import Quantity
+
+_RICHER_FLAME = {Quantity.OXYGEN: -1, Quantity.AIR_FLOW: -1, Quantity.OVERFIRE_AIR: 1, Quantity.TILT: 1}
+"""The way in which each control leaves more fuel unburnt. Any other may do so either way."""
+_UNNOTICED_SHARE = 0.1  # Of a temperature's spread. Every move changes it a little, one way or the other.
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A guard's `low` and `high` limits, and the `floor` and `ceiling` between which it must be expected.
+
+    `is_passed` says that it stands at or past a limit that the user or the permit has set.
+    """
+
+    low: float
+    high: float
+    floor: float
+    ceiling: float
+    spread: float
+    is_passed: bool = False
+
+
+class Lack(StrEnum):
+    NOT_MEASURED = "not measured"
+    IGNORED = "ignored"
+    NO_READINGS = "no readings"
+    NO_MODEL = "no model"
+    NOT_READ = "not read now"
+    UNKNOWN_EFFECT = "effect not known"
+
+
+@dataclass(frozen=True)
+class Unguarded:
+    """What the moves may harm unseen. `title` is the tag's, or the quantity's where there is no `tag`."""
+
+    quantity: Quantity
+    tag: str
+    title: str
+    reason: Lack
+
+    @property
+    def text(self) -> str:
+        return f"{self.title} ({self.reason})"
+
+
+def guards_of(surface: Surface, settings: AdvisorSettings) -> tuple[Guard, ...]:
+    """A guard that is near its limit, or past a default one, forces no move. It must not get worse."""
+    guards, levels = [], surface.levels + surface.offsets[:, None]
+    for number, measured in enumerate(surface.unit.measured[1:], 1):
+        (low, high), spread = limits_of(measured, settings), float(measured.readings.std()) or 1.0
+        under, over = surface.margin(number, low, -1), surface.margin(number, high, 1)
+        offset, now = surface.offsets[number], surface.levels[number]
+        # A test run's own reading may be chance, so it can only make the margin wider.
+        floor, ceiling = low + max(under, under / 2 - offset), high - max(over, over / 2 + offset)
+        is_inside = low < levels[number].min() <= levels[number].max() < high
+        is_passed = settings.limit(measured.target).bounded and not is_inside
+        if not is_passed:
+            slack = 0.0 if measured.target_tag.quantity.is_emission else _UNNOTICED_SHARE * spread
+            floor, ceiling = min(floor, now.min() - slack), max(ceiling, now.max() + slack)
+        guards.append(Guard(low, high, floor, ceiling, spread, is_passed))
+    return tuple(guards)
+
+
+def unsafe_ways(surface: Surface, guards: tuple[Guard, ...]) -> Iterator[tuple[int, int, str]]:
+    """(place, way, reason) of each move that may harm a guard on which its effect is not known.
+
+    One analyser of the flame stands in for another that is within its limit.
+    """
+    unit, titles = surface.unit, surface.unit.actuator_titles
+    flame = [n for n, tag in enumerate(unit.constraint_tags, 1) if tag.quantity in OF_THE_FLAME]
+    for number, place in _unknown_effects(surface):
+        tag, guard, now = unit.constraint_tags[number - 1], guards[number - 1], surface.levels[number].mean()
+        control = unit.control_tags[place].quantity
+        match tag.quantity:
+            case Quantity.CO | Quantity.UNBURNT_CARBON:
+                is_covered = now < guard.high and any(surface.knows(other, place) for other in flame)
+                ways = [] if is_covered else [_RICHER_FLAME[control]] if control in _RICHER_FLAME else [-1, 1]
+            case Quantity.SLIP:
+                ways = [1]
+            case Quantity.STEAM_TEMPERATURE:
+                # Burners that point higher heat the steam.
+                ways = [1 if guard.high - now < now - guard.low else -1] * (control is Quantity.TILT)
+            case _:
+                ways = [-1, 1] if np.isfinite([guard.low, guard.high]).any() else []
+        for way in ways:
+            yield place, way, f"The data does not show what '{titles[place]}' does to '{tag.title}'."
+
+
+def unguarded(surface: Surface, settings: FloatArray) -> tuple[Unguarded, ...]:
+    """Of what the moves to these settings can act on."""
+    unit, moved = surface.unit, np.flatnonzero(np.isfinite(settings)).tolist()
+    ignored = Lack.NO_MODEL if unit.points else Lack.NO_READINGS
+    tags = map(unit.plant.recipe.tag, unit.unguarded)
+    lacks = {tag: Lack.IGNORED if tag.set_aside else ignored for tag in tags}
+    for number, tag in enumerate(unit.constraint_tags, 1):
+        if any((number, place) in _unknown_effects(surface) for place in moved):
+            lacks[tag] = Lack.UNKNOWN_EFFECT
+        elif surface.read and number not in surface.read:
+            lacks[tag] = Lack.NOT_READ
+    found = [Unguarded(t.quantity, t.name, t.title, lack) for t, lack in lacks.items()]
+    present = {tag.quantity for tag in (*lacks, *unit.constraint_tags)}
+    absent = set(GUARDED if is_boiler(unit.description) else (Quantity.CO, Quantity.SLIP)) - present
+    found += [Unguarded(each, "", each.value, Lack.NOT_MEASURED) for each in GUARDED if each in absent]
+    return tuple(
+        each
+        for each in found
+        if each.quantity is not Quantity.HEAT_RATE
+        if any(_acts_on(unit.control_tags[place].quantity, each.quantity) for place in moved)
+    )
+
+
+def _unknown_effects(surface: Surface) -> list[tuple[int, int]]:
+    """Each guard's number with the place of a control that may act on it unseen."""
+    return [
+        (number, place)
+        for number, tag in enumerate(surface.unit.constraint_tags, 1)
+        for place, control in enumerate(surface.unit.control_tags)
+        if _acts_on(control.quantity, tag.quantity) and not surface.knows(number, place)
+    ]
+
+
+def _acts_on(control: Quantity, guard: Quantity) -> bool:
+    """A reagent is dosed after the furnace, and less NOx from the furnace does not make it slip more."""
+    return guard not in GUARDED or (control is Quantity.REAGENT_FLOW) == (guard is Quantity.SLIP)
