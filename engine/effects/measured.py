@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.series import finite, median
+from engine.core.series import finite, median, rows_in
 from engine.data.plant import PlantData
 from engine.data.recipe import raw_sources
 from engine.data.signals import Signals
@@ -17,6 +17,7 @@ from engine.plant.timeline import positions_of
 from engine.study.trained import TrainedModel
 
 _BOILER_PARTS = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
+_SLOW_S = 7200.0  # Within this time the next move, or a change of load, has usually come.
 _LATE_SHARE = 0.5  # Of the model's rows. A tag that begins later than this came with a later export.
 
 
@@ -43,6 +44,12 @@ class Measured:
     @cached_property
     def readings(self) -> FloatArray:
         return finite(self.signals.target)
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether new values come too seldom to show what a move does, as a laboratory's do."""
+        fresh = np.flatnonzero(np.isfinite(self.signals.target))[1:][np.diff(self.readings) != 0]
+        return not median(np.diff(fresh).astype(np.float64)) <= rows_in(_SLOW_S, self.step_s)
 
 
 def is_boiler(description: Description) -> bool:

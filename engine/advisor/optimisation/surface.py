@@ -78,7 +78,7 @@ class Surface:
         """Whether the data gives this control's effect on this output, however small that is."""
         response, leader = self.evidence.responses[number], self.evidence.controls[place].leader
         terms = response.form.pairs[:, 0] == self.unit.controls[place if leader is None else leader]
-        return bool(response.covariance[terms].any())
+        return bool(response.covariance[terms].any()) and not self.unit.measured[number].is_slow
 
     def margin(self, number: int, limit: float, side: int) -> float:
         """How far inside this limit a guard must be expected."""

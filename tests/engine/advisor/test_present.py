@@ -13,7 +13,6 @@ from engine.advisor.optimisation.room import way_forward
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.core.progress import silent
 from engine.effects.judge import gather_evidence
-from engine.models.model import Kind
 from tests.engine.advisor.boilers import case_of
 from tests.engine.advisor.habits import advice_on, boiler_case, fitted, typed_limits
 from tests.engine.advisor.operated import CONTROLS, Boiler
@@ -28,7 +27,7 @@ def later():
 
 
 def guarded():
-    return boiler_case("steps", kind=Kind.FEEDFORWARD, with_co=True)
+    return boiler_case("steps")
 
 
 def altered(row, minutes, **changes):
@@ -45,11 +44,10 @@ def true_co(advice, row, probe_error=0.0):
     return BOILER.co(now["Load"], *(moves.get(name, now[name]) for name in CONTROLS))
 
 
-@pytest.mark.parametrize("with_co", [True, False])
-def test_high_co_is_reported_as_read_and_stops_all_advice(with_co):
+@pytest.mark.parametrize("limits", [{"CO": Limit(high=100)}, {}])
+def test_high_co_is_reported_as_read_and_stops_all_advice(limits):
     table = altered(1500, 26, CO=lambda values: 900.0)
-    limits = {"CO": Limit(high=100)} if with_co else typed_limits()
-    advice = advice_on(*(guarded() if with_co else boiler_case("steps")), table, limits=limits)
+    advice = advice_on(*guarded(), table, limits=limits)
     assert not advice.tasks
     assert "'CO' reads 900" in advice.obstacle
     assert [round(outcome.now) for outcome in advice.outcomes[1:]] == [900]
@@ -65,10 +63,10 @@ def test_a_reading_over_its_range_stops_all_advice(tag, cell):
 
 
 def test_a_limit_that_only_the_margin_reaches_is_not_said_to_be_passed():
-    row = int(later()["CO"].rolling(60).max()[200:].idxmin())
-    now = advice_on(*guarded(), later(), row, limits={}).outcomes[1].now
-    limits = {"CO": Limit(high=now + 0.1)} | dict.fromkeys(CONTROLS, Limit(step=0))
-    assert "is too near its limit" in advice_on(*guarded(), later(), row, limits=limits).obstacle
+    now = advice_on(*guarded(), later(), 1650, limits={}).outcomes[1].now
+    advice = advice_on(*guarded(), later(), 1650, limits={"CO": Limit(high=now + 0.1)})
+    assert "past" not in advice.obstacle
+    assert advice.outcomes[1].expected <= now
 
 
 def test_advice_that_co_holds_back_says_so():
@@ -140,5 +138,5 @@ def test_efficiency_counts_the_steam_temperature_that_advice_gives_up():
     limits = {"O2": Limit(step=0), "OFA": Limit(step=0), steam: Limit(525)}
     row = int(np.argmax(now["Tilt"].rolling(10).min()[200:])) + 200
     advice = advice_on(case, gather_evidence(case.unit, silent), now, row, limits=limits)
-    (task,) = advice.tasks
-    assert advice.efficiency == pytest.approx(0.023 * 0.8 * (task.end - task.start), rel=0.2)
+    (move,) = advice.moves
+    assert advice.efficiency == pytest.approx(0.023 * 0.8 * (move.end - move.start), rel=0.2)
