@@ -130,6 +130,8 @@ def advise(
         "outputs": {
             other.tag.name: {"now": other.now, "expected": other.expected} for other in advice.outcomes[1:]
         },
+        "binding": {each.tag.name: {"low": each.low, "high": each.high} for each in advice.binding},
+        "unguarded": [asdict(each) for each in advice.unguarded],
         "tasks": [asdict(task) for task in advice.tasks],
         "step_tests": advice.step_tests,
         "warnings": warnings,

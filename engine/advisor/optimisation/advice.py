@@ -11,6 +11,7 @@ from engine.advisor.optimisation.bounds import DOUBTED_PROBE, check_limits
 from engine.advisor.optimisation.decision import Decision, withhold
 from engine.advisor.optimisation.dosing import Dosing, dosing_of
 from engine.advisor.optimisation.efficiency import Efficiency, TradeOff, trade_off
+from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded
 from engine.advisor.optimisation.money import Rates, Tariff, Worth
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
@@ -20,7 +21,7 @@ from engine.advisor.optimisation.tasks import Move, Task, destination, plan_task
 from engine.advisor.settings import Aim
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.table import Column, ResultTable
-from engine.core.text import figure, listed, quoted
+from engine.core.text import figure, listed
 from engine.effects.effect import Effect, Unknown, effects_table
 from engine.effects.evidence import Estimate, Evidence
 from engine.effects.judge import gather_evidence
@@ -39,7 +40,7 @@ NO_CONTROLS = (
 
 @dataclass(frozen=True)
 class Outcome:
-    """A modelled output now, and once the advice is followed. NaN where the present state is not known."""
+    """An output now, and once the advice is followed. NaN where the present state is not known."""
 
     tag: Tag
     now: float
@@ -79,6 +80,8 @@ class Advice:
     uncounted: tuple[Quantity, ...] = ()
     worth: Worth | None = None
     ceiling: float = np.inf
+    binding: tuple[Binding, ...] = ()
+    unguarded: tuple[Unguarded, ...] = ()
 
     @property
     def nox(self) -> Outcome:
@@ -142,6 +145,8 @@ class Advice:
         else:
             but = f", not counting {listed(self.uncounted)}" if self.uncounted else ""
             told.append(f"Efficiency changes by {self.efficiency:+.2g} points{but}.")
+        told += [each.sentence for each in self.binding]
+        told += [f"Not guarded: {listed((each.text for each in self.unguarded), 20)}."] * bool(self.unguarded)
         return tuple(filter(None, [*told, self.source]))
 
 
@@ -186,7 +191,13 @@ def advise_from(
         decision, tasks = _decided(case, present, surface, rates)
         progress(Update("Tracing NOx against efficiency", 0.5))
         curve = trade_off(surface, faceplates) if traced and settings.hold is None else ()
-        advice = replace(advice, tasks=tasks, trade_off=curve)
+        advice = replace(
+            advice,
+            tasks=tasks,
+            trade_off=curve,
+            binding=decision.binding,
+            unguarded=unguarded(surface, decision.settings),
+        )
     if surface:
         outputs = surface.outputs(np.vstack([surface.unmoved, decision.settings]))
         outputs[0, : 1 if advice.tasks else 2] = present.nox
@@ -221,7 +232,6 @@ def advise_from(
         warnings=(
             *case.permit_warnings({outcome.tag.name: outcome.expected for outcome in advice.outcomes}),
             *unit.warnings,
-            *_unguarded(case, present, advice),
             *_past_limits(case, present, advice),
         ),
         effects=faceplates.named(effects),
@@ -253,18 +263,6 @@ def _step_tests(evidence: Evidence, present: Present, decision: Decision) -> dic
         for place, (tag, known) in enumerate(zip(present.faceplates.tags, evidence.controls, strict=True))
         if evidence.allows_tests and (known.testable or place in decision.unsure)
     }
-
-
-def _unguarded(case: Case, present: Present, advice: Advice) -> Iterator[str]:
-    unit = case.unit
-    moved = {
-        tag.quantity for tag in present.faceplates.tags if any(move.tag == tag.name for move in advice.moves)
-    }
-    if unit.unguarded:
-        unguarded = quoted(unit.nox.titles(unit.unguarded))
-        yield f"The advice does not guard {unguarded}: train a model of it first."
-    elif moved - {Quantity.REAGENT_FLOW} and all(t.quantity is not Quantity.CO for t in unit.constraint_tags):
-        yield "CO is not modelled, so nothing but the limits keeps the advice from starving the flame."
 
 
 def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from engine.advisor.optimisation.bounds import NEEDS_SET_POINT, Bounds
-from engine.advisor.optimisation.guards import unsafe_ways
+from engine.advisor.optimisation.guards import Binding, unsafe_ways
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
@@ -38,6 +38,7 @@ class Decision:
     obstacle: str = ""
     unsure: frozenset[int] = frozenset()
     stopped: frozenset[int] = frozenset()
+    binding: tuple[Binding, ...] = ()
 
 
 def withhold(evidence: Evidence, obstacle: str, reasons: dict[int, str] | None = None) -> Decision:
@@ -81,7 +82,7 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
                 if bounds.cost
                 else _weighed(surface, bounds, settings, reasons)
             )
-            return replace(decision, unsure=decision.unsure | unsure)
+            return _explained(surface, bounds, replace(decision, unsure=decision.unsure | unsure))
         reasons[doubted] = _UNSURE if bounds.may_stay[doubted] else bounds.straying(surface, doubted)
         unsure |= {doubted} if bounds.may_stay[doubted] else set()
     if all(known.doubt for known in evidence.controls):
@@ -153,36 +154,29 @@ def _weighed(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: di
         if decision.cut > Z_90 * surface.change(surface.unmoved, settings)[1]:
             return decision
         return withhold(evidence, f"{breach} Moving back inside may raise NOx, and is up to you.", reasons)
-    held = _held_back(surface, bounds, withhold(evidence, ""))
     if decision.cut <= 0:
-        return withhold(
-            evidence, f"The settings are already the best that the limits allow. {held}".strip(), reasons
-        )
+        return withhold(evidence, "The settings are already the best that the limits allow.", reasons)
     cut, margin = (amount(value, surface.unit.target, 2) for value in (decision.cut, decision.margin))
     withheld = withhold(
-        evidence, f"The best gain, {cut}, give or take {margin}, is within the noise. {held}".strip(), reasons
+        evidence, f"The best gain, {cut}, give or take {margin}, is within the noise.", reasons
     )
     return replace(withheld, unsure=frozenset(np.flatnonzero(np.isfinite(settings)).tolist()))
 
 
-def binding(surface: Surface, bounds: Bounds, decision: Decision) -> list[int]:
-    """The places among the guards of those that keep some control from lowering NOx further."""
+def _explained(surface: Surface, bounds: Bounds, decision: Decision) -> Decision:
+    """With the guards that keep some control from lowering NOx further."""
     places = [p for p in range(len(bounds.low)) if p not in bounds.pinned]
     alone = np.eye(len(bounds.low), dtype=bool)[places]
     ends = np.vstack([np.where(alone, end, decision.settings) for end in (bounds.low, bounds.high)])
     candidates = np.vstack([decision.settings, ends])
     (now, *nox), excess = surface.outputs(candidates)[0], bounds.excess(surface, candidates)
     gains = np.less(nox, (1 - _NEGLIGIBLE_SHARE) * now)
-    return np.flatnonzero((excess[:, 1:] > excess[:, :1])[:, gains].any(axis=1)).tolist()
-
-
-def _held_back(surface: Surface, bounds: Bounds, decision: Decision) -> str:
-    """A sentence on the first guard that holds the advice back, or nothing."""
-    for place in binding(surface, bounds, decision):
-        tag, guard = surface.unit.constraint_tags[place], bounds.guards[place]
-        limit = bounds_text(guard.low, guard.high, tag)
-        return f"'{tag.title}' holds it back: it must stay clear of its limit ({limit})."
-    return ""
+    binds = (excess[:, 1:] > excess[:, :1])[:, gains].sum(axis=1).tolist()
+    guards = compress(zip(surface.unit.constraint_tags, bounds.guards, strict=True), binds)
+    binding = tuple(Binding(tag, guard.low, guard.high) for tag, guard in guards)
+    if binding and decision.obstacle and not bounds.relieving:
+        decision = replace(decision, obstacle=f"{decision.obstacle} {binding[0].sentence}")
+    return replace(decision, binding=binding)
 
 
 def _held(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: dict[int, str]) -> Decision:

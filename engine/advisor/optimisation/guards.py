@@ -12,7 +12,8 @@ from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.effects.measured import is_boiler
 from engine.plant.guards import GUARDED, OF_THE_FLAME
-from engine.plant.tag import Quantity
+from engine.plant.tag import Quantity, Tag
+from engine.plant.wording import bounds_text
 
 _RICHER_FLAME = {Quantity.OXYGEN: -1, Quantity.AIR_FLOW: -1, Quantity.OVERFIRE_AIR: 1, Quantity.TILT: 1}
 """The way in which each control leaves more fuel unburnt. Any other may do so either way."""
@@ -32,6 +33,20 @@ class Guard:
     ceiling: float
     spread: float
     is_passed: bool = False
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A guard whose limits keep the advice from a larger cut."""
+
+    tag: Tag
+    low: float
+    high: float
+
+    @property
+    def sentence(self) -> str:
+        limit = bounds_text(self.low, self.high, self.tag)
+        return f"'{self.tag.title}' holds the cut back: it must stay clear of its limit ({limit})."
 
 
 class Lack(StrEnum):

@@ -211,10 +211,15 @@ def test_readings_that_cannot_be_trusted_withhold_advice(dataset, words):
 
 
 def test_less_oxygen_gains_efficiency_along_the_trade_off():
-    curve = advise(case_of(boiler_project(), later().dataset, replay=until(23))).trade_off
-    slope = (curve[-1].efficiency - curve[0].efficiency) / (curve[-1].oxygen - curve[0].oxygen)
-    assert slope == pytest.approx(-0.25, abs=0.04)
-    assert curve[0].nox < curve[-1].nox
+    def slope(price):
+        case = case_of(boiler_project(), later().dataset, replay=until(23), o2_price=price)
+        first, *_, last = advise_from(evidence(), case, traced=True).trade_off
+        assert first.nox < last.nox
+        return (last.efficiency - first.efficiency) / (last.oxygen - first.oxygen)
+
+    # More air also warms the steam and burns the CO, which gives back a part of its price.
+    assert -0.25 < slope(0.25) < -0.15
+    assert slope(0.5) - slope(0.25) == pytest.approx(-0.25, abs=0.01)
 
 
 def test_the_sliders_agree_with_the_advice():

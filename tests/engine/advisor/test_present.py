@@ -74,7 +74,7 @@ def test_advice_that_co_holds_back_says_so():
     held = (
         advice_on(*guarded(), later(), 1650, limits=still | {"CO": Limit(high=n)}) for n in range(15, 60, 2)
     )
-    assert any("'CO' holds it back" in advice.obstacle for advice in held)
+    assert any("'CO' holds the cut back" in advice.obstacle for advice in held)
 
 
 def test_a_probe_that_reads_high_does_not_starve_the_flame():
