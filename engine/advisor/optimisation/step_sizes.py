@@ -19,6 +19,7 @@ _MOVE_JITTERS = 6.0  # Of the median change from one block to the next. Noise ha
 _SMALLEST_SHARE = 0.1  # Of the range of the biases. A smaller change is a trim, or a historian's dead band.
 _UNTRIED_SHARE = 0.25  # Of the range that a control has been run in at this load, where nobody moves it.
 _STUCK_QUANTILE = 0.9  # A damper lies further from its demand only while it travels, or has failed.
+_BREAKAWAY = 1.3  # Times that gap, which is seldom at its widest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def step_sizes(case: Case, surface: Surface, faceplates: Faceplates) -> StepSize
                 largest[place] = np.median(moves)
             if own.is_reading and tag.signal is Signal.DEMAND:
                 gaps = finite(read(tag.name) - read(own.name) + 0 * loads)
-                smallest[place] = np.quantile(np.abs(gaps - median(gaps)), _STUCK_QUANTILE)
+                smallest[place] = _BREAKAWAY * np.quantile(np.abs(gaps - median(gaps)), _STUCK_QUANTILE)
     return StepSizes(np.where(np.isin(unit.controls, unit.reagents), np.inf, largest), smallest)
 
 
