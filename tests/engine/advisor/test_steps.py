@@ -36,7 +36,8 @@ def history():
     noise = np.random.default_rng(0).normal(0, 2, len(table))
     table["Heat rate (kJ/kWh)"] = lagged(heat_rate(*table[["Load", *CONTROLS]].to_numpy().T), 4) + noise
     table["Flue gas flow (kNm3/h)"] = GAS_PER_MW * (table["Load"] + noise)
-    return table
+    # It ends where overfire air has far to go.
+    return table[: table["OFA"][-1000:].rolling(20).max().idxmin() + 1]
 
 
 @cache
