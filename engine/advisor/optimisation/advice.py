@@ -53,10 +53,10 @@ class Advice:
 
     `tasks` are the steps, in order. `withheld` says why each other control stays, `step_tests` how to settle
     a doubt, and `obstacle` why nothing is advised, if so. `efficiency` is in points gained, or NaN, and
-    leaves out the `uncounted` losses. There is a `worth` where there are prices, and a `ceiling` of NOx where
-    the permit gives one. `effects` has every control, and `dosing` the reagent of an SCR or SNCR. The
-    `stopped` controls stay for the obstacle alone. `source` names the tests on which the moves rest. The
-    `estimate` spares the advice for the next rows most of its work.
+    leaves out the `uncounted` losses. There is a `worth` where there are prices. `effects` has every
+    control, and `dosing` the reagent of an SCR or SNCR. The `stopped` controls stay for the obstacle alone.
+    `source` names the tests on which the moves rest. The `estimate` spares the advice for the next rows most
+    of its work.
     """
 
     position: float
@@ -79,7 +79,6 @@ class Advice:
     aim: Aim = Aim.NOX
     uncounted: tuple[Quantity, ...] = ()
     worth: Worth | None = None
-    ceiling: float = np.inf
     binding: tuple[Binding, ...] = ()
     unguarded: tuple[Unguarded, ...] = ()
 
@@ -136,8 +135,8 @@ class Advice:
         if not self.tasks:
             return ()
         told = [self.worth.sentence if self.worth else ""]
-        if self.aim is Aim.COST and self.worth and self.worth.total < 0 < self.cut and self.ceiling < np.inf:
-            told.append(f"The limit of {amount(self.ceiling, self.nox.tag)} needs this cut.")
+        if self.aim is Aim.COST and self.worth and self.worth.total < 0:
+            told.append("It takes that cost to keep the limits.")
         if self.dosing and self.dosing.saved:
             told.append(self.dosing.sentence)
         elif np.isnan(self.efficiency):
@@ -215,7 +214,7 @@ def advise_from(
         worth = tariff.worth(
             rates, advice.cut, advice.efficiency, advice.dosing.saved if advice.dosing else 0
         )
-        advice = replace(advice, worth=worth, ceiling=rates.ceiling)
+        advice = replace(advice, worth=worth)
     names, moved = [tag.name for tag in faceplates.tags], {move.tag for move in advice.moves}
     effects = evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects()
     return replace(

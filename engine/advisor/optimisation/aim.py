@@ -37,9 +37,14 @@ def decide_for(
     bounds = bounds_of(surface, limits, nox_now, either_way=bool(cost and cost.may_rise))
     bounds = replace(bounds, cost=cost, pinned={**bounds.pinned, **pinned})
     decision = decide(surface, bounds, limits.seed)
-    if cost and not decision.obstacle and not cost.pays(decision.settings):
-        decision = withhold(surface.evidence, _NO_SURE_SAVING, bounds.pinned)
-    return bounds, decision
+    if not cost or decision.obstacle or cost.pays(decision.settings):
+        return bounds, decision
+    if not bounds.relieving:
+        return bounds, withhold(surface.evidence, _NO_SURE_SAVING, bounds.pinned)
+    # A guard that is past its limit comes before money.
+    if cost.keeps_nox(decision.settings):
+        return bounds, decision
+    return decide_for(case, surface, limits, None, pinned, nox_now)
 
 
 class _Cost:
@@ -60,6 +65,9 @@ class _Cost:
         gain, margin = self._efficiency.gains(settings)
         over = _POINTS_PER_SHARE_OVER * (nox - self._ceiling).clip(0) / (self._nox or 1)
         return np.asarray(_BASE_POINTS + self._points_per_cut * nox + over - gain + margin)
+
+    def keeps_nox(self, settings: FloatArray) -> bool:
+        return bool(self._surface.outputs(settings[None])[0, 0] <= self._ceiling)
 
     def pays(self, settings: FloatArray) -> bool:
         """Whether the saving is beyond its margin, or the permit needs a cut that is."""

@@ -221,9 +221,8 @@ def _task(
     highest = max(nox_before, nox_after) + 2 * math.hypot(evidence.noise, doubt)
     checks = {target: Check(target.name, nox_after, -math.inf, float(f"{highest:.3g}"))}
     dosed = any(unit.controls[place] in unit.reagents for place in moves)
-    for tag, guard, (level, expected) in zip(unit.constraint_tags, bounds.guards, others, strict=True):
-        is_concerned = expected != level or dosed == (tag.quantity is Quantity.SLIP)
-        if is_concerned and np.isfinite([guard.low, guard.high]).any():
+    for tag, guard, (_, expected) in zip(unit.constraint_tags, bounds.guards, others, strict=True):
+        if dosed == (tag.quantity is Quantity.SLIP) and np.isfinite([guard.low, guard.high]).any():
             checks[tag] = _check(tag, guard, expected)
     watch = [f"'{tag.title}' about {amount(check.expected, tag)}" for tag, check in checks.items()][1:]
     expect = f"'{target.title}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."

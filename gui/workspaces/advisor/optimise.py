@@ -54,7 +54,8 @@ class OptimisePage(Page):
         self.box.addWidget(split((self._trying, 3), (self._plots, 4), (self.effects, 4), vertical=True))
         tip = "A tuning test shows what the history cannot, and advice then rests on it."
         self._to_tuning = tab.button("Plan a test", tip, partial(tab.tab_wanted.emit, Tab.TUNING))
-        self.box.insertWidget(0, row(self.notes, self._to_tuning))
+        self.form.add(self._to_tuning)
+        self.box.insertWidget(0, self.notes)
 
     def act(self) -> None:
         self.work_out(self.action, advise, "advice")

@@ -125,7 +125,7 @@ def test_what_is_not_known_is_not_zero():
 
 
 def test_a_cut_before_an_scr_saves_reagent_by_the_balance():
-    table = BOILER.scr_history(days=7)
+    table = BOILER.scr_history(days=5)
     before = api.fit(table, "SCR inlet NOx", inputs=["Load", *CONTROLS], kind="linear")
     found = api.advise(before, table, prices={"reagent": 0.5}, limits={"O2": (2.7, None)})
     last = table.iloc[-30:].mean(numeric_only=True)
