@@ -18,6 +18,7 @@ _HOMES = {
     "engine.api.new_export": ("update",),
     "engine.api.prediction": ("predict",),
     "engine.api.projects": ("example", "export", "load", "report", "save"),
+    "engine.api.reactors": ("scr",),
     "engine.api.removal": ("remove",),
     "engine.api.result": ("Result",),
     "engine.api.study": ("fit", "fit_result"),
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from engine.api.new_export import update
     from engine.api.prediction import predict
     from engine.api.projects import example, export, load, report, save
+    from engine.api.reactors import scr
     from engine.api.removal import remove
     from engine.api.result import Result
     from engine.api.study import fit, fit_result
@@ -75,5 +77,6 @@ __all__ = [
     "remove",
     "report",
     "save",
+    "scr",
     "update",
 ]

@@ -41,6 +41,11 @@ COMMANDS = {
         "emissions",
         "Show a project's permit or an example, or save it as a table that can be edited in Excel.",
     ),
+    "scr": _Command(
+        "scr",
+        "Assess an SCR or SNCR: its ducts, slip, catalyst and set-point. No model is needed.",
+        "The set-point needs the permit, which a project brings with it.",
+    ),
     "fit": _Command(
         "study",
         "Train a model of a tag on plant data, and save it in a project.",

@@ -43,7 +43,7 @@ def add_emissions(parser: ArgumentParser) -> None:
     parser.set_defaults(run=partial(run_and_print, api.emissions))
 
 
-def _add_permit(parser: ArgumentParser) -> None:
+def add_limits(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--permit", type=Path, metavar="FILE", help=f"a table of limits, caps and rules, {_EXAMPLES}")
     add(
@@ -54,6 +54,11 @@ def _add_permit(parser: ArgumentParser) -> None:
         metavar="VALUE:PERIOD",
         help="PERIOD is half-hour, hour, day, month or year, or a rolling length such as 4h, 30d or 12months",
     )
+
+
+def _add_permit(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add_limits(parser)
     add("--flow", metavar="TAG", help="the flow of flue gas, which tonnes need; guessed unless given")
     add("--load", metavar="TAG", help="tells when the unit runs; guessed unless given")
     add("--gas", choices=["NOx", "CO"], help="what the tag measures, where its name does not say")

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ScrSettings:
-    """Below `lowest_celsius`, ammonium bisulphate fills the catalyst's pores. Its maker gives the figure.
+    """`lowest_celsius` is the maker's lowest gas temperature for dosing. None is the usual one."""
 
-    The default is usual for coal.
-    """
-
-    lowest_celsius: float = 300.0
+    lowest_celsius: float | None = None

@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray, FloatArray
+from engine.core.series import median
 from engine.core.unit_sizes import scale
 from engine.plant.measures import MG_PER_PPM, normal_flow, rate_unit, standard_unit
 from engine.plant.tag import Quantity, Tag
 
 AMMONIA_PER_NOX = MG_PER_PPM[Quantity.SLIP] / MG_PER_PPM[Quantity.NOX]
 """By mass, with NOx counted as NO₂: 17/46."""
+_DOSING = 0.05  # Of the usual flow. A closed valve's meter reads less.
+
+
+def is_dosing(reagent: FloatArray) -> BoolArray:
+    return np.asarray(reagent > _DOSING * median(reagent[reagent > 0]))
 
 
 def removal(inlet: FloatArray, outlet: FloatArray) -> FloatArray:

@@ -81,7 +81,10 @@ def read_ducts(dataset: Dataset, recipe: Recipe, permit: Permit) -> Readings:
         )
     has_clock = dataset.time is not None and clock_step_s(dataset.time)
     timed = bool(has_clock or recipe.interval_s or dataset.interval_s)
-    stack = Stack(dataset, recipe if timed else replace(recipe, interval_s=ASSUMED_STEP_S), permit)
+    recipe = recipe if timed else replace(recipe, interval_s=ASSUMED_STEP_S)
+    # With the stack's NOx in view, the record is the one that the emissions' account has judged.
+    at_stack = recipe.description.stack.nox.tag
+    stack = Stack(dataset, recipe, permit, at_stack.name if at_stack else None)
     return _Reader(stack).readings(timed)
 
 

@@ -16,9 +16,14 @@ from engine.emissions.account import account_of
 from engine.emissions.station import shared_caps, station_of
 from engine.plant.timeline import position_text
 from engine.project.project import Project
+from engine.scr import wording
+from engine.scr.assessment import assess
 from engine.study.review import Action
 from engine.study.verdict import verdict, warnings_of
 from engine.update.actions import pending
+from engine.update.slip_limit import slip_limit_of
+
+_MOST_FINDINGS = 3  # The SCR tab lists them all.
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Overview:
     advice: tuple[str, ...] = ()
     test_is_next: bool = False
     action: str = ""  # The name of what the review asks for.
+    scr: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,8 @@ def overview_of(project: Project) -> Overview:
         overview = Overview(tuple(filter(None, told)))
     except InputError as error:
         overview = Overview((f"The permit is not checked. {error}",))
+    if plant.recipe.description.ducts:
+        overview = replace(overview, scr=_of_scr(project))
     if (model := study.chosen_for(plant.recipe.target)) is None:
         return overview
     action = max((each.action for each in pending(project)), key=list(Action).index, default="").capitalize()
@@ -109,6 +117,14 @@ def overview_of(project: Project) -> Overview:
     if state.monitoring and not out_of_date(state.monitoring, case):
         told += _ongoing(state.monitoring)
     return replace(overview, advice=tuple(told), test_is_next=plan is not None)
+
+
+def _of_scr(project: Project) -> tuple[str, ...]:
+    try:
+        found = assess(project.plant, slip_limit_of(project.unit))
+    except InputError as error:
+        return (str(error),)
+    return *(wording.told(found, each)[0] for each in found.news[:_MOST_FINDINGS]), wording.headline(found)
 
 
 def _ongoing(monitoring: Monitoring) -> list[str]:

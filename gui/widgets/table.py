@@ -151,6 +151,11 @@ class Table(QTableView):
         longest = sorted(cells, key=lambda cell: len(cell.shown) * (_BOLD_WIDTH if cell.bold else 1))[-3:]
         return _PADDING + max(map(self._width_of, longest), default=0)
 
+    def fit_height(self) -> None:
+        """Be just as high as its rows, which are few."""
+        rows = self.verticalHeader().length() + self.horizontalHeader().sizeHint().height()
+        self.setFixedHeight(rows + 2 * self.frameWidth())
+
     def texts(self) -> list[list[str]]:
         """Every row as it is shown."""
         return [[cell.shown for cell in row] for row in self._block(*self._everything())]

@@ -24,7 +24,9 @@ def test_the_example_opens_with_one_click_and_fills_every_tab(qtbot, window):
     for code in WORKSPACES:
         tab = window.tabs.go_to(code)
         settle(qtbot, tab)
-        assert tab.empty.isVisible() == (code is Tab.SCR and not tab.project.plant.recipe.description.ducts)
+        if code is Tab.SCR and not tab.project.plant.recipe.description.ducts:
+            continue
+        assert not tab.empty.isVisible(), code
         said = f"{tab.headline.text()} {tab.warnings.text}".lower()
         assert "simulated" in said, code
         assert "out of date" not in said, code

@@ -16,16 +16,19 @@ from engine.project.project import Project
 from engine.reports.cells import Shade
 from engine.reports.emissions import SIMULATED
 from engine.reports.sheet import Sheet
+from engine.scr import wording
+from engine.scr.assessment import Assessment
 from engine.study.verdict import warnings_of
 from engine.update.actions import pending, review_text
 
 # More of each would run onto a second page.
 _MOST_EVENTS, _MOST_TASKS, _MOST_WARNINGS = 4, 4, 3
+_MOST_FINDINGS = 3
 
 _Line = tuple[str, Shade | None]
 
 
-def write_first_page(sheet: Sheet, project: Project, account: Account | str) -> None:
+def write_first_page(sheet: Sheet, project: Project, account: Account | str, scr: Assessment | None) -> None:
     """In place of an account comes the reason why there is none."""
     sheet.worksheet.page_setup.fitToHeight = 1
     plant = project.plant
@@ -46,6 +49,7 @@ def write_first_page(sheet: Sheet, project: Project, account: Account | str) -> 
     measured = account if isinstance(account, Account) else None
     sections = {
         "Events that need action": _events(project, case, measured),
+        **({f"The {wording.title(scr)}": _scr(scr)} if scr else {}),
         "Advice and the next test": _advice(project, case, measured),
         "The model": _model(project),
     }
@@ -101,6 +105,12 @@ def _events(project: Project, case: Case | None, account: Account | None) -> Ite
         yield f"The sheet 'Monitoring' has {counted(len(events) - _MOST_EVENTS, 'more event')}.", None
     if not events:
         yield "Monitoring found no faulty sensor and no shift.", None
+
+
+def _scr(found: Assessment) -> Iterator[_Line]:
+    yield f"{wording.headline(found)} See the sheet 'SCR'.", None
+    for finding in found.news[:_MOST_FINDINGS]:
+        yield wording.sentence(found, finding), "warning" if finding.ongoing else None
 
 
 def _advice(project: Project, case: Case | None, account: Account | None) -> Iterator[_Line]:

@@ -5,6 +5,7 @@ from typing import ClassVar
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from gui.advising.page import inner_form
+from gui.widgets.form import Form
 from gui.workspace import Workspace
 
 
@@ -17,9 +18,9 @@ class ScrPage(QWidget):
     action: ClassVar[str]
     action_tip: ClassVar[str]
 
-    def __init__(self, tab: Workspace) -> None:
+    def __init__(self, tab: Workspace, form: Form | None = None) -> None:
         super().__init__()
-        self.tab, self.form = tab, inner_form()
+        self.tab, self.form = tab, form or inner_form()
         self.box = QVBoxLayout(self)
         self.box.setContentsMargins(6, 6, 6, 6)
 

@@ -5,16 +5,24 @@ from gui.jobs.pool import Jobs
 from gui.tabs import Tab
 from gui.widgets.controls import column, pages, plain_tip
 from gui.workspace import Need, Workspace
+from gui.workspaces.scr.assessment import CatalystPage, FindingsPage, PlotsPage, SetPointPage, Settings
 from gui.workspaces.scr.page import ScrPage
 
 
 class ScrTab(Workspace):
     def __init__(self, document: Document, jobs: Jobs) -> None:
         super().__init__(document, jobs)
-        self._named: dict[str, ScrPage] = {}
+        settings = Settings(self)
+        self._named: dict[str, ScrPage] = {
+            "Over time": PlotsPage(self, settings, over_time=True),
+            "Against load": PlotsPage(self, settings, over_time=False),
+            "Findings": FindingsPage(self, settings),
+            "Catalyst": CatalystPage(self, settings),
+            "Set-point": SetPointPage(self, settings),
+        }
         self.pages = pages(self._named)
-        for page in self._named.values():
-            self.form.add(page.form)
+        for form in dict.fromkeys(page.form for page in self._named.values()):
+            self.form.add(form)
         self.form.add(column(None))
         self.act_button = self.set_primary("", "", lambda: self.page.act())
         self.set_body(self.pages, least_height=470)
@@ -25,7 +33,7 @@ class ScrTab(Workspace):
         return list(self._named.values())[self.pages.currentIndex()]
 
     def need(self) -> Need | None:
-        if self._named and self.project.data and self.project.data.recipe.description.ducts:
+        if self.project.data and self.project.data.recipe.description.ducts:
             return None
         message = "No tag of this unit belongs to an SCR or SNCR. Import its tags, or say which they are."
         return Need(message, (("Go to Data", Tab.DATA),))
@@ -33,7 +41,7 @@ class ScrTab(Workspace):
     def refresh(self) -> None:
         page = self.page
         for each in self._named.values():
-            self.form.set_row_visible(each.form, each is page)
+            self.form.set_row_visible(each.form, each.form is page.form)
         self.act_button.setText(page.action)
         self.act_button.setToolTip(plain_tip(page.action_tip))
         page.refresh()

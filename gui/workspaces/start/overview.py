@@ -63,6 +63,8 @@ class OverviewPanel(QWidget):
         self.emissions = Card(
             "Emissions", "", tab.button("See the emissions", "", lambda: go_to(Tab.EMISSIONS))
         )
+        self.scr = Card("SCR", "", tab.button("See the SCR", "", lambda: go_to(Tab.SCR)))
+        self.scr.hide()
         self.model = Card("Model", "", tab.button("Compare the models", "", lambda: go_to(Tab.COMPARE)))
         self.act = tab.button("", "Undo brings the earlier model back.", self._carry_out)
         self.model.add(self.act)
@@ -74,7 +76,7 @@ class OverviewPanel(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(10)
         layout.addWidget(row(self.title, None, self.analyse_button, report))
-        layout.addWidget(side_by_side(self.emissions, self.model, self.advice), 1)
+        layout.addWidget(side_by_side(self.emissions, self.scr, self.model, self.advice), 1)
 
     def refresh(self) -> None:
         project = self._tab.project
@@ -118,6 +120,8 @@ class OverviewPanel(QWidget):
     def _display(self, overview: Overview) -> None:
         waiting = "It is being worked out." if self._tab.job_running else f"None yet. Press '{ANALYSE}'."
         self.emissions.display(overview.emissions)
+        self.scr.display(overview.scr)
+        self.scr.setVisible(bool(overview.scr))
         self.model.display(overview.model, waiting)
         self.act.setText(overview.action)
         self.act.setVisible(bool(overview.action))

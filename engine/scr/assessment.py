@@ -1,0 +1,130 @@
+"""A unit's SCR or SNCR over its whole record: the ducts, their trim, the catalyst and the findings."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.constants import HOUR_S
+from engine.core.errors import InputError
+from engine.core.series import BLOCK_S, median
+from engine.data.plant import PlantData
+from engine.emissions.stack import Stack
+from engine.plant.guards import SCR_SLIP_PPM, SNCR_SLIP_PPM
+from engine.plant.measures import ppm_per_unit
+from engine.plant.tag import Quantity
+from engine.scr.catalyst import MONTH_DAYS, Catalyst, catalyst_of
+from engine.scr.dose import crowding, has_catalyst
+from engine.scr.ducts import Readings, read_ducts
+from engine.scr.findings import RECENT_DAYS, Finding, Kind, findings_of, have_own_outlets
+from engine.scr.means import Means, means_of
+from engine.scr.set_point import NoSetPoint, SetPoint, advise_set_point
+
+SCR_LOWEST_CELSIUS = 300.0
+"""Usual for coal. In colder gas, ammonium bisulphate fills the catalyst's pores."""
+SNCR_LOWEST_CELSIUS = 850.0
+"""Without a catalyst, the reagent hardly reacts in colder gas."""
+_FURNACE_CELSIUS = 600.0  # No catalyst stands hotter gas.
+
+
+@dataclass(frozen=True)
+class Trim:
+    """The change of a duct's reagent in percent that brings the outlets together, and its `slip` then."""
+
+    percent: float
+    slip: float
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """`hourly` holds the readings too. Ducts that are judged together have the same one of `catalysts`.
+
+    `imbalance` is the highest outlet less the lowest, of late. It and the `trims` need each duct's outlet.
+    """
+
+    plant: PlantData
+    hourly: Means
+    has_catalyst: bool
+    slip_limit: float
+    lowest_celsius: float
+    catalysts: tuple[Catalyst | None, ...]
+    findings: tuple[Finding, ...]
+    imbalance: float
+    trims: tuple[Trim, ...]
+
+    @property
+    def readings(self) -> Readings:
+        return self.hourly.readings
+
+    @cached_property
+    def set_point(self) -> SetPoint | NoSetPoint:
+        return advise_set_point(self.plant, self.readings, self.slip_limit)
+
+    @property
+    def news(self) -> list[Finding]:
+        """The findings that are going on, or that ended in the record's last month."""
+        means = self.hourly
+        since = means.positions[means.days >= means.days[-1] - MONTH_DAYS][0]
+        return [each for each in self.findings if each.ongoing or each.end >= since]
+
+    def trend(self, most: int) -> Means:
+        """About `most` means, which are of whole hours where they can be."""
+        hours = float(self.readings.clock.seconds.sum()) / HOUR_S / most
+        return means_of(self.readings, HOUR_S * (np.ceil(hours) if hours > 0.5 else hours), self.has_catalyst)
+
+
+def assess(plant: PlantData, slip_ppm: float | None = None) -> Assessment:
+    """`slip_ppm` is the limit on slip, where it is not the usual one. The permit can lower it."""
+    if plant.recipe.points:
+        raise InputError(
+            "A table of test points does not show how an SCR runs. Import the historian's export."
+        )
+    readings = read_ducts(plant.dataset, plant.recipe, plant.permit)
+    if not readings.running.any():
+        raise InputError("The unit does not run at any time in this data. Import a period in which it does.")
+    catalyst = has_catalyst(readings)
+    hourly = means_of(readings, HOUR_S, catalyst)
+    is_hot = median(hourly.ducts[0].temperature) > _FURNACE_CELSIUS
+    lowest = plant.scr.lowest_celsius or (SNCR_LOWEST_CELSIUS if is_hot else SCR_LOWEST_CELSIUS)
+    limit = min([slip_ppm or (SCR_SLIP_PPM if catalyst else SNCR_SLIP_PPM), *_permitted_slips(plant)])
+    catalysts = _catalysts(readings, limit) if catalyst and readings.timed else (None,) * len(readings.ducts)
+    findings = findings_of(hourly, catalysts, limit, lowest)
+    return Assessment(plant, hourly, catalyst, limit, lowest, catalysts, findings, *_trims(hourly, findings))
+
+
+def _permitted_slips(plant: PlantData) -> Iterator[float]:
+    """In ppm as the analyser reads. A limit that cannot be converted is left to the emissions' account."""
+    slips = {tag.name: tag for tag in plant.recipe.description.readings(Quantity.SLIP)}
+    for limit in plant.permit.limits:
+        if limit.value and (tag := slips.get(limit.tag)):
+            with suppress(InputError):
+                gas = Stack(plant.dataset, plant.recipe, plant.permit).gas(tag.name)
+                factor = median(np.atleast_1d(gas.factor(gas.wanted(limit.unit))))
+                yield float(f"{limit.value / factor * (ppm_per_unit(tag.unit, tag.quantity) or 1):.3g}")
+
+
+def _catalysts(readings: Readings, slip_limit: float) -> tuple[Catalyst | None, ...]:
+    """Ducts that share an analyser cannot be told apart."""
+    means = means_of(readings, BLOCK_S, catalyst=True)
+    if any(found and found.shared for duct in readings.ducts for found in (duct.outlet, duct.slip)):
+        return (catalyst_of(means, means.ducts, slip_limit),) * len(means.ducts)
+    return tuple(catalyst_of(means, [duct], slip_limit) for duct in means.ducts)
+
+
+def _trims(means: Means, findings: tuple[Finding, ...]) -> tuple[float, tuple[Trim, ...]]:
+    """From the last days, since an imbalance began or ended. All ducts together get as much as before."""
+    target = np.mean([duct.outlet for duct in means.ducts], axis=0) + (
+        0 if have_own_outlets(means) else np.nan
+    )
+    apart = (each for each in findings if each.kind in (Kind.IMBALANCE, Kind.STARVED))
+    since = max((each.start if each.ongoing else each.end for each in apart), default=-np.inf)
+    blocks = means.latest(target, RECENT_DAYS) & (means.positions >= since)
+    level, outlets = means.mean(target, blocks), [means.mean(duct.outlet, blocks) for duct in means.ducts]
+    trims = []
+    for duct, outlet in zip(means.ducts, outlets, strict=True):
+        inlet, used, slip = (means.mean(values, blocks) for values in (duct.inlet, duct.used, duct.slip))
+        percent = 100 * (outlet - level) / used if used > 0 else np.nan
+        trims.append(Trim(percent, float(slip * crowding(inlet, level) / crowding(inlet, outlet))))
+    return float(np.ptp(outlets)), tuple(trims)

@@ -1,0 +1,169 @@
+"""The catalyst's activity from day to day, its trend, and when slip will reach its limit.
+
+By the Eley-Rideal mechanism the reaction number is `−ln(outlet/inlet) = activity × f(load) × cover`. The
+share of the catalyst that ammonia covers is `s / (s + half)`, where `s` is the slip over the inlet's NOx.
+`f` and `half` are fitted to the changes within each day, so that no slow change can hide in them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import FloatArray, IntArray, true_runs
+from engine.core.constants import Z_90
+from engine.core.series import scatter
+from engine.scr.means import DuctMeans, Means, load_terms
+
+MONTH_DAYS = 30.44
+FEWEST_DAYS = 10  # In fewer, a change of coal passes for a trend.
+
+_TREND_DAYS = 180  # A catalyst ages faster on one coal than on another, so the trend is the recent one.
+_RECENT_DAYS = 14
+_FEWEST_HOURS = 4  # Of a day that counts.
+_HALVES = np.geomspace(0.02, 50, 121)  # Times the usual slip: from a full catalyst to a nearly bare one.
+_AS_GOOD = 0.1  # Of the least squared error. A fit that is worse than the best by less is not ruled out.
+_DRIFT = 0.004  # Of the activity in a month. So much may come from the drift of well-kept analysers.
+_LEAST_REMOVAL = 0.1  # Below this share nothing is being dosed.
+_LEAST_SLIP_PPM = 0.02  # An analyser's noise can read less than nothing.
+_STEP, _STEP_DAYS, _STEP_SCATTERS = 0.05, 4, 4.0  # No ageing changes the activity so much within a week.
+_FULL_LOAD = 0.9  # Of the highest loads.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Jump:
+    """A sudden `change` of the activity in percent, as when a layer is renewed."""
+
+    position: float
+    change: float
+
+
+@dataclass(frozen=True, eq=False)
+class Catalyst:
+    """`levels` is the logarithm of the activity on each day that begins at one of the `positions`.
+
+    It has a column for each fit that is not ruled out, the best first, and one day errs by `error`.
+    `per_month` is the trend in percent since the last of the `jumps`; None if that was too lately.
+    At full load `slip` is now in ppm, and reaches the limit in `months_left`; NaN where that is not known.
+    """
+
+    positions: FloatArray
+    levels: FloatArray
+    error: float
+    jumps: tuple[Jump, ...]
+    per_month: Estimate | None
+    slip: float
+    months_left: Estimate | None
+
+    def activity(self, start: float, end: float) -> Estimate | None:
+        """Between two positions, in percent of that of the first days."""
+        levels = self.levels[(self.positions >= start) & (self.positions < end)]
+        if not len(levels):
+            return None
+        first = self.levels[:_STEP_DAYS]
+        error = self.error * np.sqrt(1 / len(levels) + 1 / len(first))
+        return Estimate(*(100 * np.exp(_bounded(levels.mean(axis=0) - first.mean(axis=0), error))).tolist())
+
+    @property
+    def daily(self) -> FloatArray:
+        """In percent of that of the first days."""
+        return np.asarray(100 * np.exp(self.levels[:, 0] - self.levels[:_STEP_DAYS, 0].mean()))
+
+
+def catalyst_of(means: Means, ducts: Sequence[DuctMeans], slip_limit: float) -> Catalyst | None:
+    """From means of some ten minutes, since those of a whole ramp follow no one curve.
+
+    The ducts are judged together. None where too few days have all the readings.
+    """
+    inlet, outlet, slip = np.mean([(d.inlet, d.outlet, d.slip) for d in ducts], 0)
+    terms, slip = load_terms(means.load), np.maximum(slip, _LEAST_SLIP_PPM)
+    known = np.isfinite(slip + terms.sum(axis=1)) & (outlet > 0) & (outlet < (1 - _LEAST_REMOVAL) * inlet)
+    day = means.days.astype(np.int64)
+    known &= np.bincount(day, means.hours * known)[day] >= _FEWEST_HOURS
+    blocks = np.flatnonzero(known)
+    days, hours = _starts(day[blocks]), _starts((24 * means.days[blocks] + 1e-6).astype(np.int64))
+    # A slip that never moves, and rows of a whole day each, show nothing of the curve.
+    if len(days) < FEWEST_DAYS or len(hours) < 2 * len(days) or not np.ptp(slip[blocks]):
+        return None
+    spare = (slip / inlet)[blocks]
+    halves = np.median(spare) * _HALVES
+    numbers = np.log(np.log(inlet[blocks] / outlet[blocks]))[:, None] + np.log1p(halves / spare[:, None])
+    levels, fits = _daily_levels(
+        _means(numbers, hours), _means(terms[blocks], hours), hours.searchsorted(days)
+    )
+    when, positions = _means(means.days[blocks, None], days)[:, 0], means.positions[blocks[days]]
+    jumps = _jumps(when, levels[:, 0])
+    since = max([int(when.searchsorted(when[-1] - _TREND_DAYS)), *jumps])
+    error = _daily_error(when, levels[:, 0], list(jumps))
+    per_month = months_left = None
+    load = means.load[blocks]
+    full = (load >= _FULL_LOAD * np.quantile(load, 0.99)) & (np.arange(len(blocks)) >= days[since])
+    full &= means.days[blocks] > means.days[blocks][full].max(initial=0) - _RECENT_DAYS
+    now = float(slip[blocks][full].mean()) if full.any() else np.nan
+    if len(when) - since >= FEWEST_DAYS:
+        months = when[since:] / MONTH_DAYS
+        slope_error = np.hypot(error / months.std() / np.sqrt(len(months)), _DRIFT)
+        slopes = _bounded(np.polyfit(months, levels[since:], 1)[0], slope_error)
+        per_month = Estimate(*(100 * np.expm1(slopes)).tolist())
+        if full.any() and slopes[2] < 0:
+            half = halves[fits[0]] * inlet[blocks][full].mean()
+            to_lose = np.log1p(half / now) - np.log1p(half / slip_limit)
+            gone = (means.days[blocks[-1]] - means.days[blocks][full].mean()) / MONTH_DAYS
+            months_left = Estimate(*(to_lose / -slopes - gone).clip(0).tolist())
+    found = tuple(Jump(float(positions[day]), 100 * float(np.expm1(size))) for day, size in jumps.items())
+    return Catalyst(positions, levels, error, found, per_month, now, months_left)
+
+
+def _starts(groups: IntArray) -> IntArray:
+    return np.flatnonzero(np.diff(groups, prepend=-1))
+
+
+def _means(table: FloatArray, starts: IntArray) -> FloatArray:
+    return np.asarray(np.add.reduceat(table, starts) / np.diff(starts, append=len(table))[:, None])
+
+
+def _bounded(fits: FloatArray, error: float) -> FloatArray:
+    """The best fit's value, and an interval that holds those of all the others with their noise."""
+    return np.array([fits[0], fits.min() - Z_90 * error, fits.max() + Z_90 * error])
+
+
+def _daily_levels(numbers: FloatArray, terms: FloatArray, days: IntArray) -> tuple[FloatArray, IntArray]:
+    """From hourly rows: each day's level at like load, for those columns of `numbers` that fit well."""
+    lengths = np.diff(days, append=len(numbers))
+    y, x = (table - _means(table, days).repeat(lengths, axis=0) for table in (numbers, terms))
+    coefficients = np.linalg.lstsq(x, y, rcond=None)[0]
+    misses = y - x @ coefficients
+    squares, products = (misses**2).sum(axis=0), (misses[1:] * misses[:-1]).sum(axis=0)
+    # Least squares would shun the noisy slip. Noise does not last into the next hour, and a poor fit does.
+    errors = np.abs(products + squares / lengths.mean())
+    fits = errors.argsort()[: (errors <= errors.min() + _AS_GOOD * squares.min()).sum()]
+    return _means(numbers[:, fits] - terms @ coefficients[:, fits], days), fits
+
+
+def _jumps(when: FloatArray, levels: FloatArray) -> dict[int, float]:
+    """The size of each by its first day. A fall across a gap in the record may be mere ageing."""
+    sizes, steps = np.zeros(len(levels)), np.diff(levels, prepend=levels[0])
+    for day in range(2, len(levels) - 1):
+        before, after = slice(max(day - _STEP_DAYS, 0), day), slice(day, day + _STEP_DAYS)
+        size = np.median(levels[after]) - np.median(levels[before])
+        sizes[day] = size if size > 0 or when[after][-1] - when[before][0] < 3 * _STEP_DAYS else 0
+    runs = true_runs(np.abs(sizes) > max(_STEP, _STEP_SCATTERS * scatter(steps)))
+    days = (start + int(np.argmax((steps * sizes)[start:stop])) for start, stop in zip(*runs, strict=True))
+    return {int(day): float(sizes[day]) for day in days}
+
+
+def _daily_error(when: FloatArray, levels: FloatArray, jumps: list[int]) -> float:
+    """The scatter about the trends, widened as far as one day's error lasts into the next."""
+    parts = zip(np.split(when, jumps), np.split(levels, jumps), strict=True)
+    misses = np.concatenate([y - np.polyval(np.polyfit(t, y, 1), t) for t, y in parts])
+    lasting = np.clip(misses[1:] @ misses[:-1] / (misses @ misses + 1e-300), 0, 0.9)
+    return float(misses.std(ddof=2) * np.sqrt((1 + lasting) / (1 - lasting)))

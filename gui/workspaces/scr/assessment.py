@@ -1,0 +1,211 @@
+"""The pages that show the SCR's assessment, and the settings that they share."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QGridLayout
+
+from engine.core.errors import InputError
+from engine.data.scr_settings import ScrSettings
+from engine.project.project import PlantUnit, Project
+from engine.scr import tables
+from engine.scr.assessment import Assessment, assess
+from engine.scr.means import Figure, Means
+from engine.scr.set_point import SetPoint
+from engine.scr.wording import headline, not_known, sentence
+from engine.update.slip_limit import slip_limit_of, with_slip_limit
+from gui.advising.page import TextTable, inner_form
+from gui.jobs.threads import wait_for
+from gui.tabs import Tab
+from gui.widgets.colours import Tone
+from gui.widgets.controls import label, row, split
+from gui.widgets.files import ask_save_path
+from gui.widgets.plot import Plot
+from gui.widgets.table import Table
+from gui.workspace import Workspace
+from gui.workspaces.scr.page import ScrPage
+
+_MEANS_DRAWN = 1000
+_PLOTS_ACROSS = 2
+
+
+@dataclass(frozen=True)
+class _Limits:
+    slip_ppm: float | None
+    lowest_celsius: float | None
+
+
+class Settings:
+    """They keep the last assessment, so that turning a page does not work it out again."""
+
+    def __init__(self, tab: Workspace) -> None:
+        self.form = form = inner_form()
+        self.last: tuple[PlantUnit, Assessment, Means] | None = None
+        tip = "Usual is 3 ppm, or 10 for an SNCR. Advice keeps it too."
+        form.number("slip_ppm", "Slip limit", tip, (0.1, 100), decimals=1, unit="ppm", none="Usual")
+        tip = "The lowest gas temperature for dosing, from the maker. Usual is 300 °C, or 850 for an SNCR."
+        form.number("lowest_celsius", "Coldest gas", tip, (100, 1200), unit="°C", none="Usual")
+        self.caption, self.unknown = form.add(label("Not known", bold=True)), form.add(label())
+        tab.bind(form, self._read, self._written)
+
+    @staticmethod
+    def _read(project: Project) -> _Limits:
+        return _Limits(slip_limit_of(project.unit), project.plant.scr.lowest_celsius)
+
+    def _written(self, project: Project, limits: _Limits) -> Project:
+        if limits.slip_ppm != slip_limit_of(project.unit):
+            return with_slip_limit(project, limits.slip_ppm)
+        return project.with_data(lambda plant: replace(plant, scr=ScrSettings(limits.lowest_celsius)))
+
+
+class AssessmentPage(ScrPage):
+    action, action_tip = "Save the SCR's report…", "The findings, tables and charts, as an Excel workbook."
+
+    def __init__(self, tab: Workspace, settings: Settings) -> None:
+        super().__init__(tab, settings.form)
+        self.settings = settings
+
+    def display(self, found: Assessment, means: Means) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        last, unit = self.settings.last, self.tab.project.unit
+        if last and last[0].data is unit.data and slip_limit_of(last[0]) == slip_limit_of(unit):
+            self.tab.cancel("assessment")
+            self._show(last)
+        else:
+            self.tab.headline.setText("Assessing the SCR…")
+            self.tab.compute(partial(_worked_out, self.tab.project), self._show, "assessment")
+
+    def act(self) -> None:
+        if path := ask_save_path(self, "Save the SCR's report", f"{self.tab.document.name} SCR.xlsx"):
+            wait_for(self, "Saving…", partial(_write, self.tab.project, path))
+            self.tab.banner.tell(f"Saved as {path}", Tone.GOOD)
+
+    def _show(self, result: tuple[PlantUnit, Assessment, Means] | str) -> None:
+        tab, self.settings.last = self.tab, None if isinstance(result, str) else result
+        if not self.isVisible():
+            return
+        for part in self.findChildren(Plot) + self.findChildren(Table):
+            part.setVisible(not isinstance(result, str))
+        if isinstance(result, str):
+            tab.headline.setText(result)
+            tab.warnings.clear()
+            return
+        _, found, means = result
+        tab.headline.setText(("Simulated data. " if found.plant.dataset.simulated else "") + headline(found))
+        tab.warnings.tell([sentence(found, finding) for finding in found.findings if finding.ongoing])
+        self.settings.unknown.setText("\n\n".join(not_known(found)))
+        self.settings.caption.setVisible(bool(self.settings.unknown.text()))
+        self.display(found, means)
+
+
+def _worked_out(project: Project) -> tuple[PlantUnit, Assessment, Means] | str:
+    try:
+        found = assess(project.plant, slip_limit_of(project.unit))
+    except InputError as error:
+        return str(error)
+    _ = found.set_point
+    return project.unit, found, found.trend(_MEANS_DRAWN)
+
+
+def _write(project: Project, path: Path) -> None:
+    # Imported here, so that the tab opens without loading the spreadsheet library.
+    from engine.reports.scr import write_scr
+
+    write_scr(assess(project.plant, slip_limit_of(project.unit)), project.unit.title, path)
+
+
+class PlotsPage(AssessmentPage):
+    """A plot for each figure that is known, with the ducts side by side."""
+
+    def __init__(self, tab: Workspace, settings: Settings, *, over_time: bool) -> None:
+        super().__init__(tab, settings)
+        self.over_time, self.table, self._grid = over_time, Table(), QGridLayout()
+        self.plots: list[Plot] = []
+        self.box.addWidget(self.table)
+        self.box.addLayout(self._grid, 1)
+
+    def display(self, found: Assessment, means: Means) -> None:
+        self.table.draw(tables.ducts_table(found).without_empty())
+        self.table.fit_height()
+        figures = tables.known_figures(found)
+        self.plots += [Plot() for _ in range(len(figures) - len(self.plots))]
+        across = _PLOTS_ACROSS if len(figures) > 3 or not self.over_time else 1
+        for place, plot in enumerate(self.plots):
+            self._grid.addWidget(plot, *divmod(place, across))
+            plot.setVisible(place < len(figures))
+            plot.item.setXLink(self.plots[0].item if place else None)
+        for plot, (name, column) in zip(self.plots, figures.items(), strict=False):
+            self._draw(plot, found, means if self.over_time else found.hourly, name, column.title)
+
+    def _draw(self, plot: Plot, found: Assessment, means: Means, name: Figure, title: str) -> None:
+        load, dated = found.readings.load, found.readings.clock.dated
+        if self.over_time:
+            plot.start("" if dated else "Row", title=title, time=dated)
+            draw = partial(plot.line, means.positions + (not dated))
+        elif load:
+            plot.start(load.tag.heading, title=title)
+            draw = partial(plot.points, means.load, size=4)
+        else:
+            plot.explain("No tag is known to be the load. Say which is in the Data tab.")
+            return
+        if name == "outlet" and tables.has_own_stack(found):
+            draw(means.stack, "Stack", Tone.MUTED)
+        for place, duct in enumerate(means.ducts):
+            draw(duct.of(name), duct.tags.side or ("Outlet" if name == "outlet" else ""), place)
+        if name == "slip":
+            plot.level(found.slip_limit, "Limit", Tone.BAD)
+
+
+class FindingsPage(AssessmentPage):
+    def __init__(self, tab: Workspace, settings: Settings) -> None:
+        super().__init__(tab, settings)
+        self.table = TextTable(0, "Nothing was found in what these tags can show.")
+        self.box.addWidget(self.table)
+
+    def display(self, found: Assessment, means: Means) -> None:
+        self.table.draw(tables.findings_table(found))
+
+
+class CatalystPage(AssessmentPage):
+    def __init__(self, tab: Workspace, settings: Settings) -> None:
+        super().__init__(tab, settings)
+        self.trends, self.plot = Table(), Plot()
+        self.months = Table(placeholder="The rows have no dates, so there are no months.")
+        self.box.addWidget(self.trends)
+        self.box.addWidget(split((self.plot, 3), (self.months, 2), vertical=True), 1)
+
+    def display(self, found: Assessment, means: Means) -> None:
+        self.trends.draw(tables.catalysts_table(found).without_empty())
+        self.trends.fit_height()
+        self.trends.setVisible(any(found.catalysts))
+        self.months.draw(tables.months_table(found).without_empty())
+        dated = found.readings.clock.dated
+        self.plot.start("" if dated else "Row", "Activity (% of the first days')", time=dated)
+        for place, catalyst in enumerate(found.catalysts):
+            if catalyst:
+                self.plot.points(catalyst.positions, catalyst.daily, found.readings.ducts[place].side, place)
+        if not any(found.catalysts):
+            self.plot.explain("The catalyst's activity is not known. What it needs is listed on the left.")
+
+
+class SetPointPage(AssessmentPage):
+    def __init__(self, tab: Workspace, settings: Settings) -> None:
+        super().__init__(tab, settings)
+        self.table = Table()
+        self.permit = tab.button("Go to the permit", "", lambda: tab.tab_wanted.emit(Tab.EMISSIONS))
+        self.box.addWidget(self.table)
+        self.box.addWidget(row(self.permit, None))
+        self.box.addStretch()
+
+    def display(self, found: Assessment, means: Means) -> None:
+        advice = found.set_point
+        self.tab.headline.setText(
+            ("Simulated data. " if found.plant.dataset.simulated else "") + advice.sentence
+        )
+        self.table.setVisible(isinstance(advice, SetPoint))
+        if isinstance(advice, SetPoint):
+            self.table.draw(advice.table(found.plant.reporting))
+            self.table.fit_height()
