@@ -29,6 +29,7 @@ from engine.api.inputs import (
     output,
 )
 from engine.api.result import ProjectResult, Result, warn
+from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.core.text import figure
@@ -164,11 +165,13 @@ def curves(
         },
         "feed_forward": found.feed_forward and [asdict(dose) for dose in found.feed_forward.doses],
         "withheld": found.withheld,
+        "binding": {each.tag.name: {"low": each.low, "high": each.high} for each in found.binding},
+        "unguarded": [asdict(each) for each in found.unguarded],
         "warnings": found.warnings,
     }
-    lines = [found.sentence, *(_aligned(found.headers, found.rows) if found.curves else ())]
+    lines = [found.sentence, *(aligned(found.table) if found.changed else ()), *found.notes]
     lines += _aligned(*found.feed_forward.table(found.load)) if found.feed_forward else []
-    lines += [f"'{name}' has no curve. {reason}" for name, reason in found.withheld.items()]
+    lines += [f"'{row['control']}' keeps today's curve. {row['reason']}" for row in found.as_today.rows]
     warn(found.warnings)
     return Result(result, [*lines, *found.warnings, *_saved(path)])
 

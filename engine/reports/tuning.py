@@ -10,6 +10,7 @@ from engine.advisor.tuning.evaluation import TuningDay
 from engine.advisor.tuning.findings import RECORD_HEADERS
 from engine.advisor.tuning.plan import Plan
 from engine.core.errors import InputError
+from engine.core.table import Column, Kind, ResultTable
 from engine.project.project import Project
 from engine.reports.advice import NEVER_CONTROLS, AdvisorBook, add_effects
 from engine.reports.book import Book
@@ -20,7 +21,7 @@ from engine.reports.sheet import ALIKE, Block, Sheet
 _MOST_TAGS_A_TABLE = 6  # More would make the print too small.
 _LINE = Side("thin", color="BFC5CA")
 _BLANK = Border(left=_LINE, right=_LINE, top=_LINE, bottom=_LINE)
-_CURVES_A_TABLE, _RUNS_A_TABLE = 2, 6
+_UPRIGHT_BREAKPOINTS, _RUNS_A_TABLE = 6, 6
 _SIGNATURES = ("Unit", "Date", "Fuel and mills", "Carried out by", "Approved by")
 
 
@@ -128,39 +129,46 @@ def _add_record(sheets: AdvisorBook, day: TuningDay, name: str) -> None:
 
 
 def _add_curves(sheets: AdvisorBook, found: Curves) -> None:
-    sheet = sheets.sheet("Curves", "Curves for the control system", found.sentence, landscape=False)
+    is_wide = len(found.breakpoints) > _UPRIGHT_BREAKPOINTS
+    sheet = sheets.sheet("Curves", "Curves for the control system", found.sentence, landscape=is_wide)
     sheets.caveats(sheet, found, found.warnings)
-    charts, load = [], found.headers[0]
-    for first in range(0, len(found.curves), _CURVES_A_TABLE):
-        curves = found.curves[first : first + _CURVES_A_TABLE]
-        columns = [0, *range(1 + 3 * first, 1 + 3 * (first + len(curves)))]
-        rows = [[_exact(row[n], n % 3 == 2) for n in columns] for row in found.rows]
-        block = sheet.table([found.headers[n] for n in columns], rows)
-        for place, curve in enumerate(curves):
-            axes = load, curve.tag.heading
-            charts.append(_chart(block, [3 * place + 1, 3 * place + 2], curve.tag.label, axes))
+    if found.changed:
+        sheet.draw(found.table)
     sheet.paragraph(
         "The curves are straight between breakpoints, and hold at steady load. Enter the set-point, or "
-        f"the bias on top of today's curve. {NEVER_CONTROLS}"
+        f"the bias on top of today's curve. {' '.join([*found.notes, NEVER_CONTROLS])}"
     )
     if found.feed_forward:
         sheet.heading("Feed-forward of the reagent")
         sheet.table(*found.feed_forward.table(found.load), [ALIKE] * 3)
-    for heading, facts in (("Limits", found.limits), ("Controls that are run as today", found.withheld)):
+    as_today = {row["control"]: row["reason"] for row in found.as_today.rows}
+    for heading, facts in (("Limits", found.limits), ("Controls that are run as today", as_today)):
         if facts:
             sheet.heading(heading)
             for name, fact in facts.items():
                 sheet.paragraph(f"{name}: {fact}")
-    sheet.add_chart(*charts)
+    if found.changed:
+        _add_charts(sheets.sheet("Each curve", "Each curve beside today's", landscape=False), found)
     _add_profiles(
         sheets.sheet("Along the load range", "What the curves do along the load range", landscape=False),
         found,
     )
 
 
+def _add_charts(sheet: Sheet, found: Curves) -> None:
+    load = found.load.heading
+    columns = [Column(name, name, Kind.SETTING) for name in (load, "Today", "Set-point")]
+    for curve in found.changed:
+        sheet.heading(curve.tag.heading)
+        points = zip(found.breakpoints, curve.today, curve.advised, strict=True)
+        rows = [{load: at, "Today": today, "Set-point": advised} for at, today, advised in points]
+        block = sheet.draw(ResultTable(columns, rows))
+        sheet.add_chart(_chart(block, [1, 2], curve.tag.label, (load, curve.tag.heading)))
+
+
 def _add_profiles(sheet: Sheet, found: Curves) -> None:
     names = [each.tag.heading for each in found.profiles]
-    headers = [found.headers[0], *(f"{name}, {part}" for name in names for part in ("today", "advised"))]
+    headers = [found.load.heading, *(f"{name}, {part}" for name in names for part in ("today", "advised"))]
     columns = [values for each in found.profiles for values in (each.today, each.advised)]
     rows = zip(found.loads, *columns, found.cuts.tolist(), found.margins, strict=True)
     block = sheet.table([*headers, "Cut", "Give or take"], rows, [ALIKE] * (len(headers) + 2))

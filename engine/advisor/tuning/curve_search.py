@@ -1,99 +1,76 @@
-"""The smoothest curves of low NOx that keep every limit, at the breakpoints and between them."""
+"""Today's curves with the advised bias on them, as a line that keeps every limit along the load range."""
 
-from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from engine.advisor.actuators import SignalOffsets
-from engine.advisor.optimisation.bounds import Bounds, bounds_of, reach_of
+from engine.advisor.optimisation.bounds import bounds_of
 from engine.advisor.optimisation.decision import decide
+from engine.advisor.optimisation.guards import Binding, unsafe_ways
 from engine.advisor.optimisation.search import best_settings, judge
-from engine.advisor.optimisation.surface import Surface
-from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.usual_operation import surface_at_load
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
+from engine.effects.effect import is_tested
 from engine.effects.evidence import Evidence
 from engine.effects.operating_curves import hats
+from engine.effects.region import shares_at
 from engine.effects.unit import FAR_OUTSIDE
-from engine.plant.tag import Quantity
 
 _CHECKED_LOADS = 24  # The limits are checked at so many. Between two an output is all but straight.
-_SWEEPS = 5  # By then no breakpoint moves by more than a stop.
-_STRIDES = (-8, -3, -1, 1, 3, 8)  # In stops of one control.
-_JOINT_TRIES = 24  # Moves of all controls at once, which can follow a limit where single ones cannot.
-_RETREATS = (0.0, 0.25, 0.5, 0.75, 0.9)  # Shares of a breakpoint's bias that are kept.
-_COST_OF_BENDING = 0.1  # As a share of NOx, for a kink of a control's whole range.
-_COST_OF_TURNING = 0.4  # The same for turning back by as much, which a zigzag's small gain never pays.
-_COST_OF_MOVING = 0.002  # As a share of NOx, for a bias of a control's whole range.
-_COST_OF_BREAKING = 1e3  # Outweighs any gain.
+_ADVISED_LOADS = 7  # Enough for a line to average out the chance in each advice.
+_SPARE_ROOM = 0.1  # Of the way from today's curve to a limit. A loop wanders about its set-point.
+_SHAPE_SHARE = 0.25  # Of its bias. A curve that rises or falls by less is flat, and has no shape to keep.
+_WOBBLE_SHARE = 0.1  # Of its rise: so much of today's curve may run the other way by chance.
+_CORRECTIONS = 40  # A few mend each load, and each helps the loads beside it.
+_SPREAD_SHARE = 0.5  # Of the load range. A correction is spread so widely that it leaves no kink.
+_RETREAT = 0.8  # Of the bias, which is kept each time that the corrections have not been enough.
 _TOLERANCE = 1e-6
 
 _DOSED = "It must follow the NOx that it meets, and the data does not show how much of it that takes."
 
 
-def _for_relief(surface: Surface, settings: AdvisorSettings, bounds: Bounds) -> Bounds:
-    """Beside a load at which an output is past a typed limit, a control may also move to more NOx."""
-    reach, known = reach_of(surface, settings), surface.evidence.controls
-    oxygen = np.array([tag.quantity is Quantity.OXYGEN for tag in surface.unit.control_tags])
-    low = np.where(oxygen, bounds.low, reach.low)
-    pinned = {
-        place: why
-        for place, why in bounds.pinned.items()
-        if known[place].doubt or low[place] > reach.high[place]
-    }
-    return replace(bounds, low=low, high=reach.high, pinned=pinned, relieving=True)
-
-
 class CurveSearch:
-    """Curves are (breakpoints, controls). `start` are today's, brought inside the typed limits.
+    """Curves are (breakpoints, controls), in steps of `grain`. `start` are today's, inside the typed limits.
 
-    The advice at each breakpoint is improved one breakpoint at a time, judged at the `loads` beside it.
+    The `surfaces` and their `bounds` are those at the checked `loads`, which include the breakpoints.
+    The guards in `binding` have held back the advice at some load.
     """
 
     def __init__(
-        self, evidence: Evidence, offsets: SignalOffsets, breakpoints: FloatArray, today: FloatArray
+        self,
+        evidence: Evidence,
+        offsets: SignalOffsets,
+        breakpoints: FloatArray,
+        today: FloatArray,
+        grain: FloatArray,
     ) -> None:
         unit, parts = evidence.unit, max(-(-_CHECKED_LOADS // (len(breakpoints) - 1)), 2)
         between = [np.linspace(*ends, parts, endpoint=False) for ends in pairwise(breakpoints)]
         self.loads = np.append(np.concatenate(between), breakpoints[-1])
         limits = [offsets.at_load(load).limits for load in self.loads]
-        self._seed, self._parts, self._breakpoints = limits[0].seed, parts, breakpoints
-        self._weights = hats(self.loads, breakpoints)
-        self._dosed = np.isin(unit.controls, unit.reagents)
+        self._seed, self._parts, self._today, self._grain = limits[0].seed, parts, today, grain
+        self._weights, self._dosed = hats(self.loads, breakpoints), np.isin(unit.controls, unit.reagents)
         self.surfaces = [
             surface_at_load(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)
         ]
-        self._bounds = list(map(bounds_of, self.surfaces, limits))
-        self._typed = np.transpose([bounds.typed for bounds in self._bounds[::parts]], (2, 0, 1))
-        beside = self._weights @ self._weights.T > 0
-        for at in np.flatnonzero(beside @ np.array([bounds.relieving for bounds in self._bounds])).tolist():
-            self._bounds[at] = _for_relief(self.surfaces[at], limits[at], self._bounds[at])
-        for surface, bounds in zip(self.surfaces, self._bounds, strict=True):
+        self.bounds = list(map(bounds_of, self.surfaces, limits))
+        for bounds in self.bounds:
             bounds.pinned.update(dict.fromkeys(np.flatnonzero(self._dosed).tolist(), _DOSED))
-            if surface.distance(surface.unmoved[None])[0] > FAR_OUTSIDE:
-                bounds.pinned.update(
-                    dict.fromkeys(range(today.shape[1]), "The data does not cover this load.")
-                )
+        self._shares = np.array([self._shares_at(at) for at in range(len(self.loads))])
         self._curved = np.array([not self.reason(place) for place in range(today.shape[1])])
+        self._typed = self._inside(np.transpose([each.typed for each in self.bounds[::parts]], (2, 0, 1)))
         self.start = np.where(self._curved, today.clip(*self._typed), today)
-        self._grain = np.max([bounds.grain for bounds in self._bounds], axis=0)
-        self._spans = np.max(
-            [[c.highest - c.lowest or 1 for c in s.evidence.controls] for s in self.surfaces], 0
-        )
-        self._base = self.along(self.start)
-        pinned = np.array([[place in b.pinned for place in range(today.shape[1])] for b in self._bounds])
-        self._low = np.where(pinned, self._base, np.fmin([b.low for b in self._bounds], self._base))
-        self._high = np.where(pinned, self._base, np.fmax([b.high for b in self._bounds], self._base))
-        self._free = (self._weights.T > 0) @ pinned == 0
-        each = zip(self.surfaces, self._bounds, self._base, strict=True)
-        judged = [judge(surface, bounds, base[None]) for surface, bounds, base in each]
-        self._nox, self._excess = np.array(judged)[:, :, 0].T
+        self._low, self._high = self._room()
+        self.binding: dict[Binding, None] = {}
+        each = zip(self.surfaces, self.bounds, self.along(self.start)[:, None], strict=True)
+        self._nox, self._excess = np.array(list(starmap(judge, each)))[:, :, 0].T
+        self._relieved = self._weights.T @ (self._excess * [each.relieving for each in self.bounds]) > 0
 
     def along(self, curves: FloatArray) -> FloatArray:
         """(loads, controls)."""
-        return self._weights @ curves
+        return np.asarray(self._weights @ curves)
 
     def reason(self, place: int) -> str:
         """Why a control has no curve, if its effect is known at no load. A twin follows its leader's."""
@@ -103,84 +80,121 @@ class CurveSearch:
             return self.surfaces[0].evidence.pinned.get(place, _DOSED)
         if not all(each.doubt for each in known) or (leaders and not self.reason(leaders[0])):
             return ""
-        return (
-            next((s for s in self.surfaces if s.evidence.region), self.surfaces[0])
-            .evidence.controls[place]
-            .doubt
-        )
+        return next((each for each in known if is_tested(each.effect)), known[len(known) // 2]).doubt
 
     def best(self, progress: Progress) -> FloatArray:
-        curves, random = self.start.copy(), np.random.default_rng(self._seed)
-        moved = np.zeros(curves.shape, dtype=bool)
-        for point, at in enumerate(range(0, len(self.loads), self._parts)):
-            progress(Update("Advising at each breakpoint", 0.5 * point / len(curves)))
-            surface, bounds = self.surfaces[at], self._bounds[at]
-            if bounds.relieving and self._excess[self._weights[:, point] > 0].any():
-                # A curve is run for months, so it keeps a typed limit even where that costs NOx.
-                advised = best_settings(surface, bounds, self._free[point], self._seed)[0]
-            else:
-                advised = decide(surface, bounds, self._seed).settings
-            moved[point] = self._free[point] & np.isfinite(advised)
-            curves[point] = np.where(moved[point], advised, curves[point])
-        # A control that gains little at one breakpoint need not dip back to today's curve there.
-        beside = np.pad(moved, ((1, 1), (0, 0)), constant_values=False)
-        self._free &= moved | (beside[:-2] & beside[2:])
-        for sweep in range(_SWEEPS):
-            progress(Update("Smoothing the curves", 0.5 + 0.5 * sweep / _SWEEPS))
-            for point in np.flatnonzero(self._free.any(axis=1)).tolist():
-                tries = self._tries(curves, point, random)
-                curves = tries[np.argmin(self._costs(tries, point))]
-        return self._with_twins(self._made_safe(curves))
+        lines = self._lines(progress)
+        # No correction moves a control in a way that no advice has.
+        self._low = np.where((lines < 0).any(axis=0), self._low, self.start)
+        self._high = np.where((lines > 0).any(axis=0), self._high, self.start)
+        wanted = self._corrected(self._today + (lines * self._shares)[:: self._parts], progress)
+        while (self._breaches(wanted) > self._excess + _TOLERANCE).any():
+            wanted = self.start + _RETREAT * (wanted - self.start)
+        return self._with_twins(self._entered(wanted))
 
-    def _tries(self, curves: FloatArray, point: int, random: np.random.Generator) -> FloatArray:
-        """(tries, breakpoints, controls): the curves as they are, and with other values at one breakpoint."""
-        own, start, at = curves[point], self.start[point], point * self._parts
-        strides = [stride * np.diag(self._grain) for stride in _STRIDES]
-        joint = self._grain * random.integers(-3, 4, (_JOINT_TRIES, len(own)))
-        retreats = np.outer(np.subtract(_RETREATS, 1), own - start)
-        values = np.round((own + np.vstack([*strides, joint, retreats])) / self._grain) * self._grain
-        values = np.where(self._free[point], values.round(10).clip(self._low[at], self._high[at]), start)
-        tries = np.tile(curves, (len(values) + 2, 1, 1))
-        tries[1:, point] = np.vstack([start, values])
-        return tries
+    def _shares_at(self, at: int) -> FloatArray:
+        """How much of its bias each control may have. One that only a test shows fades out beyond it."""
+        surface = self.surfaces[at]
+        evidence, places = surface.evidence, np.arange(len(self._dosed))
+        known = ~np.isin(places, list(evidence.pinned)) & ~self._dosed
+        if surface.distance(surface.unmoved[None])[0] > FAR_OUTSIDE:
+            return np.zeros(len(places))
+        if (tested := evidence.tested) is None:
+            return known.astype(np.float64)
+        shares = shares_at(tested.regions, self.loads[at], surface.unit)
+        return np.asarray(known * np.where(np.isin(places, list(tested.agreed)), 1.0, shares))
 
-    def _judged(self, tries: FloatArray, at: int) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """At one load: NOx as a share of today's, how far limits are broken, and how far more so."""
-        settings = self._weights[at] @ tries
-        nox, excess = judge(self.surfaces[at], self._bounds[at], settings)
-        share = nox / (abs(self._nox[at]) or 1.0)
-        strays = np.maximum(self._low[at] - settings, settings - self._high[at]).clip(0) / self._spans
-        worse = strays.sum(axis=1) + (excess - self._excess[at]).clip(0)
-        # Only bringing an output back inside a typed limit may cost NOx.
-        dearer = (
-            0.0 if self._bounds[at].relieving else (nox - self._nox[at]).clip(0) / (abs(self._nox[at]) or 1)
-        )
-        return share, excess, worse + dearer
+    def _inside(self, typed: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The typed limits with a margin. Today's setting may stay within that margin."""
+        rooms = np.array([self._today - typed[0], typed[1] - self._today])
+        spare = np.ceil(np.nan_to_num(rooms, posinf=0) * _SPARE_ROOM / self._grain).clip(1) * self._grain
+        spare = np.minimum(spare, np.where(rooms < 0, (typed[1] - typed[0]) / 2, rooms))
+        return typed[0] + spare[0], typed[1] - spare[1]
 
-    def _costs(self, tries: FloatArray, point: int) -> FloatArray:
-        beside = np.flatnonzero(self._weights[:, point]).tolist()
-        share, excess, worse = np.sum([self._judged(tries, at) for at in beside], axis=0) / self._parts
-        widths = np.diff(self._breakpoints)
-        slopes = np.diff(tries, axis=1) / widths[:, None] * widths.mean() / self._spans
-        # Where a curve must return to today's, its kink is no zigzag.
-        smooth = self._free[:-2] & self._free[1:-1] & self._free[2:]
-        bending = np.sum((np.diff(slopes, axis=1) * smooth) ** 2, axis=(1, 2))
-        turns = np.minimum(np.abs(slopes[:, 1:]), np.abs(slopes[:, :-1])) * (
-            slopes[:, 1:] * slopes[:, :-1] < 0
-        )
-        moving = np.sum(np.abs(tries - self.start) / self._spans, axis=(1, 2))
-        penalties = _COST_OF_BENDING * bending + _COST_OF_MOVING * moving
-        penalties += _COST_OF_TURNING * np.sum(turns * smooth, axis=(1, 2))
-        return np.asarray(share + penalties + _COST_OF_BREAKING * (excess + worse))
+    def _room(self) -> tuple[FloatArray, FloatArray]:
+        """A breakpoint may only be biased in a way that is known to be safe up to the next ones."""
+        barred = np.array([self._shares == 0] * 2)
+        for at, (surface, bounds) in enumerate(zip(self.surfaces, self.bounds, strict=True)):
+            for place, way, _ in unsafe_ways(surface, bounds.guards):
+                barred[int(way > 0), at, place] = True
+        seen = np.array([[(c.lowest, c.highest) for c in each.evidence.controls] for each in self.surfaces])
+        low = np.minimum(self.start, np.maximum(self._typed[0], seen.min(axis=(0, 2))))
+        high = np.maximum(self.start, np.minimum(self._typed[1], seen.max(axis=(0, 2))))
+        low, high = np.where(self._weights.T @ barred > 0, self.start, [low, high])
+        return low, high
 
-    def _made_safe(self, curves: FloatArray) -> FloatArray:
-        """Wherever the search has left anything worse than today, the breakpoints beside it go back."""
-        while True:
-            worse = np.array([self._judged(curves[None], at)[2][0] for at in range(len(self.loads))])
-            back = (self._weights[worse > _TOLERANCE] > 0).any(axis=0) & (curves != self.start).any(axis=1)
-            if not back.any():
-                return curves
-            curves[back] = self.start[back]
+    def _advised(self, at: int) -> FloatArray:
+        """The bias at one load."""
+        surface, bounds = self.surfaces[at], self.bounds[at]
+        if bounds.relieving:
+            # A curve is run for months, so it keeps a typed limit even where that costs NOx.
+            free = ~np.isin(range(len(self._dosed)), list(bounds.pinned))
+            settings = best_settings(surface, bounds, free, self._seed)[0]
+        else:
+            decision = decide(surface, bounds, self._seed)
+            settings = decision.settings
+            self.binding.update(dict.fromkeys(decision.binding))
+        return np.asarray(np.nan_to_num(settings - surface.present))
+
+    def _lines(self, progress: Progress) -> FloatArray:
+        """(loads, controls): each bias as the straight line through its advice, where that counts in full."""
+        whole = (self._shares == self._shares.max(axis=0)) & (self._shares > 0)
+        stretches = (np.flatnonzero(each) for each in np.unique(whole, axis=1).T if each.any())
+        picks = (np.quantile(each, np.linspace(0, 1, _ADVISED_LOADS), method="nearest") for each in stretches)
+        asked = sorted({int(at) for each in picks for at in each})
+        advice, lines = np.full(whole.shape, np.nan), np.zeros(whole.shape)
+        for number, at in enumerate(asked):
+            progress(Update("Advising along the load range", 0.9 * number / len(asked)))
+            advice[at] = np.where(whole[at], self._advised(at), np.nan)
+        for place, biases in enumerate(advice.T):
+            if (own := np.isfinite(biases)).any():
+                line = np.polyfit(self.loads[own], biases[own], min(own.sum() - 1, 1))
+                loads = self.loads.clip(self.loads[own][0], self.loads[own][-1])
+                lines[:, place] = np.polyval(line, loads).clip(biases[own].min(), biases[own].max())
+        return lines
+
+    def _entered(self, curves: FloatArray) -> FloatArray:
+        """As they would be typed in: in round numbers, within their room, and rising or falling as today."""
+        biases = np.round((curves - self.start) / self._grain) * self._grain
+        curves, rise = (self.start + biases).clip(self._low, self._high), self.start[-1] - self.start[0]
+        old, new = np.sign(rise) * self.start, np.sign(rise) * curves
+        has_shape = np.abs(rise) > _SHAPE_SHARE * np.abs(new - old).max(axis=0)
+        has_shape &= (-np.diff(old, axis=0)).clip(0).sum(axis=0) <= _WOBBLE_SHARE * np.abs(rise)
+        # Where today's curves break a typed limit, keeping it comes before their shape.
+        has_shape &= (np.diff(new, axis=0)[self._relieved[1:] | self._relieved[:-1]] >= 0).all(axis=0)
+        new = np.where(new > old, np.maximum(old, np.minimum.accumulate(new[::-1])[::-1]), new)
+        new = np.where(new < old, np.minimum(old, np.maximum.accumulate(new)), new)
+        return np.where(has_shape, np.sign(rise) * new, curves)
+
+    def _breach(self, at: int, settings: FloatArray) -> FloatArray:
+        """How far each candidate breaks a limit or raises NOx, which only relieving a limit may do."""
+        nox, excess = judge(self.surfaces[at], self.bounds[at], settings)
+        dearer = (nox - self._nox[at]).clip(0) / (abs(self._nox[at]) or 1)
+        return excess if self._weights[at] @ self._relieved else excess + dearer
+
+    def _breaches(self, wanted: FloatArray) -> FloatArray:
+        settings = self.along(self._entered(wanted))
+        return np.concatenate([self._breach(at, each[None]) for at, each in enumerate(settings)])
+
+    def _corrected(self, wanted: FloatArray, progress: Progress) -> FloatArray:
+        """The worst breach is mended by the least change of the biases at and around its load, and so on."""
+        gaps = np.subtract.outer(self.loads, self.loads[:: self._parts]) / np.ptp(self.loads)
+        steps, is_mendable = np.diag(self._grain), np.ones(len(self.loads), dtype=bool)
+        for _ in range(_CORRECTIONS):
+            progress(Update("Checking the limits", 0.9))
+            breaches = self._breaches(wanted := wanted.clip(self._low, self._high)) * is_mendable
+            if breaches[at := int(np.argmax(breaches))] <= _TOLERANCE:
+                break
+            now, low, high = (self.along(each)[at] for each in (self._entered(wanted), self._low, self._high))
+            up, down = np.split(self._breach(at, now + np.vstack([steps, -steps])), 2)
+            slopes = (up - down) / 2 * (np.where(up > down, now - low, high - now) > _TOLERANCE)
+            is_mendable[at] = slopes.any()
+            if is_mendable[at]:
+                change = -breaches[at] * slopes / (slopes @ slopes)
+                # Rounding would swallow a change of less than half a step.
+                change *= self._grain / min(2 * np.abs(change).max(), 1)
+                wanted = wanted + np.outer(np.exp(-((gaps[at] / _SPREAD_SHARE) ** 2)), change)
+        return wanted
 
     def _with_twins(self, curves: FloatArray) -> FloatArray:
         for point, surface in enumerate(self.surfaces[:: self._parts]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -9,30 +10,37 @@ from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import check_limits
+from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded
 from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
 from engine.advisor.tuning.settings import BREAKPOINT_RANGE, TuningSettings
+from engine.advisor.tuning.usual_operation import untested_load
 from engine.core.arrays import FloatArray
 from engine.core.blas import on_one_thread
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import round_size
-from engine.core.text import figure
+from engine.core.table import Column, Kind, Marked, ResultTable, Row, Tone
+from engine.core.text import figure, listed
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
 from engine.effects.load_curves import usual_settings
 from engine.effects.operating_curves import hats
+from engine.effects.region import REACH_SHARE
 from engine.effects.unit import Unit
-from engine.plant.tag import Quantity, Tag
+from engine.plant.tag import Tag
 from engine.plant.wording import amount, bounds_text
 
-_SETTING_STOPS = 100  # Over a control's range.
+_SETTING_STOPS = 50  # Over a control's range.
 _LOAD_STOPS = 40  # Over the load range, which gives round breakpoints.
 _FOR_A_TEST = 5  # The ends of the load range, those of the tested loads, and one between these.
+_UNTESTED_SHARE = 0.2  # Of the time. With less, a further test would add little.
 _SAMPLES = 40  # Loads at which today's curves are read.
+
+_NO_GAIN = "No smooth bias on it is sure to lower NOx within the limits."
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,14 @@ class Curve:
     @property
     def bias(self) -> tuple[float, ...]:
         return tuple(round(new - old, 10) + 0.0 for old, new in zip(self.today, self.advised, strict=True))
+
+    @property
+    def parts(self) -> list[tuple[str, tuple[float, ...], Tone | None]]:
+        return [
+            ("Set-point", self.advised, None),
+            ("Today", self.today, "muted"),
+            ("Bias", self.bias, "muted"),
+        ]
 
 
 @dataclass(frozen=True)
@@ -78,6 +94,8 @@ class Curves:
     fingerprint: str
     source: str = ""
     feed_forward: FeedForward | None = None
+    binding: tuple[Binding, ...] = ()
+    unguarded: tuple[Unguarded, ...] = ()
 
     @property
     def cuts(self) -> FloatArray:
@@ -99,25 +117,45 @@ class Curves:
                 f"These curves should cut '{nox.title}' by up to {amount(self.cuts[best], nox, 2)}, give or "
                 f"take {figure(self.margins[best], 2)}, at {amount(self.loads[best], self.load)}."
             )
-            told.append(self.source)
         if self.feed_forward:
             told.append(self.feed_forward.sentence(nox))
         if not told and any(curve.advised != curve.today for curve in self.curves):
             return "These curves cut no NOx, and differ from today's only to keep the limits."
         none = "No better curves than today's can be advised. A planned test may find some."
-        return " ".join(filter(None, told)) or none
+        return " ".join(told) or none
 
     @property
-    def headers(self) -> list[str]:
-        names = [curve.tag.heading for curve in self.curves]
-        parts = [f"{name}, {part}" for name in names for part in ("today", "set-point", "bias")]
-        return [self.load.heading, *parts]
+    def notes(self) -> list[str]:
+        """What the curves rest on, what holds them back, and what they may harm unseen."""
+        notes = [self.source] * bool(self.source and self.changed) + [each.sentence for each in self.binding]
+        lacking = listed((each.text for each in self.unguarded), len(self.unguarded))
+        return notes + [f"Not guarded: {lacking}."] * bool(lacking)
 
     @property
-    def rows(self) -> list[tuple[float, ...]]:
-        """As the window shows them and the report prints them."""
-        columns = [values for curve in self.curves for values in (curve.today, curve.advised, curve.bias)]
-        return list(zip(self.breakpoints, *columns, strict=True))
+    def changed(self) -> list[Curve]:
+        return [curve for curve in self.curves if any(curve.bias)]
+
+    @property
+    def table(self) -> ResultTable:
+        """Each curve that changes, with a column for each breakpoint."""
+        loads = [Column(f"{x:g}", amount(x, self.load, 5), Kind.SETTING) for x in self.breakpoints]
+        rows: list[Row] = [
+            {"control": curve.tag.heading if part == "Set-point" else "", "part": part}
+            | {load.key: Marked(value, tone=tone) for load, value in zip(loads, values, strict=True)}
+            for curve in self.changed
+            for part, values, tone in curve.parts
+        ]
+        return ResultTable([Column("control", "Control"), Column("part", "Curve"), *loads], rows)
+
+    @property
+    def as_today(self) -> ResultTable:
+        unchanged = {curve.tag.name: _NO_GAIN for curve in self.curves if not any(curve.bias)}
+        rows: list[Row] = [
+            {"control": name, "reason": why} for name, why in (unchanged | self.withheld).items()
+        ]
+        return ResultTable(
+            [Column("control", "Control"), Column("reason", "Why it keeps today's curve")], rows
+        )
 
 
 @on_one_thread()
@@ -135,10 +173,10 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
     limits = {name: replace(limit, step=None) for name, limit in case.capped.limits.items()}
     settings = replace(case.settings, limits=limits, hold=None)
     breakpoints = _breakpoints(evidence, asked.breakpoints)
-    today = _today(evidence, breakpoints)
+    today, grain = _today(evidence, breakpoints)
     progress(Update("Searching along the load range", 0.3))
     offsets = SignalOffsets(replace(case, settings=settings))
-    search = CurveSearch(evidence, offsets, breakpoints, today)
+    search = CurveSearch(evidence, offsets, breakpoints, today, grain)
     advised = search.best(portion(progress, 0.4, 0.95))
     by_load = [offsets.at_load(load, for_curve=True) for load in breakpoints]
     dosing = feed_forward(evidence, replace(by_load[0].limits, hold=case.settings.hold), breakpoints, today)
@@ -167,43 +205,42 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         asked.curves_fingerprint(case),
         next(iter(sources), ""),
         dosing,
+        tuple(search.binding),
+        _unguarded(search, today, advised),
     )
 
 
 def _breakpoints(evidence: Evidence, count: int) -> FloatArray:
-    """Even steps over the load range. Where only a test shows a control, its curve must return to today's.
-
-    So the ends of the tested loads are breakpoints then, and the others lie between them.
-    """
+    """Even steps over the load range, with one at each load where a test's bias has faded out."""
     unit, tested = evidence.unit, evidence.tested
     low, high = unit.load_range
     if low >= high:
         raise InputError("The load has never changed in the data, so there are no curves to draw against it.")
     grain = round_size((high - low) / max(_LOAD_STOPS, 4 * count))
-    spans = [(low, high)]
+    edges = np.array([np.ceil(low / grain), np.floor(high / grain)])
     if tested and any(set(region.places) - tested.agreed for region in tested.regions):
-        spans = [(max(a, low), min(b, high)) for a, b in tested.loads if a < high and b > low] or spans
-    spans = [(np.ceil(a / grain), np.floor(b / grain)) for a, b in spans]
-    ends = {np.ceil(low / grain), np.floor(high / grain)}
-    edges = ends.union(*spans)
-    if len(edges) >= count:
-        edges, spans = ends, [(min(ends), max(ends))]
-    parts = np.ones(len(spans), dtype=np.int64)
+        loads, reach = [region.load for region in tested.regions], REACH_SHARE * unit.full_load
+        faded = np.clip(
+            [np.ceil((min(loads) - reach) / grain), np.floor((max(loads) + reach) / grain)], *edges
+        )
+        edges = both if len(both := np.union1d(edges, faded)) < count else edges
+    parts = np.ones(len(edges) - 1, dtype=np.int64)
     for _ in range(count - len(edges)):
-        parts[np.argmax(np.ptp(spans, axis=1) / parts)] += 1
-    inner = [np.linspace(*span, n + 1).round() for span, n in zip(spans, parts, strict=True)]
-    return np.asarray((np.unique(np.concatenate([list(edges), *inner])) * grain).round(10))
+        parts[np.argmax(np.diff(edges) / parts)] += 1
+    inner = [np.linspace(*span, n + 1).round() for span, n in zip(pairwise(edges), parts, strict=True)]
+    return np.asarray((np.unique(np.concatenate(inner)) * grain).round(10))
 
 
-def _today(evidence: Evidence, breakpoints: FloatArray) -> FloatArray:
-    """(breakpoints, controls): the curves through the settings at which the unit usually runs."""
+def _today(evidence: Evidence, breakpoints: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The curves through the settings at which the unit usually runs, and the steps of their values."""
     unit = evidence.unit
     loads = np.union1d(np.linspace(breakpoints[0], breakpoints[-1], _SAMPLES), breakpoints)
     usual = usual_settings(unit, loads)
     fitted = np.linalg.lstsq(hats(loads, breakpoints), usual)[0]
-    rows = unit.whole_rows[:, list(unit.controls)]
+    rows = np.vstack([unit.whole_rows, *([evidence.tested.inputs] if evidence.tested else [])])
+    rows = rows[:, list(unit.controls)]
     grain = np.array([round_size(span / _SETTING_STOPS) for span in np.ptp(rows, axis=0)])
-    return np.asarray((np.round(fitted / grain) * grain).clip(rows.min(axis=0), rows.max(axis=0)).round(10))
+    return (np.round(fitted / grain) * grain).clip(rows.min(axis=0), rows.max(axis=0)).round(10), grain
 
 
 def _profiles(
@@ -221,6 +258,11 @@ def _profiles(
     values = (outputs + smoothing[:, :, None]).round(9).transpose(1, 2, 0).tolist()
     profiles = zip(unit.measured, values, ends, strict=True)
     return tuple(Profile(m.target_tag, tuple(v[0]), tuple(v[1]), *e) for m, v, e in profiles), tuple(margins)
+
+
+def _unguarded(search: CurveSearch, today: FloatArray, advised: FloatArray) -> tuple[Unguarded, ...]:
+    moves = np.where(search.along(advised - today) == 0, np.nan, search.along(advised))
+    return tuple(dict.fromkeys(chain(*map(unguarded, search.surfaces, moves))))
 
 
 def _limits_kept(unit: Unit, settings: AdvisorSettings) -> dict[str, str]:
@@ -246,7 +288,8 @@ def _warnings(
                 f"'{profile.tag.title}' is past its limit at some loads from {figure(past[0], 3)} to "
                 f"{figure(past[-1], 3)}, as it is today. No curves that the data covers bring it back."
             )
-    if moved.any() and all(tag.quantity is not Quantity.CO for tag in unit.constraint_tags):
-        yield "CO is not modelled, so nothing but the limits keeps the curves from starving the flame."
     if evidence.tested and not moved.any() and len(search.start) < _FOR_A_TEST:
         yield f"Curves that rest on a test at one load need at least {_FOR_A_TEST} breakpoints."
+    elif evidence.tested and (share := untested_load(evidence))[1] > _UNTESTED_SHARE and moved.any():
+        load = amount(share[0], unit.tags[unit.load or 0])
+        yield f"The bias fades out away from the tests. A test at {load} would give fuller curves."

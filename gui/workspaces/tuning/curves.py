@@ -6,10 +6,10 @@ from math import isfinite
 from engine.advisor.case import Case
 from engine.advisor.tuning.curves import Curves, work_out_curves
 from engine.advisor.tuning.settings import BREAKPOINT_RANGE
+from engine.core.table import ResultTable
 from gui.advising.page import TextTable, edit_state
-from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone
-from gui.widgets.controls import pages, split
+from gui.widgets.controls import label, pages, split
 from gui.widgets.form import Choice
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
@@ -44,6 +44,8 @@ class CurvesPage(TuningPage):
         self.views = pages(
             {"Breakpoints": self.table, "Run as today": self.reasons, "Feed-forward": self.dosing}
         )
+        self.notes = label()
+        self.box.addWidget(self.notes)
         self.box.addWidget(
             split((split((self.curve, 1), (self.profile, 1)), 1), (self.views, 1), vertical=True)
         )
@@ -65,11 +67,11 @@ class CurvesPage(TuningPage):
             case, found.sentence if found else _INVITATION, [found], *(found.warnings if found else ())
         )
         self.save.setEnabled(found is not None)
-        self.control.offer(dict(enumerate(each.tag.title for each in found.curves)) if found else {})
+        self.control.offer(dict(enumerate(each.tag.title for each in found.changed)) if found else {})
         self.output.offer(dict(enumerate(each.tag.title for each in found.profiles)) if found else {})
-        rows = [[Cell(v, bold=n % 3 == 2) for n, v in enumerate(row)] for row in found.rows] if found else []
-        self.table.fill([h.replace(", ", "\n") for h in found.headers] if found else [], rows)
-        self.reasons.fill(["Control", "Why it has no curve"], list(found.withheld.items()) if found else [])
+        self.notes.setText(" ".join(found.notes) if found else "")
+        self.table.draw(found.table if found else ResultTable((), ()))
+        self.reasons.draw(found.as_today if found else ResultTable((), ()))
         self.dosing.fill(
             *(found.feed_forward.table(found.load) if found and found.feed_forward else ([], []))
         )
@@ -82,8 +84,8 @@ class CurvesPage(TuningPage):
 
     def _draw(self, found: Curves) -> None:
         load = found.load.heading
-        if found.curves:
-            curve = found.curves[self.control.value]
+        if found.changed:
+            curve = found.changed[self.control.value]
             self.curve.start(load, curve.tag.heading)
             self.curve.line(found.breakpoints, curve.today, "Today", Tone.MUTED, dashed=True, width=2)
             self.curve.line(found.breakpoints, curve.advised, "Advised", 0, width=2)

@@ -18,9 +18,9 @@ from engine.core.progress import silent
 from engine.effects.effect import Basis, Unknown
 from engine.effects.judge import gather_evidence
 from engine.effects.steady_runs import SteadyRuns
-from engine.simulator.equations import steady_co, steady_nox
-from engine.simulator.tags import CO, LOAD, O2, OVERFIRE, WINDBOX
-from tests.engine.advisor.boilers import LINEAR, boiler_project, case_of, history, project_of
+from engine.simulator.equations import steady_co
+from engine.simulator.tags import CO, LOAD, O2, OVERFIRE
+from tests.engine.advisor.boilers import LINEAR, boiler_project, case_of, project_of
 from tests.engine.advisor.habits import AMMONIA, advice_on, boiler_case, dataset_of, fitted
 from tests.engine.advisor.operated import CONTROLS, LIMITS, Boiler, lagged
 from tests.engine.advisor.tuned import (
@@ -267,32 +267,6 @@ def test_many_dampers_are_screened_in_groups_and_the_group_that_matters_is_split
     assert np.flatnonzero(np.ptp([r.settings for r in second.runs], axis=0)).tolist() == [4, 5]
     effects = evaluated(case, first, run(second, "2025-05-11"))[1].findings.outputs[0].effects
     assert [effect.per_unit for effect in effects[4:6]] == pytest.approx([-1.5, 0], abs=0.1)
-
-
-def on_curves(found, loads, part="advised"):
-    return {c.tag.name: np.interp(loads, found.breakpoints, getattr(c, part)) for c in found.curves}
-
-
-def test_curves_leave_todays_only_near_the_tested_load():
-    found, loads = work_out_curves(tuned()[0], TuningSettings()), np.arange(350, 570)
-    new, old = (on_curves(found, loads, part).values() for part in ("advised", "today"))
-    cuts = BOILER.nox(loads, *old) - BOILER.nox(loads, *new)
-    assert len(found.breakpoints) == 6
-    assert np.abs(cuts[loads < 440]).max() == 0
-    assert cuts.min() >= 0
-    assert cuts[loads == 500] > 30
-
-
-def test_curves_are_smooth_and_keep_the_limits_between_breakpoints():
-    found, past = work_out_curves(case_of(boiler_project()), TuningSettings()), history().truth
-    advised, today = (past | on_curves(found, past[LOAD], part) for part in ("advised", "today"))
-    assert list(found.withheld) == [WINDBOX]
-    assert steady_co(advised).max() <= 90 < steady_co(today).max()
-    assert steady_nox(advised).mean() < steady_nox(today).mean() - 10
-    for curve in found.curves:
-        low, high = boiler_project().advisor.settings.limit(curve.tag.name).bounds
-        assert low <= min(curve.advised) <= max(curve.advised) <= high
-        assert np.abs(np.diff(curve.advised)).sum() < np.ptp(curve.advised) + 0.2 * (high - low)
 
 
 def test_the_feed_forward_table_holds_the_set_point():

@@ -56,7 +56,8 @@ def test_from_no_advice_through_a_test_to_the_curves(qtbot, window, pick_files, 
     press(qtbot, tab, "Work out the curves")
     assert "should cut" in tab.headline.text()
     curves = printed(qtbot, tab, pick_files, "Save for printing…", tmp_path / "curves.xlsx")
-    assert tab.project.advisor.curves.rows[2][:7] in [row[:7] for row in curves]
+    first = tab.project.advisor.curves.changed[0]
+    assert (first.tag.heading, "Set-point", *first.advised) in [row[:8] for row in curves]
 
 
 def test_a_test_from_before_a_change_of_response_is_marked_as_doubtful(window):
