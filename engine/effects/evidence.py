@@ -22,8 +22,6 @@ FEWEST_MOVES = 6
 """Fewer could each have met a change of coal."""
 
 _FORM_ERROR = 0.08  # Of an effect, for a true law that is no quadratic behind one delay and one lag.
-_LOOP_FORM_ERROR = 0.11  # A control without distinct moves may be on a loop, which answers the others' moves.
-_DOSING_FORM_ERROR = 0.2  # A reagent's effect comes from under its own loop, and varies with the time scale.
 _TEST_FORM_ERROR = 0.01  # Run means need no delay or lag, and their bends have errors of their own.
 _UNBALANCING = "The ducts' flows have not moved together, and moving one alone would unbalance them."
 
@@ -165,10 +163,7 @@ class Evidence:
         It goes with the usual slope too, since the slope here may be near zero and the error is not.
         """
         response, column = self.responses[0], self.unit.controls[place]
-        distinct = all(known.leader is None and known.moves >= FEWEST_MOVES for known in self.controls)
-        share = _FORM_ERROR if distinct else _LOOP_FORM_ERROR
-        share = _DOSING_FORM_ERROR if column in self.unit.reagents else share
-        share = _TEST_FORM_ERROR if is_tested(self.controls[place].effect) else share
+        share = _TEST_FORM_ERROR if is_tested(self.controls[place].effect) else _FORM_ERROR
         return share * max(
             (response.slope(nox, at, column)[0] for at in (point, response.form.usual)), key=abs
         )

@@ -8,6 +8,7 @@ from engine.core.arrays import FloatArray, IntArray
 from engine.core.series import finite
 
 _LOG_FLOOR_SHARE = 0.05  # Of the mean, added before a logarithm so that a reading of zero does no harm.
+_BASE_NOISE_SHARE = 0.2  # Of a base. So much of a rise above it may hide in the noise.
 _LEAST_FEED_SHARE = 0.1  # Of the usual. Below it the unit is hardly running, and a dose would have no bound.
 
 
@@ -79,7 +80,10 @@ class Response:
         return on_scale(values, self.log_floor)
 
     def unscaled(self, values: FloatArray) -> FloatArray:
-        return values if self.log_floor is None else np.exp(values) - self.log_floor
+        if self.log_floor is None:
+            return values
+        excess = np.exp(values)
+        return (excess - self.log_floor - _least_excess(self.log_floor) ** 2 / excess).clip(0)
 
     def after(self, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
         """The output at each row of inputs `after`, where it stands at `level` with those `before`."""
@@ -92,7 +96,8 @@ class Response:
 
     def effect(self, level: float, terms: FloatArray) -> tuple[float, float]:
         """What a small change of the terms does to an output at this level, and its standard error."""
-        gain = 1.0 if self.log_floor is None else max(level, 0.0) + self.log_floor
+        floor = self.log_floor
+        gain = 1.0 if floor is None else float(np.hypot(max(level, 0.0) + floor, 2 * _least_excess(floor)))
         return gain * float(terms @ self.coefficients), gain * float(np.sqrt(terms @ self.covariance @ terms))
 
     def slope(self, level: float, point: FloatArray, column: int) -> tuple[float, float]:
@@ -110,4 +115,12 @@ def log_floor_of(values: FloatArray) -> float:
 
 
 def on_scale(values: FloatArray, log_floor: float | None) -> FloatArray:
-    return values if log_floor is None else np.log(np.maximum(values, 0) + log_floor)
+    """A negative floor is a base, from which the output rises. The logarithm is rounded off towards it."""
+    if log_floor is None:
+        return values
+    excess = np.maximum(values, 0) + log_floor
+    return np.asarray(np.log((excess + np.hypot(excess, 2 * _least_excess(log_floor))) / 2))
+
+
+def _least_excess(log_floor: float) -> float:
+    return _BASE_NOISE_SHARE * max(-log_floor, 0.0)

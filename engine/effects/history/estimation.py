@@ -5,24 +5,30 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.arrays import FloatArray, block_means
-from engine.core.constants import HOUR_S
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update
-from engine.core.series import finite, rows_in, scatter
+from engine.core.series import finite, scatter
 from engine.data.analysis.correlation import correlation
 from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.evidence import FEWEST_MOVES, ControlEvidence, Estimate, Evidence
-from engine.effects.history.moves import History, Moves, find_moves, history_of
-from engine.effects.history.prediction_error import fit_response, quadratic_of
-from engine.effects.operating_curves import OperatingCurves, fit_curves, regression
+from engine.effects.history.causes import loop_answers
+from engine.effects.history.checked import Fault, checked_response, quadratic_of
+from engine.effects.history.moves import LOOP_STEP_S, STEP_S, History, Moves, find_moves, history_of
+from engine.effects.operating_curves import OperatingCurves, fit_curves
 from engine.effects.response import Response
-from engine.effects.significance import CLEAR_ERRORS, effect_shown
+from engine.effects.significance import effect_shown
 from engine.effects.unit import Unit
+from engine.plant.tag import Quantity
 
-_DOSING_SCALES = (2, 4)  # Multiples of the finest step.
-_HOURS_PER_COLUMN = 10  # The usual rule for a regression that is not to fit chance.
 _TIED_CORRELATION = 0.7  # From here on, one series explains half of another's variance.
 _RAREST_SHARE = 0.01  # An extreme counts as covered once this share of the time has been spent there.
+_FAULTS = {
+    Fault.DISPUTED: "Two methods give it different effects on '{}'. Its moves may have answered something "
+    "that no tag shows, such as a new coal.",
+    Fault.UNSETTLED: "'{}' was still changing long after its moves, so its steady effect is not known.",
+    Fault.REACTIVE: "It was mostly moved while '{}' shifted for a reason that no tag shows, "
+    "such as a new coal.",
+}
 
 
 def history_evidence(unit: Unit, progress: Progress, earlier: Estimate | None = None) -> Evidence:
@@ -42,28 +48,34 @@ def history_evidence(unit: Unit, progress: Progress, earlier: Estimate | None = 
 
 def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
     progress(Update("Finding the controls' moves", 0.0))
-    curves, history = fit_curves(unit), history_of(unit)
-    moves, followers = find_moves(unit, curves, history), curves.response.copy()
+    curves = fit_curves(unit)
+    for step_s in (STEP_S, LOOP_STEP_S):
+        history = history_of(unit, step_s)
+        moves = find_moves(unit, curves, history)
+        pairs = zip(unit.controls, moves, strict=True)
+        moved = {column: found for column, found in pairs if found.are_enough and unit.acts_directly(column)}
+        if not (unit.reagents or loop_answers(unit, history, moved)):
+            break
+    followers = curves.response.copy()
     for column, found in zip(unit.controls, moves, strict=True):
         if found.leader is not None:
             followers[found.leader, column] = found.ratio
-    moved = {
-        column: found
-        for column, found in zip(unit.controls, moves, strict=True)
-        if found.are_enough and unit.acts_directly(column)
-    }
     progress(Update("Estimating the controls' effects", 0.3))
     form = quadratic_of(unit, history, list(moved))
-    responses = [fit_response(unit, form, 0, followers, history, moved)]
-    for number in range(1, len(unit.measured)):
-        own = history_of(unit, number=number)
-        shown = _moves_in(own, history, unit, curves, moved)
-        responses.append(fit_response(unit, form, number, followers, own, shown))
-    if moved and set(moved) <= set(unit.reagents):
-        responses[0] = _with_set_points(unit, _least_hidden(unit, followers, moved, responses[0]))
+    nox = checked_response(unit, form, 0, followers, history, moved)
+    responses = [nox.response]
+    for number, tag in enumerate(unit.constraint_tags, 1):
+        progress(Update(f"Estimating the effects on '{tag.title}'", 0.3 + 0.7 * number / len(unit.measured)))
+        is_slip = tag.quantity is Quantity.SLIP
+        acting = {column: found for column, found in moved.items() if column in unit.reagents or not is_slip}
+        own = history_of(unit, step_s, number)
+        shown = _moves_in(own, history, unit, curves, acting)
+        # What shifts NOx unseen, such as a new coal, shifts the guards too.
+        shifted = nox.shifted if shown is acting and len(nox.shifted) == len(own.output) else None
+        responses.append(checked_response(unit, form, number, followers, own, shown, shifted).response)
     deviations = curves.deviations(unit.history)
     controls = tuple(
-        _control_evidence(unit, place, moves[place], responses, finite(deviations[:, place]))
+        _control_evidence(unit, place, moves[place], responses, nox.faults, finite(deviations[:, place]))
         for place in range(len(moves))
     )
     noise = scatter(np.diff(block_means(unit.nox.usual_misses, unit.block_rows))) / np.sqrt(2)
@@ -80,51 +92,13 @@ def _moves_in(
     return {column: moves for column, moves in found if column in moved and moves.are_enough}
 
 
-def _least_hidden(unit: Unit, followers: FloatArray, moved: dict[int, Moves], finest: Response) -> Response:
-    """Meter noise hides a reagent's effect in fast rows, and its loop in slow ones. Neither inflates it."""
-    responses = [finest]
-    for scale in _DOSING_SCALES:
-        history = history_of(unit, scale)
-        rows = np.ones(len(history.restarts), dtype=bool)
-        every = {column: replace(found, rows=rows) for column, found in moved.items()}
-        responses.append(
-            fit_response(unit, quadratic_of(unit, history, list(every)), 0, followers, history, every)
-        )
-
-    def surest_slope(response: Response) -> float:
-        slope, error = response.slope(1.0, response.form.usual, min(moved))
-        return slope + CLEAR_ERRORS * error
-
-    return min(responses, key=surest_slope)
-
-
-def _with_set_points(unit: Unit, response: Response) -> Response:
-    """A loop that is given other set-points shows the dose that each takes, which bounds the effect.
-
-    Hourly doses are regressed on what they leave of NOx, in like conditions. The truth lies between the
-    steepness so found and the direct estimate (Frisch's bounds), and the response is scaled to the middle.
-    """
-    form, rows = response.form, rows_in(HOUR_S, unit.nox.step_s)
-    others = np.delete(unit.history, unit.reagents, axis=1)
-    table = np.column_stack(
-        [form.terms(unit.history) @ response.coefficients, response.scaled(unit.outputs[0]), others]
-    )
-    hours = block_means(table, rows)
-    hours = hours[np.isfinite(hours).all(axis=1)]
-    if len(hours) < _HOURS_PER_COLUMN * table.shape[1]:
-        return response
-    hours -= hours.mean(axis=0)
-    explained, measured = (hours[:, :2] - hours[:, 2:] @ regression(hours[:, 2:], hours[:, :2])).T
-    if not correlation(explained, measured) > _TIED_CORRELATION:
-        return response
-    scale = (1 + max(float(measured @ measured / (measured @ explained)), 1)) / 2
-    return replace(
-        response, coefficients=scale * response.coefficients, covariance=scale**2 * response.covariance
-    )
-
-
 def _control_evidence(
-    unit: Unit, place: int, moves: Moves, responses: list[Response], deviations: FloatArray
+    unit: Unit,
+    place: int,
+    moves: Moves,
+    responses: list[Response],
+    faults: dict[int, Fault],
+    deviations: FloatArray,
 ) -> ControlEvidence:
     column = unit.controls[place]
     tail = min(_RAREST_SHARE, FEWEST_MOVES * unit.block_rows / len(deviations))
@@ -133,6 +107,8 @@ def _control_evidence(
         float(end) for each in values for end in np.quantile(each, [tail, 1 - tail])
     )
     effect = _effect_of(unit, column, moves, responses)
+    if column in faults:
+        effect = Unknown(unit.tags[column], _FAULTS[faults[column]].format(unit.target.title))
     known = ControlEvidence(
         effect, moves.count, lowest, highest, below, above, False, moves.leader, moves.ratio
     )

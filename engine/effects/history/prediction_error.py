@@ -5,32 +5,27 @@ and v autoregressive. Fitted together, these make a move count by what follows i
 Only distinct moves carry a control's coefficients. Its other changes are explained apart, like the load's.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import combinations
+from itertools import compress
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.core.arrays import BoolArray, FloatArray
-from engine.core.series import filtered, finite, lag_kernel, median, scatter
-from engine.effects.history.moves import History, Moves, recent_past
-from engine.effects.operating_curves import regression
-from engine.effects.response import Quadratic, Response, log_floor_of, on_scale
+from engine.core.series import filtered, lag_kernel, scatter
+from engine.effects.history.causes import Causes, hidden_shifts
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
-_NOISE_ORDER = 16  # Enough rows to average out an analyser's noise, and to follow a loop's swing.
+_NOISE_ORDER = 12  # Enough rows to average out an analyser's noise, and to follow a loop's swing.
 _PASSES = 3  # A further one moves the effects by far less than their standard errors.
 _LEAD = 8  # Rows by which an output may seem to come before an input, whose sensor can be the slower one.
 _DELAYS = range(-_LEAD, 16)
 _TIME_CONSTANTS = (0.0, 0.7, 1.4, 2.8, 5.6, 11.0)
 _LAG_ROWS = 36
-_MOST_INTERACTING = 5  # More controls have more pairs than a history has moves.
+_OWN_KERNEL_CHI2 = 30.0  # By less than this, the best of all kernels may beat the shared one by chance.
 _BEND_SHARE = 0.3  # Before the data speaks, a bend is expected to be this share of the slopes beside it.
 _WILD_DEVIATIONS = 4.0  # Huber's limit. A response is itself a large error until it is fitted, so it is wide.
-_GROUP_ROWS = 60  # Errors further apart than this count as independent.
-_ANSWERING_F = 3.0  # The F ratio from which a control is taken to answer the others' moves.
+_GROUP_ROWS = 30  # Errors further apart than this count as independent.
 
 _KERNELS = np.array(
     [
@@ -40,107 +35,66 @@ _KERNELS = np.array(
     ]
 )
 _KERNEL_DELAYS = np.repeat(_DELAYS, len(_TIME_CONSTANTS))
+_TAIL = lag_kernel(_LAG_ROWS, 4 * _LAG_ROWS)  # What comes too late for any of the kernels.
 
 
-def quadratic_of(unit: Unit, history: History, moved: Sequence[int]) -> Quadratic:
-    """For the `moved` columns: a slope, a bend, a slope that changes with load, and their interactions."""
-    usual = np.array([median(values) for values in history.inputs.T])
-    pairs = [(column, -1) for column in moved] + [(column, column) for column in moved]
-    pairs += [(column, unit.load) for column in moved if unit.load is not None and column != unit.load]
-    pairs += combinations(moved, 2) if len(moved) <= _MOST_INTERACTING else []
-    form = Quadratic(
-        unit.reagents, unit.feeds, usual, usual, usual, np.array(pairs, dtype=np.int64).reshape(-1, 2)
-    )
-    known = [finite(values) for values in form.dosed(history.inputs).T]
-    centre = np.array([values.mean() if len(values) else 0.0 for values in known])
-    spread = np.array([values.std() if len(values) else 0.0 for values in known])
-    return replace(form, centre=centre, spread=np.where(spread > 0, spread, 1.0))
+class Fit:
+    """Gauss-Newton steps on the gains and the noise model, between searches for each input's kernel.
 
-
-def fit_response(
-    unit: Unit, form: Quadratic, number: int, followers: FloatArray, history: History, moves: dict[int, Moves]
-) -> Response:
-    """The response of one modelled output to the input columns that have these `moves` in its `history`.
-
-    `followers` is (controls, inputs), and not zero where an input moves with a control.
+    The rows that are `shifted` do not count. Unless they are given, the fit finds them.
     """
-    model = unit.measured[number]
-    unmoved = [column for column in form.pairs[:, 0].tolist() if column not in moves]
-    form = replace(form, pairs=form.pairs[~np.isin(form.pairs, unmoved).any(axis=1)])
-    inputs = np.nan_to_num(np.where(np.isnan(history.inputs), form.usual, history.inputs))
-    changes = np.nan_to_num(history.changes(form.dosed(history.inputs)))
-    halfway = inputs - np.nan_to_num(history.changes(history.inputs)) / 2
-    changes[:, unit.reagents] *= form.feed(halfway)[:, None]
-    # A quadratic's change is exactly its slope half-way, times the move.
-    steps = {c: form.slopes(halfway, c) * (changes[:, c] * moves[c].rows)[:, None] for c in moves}
-    others = _other_changes(unit, followers, np.nan_to_num(history.changes(history.inputs)), halfway, moves)
-    # CO, and the NOx that a reagent leaves, change by shares. Before a reagent NOx hardly varies twofold.
-    by_shares = model.target_tag.quantity.is_emission and bool(number or unit.reagents)
-    floor = log_floor_of(model.signals.target) if by_shares else None
-    fit = _Fit(unit, form, history.changes(on_scale(history.output, floor)), steps, others, not number)
-    settling = {column: history.size * fit.settling(column) for column in moves}
-    return Response(form, fit.coefficients, fit.covariance, floor, settling, fit.anticipated)
 
-
-def _other_changes(
-    unit: Unit, followers: FloatArray, changes: FloatArray, inputs: FloatArray, moves: dict[int, Moves]
-) -> list[FloatArray]:
-    """Every change of an input but the moves, standardised.
-
-    What follows a move, such as air flow, is part of its effect. A loop's answer to a move is set apart from
-    the loop's other changes, since those answer a hidden cause and would give it the wrong gain.
-    """
-    moved = [changes[:, column] * moves[column].rows for column in moves if column not in unit.reagents]
-    for column, found in moves.items():
-        changes[np.ix_(found.rows, followers[unit.controls.index(column)] != 0)] = 0
-    others = list(changes.T)
-    if moved:
-        past = recent_past(np.column_stack(moved))
-        for column in unit.controls:
-            answer = past @ regression(past, others[column])
-            if answer @ answer > _ANSWERING_F * past.shape[1] * others[column].var():
-                others[column] = others[column] - answer
-                others.append(answer)
-    if unit.load is not None:
-        others.append(changes[:, unit.load] * (inputs[:, unit.load] - inputs[:, unit.load].mean()))
-    return [values / values.std() for values in others if values.std() > 0]
-
-
-class _Fit:
-    """Gauss-Newton steps on the gains and the noise model, between searches for each input's kernel."""
-
-    def __init__(
-        self,
-        unit: Unit,
-        form: Quadratic,
-        output: FloatArray,
-        steps: dict[int, FloatArray],
-        others: list[FloatArray],
-        is_nox: bool,
-    ) -> None:
-        self._measured, self._output, self._pairs = np.isfinite(output), np.nan_to_num(output), form.pairs
-        self._steps, self._others = steps, others
-        self._drivers = [*(terms[:, place] for place, terms in enumerate(steps.values())), *others]
-        self._tags = [unit.tags[column] for column in steps]
-        self._signed = [is_nox and column in unit.reagents for column in steps]
-        self._kernels = [_KERNELS[0]] * len(self._drivers)
-        self._gains = np.zeros(len(self._drivers))
-        self.anticipated = dict.fromkeys(steps, False)
-        self.coefficients, self.covariance = np.zeros(len(form.pairs)), np.zeros((len(form.pairs),) * 2)
-        if not steps or self._measured.sum() < 4 * (len(self._drivers) + len(form.pairs) + _NOISE_ORDER):
+    def __init__(self, unit: Unit, causes: Causes, shifted: BoolArray | None, *, is_nox: bool) -> None:
+        self._measured, self._output = np.isfinite(causes.output), np.nan_to_num(causes.output)
+        self._causes, self._pairs, self._steps = causes, causes.form.pairs, causes.steps
+        self._drivers = [terms[:, place] for place, terms in enumerate(self._steps.values())]
+        self._drivers += [*causes.loops, *causes.others]
+        self._tags = [unit.tags[column] for column in self._steps]
+        self._signed = [is_nox and column in unit.reagents for column in self._steps]
+        self._chosen, self._gains = [0] * len(self._drivers), np.zeros(len(self._drivers))
+        self.shifted = np.zeros(len(self._output), dtype=bool) if shifted is None else shifted
+        self.anticipated = dict.fromkeys(self._steps, False)
+        count = len(self._pairs)
+        self.coefficients, self.covariance = np.zeros(count), np.zeros((count, count))
+        if not self._steps or self._measured.sum() < 4 * (len(self._drivers) + count + _NOISE_ORDER):
             return
         self._residuals, self._weights = self._output, self._measured.astype(np.float64)
         lagged = _lagged(self._residuals)
         self._whitening = np.append(1.0, -np.linalg.lstsq(lagged.T @ lagged, lagged.T @ self._output)[0])
         self._share_kernel()
+        design = self._design()
+        self._solve(design)
         for _ in range(_PASSES):
-            self._search_kernels()
-            self._solve()
+            if shifted is None:
+                self.shifted = hidden_shifts(self._residuals, causes.step_s)
+            # Only timing tells a move's effect from that of a loop's answer, so then all share one kernel.
+            if not causes.loops and self._search_kernels():
+                design = self._design()
+            self._solve(design)
 
-    def settling(self, column: int) -> int:
-        """The rows until all but a twentieth of the response is there."""
-        kernel = self._kernels[list(self._steps).index(column)]
-        return max(int(np.searchsorted(np.cumsum(kernel), 0.95)) - _LEAD, 0)
+    def settling(self, place: int) -> int:
+        """The rows until all but a twentieth of the response to one of the moved controls is there."""
+        return max(int(np.searchsorted(np.cumsum(_KERNELS[self._chosen[place]]), 0.95)) - _LEAD, 0)
+
+    def is_slowest(self, place: int) -> bool:
+        """Whether that response may be slower than any kernel."""
+        delay, lag = divmod(self._chosen[place], len(_TIME_CONSTANTS))
+        return delay == len(_DELAYS) - 1 or lag == len(_TIME_CONSTANTS) - 1
+
+    def without_loops(self) -> FloatArray:
+        """The output's changes, less what the loops did."""
+        places = range(len(self._steps), len(self._steps) + len(self._causes.loops))
+        parts = (self._gains[p] * self._through(self._drivers[p], _KERNELS[self._chosen[p]]) for p in places)
+        return np.asarray(self._causes.output - sum(parts))
+
+    def tails(self) -> tuple[FloatArray, FloatArray]:
+        """How much each slope would grow in the hours after its kernel has ended, and the standard error."""
+        slow = [filtered(values, _TAIL) * self._measured for values in self._drivers[: len(self._steps)]]
+        white, (columns, weights, inverse, errors) = np.array(list(map(self._white, slow))), self._last
+        white -= (white * weights) @ columns.T @ inverse @ columns
+        own = np.linalg.pinv((white * weights) @ white.T)
+        covariance = clustered(own, white * weights, errors, _GROUP_ROWS)
+        return own @ (white * weights) @ errors, np.sqrt(np.diag(covariance))
 
     def _through(self, values: FloatArray, kernel: FloatArray) -> FloatArray:
         return np.asarray(filtered(values, kernel, _LEAD) * self._measured)
@@ -155,29 +109,32 @@ class _Fit:
         """
         white = [self._white(driver * self._measured) for driver in self._drivers]
         errors, explained = self._white(self._output), np.full((len(_DELAYS), len(_TIME_CONSTANTS)), -np.inf)
-        later = sliding_window_view(np.pad(errors, (0, _DELAYS[-1])), len(errors))
+        later = sliding_window_view(np.pad(errors, (0, _DELAYS[-1])), len(errors)).T.copy()
         for number, lag in enumerate(_TIME_CONSTANTS):
             columns = np.array([filtered(values, lag_kernel(lag, _LAG_ROWS)) for values in white])
-            crossed = np.array([columns @ values for values in later]).T
+            crossed = columns @ later
             gains = np.linalg.lstsq(columns @ columns.T, crossed)[0]
             right = (gains[np.flatnonzero(self._signed)] < 0).all(axis=0)
             explained[_LEAD:, number] = right * np.sum(gains * crossed, axis=0)
-        self._kernels = [_KERNELS[np.argmax(explained)]] * len(white)
-        self._solve()
+        self._shared = int(np.argmax(explained))
+        self._chosen = [self._shared] * len(white)
 
-    def _search_kernels(self) -> None:
-        """One input at a time, the kernel that explains most of what the others leave."""
-        errors, width = self._white(self._unmended) - self._wild, _KERNELS.shape[1]
-        apart = np.abs(np.subtract.outer(np.arange(width), np.arange(width)))
+    def _search_kernels(self) -> bool:
+        """One input at a time, the kernel that explains most of what the others leave. True if any is new."""
+        errors, width, before = self._white(self._unmended) - self._wild, _KERNELS.shape[1], self._chosen[:]
+        apart, variance = np.abs(np.subtract.outer(np.arange(width), np.arange(width))), self._variance()
         for place, driver in enumerate(self._drivers):
             white = self._white(driver * self._measured)
-            errors += self._gains[place] * self._through(white, self._kernels[place])
+            errors += self._gains[place] * self._through(white, _KERNELS[self._chosen[place]])
             crossed = _KERNELS @ np.correlate(np.pad(errors, (_LEAD, width - _LEAD - 1)), white)
             own = np.correlate(np.pad(white, (0, width - 1)), white)[apart]
             gains = crossed / (np.sum(_KERNELS @ own * _KERNELS, axis=1) + 1e-300)
-            best = int(np.argmax(gains * crossed * self._allowed(place, gains, gains * crossed)))
-            self._kernels[place], self._gains[place] = _KERNELS[best], gains[best]
+            explained = gains * crossed
+            explained[self._shared] += _OWN_KERNEL_CHI2 * variance
+            best = int(np.argmax(explained * self._allowed(place, gains, explained)))
+            self._chosen[place], self._gains[place] = best, gains[best]
             errors -= gains[best] * self._through(white, _KERNELS[best])
+        return self._chosen != before
 
     def _allowed(self, place: int, gains: FloatArray, explained: FloatArray) -> BoolArray:
         """An effect follows its cause, unless the cause is itself read by a slow analyser."""
@@ -190,44 +147,51 @@ class _Fit:
             return np.asarray(causal & (gains < 0) if (gains[causal] < 0).any() else causal)
         return np.asarray(causal | (self._tags[place].quantity is Quantity.OXYGEN))
 
-    def _solve(self) -> None:
+    def _variance(self) -> float:
+        return float(np.mean((self._white(self._residuals) * self._weights)[self._measured] ** 2))
+
+    def _solve(self, design: FloatArray) -> None:
         count, moved = len(self._pairs), len(self._steps)
-        design = self._design()
-        white = np.column_stack([*map(self._white, design.T), _lagged(self._residuals)])
-        weighted, target = white * self._weights[:, None], self._white(self._output)
-        products = weighted.T @ white
-        prior = 1e-9 * np.diag(products) + 1e-300
-        variance = float(np.mean((self._white(self._residuals) * self._weights)[self._measured] ** 2))
+        white = np.array([*map(self._white, design), *_lagged(self._residuals).T])
+        weights, target = self._weights * ~self.shifted, self._white(self._output)
+        rooted = white * np.sqrt(weights)
+        products = rooted @ rooted.T
+        prior, variance = 1e-9 * np.diag(products) + 1e-100, self._variance()
         slopes = np.zeros(self._pairs.max() + 2)
         slopes[list(self._steps)] = np.abs(self._gains[:moved])
         bends = _BEND_SHARE * slopes[self._pairs[moved:]].max(axis=1)
         prior[moved:count] += variance / (bends**2 + 1e-12 * variance + 1e-300)
         inverse = np.linalg.inv(products + np.diag(prior))
-        solution = inverse @ (weighted.T @ target)
-        errors = target - white @ solution
+        solution = inverse @ (white @ (weights * target))
+        errors = target - solution @ white
         self._whitening[1:] -= solution[-_NOISE_ORDER:]
-        self._residuals = self._output - design @ solution[:-_NOISE_ORDER]
-        plain = count + len(self._others)
-        self._unmended = self._output - design[:, :plain] @ solution[:plain]
-        self.coefficients = solution[:count]
-        self._gains = np.append(solution[:moved], solution[count:plain])
-        self.covariance = _covariance(inverse, weighted, errors * self._measured, count)
+        self._residuals = self._output - solution[:-_NOISE_ORDER] @ design
+        driven = count + len(self._drivers) - moved
+        plain = driven + len(self._causes.purges)
+        self._unmended = self._output - solution[:plain] @ design[:plain]
+        self.coefficients, self._gains = solution[:count], np.append(solution[:moved], solution[count:driven])
+        self._last = white, weights, inverse, errors * (weights > 0)
+        self.covariance = clustered(inverse[:count], white * weights, self._last[-1], _GROUP_ROWS)
         limit = _WILD_DEVIATIONS * scatter(errors[self._measured])
         self._weights = self._measured * (limit / np.maximum(np.abs(errors), limit) if limit else 1.0)
-        self._wild = errors * (1 - self._weights)
+        self._wild = errors * (1 - self._weights * ~self.shifted)
 
     def _design(self) -> FloatArray:
-        """The terms, the other changes, and for each move two shapes without gain that mend its kernel."""
-        terms, shapes = np.zeros((len(self._output), len(self._pairs))), []
-        for place, (column, steps) in enumerate(self._steps.items()):
+        """(columns, rows): the terms, the other causes, and shapes without gain that mend the kernels.
+
+        They shift a response by part of a row, also forwards, as a historian's interpolation does. A
+        reagent shifted forwards would explain its own cause, and a loop shifted at all would pass for a move.
+        """
+        terms, moved = np.zeros((len(self._pairs), len(self._output))), len(self._steps)
+        for steps, column, chosen in zip(self._steps.values(), self._steps, self._chosen, strict=False):
             for term in np.flatnonzero((self._pairs == column).any(axis=1)):
-                terms[:, term] += self._through(steps[:, term], self._kernels[place])
-            kernel = self._kernels[place]
-            rise = np.diff(kernel, prepend=0.0, append=0.0)
-            slow_rise = np.convolve(rise, np.trim_zeros(kernel))
-            shapes += [self._through(self._drivers[place], shape) for shape in (rise, slow_rise)]
-        others = map(self._through, self._others, self._kernels[len(self._steps) :])
-        return np.column_stack([terms, *others, *shapes])
+                terms[term] += self._through(steps[:, term], _KERNELS[chosen])
+        driven = [self._through(*each) for each in zip(self._drivers, _KERNELS[self._chosen], strict=True)]
+        others = driven[moved + len(self._causes.loops) :]
+        shapes = [np.diff(values, prepend=0.0) for values in (*driven[:moved], *others)]
+        uncaused = [*compress(driven, np.logical_not(self._signed)), *others]
+        shapes += [np.diff(values, append=0.0) for values in uncaused]
+        return np.array([*terms, *driven[moved:], *self._causes.purges, *shapes]) * self._measured
 
 
 def _lagged(values: FloatArray) -> FloatArray:
@@ -235,10 +199,12 @@ def _lagged(values: FloatArray) -> FloatArray:
     return sliding_window_view(np.pad(values, (_NOISE_ORDER, 0)), _NOISE_ORDER)[:-1, ::-1]
 
 
-def _covariance(inverse: FloatArray, columns: FloatArray, errors: FloatArray, count: int) -> FloatArray:
-    """Of the first `count` coefficients, widened where the moves disagree by more than their noise."""
-    plain = inverse[:count, :count] * (errors @ errors) / max(int(np.count_nonzero(errors)), 1)
-    starts = np.arange(0, len(errors), _GROUP_ROWS)
-    influences = np.add.reduceat(columns * errors[:, None], starts) @ inverse[:, :count]
-    widening = np.sqrt(np.maximum(np.sum(influences**2, axis=0) / (np.diag(plain) + 1e-300), 1))
+def clustered(inverse: FloatArray, columns: FloatArray, errors: FloatArray, group: int) -> FloatArray:
+    """The covariance of the first coefficients, widened where the moves disagree by more than their noise.
+
+    `inverse` is their rows of the inverse of the normal equations, and `columns` is (columns, rows).
+    """
+    plain = inverse[:, : len(inverse)] * (errors @ errors) / max(int(np.count_nonzero(errors)), 1)
+    influences = np.add.reduceat(inverse @ columns * errors, np.arange(0, len(errors), group), axis=1)
+    widening = np.sqrt(np.maximum(np.sum(influences**2, axis=1) / (np.diag(plain) + 1e-300), 1))
     return np.asarray(plain * np.outer(widening, widening))

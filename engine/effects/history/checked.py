@@ -1,0 +1,129 @@
+"""An output's response from the history, checked by a second method and for a slow tail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import combinations
+
+import numpy as np
+
+from engine.core.arrays import BoolArray, FloatArray, true_runs
+from engine.core.series import BLOCK_S, filtered, finite, median, rows_in
+from engine.effects.evidence import FEWEST_MOVES
+from engine.effects.history.causes import Causes, causes_of, log_floor_for
+from engine.effects.history.moves import History, Moves
+from engine.effects.history.prediction_error import Fit, clustered
+from engine.effects.response import Quadratic, Response
+from engine.effects.significance import CLEAR_ERRORS
+from engine.effects.unit import Unit
+
+_MOST_INTERACTING = 5  # More controls have more pairs than a history has moves.
+_COARSER = 4  # Rows in one, with which the slowest kernel becomes a middling one.
+_GROUP_BLOCKS = 12  # Errors further apart than this count as independent.
+_DISPUTED_SHARE = 0.5  # Of an effect. A smaller difference between the methods only widens its interval.
+
+
+class Fault(Enum):
+    """Why the moves of a control do not show its steady effect."""
+
+    DISPUTED = auto()
+    UNSETTLED = auto()
+    REACTIVE = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """`faults` are by column. Something that no tag shows changed the output on the `shifted` rows."""
+
+    response: Response
+    faults: dict[int, Fault]
+    shifted: BoolArray
+
+
+def quadratic_of(unit: Unit, history: History, moved: Sequence[int]) -> Quadratic:
+    """For the `moved` columns: a slope, a bend, a slope that changes with load, and their interactions."""
+    usual = np.array([median(values) for values in history.inputs.T])
+    pairs = [(column, -1) for column in moved] + [(column, column) for column in moved]
+    pairs += [(column, unit.load) for column in moved if unit.load is not None and column != unit.load]
+    pairs += combinations(moved, 2) if len(moved) <= _MOST_INTERACTING else []
+    form = Quadratic(
+        unit.reagents, unit.feeds, usual, usual, usual, np.array(pairs, dtype=np.int64).reshape(-1, 2)
+    )
+    known = [finite(values) for values in form.dosed(history.inputs).T]
+    centre = np.array([values.mean() if len(values) else 0.0 for values in known])
+    spread = np.array([values.std() if len(values) else 0.0 for values in known])
+    return replace(form, centre=centre, spread=np.where(spread > 0, spread, 1.0))
+
+
+def checked_response(
+    unit: Unit,
+    form: Quadratic,
+    number: int,
+    followers: FloatArray,
+    history: History,
+    moves: dict[int, Moves],
+    shifted: BoolArray | None = None,
+) -> Checked:
+    """Of one output, to the input columns that have these `moves` in its `history`."""
+    unmoved = [column for column in form.pairs[:, 0].tolist() if column not in moves]
+    form = replace(form, pairs=form.pairs[~np.isin(form.pairs, unmoved).any(axis=1)])
+    floor = log_floor_for(unit, number, history)
+    if not moves:
+        return Checked(Response(form, np.zeros(0), np.zeros((0, 0)), floor, {}, {}), {}, np.zeros(0, bool))
+    causes = causes_of(unit, form, followers, history, moves, floor)
+    fit = Fit(unit, causes, shifted, is_nox=not number)
+    settling = {column: history.size * fit.settling(place) for place, column in enumerate(moves)}
+    response = Response(form, fit.coefficients, fit.covariance, floor, settling, fit.anticipated)
+    if not fit.covariance.any():
+        return Checked(response, {}, fit.shifted)
+    clear = [p for p, column in enumerate(moves) if abs(response.clearness(column, -1)) > CLEAR_ERRORS]
+    if slow := [place for place in clear if fit.is_slowest(place)]:
+        merged = {column: found.coarser(_COARSER) for column, found in moves.items()}
+        coarse = checked_response(unit, form, number, followers, history.coarser(_COARSER), merged)
+        if 2 * len(slow) > len(clear) and coarse.response.covariance.any():
+            return coarse
+    return _with_checks(unit, response, causes, fit, moves, slow)
+
+
+def _with_checks(
+    unit: Unit, response: Response, causes: Causes, fit: Fit, moves: dict[int, Moves], slow: list[int]
+) -> Checked:
+    """The slopes' variances grow by what of each difference chance does not explain."""
+    slopes, faults = fit.coefficients[: len(moves)], dict[int, Fault]()
+    second, errors = _by_means(causes, fit)
+    # Means cannot tell a reagent's effect from its loop's answer.
+    differences = np.where(np.isin(list(moves), unit.reagents), 0.0, second - slopes)
+    added = np.zeros(len(fit.coefficients))
+    for fault, sizes, chance in ((Fault.DISPUTED, differences, errors), (Fault.UNSETTLED, *fit.tails())):
+        large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _DISPUTED_SHARE * np.abs(slopes))
+        faults |= {column: fault for column, is_large in zip(moves, large, strict=True) if is_large}
+        added[: len(moves)] += np.where(large, sizes**2, (sizes**2 - (2 * chance) ** 2).clip(0) / 4)
+    for place, (column, found) in enumerate(moves.items()):
+        calm = sum(not fit.shifted[a:b].any() for a, b in zip(*true_runs(found.rows), strict=True))
+        if place in slow:
+            faults[column] = Fault.UNSETTLED
+        elif calm < min(FEWEST_MOVES, len(true_runs(found.rows)[0]) / 2) and column not in unit.reagents:
+            faults[column] = Fault.REACTIVE
+    return Checked(replace(response, covariance=fit.covariance + np.diag(added)), faults, fit.shifted)
+
+
+def _by_means(causes: Causes, fit: Fit) -> tuple[FloatArray, FloatArray]:
+    """The second method's slopes and standard errors: a plain regression of changes between settled means.
+
+    It reads all of a control's changes, and needs no kernel and no noise model. A mean begins on every row.
+    """
+    count = len(causes.whole)
+    size = max(rows_in(BLOCK_S, causes.step_s), round(np.median([fit.settling(p) for p in range(count)])))
+    output, window = fit.without_loops(), np.bartlett(2 * size + 1)
+    kept = filtered((np.isnan(output) | fit.shifted).astype(float), window, size) == 0
+    inputs = np.array([filtered(values, window, size) for values in (*causes.whole, *causes.conditions)])
+    shapes = [np.roll(inputs, rows, axis=1) - inputs for rows in (size, -size // 2)]
+    purges = np.reshape([filtered(values, window, size) for values in causes.purges], (-1, len(output)))
+    columns = np.vstack([inputs, *shapes, purges])[:, kept]
+    target = filtered(np.nan_to_num(output), window, size)[kept]
+    if len(target) < 2 * size * len(columns):
+        return fit.coefficients[:count], np.zeros(count)
+    inverse = np.linalg.pinv(columns @ columns.T, hermitian=True)
+    solution = inverse @ (columns @ target)
+    covariance = clustered(inverse[:count], columns, target - solution @ columns, _GROUP_BLOCKS * size)
+    return solution[:count], np.sqrt(np.diag(covariance))
