@@ -16,6 +16,7 @@ PAGES = (
     "verdicts",
     "tonnes",
     "scr",
+    "nowcast",
     "networks",
     "grey-box",
     "compare",

@@ -16,6 +16,7 @@ _HOMES = {
     "engine.api.compliance": ("emissions", "permit"),
     "engine.api.inspection": ("inspect",),
     "engine.api.new_export": ("update",),
+    "engine.api.nowcasting": ("nowcast",),
     "engine.api.prediction": ("predict",),
     "engine.api.projects": ("example", "export", "load", "report", "save"),
     "engine.api.reactors": ("scr",),
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from engine.api.compliance import emissions, permit
     from engine.api.inspection import inspect
     from engine.api.new_export import update
+    from engine.api.nowcasting import nowcast
     from engine.api.prediction import predict
     from engine.api.projects import example, export, load, report, save
     from engine.api.reactors import scr
@@ -71,6 +73,7 @@ __all__ = [
     "inspect",
     "load",
     "monitor",
+    "nowcast",
     "permit",
     "plan",
     "predict",

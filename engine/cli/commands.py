@@ -56,6 +56,11 @@ COMMANDS = {
         "Apply a project's chosen model to new files, and write a prediction for each row.",
         "The model runs free, and never reads the target, unless one of three options lets it.",
     ),
+    "nowcast": _Command(
+        "nowcast",
+        "Estimate the NOx that enters the SCR now, before its analyser shows it.",
+        "It is learnt from the project's record, and reads no later row. The project is not changed.",
+    ),
     "monitor": _Command(
         "advisor",
         "Watch new files with a project's chosen model, and list what needs attention.",

@@ -6,6 +6,7 @@ from gui.tabs import Tab
 from gui.widgets.controls import column, pages, plain_tip
 from gui.workspace import Need, Workspace
 from gui.workspaces.scr.assessment import CatalystPage, FindingsPage, PlotsPage, SetPointPage, Settings
+from gui.workspaces.scr.nowcast import NowcastPage
 from gui.workspaces.scr.page import ScrPage
 
 
@@ -19,6 +20,7 @@ class ScrTab(Workspace):
             "Findings": FindingsPage(self, settings),
             "Catalyst": CatalystPage(self, settings),
             "Set-point": SetPointPage(self, settings),
+            "Nowcast": NowcastPage(self),
         }
         self.pages = pages(self._named)
         for form in dict.fromkeys(page.form for page in self._named.values()):
