@@ -61,6 +61,8 @@ def causes_of(
     dosed = np.nan_to_num(history.changes(form.dosed(history.inputs))) * gain[:, None]
     whole = [dosed[:, column] / form.spread[column] for column in moves]
     dosed[:, unit.reagents] *= form.feed(halfway)[:, None]
+    ramped = _with_load(unit, history)
+    dosed -= ramped * gain[:, None]
     # A quadratic's change is exactly its slope half-way, times the move.
     steps = {c: form.slopes(halfway, c) * (dosed[:, c] * moves[c].rows)[:, None] for c in moves}
     changes = np.nan_to_num(history.changes(_with_load_bends(unit, _with_mill_shares(unit, history.inputs))))
@@ -69,7 +71,8 @@ def causes_of(
     conditions = np.delete(changes, [*np.flatnonzero(following.any(axis=0)).tolist(), *answers], axis=1)
     for found, follows in zip(moves.values(), following, strict=True):
         # What follows a move, such as air flow, is part of its effect.
-        changes[np.ix_(found.rows, np.flatnonzero(follows))] = 0
+        during = np.ix_(found.rows, np.flatnonzero(follows))
+        changes[during] = ramped[during]
     # A loop's other changes answer a hidden cause, and would give its answer to a move the wrong gain.
     loops = [part for column, answer in answers.items() for part in (answer, changes[:, column] - answer)]
     others = np.delete(changes, list(answers), axis=1)
@@ -88,12 +91,8 @@ def loop_answers(unit: Unit, history: History, moves: dict[int, Moves]) -> dict[
     if not moved or not (rest := [column for column in unit.controls if column not in moves]):
         return {}
     past = recent_past(np.column_stack(moved))
-    own = changes[:, rest]
-    if unit.load is not None:
-        # A move may meet a ramp by chance, and a load curve is no loop.
-        ramps = np.nan_to_num(history.changes(_with_load_bends(unit, history.inputs)))
-        ramps = ramps[:, [unit.load, *range(len(unit.tags), ramps.shape[1])]]
-        own = own - ramps @ regression(ramps, own)
+    # A move may meet a ramp by chance, and a load curve is no loop.
+    own = (changes - _with_load(unit, history))[:, rest]
     found = zip(rest, (past @ regression(past, own)).T, own.var(axis=0), strict=True)
     return {c: answer for c, answer, usual in found if answer @ answer > _ANSWERING_F * past.shape[1] * usual}
 
@@ -148,6 +147,17 @@ def _scaled(output: FloatArray, log_floor: float | None) -> tuple[FloatArray, Fl
     output = on_scale(output, floor)
     sums, counts = (filtered(v, rows, _LEVEL_ROWS // 3) for v in (np.nan_to_num(output), np.isfinite(output)))
     return output, (1 - (floor - log_floor) / np.exp(sums / counts.clip(1))).clip(0)
+
+
+def _with_load(unit: Unit, history: History) -> FloatArray:
+    """The part of each input's changes that goes with the load's, as on a load curve. A dose has none."""
+    changes = np.nan_to_num(history.changes(_with_load_bends(unit, history.inputs)))
+    inputs, bends = np.hsplit(changes, [len(unit.tags)])
+    ramps = np.column_stack([unit.loads_of(inputs), bends])
+    ramps = np.column_stack([ramps, np.roll(ramps, 1, axis=0)])
+    ramped = ramps @ regression(ramps, inputs)
+    ramped[:, [column for column in unit.controls if column in (unit.load, *unit.reagents)]] = 0
+    return ramped
 
 
 def _with_load_bends(unit: Unit, inputs: FloatArray) -> FloatArray:
