@@ -251,5 +251,5 @@ def _responses(
         variances = np.diag(covariance) + (mean - terms @ fitting @ mean) ** 2
         errors.append(float(np.sqrt(np.quantile(variances, _UNSURE_QUANTILE))))
         own = fitting[:-1]
-        responses.append(Response(form, own @ mean, own @ covariance @ own.T, process.log_floor, {}, {}))
+        responses.append(Response(form, own @ mean, own @ covariance @ own.T, process.log_floor, {}))
     return tuple(responses), tuple(errors)

@@ -39,8 +39,6 @@ def effect_shown(
     sign = NOX_SIGNS.get(tag.quantity, 0)
     if sign * slope < -contrary:
         return Unknown(tag, _AGAINST_PHYSICS[basis].format(f"'{target}' {'rose' if slope > 0 else 'fell'}"))
-    if not sign and nox.anticipated.get(column) and abs(slope) > clear:
-        return Unknown(tag, f"'{target}' changed before its moves, so they answered it and did not cause it.")
     # Overfire air and O2 must work the right way. Tilt may sit at an optimum, where only its bend shows.
     shown = [sign * slope if sign else max(abs(slope), abs(nox.clearness(column, column)))]
     shown += [abs(other) for other in others if column not in unit.reagents]

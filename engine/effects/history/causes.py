@@ -71,8 +71,8 @@ def causes_of(
     conditions = np.delete(changes, [*np.flatnonzero(following.any(axis=0)).tolist(), *answers], axis=1)
     for found, follows in zip(moves.values(), following, strict=True):
         # What follows a move, such as air flow, is part of its effect.
-        during = np.ix_(found.rows, np.flatnonzero(follows))
-        changes[during] = ramped[during]
+        during = np.outer(found.rows, follows)
+        changes[:, : len(follows)][during] = ramped[during]
     # A loop's other changes answer a hidden cause, and would give its answer to a move the wrong gain.
     loops = [part for column, answer in answers.items() for part in (answer, changes[:, column] - answer)]
     others = np.delete(changes, list(answers), axis=1)
@@ -157,7 +157,7 @@ def _with_load(unit: Unit, history: History) -> FloatArray:
     ramps = np.column_stack([ramps, np.roll(ramps, 1, axis=0)])
     ramped = ramps @ regression(ramps, inputs)
     ramped[:, [column for column in unit.controls if column in (unit.load, *unit.reagents)]] = 0
-    return ramped
+    return np.asarray(ramped)
 
 
 def _with_load_bends(unit: Unit, inputs: FloatArray) -> FloatArray:

@@ -1,6 +1,6 @@
 """An output's response from the history, checked by a second method and for a slow tail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import combinations
@@ -14,13 +14,17 @@ from engine.effects.history.causes import Causes, causes_of, log_floor_for
 from engine.effects.history.moves import History, Moves
 from engine.effects.history.prediction_error import Fit, clustered
 from engine.effects.response import Quadratic, Response
-from engine.effects.significance import CLEAR_ERRORS
+from engine.effects.significance import CLEAR_ERRORS, NOX_SIGNS
 from engine.effects.unit import Unit
+from engine.plant.tag import Quantity
 
 _MOST_INTERACTING = 5  # More controls have more pairs than a history has moves.
 _COARSER = 4  # Rows in one, with which the slowest kernel becomes a middling one.
 _GROUP_BLOCKS = 12  # Errors further apart than this count as independent.
-_DISPUTED_SHARE = 0.5  # Of an effect. A smaller difference between the methods only widens its interval.
+_FAULTY_SHARE = 0.5  # Of an effect. A smaller difference only widens its interval.
+_CHANCE_ERRORS = 2.0  # Standard errors. Within these a difference says nothing.
+_BEGUN_SHARE = 0.2  # Of an effect. A historian's interpolation shows less than this before its cause.
+_LATE_RATIO = 2.0  # All controls reach NOx through the same gas, so a far slower answer is the coal's.
 
 
 class Fault(Enum):
@@ -69,42 +73,67 @@ def checked_response(
     form = replace(form, pairs=form.pairs[~np.isin(form.pairs, unmoved).any(axis=1)])
     floor = log_floor_for(unit, number, history)
     if not moves:
-        return Checked(Response(form, np.zeros(0), np.zeros((0, 0)), floor, {}, {}), {}, np.zeros(0, bool))
+        return Checked(Response(form, np.zeros(0), np.zeros((0, 0)), floor, {}), {}, np.zeros(0, bool))
     causes = causes_of(unit, form, followers, history, moves, floor)
     fit = Fit(unit, causes, shifted, is_nox=not number)
     settling = {column: history.size * fit.settling(place) for place, column in enumerate(moves)}
-    response = Response(form, fit.coefficients, fit.covariance, floor, settling, fit.anticipated)
+    response = Response(form, fit.coefficients, fit.covariance, floor, settling)
     if not fit.covariance.any():
         return Checked(response, {}, fit.shifted)
     clear = [p for p, column in enumerate(moves) if abs(response.clearness(column, -1)) > CLEAR_ERRORS]
-    if slow := [place for place in clear if fit.is_slowest(place)]:
+    slow = [place for place in clear if fit.is_slowest(place)]
+    if 2 * len(slow) > len(clear):
         merged = {column: found.coarser(_COARSER) for column, found in moves.items()}
         coarse = checked_response(unit, form, number, followers, history.coarser(_COARSER), merged)
-        if 2 * len(slow) > len(clear) and coarse.response.covariance.any():
+        if coarse.response.covariance.any():
             return coarse
-    return _with_checks(unit, response, causes, fit, moves, slow)
+    added, faults = _differences(causes, fit)
+    faults |= dict.fromkeys(slow, Fault.UNSETTLED)
+    faults |= dict.fromkeys([] if number else _reactive(unit, fit, moves, clear), Fault.REACTIVE)
+    # Neither check can tell a reagent's effect from its loop's answer.
+    added[np.flatnonzero(np.isin(list(moves), unit.reagents))] = 0
+    columns = {c: faults[p] for p, c in enumerate(moves) if p in faults and c not in unit.reagents}
+    return Checked(replace(response, covariance=fit.covariance + np.diag(added)), columns, fit.shifted)
 
 
-def _with_checks(
-    unit: Unit, response: Response, causes: Causes, fit: Fit, moves: dict[int, Moves], slow: list[int]
-) -> Checked:
-    """The slopes' variances grow by what of each difference chance does not explain."""
-    slopes, faults = fit.coefficients[: len(moves)], dict[int, Fault]()
+def _differences(causes: Causes, fit: Fit) -> tuple[FloatArray, dict[int, Fault]]:
+    """What the second method and the tails add to the coefficients' variances, and the faults by place.
+
+    Of a difference that is no fault, the truth is taken to lie half-way along what chance does not explain.
+    """
+    slopes, faults = fit.coefficients[: len(causes.steps)], dict[int, Fault]()
     second, errors = _by_means(causes, fit)
-    # Means cannot tell a reagent's effect from its loop's answer.
-    differences = np.where(np.isin(list(moves), unit.reagents), 0.0, second - slopes)
     added = np.zeros(len(fit.coefficients))
-    for fault, sizes, chance in ((Fault.DISPUTED, differences, errors), (Fault.UNSETTLED, *fit.tails())):
-        large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _DISPUTED_SHARE * np.abs(slopes))
-        faults |= {column: fault for column, is_large in zip(moves, large, strict=True) if is_large}
-        added[: len(moves)] += np.where(large, sizes**2, (sizes**2 - (2 * chance) ** 2).clip(0) / 4)
+    for fault, sizes, chance in ((Fault.DISPUTED, second - slopes, errors), (Fault.UNSETTLED, *fit.tails())):
+        large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _FAULTY_SHARE * np.abs(slopes))
+        faults |= dict.fromkeys(np.flatnonzero(large).tolist(), fault)
+        added[: len(slopes)] += np.where(
+            large, sizes**2, (sizes**2 - (_CHANCE_ERRORS * chance) ** 2).clip(0) / 4
+        )
+    if 2 * list(faults.values()).count(Fault.UNSETTLED) > len(slopes):
+        faults = dict.fromkeys(range(len(slopes)), Fault.UNSETTLED)
+    return added, faults
+
+
+def _reactive(unit: Unit, fit: Fit, moves: dict[int, Moves], clear: list[int]) -> Iterator[int]:
+    """The places of the controls whose effect on NOx may be that of a hidden change which they answered.
+
+    Such an answer turns an effect round. Physics shows that for O2 and overfire air, but not for the rest.
+    """
+    run_ups, errors = fit.run_ups()
     for place, (column, found) in enumerate(moves.items()):
-        calm = sum(not fit.shifted[a:b].any() for a, b in zip(*true_runs(found.rows), strict=True))
-        if place in slow:
-            faults[column] = Fault.UNSETTLED
-        elif calm < min(FEWEST_MOVES, len(true_runs(found.rows)[0]) / 2) and column not in unit.reagents:
-            faults[column] = Fault.REACTIVE
-    return Checked(replace(response, covariance=fit.covariance + np.diag(added)), faults, fit.shifted)
+        slope, middles = fit.coefficients[place], np.add(*true_runs(found.rows)) // 2
+        met, usual = int(fit.shifted[middles].sum()), len(middles) * fit.shifted.mean()
+        had_begun = np.sign(slope) * run_ups[place] > max(
+            CLEAR_ERRORS * errors[place], _BEGUN_SHARE * abs(slope)
+        )
+        if had_begun or len(middles) - met < min(FEWEST_MOVES, met):
+            yield place
+        elif unit.tags[column].quantity not in NOX_SIGNS:
+            others = max((fit.settling(other) + 1 for other in clear if other != place), default=np.inf)
+            is_late = unit.target.quantity is Quantity.NOX and fit.settling(place) > _LATE_RATIO * others
+            if is_late or met > usual + CLEAR_ERRORS * np.sqrt(usual):
+                yield place
 
 
 def _by_means(causes: Causes, fit: Fit) -> tuple[FloatArray, FloatArray]:

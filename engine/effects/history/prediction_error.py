@@ -25,6 +25,7 @@ _LAG_ROWS = 36
 _OWN_KERNEL_CHI2 = 30.0  # By less than this, the best of all kernels may beat the shared one by chance.
 _BEND_SHARE = 0.3  # Before the data speaks, a bend is expected to be this share of the slopes beside it.
 _WILD_DEVIATIONS = 4.0  # Huber's limit. A response is itself a large error until it is fitted, so it is wide.
+_RUN_UP_ROWS = 4  # About as long as an operator watches a change before answering it.
 _GROUP_ROWS = 30  # Errors further apart than this count as independent.
 
 _KERNELS = np.array(
@@ -53,7 +54,6 @@ class Fit:
         self._signed = [is_nox and column in unit.reagents for column in self._steps]
         self._chosen, self._gains = [0] * len(self._drivers), np.zeros(len(self._drivers))
         self.shifted = np.zeros(len(self._output), dtype=bool) if shifted is None else shifted
-        self.anticipated = dict.fromkeys(self._steps, False)
         count = len(self._pairs)
         self.coefficients, self.covariance = np.zeros(count), np.zeros((count, count))
         if not self._steps or self._measured.sum() < 4 * (len(self._drivers) + count + _NOISE_ORDER):
@@ -96,6 +96,15 @@ class Fit:
         covariance = clustered(own, white * weights, errors, _GROUP_ROWS)
         return own @ (white * weights) @ errors, np.sqrt(np.diag(covariance))
 
+    def run_ups(self) -> tuple[FloatArray, FloatArray]:
+        """How far the output had already gone just before a move, as a slope, and the standard error."""
+        window = np.append(np.full(_RUN_UP_ROWS, 1 / _RUN_UP_ROWS), 0.0)
+        coming = np.array([filtered(d, window, _RUN_UP_ROWS) for d in self._drivers[: len(self._steps)]])
+        coming *= self._weights * ~self.shifted
+        inverse = np.linalg.pinv(coming @ coming.T)
+        covariance = clustered(inverse, coming, self._unmended, _GROUP_ROWS)
+        return inverse @ coming @ self._unmended, np.sqrt(np.diag(covariance))
+
     def _through(self, values: FloatArray, kernel: FloatArray) -> FloatArray:
         return np.asarray(filtered(values, kernel, _LEAD) * self._measured)
 
@@ -131,17 +140,16 @@ class Fit:
             gains = crossed / (np.sum(_KERNELS @ own * _KERNELS, axis=1) + 1e-300)
             explained = gains * crossed
             explained[self._shared] += _OWN_KERNEL_CHI2 * variance
-            best = int(np.argmax(explained * self._allowed(place, gains, explained)))
+            best = int(np.argmax(explained * self._allowed(place, gains)))
             self._chosen[place], self._gains[place] = best, gains[best]
             errors -= gains[best] * self._through(white, _KERNELS[best])
         return self._chosen != before
 
-    def _allowed(self, place: int, gains: FloatArray, explained: FloatArray) -> BoolArray:
+    def _allowed(self, place: int, gains: FloatArray) -> BoolArray:
         """An effect follows its cause, unless the cause is itself read by a slow analyser."""
         causal = _KERNEL_DELAYS >= 0
         if place >= len(self._steps):
             return np.asarray(causal)
-        self.anticipated[list(self._steps)[place]] = bool(not causal[np.argmax(explained)])
         if self._signed[place]:
             # A dosing loop answers NOx at once, and that would drown the reagent's own, later effect.
             return np.asarray(causal & (gains < 0) if (gains[causal] < 0).any() else causal)

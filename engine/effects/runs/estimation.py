@@ -157,7 +157,7 @@ class _Estimate:
         floor = past.log_floor if past else log_floor_of(values) if tag.quantity.is_emission else None
         count, runs = len(form.pairs), np.isfinite(values)
         settling = {c: rows for c, rows in (past.settling if past else {}).items() if c in known}
-        response = Response(form, np.zeros(count), np.zeros((count, count)), floor, settling, {})
+        response = Response(form, np.zeros(count), np.zeros((count, count)), floor, settling)
         scaled = response.scaled(values[runs])
         errors = response.scaled(values[runs] + self.pool.errors(tag.name)[runs]) - scaled
         others = [column for column in self.apart if column not in form.pairs[:, 0]]
