@@ -7,9 +7,10 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.effects.evidence import Evidence
 from engine.effects.unit import Unit
+from engine.plant.tag import Quantity
 
 _GUARD_DEVIATIONS = 1.3  # One-sided 90%. The level's own margin comes on top.
-_KNEE_SHARE = 0.2  # Of a change. CO and slip climb faster near their limits than where most readings lie.
+_FORM_SHARE = 0.1  # Of a change, for a true law that has neither form.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +59,23 @@ class Surface:
         ends = np.tile(self.points, (len(settings), 1)), self.inputs(settings)
         for number, (response, levels) in enumerate(zip(self.evidence.responses, self.levels, strict=True)):
             level = np.tile(levels, len(settings))
-            outputs.append(response.after(level, *ends))
+            outputs.append(self._after(number, level, *ends))
             if cautious and number and unit.measured[number].target_tag.quantity.is_emission:
-                before, after = (response.form.terms(unit.with_less_air(e, self.missing_air)) for e in ends)
-                terms = after - before
-                change = terms @ response.coefficients
-                error = np.sqrt(np.sum(terms @ response.covariance * terms, axis=1).clip(0))
-                worst = change + _GUARD_DEVIATIONS * np.hypot(error, _KNEE_SHARE * change)
-                outputs[-1] = np.maximum(outputs[-1], response.unscaled(response.scaled(level) + worst))
+                starved = [unit.with_less_air(inputs, self.missing_air) for inputs in ends]
+                worse = response.scaled(np.maximum(outputs[-1], self._after(number, level, *starved)))
+                terms = response.form.terms(ends[1]) - response.form.terms(ends[0])
+                variance = np.sum(terms @ response.covariance * terms, axis=1).clip(0)
+                error = np.sqrt(variance + (_FORM_SHARE * (worse - response.scaled(level))) ** 2)
+                outputs[-1] = response.unscaled(worse + _GUARD_DEVIATIONS * error)
         return np.reshape(outputs, (len(outputs), len(settings), -1))
+
+    def _after(self, number: int, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
+        """Of two estimates of CO, the worse counts."""
+        unit, response = self.unit, self.evidence.responses[number]
+        values = response.after(level, before, after)
+        if number and not unit.points and unit.constraint_tags[number - 1].quantity is Quantity.CO:
+            return np.maximum(values, self.evidence.levels[number - 1].up_the_knee(level, before, after))
+        return values
 
     def outputs(self, settings: FloatArray) -> FloatArray:
         """(outputs, candidates): what would be measured, NOx first."""
