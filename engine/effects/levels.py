@@ -12,7 +12,7 @@ from engine.effects.response import Response
 from engine.effects.unit import Unit
 
 _LOAD_BANDS = 8  # About as many as a control system's load curve has.
-_KEPT_SHARE = 0.9  # Of the time. The rest are upsets, which no setting is chosen for.
+_KEPT_SHARE = 0.85  # Of the time. The rest are upsets, and the effects' own errors are allowed for apart.
 _AHEAD = 2  # Blocks, from the readings that advice starts from to the time that it is followed.
 _FLAT_SHARE = 0.1  # The quantile of CO from which the search for its flat level starts.
 _SLIGHT_PULL = 1e-3  # Of one block's weight. It only settles what no block does.
@@ -56,9 +56,10 @@ class Level:
         return abs(self.response.rise(limit, -side * max(float(miss), 0.0)))
 
     def up_the_knee(self, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
-        """As `Response.after`, for CO, which is flat until the flame lacks air and then climbs exponentially.
+        """A second opinion beside `Response.after`, from CO's levels instead of its changes after moves.
 
-        A quadratic rounds that knee off. A low reading says little of how near it is, so the history does.
+        CO is flat until the flame lacks air, and then climbs exponentially. A low reading says little of how
+        near that knee is, so the history does.
         """
         flat, weights = self._knee
         start, end = (self._knee_terms(inputs) @ weights for inputs in (before, after))

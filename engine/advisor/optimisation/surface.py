@@ -59,23 +59,24 @@ class Surface:
         ends = np.tile(self.points, (len(settings), 1)), self.inputs(settings)
         for number, (response, levels) in enumerate(zip(self.evidence.responses, self.levels, strict=True)):
             level = np.tile(levels, len(settings))
-            outputs.append(self._after(number, level, *ends))
-            if cautious and number and unit.measured[number].target_tag.quantity.is_emission:
-                starved = [unit.with_less_air(inputs, self.missing_air) for inputs in ends]
-                worse = response.scaled(np.maximum(outputs[-1], self._after(number, level, *starved)))
-                terms = response.form.terms(ends[1]) - response.form.terms(ends[0])
-                variance = np.sum(terms @ response.covariance * terms, axis=1).clip(0)
-                error = np.sqrt(variance + (_FORM_SHARE * (worse - response.scaled(level))) ** 2)
-                outputs[-1] = response.unscaled(worse + _GUARD_DEVIATIONS * error)
+            is_cautious = cautious and number and unit.measured[number].target_tag.quantity.is_emission
+            outputs.append(self._worst(number, level, *ends) if is_cautious else response.after(level, *ends))
         return np.reshape(outputs, (len(outputs), len(settings), -1))
 
-    def _after(self, number: int, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
-        """Of two estimates of CO, the worse counts."""
+    def _worst(self, number: int, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
+        """The highest of the estimates, with and without the missing air, and then the effects' error."""
         unit, response = self.unit, self.evidence.responses[number]
-        values = response.after(level, before, after)
-        if number and not unit.points and unit.constraint_tags[number - 1].quantity is Quantity.CO:
-            return np.maximum(values, self.evidence.levels[number - 1].up_the_knee(level, before, after))
-        return values
+        methods = [response.after]
+        if not unit.points and unit.measured[number].target_tag.quantity is Quantity.CO:
+            methods.append(self.evidence.levels[number - 1].up_the_knee)
+        cases = [[unit.with_less_air(end, air) for end in (before, after)] for air in {0.0, self.missing_air}]
+        worst = response.scaled(
+            np.max([method(level, *ends) for method in methods for ends in cases], axis=0)
+        )
+        terms = response.form.terms(after) - response.form.terms(before)
+        variance = np.sum(terms @ response.covariance * terms, axis=1).clip(0)
+        error = np.sqrt(variance + (_FORM_SHARE * (worst - response.scaled(level))) ** 2)
+        return response.unscaled(worst + _GUARD_DEVIATIONS * error)
 
     def outputs(self, settings: FloatArray) -> FloatArray:
         """(outputs, candidates): what would be measured, NOx first."""
