@@ -27,6 +27,7 @@ def scr(
     tags: Source | None = None,
     permit: Source | None = None,
     limits: Iterable[Limit] | str = (),
+    tag: object = None,
     slip_limit: float | None = None,
     lowest_temperature: float | None = None,
     out: File | None = None,
@@ -41,7 +42,7 @@ def scr(
     for option, value in (("slip-limit", slip_limit), ("lowest-temperature", lowest_temperature)):
         if value is not None and not value > 0:
             raise InputError(f"--{option} must be above 0.")
-    table, given = PermitFile.read(permit), PermitOptions(limits=typed_limits(limits))
+    table, given = PermitFile.read(permit), PermitOptions(tag=tag, limits=typed_limits(limits))
     source = open_unit(
         tables,
         plant_unit=plant_unit,

@@ -20,6 +20,7 @@ def add_scr(parser: ArgumentParser) -> None:
     add("tables", nargs="+", type=Path, metavar="FILE", help="exports, or one project in their place")
     add_unit_arguments(parser)
     add_limits(parser)
+    add("--tag", help="the tag that --limit is for; by default the stack's NOx")
     add("--slip-limit", type=typed_number, metavar="PPM", help="by default 3, and 10 for an SNCR")
     add(
         "--lowest-temperature",

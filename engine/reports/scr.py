@@ -11,10 +11,10 @@ from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 from engine.scr import tables
 from engine.scr.assessment import Assessment
 from engine.scr.set_point import SetPoint
-from engine.scr.wording import headline, not_known, sentence, title
+from engine.scr.wording import headline, not_known, sentence, tags_text, title
 
 SERIES_SHEET = "SCR series"
-_CHART_HEIGHT = 6.0  # In centimetres, so that three fill a page.
+_CHART_HEIGHT = 6.8  # In centimetres, so that three fill a page.
 
 
 def write_scr(found: Assessment, unit: str, path: Path) -> None:
@@ -37,16 +37,15 @@ def add_scr(book: Book, found: Assessment, unit: str) -> None:
     _section(sheet, "Means while the unit ran", tables.ducts_table(found))
     if any(found.catalysts):
         _section(sheet, "The catalyst", tables.catalysts_table(found))
-    _section(sheet, "By month", tables.months_table(found))
+    _section(sheet, "By month", tables.months_table(found).without("hours", "inlet", "molar_ratio"))
     sheet.heading("The set-point")
     sheet.paragraph(found.set_point.sentence)
     if isinstance(found.set_point, SetPoint):
         sheet.draw(found.set_point.table(found.plant.reporting))
-    if unknown := list(not_known(found)):
-        sheet.heading("What these tags cannot tell")
-        for text in unknown:
-            sheet.paragraph(text)
-    _section(sheet, "The tags", tables.tags_table(found))
+    sheet.heading("What the tags can tell")
+    sheet.paragraph(tags_text(found))
+    for text in not_known(found):
+        sheet.paragraph(text)
     _add_charts(sheet, book.sheet(SERIES_SHEET), found)
 
 
@@ -57,17 +56,21 @@ def _section(sheet: Sheet, heading: str, table: ResultTable) -> None:
 
 
 def _add_charts(sheet: Sheet, series: Sheet, found: Assessment) -> None:
+    """Those that say the most. The series of the others are there too."""
     series.title("The means behind the SCR's charts")
-    means = found.trend(MOST_SERIES_ROWS)
-    views = {
-        "over time": tables.time_table(found, means),
-        "against load": tables.load_table(found, found.trend(5000)),
-    }
-    for view, table in views.items():
+    known = {column.key: column for column in (*tables.known_figures(found).values(), tables.ACTIVITY)}
+    by_load = ["removal" if "removal" in known else "outlet", "slip" if "slip" in known else "reagent"]
+    views = (
+        ("over time", tables.time_table(found, MOST_SERIES_ROWS), ["outlet", "reagent", "slip"]),
+        ("against load", tables.load_table(found), by_load),
+        ("of the catalyst", tables.activity_table(found), ["activity"]),
+    )
+    for view, table, names in (each for each in views if each[1].rows):
         block = series.draw(table)
-        for name, column in tables.known_figures(found).items() if table.rows else ():
-            columns = [place for place, key in enumerate(table.keys) if key.startswith(f"{name} ")]
-            axes = table.titles[0], column.title
-            chart = xy_chart(block, 0, columns, f"{column.heading} {view}", axes, markers="load" in view)
-            chart.height = _CHART_HEIGHT
-            sheet.add_chart(chart)
+        for name in names:
+            if places := [place for place, key in enumerate(table.keys) if key.startswith(f"{name} ")]:
+                column = known[name]
+                heading, axes = f"{column.heading} {view}", (table.titles[0], column.title)
+                chart = xy_chart(block, 0, places, heading, axes, lines=name != "activity")
+                chart.height = _CHART_HEIGHT
+                sheet.add_chart(chart)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,10 +31,14 @@ _FURNACE_CELSIUS = 600.0  # No catalyst stands hotter gas.
 
 @dataclass(frozen=True)
 class Trim:
-    """The change of a duct's reagent in percent that brings the outlets together, and its `slip` then."""
+    """The change of a duct's reagent in percent that brings the outlets together.
+
+    There is none where the highest duct's `slip` is over its limit. `slip_after` is on the safe side.
+    """
 
     percent: float
     slip: float
+    slip_after: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ class Assessment:
 
     def trend(self, most: int) -> Means:
         """About `most` means, which are of whole hours where they can be."""
-        hours = float(self.readings.clock.seconds.sum()) / HOUR_S / most
+        hours = float(self.readings.clock.seconds[self.readings.running].sum()) / HOUR_S / most
         return means_of(self.readings, HOUR_S * (np.ceil(hours) if hours > 0.5 else hours), self.has_catalyst)
 
 
@@ -91,7 +95,9 @@ def assess(plant: PlantData, slip_ppm: float | None = None) -> Assessment:
     limit = min([slip_ppm or (SCR_SLIP_PPM if catalyst else SNCR_SLIP_PPM), *_permitted_slips(plant)])
     catalysts = _catalysts(readings, limit) if catalyst and readings.timed else (None,) * len(readings.ducts)
     findings = findings_of(hourly, catalysts, limit, lowest)
-    return Assessment(plant, hourly, catalyst, limit, lowest, catalysts, findings, *_trims(hourly, findings))
+    return Assessment(
+        plant, hourly, catalyst, limit, lowest, catalysts, findings, *_trims(hourly, findings, limit)
+    )
 
 
 def _permitted_slips(plant: PlantData) -> Iterator[float]:
@@ -113,7 +119,7 @@ def _catalysts(readings: Readings, slip_limit: float) -> tuple[Catalyst | None, 
     return tuple(catalyst_of(means, [duct], slip_limit) for duct in means.ducts)
 
 
-def _trims(means: Means, findings: tuple[Finding, ...]) -> tuple[float, tuple[Trim, ...]]:
+def _trims(means: Means, findings: tuple[Finding, ...], slip_limit: float) -> tuple[float, tuple[Trim, ...]]:
     """From the last days, since an imbalance began or ended. All ducts together get as much as before."""
     target = np.mean([duct.outlet for duct in means.ducts], axis=0) + (
         0 if have_own_outlets(means) else np.nan
@@ -126,5 +132,7 @@ def _trims(means: Means, findings: tuple[Finding, ...]) -> tuple[float, tuple[Tr
     for duct, outlet in zip(means.ducts, outlets, strict=True):
         inlet, used, slip = (means.mean(values, blocks) for values in (duct.inlet, duct.used, duct.slip))
         percent = 100 * (outlet - level) / used if used > 0 else np.nan
-        trims.append(Trim(percent, float(slip * crowding(inlet, level) / crowding(inlet, outlet))))
+        trims.append(Trim(percent, slip, float(slip * crowding(inlet, level) / crowding(inlet, outlet))))
+    if any(trim.percent > 0 and trim.slip > slip_limit for trim in trims):
+        trims = [replace(trim, percent=np.nan) for trim in trims]
     return float(np.ptp(outlets)), tuple(trims)

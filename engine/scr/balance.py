@@ -10,6 +10,8 @@ from engine.plant.tag import Quantity, Tag
 
 AMMONIA_PER_NOX = MG_PER_PPM[Quantity.SLIP] / MG_PER_PPM[Quantity.NOX]
 """By mass, with NOx counted as NO₂: 17/46."""
+LEAST_REMOVAL = 0.1
+"""Below this share of the NOx, nothing is being dosed."""
 _DOSING = 0.05  # Of the usual flow. A closed valve's meter reads less.
 
 

@@ -1,18 +1,20 @@
 """The catalyst's activity from day to day, its trend, and when slip will reach its limit.
 
 By the Eley-Rideal mechanism the reaction number is `−ln(outlet/inlet) = activity × f(load) × cover`. The
-share of the catalyst that ammonia covers is `s / (s + half)`, where `s` is the slip over the inlet's NOx.
-`f` and `half` are fitted to the changes within each day, so that no slow change can hide in them.
+share of the catalyst that ammonia covers is `slip / (slip + half)`, where `half` is fixed or goes with the
+inlet's NOx. `f` and `half` are fitted to the changes within each day, so that no slow change hides in them.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray, true_runs
 from engine.core.constants import Z_90
-from engine.core.series import scatter
+from engine.core.series import median, scatter
+from engine.scr.balance import LEAST_REMOVAL
 from engine.scr.means import DuctMeans, Means, load_terms
 
 MONTH_DAYS = 30.44
@@ -21,12 +23,13 @@ FEWEST_DAYS = 10  # In fewer, a change of coal passes for a trend.
 _TREND_DAYS = 180  # A catalyst ages faster on one coal than on another, so the trend is the recent one.
 _RECENT_DAYS = 14
 _FEWEST_HOURS = 4  # Of a day that counts.
-_HALVES = np.geomspace(0.02, 50, 121)  # Times the usual slip: from a full catalyst to a nearly bare one.
+_HALVES = np.geomspace(0.02, 50, 101)  # Times the usual slip: from a full catalyst to a nearly bare one.
+_POWERS = np.array([0.0, 1.0])  # Of the inlet's NOx, in `half`.
 _AS_GOOD = 0.1  # Of the least squared error. A fit that is worse than the best by less is not ruled out.
 _DRIFT = 0.004  # Of the activity in a month. So much may come from the drift of well-kept analysers.
-_LEAST_REMOVAL = 0.1  # Below this share nothing is being dosed.
-_LEAST_SLIP_PPM = 0.02  # An analyser's noise can read less than nothing.
+_LEAST_SLIP = 0.1  # Of the usual slip. Less is lost in the analyser's noise, or is its dropping out.
 _STEP, _STEP_DAYS, _STEP_SCATTERS = 0.05, 4, 4.0  # No ageing changes the activity so much within a week.
+_MOSTLY = 0.9  # A gas flow that is known for less of the time would cost too many days.
 _FULL_LOAD = 0.9  # Of the highest loads.
 
 
@@ -52,7 +55,7 @@ class Catalyst:
     """`levels` is the logarithm of the activity on each day that begins at one of the `positions`.
 
     It has a column for each fit that is not ruled out, the best first, and one day errs by `error`.
-    `per_month` is the trend in percent since the last of the `jumps`; None if that was too lately.
+    `per_month` is the trend in percent over the `trend_days`, the last run of enough days between `jumps`.
     At full load `slip` is now in ppm, and reaches the limit in `months_left`; NaN where that is not known.
     """
 
@@ -61,6 +64,7 @@ class Catalyst:
     error: float
     jumps: tuple[Jump, ...]
     per_month: Estimate | None
+    trend_days: slice
     slip: float
     months_left: Estimate | None
 
@@ -85,8 +89,11 @@ def catalyst_of(means: Means, ducts: Sequence[DuctMeans], slip_limit: float) -> 
     The ducts are judged together. None where too few days have all the readings.
     """
     inlet, outlet, slip = np.mean([(d.inlet, d.outlet, d.slip) for d in ducts], 0)
-    terms, slip = load_terms(means.load), np.maximum(slip, _LEAST_SLIP_PPM)
-    known = np.isfinite(slip + terms.sum(axis=1)) & (outlet > 0) & (outlet < (1 - _LEAST_REMOVAL) * inlet)
+    terms, slip = load_terms(means.load), np.where(slip > max(_LEAST_SLIP * median(slip), 0), slip, np.nan)
+    gas = np.sum([duct.gas for duct in ducts], axis=0)
+    if np.isfinite(gas + slip).sum() > _MOSTLY * np.isfinite(slip).sum():
+        terms = np.column_stack([terms, np.log(np.where(gas > 0, gas, np.nan))])
+    known = np.isfinite(slip + terms.sum(axis=1)) & (outlet > 0) & (outlet < (1 - LEAST_REMOVAL) * inlet)
     day = means.days.astype(np.int64)
     known &= np.bincount(day, means.hours * known)[day] >= _FEWEST_HOURS
     blocks = np.flatnonzero(known)
@@ -94,33 +101,33 @@ def catalyst_of(means: Means, ducts: Sequence[DuctMeans], slip_limit: float) -> 
     # A slip that never moves, and rows of a whole day each, show nothing of the curve.
     if len(days) < FEWEST_DAYS or len(hours) < 2 * len(days) or not np.ptp(slip[blocks]):
         return None
-    spare = (slip / inlet)[blocks]
-    halves = np.median(spare) * _HALVES
-    numbers = np.log(np.log(inlet[blocks] / outlet[blocks]))[:, None] + np.log1p(halves / spare[:, None])
-    levels, fits = _daily_levels(
-        _means(numbers, hours), _means(terms[blocks], hours), hours.searchsorted(days)
-    )
+    number, usual_slip = np.log(np.log(inlet[blocks] / outlet[blocks])), median(slip[blocks])
+    scales = usual_slip * (inlet / median(inlet[blocks])).clip(0) ** _POWERS[:, None]
+    lacks = (scales / slip)[:, blocks]
+    numbers = [_means((number + np.log1p(half * lack))[:, None], hours) for lack in lacks for half in _HALVES]
+    levels, best = _daily_levels(np.hstack(numbers), _means(terms[blocks], hours), hours.searchsorted(days))
     when, positions = _means(means.days[blocks, None], days)[:, 0], means.positions[blocks[days]]
     jumps = _jumps(when, levels[:, 0])
-    since = max([int(when.searchsorted(when[-1] - _TREND_DAYS)), *jumps])
     error = _daily_error(when, levels[:, 0], list(jumps))
-    per_month = months_left = None
+    bounds = pairwise([0, *jumps, len(when)])
+    first, stop = next((ends for ends in reversed(list(bounds)) if ends[1] - ends[0] >= FEWEST_DAYS), (0, 0))
     load = means.load[blocks]
-    full = (load >= _FULL_LOAD * np.quantile(load, 0.99)) & (np.arange(len(blocks)) >= days[since])
-    full &= means.days[blocks] > means.days[blocks][full].max(initial=0) - _RECENT_DAYS
-    now = float(slip[blocks][full].mean()) if full.any() else np.nan
-    if len(when) - since >= FEWEST_DAYS:
-        months = when[since:] / MONTH_DAYS
+    full = (load >= _FULL_LOAD * np.quantile(load, 0.99)) & (np.arange(len(blocks)) >= days[max([0, *jumps])])
+    full = blocks[full & (day[blocks] > day[blocks][full].max(initial=0) - _RECENT_DAYS)]
+    now, per_month, months_left = means.mean(slip, full), None, None
+    if stop:
+        first = max(first, min(int(when.searchsorted(when[stop - 1] - _TREND_DAYS)), stop - FEWEST_DAYS))
+        months = when[first:stop] / MONTH_DAYS
         slope_error = np.hypot(error / months.std() / np.sqrt(len(months)), _DRIFT)
-        slopes = _bounded(np.polyfit(months, levels[since:], 1)[0], slope_error)
+        slopes = _bounded(np.polyfit(months, levels[first:stop], 1)[0], slope_error)
         per_month = Estimate(*(100 * np.expm1(slopes)).tolist())
-        if full.any() and slopes[2] < 0:
-            half = halves[fits[0]] * inlet[blocks][full].mean()
+        if len(full) and slopes[2] < 0:
+            half = _HALVES[best % len(_HALVES)] * means.mean(scales[best // len(_HALVES)], full)
             to_lose = np.log1p(half / now) - np.log1p(half / slip_limit)
-            gone = (means.days[blocks[-1]] - means.days[blocks][full].mean()) / MONTH_DAYS
+            gone = (means.days[blocks[-1]] - means.mean(means.days, full)) / MONTH_DAYS
             months_left = Estimate(*(to_lose / -slopes - gone).clip(0).tolist())
     found = tuple(Jump(float(positions[day]), 100 * float(np.expm1(size))) for day, size in jumps.items())
-    return Catalyst(positions, levels, error, found, per_month, now, months_left)
+    return Catalyst(positions, levels, error, found, per_month, slice(first, stop), now, months_left)
 
 
 def _starts(groups: IntArray) -> IntArray:
@@ -136,8 +143,11 @@ def _bounded(fits: FloatArray, error: float) -> FloatArray:
     return np.array([fits[0], fits.min() - Z_90 * error, fits.max() + Z_90 * error])
 
 
-def _daily_levels(numbers: FloatArray, terms: FloatArray, days: IntArray) -> tuple[FloatArray, IntArray]:
-    """From hourly rows: each day's level at like load, for those columns of `numbers` that fit well."""
+def _daily_levels(numbers: FloatArray, terms: FloatArray, days: IntArray) -> tuple[FloatArray, int]:
+    """From hourly rows: each day's level at like load, for those columns of `numbers` that fit well.
+
+    The best comes first, and its place in `numbers` is given too.
+    """
     lengths = np.diff(days, append=len(numbers))
     y, x = (table - _means(table, days).repeat(lengths, axis=0) for table in (numbers, terms))
     coefficients = np.linalg.lstsq(x, y, rcond=None)[0]
@@ -145,8 +155,13 @@ def _daily_levels(numbers: FloatArray, terms: FloatArray, days: IntArray) -> tup
     squares, products = (misses**2).sum(axis=0), (misses[1:] * misses[:-1]).sum(axis=0)
     # Least squares would shun the noisy slip. Noise does not last into the next hour, and a poor fit does.
     errors = np.abs(products + squares / lengths.mean())
-    fits = errors.argsort()[: (errors <= errors.min() + _AS_GOOD * squares.min()).sum()]
-    return _means(numbers[:, fits] - terms @ coefficients[:, fits], days), fits
+    # An error may be the reaction number's or the slip's. The best fit shares it, and either way is kept.
+    steepness = np.tile(_HALVES / (1 + _HALVES), len(_POWERS))
+    best, fits = int(np.argmin(errors / steepness)), np.zeros(len(errors), dtype=bool)
+    for scaled, size in ((errors, squares), (errors / steepness**2, squares / steepness**2)):
+        fits |= scaled <= scaled.min() + _AS_GOOD * size[scaled.argmin()]
+    kept = [best, *np.flatnonzero(fits)]
+    return _means(numbers[:, kept] - terms @ coefficients[:, kept], days), best
 
 
 def _jumps(when: FloatArray, levels: FloatArray) -> dict[int, float]:

@@ -99,7 +99,7 @@ def pooled(analysers: Iterable[Measured | None], nothing: FloatArray) -> FloatAr
 def has_catalyst(readings: Readings) -> bool:
     """Whether the balance holds. In an SNCR most of the reagent burns, and no analyser stands before it."""
     reactor = reactor_of(readings)
-    removed = median(removal(reactor.inlet, reactor.outlet)[reactor.flow > 0])
+    removed = median(removal(reactor.inlet, reactor.outlet)[reactor.flow != 0])
     is_cool = any(d.temperature and median(d.temperature.values) < _CATALYTIC_CELSIUS for d in readings.ducts)
     return removed >= _CATALYTIC_REMOVAL or (removed > 0 and is_cool)
 

@@ -17,7 +17,7 @@ from engine.emissions.stack import Stack
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Clock
 from engine.plant.description import Duct, Slot, of_side
-from engine.plant.measures import is_emitted_mass, kelvin_conversion, ppm_per_unit, tag_basis
+from engine.plant.measures import is_emitted_mass, kelvin_conversion, ppm_per_unit, standard_unit, tag_basis
 from engine.plant.operation import Operating
 from engine.plant.tag import Place, Quantity, Tag
 from engine.plant.timeline import clock_step_s
@@ -72,6 +72,10 @@ class Readings:
     unconverted: tuple[Tag, ...]
     undecided: tuple[Slot, ...]
 
+    def percent(self, slots: BoolArray, among: BoolArray) -> float:
+        """Of the time."""
+        return float(100 * self.clock.seconds[slots].sum() / (self.clock.seconds[among].sum() or np.nan))
+
 
 def read_ducts(dataset: Dataset, recipe: Recipe, permit: Permit) -> Readings:
     if not recipe.description.ducts:
@@ -103,7 +107,7 @@ class _Reader:
         self.unconverted: dict[str, Tag] = {}
 
     def readings(self, timed: bool) -> Readings:
-        stack, unit = self.stack, self.reference.unit
+        stack, unit = self.stack, standard_unit(self.reference.unit) or self.reference.unit
         load = None if stack.load is None else self._measured(stack.load_tag, stack.load)
         at_stack = self._nox(self.at_stack)
         ducts = tuple(self._duct(duct, at_stack) for duct in self.ducts)

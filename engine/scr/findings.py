@@ -11,7 +11,7 @@ from engine.core.constants import HOUR_S
 from engine.core.series import bridged_runs, trailing_medians
 from engine.core.unit_sizes import scale
 from engine.plant.measures import rate_unit, same_unit
-from engine.scr.balance import is_dosing
+from engine.scr.balance import LEAST_REMOVAL, is_dosing
 from engine.scr.catalyst import Catalyst
 from engine.scr.means import DuctMeans, Means, load_terms
 
@@ -23,8 +23,8 @@ _OFF_THE_STACK = 0.15  # Two analysers that pass their audits differ by less.
 _LEAST_PPM = 2.0  # Of NOx. No analyser resolves a smaller difference.
 _UNACCOUNTED = 0.12  # The meters of gas and reagent, and the ducts' shares of the gas, err by less.
 _MORE_SLIP, _LEAST_SLIP = 1.5, 1 / 3  # Times the other duct's slip, and more than it by a share of the limit.
-_BRIEF_HOURS, _LASTING_HOURS = 3, 24
-_FOULING_HOURS, _FAR_OVER = 72, 3.0  # Slip counts after so long over its limit, or at so many times it.
+BRIEF_HOURS, _LASTING_HOURS = 3, 24
+_FOULING_HOURS, _FAR_OVER = 72, 2.0  # Slip counts after so long over its limit, or half a day at twice it.
 _FEWEST_ROWS = 5  # Of slow rows, fewer may all have fallen in ramps.
 _USUAL_HOURS = 7 * 24  # The first hours of dosing show what the reagent does when all is well.
 _THERMOCOUPLE = 2.0  # Its tolerance in °C.
@@ -90,7 +90,7 @@ def _spells(means: Means, excess: FloatArray, least_hours: int) -> list[IntArray
     A shorter record is judged as a whole.
     """
     blocks = np.flatnonzero(np.isfinite(excess))
-    if means.hours[blocks].sum() < _BRIEF_HOURS:
+    if means.hours[blocks].sum() < BRIEF_HOURS:
         return []
     row_hours = means.readings.clock.step_s / HOUR_S
     window = min(round(max(least_hours, _FEWEST_ROWS * row_hours) / max(row_hours, 1)), len(blocks))
@@ -108,7 +108,7 @@ def _finding(
     """A spell is ongoing if the unit has run for less than a brief time since."""
     if spells:
         last, hours = spells[-1], sum(float(means.hours[spell].sum()) for spell in spells)
-        ongoing = bool(means.hours[last[-1] + 1 :].sum() < _BRIEF_HOURS)
+        ongoing = bool(means.hours[last[-1] + 1 :].sum() < BRIEF_HOURS)
         # An imbalance is told as it was of late, as its trim is.
         recent = last[(means.days[last] > means.days[last[-1]] - RECENT_DAYS) | (kind is not Kind.IMBALANCE)]
         figures = means.mean(value, recent), means.mean(usual, recent)
@@ -134,7 +134,7 @@ def _of_outlets(means: Means) -> Iterator[Finding]:
         others = _others(outlets, place)
         yield from _finding(Kind.STARVED, place, means, starved[place], outlet, others)
         excess = np.where(upset, np.nan, outlet - others - least)
-        brief, lasting = (_spells(means, excess, hours) for hours in (_BRIEF_HOURS, _LASTING_HOURS))
+        brief, lasting = (_spells(means, excess, hours) for hours in (BRIEF_HOURS, _LASTING_HOURS))
         # One near the threshold comes and goes by the hour, so the days are judged first.
         spells = lasting + [spell for spell in brief if not lasting or spell[0] > lasting[-1][-1]]
         yield from _finding(Kind.IMBALANCE, place, means, spells, outlet, others)
@@ -149,8 +149,8 @@ def _starved(means: Means, least: FloatArray) -> tuple[list[list[IntArray]], Boo
     found, total = [], np.sum(doses, axis=0)
     for place, dose in enumerate(doses):
         apart, share = outlets[place] - _others(outlets, place), dose / np.where(total > 0, total, np.nan)
-        leap, fall = (each - trailing_medians(each, _USUAL_HOURS, _BRIEF_HOURS) for each in (apart, share))
-        for spell in _spells(means, np.minimum(leap - least, apart - least / 2), _BRIEF_HOURS):
+        leap, fall = (each - trailing_medians(each, _USUAL_HOURS, BRIEF_HOURS) for each in (apart, share))
+        for spell in _spells(means, np.minimum(leap - least, apart - least / 2), BRIEF_HOURS):
             if means.hours[spell].sum() < _LASTING_HOURS and means.mean(fall, spell) < 0:
                 found.append((place, spell))
     starved: list[list[IntArray]] = [[] for _ in outlets]
@@ -158,7 +158,7 @@ def _starved(means: Means, least: FloatArray) -> tuple[list[list[IntArray]], Boo
     for place, spell in sorted(found, key=lambda each: each[1][0]):
         if not upset[spell].all():
             starved[place].append(spell)
-            upset[spell[0] : spell[-1] + 2 * _BRIEF_HOURS] = True
+            upset[spell[0] : spell[-1] + 2 * BRIEF_HOURS] = True
     return starved, upset
 
 
@@ -188,7 +188,7 @@ def _of_slip(means: Means, limit: float) -> Iterator[Finding]:
     for place, duct in _own(means, [duct.tags.slip and duct.tags.slip.shared for duct in means.ducts]):
         spells = _spells(means, duct.slip - limit, _FOULING_HOURS)
         later = np.where(np.arange(len(duct.slip)) > (spells[-1][-1] if spells else -1), duct.slip, np.nan)
-        spells += _spells(means, later - _FAR_OVER * limit, 2 * _BRIEF_HOURS)
+        spells += _spells(means, later - _FAR_OVER * limit, _LASTING_HOURS // 2)
         yield from _finding(Kind.SLIP, place, means, spells, duct.slip, np.full(len(duct.slip), limit))
         if place is not None and slips[1:]:
             others = _others(slips, place)
@@ -204,8 +204,7 @@ def _own(means: Means, shared: Sequence[object]) -> list[tuple[int | None, DuctM
 
 def _of_reagent(means: Means) -> Iterator[Finding]:
     """Against the meters' ammonia, or else the duct's first week, and then against the other ducts."""
-    dosing = [is_dosing(duct.reagent) & (duct.used > 0) for duct in means.ducts]
-    used = [np.where(on, duct.used, np.nan) for on, duct in zip(dosing, means.ducts, strict=True)]
+    used = [np.where(duct.used > LEAST_REMOVAL * duct.inlet, duct.used, np.nan) for duct in means.ducts]
     gases = [duct.gas if np.isfinite(duct.gas).any() else 1.0 for duct in means.ducts]
     needs = [dose / each / gas for dose, each, gas in zip(_doses(means), used, gases, strict=False)]
     for place, duct in _own(means, [duct.tags.reagent and duct.tags.reagent.shared for duct in means.ducts]):
@@ -214,7 +213,8 @@ def _of_reagent(means: Means) -> Iterator[Finding]:
         if not np.isfinite(duct.fed).any() and (np.isfinite(means.load).any() or duct.tags.gas):
             ratios = {Kind.MORE_REAGENT: _against_first_week(means, duct.reagent / own / gas)}
         if needs and place is not None:
-            ratios[Kind.UNEVEN_REAGENT] = np.maximum(needs[place] / _others(needs, place), 1)
+            others = _others(needs, place)
+            ratios[Kind.UNEVEN_REAGENT] = np.maximum(needs[place] / np.where(others > 0, others, np.nan), 1)
         for kind, ratio in ratios.items():
             if spells := _spells(means, np.abs(ratio - 1) - _UNACCOUNTED, _LASTING_HOURS):
                 yield from _finding(kind, place, means, spells, 100 * (ratio - 1), 0 * ratio)
@@ -225,7 +225,7 @@ def _against_first_week(means: Means, need: FloatArray) -> FloatArray:
     """At like load, and only at the loads of that week."""
     terms = np.column_stack([np.ones(len(need)), load_terms(means.load)])
     known = np.isfinite(need + terms.sum(axis=1))
-    first = known & (np.cumsum(means.hours * known) <= _USUAL_HOURS)
+    first = known & (need > 0) & (np.cumsum(means.hours * known) <= _USUAL_HOURS)
     if first.sum() < _LASTING_HOURS or first.sum() == known.sum():
         return np.full(len(need), np.nan)
     usual = np.exp(terms @ np.linalg.lstsq(terms[first], np.log(need[first]), rcond=None)[0])
@@ -254,5 +254,7 @@ def _of_catalysts(means: Means, catalysts: Sequence[Catalyst | None]) -> Iterato
             yield Finding(Kind.JUMP, place, jump.change, 0, jump.position, jump.position)
         trend, left = catalyst.per_month, catalyst.months_left
         if trend and (trend.high < _FAST_AGEING or (left and left.high < _NOTICE_MONTHS)):
-            start = catalyst.jumps[-1].position if catalyst.jumps else float(catalyst.positions[0])
-            yield Finding(Kind.AGEING, place, trend.value, 0, start, float(means.positions[-1]), ongoing=True)
+            start, end = catalyst.positions[catalyst.trend_days][[0, -1]].tolist()
+            # After a new layer, it is too soon to tell whether that goes on.
+            goes_on = not any(jump.position > end and jump.change > 0 for jump in catalyst.jumps)
+            yield Finding(Kind.AGEING, place, trend.value, 0, start, end, ongoing=goes_on)

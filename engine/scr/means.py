@@ -96,7 +96,8 @@ def means_of(readings: Readings, length_s: float, catalyst: bool) -> Means:
         # Slip is a hundredth of what reacts, so the balance stands without it, and the molar ratio does not.
         by_slip = ammonia_used(inlet, outlet, slip, readings.ppm or np.nan) if catalyst else mean(None)
         used = np.where(np.isnan(by_slip) & catalyst, inlet - outlet, by_slip)
-        ratio = (fed if np.isfinite(fed).any() else by_slip) / np.where(inlet > 0, inlet, np.nan)
+        is_metered = np.isfinite(fed).any() and not (duct.reagent and duct.reagent.shared and duct.slip)
+        ratio = (fed if is_metered else by_slip) / np.where(inlet > 0, inlet, np.nan)
         removed = 100 * removal(inlet, outlet)
         return DuctMeans(duct, inlet, reagent, outlet, slip, temperature, gas, removed, used, fed, ratio)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from engine.core.arrays import BoolArray
+from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.series import finite, round_size
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
-from engine.core.text import figure
 from engine.plant.clock import Interval
 from engine.plant.timeline import datetime_of
 from engine.scr.assessment import Assessment
@@ -16,11 +15,12 @@ from engine.scr.ducts import Measured
 from engine.scr.means import Figure, Means
 from engine.scr.wording import limit_reached, told, when
 
+ACTIVITY = Column("activity", "Activity", Kind.PERCENT, note="Of that in the first days of the record.")
+
 _LOAD_BANDS = 12
+_MEANS_BY_LOAD = 200  # A record with fewer hours is cut finer.
 _FEWEST_MEANS = 3  # In a band of load. Fewer are a passing ramp.
 _FINDING_COLUMNS = (Column("finding", "Finding"), Column("when", "When"), Column("remedy", "What to do"))
-_MEASUREMENTS = ("Inlet NOx", "Reagent", "Outlet NOx", "Slip", "Gas temperature", "Gas flow")
-_TAG_COLUMNS = (Column("name", "Reading"), Column("tag", "Tag"), Column("valid", "Valid", Kind.PERCENT))
 
 
 def figure_columns(found: Assessment) -> dict[Figure, Column]:
@@ -75,31 +75,7 @@ def _dosing_percent(found: Assessment, reagent: Measured | None) -> float | None
     """An SNCR often doses only against peaks. An SCR's loop never rests, so it has no such figure."""
     if reagent is None or found.has_catalyst:
         return None
-    return _percent(found, is_dosing(reagent.values), np.isfinite(reagent.values))
-
-
-def _percent(found: Assessment, slots: BoolArray, among: BoolArray) -> float:
-    seconds = found.readings.clock.seconds
-    return float(100 * seconds[slots].sum() / (seconds[among].sum() or np.nan))
-
-
-def tags_table(found: Assessment) -> ResultTable:
-    """What the figures rest on."""
-    readings, named = found.readings, {"Load": found.readings.load, "Stack NOx": found.readings.stack}
-    for duct in readings.ducts:
-        own = duct.inlet, duct.reagent, duct.outlet, duct.slip, duct.temperature, duct.gas
-        for name, each in zip(_MEASUREMENTS, own, strict=True):
-            named[name if each and each.shared else f"{name} {duct.side}"] = each
-    rows: list[Row] = [
-        {
-            "name": name,
-            "tag": each.tag.heading,
-            "valid": _percent(found, np.isfinite(each.values), readings.running),
-        }
-        for name, each in named.items()
-        if each
-    ]
-    return ResultTable(_TAG_COLUMNS, rows)
+    return found.readings.percent(is_dosing(reagent.values), np.isfinite(reagent.values))
 
 
 def catalysts_table(found: Assessment) -> ResultTable:
@@ -131,7 +107,7 @@ def months_table(found: Assessment) -> ResultTable:
         Column("name", "Duct"),
         Column("hours", "Running hours", Kind.COUNT),
         *figure_columns(found).values(),
-        Column("activity", "Activity", Kind.PERCENT, note="Of that in the first days of the record."),
+        ACTIVITY,
         Column("low", "90% from", Kind.PERCENT),
         Column("high", "to", Kind.PERCENT),
     )
@@ -161,8 +137,8 @@ def findings_table(found: Assessment) -> ResultTable:
     return ResultTable(_FINDING_COLUMNS, rows)
 
 
-def side_by_side(
-    found: Assessment, means: Means, first: Column, groups: Iterable[tuple[Row, BoolArray | slice]]
+def _side_by_side(
+    found: Assessment, means: Means, first: Column, groups: Iterable[tuple[Row, BoolArray | IntArray]]
 ) -> ResultTable:
     """For charts: a column for each duct's figure, under the key 'figure place', and the stack's NOx."""
     series = {
@@ -172,7 +148,8 @@ def side_by_side(
         for name, column in known_figures(found).items()
         for place, duct in enumerate(means.ducts)
     }
-    if has_own_stack(found):
+    stack, outlet = found.readings.stack, found.readings.ducts[0].outlet
+    if stack and outlet and stack.tag != outlet.tag:
         series[Column("outlet stack", "Stack NOx", Kind.NUMBER, found.readings.nox_unit)] = means.stack
     rows = [
         {**row, **{column.key: means.mean(values, blocks) for column, values in series.items()}}
@@ -181,28 +158,48 @@ def side_by_side(
     return ResultTable((first, *series), rows)
 
 
-def has_own_stack(found: Assessment) -> bool:
-    """Whether the stack is measured apart from the outlets."""
-    stack, outlet = found.readings.stack, found.readings.ducts[0].outlet
-    return bool(stack and outlet and stack.tag != outlet.tag)
+def _time_column(found: Assessment, positions: FloatArray) -> tuple[Column, list[Row]]:
+    if found.readings.clock.dated:
+        return Column("x", "Time", Kind.MOMENT), [{"x": datetime_of(each)} for each in positions.tolist()]
+    return Column("x", "Row", Kind.COUNT), [{"x": each + 1} for each in positions.tolist()]
 
 
-def time_table(found: Assessment, means: Means) -> ResultTable:
-    dated = found.readings.clock.dated
-    first = Column("x", "Time", Kind.MOMENT) if dated else Column("x", "Row", Kind.COUNT)
-    times = (datetime_of(position) if dated else position + 1 for position in means.positions.tolist())
-    return side_by_side(found, means, first, (({"x": x}, slice(n, n + 1)) for n, x in enumerate(times)))
+def time_table(found: Assessment, most: int) -> ResultTable:
+    """About `most` rows. One empty row stands for each outage or gap."""
+    means = found.trend(most)
+    blocks = np.flatnonzero(means.hours + np.append(0, means.hours[:-1]))
+    first, rows = _time_column(found, means.positions[blocks])
+    return _side_by_side(found, means, first, zip(rows, blocks[:, None], strict=True))
 
 
-def load_table(found: Assessment, means: Means) -> ResultTable:
+def activity_table(found: Assessment) -> ResultTable:
+    """By day, in percent of that of the first days."""
+    known = {place: each for place, each in enumerate(found.catalysts) if each}
+    days = np.unique([day for each in known.values() for day in each.positions])
+    first, rows = _time_column(found, days)
+    series = {
+        Column(
+            f"activity {place}", f"Activity {found.readings.ducts[place].side}".strip(), Kind.PERCENT
+        ): dict(zip(each.positions, each.daily.tolist(), strict=True))
+        for place, each in known.items()
+    }
+    rows = [
+        {**row, **{c.key: daily.get(day) for c, daily in series.items()}}
+        for row, day in zip(rows, days, strict=True)
+    ]
+    return ResultTable((first, *series), rows)
+
+
+def load_table(found: Assessment) -> ResultTable:
     """It has no rows for a unit without a load."""
+    means = found.hourly if len(found.hourly.slots) > _MEANS_BY_LOAD else found.trend(_MEANS_BY_LOAD)
     load, loads = found.readings.load, finite(means.load)
     width = 2 * round_size(float(np.ptp(loads)) / _LOAD_BANDS) if len(loads) else 1
     bands, counts = np.unique(np.round(loads / width), return_counts=True)
     groups = (
-        ({"x": Marked(band * width, figure(band * width))}, np.round(means.load / width) == band)
+        ({"x": round(band * width, 6)}, np.round(means.load / width) == band)
         for band in bands[counts >= _FEWEST_MEANS].tolist()
     )
-    return side_by_side(
+    return _side_by_side(
         found, means, Column("x", "Load", Kind.SETTING, load.tag.unit if load else ""), groups
     )

@@ -6,13 +6,16 @@ import numpy as np
 
 from engine.core.constants import DAY_S
 from engine.core.text import counted, figure, listed, quoted
+from engine.plant.tag import Tag
 from engine.plant.timeline import datetime_of, position_text
 from engine.scr.assessment import Assessment
 from engine.scr.catalyst import FEWEST_DAYS, MONTH_DAYS, Catalyst
-from engine.scr.findings import Finding, Kind
+from engine.scr.findings import BRIEF_HOURS, Finding, Kind
 
 _FORESEEN_MONTHS = 36  # No trend of a few months tells of a later time.
 _COMPARED_DAYS = 14
+_ENOUGH_VALID = 80.0  # Percent. Purges and calibrations take less of the time.
+_MEASUREMENTS = ("inlet", "reagent", "outlet", "slip", "temperature", "gas flow")
 
 
 def title(found: Assessment) -> str:
@@ -37,6 +40,8 @@ def headline(found: Assessment) -> str:
     )
     if found.findings:
         verdict = f"{counted(len(found.findings), 'finding')}."
+    elif found.hourly.hours.sum() < BRIEF_HOURS:
+        verdict = "The record is too short to check."
     else:
         verdict = (
             "No fault was found." if np.isfinite(removal) else "The tags are too few to check the dosing."
@@ -83,7 +88,7 @@ def told(found: Assessment, finding: Finding) -> tuple[str, str]:
         case Kind.STACK:
             return (
                 f"The SCR's outlet disagrees with the stack: {nox[0]} against {nox[1]}.",
-                "Calibrate both analysers, and traverse the outlet. Or some gas takes another way.",
+                "Calibrate both analysers, and traverse the outlet. Gas may also come by another duct.",
             )
         case Kind.COLD:
             return (
@@ -103,6 +108,7 @@ def when(found: Assessment, finding: Finding) -> str:
     readings, dated = found.readings, found.readings.clock.dated
     digits = 10 if dated and np.isnan(finding.hours) else 16
     start, end = (position_text(position, dated)[:digits] for position in (finding.start, finding.end))
+    end = end[11:] if dated and start != end and start[:10] == end[:10] else end
     span = f"since {start}" if finding.ongoing else f"on {start}" if start == end else f"{start} to {end}"
     if finding.ongoing and finding.start == readings.clock.positions[0]:
         return "throughout"
@@ -113,8 +119,11 @@ def when(found: Assessment, finding: Finding) -> str:
 
 
 def sentence(found: Assessment, finding: Finding) -> str:
-    fact, remedy = told(found, finding)
-    return f"{fact.removesuffix('.')} ({when(found, finding)}). {remedy}"
+    return f"{dated_fact(found, finding)} {told(found, finding)[1]}".rstrip()
+
+
+def dated_fact(found: Assessment, finding: Finding) -> str:
+    return f"{told(found, finding)[0].removesuffix('.')} ({when(found, finding)})."
 
 
 def _nox(found: Assessment, value: float) -> str:
@@ -122,28 +131,28 @@ def _nox(found: Assessment, value: float) -> str:
 
 
 def _trim(found: Assessment, finding: Finding) -> str:
-    """More reagent is not advised on an analyser that is in doubt, or where it would only slip."""
     if not finding.ongoing:
         return "It has ended."
-    if any(each.kind is Kind.STACK and each.ongoing for each in found.findings):
-        first = "Check the analysers first, since they disagree with the stack. If they are right, trim"
-    elif (slip := found.trims[finding.duct or 0].slip) > found.slip_limit:
-        return f"Tune its injection grid and inspect its catalyst. More reagent may slip {slip:.1f} ppm."
-    else:
-        first = "Trim"
+    high, limit = found.trims[finding.duct or 0], f"{found.slip_limit:g} ppm"
+    if high.slip > found.slip_limit:
+        return f"Tune its injection grid and inspect its catalyst. It slips over {limit}, so add no reagent."
     trims = [
         f"{trim.percent:+.1f}% in {duct_name(found, place)}"
         for place, trim in enumerate(found.trims)
         if np.isfinite(trim.percent)
     ]
-    return f"{first} the reagent {listed(trims) or 'towards that duct, in small steps'}."
+    trim = f"Trim the reagent {listed(trims) or 'towards that duct'}"
+    trim += "." if high.slip_after <= found.slip_limit else f", in steps, while slip stays below {limit}."
+    doubted = any(each.kind is Kind.STACK and each.ongoing for each in found.findings)
+    return f"First check the analysers, which disagree with the stack. {trim}" if doubted else trim
 
 
 def _ageing(found: Assessment, finding: Finding) -> tuple[str, str]:
     means, catalyst = found.hourly, found.catalysts[finding.duct or 0]
     assert catalyst is not None
     ducts = means.ducts if finding.duct is None else [means.ducts[finding.duct]]
-    slip = np.where(means.positions >= finding.start, np.mean([duct.slip for duct in ducts], axis=0), np.nan)
+    during = (means.positions >= finding.start) & (means.positions <= finding.end)
+    slip = np.where(during, np.mean([duct.slip for duct in ducts], axis=0), np.nan)
     days = means.days[np.isfinite(slip)]
     span = min(_COMPARED_DAYS, np.ptp(days) / 2)
     first, last = means.mean(slip, means.days < days[0] + span), means.mean(slip, means.latest(slip, span))
@@ -151,7 +160,7 @@ def _ageing(found: Assessment, finding: Finding) -> tuple[str, str]:
     fact += f"its activity a month, and slip went from {first:.1f} to {last:.1f} ppm."
     limit = limit_reached(found, catalyst)
     due = f"At full load, slip reaches {found.slip_limit:g} ppm: {limit}. " if limit else ""
-    return fact, f"{due}Have a sample tested, and plan a new layer."
+    return fact, f"{due}Have a sample tested, and plan a new layer." if finding.ongoing else due.strip()
 
 
 def limit_reached(found: Assessment, catalyst: Catalyst) -> str:
@@ -162,12 +171,31 @@ def limit_reached(found: Assessment, catalyst: Catalyst) -> str:
         return "not in sight" if catalyst.per_month and np.isfinite(catalyst.slip) else ""
     clock = found.readings.clock
     ends = [
-        f"{datetime_of(clock.end + months * MONTH_DAYS * DAY_S):%Y-%m-%d}"
+        f"{datetime_of(clock.end + months * MONTH_DAYS * DAY_S):%Y-%m}"
         if clock.dated
         else f"{months:.1f} months on"
         for months in (left.low, min(left.high, _FORESEEN_MONTHS))
     ]
     return f"{ends[0]} or later" if left.high > _FORESEEN_MONTHS else " to ".join(dict.fromkeys(ends))
+
+
+def tags_text(found: Assessment) -> str:
+    parts = (f"{name} '{tag.title}' {valid:.1f}%" for name, (tag, valid) in _validity(found).items())
+    return f"The tags, and the time for which they were valid: {'; '.join(parts)}."
+
+
+def _validity(found: Assessment) -> dict[str, tuple[Tag, float]]:
+    """What the figures rest on, with the percentage of the running time in which each was valid."""
+    readings, named = found.readings, {"load": found.readings.load, "stack NOx": found.readings.stack}
+    for duct in readings.ducts:
+        own = duct.inlet, duct.reagent, duct.outlet, duct.slip, duct.temperature, duct.gas
+        for name, each in zip(_MEASUREMENTS, own, strict=True):
+            named[name if each and each.shared else f"{name} {duct.side}".strip()] = each
+    return {
+        name: (each.tag, readings.percent(np.isfinite(each.values), readings.running))
+        for name, each in named.items()
+        if each
+    }
 
 
 def not_known(found: Assessment) -> Iterator[str]:
@@ -178,9 +206,14 @@ def not_known(found: Assessment) -> Iterator[str]:
         yield f"It is not plain which of {tags} is the {slot.title}. State their places in the Data tab."
     if not readings.timed:
         yield "The rows have no clock, so no length of time is known. Give the row interval."
+    if found.has_catalyst and not readings.ppm:
+        yield "The unit of NOx is not known, so all its tags count as alike. State it in the Data tab."
     if readings.unconverted:
         tags = quoted(tag.title for tag in readings.unconverted)
         yield f"{tags} cannot be put on the stack's basis. State the full units, or export the O2 at the SCR."
+    for tag, valid in dict(_validity(found).values()).items():
+        if 0 < valid < _ENOUGH_VALID:
+            yield f"'{tag.title}' was valid for only {valid:.0f}% of the time. Check its sensor."
     yield from _not_measured(found)
 
 
@@ -191,7 +224,10 @@ def _not_measured(found: Assessment) -> Iterator[str]:
         return any(np.isnan(getattr(duct, name)).all() for duct in found.hourly.ducts)
 
     if lacks("outlet") or lacks("inlet"):
-        yield "Without NOx before and after the dosing, the removal and the reagent's balance are not known."
+        yield (
+            "Without NOx before and after the dosing, the removal and the reagent's balance are not known. "
+            "With a model, the Advisor measures what a step of the reagent does."
+        )
     elif not found.has_catalyst:
         yield "In an SNCR most of the reagent burns, so it has no balance to check."
     if any(duct.outlet and duct.outlet.shared for duct in readings.ducts):

@@ -23,7 +23,7 @@ from engine.study.verdict import verdict, warnings_of
 from engine.update.actions import pending
 from engine.update.slip_limit import slip_limit_of
 
-_MOST_FINDINGS = 3  # The SCR tab lists them all.
+_MOST_FINDINGS = 2  # The SCR tab lists them all.
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _of_scr(project: Project) -> tuple[str, ...]:
         found = assess(project.plant, slip_limit_of(project.unit))
     except InputError as error:
         return (str(error),)
-    return *(wording.told(found, each)[0] for each in found.news[:_MOST_FINDINGS]), wording.headline(found)
+    return *(wording.dated_fact(found, each) for each in found.news[:_MOST_FINDINGS]), wording.headline(found)
 
 
 def _ongoing(monitoring: Monitoring) -> list[str]:

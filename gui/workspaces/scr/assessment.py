@@ -4,29 +4,31 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtWidgets import QGridLayout
 
 from engine.core.errors import InputError
+from engine.core.table import ResultTable
 from engine.data.scr_settings import ScrSettings
 from engine.project.project import PlantUnit, Project
 from engine.scr import tables
 from engine.scr.assessment import Assessment, assess
-from engine.scr.means import Figure, Means
 from engine.scr.set_point import SetPoint
 from engine.scr.wording import headline, not_known, sentence
 from engine.update.slip_limit import slip_limit_of, with_slip_limit
-from gui.advising.page import TextTable, inner_form
+from gui.advising.page import TextTable
 from gui.jobs.threads import wait_for
 from gui.tabs import Tab
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row, split
 from gui.widgets.files import ask_save_path
+from gui.widgets.form import Form
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.scr.page import ScrPage
 
-_MEANS_DRAWN = 1000
+_MEANS_DRAWN = 720
 _PLOTS_ACROSS = 2
 
 
@@ -36,12 +38,20 @@ class _Limits:
     lowest_celsius: float | None
 
 
+@dataclass(frozen=True)
+class _Worked:
+    unit: PlantUnit
+    found: Assessment
+    over_time: ResultTable
+    by_load: ResultTable
+
+
 class Settings:
     """They keep the last assessment, so that turning a page does not work it out again."""
 
     def __init__(self, tab: Workspace) -> None:
-        self.form = form = inner_form()
-        self.last: tuple[PlantUnit, Assessment, Means] | None = None
+        self.form = form = Form()
+        self.last: _Worked | None = None
         tip = "Usual is 3 ppm, or 10 for an SNCR. Advice keeps it too."
         form.number("slip_ppm", "Slip limit", tip, (0.1, 100), decimals=1, unit="ppm", none="Usual")
         tip = "The lowest gas temperature for dosing, from the maker. Usual is 300 °C, or 850 for an SNCR."
@@ -66,12 +76,12 @@ class AssessmentPage(ScrPage):
         super().__init__(tab, settings.form)
         self.settings = settings
 
-    def display(self, found: Assessment, means: Means) -> None:
+    def display(self, worked: _Worked) -> None:
         raise NotImplementedError
 
     def refresh(self) -> None:
         last, unit = self.settings.last, self.tab.project.unit
-        if last and last[0].data is unit.data and slip_limit_of(last[0]) == slip_limit_of(unit):
+        if last and last.unit.data is unit.data and slip_limit_of(last.unit) == slip_limit_of(unit):
             self.tab.cancel("assessment")
             self._show(last)
         else:
@@ -83,7 +93,7 @@ class AssessmentPage(ScrPage):
             wait_for(self, "Saving…", partial(_write, self.tab.project, path))
             self.tab.banner.tell(f"Saved as {path}", Tone.GOOD)
 
-    def _show(self, result: tuple[PlantUnit, Assessment, Means] | str) -> None:
+    def _show(self, result: _Worked | str) -> None:
         tab, self.settings.last = self.tab, None if isinstance(result, str) else result
         if not self.isVisible():
             return
@@ -93,21 +103,21 @@ class AssessmentPage(ScrPage):
             tab.headline.setText(result)
             tab.warnings.clear()
             return
-        _, found, means = result
+        found = result.found
         tab.headline.setText(("Simulated data. " if found.plant.dataset.simulated else "") + headline(found))
         tab.warnings.tell([sentence(found, finding) for finding in found.findings if finding.ongoing])
         self.settings.unknown.setText("\n\n".join(not_known(found)))
         self.settings.caption.setVisible(bool(self.settings.unknown.text()))
-        self.display(found, means)
+        self.display(result)
 
 
-def _worked_out(project: Project) -> tuple[PlantUnit, Assessment, Means] | str:
+def _worked_out(project: Project) -> _Worked | str:
     try:
         found = assess(project.plant, slip_limit_of(project.unit))
     except InputError as error:
         return str(error)
     _ = found.set_point
-    return project.unit, found, found.trend(_MEANS_DRAWN)
+    return _Worked(project.unit, found, tables.time_table(found, _MEANS_DRAWN), tables.load_table(found))
 
 
 def _write(project: Project, path: Path) -> None:
@@ -127,36 +137,34 @@ class PlotsPage(AssessmentPage):
         self.box.addWidget(self.table)
         self.box.addLayout(self._grid, 1)
 
-    def display(self, found: Assessment, means: Means) -> None:
+    def display(self, worked: _Worked) -> None:
+        found = worked.found
         self.table.draw(tables.ducts_table(found).without_empty())
         self.table.fit_height()
         figures = tables.known_figures(found)
         self.plots += [Plot() for _ in range(len(figures) - len(self.plots))]
         across = _PLOTS_ACROSS if len(figures) > 3 or not self.over_time else 1
+        for place in range(_PLOTS_ACROSS):
+            self._grid.setColumnStretch(place, place < across)
         for place, plot in enumerate(self.plots):
             self._grid.addWidget(plot, *divmod(place, across))
             plot.setVisible(place < len(figures))
             plot.item.setXLink(self.plots[0].item if place else None)
-        for plot, (name, column) in zip(self.plots, figures.items(), strict=False):
-            self._draw(plot, found, means if self.over_time else found.hourly, name, column.title)
-
-    def _draw(self, plot: Plot, found: Assessment, means: Means, name: Figure, title: str) -> None:
-        load, dated = found.readings.load, found.readings.clock.dated
-        if self.over_time:
-            plot.start("" if dated else "Row", title=title, time=dated)
-            draw = partial(plot.line, means.positions + (not dated))
-        elif load:
-            plot.start(load.tag.heading, title=title)
-            draw = partial(plot.points, means.load, size=4)
-        else:
-            plot.explain("No tag is known to be the load. Say which is in the Data tab.")
-            return
-        if name == "outlet" and tables.has_own_stack(found):
-            draw(means.stack, "Stack", Tone.MUTED)
-        for place, duct in enumerate(means.ducts):
-            draw(duct.of(name), duct.tags.side or ("Outlet" if name == "outlet" else ""), place)
-        if name == "slip":
-            plot.level(found.slip_limit, "Limit", Tone.BAD)
+        table, dated = worked.over_time if self.over_time else worked.by_load, found.readings.clock.dated
+        series = {column: [column.cell(row).value for row in table.rows] for column in table.columns}
+        x = np.array(series.pop(table.columns[0]), "datetime64[s]" if self.over_time and dated else float)
+        for plot, (name, figure) in zip(self.plots, figures.items(), strict=False):
+            is_time = x.dtype.kind == "M"
+            plot.start("" if is_time else table.titles[0], title=figure.title, time=is_time)
+            own = [column for column in series if column.key.startswith(f"{name} ")]
+            for place, column in enumerate(own):
+                key = column.heading.removeprefix(f"{figure.heading} ") if own[1:] else ""
+                colour = Tone.MUTED if column.key.endswith("stack") else place
+                plot.line(x, np.array(series[column], float), key, colour, width=1 if self.over_time else 2)
+            if name == "slip":
+                plot.level(found.slip_limit, "Limit", Tone.INK)
+            if not table.rows:
+                plot.explain("No tag is known to be the load. Say which is in the Data tab.")
 
 
 class FindingsPage(AssessmentPage):
@@ -165,8 +173,8 @@ class FindingsPage(AssessmentPage):
         self.table = TextTable(0, "Nothing was found in what these tags can show.")
         self.box.addWidget(self.table)
 
-    def display(self, found: Assessment, means: Means) -> None:
-        self.table.draw(tables.findings_table(found))
+    def display(self, worked: _Worked) -> None:
+        self.table.draw(tables.findings_table(worked.found))
 
 
 class CatalystPage(AssessmentPage):
@@ -177,16 +185,18 @@ class CatalystPage(AssessmentPage):
         self.box.addWidget(self.trends)
         self.box.addWidget(split((self.plot, 3), (self.months, 2), vertical=True), 1)
 
-    def display(self, found: Assessment, means: Means) -> None:
+    def display(self, worked: _Worked) -> None:
+        found = worked.found
         self.trends.draw(tables.catalysts_table(found).without_empty())
         self.trends.fit_height()
         self.trends.setVisible(any(found.catalysts))
-        self.months.draw(tables.months_table(found).without_empty())
+        self.months.draw(tables.months_table(found).without("inlet").without_empty())
         dated = found.readings.clock.dated
         self.plot.start("" if dated else "Row", "Activity (% of the first days')", time=dated)
         for place, catalyst in enumerate(found.catalysts):
             if catalyst:
                 self.plot.points(catalyst.positions, catalyst.daily, found.readings.ducts[place].side, place)
+        self.plot.setVisible(found.has_catalyst)
         if not any(found.catalysts):
             self.plot.explain("The catalyst's activity is not known. What it needs is listed on the left.")
 
@@ -200,7 +210,8 @@ class SetPointPage(AssessmentPage):
         self.box.addWidget(row(self.permit, None))
         self.box.addStretch()
 
-    def display(self, found: Assessment, means: Means) -> None:
+    def display(self, worked: _Worked) -> None:
+        found = worked.found
         advice = found.set_point
         self.tab.headline.setText(
             ("Simulated data. " if found.plant.dataset.simulated else "") + advice.sentence

@@ -42,6 +42,8 @@ class ScrTab(Workspace):
 
     def refresh(self) -> None:
         page = self.page
+        has_inlet = any(duct.inlet.tag for duct in self.project.plant.recipe.description.ducts)
+        self.pages.setTabText(list(self._named).index("Catalyst"), "Catalyst" if has_inlet else "By month")
         for each in self._named.values():
             self.form.set_row_visible(each.form, each.form is page.form)
         self.act_button.setText(page.action)

@@ -50,10 +50,10 @@ def test_the_trim_is_the_reagent_that_equal_outlets_take():
 
 def test_a_duct_that_slips_already_gets_no_more_reagent():
     table = reactor(outlets=(12, 20))
-    table[SLIP_B] *= 2.6 / table[SLIP_B].mean()
-    warning = next(text for text in assessed(table)["warnings"] if "outlets" in text)
-    assert "Trim" not in warning
-    assert "injection grid" in warning
+    table[SLIP_B] *= 3.2 / table[SLIP_B].mean()
+    result = assessed(table)
+    assert [duct["trim"] for duct in result["ducts"]] == [None, None]
+    assert "add no reagent" in next(text for text in result["warnings"] if "outlets" in text)
 
 
 def test_an_imbalance_that_has_been_mended_asks_for_no_trim():
@@ -69,6 +69,7 @@ def test_an_imbalance_that_has_been_mended_asks_for_no_trim():
         (("gas flow",), AMMONIA_B, 1.3, 0, [("uneven_reagent", "B")]),
         (("gas flow",), AMMONIA_B, 1.3, 9, [("more_reagent", "B")]),
         (("gas flow", "outlet"), AMMONIA_B, 1.3, 0, [("uneven_reagent", "B")]),
+        (("gas flow",), AMMONIA_B, 0, 9, [("more_reagent", "B")]),
         ((), SLIP_B, 2.7, 0, [("uneven_slip", "B")]),
         ((), SLIP_B, 6, 0, [("slip", "B"), ("uneven_slip", "B")]),
         ((), "Stack NOx (ppm)", 1.4, 8, [("stack", None)]),
@@ -130,6 +131,22 @@ def test_what_the_tags_cannot_tell_is_null_and_is_said():
         assert [duct[key] for key in ("slip", "molar_ratio", "activity_per_month", "trim")] == [None] * 4
         assert duct["removal"] == pytest.approx(90, abs=0.5)
     assert len(result["not_known"]) == 3
+
+
+def test_a_frozen_analyser_is_no_imbalance_and_is_said_to_be_unchecked():
+    table = reactor(6)
+    table.iloc[432:, table.columns.get_loc("SCR B outlet NOx (ppm)")] = 33.3
+    result = assessed(without(table, "ammonia"))
+    assert found(result) == []
+    assert "'SCR B outlet NOx' was valid for only 50%" in result["not_known"][0]
+    assert result["ducts"][0]["molar_ratio"] == pytest.approx(0.907, abs=0.005)
+
+
+def test_a_permits_limit_on_slip_counts_in_the_analysers_unit():
+    limit = {"Entry": "Limit", "Pollutant": "SCR NH3 slip", "Value": 0.38, "In": "mg/Nm3", "Period": "day"}
+    permit = pd.DataFrame([limit])
+    (finding,) = assessed(reactor(4, outlets=(16,)), permit=permit)["findings"]
+    assert (finding["kind"], finding["usual"]) == ("slip", 0.5)
 
 
 def test_units_and_oxygen_bases_that_differ_are_brought_together():

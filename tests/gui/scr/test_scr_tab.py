@@ -18,7 +18,7 @@ def test_the_tab_is_for_the_unit_with_an_scr_and_follows_its_settings(qtbot, win
     qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
     settle(qtbot, tab := window.tabs.current)
     assert "Trim the reagent" in tab.warnings.text
-    assert [list(plot.curves) for plot in tab.page.plots][1:3] == [["A", "B"], ["Stack", "A", "B"]]
+    assert [list(plot.curves) for plot in tab.page.plots][1:3] == [["A", "B"], ["A", "B", "Stack NOx"]]
 
     tab.page.form.fields["lowest_celsius"].setValue(330)
     tab.page.form.fields["slip_ppm"].setValue(0.5)
