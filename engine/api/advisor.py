@@ -173,11 +173,11 @@ def _told(advice: Advice) -> Iterator[str]:
         yield f"{name}: {figure(now, 3)} now, {figure(expected, 3)} expected."
     if advice.effects:
         yield from ("", *aligned(effects_table(advice.nox.tag, advice.effects)), "")
-    for name, reason in advice.withheld.items():
-        if name not in advice.stopped:
-            yield f"'{name}' stays. {reason}"
-        if name in advice.step_tests:
-            yield f"   {advice.step_tests[name]}"
+    own = {name: reason for name, reason in advice.withheld.items() if name not in advice.stopped}
+    for reason in dict.fromkeys(own.values()):
+        names = [name for name in own if own[name] == reason]
+        yield f"{quoted(names, len(names))} {'stay, each for this reason' if names[1:] else 'stays'}. {reason}"
+    yield from dict.fromkeys(advice.step_tests.values())
 
 
 def with_limits(

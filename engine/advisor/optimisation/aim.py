@@ -62,7 +62,7 @@ class _Cost:
 
     def __call__(self, settings: FloatArray, nox: FloatArray) -> FloatArray:
         """A gain of efficiency counts only as far as it is sure."""
-        gain, margin = self._efficiency.gains(settings)
+        gain, margin = self._gains(settings, nox)
         over = _POINTS_PER_SHARE_OVER * (nox - self._ceiling).clip(0) / (self._nox or 1)
         return np.asarray(_BASE_POINTS + self._points_per_cut * nox + over - gain + margin)
 
@@ -71,9 +71,14 @@ class _Cost:
 
     def pays(self, settings: FloatArray) -> bool:
         """Whether the saving is beyond its margin, or the permit needs a cut that is."""
-        (gain,), (margin,) = self._efficiency.gains(settings[None])
         change, deviation = self._surface.change(self._surface.unmoved, settings)
+        (gain,), (margin,) = self._gains(settings[None], np.array([self._nox + change]))
         if self._nox > self._ceiling:
             return -change > Z_90 * deviation
         per_cut = self._points_per_cut
         return bool(gain - per_cut * change > np.hypot(margin, per_cut * Z_90 * deviation))
+
+    def _gains(self, settings: FloatArray, nox: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """A loss that nothing measures is not taken for none."""
+        gain, margin = self._efficiency.gains(settings)
+        return gain - self._efficiency.unseen(1 - nox / (self._nox or 1)), margin

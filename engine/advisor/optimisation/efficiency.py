@@ -1,6 +1,7 @@
 """The price of a setting in boiler efficiency, and the trade-off of NOx against it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from engine.advisor.optimisation.search import best_settings
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
+from engine.effects.measured import is_boiler
 from engine.effects.significance import CLEAR_ERRORS
 from engine.plant.measures import kelvin_conversion, ppm_per_unit
 from engine.plant.tag import Quantity, Tag
@@ -24,6 +26,8 @@ _POINTS_PER_PPM_CO = 0.0004
 _POINTS_PER_K_STEAM = 0.023
 # For a percent of carbon in the ash of a coal with 15% of ash: 0.15 × 33 MJ/kg of carbon over 24 of coal.
 _POINTS_PER_PERCENT_CARBON = 0.2
+# Combustion measures that halve a coal boiler's NOx commonly add 2 to 3% of carbon to its ash.
+_POINTS_PER_SHARE_CUT = 1.0
 _RULE_ERROR = 0.15  # Of each loss. Boilers differ by about this much from a rule of thumb.
 _EFFICIENCIES = (20.0, 100.0)  # Percent. No heat rate lies between these in any usual unit.
 _LOSSES = (Quantity.OXYGEN, Quantity.CO, Quantity.STEAM_TEMPERATURE, Quantity.UNBURNT_CARBON)
@@ -56,11 +60,16 @@ class Efficiency:
         )
         self.heat_rate = next(clear, None)
 
-    @property
+    @cached_property
     def uncounted(self) -> tuple[Quantity, ...]:
         """The losses that nothing measures."""
+        due = _LOSSES if is_boiler(self._surface.unit.description) else _LOSSES[:2]
         counted = self._losses(self._surface.unmoved[None])
-        return () if self.heat_rate else tuple(loss for loss in _LOSSES if loss not in counted)
+        return () if self.heat_rate else tuple(loss for loss in due if loss not in counted)
+
+    def unseen(self, cut_share: FloatArray) -> FloatArray:
+        """The points that a cut of NOx may cost in unburnt carbon, where nothing measures that."""
+        return (Quantity.UNBURNT_CARBON in self.uncounted) * _POINTS_PER_SHARE_CUT * cut_share.clip(0)
 
     def change(self, settings: FloatArray) -> float:
         """The points gained. NaN where the move changes no loss that is counted, but for CO's small one."""

@@ -155,9 +155,10 @@ def _steps(
 ) -> Iterator[tuple[list[int], FloatArray]]:
     """The controls of each step, and the settings after it.
 
-    The next move is the one that strains the limits least, and of those the one that gains most. The first
-    is made alone. Later ones share a step where the list would be long, unless together they would use over
-    half of the room that a guard has left. No step ends further past a limit while another move can join it.
+    The next move strains the limits least. The first, which is made alone, gains most, and after it the
+    longest way goes first. Moves share a step where the list would be long, unless together they would use
+    over half of the room that a guard has left. A step does not end further past a limit than it began
+    while another move can join it.
     """
     done, most = surface.unmoved, 1
     together = math.ceil((sum(map(len, stops.values())) - 1) / (_WANTED_STEPS - 1))
@@ -175,7 +176,8 @@ def _steps(
             (cost, excess), guarded = judge(surface, bounds, options), surface.outputs(options)[1:]
             optional = bool(places) and strain <= allowed
             hasty = optional & (((guarded < low) | (guarded > high)).any(axis=0) | (excess > allowed))
-            best = int(np.lexsort([cost, excess, hasty])[0])
+            urgency = [len(stops[place]) * np.isfinite(done).any() for place in waiting]
+            best = int(np.lexsort([cost, np.negative(urgency), excess, hasty])[0])
             if optional and (hasty[best] or len(places) >= most):
                 break
             done, strain = options[best], excess[best]
