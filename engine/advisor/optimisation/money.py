@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.efficiency import BOILER_EFFICIENCY
+from engine.advisor.optimisation.efficiency import BOILER_EFFICIENCY, Efficiency
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.recording import running_end
 from engine.advisor.settings import Aim
@@ -56,13 +56,15 @@ class Rates:
     """Money in an hour for a `point` of efficiency and for a `cut` of the target by one unit; NaN is unknown.
 
     The permit is kept up to the `ceiling` of the target. It is infinite where no limit is known to bear on
-    it. Where a limit or a cap cannot be put in its terms, the ceiling is not `whole`.
+    it. Where a limit or a cap cannot be put in its terms, the ceiling is not `whole`. The efficiency
+    leaves out the `uncounted` losses.
     """
 
     point: float
     cut: float
     ceiling: float
     whole: bool
+    uncounted: tuple[Quantity, ...]
 
 
 class Tariff:
@@ -104,7 +106,8 @@ class Tariff:
         ceilings = [ceiling(limit.tag, limit.value, limit.unit) for limit in limits if limit.value]
         whole = not (np.isnan(ceilings).any() or any(is_nox(cap.tag) for cap in permit.caps))
         typed = self._case.settings.limit(self._target).bounds[1]
-        return Rates(point / BOILER_EFFICIENCY, cut, float(np.nanmin([typed, *ceilings])), whole)
+        uncounted = Efficiency(surface, self._case.settings.o2_price).uncounted
+        return Rates(point / BOILER_EFFICIENCY, cut, float(np.nanmin([typed, *ceilings])), whole, uncounted)
 
     def worth(self, rates: Rates, cut: float, efficiency: float, reagent: float) -> Worth:
         """`reagent` is the flow that a new dose saves. That leaves the furnace as it is."""
@@ -114,6 +117,9 @@ class Tariff:
             parts["reagent"] = reagent * (np.nan if prices.reagent_price is None else prices.reagent_price)
         else:
             parts["fuel"] = rates.point * efficiency
+            if Quantity.UNBURNT_CARBON in rates.uncounted and math.isfinite(parts["fuel"]):
+                # Every cut pays something there, so the sum must not pass for whole.
+                parts[Quantity.UNBURNT_CARBON.value] = math.nan
         return Worth(prices.currency, parts)
 
     def _usual(self, flow: Callable[[Stack], FloatArray | float], load: float) -> float:

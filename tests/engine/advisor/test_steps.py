@@ -124,6 +124,12 @@ def test_what_is_not_known_is_not_zero():
     assert "not counting fuel" in advice.sentence
 
 
+def test_overfire_air_is_not_free_where_no_tag_shows_its_loss():
+    advice, after = advised(Reporting(None, "EUR", 100.0, FUEL), metered=False)
+    assert gained(after, 100) > 0
+    assert "not counting unburnt carbon" in advice.sentence
+
+
 def test_a_cut_before_an_scr_saves_reagent_by_the_balance():
     table = BOILER.scr_history(days=5)
     before = api.fit(table, "SCR inlet NOx", inputs=["Load", *CONTROLS], kind="linear")
