@@ -176,7 +176,8 @@ def _told(advice: Advice) -> Iterator[str]:
     own = {name: reason for name, reason in advice.withheld.items() if name not in advice.stopped}
     for reason in dict.fromkeys(own.values()):
         names = [name for name in own if own[name] == reason]
-        yield f"{quoted(names, len(names))} {'stay, each for this reason' if names[1:] else 'stays'}. {reason}"
+        stay = "stay, each for this reason" if names[1:] else "stays"
+        yield f"{quoted(names, len(names))} {stay}. {reason}"
     yield from dict.fromkeys(advice.step_tests.values())
 
 

@@ -1,5 +1,6 @@
 """The Optimise page: what-if sliders, the best settings, the controls' effects, and their cost."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -54,8 +55,8 @@ class OptimisePage(Page):
         self.box.addWidget(split((self._trying, 3), (self._plots, 4), (self.effects, 4), vertical=True))
         tip = "A tuning test shows what the history cannot, and advice then rests on it."
         self._to_tuning = tab.button("Plan a test", tip, partial(tab.tab_wanted.emit, Tab.TUNING))
-        self.form.add(self._to_tuning)
-        self.box.insertWidget(0, self.notes)
+        self._to_tuning.setFixedSize(self._to_tuning.sizeHint())
+        self.box.insertWidget(0, row(self.notes, self._to_tuning))
 
     def act(self) -> None:
         self.work_out(self.action, advise, "advice")
@@ -129,7 +130,10 @@ class OptimisePage(Page):
         settings, unit = self.sliders.settings, found.surface.unit
         now, tried = found.trial(found.surface.unmoved), found.trial(settings)
         guards = zip(found.bounds.guards, unit.constraint_tags, strict=True)
-        limits = ["", *(bounds_text(guard.low, guard.high, tag) for guard, tag in guards)]
+        limits = [
+            "",
+            *(bounds_text(g.low, g.high, tag) * math.isfinite(min(-g.low, g.high)) for g, tag in guards),
+        ]
         rows: list[list[Cell | Value]] = [
             [
                 tag.heading,

@@ -56,7 +56,7 @@ class Sliders(QScrollArea):
             slider.setMinimumWidth(_SLIDER_WIDTH)
             slider.setEnabled(not reason)
             slider.setAccessibleName(tag.label)
-            slider.setToolTip(plain_tip(reason or "Try another setting. Nothing is sent to the plant."))
+            slider.setToolTip(plain_tip("Try another setting. Nothing is sent to the plant."))
             slider.valueChanged.connect(lambda stop, place=place: self._slid(place, stop))
             name, reading = label(tag.title), label()
             name.setToolTip(plain_tip(tag.label))
@@ -65,6 +65,8 @@ class Sliders(QScrollArea):
             reading.setFixedWidth(_VALUE_WIDTH)
             for column, widget in enumerate((name, slider, reading)):
                 grid.addWidget(widget, place, column)
+                # The table of effects says why a control cannot be tried.
+                widget.setHidden(bool(reason))
             self.sliders.append(slider)
             self._readings.append(reading)
         self.setMinimumWidth(grid.minimumSize().width() + self.verticalScrollBar().sizeHint().width())

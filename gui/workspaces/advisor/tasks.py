@@ -58,7 +58,7 @@ class TasksPage(Page):
         )
         steps = advice if advice and advice.tasks else None
         self.tasks.draw(steps.steps if steps else ResultTable((), ()))
-        self.notes.setText(" ".join([GOING_BACK, *steps.notes]) if steps else "")
+        self.notes.setText("\n".join([GOING_BACK, *steps.notes]) if steps else "")
         self.entries.draw(log_table(self.state.log[::-1]))
         self._logged.setVisible(bool(self.state.log))
         self.buttons.setEnabled(bool(steps))

@@ -125,9 +125,10 @@ def test_what_is_not_known_is_not_zero():
 
 
 def test_overfire_air_is_not_free_where_no_tag_shows_its_loss():
-    advice, after = advised(Reporting(None, "EUR", 100.0, FUEL), metered=False)
-    assert gained(after, 100) > 0
-    assert "not counting unburnt carbon" in advice.sentence
+    prices = Reporting(None, "EUR", 100.0, FUEL)
+    lowest, at_lowest = advised(prices, metered=False, aim=Aim.NOX)
+    assert gained(at_lowest, 100) < 0 <= gained(advised(prices, metered=False)[1], 100)
+    assert "not counting" in lowest.sentence
 
 
 def test_a_cut_before_an_scr_saves_reagent_by_the_balance():

@@ -113,7 +113,7 @@ def test_advise_needs_no_measured_outputs(capsys, files, tmp_path):
     path = written(later(days=2).dataset, tmp_path / "inputs.csv", without=[NOX, CO])
     status, printed = run_fluewise(capsys, "advise", files[0], path)
     assert status == 0
-    assert "1. " in printed.out
+    assert "Step  Set" in printed.out
     assert "Go back to" in printed.out
 
 
