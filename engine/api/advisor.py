@@ -173,12 +173,7 @@ def _told(advice: Advice) -> Iterator[str]:
         yield f"{name}: {figure(now, 3)} now, {figure(expected, 3)} expected."
     if advice.effects:
         yield from ("", *aligned(effects_table(advice.nox.tag, advice.effects)), "")
-    own = {name: reason for name, reason in advice.withheld.items() if name not in advice.stopped}
-    for reason in dict.fromkeys(own.values()):
-        names = [name for name in own if own[name] == reason]
-        stay = "stay, each for this reason" if names[1:] else "stays"
-        yield f"{quoted(names, len(names))} {stay}. {reason}"
-    yield from dict.fromkeys(advice.step_tests.values())
+    yield from advice.stays
 
 
 def with_limits(

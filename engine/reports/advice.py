@@ -126,10 +126,9 @@ class _Writer(AdvisorBook):
         if advice.dosing:
             _add_dosing(sheet, advice.dosing, advice.nox.tag.unit)
         if advice.effects:
-            sheet.heading(f"Each control's effect on {advice.nox.tag.heading}")
-            sheet.draw(advice.controls)
-        else:
-            sheet.facts((name, advice.reason(name)) for name in advice.withheld)
+            add_effects(sheet, advice.nox.tag, advice.effects)
+        for told in advice.stays:
+            sheet.paragraph(told)
         if advice.trade_off:
             nox = with_unit("Lowest NOx", advice.nox.tag.unit)
             sheet.heading("NOx against efficiency")

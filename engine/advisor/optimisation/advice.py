@@ -1,6 +1,6 @@
 """Advice on the last rows of the watched data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,9 +20,9 @@ from engine.advisor.optimisation.surface import Surface
 from engine.advisor.optimisation.tasks import Move, Task, destination, plan_tasks, steps_table
 from engine.advisor.settings import Aim
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.table import Column, ResultTable
-from engine.core.text import figure, listed
-from engine.effects.effect import Effect, Unknown, effects_table
+from engine.core.table import ResultTable
+from engine.core.text import figure, listed, quoted
+from engine.effects.effect import Effect, Unknown
 from engine.effects.evidence import Estimate, Evidence
 from engine.effects.judge import gather_evidence
 from engine.plant.tag import Quantity, Tag
@@ -100,10 +100,15 @@ class Advice:
         return steps_table(self.tasks, *([each.tag for each in of] for of in (self.effects, self.outcomes)))
 
     @property
-    def controls(self) -> ResultTable:
-        """Each control's effect and why it stays, with those that move first."""
-        stays = [name in self.withheld and self.reason(name) for name in (e.tag.name for e in self.effects)]
-        return controls_table(self.nox.tag, self.effects, [reason or "" for reason in stays])
+    def stays(self) -> Iterator[str]:
+        """Each reason once, with the controls that stay for it, and then the tests that would settle them."""
+        own = {name: reason for name, reason in self.withheld.items() if name not in self.stopped}
+        for reason in dict.fromkeys(own.values()):
+            names = [name for name in own if own[name] == reason]
+            stay = "stay, each for this reason" if names[1:] else "stays"
+            yield f"{quoted(names, len(names))} {stay}. {reason}"
+        if self.step_tests:
+            yield " ".join(dict.fromkeys(self.step_tests.values()))
 
     def reason(self, control: str) -> str:
         """Why the control stays, and the test that would settle it."""
@@ -147,13 +152,6 @@ class Advice:
         told += [each.sentence for each in self.binding]
         told += [f"Not guarded: {listed((each.text for each in self.unguarded), 20)}."] * bool(self.unguarded)
         return tuple(filter(None, [*told, self.source]))
-
-
-def controls_table(target: Tag, effects: Sequence[Effect | Unknown], reasons: Sequence[str]) -> ResultTable:
-    table = effects_table(target, effects)
-    rows = [{**row, "reason": reason} for row, reason in zip(table.rows, reasons, strict=True)]
-    rows.sort(key=lambda row: bool(row["reason"]))
-    return ResultTable([*table.columns, Column("reason", "Why it stays")], rows)
 
 
 def advise(

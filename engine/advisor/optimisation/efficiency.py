@@ -69,7 +69,8 @@ class Efficiency:
 
     def unseen(self, cut_share: FloatArray) -> FloatArray:
         """The points that a cut of NOx may cost in unburnt carbon, where nothing measures that."""
-        return (Quantity.UNBURNT_CARBON in self.uncounted) * _POINTS_PER_SHARE_CUT * cut_share.clip(0)
+        points = _POINTS_PER_SHARE_CUT if Quantity.UNBURNT_CARBON in self.uncounted else 0.0
+        return points * np.maximum(cut_share, 0.0)
 
     def change(self, settings: FloatArray) -> float:
         """The points gained. NaN where the move changes no loss that is counted, but for CO's small one."""

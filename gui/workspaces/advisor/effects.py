@@ -1,10 +1,14 @@
 """The table of every control's effect on NOx, and of why it stays."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt
 
-from engine.advisor.optimisation.advice import Advice, controls_table
+from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.what_if import WhatIf
-from engine.effects.effect import EFFECT_COLUMNS
+from engine.core.table import Column, ResultTable
+from engine.effects.effect import EFFECT_COLUMNS, Effect, Unknown, effects_table
+from engine.plant.tag import Tag
 from gui.advising.page import TextTable
 
 _MOST_UNFOLDED = 6  # The reasons of more controls would push most of them out of view.
@@ -25,13 +29,20 @@ class EffectsTable(TextTable):
     def display(self, advice: Advice | None, what_if: WhatIf | None) -> None:
         """Until there is advice, the sliders' evidence says what is known. Advice puts its moves first."""
         if advice and advice.effects:
-            self.draw(advice.controls)
+            reasons = [
+                advice.reason(e.tag.name) if e.tag.name in advice.withheld else "" for e in advice.effects
+            ]
+            rows = sorted(zip(advice.effects, reasons, strict=True), key=lambda row: bool(row[1]))
+            self._list(advice.nox.tag, [effect for effect, _ in rows], [reason for _, reason in rows])
         elif what_if:
             surface, evidence = what_if.surface, what_if.surface.evidence
             effects = what_if.faceplates.named(evidence.effects(surface.points[0], surface.levels[0, 0]))
-            self.draw(
-                controls_table(surface.unit.target, effects, [each.doubt for each in evidence.controls])
-            )
+            self._list(surface.unit.target, effects, [known.doubt for known in evidence.controls])
         else:
             self.fill([], [])
         self.setVisible(self.cells.rowCount() > 0)
+
+    def _list(self, target: Tag, effects: Sequence[Effect | Unknown], reasons: Sequence[str]) -> None:
+        table = effects_table(target, effects)
+        rows = [{**row, "reason": reason} for row, reason in zip(table.rows, reasons, strict=True)]
+        self.draw(ResultTable([*EFFECT_COLUMNS, Column("reason", "Why it stays")], rows))

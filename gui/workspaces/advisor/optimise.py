@@ -52,7 +52,7 @@ class OptimisePage(Page):
         )
         self._trying = split((column(self.sliders, self.note, buttons), 5), (self.outputs, 4))
         self._plots = split((self.response, 5), (self.trade_off, 5), (self.dosing, 4))
-        self.box.addWidget(split((self._trying, 3), (self._plots, 4), (self.effects, 4), vertical=True))
+        self.box.addWidget(split((self._trying, 4), (self._plots, 4), (self.effects, 3), vertical=True))
         tip = "A tuning test shows what the history cannot, and advice then rests on it."
         self._to_tuning = tab.button("Plan a test", tip, partial(tab.tab_wanted.emit, Tab.TUNING))
         self._to_tuning.setFixedSize(self._to_tuning.sizeHint())
