@@ -1,11 +1,13 @@
 """A table of test points, with one steady run in each row: its operating points, and what its columns are."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
+from engine.data.analysis.correlation import correlation
 from engine.data.pipeline import PreparedData
 from engine.plant.tag import Quantity, Role, Tag
 
@@ -37,7 +39,8 @@ _SPARE_RUNS = 4  # Beyond one for each input: the level, the run that is left ou
 _REPEATING_SHARE = 0.5  # Of the runs. A column with no more different values holds set-points.
 _RESULT_SHARE, _RESULT_F = 0.5, 8.0  # Of a result's variance, the settings explain this much, and by this F.
 _OVERLAP = 1.3  # What independent settings explain singly adds up to what they explain together, nearly.
-_AIR_SHARE = 0.25  # Of the air flow. No test of O2 moves it further, and a sweep of the load does.
+_SLIGHT_SHARE = 0.25  # Of its value. Settings move air or fuel by less, and a sweep of the load by more.
+_DESIGN_R = 0.15  # A design's settings are uncorrelated, but for missed set-points and a lost run.
 _RESIDUAL_R = 0.05  # Rounding and a fit to logarithms leave a residual this much of a setting or a level.
 _RUNS_PER_LEVEL, _MOST_GAPS, _GAPS_SHARE = 4, 4, 0.9  # The gaps between up to five levels fill their range.
 _COMPUTED_SHARE = 0.01  # Of its variance. The settings leave less of a column that was worked out from them.
@@ -105,7 +108,8 @@ def results_among(tags: Sequence[Tag], inputs: FloatArray, controls: Sequence[in
 
     A model that held such a result still would miss the settings' effects. It takes several settings that
     were moved independently to show one. A column that goes with one setting, or with settings that move
-    together, may as well be the condition that they follow, and so it stays a cause.
+    together, may as well be the condition that they follow, and so it stays a cause. So does one that
+    changes as much as a load does, unless the settings are plainly a design.
     """
     settings = _settings(tags, inputs, controls)
     others = [column for column in range(len(tags)) if column not in settings]
@@ -115,22 +119,25 @@ def results_among(tags: Sequence[Tag], inputs: FloatArray, controls: Sequence[in
 
     def left_by(columns: Sequence[int]) -> FloatArray:
         terms = np.column_stack([plain, inputs[:, list(columns)]])
-        return np.asarray(np.sum((inputs - terms @ np.linalg.lstsq(terms, inputs)[0]) ** 2, axis=0))
+        return np.asarray(inputs - terms @ np.linalg.lstsq(terms, inputs)[0])
 
     def improves_on(before: FloatArray) -> BoolArray:
         spare = len(inputs) - plain.shape[1] - len(settings)
         is_clear = (before - after) * spare > _RESULT_F * len(settings) * after
         return np.asarray(is_clear & (after < (1 - _RESULT_SHARE) * before))
 
-    whole, after = left_by([]), left_by(settings)
-    singly = np.array([whole, *(left_by([setting]) for setting in settings)])
+    moves = left_by([])
+    whole, after = moves.var(axis=0), left_by(settings).var(axis=0)
+    singly = np.array([whole, *(left_by([setting]).var(axis=0) for setting in settings)])
     joint = improves_on(singly.min(axis=0)) & ((whole - singly).sum(axis=0) < _OVERLAP * (whole - after))
     air = np.array([tag.quantity in _AIR for tag in tags]) & improves_on(whole)
-    air &= np.ptp(inputs, axis=0) < _AIR_SHARE * np.abs(inputs).max(axis=0) if not loads else True
+    is_slight = np.ptp(moves, axis=0) < _SLIGHT_SHARE * np.abs(inputs).max(axis=0)
+    is_design = all(abs(correlation(*pair)) < _DESIGN_R for pair in combinations(moves.T[settings], 2))
+    follows = ((joint | air) & is_slight) | (joint & is_design)
     return [
         c
         for c in others
-        if (joint[c] or air[c])
+        if follows[c]
         and c not in held
         and (not _repeats(inputs[:, c]) or after[c] < _COMPUTED_SHARE * whole[c])
         and tags[c].quantity not in _NEVER_RESULTS

@@ -18,7 +18,7 @@ from engine.importing.long_table import LongTable, find_long_table, note_unused,
 from engine.importing.merge import side_by_side
 from engine.importing.options import ImportOptions, Layout, Stamps
 from engine.importing.plant_units import unit_names
-from engine.importing.quality_flags import flag_columns, with_flag_columns, with_flags_in_cells
+from engine.importing.quality_flags import flag_columns, is_factor, with_flag_columns, with_flags_in_cells
 from engine.importing.tags import as_label, as_tag
 from engine.importing.time.clocks import Clock
 from engine.importing.time.order import (
@@ -182,6 +182,7 @@ def _from_wide(
     # One chosen column cannot hold the flags of several blocks.
     chosen = None if paired and options.quality_column else options.quality_column
     flags = flag_columns(columns, chosen, log.source)
+    flags = [column for column in flags if clock or chosen or not is_factor(column)]
     one = np.zeros(len(columns[0].values), np.int64)
     headed = [c for c in columns if WORDS.identifier.fullmatch(c.heading.name) or names_units(c)]
     described = identifying([c for c in headed if c not in flags], one) if columns[len(headed) :] else []

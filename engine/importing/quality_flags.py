@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -72,6 +73,16 @@ def _are_codes(column: RawColumn, columns: list[RawColumn]) -> bool:
     few = 1 < len(uses) + (not column.filled().all()) < min(len(column.codes), _MOST_FLAGS)
     coded = all(map(WORDS.code.fullmatch, uses)) and not all(map(WORDS.no_code.fullmatch, uses))
     return few and coded and any(c.index < column.index and c.numbers().any() for c in columns)
+
+
+def is_factor(column: RawColumn) -> bool:
+    """Whether it says A, B and so on, as a table of test runs does for its coals or its burners."""
+    letters = "".join(sorted(column.word_counts()))
+    return (
+        len(letters) > 1
+        and ascii_uppercase.startswith(letters)
+        and not WORDS.flag.search(column.heading.name)
+    )
 
 
 def _subject(name: str, words: re.Pattern[str] = WORDS.figure) -> str:

@@ -136,7 +136,7 @@ def _add_curves(sheets: AdvisorBook, found: Curves) -> None:
         sheet.draw(found.table)
     sheet.paragraph(
         "The curves are straight between breakpoints, and hold at steady load. Enter the set-point, or "
-        f"the bias on top of today's curve. {' '.join([*found.notes, NEVER_CONTROLS])}"
+        f"the bias on top of the row 'Today'. {' '.join([*found.notes, NEVER_CONTROLS])}"
     )
     if found.feed_forward:
         sheet.heading("Feed-forward of the reagent")

@@ -190,3 +190,14 @@ def test_measured_co_keeps_advice_from_the_runs_that_starved_the_flame():
     now = table.loc[[table["O2"].idxmax()]]
     moved = api.advise(api.fit(table, "NOx", points=True), now)["moves"]
     assert co(table).max() > 400 > 200 > co({"O2": moved["O2"]["to"]}) > co(now).item()
+
+
+def test_a_real_engines_load_stays_a_cause_under_an_unknown_name():
+    table = pd.read_csv(shared("data/engine_test/confirmation.csv"))
+    table["x"] = table.pop("load_kW") * np.random.default_rng(0).normal(1, 0.01, len(table))
+    assert "x" in api.fit(table, "nox", points=True).plant.recipe.inputs
+
+
+def test_letters_are_a_factor_under_any_name():
+    table = pd.read_csv(CASES / "letter_factor.csv").rename(columns={"Coal": "Supplier"})
+    assert api.fit(table, "NOx").plant.recipe.inputs == (*CONTROLS, "Supplier: B")
