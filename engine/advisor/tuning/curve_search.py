@@ -118,8 +118,12 @@ class CurveSearch:
             for place, way, _ in unsafe_ways(surface, bounds.guards):
                 barred[int(way > 0), at, place] = True
         seen = np.array([[(c.lowest, c.highest) for c in each.evidence.controls] for each in self.surfaces])
-        low = np.minimum(self.start, np.maximum(self._typed[0], seen.min(axis=(0, 2))))
-        high = np.maximum(self.start, np.minimum(self._typed[1], seen.max(axis=(0, 2))))
+        least, most = (
+            np.ceil(seen.min(axis=(0, 2)) / self._grain),
+            np.floor(seen.max(axis=(0, 2)) / self._grain),
+        )
+        low = np.minimum(self.start, np.maximum(self._typed[0], least * self._grain))
+        high = np.maximum(self.start, np.minimum(self._typed[1], most * self._grain))
         low, high = np.where(self._weights.T @ barred > 0, self.start, [low, high])
         return low, high
 

@@ -276,20 +276,26 @@ def _warnings(
 ) -> Iterator[str]:
     evidence = search.surfaces[0].evidence
     unit, moved = evidence.unit, (advised != today).any(axis=0)
+    load = unit.tags[unit.load or 0]
     for tag, clipped in zip(unit.control_tags, (search.start != today).any(axis=0), strict=True):
         if clipped:
             yield f"Today's curve of '{tag.title}' leaves its limits. The new one keeps them."
     if (dearer := search.loads[np.greater(profiles[0].advised, profiles[0].today)]).size:
-        yield f"The limits cost NOx at some loads from {figure(dearer[0], 3)} to {figure(dearer[-1], 3)}."
+        yield f"The limits cost NOx {_at_loads(dearer, load)}."
     for profile in profiles[1:]:
         values = np.array(profile.advised)
         if (past := search.loads[(values < profile.low) | (values > profile.high)]).size:
             yield (
-                f"'{profile.tag.title}' is past its limit at some loads from {figure(past[0], 3)} to "
-                f"{figure(past[-1], 3)}, as it is today. No curves that the data covers bring it back."
+                f"'{profile.tag.title}' is past its limit {_at_loads(past, load)}, as it is today. "
+                "No curves that the data covers bring it back."
             )
     if evidence.tested and not moved.any() and len(search.start) < _FOR_A_TEST:
         yield f"Curves that rest on a test at one load need at least {_FOR_A_TEST} breakpoints."
-    elif evidence.tested and (share := untested_load(evidence))[1] > _UNTESTED_SHARE and moved.any():
-        load = amount(share[0], unit.tags[unit.load or 0])
-        yield f"The bias fades out away from the tests. A test at {load} would give fuller curves."
+    untested, share = untested_load(evidence)
+    if evidence.tested and moved.any() and share > _UNTESTED_SHARE:
+        yield f"Part of the range is untested. A test at {amount(untested, load)} would give fuller curves."
+
+
+def _at_loads(loads: FloatArray, tag: Tag) -> str:
+    last = amount(loads[-1], tag)
+    return f"at some loads from {figure(loads[0], 3)} to {last}" if len(loads) > 1 else f"at {last}"
