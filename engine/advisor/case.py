@@ -17,6 +17,7 @@ from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Interval
 from engine.plant.tag import Location, Tag
+from engine.scr.set_point import nox_limits
 
 _USUAL_SHARE = 0.95  # Of the history. The rest are upsets and faults.
 
@@ -89,7 +90,10 @@ class Case:
     def limits_fingerprint(self) -> str:
         """Of the results that rest on the history and the limits alone."""
         settings = self.capped
-        held = () if settings.hold is None else (settings.hold,)
+        held: tuple[object, ...] = () if settings.hold is None else (settings.hold,)
+        if not held and self.unit.reagents and nox_limits(self.recipe, self.permit):
+            # The permit then gives the set-point.
+            held = self.permit, self.unit.plant.scr
         return fingerprint(self.unit.evidence_fingerprint, settings.limits, settings.seed, *held)
 
     @property

@@ -11,17 +11,21 @@ from engine.advisor.optimisation.aim import decide_for
 from engine.advisor.optimisation.bounds import check_limits
 from engine.advisor.optimisation.efficiency import Efficiency
 from engine.advisor.optimisation.money import Tariff, Worth
+from engine.advisor.optimisation.reagent import DOSE_ERROR, Loop
 from engine.advisor.optimisation.surface import surface_at
 from engine.audit.audit import Audit, Measure
 from engine.audit.index import Indicator, Kind
 from engine.audit.scoring.measures import cut_measure
+from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import evenly
 from engine.core.text import figure
+from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
 from engine.plant.tag import Location, Quantity
+from engine.scr.dose import dose_in
 
 _MOMENTS = 100  # More would take longer, and the margin is mostly that of the effects.
 
@@ -49,7 +53,7 @@ class Savings:
         if not self.advised:
             return f"At none of {self.moments} moments of the history would a move have been advised."
         saved = f"{self.share:.1%} of the NOx, give or take {100 * self.margin:.1f} points"
-        basis = f"It is the model's estimate, from advice at {self.advised} of {self.moments} moments."
+        basis = f"It is an estimate, from advice at {self.advised} of {self.moments} moments."
         basis = " ".join(filter(None, [self.worth.sentence if self.worth else "", basis, self.source]))
         if self.set_point is not None:
             change = f"{abs(self.share):.1%} {'less' if self.share > 0 else 'more'} reagent"
@@ -80,6 +84,9 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
         raise InputError(NO_CONTROLS)
     evidence = gather_evidence(unit, portion(progress, 0, 0.1))
     points = unit.whole_rows[evenly(np.arange(len(unit.whole_rows)), _MOMENTS)]
+    loop = Loop(case)
+    if unit.dosed and (settings.hold is not None or (unit.reagents and loop.is_scr)) and loop.aim:
+        return _reagent_savings(loop, loop.aim, evidence, points)
     cuts, margins = np.zeros((2, len(points)))
     offsets, tariff, source, worths = SignalOffsets(case), Tariff(case), "", list[Worth]()
     for number, point in enumerate(points):
@@ -90,10 +97,7 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
         _, decision = decide_for(case, surface, limits, rates, {})
         cuts[number], margins[number] = decision.cut, decision.margin
         source = source or surface.evidence.source
-        if settings.hold is not None and decision.cut:
-            cuts[number] = (point - surface.inputs(decision.settings[None])[0])[unit.reagents].sum()
-            margins[number] *= abs(cuts[number] / decision.cut)
-        elif rates and case.is_priced and not decision.obstacle:
+        if rates and case.is_priced and not decision.obstacle:
             efficiency = Efficiency(surface, settings.o2_price)
             gain = (
                 np.nan
@@ -106,8 +110,6 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     }
     weights = np.ones(len(points)) if unit.load is None else points[:, unit.load].clip(0)
     nox = unit.nox.delivered.steady_state(points)
-    if settings.hold is not None:
-        weights, nox = np.ones(len(points)), points[:, unit.reagents].sum(axis=1)
     total = max(float(weights @ nox), 1e-12)
     share = float(weights @ cuts) / total
     sampling = Z_90 * np.linalg.norm(weights * (cuts - share * nox)) / total
@@ -119,10 +121,28 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
         int(np.count_nonzero(cuts)),
         case.location,
         case.savings_fingerprint,
-        settings.hold,
+        None,
         source,
         Worth(case.prices.currency, parts) if parts else None,
     )
+
+
+def _reagent_savings(loop: Loop, aim: float, evidence: Evidence, points: FloatArray) -> Savings:
+    """An SCR's moments are hours of the record, and an SNCR's the model's `points`."""
+    if loop.is_scr and (balance := loop.balance()):
+        hours = (dose_in(balance, hour) for hour in evenly(np.arange(len(balance.hours.flow)), _MOMENTS))
+        moments = [loop.by_balance(dose, loop.shared_out(dose.now.flow[0])) for dose in hours]
+    else:
+        surfaces = (surface_at(evidence, point[None]) for point in points)
+        moments = [loop.by_effect(surface) for surface in surfaces if not loop.doubt(surface)]
+    pairs = [doses.flows[[doses.here, doses.least(aim)[0]]].sum(axis=1) for doses in moments]
+    now, held = np.reshape(pairs, (-1, 2)).T
+    case, total, saved = loop.case, max(now.sum(), 1e-12), now - held
+    share, price = float(saved.sum() / total), case.prices.reagent_price
+    margin = Z_90 * float(np.hypot(DOSE_ERROR * share, np.linalg.norm(saved - share * now) / total))
+    counts = max(len(now), 1) if loop.is_scr else len(points), int(np.count_nonzero(saved))
+    worth = Worth(case.prices.currency, {"reagent": price * saved.sum() / counts[0]}) if price else None
+    return Savings(share, margin, *counts, case.location, case.savings_fingerprint, aim, worth=worth)
 
 
 def nox_indicators(audit: Audit) -> list[Indicator]:

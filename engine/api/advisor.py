@@ -20,7 +20,7 @@ from engine.api.result import Result, warn
 from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
-from engine.core.text import figure, quoted
+from engine.core.text import quoted
 from engine.data.permit import Reporting
 from engine.effects.effect import Effect, Unknown, effects_table
 from engine.importing.dataset import name_key
@@ -160,7 +160,8 @@ def described_effects(effects: Iterable[Effect | Unknown]) -> dict[str, object]:
 def _reagent(dosing: Dosing) -> dict[str, object]:
     pairs = {"flow": dosing.flows, "removal": dosing.removal, "molar_ratio": dosing.molar_ratio}
     return {name: {"now": now, "expected": then} for name, (now, then) in pairs.items()} | {
-        "saved": dosing.saved
+        "saved": dosing.saved,
+        "set_point": dosing.advised and dosing.advised.facts(dosing.prices),
     }
 
 
@@ -169,8 +170,8 @@ def _told(advice: Advice) -> Iterator[str]:
     yield from advice.notes
     if advice.tasks:
         yield from ("", *aligned(advice.steps), GOING_BACK)
-    for name, now, expected in advice.dosing.rows if advice.dosing else ():
-        yield f"{name}: {figure(now, 3)} now, {figure(expected, 3)} expected."
+    if advice.dosing and advice.dosing.table.rows:
+        yield from ("", *aligned(advice.dosing.table))
     if advice.effects:
         yield from ("", *aligned(effects_table(advice.nox.tag, advice.effects)), "")
     yield from advice.stays

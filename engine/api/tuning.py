@@ -170,7 +170,7 @@ def curves(
         "warnings": found.warnings,
     }
     lines = [found.sentence, *(aligned(found.table) if found.changed else ()), *found.notes]
-    lines += _aligned(*found.feed_forward.table(found.load)) if found.feed_forward else []
+    lines += aligned(found.feed_forward.table(found.load)) if found.feed_forward else []
     lines += [f"'{row['control']}' keeps today's curve. {row['reason']}" for row in found.as_today.rows]
     warn(found.warnings)
     return Result(result, [*lines, *found.warnings, *_saved(path)])

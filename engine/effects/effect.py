@@ -23,6 +23,7 @@ class Basis(StrEnum):
 
     TEST = "test"
     MOVES = "moves"
+    BALANCE = "balance"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Effect:
     def shown_by(self) -> str:
         if self.basis is Basis.TEST:
             return f"A test of {self.moves} runs"
+        if self.basis is Basis.BALANCE:
+            return "The balance of ammonia"
         dosed = self.tag.quantity is Quantity.REAGENT_FLOW
         return "Its changes of dose" if dosed else counted(self.moves, "distinct move")
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import permutations
 from typing import ClassVar
 
 import numpy as np
@@ -23,7 +22,6 @@ FEWEST_MOVES = 6
 
 _FORM_ERROR = 0.08  # Of an effect, for a true law that is no quadratic behind one delay and one lag.
 _TEST_FORM_ERROR = 0.01  # Run means need no delay or lag, and their bends have errors of their own.
-_UNBALANCING = "The ducts' flows have not moved together, and moving one alone would unbalance them."
 
 
 @dataclass(frozen=True)
@@ -100,25 +98,9 @@ class Evidence:
         return ""
 
     @property
-    def shows_dosing(self) -> bool:
-        pairs = zip(self.unit.controls, self.controls, strict=True)
-        return any(column in self.unit.reagents and not known.doubt for column, known in pairs)
-
-    @property
     def pinned(self) -> dict[int, str]:
         """Why each of these controls gets no advice, by its place."""
-        unit, doubts = self.unit, {place: known.doubt for place, known in enumerate(self.controls)}
-        groups = [
-            place if known.leader is None else known.leader for place, known in enumerate(self.controls)
-        ]
-        for (place, column), (other, beside) in permutations(enumerate(unit.controls), 2):
-            if (
-                unit.are_of_two_ducts(column, beside)
-                and groups[place] != groups[other]
-                and not unit.target.side
-            ):
-                doubts[place] = doubts[place] or _UNBALANCING
-        return {place: doubt for place, doubt in doubts.items() if doubt}
+        return {place: known.doubt for place, known in enumerate(self.controls) if known.doubt}
 
     def within_history(self, inputs: FloatArray) -> FloatArray:
         """The rows as the trained models can judge them, which know nothing of what only a test has seen."""

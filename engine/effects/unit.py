@@ -251,6 +251,13 @@ class Unit:
         """The controls that dose ammonia or urea."""
         return [column for column in self.of_quantity(Quantity.REAGENT_FLOW) if column in self.controls]
 
+    @cached_property
+    def dosed(self) -> list[Tag]:
+        """The reagent flows that act on the target: the controls or, behind an SCR, the ducts' own."""
+        own = [duct.reagent.tag for duct in self.description.ducts if duct.reagent.tag and duct.inlet.tag]
+        flows = [self.tags[column] for column in self.reagents] or own
+        return [] if self.description.is_untreated(self.target) else flows
+
     def are_of_two_ducts(self, first: int, second: int) -> bool:
         """Whether these columns are reagents of different ducts."""
         sides = {self.tags[column].side for column in (first, second) if column in self.reagents}

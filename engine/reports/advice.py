@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from engine.advisor.case import Case
 from engine.advisor.monitoring.monitor import Monitoring
 from engine.advisor.optimisation.advice import Advice
-from engine.advisor.optimisation.dosing import Dosing
 from engine.advisor.optimisation.tasks import GOING_BACK
 from engine.advisor.state import Result, log_table, out_of_date
 from engine.core.arrays import block_means
@@ -16,7 +15,6 @@ from engine.plant.tag import Tag
 from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.reports.book import Book
-from engine.reports.cells import Entry
 from engine.reports.charts import xy_chart
 from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 
@@ -34,14 +32,6 @@ def add_advice(book: Book, project: Project) -> None:
         writer.proof()
     if state.log:
         writer.log()
-
-
-def _add_dosing(sheet: Sheet, dosing: Dosing, nox_unit: str) -> None:
-    rows: list[tuple[Entry, ...]] = [*dosing.table]
-    if dosing.set_point is not None:
-        rows.append((with_unit("NOx set-point", nox_unit), None, dosing.set_point))
-    sheet.heading("Reagent")
-    sheet.table(["Dosing", "Now", "Advised"], rows)
 
 
 def add_effects(sheet: Sheet, target: Tag, effects: Sequence[Effect | Unknown]) -> None:
@@ -123,8 +113,9 @@ class _Writer(AdvisorBook):
         sheet.heading("Steady values")
         rows = [(each.tag.heading, each.now, each.expected) for each in advice.outcomes]
         sheet.table(["Output", "Now", "Expected"], rows)
-        if advice.dosing:
-            _add_dosing(sheet, advice.dosing, advice.nox.tag.unit)
+        if advice.dosing and advice.dosing.table.rows:
+            sheet.heading("Reagent")
+            sheet.draw(advice.dosing.table)
         if advice.effects:
             add_effects(sheet, advice.nox.tag, advice.effects)
         for told in advice.stays:

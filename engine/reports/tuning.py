@@ -140,7 +140,7 @@ def _add_curves(sheets: AdvisorBook, found: Curves) -> None:
     )
     if found.feed_forward:
         sheet.heading("Feed-forward of the reagent")
-        sheet.table(*found.feed_forward.table(found.load), [ALIKE] * 3)
+        sheet.draw(found.feed_forward.table(found.load))
     as_today = {row["control"]: row["reason"] for row in found.as_today.rows}
     for heading, facts in (("Limits", found.limits), ("Controls that are run as today", as_today)):
         if facts:

@@ -6,6 +6,7 @@ the reagent's strength and the meters' scales do not matter.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -18,17 +19,20 @@ from engine.scr.ducts import Measured, Readings
 
 WINDOW_S = 900.0
 """Longer than an analyser's delay and purge together, and short enough to lie at one load."""
+PRESENT_S = 300.0
+"""Long enough to average a sensor's jitter, and too short for the plant to have moved on."""
 
 _CATALYTIC_REMOVAL = 0.6  # An SNCR removes less.
 _CATALYTIC_CELSIUS = 500.0  # An SNCR needs about twice this.
 _LATE_S = 180.0  # A sampling analyser shows the gas of about this long ago.
-_PRESENT_S = 300.0  # Long enough to average a sensor's jitter, and too short for the plant to have moved on.
 _HOURS_READ = 28 * 24  # Long enough to average out the mixing, and short beside a catalyst's ageing.
 _HOLDING_HOURS = 8  # A dose is meant to hold for a shift.
-_SLOW = np.exp(-1)  # Where more of a deviation is left after a shift, it is a drift, and all of it counts.
+_SLOW = np.exp(-1)  # Where more of a deviation is left after a shift, it is a drift.
 _FEWEST_HOURS = 72  # Fewer cannot show how the need changes. It then goes with the gas, and stays.
 _MOST_SPARE = 0.1  # Of the NOx removed. No working SCR is fed more, so a larger estimate has another cause.
-_MOST_PASSING = 0.15  # Of the outlet. A larger deviation is no wandering of the mixing, but a change.
+_MOST_PASSING = 0.2  # Of the outlet. A larger deviation is no wandering of the mixing, but a change.
+_STEADY_GAS, _STEADY_INLET = 0.05, 0.08  # Beyond these shares of the last rows' mean, a ramp is under way.
+_APART_SHARE, _APART_DEVIATIONS = 0.15, 4.0  # Of the outlet, and of the usual scatter between the ducts.
 _OUTLET_SHARES = np.geomspace(0.005, 1, 400)  # Of the inlet: the outlets among which a flow's is sought.
 
 
@@ -54,8 +58,12 @@ class Reactor:
         means = block_means(np.column_stack([gas, self.inlet, self.outlet, flow, self.slip])[::-1], rows)
         return Reactor(rows * self.step_s, *means[::-1].T)
 
+    @property
+    def columns(self) -> tuple[FloatArray, ...]:
+        return self.gas, self.inlet, self.outlet, self.flow, self.slip
+
     def only(self, rows: slice | IntArray) -> "Reactor":
-        return Reactor(self.step_s, *(each[rows] for each in list(vars(self).values())[1:]))
+        return Reactor(self.step_s, *(each[rows] for each in self.columns))
 
     @property
     def dosed(self) -> IntArray:
@@ -104,6 +112,22 @@ def has_catalyst(readings: Readings) -> bool:
     return removed >= _CATALYTIC_REMOVAL or (removed > 0 and is_cool)
 
 
+def are_apart(readings: Readings, record: Readings) -> bool:
+    """Whether the ducts' own outlets have differed for the last half hour, by more than they do by chance."""
+
+    def gaps(of: Readings) -> FloatArray:
+        outlets = np.array([duct.outlet.values for duct in of.ducts if duct.outlet])
+        return block_means((outlets - outlets.mean(axis=0)).T[::-1], rows_in(2 * WINDOW_S, of.clock.step_s))
+
+    ducts = (*readings.ducts, *record.ducts)
+    own = all(each and not each.shared for duct in ducts for each in (duct.reagent, duct.outlet))
+    if not (own and all(duct.inlet for duct in ducts)):
+        return False
+    lately, usual = np.abs(gaps(readings)[0]).max(), gaps(record)[:, 0]
+    least = _APART_SHARE / 2 * median(reactor_of(record, at_outlets=True).outlet)
+    return bool(lately > max(least, _APART_DEVIATIONS * scatter(usual - median(usual))))
+
+
 def crowding(inlet: FloatArray | float, outlet: FloatArray | float) -> FloatArray:
     """What the ammonia to spare goes with: inlet × (inlet / outlet)²."""
     return np.asarray(inlet * (inlet / np.maximum(outlet, _OUTLET_SHARES[0] * inlet)) ** 2)
@@ -124,7 +148,7 @@ class Balance:
     """What the record shows. `spare` is the ammonia that does not react, for one unit of `crowding`.
 
     `need` and `slip` are the coefficients of their logarithms, in the terms of the `hours`. The need
-    `wanders` about that by a share from hour to hour, of which the share `lasting` stays for a shift.
+    `wanders` about that by a share from hour to hour. It `drifts` where a deviation outlasts a shift.
     """
 
     hours: Reactor
@@ -132,7 +156,7 @@ class Balance:
     need: FloatArray
     slip: FloatArray
     wanders: float = 0.0
-    lasting: float = 1.0
+    drifts: bool = True
 
     def used(self, inlet: FloatArray | float, outlet: FloatArray | float) -> FloatArray:
         return np.asarray(inlet - outlet + self.spare * crowding(inlet, outlet))
@@ -179,8 +203,7 @@ def balance_of(reactor: Reactor, ppm: float | None) -> Balance | None:
         return replace(found, wanders=scatter(deviations))
     # Against the next hour, and not the same, so that the meters' noise does not count.
     soon, later = (float(deviations[lag:] @ deviations[:-lag]) for lag in (1, _HOLDING_HOURS))
-    lasting = float(np.clip(later / soon, 0, 1)) if soon > 0 else 0.0
-    return replace(found, wanders=scatter(np.diff(deviations)), lasting=1.0 if lasting > _SLOW else lasting)
+    return replace(found, wanders=scatter(np.diff(deviations)), drifts=later > _SLOW * abs(soon))
 
 
 def _spare_fed(hours: Reactor, terms: FloatArray, crowded: FloatArray) -> float:
@@ -194,14 +217,16 @@ def _spare_fed(hours: Reactor, terms: FloatArray, crowded: FloatArray) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Dose:
-    """The last rows, with one value in each array of `now`. Its outlet is the one that its flow settles at.
+    """One moment, with one value in each array of `now`. Its outlet and slip are those that its flow leaves.
 
-    `scale` is the coming shift's need over the usual.
+    `scale` is the coming shift's need over the usual, and `error` the standard deviation of an outlet.
     """
 
     balance: Balance
     now: Reactor
-    scale: float
+    scale: float = 1.0
+    error: float = 0.0
+    is_steady: bool = True
 
     def flow(self, outlet: FloatArray | float) -> FloatArray:
         return self.scale * self.balance.flow(self.now.gas, self.now.inlet, outlet)
@@ -210,31 +235,51 @@ class Dose:
         outlets = _OUTLET_SHARES[::-1] * self.now.inlet
         return np.asarray(np.interp(flow, self.flow(outlets), outlets))
 
-    def slip(self, outlet: FloatArray | float) -> FloatArray:
-        return self.now.slip * slip_ratio(self.now.outlet, outlet)
+    def at_flow(self, flow: float) -> Self:
+        now, flows = self.now, np.array([flow])
+        outlet = now.outlet + self.outlet(flows) - self.outlet(now.flow)
+        slip = now.slip * slip_ratio(now.outlet, outlet)
+        return replace(self, now=replace(now, flow=flows, outlet=outlet, slip=slip))
+
+
+def usual_dose(balance: Balance, gas: float, inlet: float) -> Dose:
+    """As the unit has been run in these conditions."""
+    gases, inlets, outlets = np.array([[gas], [inlet], [median(balance.hours.outlet)]])
+    flows, slips = (of(gases, inlets, outlets) for of in (balance.flow, balance.usual_slip))
+    return Dose(balance, Reactor(HOUR_S, gases, inlets, outlets, flows, slips))
+
+
+def dose_in(balance: Balance, hour: int) -> Dose:
+    now = balance.hours.only(slice(hour, hour + 1))
+    return Dose(balance, now, float(np.exp(balance.deviations(now)[0])))
 
 
 def dose_of(balance: Balance, reactor: Reactor) -> Dose | None:
-    """None where the last rows lack a reading, or no reagent is fed.
+    """On the last rows. None where they lack a reading, or no reagent is fed.
 
     Mixing makes the need wander. Dosing for all of this hour's deviation would leave the next hours wrong, so
-    only the share that has lasted in the past counts.
+    it counts only where such deviations have lasted in the past, or as far as it is too large for wandering.
     """
-    recent = reactor.only(slice(-2 * rows_in(HOUR_S, reactor.step_s), None))
+    step_s = reactor.step_s
+    recent = reactor.only(slice(-2 * rows_in(HOUR_S, step_s), None))
     window, hour = (recent.means(seconds).only(slice(-1, None)) for seconds in (WINDOW_S, HOUR_S))
-    last, rows = (
-        recent.only(slice(-rows_in(WINDOW_S, reactor.step_s), None)),
-        rows_in(_PRESENT_S, reactor.step_s),
-    )
-    now = Reactor(last.step_s, *(np.array([present_level(v, rows)]) for v in list(vars(last).values())[1:]))
+    last, rows = recent.only(slice(-rows_in(WINDOW_S, step_s), None)), rows_in(PRESENT_S, step_s)
+    now = Reactor(step_s, *(np.array([present_level(values, rows)]) for values in last.columns))
     lately, this_hour = (float(balance.deviations(means)[0]) for means in (window, hour))
     if not (np.isfinite(lately) and now.flow[0] > 0 and now.inlet[0] > 0 and now.gas[0] > 0):
         return None
-    found = Dose(balance, now, float(np.exp(lately)))
+    found, richer = Dose(balance, now, float(np.exp(lately))), now.inlet / window.inlet
     outlet = found.outlet(now.flow)
-    slip = (
-        window.slip * now.inlet / window.inlet * slip_ratio(window.outlet / window.inlet, outlet / now.inlet)
-    )
+    slip = window.slip * richer * slip_ratio(window.outlet, outlet / richer)
     most = float(np.log(found.flow(outlet * (1 - _MOST_PASSING)) / now.flow)[0])
-    passing = np.clip(np.nan_to_num(lately - balance.lasting * this_hour), -most, most)
-    return Dose(balance, replace(now, outlet=outlet, slip=slip), float(np.exp(lately - passing)))
+    passing = np.clip(np.nan_to_num(lately - balance.drifts * this_hour), -most, most)
+    inlets = recent.inlet[-rows_in(2 * WINDOW_S, step_s) - rows :]
+    unseen = np.nan_to_num(scatter(inlets[rows:] - inlets[:-rows]))
+    ramp = abs(now.gas - window.gas) / balance.hours.gas.max()
+    return Dose(
+        balance,
+        replace(now, outlet=outlet, slip=slip),
+        float(np.exp(lately - passing)),
+        float(np.hypot(balance.wanders * now.inlet[0], unseen)),
+        bool(ramp <= _STEADY_GAS and abs(richer - 1) <= _STEADY_INLET),
+    )

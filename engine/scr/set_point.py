@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import HOUR_S
@@ -23,6 +22,7 @@ from engine.plant.clock import Interval
 from engine.plant.guards import SCR_SLIP_PPM
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
+from engine.scr.balance import AMMONIA_PER_NOX, ammonia_kg
 from engine.scr.dose import Reactor, balance_of, has_catalyst, pooled, reactor_of, slip_ratio
 from engine.scr.ducts import Readings
 
@@ -34,14 +34,12 @@ _FEWEST_PERIODS = 10  # Fewer show no scatter. Shorter periods, which scatter mo
 _HELD_HOURS = (
     3  # A set-point stays for longer than this, so a median over as long either way keeps its steps.
 )
-_WANDERING = (
-    1.5  # The usual change in those hours over that in one: near 1 where held, and 2 where it wanders.
-)
+_WANDERING = 1.7  # The usual change in those hours over that in one: 1.3 where held, and 2 where it wanders.
 _HIGHEST_LEVEL = 0.9  # A quantile. A rarer, higher level may be the loop's failure, and counts as scatter.
 _SLIP_QUANTILE = 0.95  # Of the hours, which are to keep the slip limit. The rest are ramps and mill changes.
 _STOPS = 50  # Up to the set-point, which gives a round one.
 _SHOWN_SHARE = 0.001  # A smaller change of the reagent would read as zero.
-_YEAR_HOURS = 8760
+_YEAR_HOURS, _KG_PER_TONNE = 8760, 1000
 
 _COLUMNS = (
     Column("name", "Set-point"),
@@ -80,6 +78,7 @@ class Bound(StrEnum):
 
     LIMIT = "limit"
     CAP = "cap"
+    PRICE = "price"
     SLIP = "slip"
 
 
@@ -88,8 +87,9 @@ class SetPoint:
     """Each pair is as in the record, and at the advised `value` of `tag`. NaN is not known.
 
     It is above the one `needed` for the permit where slip bounds it. The loop's own tag, where there is one,
-    reads `offset` lower. `risk` is the share of the periods of `limit` that are over it, and `slipping` that
-    of the hours with slip over `slip_ppm`. `flows` are the means of all the `reagent`.
+    reads `offset` lower, and `room` is left below the `limit`. `risk` is the share of that limit's periods
+    that are over it, and `slipping` that of the hours with slip over `slip_ppm`. `flows` are the means of all
+    the `reagent`.
     """
 
     tag: Tag
@@ -97,6 +97,7 @@ class SetPoint:
     value: float
     needed: float
     offset: float
+    room: float
     limit: EmissionLimit
     bound: Bound
     risk: tuple[float, float]
@@ -122,14 +123,17 @@ class SetPoint:
                 f"The permit and the slip limit conflict. The permit needs a set-point of "
                 f"{figure(self.needed, 3)}, but below {value} too much ammonia slips."
             )
-        kept = "the cap on tonnes" if self.bound is Bound.CAP else f"the {self.limit.label}'s limit"
+        if self.bound is Bound.PRICE:
+            return f"Keep the set-point at {value}. More NOx would cost more than the reagent saved."
+        if self.bound is Bound.CAP:
+            return f"Keep the set-point at {value}. A higher one would use up more of the cap on tonnes."
         share = self.saved / self.flows[0]
         change = (
             f", with {abs(share):.1%} {'less' if share > 0 else 'more'} reagent"
             if abs(share) >= _SHOWN_SHARE
             else ""
         )
-        return f"A set-point of {value} keeps {kept}{change}. It has averaged {figure(self.usual, 3)}."
+        return f"A set-point of {value} keeps the permit{change}. It has averaged {figure(self.usual, 3)}."
 
     def money(self, prices: Reporting) -> float:
         """Saved on reagent in a year of running."""
@@ -198,15 +202,31 @@ def advise_set_point(
     highest, bound = tightest.highest, Bound.LIMIT
     if highest > usual and any(_is_treated_nox(recipe, cap.tag) for cap in permit.caps):
         highest, bound = usual, Bound.CAP
+    elif highest > usual and _nox_costs_more(readings, plant.reporting):
+        highest, bound = usual, Bound.PRICE
     grain = round_size(max(highest, usual) / _STOPS)
     # Today's set-point is not rounded down, which would ask for reagent that nothing needs.
     stops = round((highest - offset) / grain, 6)
     value = round(max(math.floor(stops), 1) * grain, 10)
     value = max(value, float(f"{usual - offset:.3g}")) if highest >= usual else value
-    found = SetPoint(tag, usual - offset, value, value, offset, tightest.limit, bound, (np.nan, np.nan))
+    room = median(tightest.allowed) - value - offset
+    found = SetPoint(tag, usual - offset, value, value, offset, room, tightest.limit, bound, (np.nan, np.nan))
     if is_scr:
         found = _with_reagent(found, readings, reactor, levels, slip_ppm or SCR_SLIP_PPM, grain)
     return replace(found, risk=(tightest.over, tightest.risk(found.mean)))
+
+
+def _nox_costs_more(readings: Readings, prices: Reporting) -> bool:
+    """Than the reagent that removes it. Where that is not known, whoever pays for NOx is led to no more."""
+    if not prices.tonne_price:
+        return False
+    tag = next((duct.reagent.tag for duct in readings.ducts if duct.reagent), None)
+    reactor, gas = reactor_of(readings), sum(d.gas.values if d.gas else np.nan for d in readings.ducts)
+    removed = (reactor.inlet - reactor.outlet) * gas
+    per_kg = median(reactor.flow / np.where(removed > 0, removed, np.nan))
+    if tag and (kilograms := ammonia_kg(tag)):
+        per_kg = AMMONIA_PER_NOX / kilograms
+    return not prices.tonne_price < _KG_PER_TONNE * per_kg * (prices.reagent_price or 0)
 
 
 def _set_points(readings: Readings, reactor: Reactor, is_scr: bool) -> tuple[FloatArray, float]:
@@ -245,6 +265,8 @@ class _Replay:
 
     def risk(self, set_point: float) -> float:
         """The share of the periods that would have been over, or the next one's chance if that is more."""
+        from scipy.special import stdtr  # The window starts without SciPy.
+
         middle, spread = _next_period(self.allowed, self.independent)
         chance = float(stdtr(self.independent - 1, (set_point - middle) / spread))
         return max(float(np.mean(self.allowed < set_point)), chance, _RISK)
@@ -296,6 +318,8 @@ def _next_period(allowed: FloatArray, count: float) -> tuple[float, float]:
 
 def _highest(allowed: FloatArray, count: float, risk: float) -> float:
     """The lower of what the record's worst periods allow, and of the bound on the next period."""
+    from scipy.special import stdtrit  # The window starts without SciPy.
+
     middle, spread = _next_period(allowed, count)
     ordinary = allowed[allowed >= middle - max(_UPSET_DEVIATIONS * spread, _UPSET_SHARE * middle)]
     bound = middle + float(stdtrit(count - 1, risk)) * spread

@@ -9,6 +9,7 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.dosing import Dosing
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
+from engine.core.table import ResultTable
 from engine.importing.numbers import parse_number
 from gui.advising.page import edit_settings, inner_form
 from gui.widgets.cells import Cell
@@ -24,7 +25,7 @@ class SetPointField:
         self._tab, self._outer, self._form = tab, form, form.add(inner_form())
         self._form.heading("Reagent")
         tip = "The least reagent that holds NOx at this value, in its own unit, is sought."
-        self.line = self._form.add(QLineEdit(placeholderText="none: add no reagent"), "NOx set-point", tip)
+        self.line = self._form.add(QLineEdit(placeholderText="none: the permit's"), "NOx set-point", tip)
         self.line.editingFinished.connect(self._typed)
 
     def display(self, case: Case, wanted: bool) -> None:
@@ -43,7 +44,7 @@ class SetPointField:
             hold = parse_number(text)
             if text and (hold is None or not 0 < hold < math.inf):
                 raise InputError(
-                    f"'{text}' cannot be a set-point: type a number above 0, or nothing to add no reagent."
+                    f"'{text}' cannot be a set-point: type a number above 0, or nothing for the permit's."
                 )
             return replace(settings, hold=hold)
 
@@ -52,5 +53,6 @@ class SetPointField:
 
 class DosingTable(Table):
     def display(self, dosing: Dosing | None) -> None:
-        self.setVisible(dosing is not None)
-        self.fill(["Dosing", "Now", "Advised"], dosing.table if dosing else [])
+        table = dosing.table if dosing else ResultTable((), ())
+        self.setVisible(bool(table.rows))
+        self.draw(table)

@@ -9,7 +9,7 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.aim import decide_for
 from engine.advisor.optimisation.bounds import DOUBTED_PROBE, check_limits
 from engine.advisor.optimisation.decision import Decision, withhold
-from engine.advisor.optimisation.dosing import Dosing, dosing_of
+from engine.advisor.optimisation.dosing import DoseAdvice, Dosing, advise_dose
 from engine.advisor.optimisation.efficiency import Efficiency, TradeOff, trade_off
 from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded
 from engine.advisor.optimisation.money import Rates, Tariff, Worth
@@ -28,8 +28,7 @@ from engine.effects.judge import gather_evidence
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
 
-_MISSED_SHARE = 0.02  # Of a set-point. The stops of a reagent flow come nearer than this.
-
+_ONLY_REAGENT = "With a set-point, only the reagent is advised on."
 _STICKS = "It sticks, and would not follow so small a move."
 
 NO_CONTROLS = (
@@ -117,7 +116,11 @@ class Advice:
 
     @property
     def sentence(self) -> str:
-        """The first step, and what all the steps should do."""
+        """The loop's set-point, or else the first step and what all the steps should do."""
+        return self.dosing.advised.sentence if self.dosing and self.dosing.advised else self._moved
+
+    @property
+    def _moved(self) -> str:
         if not self.tasks:
             return f"No move is advised. {self.obstacle}"
         nox, worth, first = self.nox, self.worth, self.tasks[0].move
@@ -137,12 +140,13 @@ class Advice:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the moves cost, and what they rest on."""
+        told = [self._moved] if self.dosing and self.dosing.advised else []
         if not self.tasks:
-            return ()
-        told = [self.worth.sentence if self.worth else ""]
+            return tuple(told)
+        told.append(self.worth.sentence if self.worth else "")
         if self.aim is Aim.COST and self.worth and self.worth.total < 0:
             told.append("It takes that cost to keep the limits.")
-        if self.dosing and self.dosing.saved:
+        if self.dosing and abs(self.dosing.saved) > 0:
             told.append(self.dosing.sentence)
         elif np.isnan(self.efficiency):
             told.append("The change of efficiency is not known.")
@@ -182,12 +186,15 @@ def advise_from(
     unknown = tuple(Outcome(each.target_tag, np.nan, np.nan) for each in unit.measured)
     advice = Advice(present.position, present.time_axis, unknown, case.advice_fingerprint, aim=case.aim)
     tariff, rates = Tariff(case), None
-    if surface and not decision.obstacle:
-        progress(Update("Searching for the best settings", 0.2))
+    if surface:
         rates = tariff.rates(surface)
+    if settings.hold is not None:
+        decision = withhold(evidence, _ONLY_REAGENT)
+    elif surface and not decision.obstacle:
+        progress(Update("Searching for the best settings", 0.2))
         decision, tasks = _decided(case, present, surface, rates)
         progress(Update("Tracing NOx against efficiency", 0.5))
-        curve = trade_off(surface, faceplates) if traced and settings.hold is None else ()
+        curve = trade_off(surface, faceplates) if traced else ()
         advice = replace(
             advice,
             tasks=tasks,
@@ -206,16 +213,10 @@ def advise_from(
             ),
             efficiency=efficiency.change(decision.settings),
             uncounted=efficiency.uncounted,
-            dosing=dosing_of(surface, decision.settings, outputs[0], settings.hold),
         )
-    if rates and advice.tasks and case.is_priced:
-        worth = tariff.worth(
-            rates, advice.cut, advice.efficiency, advice.dosing.saved if advice.dosing else 0
-        )
-        advice = replace(advice, worth=worth)
     names, moved = [tag.name for tag in faceplates.tags], {move.tag for move in advice.moves}
     effects = evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects()
-    return replace(
+    advice = replace(
         advice,
         margin=decision.margin,
         withheld={
@@ -226,12 +227,45 @@ def advise_from(
         source=evidence.source,
         estimate=evidence.estimate,
         stopped=tuple(names[place] for place in sorted(decision.stopped)),
-        warnings=(
-            *case.permit_warnings({outcome.tag.name: outcome.expected for outcome in advice.outcomes}),
-            *unit.warnings,
-            *_past_limits(case, present, advice),
-        ),
         effects=faceplates.named(effects),
+    )
+    if dose := advise_dose(case, present, waits=bool(advice.tasks)):
+        furnace = (p for p, column in enumerate(unit.controls) if column not in unit.reagents)
+        leads = settings.hold is not None or all(evidence.controls[place].doubt for place in furnace)
+        advice = _with_dose(advice, dose, [tag.name for tag in unit.dosed], leads=leads)
+    if rates and advice.tasks and case.is_priced:
+        worth = tariff.worth(
+            rates, advice.cut, advice.efficiency, dose.dosing.saved if dose and dose.task else 0
+        )
+        advice = replace(advice, worth=worth)
+    permit = case.permit_warnings({outcome.tag.name: outcome.expected for outcome in advice.outcomes})
+    return replace(
+        advice, warnings=(*advice.warnings, *permit, *unit.warnings, *_past_limits(case, present, advice))
+    )
+
+
+def _with_dose(advice: Advice, dose: DoseAdvice, reagents: list[str], *, leads: bool) -> Advice:
+    """Where the dose `leads`, its reason for no move is that of the whole advice."""
+    tasks = (dose.task,) if dose.task else advice.tasks
+    moved, leads = {move.tag for move in destination(tasks)}, leads or bool(dose.task)
+    stays = {name: dose.reason for name in (*reagents, *dose.effects) if name not in moved}
+    others = tuple(name for name in advice.stopped if name not in reagents)
+    effects = {effect.tag.name: effect for effect in advice.effects} | dose.effects
+    return replace(
+        advice,
+        tasks=tasks,
+        outcomes=tuple(
+            Outcome(each.tag, *dose.outputs.get(each.tag.name, (each.now, each.expected)))
+            for each in advice.outcomes
+        ),
+        margin=dose.margin or advice.margin,
+        withheld={name: why for name, why in advice.withheld.items() if name not in moved} | stays,
+        step_tests={name: test for name, test in advice.step_tests.items() if name not in dose.effects},
+        obstacle=("" if dose.task else dose.reason) if leads else advice.obstacle,
+        stopped=(() if dose.task else tuple(stays)) if leads else others,
+        effects=tuple(effects.values()),
+        dosing=dose.dosing,
+        warnings=dose.warnings,
     )
 
 
@@ -242,7 +276,7 @@ def _decided(
     faceplates = present.faceplates
     pinned, sizes = faceplates.pinned(surface.evidence), None
     while True:
-        bounds, decision = decide_for(case, surface, faceplates.limits, rates, pinned, present.nox)
+        bounds, decision = decide_for(case, surface, faceplates.limits, rates, pinned)
         if decision.obstacle:
             return decision, ()
         sizes = sizes or step_sizes(case, surface, faceplates)
@@ -280,8 +314,3 @@ def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:
     highest = settings.limit(nox.tag.name).high
     if highest is not None and nox.expected > highest:
         yield f"'{nox.tag.title}' cannot be brought down to its limit of {amount(highest, nox.tag)}."
-    if settings.hold is not None and advice.tasks and abs(nox.expected / settings.hold - 1) > _MISSED_SHARE:
-        yield (
-            f"The set-point of {amount(settings.hold, nox.tag)} is not reached: the dose that it needs lies "
-            "beyond the limits, the data, or the point where removal levels off."
-        )

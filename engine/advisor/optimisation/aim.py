@@ -29,12 +29,11 @@ def decide_for(
     limits: AdvisorSettings,
     rates: Rates | None,
     pinned: Mapping[int, str],
-    nox_now: float = np.nan,
 ) -> tuple[Bounds, Decision]:
     """Where NOx has a price and fuel has none, the lowest NOx is the lowest cost that is known."""
-    by_nox = case.aim is Aim.NOX or limits.hold is not None or (case.is_priced and not case.prices.fuel_price)
+    by_nox = case.aim is Aim.NOX or (case.is_priced and not case.prices.fuel_price)
     cost = None if by_nox or rates is None else _Cost(surface, limits, rates)
-    bounds = bounds_of(surface, limits, nox_now, either_way=bool(cost and cost.may_rise))
+    bounds = bounds_of(surface, limits, either_way=bool(cost and cost.may_rise))
     bounds = replace(bounds, cost=cost, pinned={**bounds.pinned, **pinned})
     decision = decide(surface, bounds, limits.seed)
     if not cost or decision.obstacle or cost.pays(decision.settings):

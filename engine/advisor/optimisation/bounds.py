@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.optimisation.dosing import levelling_off
 from engine.advisor.optimisation.guards import Guard, guards_of, unsafe_ways
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
@@ -21,9 +20,8 @@ from engine.plant.wording import amount, bounds_text
 DOUBTED_PROBE = 0.3
 """Percent of O2. A probe that may be this far off needs calibrating before air is taken away."""
 
-NEEDS_SET_POINT = (
-    "More reagent always lowers NOx, until it slips. Give a NOx set-point to get the right dose."
-)
+_AT_ITS_END = "It is as far as the limits allow, or as it has been run in such conditions."
+_DOSED = "It is dosed to hold a set-point, and not to lower NOx."
 
 _STOPS = 40  # Over a control's range, which gives round settings that an operator can hit.
 _DOSING_STOPS = 200  # A hundredth of the reagent moves the stack by several percent.
@@ -34,7 +32,7 @@ class Bounds:
     """Each control can be set from `low` to `high` in multiples of `grain`, or is `pinned` for a reason.
 
     `may_stay` is False for a control that stands outside the operator's limits, which are `typed`.
-    `relieving` says that an output is at or past a typed limit, and `hold` is the set-point for NOx, if any.
+    `relieving` says that an output is at or past a typed limit.
     A `cost` of candidates and their NOx is made low in place of NOx, which may then go `either_way`.
     """
 
@@ -46,7 +44,6 @@ class Bounds:
     pinned: dict[int, str]
     guards: tuple[Guard, ...]
     relieving: bool
-    hold: float | None
     cost: Callable[[FloatArray, FloatArray], FloatArray] | None = None
     either_way: bool = False
 
@@ -78,10 +75,10 @@ def check_limits(unit: Unit, settings: AdvisorSettings) -> None:
             f"{quoted(map(unit.plant.recipe.title, unguarded))} has a limit, but cannot be guarded. "
             f"{remedy}, or clear the limit."
         )
-    if settings.hold is not None and not unit.reagents:
+    if settings.hold is not None and not unit.dosed:
         raise InputError(
-            f"A set-point is held with ammonia or urea, but no control of '{unit.target.title}' is a reagent "
-            "flow. Make the reagent a control and train again, or clear the set-point."
+            f"A set-point is held with ammonia or urea, but no reagent flow acts on '{unit.target.title}'. "
+            "Make the NOx after the reagent the target and the reagent a control, or clear the set-point."
         )
 
 
@@ -110,7 +107,7 @@ def reach_of(surface: Surface, settings: AdvisorSettings) -> Bounds:
         if low[place] >= high[place] or way * NOX_SIGNS.get(unit.control_tags[place].quantity, 0) < 0:
             pinned.setdefault(place, reason)
     may_stay = (typed[:, 0] <= present) & (present <= typed[:, 1])
-    return Bounds(low, high, grain, typed, may_stay, pinned, guards, relieving, settings.hold)
+    return Bounds(low, high, grain, typed, may_stay, pinned, guards, relieving)
 
 
 def _for_real_air(surface: Surface, floors: FloatArray) -> FloatArray:
@@ -121,16 +118,11 @@ def _for_real_air(surface: Surface, floors: FloatArray) -> FloatArray:
 
 
 def _covered(surface: Surface, floors: FloatArray, ceilings: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Where each control has been run, still works as a reagent, and keeps its twin within limits."""
-    evidence, unit, present = surface.evidence, surface.unit, surface.present
+    """Where each control has been run, and keeps its twin within limits."""
+    evidence, present = surface.evidence, surface.present
     low, high = evidence.ranges(surface.points)
     low = _for_real_air(surface, low)
-    for place, (column, known) in enumerate(zip(unit.controls, evidence.controls, strict=True)):
-        if column in unit.reagents and not known.doubt:
-            flows = np.linspace(known.lowest, known.highest, _DOSING_STOPS)
-            # An unusually small dose is no reason to give more.
-            low[place] = min(low[place], present[place])
-            high[place] = min(high[place], levelling_off(surface, place, flows))
+    for place, known in enumerate(evidence.controls):
         if (leader := known.leader) is not None:
             room = np.array([floors[place], ceilings[place]]) - present[place]
             ends = np.sort(present[leader] + room / known.ratio)
@@ -138,29 +130,20 @@ def _covered(surface: Surface, floors: FloatArray, ceilings: FloatArray) -> tupl
     return low, high
 
 
-def bounds_of(
-    surface: Surface, settings: AdvisorSettings, nox_now: float = np.nan, *, either_way: bool = False
-) -> Bounds:
+def bounds_of(surface: Surface, settings: AdvisorSettings, *, either_way: bool = False) -> Bounds:
     """The part of the reach in which physics and safety allow advice."""
     unit, bounds = surface.unit, replace(reach_of(surface, settings), either_way=either_way)
     for place, (tag, now) in enumerate(zip(unit.control_tags, surface.present, strict=True)):
-        sign = NOX_SIGNS.get(tag.quantity, 0)
+        sign = 0 if bounds.relieving or either_way else NOX_SIGNS.get(tag.quantity, 0)
         reason = _against_less_air(surface, settings, tag) if tag.quantity is Quantity.OXYGEN else ""
-        if settings.hold is not None and unit.controls[place] not in unit.reagents:
-            bounds.pinned.setdefault(place, "With a set-point, only the reagent is advised on.")
-        elif settings.hold is not None:
-            # Whatever the hours to come may bring, reagent is not cut while NOx is above the set-point.
-            sign = -1 if nox_now > settings.hold else 0
-        elif bounds.relieving or either_way:
-            sign = 0
-        if settings.hold is None and unit.controls[place] in unit.reagents:
-            bounds.pinned.setdefault(place, NEEDS_SET_POINT)
+        if unit.controls[place] in unit.reagents:
+            bounds.pinned.setdefault(place, _DOSED)
         if sign > 0:
             bounds.high[place] = min(bounds.high[place], now)
         if sign < 0 or reason:
             bounds.low[place] = max(bounds.low[place], now)
         if bounds.low[place] > bounds.high[place] or (reason and not bounds.relieving):
-            stays = _at_its_end(unit, place) if bounds.may_stay[place] else bounds.straying(surface, place)
+            stays = _AT_ITS_END if bounds.may_stay[place] else bounds.straying(surface, place)
             bounds.pinned.setdefault(place, reason or stays)
     return bounds
 
@@ -180,12 +163,6 @@ def _against_less_air(surface: Surface, settings: AdvisorSettings, tag: Tag) -> 
             "it reads. It is not lowered until the probe has been checked."
         )
     return ""
-
-
-def _at_its_end(unit: Unit, place: int) -> str:
-    if unit.controls[place] in unit.reagents:
-        return "It is as far as the limits and the data allow, or where more of it would mostly slip."
-    return "It is as far as the limits allow, or as it has been run in such conditions."
 
 
 def _on_grain(values: FloatArray, grain: FloatArray, rounding: np.ufunc) -> FloatArray:

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from engine.advisor.optimisation.bounds import NEEDS_SET_POINT, Bounds
+from engine.advisor.optimisation.bounds import Bounds
 from engine.advisor.optimisation.guards import Binding, unsafe_ways
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
@@ -72,8 +72,6 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
             continue
         if not feasible:
             return withhold(evidence, _infeasible(surface, bounds, settings), reasons)
-        if bounds.hold is not None:
-            return _held(surface, bounds, settings, reasons)
         settings = _without_idle_moves(surface, bounds, settings)
         if bounds.either_way or (doubted := _least_sure(surface, bounds, settings)) is None:
             # A cost is weighed by whoever set it.
@@ -87,8 +85,6 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
         unsure |= {doubted} if bounds.may_stay[doubted] else set()
     if all(known.doubt for known in evidence.controls):
         obstacle = evidence.nothing_shown
-    elif bounds.hold is None and _only_reagent_is_known(evidence):
-        obstacle = NEEDS_SET_POINT
     else:
         obstacle = _breach(surface, bounds, surface.unmoved) or _no_sure_gain(surface, bounds)
     return replace(withhold(evidence, obstacle, reasons), unsure=frozenset(unsure))
@@ -97,12 +93,6 @@ def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
 def _no_sure_gain(surface: Surface, bounds: Bounds) -> str:
     unsafe = (why for place, _, why in unsafe_ways(surface, bounds.guards) if bounds.pinned.get(place) == why)
     return f"No control can be moved to any sure gain. {next(unsafe, '')}".strip()
-
-
-def _only_reagent_is_known(evidence: Evidence) -> bool:
-    unit = evidence.unit
-    known = {column for column, each in zip(unit.controls, evidence.controls, strict=True) if not each.doubt}
-    return bool(known) and known <= set(unit.reagents)
 
 
 def _each_left_alone(settings: FloatArray) -> FloatArray:
@@ -177,14 +167,6 @@ def _explained(surface: Surface, bounds: Bounds, decision: Decision) -> Decision
     if binding and decision.obstacle and not bounds.relieving:
         decision = replace(decision, obstacle=f"{decision.obstacle} {binding[0].sentence}")
     return replace(decision, binding=binding)
-
-
-def _held(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: dict[int, str]) -> Decision:
-    """A change of dose of less than one stop is none."""
-    settings = np.where(np.abs(settings - surface.present) < bounds.grain, np.nan, settings)
-    if np.isnan(settings).all():
-        return withhold(surface.evidence, "The reagent is as near to the set-point's as it can be.", reasons)
-    return _advised(surface, settings, reasons)
 
 
 def _breach(surface: Surface, bounds: Bounds, settings: FloatArray) -> str:

@@ -1,30 +1,46 @@
-"""Dosing in an SCR or SNCR: the level to dose for, where removal levels off, and what a dose achieves."""
+"""Advice on the reagent of an SCR or SNCR: the loop's set-point, and the flows that hold it now."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.advisor.optimisation.surface import Surface
-from engine.core.arrays import FloatArray, block_means
-from engine.core.constants import HOUR_S
-from engine.core.series import rows_in, scatter
-from engine.core.text import with_unit
-from engine.core.unit_sizes import scale
-from engine.data.signals import Signals
-from engine.effects.evidence import Evidence
-from engine.effects.operating_curves import regression
-from engine.effects.unit import Unit
-from engine.plant.measures import MOLAR_VOLUME, normal_flow, ppm_per_unit, same_unit, standard_unit
-from engine.plant.tag import Quantity, Tag
+from engine.advisor.case import Case
+from engine.advisor.optimisation.present import Present
+from engine.advisor.optimisation.reagent import DOSE_ERROR, Doses, Loop, Stop, ppm_of
+from engine.advisor.optimisation.tasks import Check, Move, Task, worded_task
+from engine.core.arrays import FloatArray
+from engine.core.constants import Z_90
+from engine.core.series import median, present_level, rows_in
+from engine.core.table import Column, Kind, ResultTable, Row
+from engine.core.text import figure, quoted, with_unit
+from engine.data.permit import Reporting
+from engine.effects.effect import Basis, Effect, Unknown
+from engine.plant.tag import Tag
+from engine.plant.timeline import positions_of
 from engine.plant.wording import amount
+from engine.scr.balance import ammonia_fed, removal
+from engine.scr.dose import PRESENT_S, WINDOW_S, are_apart, dose_of, reactor_of
+from engine.scr.ducts import Readings, read_ducts
+from engine.scr.set_point import Bound, Lack, NoSetPoint, SetPoint
 
-_LEVELLED_OFF = 0.5  # Of what more reagent removes at the usual dose. The rest of it slips.
-_HOLDING_HOURS = 24  # A dose is meant to hold until the next day's export.
-_HOURS_READ = 28 * 24  # Long enough to average out the mixing, and short beside a catalyst's ageing.
-_FEWEST_DAYS = 3  # Fewer cannot show how long a deviation lasts, and it is then taken to stay.
-_WANDERING_DEVIATIONS = 3.0  # A larger deviation is no wandering but a change, such as a blocked nozzle.
-_AMMONIA_KG_PER_KMOL = 17.031
+NEEDS_SET_POINT = (
+    "More reagent always lowers NOx, until it slips. Give the permit's limit on NOx, or a NOx set-point, to "
+    "get the right dose."
+)
+
+_NO_CHANGE = "The dose needs no change now."
+
+_RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
+_NEAR_SHARE = 0.02  # Of a set-point. No analyser would show a smaller miss.
+_WAIT = "15 min"  # A catalyst's store of ammonia and the analysers have settled by then.
+
+_COLUMNS = (
+    Column("name", "Dosing"),
+    Column("now", "Now", Kind.NUMBER),
+    Column("advised", "Advised", Kind.NUMBER),
+)
 
 
 @dataclass(frozen=True)
@@ -32,14 +48,16 @@ class Dosing:
     """Each pair is as now and as advised, and NaN where the tags do not allow it.
 
     `flows` are of all reagents together, `removal` is the share of the inlet NOx that is removed, and
-    `molar_ratio` that of ammonia to inlet NOx.
+    `molar_ratio` that of ammonia to inlet NOx. The `set_point` was typed, or is the one `advised`.
     """
 
     reagent: Tag
     set_point: float | None
     flows: tuple[float, float]
-    removal: tuple[float, float]
-    molar_ratio: tuple[float, float]
+    removal: tuple[float, float] = (np.nan, np.nan)
+    molar_ratio: tuple[float, float] = (np.nan, np.nan)
+    advised: SetPoint | None = None
+    prices: Reporting = field(default_factory=Reporting)
 
     @property
     def saved(self) -> float:
@@ -52,101 +70,237 @@ class Dosing:
         return f"That saves {size} of reagent." if self.saved > 0 else f"That takes {size} more reagent."
 
     @property
-    def rows(self) -> list[tuple[str, float, float]]:
-        now, advised = self.removal
-        named = {"Removal efficiency (%)": (100 * now, 100 * advised), "Molar ratio": self.molar_ratio}
-        return [(name, *pair) for name, pair in named.items() if np.isfinite(pair).all()]
-
-    @property
-    def table(self) -> list[tuple[str, float | None, float]]:
-        """The flows and the saving too."""
-        unit, saving = self.reagent.unit, "Extra reagent" if self.saved < 0 else "Reagent saved"
-        flows = (
-            (with_unit("Reagent flow", unit), *self.flows),
-            (with_unit(saving, unit), None, abs(self.saved)),
-        )
-        return [*flows, *self.rows]
-
-
-def dosing_of(surface: Surface, settings: FloatArray, nox: FloatArray, hold: float | None) -> Dosing | None:
-    """`nox` is NOx now and at the settings. None for a unit without a reagent."""
-    unit = surface.unit
-    if not unit.reagents:
-        return None
-    inputs = surface.inputs(np.vstack([surface.unmoved, settings]))
-    flows, removal, ratio = inputs[:, unit.reagents].sum(axis=1), np.full(2, np.nan), np.full(2, np.nan)
-    if unit.inlets and (inlet := inputs[0, unit.inlets].mean()) > 0:
-        units = unit.tags[unit.inlets[0]].unit, unit.target.unit
-        to_ppm = [1.0, 1.0] if same_unit(*units) or not all(units) else list(map(ppm_per_unit, units))
-        if to_ppm[0] and to_ppm[1]:
-            removal = 1 - nox * to_ppm[1] / (inlet * to_ppm[0])
-        ratio = flows * _kmol_per_unit(unit) / _nox_kmol(unit, inputs[0], inlet)
-    pairs = [(float(now), float(advised)) for now, advised in (flows, removal, ratio)]
-    return Dosing(unit.tags[unit.reagents[0]], hold, *pairs)
+    def table(self) -> ResultTable:
+        pairs = {
+            with_unit("Reagent flow", self.reagent.unit): self.flows,
+            "Removal efficiency (%)": np.multiply(100, self.removal),
+            "Molar ratio": self.molar_ratio,
+        }
+        rows: list[Row] = [
+            {"name": name, "now": float(f"{now:.3g}"), "advised": float(f"{advised:.3g}")}
+            for name, (now, advised) in pairs.items()
+            if np.isfinite(now)
+        ]
+        if self.advised:
+            rows = [*self.advised.table(self.prices).rows, *rows]
+        elif self.set_point is not None:
+            rows.insert(0, {"name": "NOx set-point", "advised": self.set_point})
+        return ResultTable(_COLUMNS, rows)
 
 
-def _kmol_per_unit(unit: Unit) -> float:
-    """NaN for urea or a solution, whose strength no tag gives."""
-    tag = unit.tags[unit.reagents[0]]
-    kilograms, volume = scale(standard_unit(tag.unit) or tag.unit, "kg/h"), normal_flow(tag)
-    kmol = kilograms / _AMMONIA_KG_PER_KMOL if kilograms else (volume or np.nan) / MOLAR_VOLUME
-    return np.nan if tag.diluted else kmol
+@dataclass(frozen=True)
+class DoseAdvice:
+    """One `task` at most, and the `reason` why any flow stays. `outputs` are, by tag, as now and as expected.
 
-
-def _nox_kmol(unit: Unit, point: FloatArray, inlet: float) -> float:
-    """The NOx that reaches the reagent in an hour, where an input is the flow of flue gas."""
-    ppm = ppm_per_unit(unit.tags[unit.inlets[0]].unit)
-    for column in unit.of_quantity(Quantity.FLUE_GAS_FLOW):
-        volume = normal_flow(unit.tags[column])
-        if ppm and volume and point[column] > 0:
-            return float(1e-6 * ppm * inlet * volume * point[column] / MOLAR_VOLUME)
-    return np.nan
-
-
-def levelling_off(surface: Surface, place: int, flows: FloatArray) -> float:
-    """The highest of these rising flows of a reagent up to which more of it still removes NOx well."""
-    response, column = surface.evidence.responses[0], surface.unit.controls[place]
-    usual = response.form.centre[column] * response.form.feed(surface.points).mean()
-    settings = np.tile(surface.unmoved, (len(flows), 1))
-    settings[:, place] = flows
-    slopes = np.gradient(surface.modelled(settings)[0].mean(axis=1), flows)
-    spent = (slopes > _LEVELLED_OFF * np.interp(usual, flows, slopes)) & (flows > usual)
-    return float(flows[max(int(np.argmax(spent)) - 1, 0)] if spent.any() else flows[-1])
-
-
-def dosed_levels(evidence: Evidence, signals: Signals, point: FloatArray) -> tuple[float, float] | None:
-    """Where NOx settles now if the inputs stay at `point`, and where on average over the coming day.
-
-    Mixing and the catalyst's store make it wander about its level for the dose. Dosing for all of this hour's
-    deviation would leave the next hours wrong, so only the share that has lasted in the past weeks counts,
-    and whatever is beyond the usual wandering. The model's own history fills up a shorter export.
-    None where the last hour has no measurement, or there are too few hours.
+    `effects` are those that the balance gives.
     """
-    latest = _hourly_levels(evidence, signals, point)
-    own = replace(evidence.unit.nox.signals, target=evidence.unit.outputs[0])
-    hours = np.vstack([_hourly_levels(evidence, own, point), latest])[-_HOURS_READ:]
-    hours = hours[np.isfinite(hours).all(axis=1)]
-    if not np.isfinite(latest[-1]).all() or len(hours) < _FEWEST_DAYS * _HOLDING_HOURS:
+
+    dosing: Dosing
+    reason: str = ""
+    task: Task | None = None
+    outputs: dict[str, tuple[float, float]] = field(default_factory=dict)
+    margin: float = 0.0
+    effects: dict[str, Effect | Unknown] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """Ducts that are dosed as one. Their NOx settles at `now`, has lately `read` so, and errs by `error`.
+
+    The target reads `gap` above the NOx of their `doses`.
+    """
+
+    doses: Doses
+    now: float
+    read: float
+    error: float
+    gap: float = 0.0
+
+
+def advise_dose(case: Case, present: Present, *, waits: bool = False) -> DoseAdvice | None:
+    """None where no reagent is to be advised on. The dose `waits` for moves at the furnace."""
+    unit, loop = case.unit, Loop(case)
+    if not unit.dosed or not (unit.reagents or case.settings.hold):
         return None
-    columns = np.column_stack([np.ones(len(hours)), hours[:, 1:]])
-    coefficients = regression(columns, hours[:, 0])
-    deviations = hours[:, 0] - columns @ coefficients
-    ahead = sliding_window_view(deviations[1:], _HOLDING_HOURS).mean(axis=1)
-    lasting = np.clip(regression(deviations[: len(ahead), None], ahead)[0], 0, 1)
-    usual = _WANDERING_DEVIATIONS * scatter(deviations)
-    passing = (1 - lasting) * deviations[-1] if abs(deviations[-1]) <= usual else 0.0
-    response = evidence.responses[0]
-    level = coefficients[0] + deviations[-1] + response.form.terms(point[None])[0] @ response.coefficients
-    now, coming = response.unscaled(np.array([level, level - passing])).clip(0)
-    return float(now), float(coming)
+    advised = loop.set_point if case.settings.hold is None and not waits else None
+    dosing = Dosing(unit.dosed[0], loop.aim, (np.nan, np.nan), prices=case.prices)
+    dosing = replace(dosing, advised=advised) if isinstance(advised, SetPoint) else dosing
+    if waits:
+        reason = "Make the other moves first, and then ask again." if loop.aim else NEEDS_SET_POINT
+        return DoseAdvice(replace(dosing, set_point=None), reason)
+    readings = _watched(loop) if loop.is_scr else None
+    parts = _by_balance(loop, readings) if readings else _by_effect(loop, present)
+    if isinstance(parts, str):
+        return DoseAdvice(dosing, parts if loop.aim or not readings else _aimless(loop))
+    advice = _advised(loop, parts, dosing)
+    return _with_balance(advice, loop, parts, readings) if readings else advice
 
 
-def _hourly_levels(evidence: Evidence, signals: Signals, point: FloatArray) -> FloatArray:
-    """For each hour, back from the last row: NOx without the dose's part, and the conditions."""
-    response, conditions = evidence.responses[0], evidence.curves.conditions
-    rows = rows_in(HOUR_S, signals.step_s)
-    signals = signals.between(max(len(signals) - rows * _HOURS_READ, 0), len(signals))
-    inputs = evidence.unit.completed(signals.inputs)
-    undosed = response.scaled(signals.target) - response.form.terms(inputs) @ response.coefficients
-    table = np.column_stack([undosed, inputs[:, conditions] - point[conditions]])
-    return block_means(table[::-1], rows)[::-1]
+def _aimless(loop: Loop) -> str:
+    found = loop.set_point
+    return (
+        found.sentence if isinstance(found, NoSetPoint) and found.lack is not Lack.PERMIT else NEEDS_SET_POINT
+    )
+
+
+def _watched(loop: Loop) -> Readings:
+    case, replay = loop.case, loop.case.settings.replay
+    stop = int(np.searchsorted(positions_of(case.dataset), replay.end if replay else np.inf, "right"))
+    dataset = case.dataset.between(max(stop - _RAW_ROWS_READ, 0), stop)
+    return loop.guarded(read_ducts(dataset, case.recipe, case.permit))
+
+
+def _lately(readings: Readings, values: FloatArray, seconds: float = WINDOW_S) -> float:
+    return median(values[-rows_in(seconds, readings.clock.step_s) :])
+
+
+def _by_effect(loop: Loop, present: Present) -> list[_Part] | str:
+    """Or why there is no dose."""
+    if (surface := present.surface) is None or present.obstacle:
+        return present.obstacle
+    return loop.doubt(surface) or [
+        _Part(loop.by_effect(surface), present.nox, present.nox, surface.evidence.noise)
+    ]
+
+
+def _by_balance(loop: Loop, readings: Readings) -> list[_Part] | str:
+    """The ducts as one, or each alone where their own outlets differ. Or why there is no dose."""
+    assert loop.record
+    exported = {duct.reagent.tag for duct in readings.ducts if duct.reagent}
+    if lacking := [tag.title for tag in loop.shared_out(1.0) if tag not in exported]:
+        return f"The last rows have no usable reading of {quoted(lacking)}."
+    groups = [slice(None)]
+    if are_apart(readings, loop.record):
+        groups = [slice(place, place + 1) for place in range(len(readings.ducts))]
+    parts = [_part(loop, readings, ducts) for ducts in groups]
+    reasons = [part for part in parts if isinstance(part, str)]
+    return reasons[0] if reasons else [part for part in parts if isinstance(part, _Part)]
+
+
+def _part(loop: Loop, readings: Readings, ducts: slice) -> _Part | str:
+    own, is_whole = replace(readings, ducts=readings.ducts[ducts]), ducts == slice(None)
+    reactor, balance = reactor_of(own, at_outlets=loop.at_outlets or not is_whole), loop.balance(ducts)
+    if balance is None or (dose := dose_of(balance, reactor)) is None:
+        return _unread(own)
+    if not dose.is_steady:
+        return (
+            "The load or the inlet NOx is on the move, and analysers are late. Ask again once it is steady."
+        )
+    flows, (window, rows) = dict[Tag, float](), (rows_in(s, reactor.step_s) for s in (WINDOW_S, PRESENT_S))
+    for reagent in filter(None, (duct.reagent for duct in own.ducts)):
+        flows[reagent.tag] = flows.get(reagent.tag, 0.0) + present_level(reagent.values[-window:], rows)
+    dose = dose.at_flow(sum(flows.values()))
+    # Each analyser goes as the worst does. One that the export lacks is not known.
+    read = {duct.slip.tag: _lately(own, duct.slip.values) for duct in own.ducts if duct.slip}
+    rise = float(dose.now.slip[0]) / (max(read.values(), default=0) or 1)
+    tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip] if loop.record else []
+    slips = {tag: read.get(tag, np.nan) * rise / ppm_of(tag) for tag in tags}
+    lowest = loop.case.unit.plant.scr.lowest_celsius
+    cold = any(duct.temperature and _lately(own, duct.temperature.values) < lowest for duct in own.ducts)
+    target, outlets = (reactor_of(readings, at_outlets=at).outlet for at in (loop.at_outlets, True))
+    gap = 0.0 if is_whole else _lately(readings, target - outlets)
+    levels = loop.scale * np.array([dose.now.outlet[0], _lately(own, reactor.outlet), dose.error, gap])
+    return _Part(loop.by_balance(dose, flows, slips, cold=cold), *levels.tolist())
+
+
+def _unread(readings: Readings) -> str:
+    needed = (readings.load, *(each for d in readings.ducts for each in (d.inlet, d.reagent, d.outlet)))
+    if lacking := [each.tag.title for each in needed if each and np.isnan(_lately(readings, each.values))]:
+        return f"The last rows have no usable reading of {quoted(dict.fromkeys(lacking))}."
+    return "The last rows show no reagent that removes NOx, so the balance cannot give a dose."
+
+
+def _chosen(loop: Loop, part: _Part) -> tuple[int, Stop | None]:
+    """Reagent is not cut while NOx reads above the aim. Unasked, it is only raised for the permit's sake."""
+    doses, aim, found = part.doses, (loop.aim or np.nan) - part.gap, loop.set_point
+    if not abs(doses.nox[doses.here] - aim) > _NEAR_SHARE * aim:
+        return doses.here, None
+    place, stop = doses.least(aim)
+    is_idle = max(part.now, part.read) > aim if doses.nox[doses.here] < aim else False
+    if loop.case.settings.hold is None and isinstance(found, SetPoint):
+        room = 0 if found.needed < found.usual else loop.scale * found.room / 2
+        is_more = doses.nox[doses.here] > aim
+        is_idle |= (
+            min(part.now, part.read) < aim + room if is_more else found.bound in (Bound.CAP, Bound.PRICE)
+        )
+    return (doses.here, None) if is_idle else (place, stop)
+
+
+def _advised(loop: Loop, parts: list[_Part], dosing: Dosing) -> DoseAdvice:
+    target, flows, nox, stops = loop.case.unit.target, np.zeros(2), list[FloatArray](), list[Stop]()
+    moves: dict[Tag, tuple[Move, float]] = {}
+    slips: dict[str, tuple[float, float]] = {}
+    for part in parts:
+        doses, (place, stop) = part.doses, _chosen(loop, part)
+        ends = np.array([doses.flows[doses.here], doses.rounded(place)])
+        flows += ends.sum(axis=1)
+        for tag, (start, end) in zip(doses.tags, ends.T.tolist(), strict=True):
+            moves |= {tag: (Move(tag.name, float(f"{start:.6g}"), end), start)} if start != end else {}
+        slips |= {name: (float(slip[doses.here]), float(slip[place])) for name, slip in doses.slips.items()}
+        if len(parts) == 1 or not loop.at_outlets or doses.tags[0].side == target.side:
+            nox.append(np.add([part.now, part.now if place == doses.here else doses.nox[place]], part.gap))
+        stops += [stop] if stop else []
+    now, expected = np.mean(nox or [np.full(2, np.nan)], axis=0).tolist()
+    advice = DoseAdvice(
+        replace(dosing, flows=(float(flows[0]), float(flows[1]))),
+        outputs={target.name: (now, expected), **slips},
+    )
+    missed = [_missed(loop, stop) for stop in dict.fromkeys(stops)]
+    warnings = (*missed[0 if moves else 1 :], *_warnings(loop, slips, apart=len(parts) > 1))
+    if not moves:
+        reason = next(iter(missed), _NO_CHANGE) if loop.aim else _aimless(loop)
+        return replace(advice, reason=reason, warnings=warnings)
+    error = math.hypot(max(part.error for part in parts), DOSE_ERROR * (expected - now))
+    checks = {target: Check(target.name, expected, -math.inf, float(f"{max(now, expected) + 2 * error:.3g}"))}
+    for tag, limit in loop.slip_limits.items():
+        if np.isfinite(levels := slips.get(tag.name, (np.nan,))).all():
+            checks[tag] = Check(tag.name, levels[-1], -math.inf, float(f"{max(limit, levels[0]):.3g}"))
+    expect = f"'{target.title}' settles at {amount(expected, target)} on average, and wanders about it."
+    task = worded_task(moves, checks, _WAIT, expect, "Ammonia slip")
+    return replace(advice, reason=_NO_CHANGE, task=task, margin=Z_90 * error, warnings=warnings)
+
+
+def _missed(loop: Loop, stop: Stop) -> str:
+    aim = amount(loop.aim or np.nan, loop.case.unit.target)
+    if stop is Stop.SLIP and loop.case.settings.hold is None:
+        return f"The permit and the slip limit conflict now: {aim} is not reached, since {stop.value}."
+    return f"The set-point of {aim} is not reached, since {stop.value}."
+
+
+def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool) -> Iterator[str]:
+    found, hold, target = loop.set_point, loop.case.settings.hold, loop.case.unit.target
+    if apart:
+        yield "The ducts' own outlets differ, so each duct has a dose of its own."
+    if hold and isinstance(found, SetPoint) and found.tag.name == target.name and hold > found.mean:
+        yield f"The set-point of {figure(hold)} is too high for the permit. {found.sentence}"
+    for tag, limit in loop.slip_limits.items():
+        if (level := slips.get(tag.name, (np.nan,))[-1]) > limit:
+            yield (
+                f"'{tag.title}' stays at about {amount(level, tag, 2)}, above its limit of {figure(limit)}. "
+                "Less NOx from the furnace, or a higher set-point, would lower it."
+            )
+
+
+def _with_balance(advice: DoseAdvice, loop: Loop, parts: list[_Part], readings: Readings) -> DoseAdvice:
+    """With the removal, the molar ratio and each flow's effect."""
+    target, dosing, effects = loop.case.unit.target, advice.dosing, dict[str, Effect | Unknown]()
+    for doses in (part.doses for part in parts):
+        own = loop.at_outlets and any(tag.side == target.side for tag in doses.tags if tag.side)
+        for tag in doses.tags:
+            slope = doses.slope * len(doses.tags) if own else doses.slope / len(parts)
+            low, high = (slope * (1 + side * Z_90 * DOSE_ERROR) for side in (1, -1))
+            is_beside = loop.at_outlets and target.side and tag.side not in ("", target.side)
+            beside = Unknown(tag, "It doses the other duct.")
+            effects[tag.name] = beside if is_beside else Effect(tag, Basis.BALANCE, slope, low, high, 0)
+    inlet = np.array(_lately(readings, reactor_of(readings).inlet, PRESENT_S))
+    removed = removal(inlet, np.divide(advice.outputs[target.name], loop.scale))
+    gas = sum(
+        _lately(readings, duct.gas.values, PRESENT_S) if duct.gas else np.nan for duct in readings.ducts
+    )
+    fed = ammonia_fed(np.array(dosing.flows), dosing.reagent, np.array(gas))
+    ratio = np.full(2, np.nan) if fed is None else fed / inlet
+    dosing = replace(
+        dosing, removal=(float(removed[0]), float(removed[1])), molar_ratio=(float(ratio[0]), float(ratio[1]))
+    )
+    return replace(advice, dosing=dosing, effects=effects)

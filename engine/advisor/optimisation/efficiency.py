@@ -1,6 +1,6 @@
 """The price of a setting in boiler efficiency, and the trade-off of NOx against it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -116,7 +116,7 @@ def _points_per_unit(tag: Tag) -> float | None:
 def trade_off(surface: Surface, faceplates: Faceplates) -> tuple[TradeOff, ...]:
     """O2 is stepped through its range, and the other firing controls are set at their best each time."""
     unit, settings = surface.unit, faceplates.limits
-    bounds = reach_of(surface, replace(settings, hold=None))
+    bounds = reach_of(surface, settings)
     bounds.pinned.update(faceplates.pinned(surface.evidence))
     free = np.array([p not in bounds.pinned and c not in unit.reagents for p, c in enumerate(unit.controls)])
     free &= bounds.low <= bounds.high

@@ -7,14 +7,13 @@ import numpy as np
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.analysers import as_read
-from engine.advisor.optimisation.dosing import dosed_levels
 from engine.advisor.optimisation.surface import Surface, surface_at
 from engine.advisor.output_limits import limits_of
 from engine.advisor.recording import Recording, recording_of
 from engine.advisor.settings import Period
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.constants import HOUR_S
-from engine.core.series import BLOCK_S, finite, median, rows_in, scatter
+from engine.core.series import BLOCK_S, finite, median, present_level, rows_in, scatter
 from engine.core.text import figure, quoted
 from engine.data.cleaning.faults import valid_bounds
 from engine.data.recipe import raw_sources
@@ -46,7 +45,7 @@ _PROBE_ERRORS = np.linspace(0, 1.5, 31)  # Percent of O2 by which a probe may re
 class Present:
     """`obstacle` says why the readings cannot carry advice, or is empty. A surface needs all readings.
 
-    `nox` is where NOx settles now. For a set-point, the surface begins from the level that will last instead.
+    `nox` is where NOx settles now.
     """
 
     position: float
@@ -63,7 +62,7 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     nox = recording_of(unit.reader, case.dataset, period, rows)
     recent = unit.completed(nox.signals.inputs[-_recent_rows(nox, _STALE_S) :])
     steady_rows = rows_in(_STEADY_S, nox.signals.step_s)
-    point = np.array([_reading(values, steady_rows) for values in recent.T])
+    point = np.array([present_level(values, steady_rows) for values in recent.T])
     actuators = SignalOffsets(case)
     missing = [tag.title for tag, value in zip(unit.tags, point, strict=True) if np.isnan(value)]
     usual_load = float(unit.loads_of(evidence.responses[0].form.usual[None])[0])
@@ -87,12 +86,9 @@ def present_of(case: Case, evidence: Evidence) -> Present:
         return Present(*place, surface, float(levels[0, 0]), evidence.obstacle)
     residuals = _residuals(evidence, nox)
     offset = np.nan_to_num(median(residuals[-_recent_rows(nox, HOUR_S) :]))
-    now = coming = max(float(evidence.steady(point[None])[0, 0] + offset), 0.0)
-    if evidence.shows_dosing:
-        # The trained model has the reagent's effect wrong wherever a loop doses it.
-        now, coming = dosed_levels(evidence, nox.signals, point) or (now, coming)
+    now = max(float(evidence.steady(point[None])[0, 0] + offset), 0.0)
     guards = [_guard_level(case, surface, nox, number) for number in range(1, len(unit.measured))]
-    levels = np.array([now if case.settings.hold is None else coming, *guards])[:, None]
+    levels = np.array([now, *guards])[:, None]
     surface = replace(
         surface,
         levels=np.where(np.isnan(levels), surface.levels, levels),
@@ -142,15 +138,6 @@ def _recent_rows(recording: Recording, seconds: float) -> int:
     """How many of the last rows lie within this time, and after the last gap."""
     signals = recording.signals
     return min(rows_in(seconds, signals.step_s), len(signals) - int(np.flatnonzero(signals.restarts)[-1]))
-
-
-def _reading(values: FloatArray, rows: int) -> float:
-    """The mean of the last few readings where they only jitter, and the last one after a real move."""
-    values = values[np.isfinite(values)]
-    if len(values) < 2:
-        return float(values[-1]) if len(values) else np.nan
-    last, jitter = values[-rows:], np.median(np.abs(np.diff(values)))
-    return float(last[np.abs(last - last[-1]) <= 2 * jitter].mean())
 
 
 def _last_few(recording: Recording, values: FloatArray) -> FloatArray:

@@ -1,4 +1,4 @@
-"""The lowest steady NOx, or the least reagent for a set-point, by the cross-entropy method.
+"""The lowest steady NOx, or the lowest cost, by the cross-entropy method.
 
 The envelope has no gradient and a model may have several minima, while a few hundred candidates cost hardly
 more than one.
@@ -18,23 +18,16 @@ _ELITE = 12  # About the best tenth, as is usual for the method.
 _ROUNDS = 6  # By then the elite lies within a stop or two.
 # As a share of NOx, for crossing a control's whole range: of two equal settings, the nearer wins.
 _COST_OF_MOVING = 0.002
-_COST_OF_EXCEEDING = 1e9  # Outweighs any flow of reagent.
 # As a share of the envelope's radius. Where load or coal put a unit at the edge, any move leads a little out.
 _EDGE_ROOM = 0.15
 
 
 def judge(surface: Surface, bounds: Bounds, settings: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each candidate's cost, and how far it breaks the constraints and the envelope, or 0.
-
-    The cost is NOx or, with a set-point, the reagent. NOx above the set-point then outweighs any saving.
-    """
+    """Each candidate's cost, and how far it breaks the constraints and the envelope, or 0."""
     modelled = surface.modelled(settings, cautious=True)
     cost = modelled[0].mean(axis=1)
     if bounds.cost:
         cost = bounds.cost(settings, cost)
-    if bounds.hold is not None:
-        reagent = surface.inputs(settings)[:, surface.unit.reagents].reshape(len(settings), -1).sum(axis=1)
-        cost = reagent + _COST_OF_EXCEEDING * (cost - bounds.hold).clip(0)
     return cost, bounds.excess_of(modelled).sum(axis=0) + extrapolation(surface, settings)
 
 

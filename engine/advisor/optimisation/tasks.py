@@ -222,32 +222,42 @@ def _task(
     doubt = surface.change(before, after)[1] if nox_after > nox_before else 0.0
     highest = max(nox_before, nox_after) + 2 * math.hypot(evidence.noise, doubt)
     checks = {target: Check(target.name, nox_after, -math.inf, float(f"{highest:.3g}"))}
-    dosed = any(unit.controls[place] in unit.reagents for place in moves)
     for tag, guard, (_, expected) in zip(unit.constraint_tags, bounds.guards, others, strict=True):
-        if dosed == (tag.quantity is Quantity.SLIP) and np.isfinite([guard.low, guard.high]).any():
+        if tag.quantity is not Quantity.SLIP and np.isfinite([guard.low, guard.high]).any():
             checks[tag] = _check(tag, guard, expected)
-    watch = [f"'{tag.title}' about {amount(check.expected, tag)}" for tag, check in checks.items()][1:]
     expect = f"'{target.title}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
-    if bounds.hold is not None:
-        expect = f"'{target.title}' settles at {amount(nox_after, target)} on average, and wanders about it."
-    told, backs = [], []
+    shown = {}
     for place, move in moves.items():
-        tag, resolution = faceplates.tags[place], round_size(bounds.grain[place] / _FINE_STOPS)
-        backs.append(amount(round(move.start / resolution) * resolution, tag, 4))
+        resolution = round_size(bounds.grain[place] / _FINE_STOPS)
+        shown[faceplates.tags[place]] = move, round(move.start / resolution) * resolution
+    return worded_task(shown, checks, _wait(evidence, list(moves)), expect, "The flame")
+
+
+def worded_task(
+    moves: Mapping[Tag, tuple[Move, float]],
+    checks: Mapping[Tag, Check],
+    wait: str,
+    expect: str,
+    unwatched: str,
+) -> Task:
+    """Each move comes with its start as the operator reads it. `unwatched` stands in for missing guards."""
+    watch = [f"'{tag.title}' about {amount(check.expected, tag)}" for tag, check in checks.items()][1:]
+    told, backs = [], [amount(start, tag, 4) for tag, (_, start) in moves.items()]
+    for (tag, (move, _)), back in zip(moves.items(), backs, strict=True):
         verb = "raise" if move.end > move.start else "lower"
-        told.append(f"{verb} {named(tag)} from {backs[-1]} to {amount(move.end, tag, 4)}")
-    (place, first), sentence = next(iter(moves.items())), listed(told, len(told))
+        told.append(f"{verb} {named(tag)} from {back} to {amount(move.end, tag, 4)}")
+    (first, *twins), sentence = (move for move, _ in moves.values()), listed(told, len(told))
     return Task(
         first.tag,
-        faceplates.tags[place].unit,
+        next(iter(moves)).unit,
         first.start,
         first.end,
         move=f"{sentence[0].upper()}{sentence[1:]}.",
-        wait=_wait(evidence, list(moves)),
+        wait=wait,
         expect=expect,
-        watch=f"{listed(watch, len(watch)) or ('Ammonia slip' if dosed else 'The flame')}.",
+        watch=f"{listed(watch, len(watch)) or unwatched}.",
         go_back=f"Go back to {listed(backs, len(backs))} if {', or '.join(starmap(_alarm, checks.items()))}.",
-        twins=tuple(moves.values())[1:],
+        twins=tuple(twins),
         checks=tuple(checks.values()),
     )
 

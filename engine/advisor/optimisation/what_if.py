@@ -1,6 +1,6 @@
 """Trying settings by hand at the present conditions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
     """None where the last rows do not say how the unit stands. Evidence on the same models can be reused."""
     if evidence is None or evidence.unit.evidence_fingerprint != case.unit.evidence_fingerprint:
         evidence = gather_evidence(case.unit, silent)
-    present = present_of(replace(case, settings=replace(case.settings, hold=None)), evidence)
+    present = present_of(case, evidence)
     if (surface := present.surface) is None:
         return None
     bounds = reach_of(surface, present.faceplates.limits)

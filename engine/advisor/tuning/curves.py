@@ -171,7 +171,7 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
     evidence = gather_evidence(unit, portion(progress, 0, 0.3))
     # A curve is not reached in one move, so the largest steps do not apply.
     limits = {name: replace(limit, step=None) for name, limit in case.capped.limits.items()}
-    settings = replace(case.settings, limits=limits, hold=None)
+    settings = replace(case.settings, limits=limits)
     breakpoints = _breakpoints(evidence, asked.breakpoints)
     today, grain = _today(evidence, breakpoints)
     progress(Update("Searching along the load range", 0.3))
@@ -179,12 +179,12 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
     search = CurveSearch(evidence, offsets, breakpoints, today, grain)
     advised = search.best(portion(progress, 0.4, 0.95))
     by_load = [offsets.at_load(load, for_curve=True) for load in breakpoints]
-    dosing = feed_forward(evidence, replace(by_load[0].limits, hold=case.settings.hold), breakpoints, today)
+    dosing = feed_forward(case, evidence, breakpoints, today)
     old, new = (list(zip(*map(Faceplates.values, by_load, each), strict=True)) for each in (today, advised))
     curves, withheld = [], {}
     for place, tag in enumerate(by_load[0].tags):
-        if dosing and unit.control_tags[place] == dosing.reagent:
-            curves.append(Curve(dosing.reagent, tuple(today[:, place].tolist()), dosing.usual_flows))
+        if dosing and (flows := dosing.usual_flows.get(unit.control_tags[place].name)):
+            curves.append(Curve(unit.control_tags[place], tuple(today[:, place].tolist()), flows))
         elif reason := search.reason(place):
             withheld[tag.name] = reason
         else:

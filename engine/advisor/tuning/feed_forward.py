@@ -1,39 +1,44 @@
 """The reagent's feed-forward table: the flow that holds the set-point, by load and inlet NOx."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.optimisation.bounds import reach_of
-from engine.advisor.optimisation.dosing import dosed_levels
+from engine.advisor.case import Case
+from engine.advisor.optimisation.reagent import Doses, Loop
 from engine.advisor.optimisation.surface import surface_at
-from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.core.series import median
+from engine.core.table import Column, Kind, ResultTable, Row
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
 from engine.plant.wording import amount
+from engine.scr.dose import reactor_of, usual_dose
 
 _INLET_QUANTILES = (0.1, 0.5, 0.9)
-_FLOWS = 400  # Tried between the lowest and the highest, so that a step is under a percent of the flow.
 _MISSED_SHARE = 0.05  # Of the set-point.
 
 
 @dataclass(frozen=True)
 class Dose:
-    """At a load and an inlet NOx, which is NaN where none is measured, the `flow` leaves this much `nox`."""
+    """At a load and an inlet NOx, which is NaN where none is measured, the `flow` leaves this much `nox`.
+
+    `others` are the flows of the other ducts.
+    """
 
     load: float
     inlet: float
     flow: float
     nox: float
+    others: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
 class FeedForward:
     """`doses` are at a low, the usual and a high inlet NOx for each breakpoint, or else one for each.
 
-    They are `capped` at today's where nobody gave the `set_point`, which is then the usual NOx.
+    They are `capped` at today's where nothing gives the `set_point`, which is then the usual NOx.
     """
 
     reagent: Tag
@@ -41,6 +46,7 @@ class FeedForward:
     set_point: float
     doses: tuple[Dose, ...]
     capped: bool = False
+    others: tuple[Tag, ...] = ()
 
     def sentence(self, nox: Tag) -> str:
         level = amount(self.set_point, nox)
@@ -51,84 +57,94 @@ class FeedForward:
         )
 
     @property
-    def usual_flows(self) -> tuple[float, ...]:
+    def usual_flows(self) -> dict[str, tuple[float, ...]]:
+        """Each reagent's at the breakpoints."""
         doses = self.doses[1 :: len(_INLET_QUANTILES)] if self.inlet else self.doses
-        return tuple(dose.flow for dose in doses)
+        flows = zip(*((dose.flow, *dose.others) for dose in doses), strict=True)
+        return {tag.name: each for tag, each in zip((self.reagent, *self.others), flows, strict=True)}
 
-    def table(self, load: Tag) -> tuple[list[str], list[list[str | float]]]:
-        tags = (load, self.inlet, self.reagent) if self.inlet else (load, self.reagent)
-        rows: list[list[str | float]] = [
-            [
-                dose.load,
-                *([dose.inlet] if self.inlet else []),
-                dose.flow,
-                float(f"{dose.nox:.3g}"),
-                "Set-point out of reach" if abs(dose.nox / self.set_point - 1) > _MISSED_SHARE else "",
-            ]
+    def table(self, load: Tag) -> ResultTable:
+        reagents = self.reagent, *self.others
+        columns = (
+            Column("load", load.heading, Kind.NUMBER),
+            *([Column("inlet", self.inlet.heading, Kind.NUMBER)] if self.inlet else []),
+            *(Column(f"flow {tag.name}", tag.heading, Kind.NUMBER) for tag in reagents),
+            Column("nox", "Expected NOx", Kind.NUMBER),
+            Column("note", "Note"),
+        )
+        rows: list[Row] = [
+            {
+                "load": dose.load,
+                "inlet": dose.inlet,
+                "nox": float(f"{dose.nox:.3g}"),
+                **{
+                    f"flow {t.name}": flow
+                    for t, flow in zip(reagents, (dose.flow, *dose.others), strict=True)
+                },
+                "note": "Set-point out of reach" * (abs(dose.nox / self.set_point - 1) > _MISSED_SHARE),
+            }
             for dose in self.doses
         ]
-        return [*(tag.heading for tag in tags), "Expected NOx", "Note"], rows
+        return ResultTable(columns, rows).without_empty()
 
 
-def feed_forward(
-    evidence: Evidence, settings: AdvisorSettings, loads: FloatArray, today: FloatArray
-) -> FeedForward | None:
-    """For the first reagent whose effect is known at all these loads. `today` are the curves there."""
-    unit = evidence.unit
-    set_point = settings.hold or float(f"{median(unit.nox.signals.target):.3g}")
-    conditions = np.array([_conditions(evidence, float(load)) for load in loads])
-    points, capped = np.vstack(list(conditions)), settings.hold is None
-    for place, column in enumerate(unit.controls):
-        pinned = (place in evidence.near(point[None]).pinned for point in points)
-        if column in unit.reagents and set_point > 0 and not any(pinned):
-            flows = conditions[:, :, column]
-            usual = flows[:, [flows.shape[1] // 2]]
-            most = today[:, [place]] * np.divide(flows, usual, out=np.ones(flows.shape), where=usual > 0)
-            ceilings = most.ravel() if capped else np.full(len(points), np.inf)
-            doses = tuple(
-                _dose(evidence, settings, place, point, set_point, top)
-                for point, top in zip(points, ceilings, strict=True)
-            )
-            inlet = unit.tags[unit.inlets[0]] if unit.inlets else None
-            return FeedForward(unit.tags[column], inlet, set_point, doses, capped)
-    return None
-
-
-def _conditions(evidence: Evidence, load: float) -> FloatArray:
-    """The usual inputs at this load, at each inlet NOx of the table, with the usual dose."""
-    unit, form = evidence.unit, evidence.responses[0].form
-    rows = unit.rows_near(load)
-    usual = np.median(rows, axis=0, keepdims=True)
-    points = np.tile(usual, (len(_INLET_QUANTILES) if unit.inlets else 1, 1))
-    points[:, unit.load] = load
-    if unit.inlets:
-        points[:, unit.inlets] = np.quantile(rows[:, unit.inlets], _INLET_QUANTILES, axis=0)
-    points[:, unit.reagents] *= (form.feed(points) / form.feed(usual))[:, None]
-    return points
-
-
-def _dose(
-    evidence: Evidence,
-    settings: AdvisorSettings,
-    place: int,
-    point: FloatArray,
-    wanted: float,
-    ceiling: float,
-) -> Dose:
-    unit, surface = evidence.unit, surface_at(evidence, point[None])
-    if levels := dosed_levels(surface.evidence, replace(unit.nox.signals, target=unit.outputs[0]), point):
-        surface = replace(surface, levels=np.vstack([[levels[1]], surface.levels[1:]]))
-    bounds = reach_of(surface, settings)
-    # The ends of the load range take the lowest and the highest flows there have been.
-    ends = np.array(
-        [min(bounds.low[place], surface.present[place]), max(bounds.high[place], surface.present[place])]
+def feed_forward(case: Case, evidence: Evidence, loads: FloatArray, today: FloatArray) -> FeedForward | None:
+    """None unless the reagent's effect is known at all these loads. `today` are the curves there."""
+    unit = case.unit
+    if not (unit.reagents and unit.dosed):
+        return None
+    # A table is not reached in one move, so the largest steps do not apply.
+    limits = {name: replace(limit, step=None) for name, limit in case.settings.limits.items()}
+    loop = Loop(replace(case, settings=replace(case.settings, limits=limits)))
+    aim = loop.aim or float(f"{median(unit.nox.signals.target):.3g}")
+    flows = today[:, [unit.controls.index(column) for column in unit.reagents]]
+    inlet = (
+        next((d.inlet.tag for d in loop.record.ducts if d.inlet), None)
+        if loop.record and loop.is_scr
+        else None
     )
-    lowest, highest = ends.clip(None, ceiling).clip(*bounds.typed[place])
-    flows = np.linspace(lowest, highest, _FLOWS)
-    tries = np.tile(surface.unmoved, (_FLOWS, 1))
-    tries[:, place] = flows
-    nox = surface.outputs(tries)[0]
-    best = int(np.argmax(nox <= wanted) if (nox <= wanted).any() else np.argmin(nox))
-    inlet = float(f"{point[unit.inlets[0]]:.4g}") if unit.inlets else np.nan
-    flow = float(np.clip(min(float(f"{flows[best]:.4g}"), ceiling), *bounds.typed[place]))
-    return Dose(float(point[unit.load]), inlet, flow, float(nox[best]))
+    found = list(_by_balance(loop, loads, flows) if inlet else _by_effect(loop, evidence, loads, flows))
+    if not found or len(found) < len(loads) or not aim > 0:
+        return None
+    rows = []
+    for load, level, doses in found:
+        place = doses.least(aim)[0] if loop.aim else min(doses.least(aim)[0], doses.here)
+        flow, *others = (float(f"{each:.4g}") for each in doses.rounded(place))
+        rows.append(Dose(load, level, flow, float(doses.nox[place]), tuple(others)))
+    reagent, *twins = found[0][2].tags
+    return FeedForward(reagent, inlet, aim, tuple(rows), not loop.aim, tuple(twins))
+
+
+def _by_balance(loop: Loop, loads: FloatArray, today: FloatArray) -> Iterator[tuple[float, float, Doses]]:
+    """Today's flows go with the usual inlet NOx, and change with it as the balance says."""
+    unit, record, balance = loop.case.unit, loop.record, loop.balance()
+    if not (record and record.load and balance):
+        return
+    reactor, tags = reactor_of(record, at_outlets=loop.at_outlets), [unit.tags[c] for c in unit.reagents]
+    known = np.flatnonzero(np.isfinite(reactor.gas + reactor.inlet) & (record.load.values > 0))
+    # A duct whose flow is no control has its part in the balance all the same.
+    controlled = sum(share for tag, share in loop.shared_out(1.0).items() if tag in tags) or 1.0
+    for load, flows in zip(loads.tolist(), today, strict=True):
+        rows = known[unit.near_load(record.load.values[known], load)]
+        gas = load * median(reactor.gas[rows] / record.load.values[rows])
+        inlets = [float(f"{each:.3g}") for each in np.quantile(reactor.inlet[rows], _INLET_QUANTILES)]
+        usual = [usual_dose(balance, gas, inlet) for inlet in inlets]
+        for inlet, dose in zip(inlets, usual, strict=True):
+            own = (flows * dose.now.flow / usual[1].now.flow).tolist()
+            yield (
+                load,
+                inlet,
+                loop.by_balance(dose.at_flow(sum(own) / controlled), dict(zip(tags, own, strict=True))),
+            )
+
+
+def _by_effect(
+    loop: Loop, evidence: Evidence, loads: FloatArray, today: FloatArray
+) -> Iterator[tuple[float, float, Doses]]:
+    unit = evidence.unit
+    for load, flows in zip(loads.tolist(), today, strict=True):
+        point = np.median(unit.rows_near(load), axis=0)
+        point[unit.load], point[unit.reagents] = load, flows
+        surface = surface_at(evidence, point[None])
+        if not loop.doubt(surface):
+            yield load, np.nan, loop.by_effect(surface)

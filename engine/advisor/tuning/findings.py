@@ -207,7 +207,7 @@ def _verdict(
 ) -> tuple[str, tuple[str, ...], bool]:
     """The headline, the next steps, and whether the first of them is a confirmation run."""
     unit, surface = evidence.unit, surface_at(evidence, point)
-    settings = replace(faceplates.limits, hold=None)
+    settings = faceplates.limits
     decision = decide(surface, bounds_of(surface, settings), settings.seed)
     tested = {
         t.title: k for t, k in zip(faceplates.tags, evidence.controls, strict=True) if is_tested(k.effect)

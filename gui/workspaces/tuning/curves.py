@@ -72,9 +72,8 @@ class CurvesPage(TuningPage):
         self.notes.setText(" ".join(found.notes) if found else "")
         self.table.draw(found.table if found else ResultTable((), ()))
         self.reasons.draw(found.as_today if found else ResultTable((), ()))
-        self.dosing.fill(
-            *(found.feed_forward.table(found.load) if found and found.feed_forward else ([], []))
-        )
+        dosing = found and found.feed_forward
+        self.dosing.draw(dosing.table(found.load) if found and dosing else ResultTable((), ()))
         for view in (self.reasons, self.dosing):
             self.views.setTabVisible(self.views.indexOf(view), view.cells.rowCount() > 0)
         self.curve.start()

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from engine.advisor.optimisation.bounds import NEEDS_SET_POINT
+from engine.advisor.optimisation.dosing import NEEDS_SET_POINT
 from engine.advisor.savings import estimate_savings
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.tuning.curves import work_out_curves
