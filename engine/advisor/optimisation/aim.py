@@ -43,7 +43,7 @@ def decide_for(
     # A guard that is past its limit comes before money.
     if cost.keeps_nox(decision.settings):
         return bounds, decision
-    return decide_for(case, surface, limits, None, pinned, nox_now)
+    return decide_for(case, surface, limits, None, pinned)
 
 
 class _Cost:

@@ -20,6 +20,7 @@ from engine.effects.effect import Basis, Effect, Unknown
 from engine.plant.tag import Tag
 from engine.plant.timeline import positions_of
 from engine.plant.wording import amount
+from engine.scr.assessment import SCR_LOWEST_CELSIUS
 from engine.scr.balance import ammonia_fed, removal
 from engine.scr.dose import PRESENT_S, WINDOW_S, are_apart, dose_of, reactor_of
 from engine.scr.ducts import Readings, read_ducts
@@ -71,15 +72,17 @@ class Dosing:
 
     @property
     def table(self) -> ResultTable:
+        unit, saving = self.reagent.unit, "Extra reagent" if self.saved < 0 else "Reagent saved"
         pairs = {
-            with_unit("Reagent flow", self.reagent.unit): self.flows,
-            "Removal efficiency (%)": np.multiply(100, self.removal),
-            "Molar ratio": self.molar_ratio,
+            with_unit("Reagent flow", unit): self.flows,
+            with_unit(saving, unit): (np.nan, abs(self.saved) or np.nan),
+            "Removal efficiency (%)": np.round(np.multiply(100, self.removal), 1),
+            "Molar ratio": np.round(self.molar_ratio, 3),
         }
         rows: list[Row] = [
-            {"name": name, "now": float(f"{now:.3g}"), "advised": float(f"{advised:.3g}")}
+            {"name": name, "now": float(now), "advised": float(advised)}
             for name, (now, advised) in pairs.items()
-            if np.isfinite(now)
+            if np.isfinite(advised)
         ]
         if self.advised:
             rows = [*self.advised.table(self.prices).rows, *rows]
@@ -196,7 +199,7 @@ def _part(loop: Loop, readings: Readings, ducts: slice) -> _Part | str:
     rise = float(dose.now.slip[0]) / (max(read.values(), default=0) or 1)
     tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip] if loop.record else []
     slips = {tag: read.get(tag, np.nan) * rise / ppm_of(tag) for tag in tags}
-    lowest = loop.case.unit.plant.scr.lowest_celsius
+    lowest = loop.case.unit.plant.scr.lowest_celsius or SCR_LOWEST_CELSIUS
     cold = any(duct.temperature and _lately(own, duct.temperature.values) < lowest for duct in own.ducts)
     target, outlets = (reactor_of(readings, at_outlets=at).outlet for at in (loop.at_outlets, True))
     gap = 0.0 if is_whole else _lately(readings, target - outlets)

@@ -77,6 +77,7 @@ def test_a_set_point_out_of_reach_stops_before_removal_levels_off():
 
 def test_a_step_test_of_a_still_reagent_keeps_its_limits():
     table = BOILER.scr_history(days=3).assign(**{AMMONIA: lambda t: np.where(t.index < 900, 66.0, 67.0)})
+    table = table.drop(columns=INLET)
     case = case_of(fitted(table, STACK))
     advice = advice_on(case, gather_evidence(case.unit, silent), table, limits={AMMONIA: Limit(58, 75)})
     assert not advice.tasks

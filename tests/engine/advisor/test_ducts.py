@@ -27,7 +27,7 @@ def test_ducts_whose_flows_have_moved_together_are_moved_in_proportion(steps):
     assert 0 < second <= steps.get(FLOWS[1], np.inf)
 
 
-def test_ducts_whose_flows_have_moved_apart_get_no_advice():
-    advice = advice_with(0.08)
-    assert not advice["moves"]
-    assert all("unbalance" in advice["withheld"][name] for name in FLOWS)
+def test_ducts_without_outlets_of_their_own_are_one_dose_however_their_flows_have_moved():
+    first, second = (move["to"] / move["from"] for move in advice_with(0.08)["moves"].values())
+    assert first == pytest.approx(second, abs=0.003)
+    assert first < 1

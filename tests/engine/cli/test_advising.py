@@ -93,7 +93,8 @@ def test_a_set_point_without_a_reagent_is_refused(capsys, files):
     ("folder", "target", "reagent", "effects"),
     [
         ("sncr_boiler", "FLUE_GAS_NOX", "UREA_WATER_FLOW", (-0.22, -0.05)),
-        ("coal_unit", "#1出口氮氧化物", "加氨流量", (-3, 0)),
+        # On its last rows 58 units of ammonia remove 240 of NOx, and no further unit can remove more.
+        ("coal_unit", "#1出口氮氧化物", "加氨流量", (-240 / 58, -2)),
     ],
 )
 def test_a_real_plant_s_raw_file_ends_in_reagent_advice(capsys, tmp_path, folder, target, reagent, effects):
@@ -107,6 +108,9 @@ def test_a_real_plant_s_raw_file_ends_in_reagent_advice(capsys, tmp_path, folder
     assert "set-point" in advice["withheld"][name]
     held = result(capsys, "advise", out, file, "--hold", str(round(1.5 * advice["nox_now"])))
     assert held["reagent"]["saved"] > 0
+    strained = result(capsys, "advise", out, file, "--hold", "2")
+    assert -strained["reagent"]["saved"] <= 0.2 * strained["reagent"]["flow"]["now"]
+    assert "not reached" in " ".join([*strained["warnings"], *strained["withheld"].values()])
 
 
 def test_advise_needs_no_measured_outputs(capsys, files, tmp_path):

@@ -188,7 +188,7 @@ def test_a_set_point_gives_the_least_reagent_and_no_measure_for_the_audit(qtbot,
     tab = optimising(qtbot, window, project)
     press(qtbot, tab, "Find the best settings")
     assert "lowest" in tab.act_button.toolTip()
-    assert "Give a NOx set-point" in tab.headline.text()
+    assert "or a NOx set-point" in tab.headline.text()
 
     enter(qtbot, tab.set_point.line, "55,5")
     for refused in ("0", "-4", "low"):
@@ -198,7 +198,7 @@ def test_a_set_point_gives_the_least_reagent_and_no_measure_for_the_audit(qtbot,
     assert "least reagent" in tab.act_button.toolTip()
     assert not tab.optimise.dosing.isVisible()
     press(qtbot, tab, "Find the best settings")
-    (task,), (flow, saved, removal) = tab.project.advisor.advice.tasks, tab.optimise.dosing.texts()
+    (task,), (_, flow, saved, removal) = tab.project.advisor.advice.tasks, tab.optimise.dosing.texts()
     assert (task.tag, saved[0], removal[0]) == (AMMONIA, "Reagent saved", "Removal efficiency (%)")
     shown = [float(text) for text in (*flow[1:], saved[2])]
     assert shown == pytest.approx([task.start, task.end, task.start - task.end], abs=0.05)
