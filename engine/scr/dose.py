@@ -273,8 +273,7 @@ def dose_of(balance: Balance, reactor: Reactor) -> Dose | None:
     slip = window.slip * richer * slip_ratio(window.outlet, outlet / richer)
     most = float(np.log(found.flow(outlet * (1 - _MOST_PASSING)) / now.flow)[0])
     passing = np.clip(np.nan_to_num(lately - balance.drifts * this_hour), -most, most)
-    inlets = recent.inlet[-rows_in(2 * WINDOW_S, step_s) - rows :]
-    unseen = np.nan_to_num(scatter(inlets[rows:] - inlets[:-rows]))
+    unseen = np.nan_to_num(scatter(reactor.inlet[rows:] - reactor.inlet[:-rows]))
     ramp = abs(now.gas - window.gas) / balance.hours.gas.max()
     return Dose(
         balance,

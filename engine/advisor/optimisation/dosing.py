@@ -31,6 +31,7 @@ NEEDS_SET_POINT = (
     "get the right dose."
 )
 
+_CONFLICT = "The permit and the slip limit conflict here, and only less NOx from the furnace keeps both."
 _NO_CHANGE = "The dose needs no change now."
 
 _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
@@ -73,10 +74,10 @@ class Dosing:
     @property
     def table(self) -> ResultTable:
         unit, saving = self.reagent.unit, "Extra reagent" if self.saved < 0 else "Reagent saved"
-        pairs = {
+        pairs: dict[str, tuple[float, float] | FloatArray] = {
             with_unit("Reagent flow", unit): self.flows,
             with_unit(saving, unit): (np.nan, abs(self.saved) or np.nan),
-            "Removal efficiency (%)": np.round(np.multiply(100, self.removal), 1),
+            "Removal efficiency (%)": (100 * np.array(self.removal)).round(1),
             "Molar ratio": np.round(self.molar_ratio, 3),
         }
         rows: list[Row] = [
@@ -217,17 +218,19 @@ def _unread(readings: Readings) -> str:
 def _chosen(loop: Loop, part: _Part) -> tuple[int, Stop | None]:
     """Reagent is not cut while NOx reads above the aim. Unasked, it is only raised for the permit's sake."""
     doses, aim, found = part.doses, (loop.aim or np.nan) - part.gap, loop.set_point
-    if not abs(doses.nox[doses.here] - aim) > _NEAR_SHARE * aim:
+    level, least = doses.nox[doses.here], _NEAR_SHARE * aim
+    may_raise, may_cut = True, max(part.now, part.read) <= aim
+    if loop.case.settings.hold is None and isinstance(found, SetPoint):
+        # A smaller change is within the errors of the meters, and the loop will make it unasked.
+        least = max(least, part.error)
+        may_raise = (
+            min(part.now, part.read) > aim + (found.needed >= found.usual) * loop.scale * found.room / 2
+        )
+        may_cut &= found.bound not in (Bound.CAP, Bound.PRICE)
+    if not (abs(level - aim) > least and (may_raise if level > aim else may_cut)):
         return doses.here, None
     place, stop = doses.least(aim)
-    is_idle = max(part.now, part.read) > aim if doses.nox[doses.here] < aim else False
-    if loop.case.settings.hold is None and isinstance(found, SetPoint):
-        room = 0 if found.needed < found.usual else loop.scale * found.room / 2
-        is_more = doses.nox[doses.here] > aim
-        is_idle |= (
-            min(part.now, part.read) < aim + room if is_more else found.bound in (Bound.CAP, Bound.PRICE)
-        )
-    return (doses.here, None) if is_idle else (place, stop)
+    return doses.here if stop and abs(doses.nox[place] - level) < least else place, stop
 
 
 def _advised(loop: Loop, parts: list[_Part], dosing: Dosing) -> DoseAdvice:
@@ -281,7 +284,7 @@ def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool)
         if (level := slips.get(tag.name, (np.nan,))[-1]) > limit:
             yield (
                 f"'{tag.title}' stays at about {amount(level, tag, 2)}, above its limit of {figure(limit)}. "
-                "Less NOx from the furnace, or a higher set-point, would lower it."
+                + (_CONFLICT if loop.aim and not hold else "A higher set-point would lower it.")
             )
 
 
