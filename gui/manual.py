@@ -21,6 +21,7 @@ PAGES = (
     "grey-box",
     "compare",
     "advisor",
+    "guards",
     "folder",
     "monitoring",
     "tuning",

@@ -186,7 +186,11 @@ def with_limits(
     ranges: dict[str, list[Limit]] = {}
     for name, ends in limits:
         low, high = (end if end is not None and math.isfinite(end) else None for end in ends)
-        ranges.setdefault(tag_meant(name, "--limit", case, outputs), []).append(Limit(low, high))
+        # A quantity, such as CO, means all of its analysers, unless a tag has that very name.
+        alike = [t.name for t in unit.constraint_tags if t.quantity.casefold() == name.casefold()]
+        by_quantity = [] if case.history.find(name) else alike
+        for tag in by_quantity or [tag_meant(name, "--limit", case, outputs)]:
+            ranges.setdefault(tag, []).append(Limit(low, high))
     for name, given in ranges.items():
         # Where a tag is given several limits, they all hold.
         settings = settings.with_limit(name, replace(Limit.of_all(given), step=settings.limit(name).step))

@@ -70,10 +70,11 @@ class Bounds:
 def check_limits(unit: Unit, settings: AdvisorSettings) -> None:
     """A limit that cannot be kept track of must not be passed over in silence."""
     if unguarded := [name for name in unit.unguarded if name in settings.limits]:
-        remedy = "Train a model of it" if unit.points else "Import its readings"
+        is_ignored = unit.plant.recipe.tag(unguarded[0]).set_aside
+        remedy = "Make it a constraint" if is_ignored or unit.points else "Import its readings"
         raise InputError(
             f"{quoted(map(unit.plant.recipe.title, unguarded))} has a limit, but cannot be guarded. "
-            f"{remedy}, or clear the limit."
+            f"{remedy}{' and train a model of it' * unit.points}, or clear the limit."
         )
     if settings.hold is not None and not unit.dosed:
         raise InputError(

@@ -16,6 +16,7 @@ from engine.effects.unit import FAR_OUTSIDE
 from engine.plant.wording import amount, bounds_text
 
 _SURE_DEVIATIONS = 2.5  # Of a move's cut. Among hundreds of moves, hardly one then raises NOx.
+_FURTHER_SHARE = 0.15  # Of a control's range. So far beyond it the effects' quadratic still holds.
 _NEGLIGIBLE_SHARE = 0.002  # Of NOx. No analyser would show a smaller gain.
 
 _AT_BEST = "It is already about where it should be."
@@ -60,7 +61,7 @@ def decide(surface: Surface, bounds: Bounds, seed: int) -> Decision:
 
 def _decided(surface: Surface, bounds: Bounds, seed: int) -> Decision:
     evidence, reasons, unsure = surface.evidence, dict(bounds.pinned), set[int]()
-    if surface.distance(surface.unmoved[None])[0] > FAR_OUTSIDE:
+    if _is_outside(surface):
         return withhold(evidence, _outside(surface))
     places = range(len(evidence.controls))
     while len(reasons) < len(places):
@@ -186,6 +187,15 @@ def _infeasible(surface: Surface, bounds: Bounds, nearest: FloatArray) -> str:
     if not breach:
         return "Every setting that the limits allow is unlike any that the unit has been run at."
     return f"No settings that the data covers keep every limit. Even at the nearest, {breach}"
+
+
+def _is_outside(surface: Surface) -> bool:
+    """A control that an operator has set a little further than ever before is no new way of running."""
+    low, high = np.reshape([(each.lowest, each.highest) for each in surface.evidence.controls], (-1, 2)).T
+    room, now = _FURTHER_SHARE * (high - low), surface.present
+    back = (now.clip(low, high) - now).clip(-room, room)
+    candidates = np.vstack([surface.unmoved, np.where(back, now + back, np.nan)])
+    return bool(surface.distance(candidates).min() > FAR_OUTSIDE)
 
 
 def _outside(surface: Surface) -> str:

@@ -82,8 +82,12 @@ def guards_of(surface: Surface, settings: AdvisorSettings) -> tuple[Guard, ...]:
         # A test run's own reading may be chance, so it can only make the margin wider.
         floor, ceiling = low + max(under, under / 2 - offset), high - max(over, over / 2 + offset)
         is_inside = low < levels[number].min() <= levels[number].max() < high
-        is_passed = settings.limit(measured.target).bounded and not is_inside
-        if not is_passed:
+        # Too much slip is for the dose to mend, and must not stop advice on the furnace.
+        is_slip = measured.target_tag.quantity is Quantity.SLIP
+        is_passed = settings.limit(measured.target).bounded and not (is_inside or is_slip)
+        if is_slip and not surface.unit.reagents:
+            floor, ceiling = -np.inf, np.inf
+        elif not is_passed:
             slack = 0.0 if measured.target_tag.quantity.is_emission else _UNNOTICED_SHARE * spread
             floor, ceiling = min(floor, now.min() - slack), max(ceiling, now.max() + slack)
         guards.append(Guard(low, high, floor, ceiling, spread, is_passed))

@@ -231,7 +231,9 @@ def _co_alarm(case: Case, recording: Recording) -> str:
 def _over_range(case: Case, recording: Recording) -> str:
     """The usual level would stand in for such an output, and is too low."""
     recipe = recording.prepared.recipe
-    for tag in map(recipe.tag, raw_sources(recipe, [each.target for each in case.unit.measured])):
+    outputs = (each.target_tag for each in case.unit.measured)
+    names = [tag.name for tag in outputs if case.unit.reagents or tag.quantity is not Quantity.SLIP]
+    for tag in map(recipe.tag, raw_sources(recipe, names)):
         if _lately(recording, *as_read(case, recording, tag)):
             return f"'{tag.title}' is over its analyser's range, so the present state is not known."
     return ""

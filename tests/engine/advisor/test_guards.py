@@ -12,6 +12,7 @@ from engine.advisor.optimisation.bounds import bounds_of
 from engine.advisor.optimisation.guards import Lack, unguarded
 from engine.advisor.optimisation.present import present_of
 from engine.advisor.output_limits import default_limits
+from engine.api.advisor import with_limits
 from engine.core.progress import silent
 from engine.data.signals import Signals
 from engine.effects.judge import gather_evidence
@@ -103,7 +104,9 @@ def test_every_analyser_guards_and_a_daily_sample_of_ash_stops_nothing():
         more = {"CO B": 8 * table["CO"], STEAM: 540 + 0.3 * table["Tilt"] + np.cos(table.index) / 4}
         return table.assign(**more, **{CARBON: carbon}).rename(columns={"CO": "CO A"})
 
-    (case, evidence), table = known(fitted(measured(week()))), measured(with_much_air())
+    project, table = fitted(measured(week())), measured(with_much_air())
+    case, evidence = known(project)
+    assert with_limits(case, [("co", (None, 90))], {}).limits.keys() == {"CO A", "CO B"}
     moved = moves(case, evidence, table)
     assert "O2" in moved
     assert 8 * true_co(table, moved) < 200
@@ -120,6 +123,20 @@ def test_an_unknown_effect_on_co_forbids_only_less_air_and_more_staging():
     bounds = bounds_of(present.surface, present.faceplates.limits)
     assert [case.unit.control_tags[place].name for place in bounds.pinned] == ["O2", "OFA"]
     assert all("does to 'CO'" in reason for reason in bounds.pinned.values())
+
+
+def test_more_air_than_ever_before_does_not_stop_the_advice():
+    table = later().iloc[: int(later()["O2"].rolling(30).min()[400:].idxmax()) + 1]
+    assert table["O2"].iloc[-1] > boiler_case("steps")[0].unit.history[:, 1].max()
+    assert moves(*boiler_case("steps"), table)["O2"] < 4
+
+
+def test_too_much_slip_does_not_stop_advice_on_the_furnace():
+    def slipping(table):
+        return table.assign(**{"NH3 slip": 5 + np.sin(table.index)})
+
+    limits = {"NH3 slip": (None, 3)}
+    assert "OFA" in api.advise(fitted(slipping(week())), slipping(with_much_air()), limits=limits)["moves"]
 
 
 MILL, INLET = Tag("Mill", quantity=Quantity.MILL), Tag("Inlet", quantity=Quantity.NOX, place=Place.SCR_INLET)
