@@ -101,9 +101,8 @@ class _Writer(AdvisorBook):
         sheet.add_chart(xy_chart(block, 0, [1, 2], "Measured, and expected from the settings", axes))
 
     def advice(self, advice: Advice) -> None:
-        sheet = self.sheet(
-            "Advice", f"Advice for {position_text(advice.position, advice.time_axis)}", advice.sentence
-        )
+        title = f"Advice for {position_text(advice.position, advice.time_axis)}"
+        sheet = self.sheet("Advice", title, advice.sentence, landscape=False)
         self.caveats(sheet, advice, advice.warnings)
         if advice.tasks:
             sheet.paragraph(" ".join(advice.notes))

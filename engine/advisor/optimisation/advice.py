@@ -29,6 +29,8 @@ from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
 
 _ONLY_REAGENT = "With a set-point, only the reagent is advised on."
+_MOST_TESTS = 3  # More are only named. The Tuning tab plans them as one.
+
 _STICKS = "It sticks, and would not follow so small a move."
 
 NO_CONTROLS = (
@@ -106,8 +108,9 @@ class Advice:
             names = [name for name in own if own[name] == reason]
             stay = "stay, each for this reason" if names[1:] else "stays"
             yield f"{quoted(names, len(names))} {stay}. {reason}"
-        if self.step_tests:
-            yield " ".join(dict.fromkeys(self.step_tests.values()))
+        tests = dict.fromkeys(self.step_tests.values())
+        is_long = len(tests) > _MOST_TESTS
+        yield from [f"A planned test would settle {quoted(self.step_tests, 20)}."] if is_long else tests
 
     def reason(self, control: str) -> str:
         """Why the control stays, and the test that would settle it."""
