@@ -61,7 +61,7 @@ def add_advise(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="TAG=LOW:HIGH",
-        help="the range of a control, or of a modelled output such as CO; either end may be left empty",
+        help="the range of a control, or of a guard such as CO; either end may be left empty",
     )
     parser.add_argument(
         "--step", metavar="TAG=SIZE", help="a control's largest move", action="append", default=[]
