@@ -24,6 +24,7 @@ _FILTER_S = 30.0  # It takes a quarter off the noise of minute readings, and hid
 _FURNACE_LAGS_S = (0.0, 20.0, 40.0, 60.0, 120.0, 240.0)
 _CHANGE_S, _DELAY_READINGS = 60.0, 10_000  # The delay shows in changes over a minute, and so many are ample.
 _LONGEST_DELAY_S = 600.0  # Three times what a long sampling line takes.
+_RAMP_S = 600.0  # A change of load or of mills takes about so long.
 _SHOWN = 0.05  # Of the readings' changes. A delay shows if it explains so much more of them than another.
 _RIDGE = 1e-3  # Keeps tags that move together from getting large gains of opposite signs.
 _MOST_TERMS, _WORTH_A_TERM = (
@@ -63,8 +64,22 @@ class Trial:
     is_better: bool
 
     @property
+    def step_s(self) -> float:
+        return float(np.median(np.diff(self.seconds)))
+
+    @property
     def days(self) -> float:
-        return len(self.seconds) * float(np.median(np.diff(self.seconds))) / DAY_S
+        return len(self.seconds) * self.step_s / DAY_S
+
+    @property
+    def lead(self) -> float:
+        """The share of the delay that is made up in ramps. What no fast tag explains stays late."""
+        rows = round(_RAMP_S / 2 / self.step_s)
+        # The slope is taken from other readings than the differences, so that their noise does not count.
+        slope = np.roll(self.analyser, -rows) - np.roll(self.analyser, rows)
+        products = np.array([self.nowcast - self.analyser, self.later - self.analyser]) * slope
+        ahead, due = products[:, np.isfinite(products).all(axis=0)].sum(axis=1)
+        return float(np.clip(ahead / due, 0, 1)) if due > 0 else 0.0
 
     @property
     def ramp(self) -> tuple[float, float]:
@@ -83,6 +98,10 @@ class Nowcast:
     purge_s: float | None = None
     purge_every_s: float | None = None
     trial: Trial | None = None
+
+    @property
+    def sooner_s(self) -> float | None:
+        return self.delay_s * self.trial.lead if self.delay_s and self.trial else None
 
 
 def learn(
@@ -227,16 +246,21 @@ def _fitted(run: Run, shown: FloatArray) -> Blocks:
 def _trial(run: Run, shown: FloatArray, border: int) -> Trial | None:
     """Rows that fall back count too. The analyser is judged as a plant uses it: held in its purges."""
     last, nowcast = latest(run.live), run.nowcast()
-    misses = np.square([run.read[last] - shown, nowcast - shown])[:, border:]
+    # Smoothing alone takes some error off a restless analyser, and shows nothing sooner.
+    smoothed = np.where(run.active, run.level, run.read[last])
+    misses = np.square(np.array([nowcast, run.read[last], smoothed]) - shown)[:, border:]
     misses = misses[:, np.isfinite(misses).all(axis=0)]
     if misses.shape[1] < FEWEST_ROWS:
         return None
-    analyser_error, error = np.sqrt(misses.mean(axis=1)).tolist()
-    gains = [part.mean() for part in np.array_split(misses[0] - misses[1], _PARTS)]
-    is_better = error < _BETTER * analyser_error and np.mean(gains) > _SURE * np.std(gains) / np.sqrt(
+    errors = np.sqrt(misses.mean(axis=1))
+    rival = 1 + errors[1:].argmin()
+    gains = np.array([part.mean() for part in np.array_split(misses[rival] - misses[0], _PARTS)])
+    is_better = errors[0] < _BETTER * errors[rival] and gains.mean() > _SURE * gains.std() / np.sqrt(
         _PARTS - 1
     )
     # No line is drawn across a stop.
     joined = np.diff(run.seconds, prepend=0) <= LONGEST_STEP_S
     analyser, nowcast, shown = np.where(joined, [run.analyser(), nowcast, shown], np.nan)[:, border:]
-    return Trial(run.seconds[border:], analyser, nowcast, shown, analyser_error, error, bool(is_better))
+    return Trial(
+        run.seconds[border:], analyser, nowcast, shown, float(errors[1]), float(errors[0]), bool(is_better)
+    )

@@ -16,7 +16,6 @@ from engine.data.cleaning.faults import valid_bounds
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
 from engine.importing.dataset import Dataset
-from engine.importing.time.notation import format_duration
 from engine.nowcast.blocks import LONGEST_STEP_S, Blocks, Input, Run
 from engine.nowcast.learning import Lack, Nowcast, learn, rounded
 from engine.nowcast.purges import is_interpolated
@@ -46,7 +45,7 @@ _LACKS = {
     Lack.READINGS: "it has too few readings of the running unit. Add more days.",
     Lack.INPUTS: "no load, mill, O2, air flow or actuator can be used. Export them, or say which they are.",
     Lack.DELAY: "the fast tags show no delay. If it has one, export O2, the feeders and the dampers too.",
-    Lack.GAIN: "the fast tags do no better on unseen rows. Export O2, the feeders and the dampers too.",
+    Lack.GAIN: "the fast tags add too little on unseen rows. Export O2, the feeders and the dampers too.",
 }
 
 
@@ -77,8 +76,8 @@ class Nowcasts:
             )
         if not (trials := [each.trial for each in self.working if each.trial]):
             return f"{lead}Nothing shows the inlet NOx sooner than the analyser does. Use the analyser."
-        delays = sorted({each.blocks.delay_s for each in self.working} - {0})
-        sooner = f"{listed(map(format_duration, delays))} sooner" if delays else "through the purges"
+        leads = [f"{each.sooner_s / 60:.1f}" for each in self.working if each.sooner_s is not None]
+        sooner = f"{listed(dict.fromkeys(leads))} min sooner" if leads else "during the purges"
         share = np.mean([trial.error / trial.analyser_error for trial in trials])
         return f"{lead}The nowcast shows the inlet NOx {sooner}, with {share:.0%} of the analyser's error."
 
@@ -102,6 +101,7 @@ class Nowcasts:
             Column("delay_minutes", "Delay", Kind.NUMBER, "min", note=ASSUMED),
             Column("purge_minutes", "Purge", Kind.NUMBER, "min"),
             Column("purge_every_minutes", "Every", Kind.NUMBER, "min"),
+            Column("sooner_minutes", "Sooner", Kind.HOURS, "min"),
             Column("unseen_days", "Unseen days", Kind.HOURS),
             Column("analyser_error", "Its error", Kind.NUMBER, note=note),
             Column("nowcast_error", "Nowcast's error", Kind.NUMBER, note=note),
@@ -110,14 +110,14 @@ class Nowcasts:
         ]
         rows: list[Row] = []
         for each in self.each:
-            tag, times = each.blocks.analyser.tag, (each.delay_s, each.purge_s, each.purge_every_s)
+            tag, times = (
+                each.blocks.analyser.tag,
+                (each.delay_s, each.purge_s, each.purge_every_s, each.sooner_s),
+            )
             values: list[float | None] = [time and time / 60 for time in times]
             if trial := each.trial:
-                values += [
-                    trial.days,
-                    rounded(trial.analyser_error, 3),
-                    rounded(trial.error, 3),
-                ]
+                errors = (rounded(error, 3) for error in (trial.analyser_error, trial.error))
+                values += [trial.days, *errors]
             use = Marked("analyser", tone="warning") if each.lack else Marked("nowcast", tone="good")
             figures = {column.key: value for column, value in zip(columns[1:], values, strict=False)}
             rows.append({"tag": Marked(tag.name, tag.title), "unit": tag.unit, "use": use, **figures})

@@ -6,7 +6,7 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.data.plant import PlantData
 from engine.importing.options import without_flags
-from engine.nowcast.unit import Nowcasts, learn_nowcasts
+from engine.nowcast.unit import ASSUMED, Nowcasts, learn_nowcasts
 from gui.jobs.threads import wait_for
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, split
@@ -28,6 +28,7 @@ class NowcastPage(ScrPage):
         self.analyser = self.form.add(Choice(), "Analyser", "The one to draw.")
         self.analyser.chosen.connect(lambda: tab.attempt(tab.update_view))
         self.form.add(label("The plot opens on an unseen ramp. Double-click it for all the unseen rows."))
+        self.form.add(label(ASSUMED))
         save = partial(self._save, "nowcast.py", "Python file (*.py)")
         self.python = self.form.add(tab.button("Save as Python…", "The same nowcast, as one file.", save))
         self.plot, self.table = Plot("The nowcast is drawn here, over its analyser."), Table()

@@ -76,6 +76,7 @@ def test_the_delay_and_irregular_purges_are_learnt_and_the_true_nox_is_followed(
     )
     (found,) = table.attrs["analysers"]
     assert (found["delay_minutes"], found["purge_minutes"]) == (4, 6)
+    assert 3.5 < found["sooner_minutes"] <= 4
     assert 55 < found["purge_every_minutes"] < 85
     held = error(furnace()[0][NOX][LEARNT:], truth)
     assert error(table[NAME], truth) < 0.25 * held
@@ -116,6 +117,14 @@ def test_where_nothing_is_gained_the_analyser_is_given_with_the_reason(history, 
     table = api.nowcast(project_of(history), history[-100:])
     assert table[NAME].tolist() == history[NOX][-100:].tolist()
     assert reason in table.attrs["warnings"][0]
+
+
+def test_smoothing_a_noisy_analyser_is_not_taken_for_a_nowcast():
+    history = furnace(1)[0]
+    noisy = history.assign(**{NOX: history[NOX] + np.random.default_rng(2).normal(0, 4, ROWS)})
+    (found,) = api.nowcast(project_of(noisy)).attrs["analysers"]
+    assert found["nowcast_error"] < 0.9 * found["analyser_error"]
+    assert found["use"] == "analyser"
 
 
 def test_no_later_row_is_read():
@@ -179,7 +188,7 @@ def test_the_csv_the_python_file_and_the_sheet_are_one_model(tmp_path, capsys):
         capsys, "nowcast", saved, later, "--out", out, "--export", python, "--export", sheet
     )
     assert status == 0
-    assert "4 min sooner" in printed.out
+    assert " min sooner" in printed.out
     written = pd.read_csv(out, index_col="time", parse_dates=True)[NAME]
     assert written.index.tolist() == rows.index.tolist()
 
