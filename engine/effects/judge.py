@@ -7,7 +7,6 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.blas import on_one_thread
-from engine.core.constants import Z_90
 from engine.core.progress import Progress
 from engine.core.series import rows_in
 from engine.core.text import figure, listed
@@ -83,10 +82,6 @@ class _InRegion(_BesideTests):
             ends = self.region.low[place], self.region.high[place], *own
             low[place], high[place] = min(ends), max(ends)
         return low, high
-
-    def margin(self, number: int, limit: float, side: int) -> float:
-        own = self.responses[number].rise(limit, Z_90 * self.tested.error(number))
-        return super().margin(number, limit, side) + own
 
     def settling_rows(self, place: int) -> int:
         seconds = max(table.settling_s for table in self.tested.pool.tables)

@@ -94,7 +94,9 @@ def region_of(unit: Unit, pool: Pool, inputs: FloatArray, runs: BoolArray, shown
     tested = np.isin(range(len(unit.controls)), list(shown))
     low, high = (np.where(tested, end, np.nan) for end in (settings.min(axis=0), settings.max(axis=0)))
     staging = staging_of(unit, high - low)
-    deepest, reached = np.inf, settings @ staging
+    reached = settings @ staging
+    # Without a guard on the flame, only a run shows that so little air is safe.
+    deepest = np.inf if any(tag.quantity is Quantity.CO for tag in unit.constraint_tags) else reached.max()
     if starved.any():
         # Runs at one corner differ by how they missed it, and a lucky one among them is no safe one.
         deepest = float(reached[reached < reached[starved].min() - STEP_SHARE].max(initial=-np.inf))
