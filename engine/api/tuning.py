@@ -74,9 +74,23 @@ def plan(
     if path:
         write_plan(project.with_advisor(lambda state: replace(state, settings=case.settings)), path)
     set_tags = [tag.name for tag in found.controls]
-    runs = [asdict(run) | {"settings": dict(zip(set_tags, run.settings, strict=True))} for run in found.runs]
-    keys = ("settling_minutes", "smallest", "smallest_if_doubled", "aborts", "notes")
-    lines = [found.sentence, *_aligned(found.headers, found.rows), *found.notes, *_saved(path)]
+    runs = [
+        asdict(run)
+        | {"settings": dict(zip(set_tags, run.settings, strict=True))}
+        | {"only_below": {tag.name: most for tag, most in zip(found.analysers, run.only_below, strict=False)}}
+        for run in found.runs
+    ]
+    keys = (
+        "settling_minutes",
+        "smallest",
+        "smallest_if_doubled",
+        "condition",
+        "otherwise",
+        "aborts",
+        "notes",
+    )
+    lines = [found.sentence, *aligned(found.table), found.condition, found.otherwise, *found.notes]
+    lines += _saved(path)
     return ProjectResult({"runs": runs} | {key: getattr(found, key) for key in keys}, lines, project)
 
 

@@ -14,8 +14,8 @@ class SteadyRuns:
 
     `scatter` is that of the readings within a run, and `errors` are the means' standard errors; both are 0
     where they are not known. `hours` place the runs in time, and are None where their order means nothing.
-    In a `starved` run a CO analyser that no model guards read too high. NOx took `settling_s` to
-    settle after a move, which is 0 where that is not known.
+    In a `starved` run CO passed its ceiling. NOx took `settling_s` to settle after a move, which is 0 where
+    that is not known. A loop that was left in automatic has hidden the effects of the `spoilt` controls.
     """
 
     label: str
@@ -26,6 +26,7 @@ class SteadyRuns:
     hours: FloatArray | None
     starved: BoolArray
     settling_s: float = 0.0
+    spoilt: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.means)
@@ -55,6 +56,9 @@ class Pool:
 
     def errors(self, name: str) -> FloatArray:
         return np.nan_to_num(np.vstack([t.pick(t.errors, [name]) for t in self.tables])[self.kept, 0])
+
+    def spoilt(self, names: Sequence[str]) -> BoolArray:
+        return np.array([[name in table.spoilt for name in names] for table in self.tables])[self.sources]
 
     @property
     def sources(self) -> IntArray:

@@ -13,7 +13,8 @@ from engine.plant.tag import Tag
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """`drifts` and `responses` go with the `outputs`: the modelled ones, then others that were measured.
+    """`drifts` and `responses` go with the `outputs`: NOx and the guards, then others that were measured.
+    A guard that no test read has no drift, and the history's response.
 
     `inputs` are those of the pool's runs, and `followers` take the place of the history's. `leaders` gives
     the leader and ratio of each control that moved in a group, by place. The history's effects still count

@@ -10,7 +10,7 @@ from engine.advisor.tuning.evaluation import TuningDay
 from engine.advisor.tuning.findings import RECORD_HEADERS
 from engine.advisor.tuning.plan import Plan
 from engine.core.errors import InputError
-from engine.core.table import Column, Kind, ResultTable
+from engine.core.table import Column, Kind, Plain, ResultTable
 from engine.project.project import Project
 from engine.reports.advice import NEVER_CONTROLS, AdvisorBook, add_effects
 from engine.reports.book import Book
@@ -60,7 +60,7 @@ def write_curves(project: Project, path: Path) -> None:
     book.save(path)
 
 
-def _exact(value: str | float | None, bold: bool = False) -> Entry:
+def _exact(value: Plain, bold: bool = False) -> Entry:
     """A set-point is printed as it is to be typed."""
     return Styled(value, "General", bold=bold)
 
@@ -70,16 +70,19 @@ def _add_plan(sheets: AdvisorBook, plan: Plan) -> None:
     sheet = sheets.sheet("Run sheet", "Run sheet for a tuning test", plan.sentence, landscape=few)
     sheets.caveats(sheet, plan, of_models=False)
     sheet.paragraph(plan.instructions)
+    sheet.paragraph(f"{plan.condition} {plan.otherwise}", "warning")
     sheet.paragraph(f"Break off, and go back to the baseline, if: {' '.join(plan.aborts)}", "bad")
-    blanks = ["Clock time", *(f"Read {tag.heading}" for tag in plan.readings)]
-    empty, count = [Styled(None, shade="input")] * len(blanks), len(plan.headers)
-    settings = range(count - 1 - len(plan.controls), count - 1)
-    rows = [[_exact(value, n in settings) for n, value in enumerate(row)] for row in plan.rows]
-    headers, whole = [*plan.headers, *blanks], [[*row, *empty] for row in rows]
+    blanks, table = ["Clock time", *(f"Read {tag.heading}" for tag in plan.readings)], plan.table
+    empty, count = [Styled(None, shade="input")] * len(blanks), len(table.columns)
+    rows = [
+        [_exact(each.cell(row).value, each.key.startswith("set:")) for each in table.columns]
+        for row in table.rows
+    ]
+    headers, whole = [*table.titles, *blanks], [[*row, *empty] for row in rows]
     if len(plan.controls) + len(plan.readings) <= _MOST_TAGS_A_TABLE:
         _rule(sheet.table(headers, whole), range(len(rows)), range(count, len(headers)))
     elif few:
-        sheet.table(plan.headers, rows)
+        sheet.table(table.titles, rows)
         sheet.heading("Readings")
         block = sheet.table(["Run", *blanks], [[row[0], *empty] for row in rows])
         _rule(block, range(len(rows)), range(1, len(blanks) + 1))

@@ -9,17 +9,32 @@ from engine.advisor.optimisation.bounds import guards_air
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
-from engine.core.series import round_size
+from engine.core.series import finite, round_size
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
+from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 from engine.plant.wording import amount
 
+_OPENINGS = (Quantity.OVERFIRE_AIR, Quantity.DAMPER)
 _STILL_SHARE = 0.05  # Of its value. A control that has moved less than this has no range to test in.
 _USUAL_RANGE = (0.05, 0.95)  # Quantiles of the history at a load. The rest are ramps and mill changes.
 _DOSE_SHARE = 0.12  # Of a reagent's flow, either way. That can double NOx after an SCR, and more would slip.
-_MORE_AIR = 0.4  # Percent of O2 that can always be added: more air than usual is safe, where less is not.
+_AIR_STEP = 0.4  # Percent of O2. Twice as much may be added, since more air than usual is safe.
+_DAMPER_SHARE = 0.2  # Of its usual widest opening: about a tenth of its travel, and well over its sticking.
+_TILT_STEP = 5.0  # Degrees, or percent of its travel.
+_CURVE_SHARE = 0.25  # Of the range of any other control, over all loads.
 _STOPS = 20  # Over the tested range, which gives round settings that an operator can hit.
+
+
+def trial_step(unit: Unit, place: int) -> float:
+    """How far a tuning engineer moves a control off its curve, even one that has never left it."""
+    kind = unit.control_tags[place].quantity
+    low, high = np.quantile(finite(unit.history[:, unit.controls[place]]), _USUAL_RANGE).tolist()
+    if kind in _OPENINGS:
+        return float(_DAMPER_SHARE * abs(high))
+    own = _CURVE_SHARE * (high - low) if high - low > _STILL_SHARE * abs(high) else 0.0
+    return {Quantity.OXYGEN: _AIR_STEP, Quantity.TILT: _TILT_STEP}.get(kind, own)
 
 
 def room_of(
@@ -27,26 +42,29 @@ def room_of(
 ) -> tuple[float, ...]:
     """The lowest setting, the baseline, the highest, and the grain of those between.
 
-    They lie inside the typed limits or else the history at this load, since the O2 of full load starves a
-    flame at low load. No two are more than the largest step apart.
+    They lie inside the typed limits, or else inside the history at this load or a trial step, since the O2 of
+    full load starves a flame at low load. No two are more than the largest step apart.
     """
     unit = evidence.unit
     tag = unit.control_tags[place]
     lowest, highest = np.quantile(unit.rows_near(load)[:, unit.controls[place]], _USUAL_RANGE).tolist()
-    limit, past = settings.limit(tag.name), highest - lowest
+    limit, step = settings.limit(tag.name), trial_step(unit, place)
     floor, ceiling = limit.bounds
     usual = min(max(usual, floor), ceiling)
-    if past <= _STILL_SHARE * abs(usual) and not limit.bounded and tag.quantity is not Quantity.OXYGEN:
+    if not step and not limit.bounded:
         raise InputError(f"Type the low and the high limit of '{tag.title}', and a test can move it.")
-    low = floor if limit.low is not None else min(lowest, usual)
-    high = ceiling if limit.high is not None else max(highest, usual)
+    low, high = usual - step, usual + step * (2 if tag.quantity is Quantity.OXYGEN else 1)
+    if tag.quantity in _OPENINGS:
+        fully_open = 100 if tag.unit == "%" or 1 < highest <= 100 else 1 if highest <= 1 else math.inf
+        low, high = max(low, min(lowest, 0)), min(high, fully_open)
+    low = floor if limit.low is not None else min(lowest, low)
+    high = ceiling if limit.high is not None else max(highest, high)
     if tag.quantity is Quantity.REAGENT_FLOW:
         # A reagent's limits are those of its valve. They say nothing of the permit, or of slip.
         more = 0.0 if settings.hold is None else _DOSE_SHARE
         low, high = max(low, (1 - _DOSE_SHARE) * usual), min(high, (1 + more) * usual)
-    if tag.quantity is Quantity.OXYGEN:
-        low = low if guards_air(unit, settings, tag) else usual
-        high = min(max(high, low + _MORE_AIR), ceiling)
+    if tag.quantity is Quantity.OXYGEN and not guards_air(unit, settings, tag):
+        low = usual
     if limit.step is not None and high - low > limit.step:
         low = min(max(usual - limit.step / 2, low), high - limit.step)
         high = low + limit.step

@@ -1,10 +1,12 @@
 """The order and settings of a test's runs: a Bayesian D-optimal design under drift, by row exchange.
 
-A tabulated design cannot leave out a corner that starves the flame, fit any number of runs, or put the
-riskiest corner late. The priors on bends and interactions are DuMouchel and Jones's device for giving them
-the runs that the slopes can spare.
+A tabulated design cannot leave out a corner that starves the flame, fit any number of runs, or start small
+and widen. The priors on bends and interactions are DuMouchel and Jones's device for giving them the runs that
+the slopes can spare.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -12,11 +14,12 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 
-_MOST_CANDIDATES = 729  # Three levels of six factors.
+_MOST_CANDIDATES = 729  # At each width.
+_FIRST_WIDTH = 0.4  # Of the way to a control's limit. A smaller move is lost in a damper's sticking.
+_WIDTHS = 5  # Runs, from the first that moves anything to the first that may reach the limits.
 _STARTS, _SWEEPS = 4, 4  # More of either hardly changes the standard errors.
 _SECOND_ORDER = 1.0  # A bend or an interaction is worth finding if it is as large as one run's noise.
 _VAGUE = 1e-6
-_APPROACH_SHARE = 1 / 3  # Of the runs come before the step towards the riskiest corner.
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,15 @@ class Noise:
         )
 
 
-def candidate_levels(factors: int, levels: int, seed: int) -> FloatArray:
-    """Combinations of −1 and 1 and, with three `levels`, 0: all of them, or else a sample."""
-    values = np.linspace(-1, 1, levels)
-    if levels**factors <= _MOST_CANDIDATES:
-        return np.array(list(product(values, repeat=factors)))
-    return np.random.default_rng(seed).choice(values, (_MOST_CANDIDATES, factors))
+def candidates(levels: Sequence[int], seed: int) -> tuple[FloatArray, FloatArray]:
+    """Each candidate's width, and its corner: each factor at one of so many `levels` from −1 to 1."""
+    values, widths = [np.linspace(-1, 1, count) for count in levels], np.linspace(_FIRST_WIDTH, 1, _WIDTHS)
+    if math.prod(levels) <= _MOST_CANDIDATES:
+        corners = np.tile(list(product(*values)), (_WIDTHS, 1))
+    else:
+        random = np.random.default_rng(seed)
+        corners = np.column_stack([random.choice(each, _WIDTHS * _MOST_CANDIDATES) for each in values])
+    return widths.repeat(len(corners) // _WIDTHS), corners
 
 
 def _terms(coded: FloatArray, screening: bool) -> FloatArray:
@@ -63,30 +69,19 @@ def slope_errors(coded: FloatArray, noise: Noise, screening: bool) -> FloatArray
 
 
 def design(
-    candidates: FloatArray, risks: FloatArray, runs: int, noise: Noise, screening: bool, seed: int
+    coded: FloatArray, widths: FloatArray, runs: int, noise: Noise, screening: bool, seed: int
 ) -> list[int]:
-    """The candidate for each run. The first candidate is the baseline, and the second the approach.
+    """The candidate for each run. The first candidate is the baseline, which opens, halves and closes it.
 
-    The baseline opens, halves and closes the test. Nothing riskier than the approach comes before it, and the
-    riskiest candidate comes straight after it.
+    The runs may be wider one by one, and reach the full width before half of them are spent.
     """
-    allowed = np.ones((runs, len(candidates)), dtype=bool)
-    allowed[:, :2] = False
-    fixed = {0: 0, runs - 1: 0}
-    if risks.max() > risks[1] > risks[0]:
-        approach = max(int(_APPROACH_SHARE * runs), 1)
-        allowed[:approach] &= risks <= risks[1] + 1e-9
-        allowed[approach + 1] &= risks >= risks.max() - 1e-9
-        fixed[approach] = 1
-        if runs > 2 * candidates.shape[1] + 4:
-            fixed[max(runs // 2, approach + 2)] = 0
-    elif runs > 2 * candidates.shape[1] + 3:
-        fixed[runs // 2] = 0
-    for run, candidate in fixed.items():
-        allowed[run] = np.arange(len(candidates)) == candidate
+    widest = np.interp(range(runs), [1, min(_WIDTHS, runs // 2 - 1)], [_FIRST_WIDTH, 1])
+    allowed = widths <= widest[:, None] + 1e-9
+    baselines = [0, -1, runs // 2] if runs >= 1.5 * coded.shape[1] + 7 else [0, -1]
+    allowed[:, 0], allowed[baselines] = False, False
     allowed[~allowed.any(axis=1), 0] = True
-    terms, random = _terms(candidates, screening), np.random.default_rng(seed)
-    prior = _prior(terms.shape[1], candidates.shape[1], noise)
+    terms, random = _terms(coded, screening), np.random.default_rng(seed)
+    prior = _prior(terms.shape[1], coded.shape[1], noise)
     tries = [_exchange(terms, allowed, noise.precision(runs), prior, random) for _ in range(_STARTS)]
     return max(tries)[1]
 

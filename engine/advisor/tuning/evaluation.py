@@ -12,6 +12,7 @@ from engine.advisor.tuning.findings import Findings, findings_of
 from engine.advisor.tuning.plan import Plan
 from engine.advisor.tuning.runs import Measured, Run, find_runs, measure
 from engine.advisor.tuning.trend import Trend, trend_of
+from engine.core.arrays import FloatArray, IntArray
 from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
@@ -20,7 +21,7 @@ from engine.core.text import counted, listed, quoted
 from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.judge import gather_evidence
 from engine.effects.operating_curves import fit_curves
-from engine.effects.runs.steps import on_loops
+from engine.effects.runs.steps import Loop, loops_in
 from engine.effects.steady_runs import SteadyRuns
 from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
@@ -29,14 +30,15 @@ from engine.plant.timeline import position_text, positions_of
 _FEWEST_FOUND = 3  # There and back.
 _MOST_RUNS = 120  # A week of testing. More is ordinary operation, which belongs in the history.
 _MISS_SHARE = 0.25  # Of a control's planned range. A run that is further off is another run.
-_ORDER_COST = 1e-3  # Of two runs that fit a planned one equally, that nearer its place in the order is it.
+_WELL_MATCHED = 0.85  # Of the runs found. The rest are those before and after the test, and a slip or two.
+_ORDER_COST = 0.1  # Of two runs that fit a planned one equally, that nearer its place in the order is it.
 
 
 @dataclass(frozen=True, eq=False)
 class TuningDay:
     """An evaluated test. `table` has a row for each of the `runs`, and `planned` each one's number, or 0.
 
-    It is no evidence if any control was left on one of its `loops`. A test without a clock counts as made
+    It is no evidence if it names `loops` that spoilt all of it. A test without a clock counts as made
     at the position `evaluated_at`, where the record then ended.
     """
 
@@ -160,21 +162,27 @@ def evaluate_test(
     trend = trend_of(case, dataset)
     runs = _checked(unit, find_runs(unit, fit_curves(unit), trend) if runs is None else runs, trend)
     measured = measure(case, trend, runs)
-    loops = tuple(on_loops(unit, _used(measured.table, runs)))
+    planned, wanted = _matched(case, plan, measured.table)
+    noticed = list(loops_in(unit, _used(measured.table, runs), wanted))
+    spoilt = tuple(dict.fromkeys(name for loop in noticed for name in loop.spoilt))
+    measured = replace(measured, table=replace(measured.table, spoilt=spoilt))
+    loops = tuple(loop.control for loop in noticed if loop.spoils_all)
     table = _used(measured.table, runs, loops)
     others = [day for day in earlier if not _is_same(unit, day, dataset, runs, measured.table)]
     unit = with_tests(unit, others)
     unit = replace(unit, tests=(*unit.tests, table))
     evidence = gather_evidence(unit, portion(progress, 0.2, 0.8), trend.outputs[len(unit.measured) :])
-    planned = _matched(case, plan, measured.table)
-    warnings = tuple(_warnings(unit, plan, planned, measured))
+    warnings = (
+        *_warnings(unit, plan, planned, measured),
+        *(_on_loop(unit, loop) for loop in noticed if not loops),
+    )
     findings = findings_of(replace(case, unit=unit), evidence, trend.outputs, warnings)
     if loops:
-        spoilt = (
+        sentence = (
             f"This test is no evidence: {quoted(unit.nox.titles(loops))} answered the other controls' "
             "steps, which hides their effects. Put its loop in manual, and test again."
         )
-        findings = replace(findings, sentence=spoilt)
+        findings = replace(findings, sentence=sentence)
     found = runs, planned, measured.table, loops, findings
     return *others, TuningDay(
         dataset, trend, *found, day_fingerprint(case), float(positions_of(case.history)[-1])
@@ -216,31 +224,51 @@ def _is_same(unit: Unit, day: TuningDay, dataset: Dataset, runs: Sequence[Run], 
     return bool((np.abs(np.subtract.outer(old, new)) <= SAME_LOAD_SHARE * unit.full_load).any())
 
 
-def _matched(case: Case, plan: Plan | None, table: SteadyRuns) -> tuple[int, ...]:
-    """Each run's number in the plan, or 0. A plan that most runs do not fit was for another test."""
+def _matched(case: Case, plan: Plan | None, table: SteadyRuns) -> tuple[tuple[int, ...], FloatArray | None]:
+    """Each run's number in the plan, or 0, and (runs, controls) as planned.
+
+    One control may be off the plan throughout, as a loop takes it. A plan that most runs do not fit even so
+    was for another test.
+    """
+    unit, history, unplanned = case.unit, SignalOffsets(case), ((0,) * len(table), None)
+    if plan is None:
+        return unplanned
+    wanted, loads = np.zeros((len(plan.runs), len(unit.controls))), np.nan_to_num([r.load for r in plan.runs])
+    for tag, values in zip(plan.controls, np.transpose([run.settings for run in plan.runs]), strict=True):
+        if (place := unit.place_of(tag.name)) is not None:
+            offsets = {load: history.offset(tag.name, load) for load in set(loads.tolist())}
+            wanted[:, place] = np.nan_to_num(values - [offsets[load] for load in loads.tolist()])
+    found, spans = table.pick(table.means, [tag.name for tag in unit.control_tags]), np.ptp(wanted, axis=0)
+    misses = np.nan_to_num(np.abs(found[:, None] - wanted)[:, :, spans > 0] / spans[spans > 0], nan=1.0)
+    if plan.load:
+        gaps = np.abs(table.pick(table.means, [plan.load.name]) - loads)
+        misses += (gaps > 2 * SAME_LOAD_SHARE * unit.full_load)[:, :, None]
+    numbers = _assigned(misses)
+    if misses.shape[2] > 1 and np.mean(numbers > 0) < _WELL_MATCHED:
+        tries = [_assigned(np.delete(misses, place, axis=2)) for place in range(misses.shape[2])]
+        numbers = max([numbers, *tries], key=np.count_nonzero)
+    if 2 * np.count_nonzero(numbers) <= len(numbers):
+        return unplanned
+    return tuple(numbers.tolist()), np.where(numbers[:, None] > 0, wanted[numbers - 1], np.nan)
+
+
+def _assigned(misses: FloatArray) -> IntArray:
+    """From (runs found, runs planned, controls)."""
     from scipy.optimize import linear_sum_assignment  # The window starts without SciPy.
 
-    unit, numbers, history = case.unit, np.zeros(len(table), dtype=np.int64), SignalOffsets(case)
-    if plan is not None:
-        names, loads = (
-            [tag.name for tag in plan.controls],
-            np.nan_to_num([r.load for r in plan.runs]).tolist(),
-        )
-        offsets = {load: [history.offset(name, load) for name in names] for load in set(loads)}
-        wanted = np.subtract([run.settings for run in plan.runs], [offsets[load] for load in loads])
-        signals = [
-            "" if place is None else unit.control_tags[place].name for place in map(unit.place_of, names)
-        ]
-        found, spans = table.pick(table.means, signals), np.ptp(wanted, axis=0)
-        misses = np.abs(found[:, None] - wanted) / np.where(spans > 0, spans, np.inf)
-        misses = np.nan_to_num(misses, nan=1.0).max(axis=2)
-        if plan.load:
-            gaps = np.abs(table.pick(table.means, [plan.load.name]) - [run.load for run in plan.runs])
-            misses += gaps > 2 * SAME_LOAD_SHARE * unit.full_load
-        order = np.subtract.outer(np.linspace(0, 1, len(found)), np.linspace(0, 1, len(wanted)))
-        rows, columns = linear_sum_assignment((misses > _MISS_SHARE) + _ORDER_COST * order**2)
-        numbers[rows] = np.where(misses[rows, columns] <= _MISS_SHARE, columns + 1, 0)
-    return tuple((numbers * (2 * np.count_nonzero(numbers) > len(numbers))).tolist())
+    numbers, is_off = np.zeros(len(misses), dtype=np.int64), misses.max(axis=2, initial=0) > _MISS_SHARE
+    order = np.subtract.outer(*(np.linspace(0, 1, count) for count in is_off.shape))
+    costs = np.where(is_off, 1, _ORDER_COST * order**2 + np.sum(misses**2, axis=2) / max(misses.shape[2], 1))
+    rows, columns = linear_sum_assignment(costs)
+    numbers[rows] = np.where(is_off[rows, columns], 0, columns + 1)
+    return numbers
+
+
+def _on_loop(unit: Unit, loop: Loop) -> str:
+    told = f"'{unit.nox.titles([loop.control])[0]}' answered the others' steps, as a loop in automatic does."
+    if not loop.spoilt:
+        return f"{told} It made its own steps too, so the effects hold."
+    return f"{told} So the test does not count for {quoted(unit.nox.titles(loop.spoilt))}. Put it in manual."
 
 
 def _warnings(unit: Unit, plan: Plan | None, planned: tuple[int, ...], measured: Measured) -> Iterator[str]:

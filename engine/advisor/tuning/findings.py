@@ -22,6 +22,7 @@ from engine.effects.evidence import Evidence
 from engine.effects.significance import CLEAR_IN_TEST
 from engine.effects.steady_runs import SteadyRuns, load_groups
 from engine.effects.tested import Tested
+from engine.plant.guards import OF_THE_FLAME
 from engine.plant.tag import Tag
 from engine.plant.wording import amount
 
@@ -117,7 +118,9 @@ def findings_of(
     usual = evidence.curves.usual(point)[0, : len(unit.controls)]
     point = surface_at(evidence, point).inputs(usual.clip(region.low, region.high)[None])
     found = tuple(
-        _effects_on(evidence, tested, faceplates, number, point) for number in range(len(tested.outputs))
+        _effects_on(evidence, tested, faceplates, number, point)
+        for number, drift in enumerate(tested.drifts)
+        if len(drift)
     )
     sentence, steps, confirmable = _verdict(
         faceplates, evidence, point, inputs[counting], int(counting.sum())
@@ -152,8 +155,10 @@ def _shapes(evidence: Evidence, tested: Tested) -> Iterator[str]:
     unit = evidence.unit
     places = [place for place, known in enumerate(evidence.controls) if is_tested(known.effect)]
     columns, told = [unit.controls[place] for place in places], False
-    for tag, response in zip(tested.outputs, tested.responses, strict=True):
-        for first, second in response.form.pairs.tolist():
+    for tag, response, drift in zip(tested.outputs, tested.responses, tested.drifts, strict=True):
+        # CO bends at its knee whatever moves it, which is no news.
+        is_told = len(drift) and tag.quantity not in OF_THE_FLAME
+        for first, second in response.form.pairs.tolist() if is_told else ():
             if {first, second} <= set(columns) and abs(
                 size := response.clearness(first, second)
             ) > CLEAR_IN_TEST:
@@ -168,7 +173,7 @@ def _shapes(evidence: Evidence, tested: Tested) -> Iterator[str]:
                         f"where '{other}' is higher."
                     )
     if not told:
-        yield "No bend and no interaction stands out from the noise."
+        yield f"No bend and no interaction in '{unit.target.title}' stands out from the noise."
 
 
 def _record(
@@ -232,7 +237,7 @@ def _verdict(
     elif clear:
         told += f" No move is advised at this load. {decision.obstacle}"
     if unclear := [name for name in tested if name not in clear]:
-        steps.append(f"To learn whether {quoted(unclear)} matters, test it over a wider range or for longer.")
+        steps.append(f"A wider or longer test could show the effect of {quoted(unclear, 3)}.")
     return told, (*steps, *_further_tests(evidence, faceplates.tags, clear)), confirmable
 
 

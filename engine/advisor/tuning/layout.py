@@ -1,7 +1,7 @@
-"""What a test may do at one load: which controls it moves, in which groups, and to which settings."""
+"""What a test may do at one load: which controls it moves, and to which settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,28 +10,31 @@ from engine.advisor.optimisation.bounds import bounds_of, guards_air, reach_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.room import room_of
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.output_limits import limits_of
-from engine.advisor.settings import AdvisorSettings, Limit
-from engine.advisor.tuning.design import Noise, candidate_levels, design
+from engine.advisor.settings import AdvisorSettings
+from engine.advisor.tuning.co_risk import LEAST_RISK, CoRisk, headroom
+from engine.advisor.tuning.design import Noise, candidates, design
 from engine.advisor.tuning.settings import TuningSettings
 from engine.advisor.tuning.usual_operation import surface_at_load
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
-from engine.core.series import median, round_size
+from engine.core.series import round_size
 from engine.core.text import quoted
 from engine.data.points import FEWEST_RUNS
 from engine.effects.effect import is_tested
 from engine.effects.evidence import Evidence
 from engine.effects.load_curves import usual_settings
-from engine.effects.region import staging_of
-from engine.effects.unit import Unit
+from engine.effects.region import NEAR_SHARE
 from engine.plant.tag import Quantity
 
-_MOST_FACTORS = 6  # A day's runs cannot tell more apart, and operators cannot set more in a few minutes.
+WATCH_CO = "Watch CO"
+
 _MOST_BENDING = 4  # With more factors the runs only suffice for the slopes.
-_SPARE_RUNS = 5  # Two baselines, the approach, and two to judge the noise by.
-_RETREATS = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.0)  # Shares of the way from the baseline to a corner.
-_KNEE_RATIO = 2.0  # Of the usual CO. Without a typed limit, the knee begins there.
+_FEWEST_FACTORS = 3  # Fewer hours than these need are not worth a test's preparation.
+_SPARE_RUNS = 5  # Two baselines, and three to judge the noise by.
+_FACTOR_SHARE = 2 / 3  # Of the runs. With more factors than this, drift could pass for an effect.
+_AIR_LEVELS = 9  # Enough for O2 to make up for just the staging that a run has.
+_MAIN_KINDS = (Quantity.OXYGEN, Quantity.OVERFIRE_AIR)
+_FIRST_KINDS = (*_MAIN_KINDS, Quantity.TILT)  # In the order in which tuning guides take them.
 _STOPS = 40  # Over a control's past range, which gives a round baseline.
 _LEAST_SPAN = 0.25  # Of its value, for the range of a control that has hardly moved.
 _FEWEST_CONFIRMING = 5  # Twice there and back.
@@ -39,23 +42,25 @@ _FEWEST_CONFIRMING = 5  # Twice there and back.
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Each candidate's `settings` of all controls, its factors `coded` from −1 to 1, its risk and purpose.
+    """Each candidate's `settings` of all controls, its factors `coded` from −1 to 1, and its risk to CO.
 
-    The first candidate is the baseline. `listed` are the places of the controls that the run sheet shows.
+    The first candidate is the baseline. `widths` say how far from it each goes, from 0 to 1, in its settings
+    or in its risk. `listed` are the places of the controls that the run sheet shows.
     """
 
     load: float
     settings: FloatArray
     coded: FloatArray
+    widths: FloatArray
     risks: FloatArray
     purposes: tuple[str, ...]
     listed: tuple[int, ...]
-    screening: bool
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    confirming: bool = False
 
     @property
-    def confirming(self) -> bool:
-        return len(self.settings) == 2
+    def screening(self) -> bool:
+        return self.confirming or self.coded.shape[1] > _MOST_BENDING
 
     @property
     def fewest_runs(self) -> int:
@@ -66,7 +71,7 @@ class Layout:
     def order(self, runs: int, noise: Noise, seed: int) -> list[int]:
         if self.confirming:
             return [run % 2 for run in range(runs)]
-        return design(self.coded, self.risks, runs, noise, self.screening, seed)
+        return design(self.coded, self.widths, runs, noise, self.screening, seed)
 
 
 def _today(evidence: Evidence, settings: AdvisorSettings, load: float) -> Surface:
@@ -81,7 +86,7 @@ def _today(evidence: Evidence, settings: AdvisorSettings, load: float) -> Surfac
     return surface_at_load(evidence, load, usual.clip(low, high))
 
 
-def confirmation(case: Case, evidence: Evidence, asked: TuningSettings, load: float) -> Layout:
+def confirmation(case: Case, evidence: Evidence, load: float) -> Layout:
     """Today's settings and the advised ones, in turn."""
     surface = _today(evidence, case.settings, load)
     decision = decide(surface, bounds_of(surface, case.settings), case.settings.seed)
@@ -92,46 +97,51 @@ def confirmation(case: Case, evidence: Evidence, asked: TuningSettings, load: fl
     inputs = surface.inputs(np.vstack([surface.unmoved, decision.settings]))
     settings = inputs[:: len(surface.points), list(case.unit.controls)].round(6)
     coded, places = np.array([[-1.0], [1.0]]), tuple(range(settings.shape[1]))
-    return Layout(load, settings, coded, np.zeros(2), ("Baseline", "Advised"), places, True, ())
+    risks, purposes = CoRisk.of(surface).of_moves(settings - settings[0]), ("Baseline", "Advised")
+    # Advice has been kept within the limits by what is known, so no more is asked than room for its rise.
+    risks = np.minimum(risks, headroom(case, load) or np.inf)
+    return Layout(load, settings, coded, np.arange(2.0), risks, purposes, places, confirming=True)
 
 
-def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float) -> Layout:
+def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float, runs: int) -> Layout:
+    """Each control is a factor of its own, since dampers of one group may act in opposite ways."""
     unit, surface = case.unit, _today(evidence, case.settings, load)
     rooms, notes = _rooms(case, surface, asked.controls, load)
-    groups = _groups(unit, list(rooms))
-    screening = len(groups) > _MOST_BENDING or len(groups) < len(rooms)
+    kinds = {place: unit.control_tags[place].quantity for place in rooms}
+    air = [place for place in rooms if kinds[place] is Quantity.OXYGEN]
+    factors = sorted(set(rooms) - set(air[1:]), key=lambda p: (*(kinds[p] is not k for k in _FIRST_KINDS), p))
+    most = max(min(runs - _SPARE_RUNS, int(_FACTOR_SHARE * runs)), _FEWEST_FACTORS)
+    if asked.controls is None and (later := factors[most:]):
+        factors, left = factors[:most], quoted(unit.actuator_titles[place] for place in later)
+        notes.append(f"The hours leave no runs for {left}. The next plan at this load takes them.")
     base = surface.present.round(6)
     low, high, grain = base.copy(), base.copy(), np.ones(len(base))
-    for place, room in rooms.items():
-        low[place], base[place], high[place], grain[place] = room
-    levels = candidate_levels(len(groups), 2 if screening else 3, case.settings.seed)
-    members = np.array([np.isin(range(len(base)), group) for group in groups], dtype=np.float64)
-    wanted = (low + high) / 2 + levels @ members * (high - low) / 2
-
-    def rounded(settings: FloatArray) -> FloatArray:
-        ends = np.isclose(settings, low) | np.isclose(settings, high) | np.isclose(settings, base)
-        return np.asarray(
-            np.where(ends, settings, np.round(settings / grain) * grain).clip(low, high).round(10)
-        )
-
-    safe = _kept_clear(case, surface, [rounded(base + share * (wanted - base)) for share in _RETREATS])
-    staging = staging_of(unit, high - low)
-    approach = rounded(np.where(staging != 0, (base + safe[np.argmax(safe @ staging)]) / 2, base))
-    settings = np.vstack([base, approach, safe])
-    coded = (
-        (2 * settings - low - high) / np.where(high > low, high - low, 1) @ members.T / members.sum(axis=1)
-    )
-    risks = settings @ staging
-    riskiest = (risks >= risks.max() - 1e-9) & (risks > risks[1])
-    purposes = ["Baseline", "Half-way", *np.where(riskiest[2:], "Watch CO", "")]
-    notes += [f"{quoted(unit.actuator_titles[p] for p in g)} move together." for g in groups if len(g) > 1]
-    if len(groups) < len(rooms):
-        notes.append("This test screens the groups. The next one splits those that matter.")
-    if not np.array_equal(safe, rounded(wanted)):
-        guarded = quoted(tag.title for tag in unit.constraint_tags)
-        notes.append(f"Some runs stop short of the controls' limits, to keep {guarded} within limits.")
+    for place in {*factors, *air}:
+        low[place], base[place], high[place], grain[place] = rooms[place]
+    levels = 2 if len(factors) > _MOST_BENDING else 3
+    widths, corners = candidates([_AIR_LEVELS if p in air else levels for p in factors], case.settings.seed)
+    # O2 probes move as one.
+    members = np.array([np.isin(range(len(base)), air if p in air else p) for p in factors])
+    settings = base + widths[:, None] * ((low + high + corners @ members * (high - low)) / 2 - base)
+    ends = np.isclose(settings, low) | np.isclose(settings, high) | np.isclose(settings, base)
+    settings = np.where(ends, settings, np.round(settings / grain) * grain).clip(low, high).round(10)
+    settings, widths = np.vstack([base, settings]), np.append(0, widths)
+    risk = CoRisk.of(surface)
+    # Without an analyser, no run may risk more than one control does alone at a limit that was typed.
+    typed = np.array([case.settings.limit(tag.name).bounded for tag in unit.control_tags])
+    alone = np.vstack([np.diag(typed * (end - base)) for end in (low, high)])
+    risks, allowed = risk.of_moves(settings - base), headroom(case, load)
+    widths = np.maximum(widths, risks / (allowed or max(risk.of_moves(alone).max(), LEAST_RISK)))
+    kept = widths <= 1 + 1e-9
+    kept[kept] = _keeps_clear(case, surface, settings[kept])
+    kept[0] = True
+    if not kept.all():
+        notes.append("Some corners are left out, to keep the flame and every guard within limits.")
+    settings, widths, risks = settings[kept], widths[kept], risks[kept]
+    coded = (2 * settings - low - high)[:, factors] / (high - low)[factors]
+    purposes = ("Baseline", *np.where(risks[1:] > LEAST_RISK, WATCH_CO, "").tolist())
     shown = tuple(rooms) if asked.controls else tuple(range(len(base)))
-    return Layout(load, settings, coded, risks, tuple(map(str, purposes)), shown, screening, tuple(notes))
+    return Layout(load, settings, coded, widths, risks, purposes, shown, tuple(notes))
 
 
 def _rooms(
@@ -147,9 +157,12 @@ def _rooms(
                 f"{evidence.controls[indirect[0]].doubt}"
             )
         places = [place for place in places if place not in indirect]
-    if named is None and (unsettled := [place for place in places if _is_open(evidence, place)]):
+    if named is None:
+        # Steps of a reagent would risk the permit and slip, and tell nothing about the furnace.
+        places = [place for place in places if unit.controls[place] not in unit.reagents] or places
+    if named is None and (unsettled := _open_among(evidence, places)):
         if held := [unit.actuator_titles[p] for p in places if p not in unsettled]:
-            notes.append(f"No runs are spent on {quoted(held)}, whose effect is known or was screened out.")
+            notes.append(f"No runs are spent on {quoted(held)}, whose effect is known or was too small.")
         places = unsettled
     rooms, lacks = {}, {}
     for place in places:
@@ -169,43 +182,31 @@ def _rooms(
     return rooms, notes
 
 
-def _is_open(evidence: Evidence, place: int) -> bool:
-    """Whether a test can still teach something. Of the groups, only those that mattered are split."""
-    known, leaders = (
-        evidence.controls[place],
-        evidence.tested.leaders if evidence.region and evidence.tested else {},
-    )
-    if place in leaders or any(leader == place for leader, _ in leaders.values()):
-        return not evidence.controls[leaders.get(place, (place,))[0]].doubt
-    if known.leader is not None:
-        return bool(evidence.controls[known.leader].doubt)
-    return bool(known.doubt) and not is_tested(known.effect)
+def _open_among(evidence: Evidence, places: list[int]) -> list[int]:
+    """The controls of which a test can still teach something, and O2 to make up for their staging.
+
+    Only a test settles the overfire air, which does most for NOx, over its whole range.
+    """
+    tested = evidence.tested.leaders if evidence.region and evidence.tested else {}
+    tied, tags = {*tested, *(leader for leader, _ in tested.values())}, evidence.unit.control_tags
+    is_remote = evidence.region is not None and evidence.region.remote > NEAR_SHARE
+
+    def is_open(place: int) -> bool:
+        leader = evidence.controls[place].leader
+        known = evidence.controls[place if leader is None else leader]
+        if is_tested(known.effect):
+            return is_remote or (place in tied and not known.doubt)
+        return bool(known.doubt) or tags[place].quantity in _MAIN_KINDS
+
+    found = list(filter(is_open, places))
+    return [p for p in places if p in found or (found and tags[p].quantity is Quantity.OXYGEN)]
 
 
-def _groups(unit: Unit, places: list[int]) -> list[list[int]]:
-    """O2 probes move as one. Beyond that, neighbours of one kind are joined until the factors are few."""
-    kinds: dict[Quantity, list[int]] = {}
-    for place in places:
-        kinds.setdefault(unit.control_tags[place].quantity, []).append(place)
-    parts = {kind: 1 if kind is Quantity.OXYGEN else len(members) for kind, members in kinds.items()}
-    while sum(parts.values()) > _MOST_FACTORS and (divided := [kind for kind in parts if parts[kind] > 1]):
-        parts[min(divided, key=lambda kind: len(kinds[kind]) / (parts[kind] - 1))] -= 1
-    return sorted(part.tolist() for kind in kinds for part in np.array_split(kinds[kind], parts[kind]))
-
-
-def _kept_clear(case: Case, surface: Surface, retreats: list[FloatArray]) -> FloatArray:
-    """For each candidate, the first of its `retreats` at which the models see no constraint broken."""
-    unit, limits = case.unit, dict(case.settings.limits)
-    for model in unit.measured[1:]:
-        if model.target_tag.quantity is Quantity.CO and not case.settings.limit(model.target).bounded:
-            knee = max(limits_of(model, case.settings)[1], _KNEE_RATIO * median(model.signals.target))
-            limits[model.target] = Limit(high=knee)
-    bounds = reach_of(surface, replace(case, settings=replace(case.settings, limits=limits)).capped)
-    # What a model makes of a control that has only followed the load is chance.
-    unknown = np.array([not known.is_known for known in surface.evidence.controls])
-    allowed = bounds.excess(surface, surface.unmoved[None])
-    safe = retreats[-1]
-    for settings in reversed(retreats[:-1]):
-        broken = bounds.excess(surface, np.where(unknown, np.nan, settings)) > allowed
-        safe = np.where(broken.any(axis=0, keepdims=True).T, safe, settings)
-    return safe
+def _keeps_clear(case: Case, surface: Surface, settings: FloatArray) -> BoolArray:
+    """The candidates at which the known effects break no guard's limit."""
+    bounds = reach_of(surface, case.capped)
+    # What a fit makes of a control that has hardly left its curve is chance.
+    is_unsure = np.array([bool(known.doubt) for known in surface.evidence.controls])
+    moves = np.vstack([surface.unmoved, np.where(is_unsure, np.nan, settings)])
+    excess = bounds.excess_of(surface.modelled(moves))
+    return np.asarray((excess[:, 1:] <= excess[:, :1]).all(axis=0))

@@ -1,7 +1,9 @@
 """Planning a tuning test."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,11 +11,12 @@ from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.output_limits import limits_of
+from engine.advisor.tuning.co_risk import co_ceilings, readings_that_allow
 from engine.advisor.tuning.design import Noise, slope_errors
-from engine.advisor.tuning.layout import Layout, confirmation, layout_at
+from engine.advisor.tuning.layout import WATCH_CO, Layout, confirmation, layout_at
 from engine.advisor.tuning.settings import HOURS_RANGE, TuningSettings
 from engine.advisor.tuning.settling import settling_s
-from engine.advisor.tuning.trend import co_ceiling, watched_tags
+from engine.advisor.tuning.trend import watched_tags
 from engine.advisor.tuning.usual_operation import untested_load
 from engine.core.arrays import block_means
 from engine.core.blas import on_one_thread
@@ -21,6 +24,7 @@ from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import median, rows_in, scatter
+from engine.core.table import Column, Kind, Marked, Plain, ResultTable, Row
 from engine.core.text import counted, figure, listed
 from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.evidence import Evidence
@@ -34,6 +38,7 @@ _GRAIN_MINUTES = 5  # Operators wait in round minutes.
 _SETTLING_MINUTES = (10, 30)  # No furnace and analyser are faster, and a longer estimate is the load's own.
 _USUAL_SETTLING_MINUTES = 15
 _MEASURING_MINUTES = 15  # Longer runs gain less than more of them, since the coal drifts meanwhile.
+_BRIEF_MINUTES, _MANY_CONTROLS = 10, 8  # From so many controls on, the number of runs counts for still more.
 _LOAD_CHANGE_MINUTES = 30
 _MOST_RUNS = 36  # They fit two pages. With more hours, the runs get longer.
 _CONFIRMING_RUNS = 7  # Three times there and back.
@@ -49,13 +54,15 @@ _TOO_LITTLE_ROOM = (
 class PlannedRun:
     """`settings` go with the plan's controls, which are the tags that are set.
 
-    `load` is NaN for a unit without one.
+    `load` is NaN for a unit without one. The run may start only if, at the end of the one before, each of the
+    plan's `analysers` reads below its value in `only_below`.
     """
 
     minutes: int
     load: float
     settings: tuple[float, ...]
     purpose: str
+    only_below: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class Plan:
     aborts: tuple[str, ...]
     notes: tuple[str, ...]
     fingerprint: str
+    analysers: tuple[Tag, ...] = ()
 
     @property
     def hours(self) -> float:
@@ -101,25 +109,38 @@ class Plan:
         )
 
     @property
-    def headers(self) -> list[str]:
-        tags = (self.load, *self.controls) if self.load else self.controls
-        return [
-            "Run",
-            "Start (h:min)",
-            "Minutes",
-            *(tag.heading for tag in tags),
-            "Purpose",
-        ]
+    def condition(self) -> str:
+        """What allows each run."""
+        below = "CO below the value that the run gives" if self.analysers else "a steady flame"
+        return f"Start a run only if the one before ended with {below}, and gave no reason to break off."
 
     @property
-    def rows(self) -> list[list[str | float]]:
-        """As the window shows them and the run sheet prints them."""
-        rows: list[list[str | float]] = []
+    def otherwise(self) -> str:
+        return (
+            f"Otherwise hold the baseline in its place, and in place of every later run marked '{WATCH_CO}'."
+        )
+
+    @property
+    def table(self) -> ResultTable:
+        """A control's key is `set:` and its name."""
+        gates = [
+            Column(f"below:{t.name}", f"Only if {t.title} is below", Kind.SETTING, t.unit)
+            for t in self.analysers
+        ]
+        controls = [Column(f"set:{t.name}", t.title, Kind.SETTING, t.unit) for t in self.controls]
+        load = [Column("load", self.load.title, Kind.SETTING, self.load.unit)] if self.load else []
+        rows: list[Row] = []
         for number, run in enumerate(self.runs):
             hours, minutes = divmod(sum(earlier.minutes for earlier in self.runs[:number]), 60)
-            load = [run.load] if self.load else []
-            rows.append([number + 1, f"{hours}:{minutes:02}", run.minutes, *load, *run.settings, run.purpose])
-        return rows
+            purpose = Marked(run.purpose, tone="warning" if run.purpose == WATCH_CO else None)
+            row: dict[str, Plain | Marked] = {"run": number + 1, "start": f"{hours}:{minutes:02}"}
+            row |= {"minutes": run.minutes, "load": run.load, "purpose": purpose}
+            row |= zip((each.key for each in gates), run.only_below, strict=False)
+            row |= zip((each.key for each in controls), run.settings, strict=True)
+            rows.append(row)
+        timing = Column("start", "Start", unit="h:min"), Column("minutes", "Minutes", Kind.COUNT)
+        first = Column("run", "Run", Kind.COUNT), *timing, Column("purpose", "Purpose")
+        return ResultTable([*first, *gates, *load, *controls], rows)
 
 
 @on_one_thread()
@@ -137,27 +158,33 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
     loads = _loads(evidence, asked)
     settling, timing = _settling(evidence)
     minutes = (int(60 * asked.hours) - _LOAD_CHANGE_MINUTES * (len(loads) - 1)) // len(loads)
-    count = min(minutes // (settling + _MEASURING_MINUTES), max(_MOST_RUNS // len(loads), 12))
+    many = len(asked.controls or unit.controls) >= _MANY_CONTROLS and not asked.confirm
+    shortest = settling + (_BRIEF_MINUTES if many else _MEASURING_MINUTES)
+    count = min(minutes // shortest, max(_MOST_RUNS // len(loads), 12))
     by_load = list(map(SignalOffsets(case).at_load, loads))
-    lay_out = confirmation if asked.confirm else layout_at
+    cases = [replace(case, settings=faceplates.limits) for faceplates in by_load]
     layouts = [
-        lay_out(replace(case, settings=faceplates.limits), evidence, asked, load)
-        for faceplates, load in zip(by_load, loads, strict=True)
+        confirmation(own, evidence, load) if asked.confirm else layout_at(own, evidence, asked, load, count)
+        for own, load in zip(cases, loads, strict=True)
     ]
     if count < (fewest := max(layout.fewest_runs for layout in layouts)):
-        needed = len(loads) * (fewest * (settling + _MEASURING_MINUTES) + _LOAD_CHANGE_MINUTES)
+        needed = len(loads) * (fewest * shortest + _LOAD_CHANGE_MINUTES)
         raise InputError(
-            f"This test needs {fewest} runs of {settling + _MEASURING_MINUTES} minutes at each load. Allow "
+            f"This test needs {fewest} runs of {shortest} minutes at each load. Allow "
             f"{math.ceil((needed - _LOAD_CHANGE_MINUTES) / 60)} hours, or choose fewer controls or loads."
         )
     hold = minutes // count // _GRAIN_MINUTES * _GRAIN_MINUTES
     count = min(count - 1 + count % 2, _CONFIRMING_RUNS) if asked.confirm else count
     noise = _noise(evidence, hold, hold - settling)
     runs: list[PlannedRun] = []
-    errors = []
+    errors, ceilings = [], co_ceilings(case)
     for layout, faceplates in zip(layouts, by_load, strict=True):
         order = layout.order(count, noise, case.settings.seed)
-        runs += _runs(layout, faceplates, order, hold, _LOAD_CHANGE_MINUTES if runs else 0)
+        first, *rest = _runs(layout, faceplates, order, hold, list(ceilings.values()))
+        runs += [
+            replace(first, minutes=hold + _LOAD_CHANGE_MINUTES, purpose="New load") if runs else first,
+            *rest,
+        ]
         errors.append([slope_errors(layout.coded[order * n], noise, layout.screening).max() for n in (1, 2)])
     notes = [timing, *(note for layout in layouts for note in layout.notes)]
     smallest = 2 * (CLEAR_IN_TEST + _POWER) * np.max(errors, axis=0)
@@ -175,16 +202,17 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
         _aborts(case),
         tuple(dict.fromkeys(notes)),
         asked.plan_fingerprint(case),
+        tuple(ceilings),
     )
 
 
-def _runs(layout: Layout, faceplates: Faceplates, order: list[int], hold: int, lead: int) -> list[PlannedRun]:
-    """The first run has `lead` more minutes, in which the load is changed."""
-    runs = [
-        PlannedRun(hold, layout.load, faceplates.values(layout.settings[n]), layout.purposes[n])
-        for n in order
-    ]
-    return [replace(runs[0], minutes=hold + lead, purpose="New load") if lead else runs[0], *runs[1:]]
+def _runs(
+    layout: Layout, faceplates: Faceplates, order: list[int], hold: int, ceilings: list[float]
+) -> Iterator[PlannedRun]:
+    """The baseline needs no reading to allow it."""
+    for before, n in pairwise([0, *order]):
+        gate = readings_that_allow(ceilings, layout.risks[before], layout.risks[n]) if n else ()
+        yield PlannedRun(hold, layout.load, faceplates.values(layout.settings[n]), layout.purposes[n], gate)
 
 
 def _loads(evidence: Evidence, asked: TuningSettings) -> list[float]:
@@ -214,6 +242,8 @@ def _settling(evidence: Evidence) -> tuple[int, str]:
     if seconds is None and step_s:
         drivers, times = [*unit.controls, *([] if unit.load is None else [unit.load])], []
         for number, model in enumerate(unit.measured):
+            if model.target_tag.quantity is Quantity.SLIP and not unit.reagents:
+                continue  # It goes at the pace of the reagent's loop, which a furnace test need not wait for.
             own, source = history_of(unit, number=number), "after changes in the history"
             times.append(settling_s(own.inputs[:, drivers], own.output, own.size * (model.step_s or step_s)))
         seconds = max((time for time in times if time is not None), default=None)
@@ -249,12 +279,12 @@ def _readings(case: Case) -> tuple[Tag, ...]:
 
 
 def _aborts(case: Case) -> tuple[str, ...]:
-    unit, settings, aborts = case.unit, case.capped, []
+    unit, settings, ceilings, aborts = case.unit, case.capped, co_ceilings(case), []
     models = {model.target: model for model in unit.measured[1:]}
     for tag in _readings(case):
         limit = settings.limit(tag.name)
-        if tag.quantity is Quantity.CO:
-            aborts.append(f"'{tag.title}' stays above {amount(co_ceiling(case, tag), tag)} for two minutes.")
+        if tag in ceilings:
+            aborts.append(f"'{tag.title}' stays above {amount(ceilings[tag], tag)} for two minutes.")
         elif tag.name in models or (limit.bounded and tag not in unit.control_tags):
             ends = limits_of(models[tag.name], settings) if tag.name in models else limit.bounds
             aborts.append(f"'{tag.title}' leaves its limits ({bounds_text(*ends, tag)}).")

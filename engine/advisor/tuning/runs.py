@@ -8,8 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.advisor.case import Case
+from engine.advisor.tuning.co_risk import co_ceilings
 from engine.advisor.tuning.settling import settling_s
-from engine.advisor.tuning.trend import Trend, co_ceiling
+from engine.advisor.tuning.trend import Trend
 from engine.core.arrays import FloatArray, latest, true_runs
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
@@ -132,22 +133,22 @@ def measure(case: Case, trend: Trend, runs: Sequence[Run]) -> Measured:
         ]
     ).transpose(2, 0, 1)
     for run, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
-        late = np.array([_summary(values)[0] for values in trend.inputs[(first + stop) // 2 : stop].T])
-        means[run, : len(late)] = np.where(np.isnan(late), means[run, : len(late)], late)
+        late = np.array([_summary(values)[:2] for values in trend.inputs[(first + stop) // 2 : stop].T])
+        for whole, part in zip((means, scatter), late.T, strict=True):
+            whole[run, : len(part)] = np.where(np.isnan(part), whole[run, : len(part)], part)
     middles = (firsts + min(waits[0], most) + stops) // 2
     places = trend.positions[middles.clip(0, len(series) - 1)] if trend.time_axis else middles * step_s
     starved = np.zeros(len(runs), dtype=bool)
-    for column, tag in enumerate(tags):
-        if tag.quantity is Quantity.CO and tag not in unit.constraint_tags:
-            # A run that was broken off for its CO has not settled, and counts by what it had reached.
-            last = series[np.maximum(stops - 1, 0), column]
-            starved |= np.where(np.isnan(means[:, column]), last, means[:, column]) > co_ceiling(case, tag)
+    for tag, ceiling in co_ceilings(case).items():
+        # A run that was broken off for its CO has not settled, and counts by what it had reached.
+        settled, last = means[:, tags.index(tag)], series[np.maximum(stops - 1, 0), tags.index(tag)]
+        starved |= np.where(np.isnan(settled), last, settled) > ceiling
     day = position_text(runs[0].start, trend.time_axis)
     label = f"the test of {day[:10]}" if trend.time_axis else "the test"
     names = tuple(tag.name for tag in tags)
     table = SteadyRuns(label, names, means, scatter, errors, places / HOUR_S, starved, times[0] or 0.0)
-    slow = zip(trend.outputs, times, waits, strict=True)
-    return Measured(table, tuple(tag.name for tag, time, wait in slow if time and wait > most))
+    slow = [tag for tag, time, wait in zip(trend.outputs, times, waits, strict=True) if time and wait > most]
+    return Measured(table, tuple(t.name for t in slow if t.quantity is not Quantity.SLIP or unit.reagents))
 
 
 def _summary(values: FloatArray) -> tuple[float, float, float]:

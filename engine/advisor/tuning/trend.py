@@ -10,7 +10,6 @@ from engine.advisor.recording import Recording, recording_of
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.errors import InputError
 from engine.core.series import rows_in
-from engine.core.text import quoted
 from engine.data.pipeline import PreparedData
 from engine.importing.dataset import Dataset
 from engine.importing.numbers import is_code
@@ -19,8 +18,6 @@ from engine.plant.tag import Quantity, Tag
 
 _STEP_S = 60.0  # Faster rows add only noise to a run's mean.
 _HELD_S = 600.0  # An analyser's reading stands for this long, where it is logged more slowly than the rest.
-_HIGH_CO = 100.0  # In ppm or mg/Nm³. A flame that makes less is not starved, whatever it usually makes.
-_HIGH_CO_RATIO = 2.0  # Of what 95% of the history stayed below.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +38,7 @@ class Trend:
 
     @property
     def outputs(self) -> tuple[Tag, ...]:
-        """The modelled ones, and then those that are only watched."""
+        """NOx and the guards, and then those that are only watched."""
         return self.tags[self.input_count :]
 
     def series(self, name: str) -> tuple[Tag, FloatArray]:
@@ -50,41 +47,33 @@ class Trend:
 
 
 def watched_tags(case: Case) -> list[Tag]:
-    """What a test reads beside the models' own tags: CO, O2, steam temperature and any other constraint."""
+    """What a test reads beside the inputs and the guards: O2, and a guard that the history does not hold."""
     unit = case.unit
     taken = {tag.name for tag in (*unit.tags, unit.target, *unit.constraint_tags)}
-    kinds = {Quantity.CO, Quantity.STEAM_TEMPERATURE, *([] if unit.oxygen else [Quantity.OXYGEN])}
     return [
         tag
         for tag in case.recipe.tags
         if tag.name not in taken and tag.is_reading and case.history.find(tag.name)
-        if tag.quantity in kinds or tag.name in unit.unguarded
+        if (tag.quantity is Quantity.OXYGEN and not unit.oxygen) or tag.name in unit.unguarded
     ]
-
-
-def co_ceiling(case: Case, tag: Tag) -> float:
-    """The CO at which a test is broken off: its typed limit, or else far above what is usual."""
-    if (typed := case.settings.limit(tag.name).high) is not None:
-        return typed
-    return max(_HIGH_CO, float(f"{_HIGH_CO_RATIO * case.usual_high(tag):.2g}"))
 
 
 def trend_of(case: Case, dataset: Dataset) -> Trend:
     unit = case.unit
-    if lacking := [name for name in [unit.target.name] if not _holds(dataset, name, case)]:
+    if not _holds(dataset, unit.target.name, case):
         raise InputError(
-            f"The file has no readings of {quoted(lacking)}, so it cannot show what the test did to it. "
+            f"The file has no readings of '{unit.target.name}', so it cannot show what the test did to it. "
             "Export the test day with the tags that the models were trained on."
         )
-    recordings = [recording_of(unit.reader, dataset)]
-    prepared = recordings[0].prepared
+    recording = recording_of(unit.reader, dataset)
+    prepared = recording.prepared
     step_s = prepared.timeline.raw_step_s or _STEP_S
     size = rows_in(_STEP_S, step_s)
     inputs = np.column_stack([_cleaned(prepared, tag.name) for tag in unit.tags])
     case = replace(case, dataset=dataset)
-    outputs = {each.target_tag: _modelled(case, recordings[0], each.target_tag) for each in unit.measured}
+    outputs = {each.target_tag: _measured(case, recording, each.target_tag) for each in unit.measured}
     for tag in watched_tags(case):
-        values = as_read(case, recordings[0], tag)[0]
+        values = as_read(case, recording, tag)[0]
         if (logged := np.isfinite(values)).any():
             outputs[tag] = _held(
                 prepared, np.where(is_code(values) & (values < 0), np.nan, values), logged, _HELD_S
@@ -92,8 +81,8 @@ def trend_of(case: Case, dataset: Dataset) -> Trend:
     values = np.where(prepared.raw_excluded[:, None], np.nan, np.column_stack(list(outputs.values())))
     starts = np.arange(0, len(dataset), size)
     return Trend(
-        recordings[0].raw_positions[starts],
-        recordings[0].time_axis,
+        recording.raw_positions[starts],
+        recording.time_axis,
         size * step_s,
         np.logical_or.reduceat(prepared.timeline.raw_restarts, starts),
         (*unit.tags, *outputs),
@@ -112,7 +101,7 @@ def _cleaned(prepared: PreparedData, name: str) -> FloatArray:
     return _held(prepared, prepared.cleaned(name).values, np.isfinite(prepared.raw(name)), np.inf)
 
 
-def _modelled(case: Case, recording: Recording, tag: Tag) -> FloatArray:
+def _measured(case: Case, recording: Recording, tag: Tag) -> FloatArray:
     """A run's CO is at least as high as its analyser's range, so such rows must not drop out of its mean."""
     prepared = recording.prepared
     read, over_range = as_read(case, recording, tag)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QHeaderView, QLineEdit
 from engine.advisor.case import Case
 from engine.advisor.tuning.plan import plan_test
 from engine.advisor.tuning.settings import HOURS_RANGE, parse_loads
+from engine.core.table import ResultTable
 from gui.advising.page import TextTable, edit_state
 from gui.widgets.cells import Cell
 from gui.widgets.controls import split
@@ -14,7 +15,7 @@ from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.tuning.page import TuningPage
 
-_INVITATION = "Type each control's limits and the hours that you have, and Fluewise plans the test."
+_INVITATION = "Give the hours that you have, and Fluewise plans the test. Limits are optional."
 _MOST_CONTROLS_SHOWN = 6
 
 
@@ -72,8 +73,9 @@ class PlanPage(TuningPage):
         rows = min(len(titles), _MOST_CONTROLS_SHOWN) * table.verticalHeader().defaultSectionSize()
         table.setFixedHeight(rows + table.horizontalHeader().sizeHint().height() + 4)
         self.save.setEnabled(plan is not None)
-        self.runs.fill(plan.headers if plan else [], plan.rows if plan else [])
-        notes = [("Break off if", " ".join(plan.aborts)), ("Why so", " ".join(plan.notes))] if plan else []
+        self.runs.draw(plan.table if plan else ResultTable([], []))
+        notes = [("Each run", f"{plan.condition} {plan.otherwise}")] if plan else []
+        notes += [("Break off if", " ".join(plan.aborts)), ("Why so", " ".join(plan.notes))] if plan else []
         self.notes.fill(["", ""], notes)
         self.notes.horizontalHeader().hide()
         self.notes.setVisible(bool(notes))

@@ -119,14 +119,13 @@ def test_a_step_test_keeps_to_the_limits_or_else_the_history_at_its_load(habit, 
     test = way_forward(evidence, faceplates_of(habit, limits), place, point)
     low, high = map(float, re.search(r"to (\S+) and to (\S+) in turn", test).groups())
     floor, ceiling = limits[name].bounds if limits else (past[name].min(), past[name].max())
-    assert floor <= low < high <= ceiling + (0.4 if name == "O2" and not limits else 0)
+    assert floor <= low < high <= ceiling + (0.8 if name == "O2" and not limits else 0)
 
 
-def test_a_control_that_never_leaves_its_load_curve_is_tested_only_within_typed_limits():
+def test_a_control_that_never_leaves_its_load_curve_is_tested_a_step_either_way():
     evidence = boiler_case("load_curves")[1]
-    assert "limit of 'OFA'" in way_forward(
-        evidence, faceplates_of("load_curves", {}), 1, evidence.responses[0].form.usual
-    )
+    told = way_forward(evidence, faceplates_of("load_curves", {}), 1, evidence.responses[0].form.usual)
+    assert "to 36 and to 54 in turn" in told
 
 
 def test_efficiency_counts_the_steam_temperature_that_advice_gives_up():

@@ -60,35 +60,41 @@ def moves_of(advice):
     return {move.tag: move.end for move in advice.moves}
 
 
-def test_a_plan_keeps_the_limits_and_the_hours_repeats_the_baseline_and_steps_towards_the_least_air():
-    settings = np.array([run.settings for run in plan().runs])
-    low, high = np.array(list(LIMITS.values())).T
-    assert ((low <= settings) & (settings <= high)).all()
+def settings_of(plan):
+    return np.array([run.settings for run in plan.runs])
+
+
+def test_a_plan_keeps_the_limits_and_the_hours_repeats_the_baseline_and_widens():
+    settings, (low, high) = settings_of(plan()), np.array(list(LIMITS.values())).T
+    widths = np.maximum(
+        (settings - settings[0]) / (high - settings[0]), (settings - settings[0]) / (low - settings[0])
+    )
+    assert widths.max(axis=0) == pytest.approx(1)
+    assert (widths.max(axis=1)[1:5] < [0.45, 0.6, 0.75, 0.9]).all()
     assert 7 < plan().hours <= 8
     assert (settings[-1] == settings[0]).all()
     assert (settings == settings[0]).all(axis=1).sum() == 3
-    deepest = np.flatnonzero((settings[:, 0] == low[0]) & (settings[:, 1] == high[1]))[0]
-    assert low[0] < settings[deepest - 1, 0] < settings[0, 0]
     assert 0.6 < plan().smallest_if_doubled / plan().smallest < 0.85
 
 
 def test_a_plan_keeps_the_largest_step_and_lowers_o2_only_with_a_guard():
-    case = limited(untuned(), O2=Limit(high=4.2), OFA=Limit(28, 60, step=10))
-    settings = np.array([run.settings for run in planned(case).runs])
+    case = case_of(fitted(BOILER.history("load_curves", days=3).drop(columns="CO")))
+    settings = settings_of(planned(limited(case, O2=Limit(high=4.2), OFA=Limit(28, 60, step=10))))
     assert settings[:, 0].min() == settings[0, 0]
     assert 9 < np.abs(np.diff(settings[:, 1])).max() <= 10
 
 
-def test_a_plan_keeps_clear_of_the_knee_that_a_model_of_co_knows():
+def test_a_plan_keeps_clear_of_the_knee_whatever_limits_are_typed():
     case = case_of(boiler_project(), limits={O2: Limit(2.2, 4), OVERFIRE: Limit(30, 75), CO: Limit(high=120)})
     runs = runs_of(planned(case, controls=(O2, OVERFIRE), loads=(450,)))
     co = [steady_co({LOAD: np.array(450), **run["settings"]}) for run in runs]
-    assert 85 < max(co) <= 120 < steady_co({LOAD: np.array(450), O2: 2.2, OVERFIRE: 75})
+    assert max(co) <= 120 < steady_co({LOAD: np.array(450), O2: 2.2, OVERFIRE: 75})
+    assert max(run["settings"][OVERFIRE] for run in runs) == 75
 
 
-def test_runs_are_spent_on_what_the_history_has_not_settled():
-    settings = np.array([run.settings for run in planned(limited(boiler_case("ofa_loop")[0])).runs])
-    assert (np.ptp(settings, axis=0) > 0).tolist() == [False, True, False]
+def test_runs_are_spent_on_the_air_and_on_what_the_history_has_not_settled():
+    settings = settings_of(planned(limited(boiler_case("ofa_loop")[0])))
+    assert (np.ptp(settings, axis=0) > 0).tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,8 @@ def test_a_test_leads_from_no_advice_to_most_of_the_possible_cut():
     assert not verdict.raising
     effects = tuned()[1].findings.outputs[0].effects
     truths = true_slopes(BOILER, np.array([500, *plan().runs[0].settings]))
-    assert [effect.per_unit for effect in effects] == pytest.approx(truths, rel=0.12)
+    assert [effect.per_unit for effect in effects] == pytest.approx(truths, rel=0.15)
+    assert all(effect.low < truth < effect.high for effect, truth in zip(effects, truths, strict=True))
     assert {effect.basis for effect in effects} == {Basis.TEST}
 
 
@@ -153,12 +160,13 @@ def test_a_unit_that_follows_the_advice_is_no_stranger_and_its_probe_is_still_wa
 
 
 def test_advice_stays_short_of_a_run_that_starved_the_flame():
-    wide = limited(untuned(), O2=Limit(2.45, 4.2))
-    case, day = evaluated(wide, BOILER.test(runs_of(planned(wide))))
+    wide, runs = limited(untuned(), O2=Limit(2.2, 4.2)), runs_of(plan())
+    runs[9]["settings"] = {"O2": 2.2, "OFA": 60}
+    case, day = evaluated(wide, BOILER.test(runs))
     moves = moves_of(advice_at(case))
     assert day.table.starved.any()
     assert moves
-    assert BOILER.co(500, moves.get("O2", 3.275), moves.get("OFA", 45.25), 0) < 100
+    assert BOILER.co(500, moves.get("O2", 3.275), moves.get("OFA", 45.25), 0) < 200
 
 
 def test_a_run_whose_co_is_over_its_range_counts_as_starved():
@@ -188,7 +196,7 @@ def test_controls_that_only_moved_together_or_on_a_loop_get_no_effect():
 
 def test_a_test_overrules_a_history_that_had_the_effect_backwards():
     case = limited(boiler_case("steps")[0])
-    table = BOILER.test(runs_of(planned(case))).assign(Tilt=lambda t: -t["Tilt"])
+    table = BOILER.test(runs_of(planned(case, controls=CONTROLS))).assign(Tilt=lambda t: -t["Tilt"])
     case = evaluated(case, table)[0]
     assert advice_at(case).effects[2].high < 0
     assert "contradicted" in advice_at(case, 380).withheld["Tilt"]
@@ -241,11 +249,11 @@ def test_a_table_of_runs_at_several_loads_without_an_order_is_evidence_too():
     assert [effect.per_unit for effect in effects] == pytest.approx(true_slopes(BOILER, point), rel=0.15)
 
 
-def test_many_dampers_are_screened_in_groups_and_the_group_that_matters_is_split():
-    names, random = [f"Damper {letter}" for letter in "ABCDEFGHIJKL"], np.random.default_rng(0)
+def test_dampers_that_act_in_opposite_ways_are_told_apart_and_the_next_plan_takes_those_left():
+    names, random = [f"Damper {letter}" for letter in "ABCDEFGHIJKLMN"], np.random.default_rng(0)
 
     def logged(load, dampers, start):
-        nox = lagged(100 + 0.4 * load - 1.5 * dampers[:, 4], 3) + random.normal(0, 2, len(load))
+        nox = lagged(100 + 0.4 * load - dampers[:, 4:6] @ [1.5, -1], 3) + random.normal(0, 2, len(load))
         table = pd.DataFrame(dampers + random.normal(0, 0.1, dampers.shape), columns=names)
         time = pd.date_range(start, periods=len(load), freq="2min")
         return table.assign(Load=load + random.normal(0, 1, len(load)), NOx=nox, Time=time)
@@ -257,16 +265,13 @@ def test_many_dampers_are_screened_in_groups_and_the_group_that_matters_is_split
         return logged(np.full(len(dampers), 500), dampers, start)
 
     load = 470 + 80 * np.sin(np.arange(1500) / 115)
-    past = dataset_of(logged(load, np.tile(load[:, None] / 10, 12), "2025-05-01"))
+    past = dataset_of(logged(load, np.tile(load[:, None] / 10, 14), "2025-05-01"))
     project = project_of(past, "NOx", ["Load", *names], names, settings=replace(LINEAR, delays={}))
-    case = case_of(project, limits=dict.fromkeys(names, Limit(35, 65)))
-    screening = planned(case)
-    assert len({tuple(column) for column in np.array([r.settings for r in screening.runs]).T}) == 6
-    first = run(screening, "2025-05-10")
-    second = planned(evaluated(case, first)[0])
-    assert np.flatnonzero(np.ptp([r.settings for r in second.runs], axis=0)).tolist() == [4, 5]
-    effects = evaluated(case, first, run(second, "2025-05-11"))[1].findings.outputs[0].effects
-    assert [effect.per_unit for effect in effects[4:6]] == pytest.approx([-1.5, 0], abs=0.1)
+    case, day = evaluated(case_of(project), run(planned(case_of(project)), "2025-05-10"))
+    effects = day.findings.outputs[0].effects
+    assert [effect.per_unit for effect in effects[3:7]] == pytest.approx([0, -1.5, 1, 0], abs=0.2)
+    moved = np.ptp(settings_of(planned(case)), axis=0) > 0
+    assert moved.tolist() == [isinstance(effect, Unknown) for effect in effects] != [False] * 14
 
 
 def test_the_feed_forward_table_holds_the_set_point():
