@@ -28,7 +28,8 @@ _LATE_S = 180.0  # A sampling analyser shows the gas of about this long ago.
 _HOURS_READ = 28 * 24  # Long enough to average out the mixing, and short beside a catalyst's ageing.
 _HOLDING_HOURS = 8  # A dose is meant to hold for a shift.
 _SLOW = np.exp(-1)  # Where more of a deviation is left after a shift, it is a drift.
-_FEWEST_HOURS = 72  # Fewer cannot show how the need changes. It then goes with the gas, and stays.
+_HOURS_PER_TERM = 5  # With fewer, the need is taken to go with the gas alone.
+_FEWEST_HOURS = 72  # Fewer cannot show the ammonia to spare, nor how long a deviation lasts.
 _MOST_SPARE = 0.1  # Of the NOx removed. No working SCR is fed more, so a larger estimate has another cause.
 _MOST_PASSING = 0.2  # Of the outlet. A larger deviation is no wandering of the mixing, but a change.
 _STEADY_GAS, _STEADY_INLET = 0.05, 0.08  # Beyond these shares of the last rows' mean, a ramp is under way.
@@ -94,8 +95,10 @@ def pooled(analysers: Iterable[Measured | None], nothing: FloatArray) -> FloatAr
     found = [each.values for each in analysers if each and median(each.values) > 0]
     if len(found) < 2:
         return found[0] if found else nothing
-    values, usual = np.array(found), np.array([[median(each)] for each in found])
+    values = np.array(found)
     known = np.isfinite(values)
+    together = np.where(known.all(axis=0) | ~known.all(axis=0).any(), values, np.nan)
+    usual = np.nanmean(together, axis=1, keepdims=True)
     live = known & (np.diff(values, prepend=np.nan) != 0)
     counts = np.where(live.any(axis=0), live, known)
     weights = (counts * usual).sum(axis=0)
@@ -189,7 +192,7 @@ def balance_of(reactor: Reactor, ppm: float | None) -> Balance | None:
         return None
     terms, crowded = _terms(hours, hours.gas, hours.inlet), crowding(hours.inlet, hours.outlet)
     is_long, slips = len(terms) >= _FEWEST_HOURS, hours.slip > 0
-    terms[:, 1:] *= is_long
+    terms[:, 1:] *= len(terms) >= _HOURS_PER_TERM * terms.shape[1]
     slip = np.full(terms.shape[1], np.nan)
     if slips.any():
         slip = regression(terms[slips], np.log(hours.slip[slips] / crowded[slips]))
@@ -199,11 +202,12 @@ def balance_of(reactor: Reactor, ppm: float | None) -> Balance | None:
     found = Balance(hours, spare, np.zeros(terms.shape[1]), slip)
     found = replace(found, need=regression(terms, found.deviations(hours)))
     deviations = found.deviations(hours)
+    found = replace(found, wanders=float(np.nan_to_num(scatter(np.diff(deviations)))))
     if not is_long:
-        return replace(found, wanders=scatter(deviations))
+        return found
     # Against the next hour, and not the same, so that the meters' noise does not count.
     soon, later = (float(deviations[lag:] @ deviations[:-lag]) for lag in (1, _HOLDING_HOURS))
-    return replace(found, wanders=scatter(np.diff(deviations)), drifts=later > _SLOW * abs(soon))
+    return replace(found, drifts=later > _SLOW * abs(soon))
 
 
 def _spare_fed(hours: Reactor, terms: FloatArray, crowded: FloatArray) -> float:
@@ -273,7 +277,9 @@ def dose_of(balance: Balance, reactor: Reactor) -> Dose | None:
     slip = window.slip * richer * slip_ratio(window.outlet, outlet / richer)
     most = float(np.log(found.flow(outlet * (1 - _MOST_PASSING)) / now.flow)[0])
     passing = np.clip(np.nan_to_num(lately - balance.drifts * this_hour), -most, most)
-    unseen = np.nan_to_num(scatter(reactor.inlet[rows:] - reactor.inlet[:-rows]))
+    # How far the inlet moves at steady load before its analyser shows it.
+    moved, ramped = (np.abs(each[rows:] - each[:-rows]) for each in (reactor.inlet, reactor.gas))
+    unseen = np.nan_to_num(scatter(moved[ramped <= median(ramped)]))
     ramp = abs(now.gas - window.gas) / balance.hours.gas.max()
     return Dose(
         balance,

@@ -86,7 +86,7 @@ class Bound(StrEnum):
 class SetPoint:
     """Each pair is as in the record, and at the advised `value` of `tag`. NaN is not known.
 
-    It is above the one `needed` for the permit where slip bounds it. The loop's own tag, where there is one,
+    It is above the one `needed` for the permit where slip bounds it. What the loop itself holds
     reads `offset` lower, and `room` is left below the `limit`. `risk` is the share of that limit's periods
     that are over it, and `slipping` that of the hours with slip over `slip_ppm`. `flows` are the means of all
     the `reagent`.
@@ -133,7 +133,12 @@ class SetPoint:
             if abs(share) >= _SHOWN_SHARE
             else ""
         )
-        return f"A set-point of {value} keeps the permit{change}. It has averaged {figure(self.usual, 3)}."
+        level = (
+            f"would then average {figure(self.mean, 3)}"
+            if self.offset
+            else f"has averaged {figure(self.usual, 3)}"
+        )
+        return f"A set-point of {value} keeps the permit{change}. '{self.tag.title}' {level}."
 
     def money(self, prices: Reporting) -> float:
         """Saved on reagent in a year of running."""
@@ -141,11 +146,12 @@ class SetPoint:
 
     def table(self, prices: Reporting) -> ResultTable:
         unit, limit = self.reagent.unit if self.reagent else "", self.limit
-        over = f"{limit.label.capitalize()}s over {limit.value:g} (%)"
+        over = f"{limit.label.capitalize()}s over {figure(limit.value or 0)} (%)"
         pairs = {
             with_unit("NOx set-point", self.tag.unit): (self.usual, self.value),
+            **({f"Mean of {self.tag.heading}": (self.usual + self.offset, self.mean)} if self.offset else {}),
             over: np.multiply(100, self.risk),
-            f"Hours with slip over {self.slip_ppm:g} ppm (%)": np.multiply(100, self.slipping),
+            f"Hours with slip over {figure(self.slip_ppm, 3)} ppm (%)": np.multiply(100, self.slipping),
             with_unit("Mean reagent flow", unit): self.flows,
         }
         rows: list[Row] = [
@@ -162,6 +168,7 @@ class SetPoint:
         return {
             **{key: getattr(self, key) for key in ("value", "usual", "needed", "bound", "saved")},
             "tag": self.tag.name,
+            "mean": self.mean,
             "limit": f"{self.limit.value:g}:{self.limit.averaging.text}",
             "risk": self.risk[1],
             "slipping": self.slipping[1],
@@ -230,7 +237,7 @@ def _nox_costs_more(readings: Readings, prices: Reporting) -> bool:
 
 
 def _set_points(readings: Readings, reactor: Reactor, is_scr: bool) -> tuple[FloatArray, float]:
-    """Where the loop was to hold the outlet on each slot, and how far the outlet reads above its tag.
+    """Where the loop was to hold the outlet on each slot, and how far that is above the loop's own figure.
 
     Without a tag, an SCR's is the outlet's running median, if that rests between steps. Else it is one level.
     """
@@ -239,15 +246,17 @@ def _set_points(readings: Readings, reactor: Reactor, is_scr: bool) -> tuple[Flo
     if len(finite(tagged - outlet)) > len(finite(outlet)) / 2:
         offset = median(outlet - tagged)
         return tagged + offset + 0 * outlet, offset
-    hours = block_means(outlet, rows)
+    # The loop may hold the stack or the ducts' outlets. The lower of their figures is safe for both.
+    offset = median(outlet - reactor_of(readings, at_outlets=True).outlet)
+    offset, hours = offset if offset > median(outlet) / _STOPS else 0.0, block_means(outlet, rows)
     soon, later = (median(np.abs(hours[lag:] - hours[:-lag])) for lag in (1, _HELD_HOURS))
     is_held = len(finite(hours)) >= _FEWEST_PERIODS * _HELD_HOURS and later <= _WANDERING * soon
     if not (is_held and is_scr):
-        return np.nanmean(outlet) + 0 * outlet, 0.0
+        return np.nanmean(outlet) + 0 * outlet, offset
     ahead = np.append(hours, np.full(_HELD_HOURS, np.nan))
     levels = trailing_medians(ahead, 2 * _HELD_HOURS + 1, _HELD_HOURS + 1)[_HELD_HOURS:]
     levels = np.fmin(levels, np.nanquantile(levels, _HIGHEST_LEVEL))
-    return np.repeat(levels, rows)[: len(outlet)] + 0 * outlet, 0.0
+    return np.repeat(levels, rows)[: len(outlet)] + 0 * outlet, offset
 
 
 @dataclass(frozen=True, eq=False)

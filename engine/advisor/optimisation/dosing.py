@@ -11,7 +11,7 @@ from engine.advisor.optimisation.present import Present
 from engine.advisor.optimisation.reagent import DOSE_ERROR, Doses, Loop, Stop, ppm_of
 from engine.advisor.optimisation.tasks import Check, Move, Task, worded_task
 from engine.core.arrays import FloatArray
-from engine.core.constants import Z_90
+from engine.core.constants import HOUR_S, Z_90
 from engine.core.series import median, present_level, rows_in
 from engine.core.table import Column, Kind, ResultTable, Row
 from engine.core.text import figure, quoted, with_unit
@@ -36,6 +36,7 @@ _NO_CHANGE = "The dose needs no change now."
 
 _RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
 _NEAR_SHARE = 0.02  # Of a set-point. No analyser would show a smaller miss.
+_LEAST_SHARE = 0.005  # Of the flow. No meter would show a smaller move.
 _WAIT = "15 min"  # A catalyst's store of ammonia and the analysers have settled by then.
 
 _COLUMNS = (
@@ -195,9 +196,10 @@ def _part(loop: Loop, readings: Readings, ducts: slice) -> _Part | str:
     for reagent in filter(None, (duct.reagent for duct in own.ducts)):
         flows[reagent.tag] = flows.get(reagent.tag, 0.0) + present_level(reagent.values[-window:], rows)
     dose = dose.at_flow(sum(flows.values()))
-    # Each analyser goes as the worst does. One that the export lacks is not known.
-    read = {duct.slip.tag: _lately(own, duct.slip.values) for duct in own.ducts if duct.slip}
-    rise = float(dose.now.slip[0]) / (max(read.values(), default=0) or 1)
+    # Each analyser goes as the worst does. One that the export lacks, or that stands still, is not known.
+    analysers, hour = [duct.slip for duct in own.ducts if duct.slip], max(rows_in(HOUR_S, reactor.step_s), 3)
+    rise = float(dose.now.slip[0]) / (max((_lately(own, each.values) for each in analysers), default=0) or 1)
+    read = {each.tag: _lately(own, each.values) for each in analysers if np.ptp(each.values[-hour:]) != 0}
     tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip] if loop.record else []
     slips = {tag: read.get(tag, np.nan) * rise / ppm_of(tag) for tag in tags}
     lowest = loop.case.unit.plant.scr.lowest_celsius or SCR_LOWEST_CELSIUS
@@ -216,21 +218,21 @@ def _unread(readings: Readings) -> str:
 
 
 def _chosen(loop: Loop, part: _Part) -> tuple[int, Stop | None]:
-    """Reagent is not cut while NOx reads above the aim. Unasked, it is only raised for the permit's sake."""
+    """No move goes against what NOx reads. Unasked, reagent is only raised for the permit's sake."""
     doses, aim, found = part.doses, (loop.aim or np.nan) - part.gap, loop.set_point
     level, least = doses.nox[doses.here], _NEAR_SHARE * aim
-    may_raise, may_cut = True, max(part.now, part.read) <= aim
+    may_raise, may_cut = part.read > aim, max(part.now, part.read) <= aim
     if loop.case.settings.hold is None and isinstance(found, SetPoint):
         # A smaller change is within the errors of the meters, and the loop will make it unasked.
-        least = max(least, part.error)
-        may_raise = (
-            min(part.now, part.read) > aim + (found.needed >= found.usual) * loop.scale * found.room / 2
-        )
+        least, room = max(least, part.error), (found.needed >= found.usual) * loop.scale * found.room
+        may_raise = min(part.now, part.read) > aim + room / 2
         may_cut &= found.bound not in (Bound.CAP, Bound.PRICE)
     if not (abs(level - aim) > least and (may_raise if level > aim else may_cut)):
         return doses.here, None
     place, stop = doses.least(aim)
-    return doses.here if stop and abs(doses.nox[place] - level) < least else place, stop
+    now, then = doses.flows[[doses.here, place]].sum(axis=1)
+    is_idle = abs(then - now) < _LEAST_SHARE * now or (level > aim and doses.nox[place] > part.read)
+    return doses.here if is_idle else place, stop
 
 
 def _advised(loop: Loop, parts: list[_Part], dosing: Dosing) -> DoseAdvice:
