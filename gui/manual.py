@@ -22,6 +22,7 @@ PAGES = (
     "compare",
     "advisor",
     "guards",
+    "dose",
     "folder",
     "monitoring",
     "tuning",

@@ -280,11 +280,13 @@ def dose_of(balance: Balance, reactor: Reactor) -> Dose | None:
     # How far the inlet moves at steady load before its analyser shows it.
     moved, ramped = (np.abs(each[rows:] - each[:-rows]) for each in (reactor.inlet, reactor.gas))
     unseen = np.nan_to_num(scatter(moved[ramped <= median(ramped)]))
+    # The catalyst's store and the loop take up a restless inlet, as the outlet's own scatter shows.
+    seen = max(scatter(each - median(each)) for each in (reactor.outlet, balance.hours.outlet))
     ramp = abs(now.gas - window.gas) / balance.hours.gas.max()
     return Dose(
         balance,
         replace(now, outlet=outlet, slip=slip),
         float(np.exp(lately - passing)),
-        float(np.hypot(balance.wanders * now.inlet[0], unseen)),
+        min(float(np.hypot(balance.wanders * now.inlet[0], unseen)), seen),
         bool(ramp <= _STEADY_GAS and abs(richer - 1) <= _STEADY_INLET),
     )
