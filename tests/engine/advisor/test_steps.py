@@ -9,7 +9,7 @@ import pytest
 from engine import api
 from engine.advisor.optimisation.advice import advise_from
 from engine.advisor.optimisation.step_sizes import move_sizes
-from engine.advisor.settings import Aim, Limit
+from engine.advisor.settings import Aim, Limit, Period
 from engine.advisor.state import out_of_date
 from engine.core.arrays import block_means
 from engine.core.errors import InputError
@@ -114,6 +114,16 @@ def test_the_cheapest_operation_lets_nox_rise_only_within_the_permit_and_pays_to
     assert gained(at_loose, 0) > gained(advised(prices)[1], 0) > gained(at_tight, 0)
     assert loose.nox.expected < now + 60
     assert tight.nox.expected < now - 25
+
+
+def test_a_guard_past_its_limit_is_brought_back_although_that_costs_money():
+    row = history().loc[history()["CO"].rolling(30).min().idxmax()]
+    now, replay = row[["Load", *CONTROLS]].to_dict(), Period(-np.inf, row["Time"].timestamp())
+    most = 0.7 * BOILER.co(*now.values())
+    limits = {"CO": Limit(high=most), "OFA": Limit(step=0)}
+    advice, _ = advised(Reporting(None, "EUR", 0.0, FUEL), limits=limits, replay=replay)
+    assert BOILER.co(*(now | {move.tag: move.end for move in advice.moves}).values()) < most
+    assert advice.worth.total < 0
 
 
 def test_what_is_not_known_is_not_zero():

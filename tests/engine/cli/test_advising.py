@@ -118,7 +118,7 @@ def test_advise_needs_no_measured_outputs(capsys, files, tmp_path):
     status, printed = run_fluewise(capsys, "advise", files[0], path)
     assert status == 0
     assert "Step  Set" in printed.out
-    assert "Go back to" in printed.out
+    assert "undo the step" in printed.out
 
 
 @pytest.mark.parametrize(
