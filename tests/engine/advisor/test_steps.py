@@ -121,7 +121,7 @@ def test_a_guard_past_its_limit_is_brought_back_although_that_costs_money():
     now, replay = row[["Load", *CONTROLS]].to_dict(), Period(-np.inf, row["Time"].timestamp())
     most = 0.7 * BOILER.co(*now.values())
     limits = {"CO": Limit(high=most), "OFA": Limit(step=0)}
-    advice, _ = advised(Reporting(None, "EUR", 0.0, FUEL), limits=limits, replay=replay)
+    advice, _ = advised(Reporting(None, "EUR", 0.0, FUEL), permit=450, limits=limits, replay=replay)
     assert BOILER.co(*(now | {move.tag: move.end for move in advice.moves}).values()) < most
     assert advice.worth.total < 0
 

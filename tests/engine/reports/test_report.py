@@ -52,7 +52,8 @@ def test_the_first_page_is_about_the_unit_and_raw_rows_come_last(tmp_path):
         f"{counted(sum(len(each.exceedances) for each in account.limits), 'exceedance')} to account" in first
     )
     assert all(text in first for text in (account.mass, account.trend, advice.sentence, "the check"))
-    assert f"NOx {600 * account.total.tonnes * advice.cut / advice.nox.now:+,.0f}" in first
+    assert advice.worth.total > 0
+    assert advice.worth.gain(account.total.hours) in first
     assert set(book.sheetnames[-2:]) == {"Test period", "Monitored NOx"}
     assert book["Test period"].print_area.endswith("$1")
 
