@@ -16,13 +16,12 @@ from engine.scr.assessment import Assessment, assess
 from engine.scr.set_point import SetPoint
 from engine.scr.wording import headline, not_known, sentence
 from engine.update.slip_limit import slip_limit_of, with_slip_limit
-from gui.advising.page import TextTable
+from gui.advising.page import TextTable, inner_form
 from gui.jobs.threads import wait_for
 from gui.tabs import Tab
 from gui.widgets.colours import Tone
 from gui.widgets.controls import label, row, split
 from gui.widgets.files import ask_save_path
-from gui.widgets.form import Form
 from gui.widgets.plot import Plot
 from gui.widgets.table import Table
 from gui.workspace import Workspace
@@ -30,6 +29,7 @@ from gui.workspaces.scr.page import ScrPage
 
 _MEANS_DRAWN = 720
 _PLOTS_ACROSS = 2
+_SCROLL_BAR = 20  # In pixels.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Settings:
     """They keep the last assessment, so that turning a page does not work it out again."""
 
     def __init__(self, tab: Workspace) -> None:
-        self.form = form = Form()
+        self.form = form = inner_form()
         self.last: _Worked | None = None
         tip = "Usual is 3 ppm, or 10 for an SNCR. Advice keeps it too."
         form.number("slip_ppm", "Slip limit", tip, (0.1, 100), decimals=1, unit="ppm", none="Usual")
@@ -58,6 +58,12 @@ class Settings:
         form.number("lowest_celsius", "Coldest gas", tip, (100, 1200), unit="°C", none="Usual")
         self.caption, self.unknown = form.add(label("Not known", bold=True)), form.add(label())
         tab.bind(form, self._read, self._written)
+
+    def show_unknown(self, found: Assessment) -> None:
+        self.unknown.setText("\n\n".join(not_known(found)))
+        # A form within a form gives a wrapping label too little height.
+        self.unknown.setMinimumHeight(max(self.unknown.heightForWidth(self.form.width() - _SCROLL_BAR), 0))
+        self.caption.setVisible(bool(self.unknown.text()))
 
     @staticmethod
     def _read(project: Project) -> _Limits:
@@ -106,8 +112,7 @@ class AssessmentPage(ScrPage):
         found = result.found
         tab.headline.setText(("Simulated data. " if found.plant.dataset.simulated else "") + headline(found))
         tab.warnings.tell([sentence(found, finding) for finding in found.findings if finding.ongoing])
-        self.settings.unknown.setText("\n\n".join(not_known(found)))
-        self.settings.caption.setVisible(bool(self.settings.unknown.text()))
+        self.settings.show_unknown(found)
         self.display(result)
 
 
