@@ -17,6 +17,7 @@ from engine.plant.timeline import positions_of
 from engine.study.trained import TrainedModel
 
 _BOILER_PARTS = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
+_KINK_SHARE = 0.01  # Of a tag's spread. Rounding makes smaller ones.
 _SLOW_S = 7200.0  # Within this time the next move, or a change of load, has usually come.
 _LATE_SHARE = 0.5  # Of the model's rows. A tag that begins later than this came with a later export.
 
@@ -47,9 +48,13 @@ class Measured:
 
     @cached_property
     def is_slow(self) -> bool:
-        """Whether new values come too seldom to show what a move does, as a laboratory's do."""
-        fresh = np.flatnonzero(np.isfinite(self.signals.target))[1:][np.diff(self.readings) != 0]
-        return not median(np.diff(fresh).astype(np.float64)) <= rows_in(_SLOW_S, self.step_s)
+        """Whether new values come too seldom to show what a move does, as a laboratory's do.
+
+        A historian holds them or joins them by straight lines, so a new one shows as a kink.
+        """
+        kinks = np.count_nonzero(np.abs(np.diff(self.readings, 2)) > _KINK_SHARE * self.readings.std())
+        span = np.ptp(np.flatnonzero(np.isfinite(self.signals.target)))
+        return bool(span > kinks * max(rows_in(_SLOW_S, self.step_s), 2))
 
 
 def is_boiler(description: Description) -> bool:

@@ -115,8 +115,9 @@ def unsafe_ways(surface: Surface, guards: tuple[Guard, ...]) -> Iterator[tuple[i
                 ways = [1 if guard.high - now < now - guard.low else -1] * (control is Quantity.TILT)
             case _:
                 ways = [-1, 1] if np.isfinite([guard.low, guard.high]).any() else []
+        past = "" if guard.low < now < guard.high else ", which is past its limit"
         for way in ways:
-            yield place, way, f"The data does not show what '{titles[place]}' does to '{tag.title}'."
+            yield place, way, f"The data does not show what '{titles[place]}' does to '{tag.title}'{past}."
 
 
 def unguarded(surface: Surface, settings: FloatArray) -> tuple[Unguarded, ...]:

@@ -37,7 +37,7 @@ _RAMP_S, _RAMP_SHARE = 1800.0, 0.15  # Of full load. In such a ramp the controls
 _CO_ALARM_RATIO = 2.0  # Of its limit. A smaller excess is for the advice to relieve.
 _CO_ALARM_FLOOR = 50.0  # More than a clean flame's noise, in ppm or mg/Nm³.
 _PROBE_HOURS = (1, 6)  # A fault that has just begun, and one that the coal's wandering hides for an hour.
-_PROBE_DEVIATIONS = 2.0  # From here on, all of a shortfall of NOx is put down to the probe.
+_PROBE_DEVIATIONS = 3.0  # From here on a shortfall of NOx is put down to the probe. A new coal often makes 2.
 _PROBE_ERRORS = np.linspace(0, 1.5, 31)  # Percent of O2 by which a probe may read high.
 
 
