@@ -5,21 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from engine.advisor.output_limits import past_permit, unguarded_limits, within_permit
 from engine.advisor.settings import AdvisorSettings, Aim
 from engine.core.fingerprint import fingerprint
-from engine.core.series import finite
 from engine.data.permit import Averaging, EmissionLimit, Permit, Reporting
 from engine.data.recipe import Recipe
 from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
 from engine.plant.clock import Interval
-from engine.plant.tag import Location, Tag
+from engine.plant.tag import Location
 from engine.scr.set_point import nox_limits
-
-_USUAL_SHARE = 0.95  # Of the history. The rest are upsets and faults.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +63,6 @@ class Case:
         """On the limits that advice does not keep, where it leaves each output at its `expected` level."""
         unit, permit = self.unit, self.permit
         return *past_permit(unit, expected, permit), *unguarded_limits(unit, self.recipe, permit)
-
-    def usual_high(self, tag: Tag) -> float:
-        """What a tag has nearly always stayed below in the history; 0 where it has no reading there."""
-        past = self.history.find(tag.name)
-        known = finite(past.values) if past else np.empty(0)
-        return float(np.quantile(known, _USUAL_SHARE)) if len(known) else 0.0
 
     @property
     def simulated(self) -> bool:

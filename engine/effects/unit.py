@@ -311,7 +311,7 @@ class Unit:
         return inputs
 
     def steady_of(self, number: int, inputs: FloatArray) -> FloatArray:
-        """Where one model's output settles if each of (rows, tags) is held."""
+        """Where one of the `models` settles if each of (rows, tags) is held."""
         return self.models[number].delivered.steady_state(inputs[:, self.columns[number]])
 
     def steady(self, inputs: FloatArray) -> FloatArray:

@@ -1,4 +1,4 @@
-"""An analyser as it read, modelled or not. Cleaning drops the very readings that must raise an alarm."""
+"""An analyser as it read. Cleaning drops the very readings that must raise an alarm."""
 
 from dataclasses import replace
 
