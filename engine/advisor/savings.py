@@ -141,7 +141,9 @@ def _reagent_savings(loop: Loop, aim: float, evidence: Evidence, points: FloatAr
     share, price = float(saved.sum() / total), case.prices.reagent_price
     margin = Z_90 * float(np.hypot(DOSE_ERROR * share, np.linalg.norm(saved - share * now) / total))
     counts = max(len(now), 1) if loop.is_scr else len(points), int(np.count_nonzero(saved))
-    worth = Worth(case.prices.currency, {"reagent": price * saved.sum() / counts[0]}) if price else None
+    worth = (
+        Worth(case.prices.currency, {"reagent": price * float(saved.sum()) / counts[0]}) if price else None
+    )
     return Savings(share, margin, *counts, case.location, case.savings_fingerprint, aim, worth=worth)
 
 

@@ -143,7 +143,7 @@ class Advice:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the moves cost, and what they rest on."""
-        told = [self._moved] if self.dosing and self.dosing.advised else []
+        told = [self._moved if self.tasks else self.obstacle] if self.dosing and self.dosing.advised else []
         if not self.tasks:
             return tuple(told)
         told.append(self.worth.sentence if self.worth else "")

@@ -8,22 +8,20 @@ import numpy as np
 
 from engine.advisor.case import Case
 from engine.advisor.optimisation.present import Present
-from engine.advisor.optimisation.reagent import DOSE_ERROR, Doses, Loop, Stop, ppm_of
+from engine.advisor.optimisation.present_dose import Part, lately, parts_by_balance, parts_by_effect, watched
+from engine.advisor.optimisation.reagent import DOSE_ERROR, Loop, Stop
 from engine.advisor.optimisation.tasks import Check, Move, Task, worded_task
 from engine.core.arrays import FloatArray
-from engine.core.constants import HOUR_S, Z_90
-from engine.core.series import median, present_level, rows_in
+from engine.core.constants import Z_90
 from engine.core.table import Column, Kind, ResultTable, Row
-from engine.core.text import figure, quoted, with_unit
+from engine.core.text import figure, with_unit
 from engine.data.permit import Reporting
 from engine.effects.effect import Basis, Effect, Unknown
 from engine.plant.tag import Tag
-from engine.plant.timeline import positions_of
 from engine.plant.wording import amount
-from engine.scr.assessment import SCR_LOWEST_CELSIUS
 from engine.scr.balance import ammonia_fed, removal
-from engine.scr.dose import PRESENT_S, WINDOW_S, are_apart, dose_of, reactor_of
-from engine.scr.ducts import Readings, read_ducts
+from engine.scr.dose import PRESENT_S, reactor_of
+from engine.scr.ducts import Readings
 from engine.scr.set_point import Bound, Lack, NoSetPoint, SetPoint
 
 NEEDS_SET_POINT = (
@@ -32,9 +30,8 @@ NEEDS_SET_POINT = (
 )
 
 _CONFLICT = "The permit and the slip limit conflict here, and only less NOx from the furnace keeps both."
-_NO_CHANGE = "The dose needs no change now."
+_NO_CHANGE = "The flow needs no change by hand now."
 
-_RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
 _NEAR_SHARE = 0.02  # Of a set-point. No analyser would show a smaller miss.
 _LEAST_SHARE = 0.005  # Of the flow. No meter would show a smaller move.
 _WAIT = "15 min"  # A catalyst's store of ammonia and the analysers have settled by then.
@@ -109,20 +106,6 @@ class DoseAdvice:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class _Part:
-    """Ducts that are dosed as one. Their NOx settles at `now`, has lately `read` so, and errs by `error`.
-
-    The target reads `gap` above the NOx of their `doses`.
-    """
-
-    doses: Doses
-    now: float
-    read: float
-    error: float
-    gap: float = 0.0
-
-
 def advise_dose(case: Case, present: Present, *, waits: bool = False) -> DoseAdvice | None:
     """None where no reagent is to be advised on. The dose `waits` for moves at the furnace."""
     unit, loop = case.unit, Loop(case)
@@ -134,8 +117,8 @@ def advise_dose(case: Case, present: Present, *, waits: bool = False) -> DoseAdv
     if waits:
         reason = "Make the other moves first, and then ask again." if loop.aim else NEEDS_SET_POINT
         return DoseAdvice(replace(dosing, set_point=None), reason)
-    readings = _watched(loop) if loop.is_scr else None
-    parts = _by_balance(loop, readings) if readings else _by_effect(loop, present)
+    readings = watched(loop) if loop.is_scr else None
+    parts = parts_by_balance(loop, readings) if readings else parts_by_effect(loop, present)
     if isinstance(parts, str):
         return DoseAdvice(dosing, parts if loop.aim or not readings else _aimless(loop))
     advice = _advised(loop, parts, dosing)
@@ -149,75 +132,7 @@ def _aimless(loop: Loop) -> str:
     )
 
 
-def _watched(loop: Loop) -> Readings:
-    case, replay = loop.case, loop.case.settings.replay
-    stop = int(np.searchsorted(positions_of(case.dataset), replay.end if replay else np.inf, "right"))
-    dataset = case.dataset.between(max(stop - _RAW_ROWS_READ, 0), stop)
-    return loop.guarded(read_ducts(dataset, case.recipe, case.permit))
-
-
-def _lately(readings: Readings, values: FloatArray, seconds: float = WINDOW_S) -> float:
-    return median(values[-rows_in(seconds, readings.clock.step_s) :])
-
-
-def _by_effect(loop: Loop, present: Present) -> list[_Part] | str:
-    """Or why there is no dose."""
-    if (surface := present.surface) is None or present.obstacle:
-        return present.obstacle
-    return loop.doubt(surface) or [
-        _Part(loop.by_effect(surface), present.nox, present.nox, surface.evidence.noise)
-    ]
-
-
-def _by_balance(loop: Loop, readings: Readings) -> list[_Part] | str:
-    """The ducts as one, or each alone where their own outlets differ. Or why there is no dose."""
-    assert loop.record
-    exported = {duct.reagent.tag for duct in readings.ducts if duct.reagent}
-    if lacking := [tag.title for tag in loop.shared_out(1.0) if tag not in exported]:
-        return f"The last rows have no usable reading of {quoted(lacking)}."
-    groups = [slice(None)]
-    if are_apart(readings, loop.record):
-        groups = [slice(place, place + 1) for place in range(len(readings.ducts))]
-    parts = [_part(loop, readings, ducts) for ducts in groups]
-    reasons = [part for part in parts if isinstance(part, str)]
-    return reasons[0] if reasons else [part for part in parts if isinstance(part, _Part)]
-
-
-def _part(loop: Loop, readings: Readings, ducts: slice) -> _Part | str:
-    own, is_whole = replace(readings, ducts=readings.ducts[ducts]), ducts == slice(None)
-    reactor, balance = reactor_of(own, at_outlets=loop.at_outlets or not is_whole), loop.balance(ducts)
-    if balance is None or (dose := dose_of(balance, reactor)) is None:
-        return _unread(own)
-    if not dose.is_steady:
-        return (
-            "The load or the inlet NOx is on the move, and analysers are late. Ask again once it is steady."
-        )
-    flows, (window, rows) = dict[Tag, float](), (rows_in(s, reactor.step_s) for s in (WINDOW_S, PRESENT_S))
-    for reagent in filter(None, (duct.reagent for duct in own.ducts)):
-        flows[reagent.tag] = flows.get(reagent.tag, 0.0) + present_level(reagent.values[-window:], rows)
-    dose = dose.at_flow(sum(flows.values()))
-    # Each analyser goes as the worst does. One that the export lacks, or that stands still, is not known.
-    analysers, hour = [duct.slip for duct in own.ducts if duct.slip], max(rows_in(HOUR_S, reactor.step_s), 3)
-    rise = float(dose.now.slip[0]) / (max((_lately(own, each.values) for each in analysers), default=0) or 1)
-    read = {each.tag: _lately(own, each.values) for each in analysers if np.ptp(each.values[-hour:]) != 0}
-    tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip] if loop.record else []
-    slips = {tag: read.get(tag, np.nan) * rise / ppm_of(tag) for tag in tags}
-    lowest = loop.case.unit.plant.scr.lowest_celsius or SCR_LOWEST_CELSIUS
-    cold = any(duct.temperature and _lately(own, duct.temperature.values) < lowest for duct in own.ducts)
-    target, outlets = (reactor_of(readings, at_outlets=at).outlet for at in (loop.at_outlets, True))
-    gap = 0.0 if is_whole else _lately(readings, target - outlets)
-    levels = loop.scale * np.array([dose.now.outlet[0], _lately(own, reactor.outlet), dose.error, gap])
-    return _Part(loop.by_balance(dose, flows, slips, cold=cold), *levels.tolist())
-
-
-def _unread(readings: Readings) -> str:
-    needed = (readings.load, *(each for d in readings.ducts for each in (d.inlet, d.reagent, d.outlet)))
-    if lacking := [each.tag.title for each in needed if each and np.isnan(_lately(readings, each.values))]:
-        return f"The last rows have no usable reading of {quoted(dict.fromkeys(lacking))}."
-    return "The last rows show no reagent that removes NOx, so the balance cannot give a dose."
-
-
-def _chosen(loop: Loop, part: _Part) -> tuple[int, Stop | None]:
+def _chosen(loop: Loop, part: Part) -> tuple[int, Stop | None]:
     """No move goes against what NOx reads. Unasked, reagent is only raised for the permit's sake."""
     doses, aim, found = part.doses, (loop.aim or np.nan) - part.gap, loop.set_point
     level, least = doses.nox[doses.here], _NEAR_SHARE * aim
@@ -235,12 +150,13 @@ def _chosen(loop: Loop, part: _Part) -> tuple[int, Stop | None]:
     return doses.here if is_idle else place, stop
 
 
-def _advised(loop: Loop, parts: list[_Part], dosing: Dosing) -> DoseAdvice:
+def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
     target, flows, nox, stops = loop.case.unit.target, np.zeros(2), list[FloatArray](), list[Stop]()
     moves: dict[Tag, tuple[Move, float]] = {}
     slips: dict[str, tuple[float, float]] = {}
+    obstacle = max(part.obstacle for part in parts)
     for part in parts:
-        doses, (place, stop) = part.doses, _chosen(loop, part)
+        doses, (place, stop) = part.doses, (part.doses.here, None) if obstacle else _chosen(loop, part)
         ends = np.array([doses.flows[doses.here], doses.rounded(place)])
         flows += ends.sum(axis=1)
         for tag, (start, end) in zip(doses.tags, ends.T.tolist(), strict=True):
@@ -257,7 +173,7 @@ def _advised(loop: Loop, parts: list[_Part], dosing: Dosing) -> DoseAdvice:
     missed = [_missed(loop, stop) for stop in dict.fromkeys(stops)]
     warnings = (*missed[0 if moves else 1 :], *_warnings(loop, slips, apart=len(parts) > 1))
     if not moves:
-        reason = next(iter(missed), _NO_CHANGE) if loop.aim else _aimless(loop)
+        reason = next(iter(missed), obstacle or _NO_CHANGE) if loop.aim else _aimless(loop)
         return replace(advice, reason=reason, warnings=warnings)
     error = math.hypot(max(part.error for part in parts), DOSE_ERROR * (expected - now))
     checks = {target: Check(target.name, expected, -math.inf, float(f"{max(now, expected) + 2 * error:.3g}"))}
@@ -290,7 +206,7 @@ def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool)
             )
 
 
-def _with_balance(advice: DoseAdvice, loop: Loop, parts: list[_Part], readings: Readings) -> DoseAdvice:
+def _with_balance(advice: DoseAdvice, loop: Loop, parts: list[Part], readings: Readings) -> DoseAdvice:
     """With the removal, the molar ratio and each flow's effect."""
     target, dosing, effects = loop.case.unit.target, advice.dosing, dict[str, Effect | Unknown]()
     for doses in (part.doses for part in parts):
@@ -301,11 +217,9 @@ def _with_balance(advice: DoseAdvice, loop: Loop, parts: list[_Part], readings: 
             is_beside = loop.at_outlets and target.side and tag.side not in ("", target.side)
             beside = Unknown(tag, "It doses the other duct.")
             effects[tag.name] = beside if is_beside else Effect(tag, Basis.BALANCE, slope, low, high, 0)
-    inlet = np.array(_lately(readings, reactor_of(readings).inlet, PRESENT_S))
+    inlet = np.array(lately(readings, reactor_of(readings).inlet, PRESENT_S))
     removed = removal(inlet, np.divide(advice.outputs[target.name], loop.scale))
-    gas = sum(
-        _lately(readings, duct.gas.values, PRESENT_S) if duct.gas else np.nan for duct in readings.ducts
-    )
+    gas = sum(lately(readings, duct.gas.values, PRESENT_S) if duct.gas else np.nan for duct in readings.ducts)
     fed = ammonia_fed(np.array(dosing.flows), dosing.reagent, np.array(gas))
     ratio = np.full(2, np.nan) if fed is None else fed / inlet
     dosing = replace(

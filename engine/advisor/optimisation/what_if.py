@@ -9,12 +9,17 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import Bounds, reach_of
 from engine.advisor.optimisation.efficiency import Efficiency
 from engine.advisor.optimisation.present import present_of
+from engine.advisor.optimisation.present_dose import Part, parts_by_balance, watched
+from engine.advisor.optimisation.reagent import Loop
 from engine.advisor.optimisation.search import extrapolation
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.progress import silent
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
+
+_ONE_DOSE = "It moves with the other duct's flow, as one dose."
+_APART = "The ducts' own outlets differ, so their doses cannot be tried as one."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +34,28 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class WhatIf:
-    """`stops` are the values that each control's slider can take. `settings` are NaN for one left alone."""
+    """`stops` are the values that each control's slider can take. `settings` are NaN for one left alone.
+
+    An SCR's reagents are tried as one `dose`, by the first one's slider. A text says why they cannot be.
+    """
 
     surface: Surface
     bounds: Bounds
     faceplates: Faceplates
     stops: tuple[FloatArray, ...]
     efficiency: Efficiency
+    dose: Part | str | None = None
 
     def why_fixed(self, place: int) -> str:
         """Why a control cannot be tried: it does not follow, or its effect is in doubt. Empty if it can."""
-        evidence = self.surface.evidence
+        evidence, unit = self.surface.evidence, self.surface.unit
+        if self.dose and unit.controls[place] in unit.reagents:
+            is_first = unit.controls[place] == unit.reagents[0]
+            return self.dose if isinstance(self.dose, str) else "" if is_first else _ONE_DOSE
         return self.faceplates.pinned(evidence).get(place) or evidence.controls[place].doubt
 
     def trial(self, settings: FloatArray) -> Trial:
-        outputs = self.surface.outputs(settings[None])[:, 0]
+        outputs = self._outputs(settings[None])[:, 0]
         limits = zip(self.bounds.guards, outputs[1:], strict=True)
         return Trial(
             outputs,
@@ -56,7 +68,19 @@ class WhatIf:
         """NOx at each stop of one control with the others as set, and at which stops the data covers that."""
         candidates = np.tile(settings, (len(self.stops[place]), 1))
         candidates[:, place] = self.stops[place]
-        return self.surface.outputs(candidates)[0], self._covered(candidates)
+        return self._outputs(candidates)[0], self._covered(candidates)
+
+    def _outputs(self, settings: FloatArray) -> FloatArray:
+        unit, outputs = self.surface.unit, self.surface.outputs(settings)
+        if isinstance(self.dose, Part):
+            doses, first = self.dose.doses, unit.reagents[0]
+            flows = doses.flows[:, doses.tags.index(unit.tags[first])]
+            tried = np.nan_to_num(settings[:, unit.controls.index(first)], nan=flows[doses.here])
+            known = doses.slips | {unit.target.name: doses.nox + self.dose.now - doses.nox[doses.here]}
+            for number, each in enumerate(unit.measured):
+                if each.target in known:
+                    outputs[number] = np.interp(tried, flows, known[each.target])
+        return outputs
 
     def _covered(self, settings: FloatArray) -> BoolArray:
         low, high = self.surface.evidence.ranges(self.surface.points)
@@ -76,6 +100,15 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
     for known, grain, now in zip(surface.evidence.controls, bounds.grain, surface.present, strict=True):
         first, last = np.floor(known.lowest / grain), np.ceil(known.highest / grain)
         stops.append(np.union1d((np.arange(first, last + 1) * grain).round(10), [now]))
-    return WhatIf(
-        surface, bounds, present.faceplates, tuple(stops), Efficiency(surface, case.settings.o2_price)
-    )
+    unit, loop, dose = case.unit, Loop(case), None
+    if unit.reagents and loop.is_scr:
+        parts = parts_by_balance(loop, watched(loop))
+        dose = parts if isinstance(parts, str) else _APART if parts[1:] else parts[0]
+    if isinstance(dose, Part):
+        # The balance says little of a dose that would more than halve NOx.
+        place, doses = unit.controls.index(unit.reagents[0]), dose.doses
+        flows = doses.flows[2 * doses.nox >= doses.nox[doses.here]]
+        most = flows[-1, doses.tags.index(unit.control_tags[place])]
+        stops[place] = stops[place][stops[place] <= max(most, surface.present[place])]
+    efficiency = Efficiency(surface, case.settings.o2_price)
+    return WhatIf(surface, bounds, present.faceplates, tuple(stops), efficiency, dose)

@@ -104,7 +104,7 @@ def feed_forward(case: Case, evidence: Evidence, loads: FloatArray, today: Float
         else None
     )
     found = list(_by_balance(loop, loads, flows) if inlet else _by_effect(loop, evidence, loads, flows))
-    if not found or len(found) < len(loads) or not aim > 0:
+    if {load for load, _, _ in found} != set(loads.tolist()) or not aim > 0:
         return None
     rows = []
     for load, level, doses in found:
@@ -116,7 +116,7 @@ def feed_forward(case: Case, evidence: Evidence, loads: FloatArray, today: Float
 
 
 def _by_balance(loop: Loop, loads: FloatArray, today: FloatArray) -> Iterator[tuple[float, float, Doses]]:
-    """Today's flows go with the usual inlet NOx, and change with it as the balance says."""
+    """The usual dose, in today's proportion of the ducts. Without an aim it is at most today's."""
     unit, record, balance = loop.case.unit, loop.record, loop.balance()
     if not (record and record.load and balance):
         return
@@ -125,12 +125,16 @@ def _by_balance(loop: Loop, loads: FloatArray, today: FloatArray) -> Iterator[tu
     # A duct whose flow is no control has its part in the balance all the same.
     controlled = sum(share for tag, share in loop.shared_out(1.0).items() if tag in tags) or 1.0
     for load, flows in zip(loads.tolist(), today, strict=True):
+        if not flows.sum() > 0:
+            return
         rows = known[unit.near_load(record.load.values[known], load)]
         gas = load * median(reactor.gas[rows] / record.load.values[rows])
         inlets = [float(f"{each:.3g}") for each in np.quantile(reactor.inlet[rows], _INLET_QUANTILES)]
         usual = [usual_dose(balance, gas, inlet) for inlet in inlets]
+        most = controlled * usual[1].now.flow[0] / flows.sum()
+        shares = flows * (most if loop.aim else min(most, 1)) / usual[1].now.flow
         for inlet, dose in zip(inlets, usual, strict=True):
-            own = (flows * dose.now.flow / usual[1].now.flow).tolist()
+            own = (shares * dose.now.flow).tolist()
             yield (
                 load,
                 inlet,

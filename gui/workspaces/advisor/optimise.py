@@ -86,12 +86,17 @@ class OptimisePage(Page):
         self.effects.display(advice, self._what_if)
         self.dosing.display(advice.dosing if advice else None)
         known = self._what_if.surface.evidence.controls if self._what_if else ()
-        unsettled = not advice.tasks or advice.step_tests if advice else any(each.testable for each in known)
+        unsettled = (
+            not (advice.tasks or advice.dosing) or advice.step_tests
+            if advice
+            else any(each.testable for each in known)
+        )
         self._to_tuning.setVisible(bool(unsettled and self.case.unit.controls))
         # Sliders that cannot move leave their room to the reasons why.
         stuck = bool(self.sliders.sliders) and not self.sliders.movable
         self._trying.setVisible(not stuck)
-        self._plots.setVisible(not stuck)
+        self.response.setVisible(not stuck)
+        self._plots.setVisible(not stuck or not self.dosing.isHidden())
 
     def _offer(self, fingerprint: str, found: WhatIf | None) -> None:
         self._fingerprint, self._what_if = fingerprint, found

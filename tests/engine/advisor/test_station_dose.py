@@ -8,12 +8,14 @@ import pytest
 
 from engine.advisor.optimisation.advice import advise_from
 from engine.advisor.optimisation.dosing import NEEDS_SET_POINT
+from engine.advisor.optimisation.reagent import Loop
+from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.savings import estimate_savings
 from engine.advisor.settings import AdvisorSettings, Limit
 from engine.advisor.tuning.feed_forward import feed_forward
 from engine.core.errors import InputError
 from engine.core.progress import silent
-from engine.data.permit import EmissionLimit, Permit
+from engine.data.permit import EmissionLimit, Permit, Reporting
 from engine.effects.judge import gather_evidence
 from tests.engine.advisor import station
 from tests.engine.advisor.boilers import case_of
@@ -72,6 +74,26 @@ def test_a_set_point_is_held_with_the_ducts_as_one_dose(target):
 def test_one_duct_s_largest_step_holds_back_both():
     moves = advice_at(steady(3, low=500)[1], hold=55, limits={FLOWS[1]: Limit(step=1)}).moves
     assert [move.start - move.end for move in moves] == pytest.approx([0.9, 0.9], abs=0.2)
+
+
+def test_the_slider_moves_both_ducts_by_the_balance():
+    (case, evidence), row = trained(), steady(3, low=500)[1]
+    found = what_if(replace(case, dataset=dataset_of(HISTORIAN[row - 300 : row + 1])), evidence)
+    first, second = map(case.unit.place_of, FLOWS)
+    now, settings = found.trial(found.surface.unmoved), found.surface.unmoved
+    settings[first], state = 0.8 * found.surface.present[first], STATE.iloc[row].to_dict()
+    rise = station.scr(state | {name: 0.8 * state[name] for name in ("NH3 A", "NH3 B")})[0] - truth(row)[0]
+    assert found.trial(settings).outputs[0] - now.outputs[0] == pytest.approx(rise, rel=0.15)
+    assert (found.why_fixed(first), "one dose" in found.why_fixed(second)) == ("", True)
+
+
+def test_a_permit_s_saving_over_the_history_is_the_set_point_s():
+    case = replace(
+        trained()[0], permit=Permit((EmissionLimit(STACK, 60),)), prices=Reporting(reagent_price=1)
+    )
+    savings, advised = estimate_savings(case), Loop(case).set_point
+    assert savings.share == pytest.approx(advised.saved / advised.flows[0], rel=0.2)
+    assert "reagent +" in savings.sentence
 
 
 def test_with_neither_a_permit_nor_a_set_point_one_is_asked_for():

@@ -1,0 +1,100 @@
+"""The doses that are open on the last rows of the watched data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.advisor.optimisation.present import Present
+from engine.advisor.optimisation.reagent import Doses, Loop, ppm_of
+from engine.core.arrays import FloatArray
+from engine.core.constants import HOUR_S
+from engine.core.series import median, present_level, rows_in
+from engine.core.text import quoted
+from engine.plant.tag import Tag
+from engine.plant.timeline import positions_of
+from engine.scr.assessment import SCR_LOWEST_CELSIUS
+from engine.scr.dose import PRESENT_S, WINDOW_S, are_apart, dose_of, reactor_of
+from engine.scr.ducts import Readings, read_ducts
+
+_RAW_ROWS_READ = 20_000  # Days of minute data. More would only slow the advice.
+_RAMP = "The load or the inlet NOx is on the move, and analysers are late. Ask again once it is steady."
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Ducts that are dosed as one. Their NOx settles at `now`, has lately `read` so, and errs by `error`.
+
+    The target reads `gap` above the NOx of their `doses`. With an `obstacle`, no move is advised.
+    """
+
+    doses: Doses
+    now: float
+    read: float
+    error: float
+    gap: float = 0.0
+    obstacle: str = ""
+
+
+def watched(loop: Loop) -> Readings:
+    case, replay = loop.case, loop.case.settings.replay
+    stop = int(np.searchsorted(positions_of(case.dataset), replay.end if replay else np.inf, "right"))
+    dataset = case.dataset.between(max(stop - _RAW_ROWS_READ, 0), stop)
+    return loop.guarded(read_ducts(dataset, case.recipe, case.permit))
+
+
+def lately(readings: Readings, values: FloatArray, seconds: float = WINDOW_S) -> float:
+    return median(values[-rows_in(seconds, readings.clock.step_s) :])
+
+
+def parts_by_effect(loop: Loop, present: Present) -> list[Part] | str:
+    """Or why there is no dose."""
+    if (surface := present.surface) is None or present.obstacle:
+        return present.obstacle
+    return loop.doubt(surface) or [
+        Part(loop.by_effect(surface), present.nox, present.nox, surface.evidence.noise)
+    ]
+
+
+def parts_by_balance(loop: Loop, readings: Readings) -> list[Part] | str:
+    """The ducts as one, or each alone where their own outlets differ. Or why there is no dose."""
+    assert loop.record
+    exported = {duct.reagent.tag for duct in readings.ducts if duct.reagent}
+    if lacking := [tag.title for tag in loop.shared_out(1.0) if tag not in exported]:
+        return f"The last rows have no usable reading of {quoted(lacking)}."
+    groups = [slice(None)]
+    if are_apart(readings, loop.record):
+        groups = [slice(place, place + 1) for place in range(len(readings.ducts))]
+    parts = [_part(loop, readings, ducts) for ducts in groups]
+    reasons = [part for part in parts if isinstance(part, str)]
+    return reasons[0] if reasons else [part for part in parts if isinstance(part, Part)]
+
+
+def _part(loop: Loop, readings: Readings, ducts: slice) -> Part | str:
+    own, is_whole = replace(readings, ducts=readings.ducts[ducts]), ducts == slice(None)
+    reactor, balance = reactor_of(own, at_outlets=loop.at_outlets or not is_whole), loop.balance(ducts)
+    if balance is None or (dose := dose_of(balance, reactor)) is None:
+        return _unread(own)
+    flows, (window, rows) = dict[Tag, float](), (rows_in(s, reactor.step_s) for s in (WINDOW_S, PRESENT_S))
+    for reagent in filter(None, (duct.reagent for duct in own.ducts)):
+        flows[reagent.tag] = flows.get(reagent.tag, 0.0) + present_level(reagent.values[-window:], rows)
+    dose = dose.at_flow(sum(flows.values()))
+    # Each analyser goes as the worst does. One that the export lacks, or that stands still, is not known.
+    analysers, hour = [duct.slip for duct in own.ducts if duct.slip], max(rows_in(HOUR_S, reactor.step_s), 3)
+    rise = float(dose.now.slip[0]) / (max((lately(own, each.values) for each in analysers), default=0) or 1)
+    read = {each.tag: lately(own, each.values) for each in analysers if np.ptp(each.values[-hour:]) != 0}
+    tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip] if loop.record else []
+    slips = {tag: read.get(tag, np.nan) * rise / ppm_of(tag) for tag in tags}
+    lowest = loop.case.unit.plant.scr.lowest_celsius or SCR_LOWEST_CELSIUS
+    cold = any(duct.temperature and lately(own, duct.temperature.values) < lowest for duct in own.ducts)
+    target, outlets = (reactor_of(readings, at_outlets=at).outlet for at in (loop.at_outlets, True))
+    gap = 0.0 if is_whole else lately(readings, target - outlets)
+    levels = loop.scale * np.array([dose.now.outlet[0], lately(own, reactor.outlet), dose.error, gap])
+    part = Part(loop.by_balance(dose, flows, slips, cold=cold), *levels.tolist())
+    return part if dose.is_steady else replace(part, obstacle=_RAMP)
+
+
+def _unread(readings: Readings) -> str:
+    needed = (readings.load, *(each for d in readings.ducts for each in (d.inlet, d.reagent, d.outlet)))
+    if lacking := [each.tag.title for each in needed if each and np.isnan(lately(readings, each.values))]:
+        return f"The last rows have no usable reading of {quoted(dict.fromkeys(lacking))}."
+    return "The last rows show no reagent that removes NOx, so the balance cannot give a dose."
