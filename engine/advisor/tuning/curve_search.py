@@ -10,7 +10,7 @@ from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.guards import Binding, unsafe_ways
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.tuning.usual_operation import surface_at_load
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.progress import Progress, Update
 from engine.effects.effect import is_tested
 from engine.effects.evidence import Evidence
@@ -21,6 +21,7 @@ from engine.effects.unit import FAR_OUTSIDE
 _CHECKED_LOADS = 24  # The limits are checked at so many. Between two an output is all but straight.
 _ADVISED_LOADS = 7  # Enough for a line to average out the chance in each advice.
 _SPARE_ROOM = 0.1  # Of the way from today's curve to a limit. A loop wanders about its set-point.
+_FADE_SHARE = 0.4  # Of the load range. A bias that must end does so over this much, and not as a step.
 _SHAPE_SHARE = 0.25  # Of its bias. A curve that rises or falls by less is flat, and has no shape to keep.
 _WOBBLE_SHARE = 0.1  # Of its rise: so much of today's curve may run the other way by chance.
 _CORRECTIONS = 40  # A few mend each load, and each helps the loads beside it.
@@ -62,7 +63,8 @@ class CurveSearch:
         self._curved = np.array([not self.reason(place) for place in range(today.shape[1])])
         self._typed = self._inside(np.transpose([each.typed for each in self.bounds[::parts]], (2, 0, 1)))
         self.start = np.where(self._curved, today.clip(*self._typed), today)
-        self._low, self._high = self._room()
+        self._barred = self._weights.T @ self._barred_ways() > 0
+        self._low, self._high = np.where(self._barred, self.start, self._room())
         self.binding: dict[Binding, None] = {}
         each = zip(self.surfaces, self.bounds, self.along(self.start)[:, None], strict=True)
         self._nox, self._excess = np.array(list(starmap(judge, each)))[:, :, 0].T
@@ -87,7 +89,12 @@ class CurveSearch:
         # No correction moves a control in a way that no advice has.
         self._low = np.where((lines < 0).any(axis=0), self._low, self.start)
         self._high = np.where((lines > 0).any(axis=0), self._high, self.start)
-        wanted = self._corrected(self._today + (lines * self._shares)[:: self._parts], progress)
+        biases, loads = lines[:: self._parts], self.loads[:: self._parts]
+        is_barred = np.where(lines.sum(axis=0) > 0, self._barred[1], self._barred[0])
+        gaps = np.abs(np.subtract.outer(loads, loads)) / (_FADE_SHARE * np.ptp(loads))
+        fading = np.where(is_barred, gaps[:, :, None], 1).min(axis=1).clip(0, 1)
+        shares = np.minimum(self._shares[:: self._parts], fading)
+        wanted = self._corrected(self._today + biases * shares, progress)
         while (self._breaches(wanted) > self._excess + _TOLERANCE).any():
             wanted = self.start + _RETREAT * (wanted - self.start)
         return self._with_twins(self._entered(wanted))
@@ -111,21 +118,21 @@ class CurveSearch:
         spare = np.minimum(spare, np.where(rooms < 0, (typed[1] - typed[0]) / 2, rooms))
         return typed[0] + spare[0], typed[1] - spare[1]
 
-    def _room(self) -> tuple[FloatArray, FloatArray]:
-        """A breakpoint may only be biased in a way that is known to be safe up to the next ones."""
+    def _barred_ways(self) -> BoolArray:
+        """(down and up, loads, controls). A breakpoint's bias must be safe up to the next ones."""
         barred = np.array([self._shares == 0] * 2)
         for at, (surface, bounds) in enumerate(zip(self.surfaces, self.bounds, strict=True)):
             for place, way, _ in unsafe_ways(surface, bounds.guards):
                 barred[int(way > 0), at, place] = True
+        return barred
+
+    def _room(self) -> tuple[FloatArray, FloatArray]:
+        """Inside the typed limits, and where each control has been run."""
         seen = np.array([[(c.lowest, c.highest) for c in each.evidence.controls] for each in self.surfaces])
-        least, most = (
-            np.ceil(seen.min(axis=(0, 2)) / self._grain),
-            np.floor(seen.max(axis=(0, 2)) / self._grain),
-        )
-        low = np.minimum(self.start, np.maximum(self._typed[0], least * self._grain))
-        high = np.maximum(self.start, np.minimum(self._typed[1], most * self._grain))
-        low, high = np.where(self._weights.T @ barred > 0, self.start, [low, high])
-        return low, high
+        steps = seen / self._grain[:, None]
+        low = np.maximum(self._typed[0], np.ceil(steps.min(axis=(0, 2))) * self._grain)
+        high = np.minimum(self._typed[1], np.floor(steps.max(axis=(0, 2))) * self._grain)
+        return np.minimum(self.start, low), np.maximum(self.start, high)
 
     def _advised(self, at: int) -> FloatArray:
         """The bias at one load."""
@@ -143,9 +150,12 @@ class CurveSearch:
     def _lines(self, progress: Progress) -> FloatArray:
         """(loads, controls): each bias as the straight line through its advice, where that counts in full."""
         whole = (self._shares == self._shares.max(axis=0)) & (self._shares > 0)
-        stretches = (np.flatnonzero(each) for each in np.unique(whole, axis=1).T if each.any())
-        picks = (np.quantile(each, np.linspace(0, 1, _ADVISED_LOADS), method="nearest") for each in stretches)
-        asked = sorted({int(at) for each in picks for at in each})
+        # Advice takes time, so a control that is known at fewer loads makes do with those of the others.
+        asked: list[int] = []
+        for stretch in sorted(map(np.flatnonzero, whole.T[whole.any(axis=0)]), key=len, reverse=True):
+            if np.isin(asked, stretch).sum() < _ADVISED_LOADS / 2:
+                picks = np.quantile(stretch, np.linspace(0, 1, _ADVISED_LOADS), method="nearest")
+                asked = np.union1d(asked, picks).astype(np.int64).tolist()
         advice, lines = np.full(whole.shape, np.nan), np.zeros(whole.shape)
         for number, at in enumerate(asked):
             progress(Update("Advising along the load range", 0.9 * number / len(asked)))
