@@ -146,5 +146,6 @@ def region_at(regions: Sequence[Region], load: float, unit: Unit) -> Region | No
     )
     strictest = min(beside, key=lambda number: depths[number] - curves[-1] @ regions[number].staging)
     runs, staging = regions[gaps.argmin()].runs, regions[strictest].staging
-    found = Region(load, runs, ends[0], ends[1], staging, float(depths[strictest]), float(gaps.min()))
+    within = float(np.clip(load, loads[0], loads[-1]))
+    found = Region(within, runs, ends[0], ends[1], staging, float(depths[strictest]), float(gaps.min()))
     return found if found.places else None

@@ -102,16 +102,12 @@ def stations(seed, kind):
 
 
 def main(arguments=()):
-    parts = {part.__name__: part for part in (boilers, stations)}
     parser = argparse.ArgumentParser()
-    parser.add_argument("--kind", default="linear")
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 4))
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    args = parser.parse_args(arguments)
+    parser.add_argument("seeds", type=int, nargs="*", default=range(1, 4))
     warnings.simplefilter("ignore", api.InputWarning)
-    for name in args.parts:
-        for seed in args.seeds:
-            parts[name](seed, args.kind)
+    for seed in parser.parse_args(arguments).seeds:
+        boilers(seed, "linear")
+        stations(seed, "linear")
 
 
 if __name__ == "__main__":
