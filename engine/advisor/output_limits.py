@@ -27,11 +27,13 @@ _DILUTED_SHARE = (
 
 
 def limits_of(guard: Measured, settings: AdvisorSettings) -> tuple[float, float]:
-    """A guard's limits in advice, plans, evaluations and curves. No emission can be too low."""
+    """A guard's limits in advice, plans, evaluations and curves. An emission always has a ceiling."""
     if not (limit := settings.limit(guard.target)).bounded:
         return default_limits(guard)
     low, high = limit.bounds
-    return -np.inf if guard.target_tag.quantity.is_emission and low <= 0 < high < np.inf else low, high
+    if not guard.target_tag.quantity.is_emission:
+        return low, high
+    return low if low > 0 else -np.inf, default_limits(guard)[1] if limit.high is None else high
 
 
 def default_limits(guard: Measured) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The table of the operator's limits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
@@ -7,14 +8,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView
 
 from engine.advisor.case import Case
-from engine.advisor.output_limits import default_limits
+from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
-from engine.core.text import with_unit
+from engine.core.text import figure, with_unit
 from engine.importing.numbers import parse_number
 from engine.plant.tag import Tag
-from engine.plant.wording import bounds_text
 from gui.advising.page import edit_settings
 from gui.widgets.cells import Entry
 from gui.widgets.table import Table
@@ -23,7 +23,8 @@ from gui.workspace import Workspace
 _FIELDS = ("low", "high", "step")
 _COLUMNS = (Column("tag", "Tag"), *(Column(f, f.capitalize(), Kind.SETTING, editable=True) for f in _FIELDS))
 _NUMBER_WIDTH = 46
-_OTHER_TIP = "This tag is neither a control nor a constraint. Clear the cell for no limit."
+_OTHER_TIP = "This tag is neither a control nor a guard. Clear the cell for no limit."
+_GUARD_TIP = "Advice keeps these limits and the permit's. A grey one is the default."
 _CONTROL_TIPS = (
     "Advice never sets it lower. Empty: as low as it has been run at this load.",
     "Advice never sets it higher. Empty: as high as it has been run at this load.",
@@ -32,7 +33,7 @@ _CONTROL_TIPS = (
 
 
 class LimitsTable(Table):
-    """A row for each control's signal and the tag that sets it, each constraint, and any other limit."""
+    """A row for each control's signal and the tag that sets it, each guard, and any other limit."""
 
     def __init__(self, tab: Workspace) -> None:
         super().__init__()
@@ -51,10 +52,13 @@ class LimitsTable(Table):
             for tag in actuator.tags:
                 if tag in (signal, actuator.setting) or tag.name in settings.limits:
                     rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
-        for model in unit.measured[1:]:
-            usual = bounds_text(*default_limits(model), model.target_tag)
-            tip = f"Advice keeps these and the permit's limit. With both empty: {usual}."
-            rows[model.target] = _row(model.target_tag, settings, (tip, tip))
+        for guard in unit.measured[1:]:
+            ends, typed = limits_of(guard, settings), settings.limit(guard.target)
+            rows[guard.target] = dict(_row(guard.target_tag, settings, (_GUARD_TIP,) * 2)) | {
+                field: Marked(None, figure(end), "muted", _GUARD_TIP)
+                for field, end in zip(_FIELDS, ends, strict=False)
+                if math.isfinite(end) and getattr(typed, field) is None
+            }
         for tag in map(case.recipe.tag, unit.unguarded):
             lacking = Marked(tag.title, tone="warning", note="It does not guard the advice.")
             rows[tag.name] = {**_row(tag, settings, ("", "")), "tag": lacking}

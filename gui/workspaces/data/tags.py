@@ -158,7 +158,8 @@ def _entered(plant: PlantData, entries: Sequence[tuple[str, str, str]]) -> Recip
                 recipe = recipe.with_tag(replace(tag, display_name=" ".join(text.split())))
             case "Role" if text == Role.TARGET:
                 recipe = with_target(dataset, recipe, name)
-            case "Role":
+            case "Role" if text != tag.role or len(entries) == 1:
+                # A pasted table repeats the default roles, which must not set a guard aside.
                 recipe = with_chosen_role(recipe, name, Role(text))
             case "Valid from":
                 recipe = with_valid_range(recipe, name, typed_number(text), tag.valid_high)

@@ -219,7 +219,7 @@ def test_a_control_whose_effect_on_a_constraint_is_not_known_gets_no_advice():
     project = trained().with_study(lambda study: study.with_model(model, replacing="Linear for Steam"))
     advice = advise(case_of(project), traced=False)
     assert not advice.tasks
-    assert all("'Steam' has been measured during too few" in effect.reason for effect in advice.effects)
+    assert ["does to 'Steam'" in advice.withheld[name] for name in CONTROLS] == [True] * 3
 
 
 def test_a_test_from_before_the_change_is_doubtful_and_no_evidence(tmp_path):
