@@ -122,7 +122,11 @@ def plans(seeds, kind):
 
 
 def doses(seeds, kind):
-    for name, options in (("default", {}), (f"hold {SET_POINT}", {"hold": SET_POINT})):
+    for name, options in (
+        ("default", {}),
+        ("limit 50", {"limits": {STACK: (None, 50)}}),
+        (f"hold {SET_POINT}", {"hold": SET_POINT}),
+    ):
         rows = []
         for seed in seeds:
             for table, state in moments(seed):

@@ -32,6 +32,7 @@ _RUN_NAME = r"\b(run|test|point|trial|case|no|nr|number|id|index)\b(?! of)|序�
 _RUN_NAME += r"|^((std|run) ?order|std|pt ?type|cent(er|re) ?pt|blocks?|blk|replicates?)$"
 _RUN_NAME += r"|标准序|运行序|点类型|中心点|区组"
 _LONGEST_TEST = 1000  # Rows. A longer table is hardly a test.
+_UNTREATED_RATIO = 2.5  # No basis, and no mix-up of ppm and mg/Nm³, makes so much of one gas.
 _SAME_LOAD = 0.01  # Of the usual load. Two meters that agree this well give the same results.
 _WETTEST_GAS = 30.0  # Percent. Flue gas holds less water, and the weather is mostly more humid.
 
@@ -125,6 +126,8 @@ def _describe(drafts: Sequence[Draft], measured: Sequence[Draft]) -> None:
     for draft in drafts:
         place, plain = guess_place(draft.name, draft.tag.quantity, treated)
         draft.propose(Aspect.PLACE, plain=plain, place=place)
+    if treated:
+        _propose_inlet(_readings(measured, Quantity.NOX))
     propose_actuators(measured)
     _propose_stack_monitor(measured)
     sides = guess_sides([draft.tag for draft in drafts], [draft.name for draft in drafts])
@@ -136,6 +139,17 @@ def _describe(drafts: Sequence[Draft], measured: Sequence[Draft]) -> None:
 
 def _readings(drafts: Sequence[Draft], quantity: Quantity) -> list[Draft]:
     return [each for each in drafts if each.tag.quantity is quantity and each.tag.is_reading]
+
+
+def _propose_inlet(analysers: Sequence[Draft]) -> None:
+    """Where none is named so, one without a place that reads far above the outlets is the inlet."""
+    after = [each for each in analysers if each.tag.place in (Place.SCR_OUTLET, Place.STACK)]
+    if any(each.tag.place in (Place.SCR_INLET, Place.FURNACE) for each in analysers):
+        return
+    for draft in (each for each in analysers if each.tag.place is None):
+        alike = [each.sample.median for each in after if each.tag.unit == draft.tag.unit]
+        if alike and draft.sample.median > _UNTREATED_RATIO * max(alike) > 0:
+            draft.propose(Aspect.PLACE, plain=False, place=Place.SCR_INLET)
 
 
 def _propose_operating_time(drafts: Sequence[Draft], dataset: Dataset) -> None:

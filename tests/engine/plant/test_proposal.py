@@ -191,3 +191,10 @@ def test_a_correction_leaves_alone_the_tags_that_it_has_no_bearing_on():
     kept, oxygen = revised(dataset, [earlier, coded], [earlier, replace(coded, description="Furnace O2")])
     assert kept == earlier
     assert (oxygen.actuator, oxygen.valid_high) == ("O2", 25.0)
+
+
+@pytest.mark.parametrize(("level", "inlet"), [(350, "NOX"), (80, None)])
+def test_a_nox_without_a_place_that_reads_far_above_the_stack_is_the_inlet(level, inlet):
+    levels = {"NOX": level, "STACK_NOX": 40, "NH3 flow": 80}
+    (duct,) = description_of({name: mean + wander(ROWS, mean) for name, mean in levels.items()}).ducts
+    assert named(duct.inlet) == inlet
