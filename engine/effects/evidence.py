@@ -20,6 +20,7 @@ from engine.effects.unit import Unit
 FEWEST_MOVES = 6
 """Fewer could each have met a change of coal."""
 
+_FAINT_ALLOWANCE = 0.25  # Of a control's range, on either side.
 _FORM_ERROR = 0.08  # Of an effect, for a true law that is no quadratic behind one delay and one lag.
 _TEST_FORM_ERROR = 0.01  # Run means need no delay or lag, and their bends have errors of their own.
 
@@ -116,7 +117,16 @@ class Evidence:
         return tuple(level_of(self.unit, *each) for each in enumerate(self.responses[1:], 1))
 
     def distance(self, inputs: FloatArray) -> FloatArray:
-        """Over 1 for a row that the data does not cover."""
+        """Over 1 for a row that the data does not cover.
+
+        Among many dampers, one often stands a little beyond its range. That is allowed if it does little.
+        """
+        inputs = inputs.copy()
+        for column, known in zip(self.unit.controls, self.controls, strict=True):
+            if known.is_known and known.doubt:
+                allowance = _FAINT_ALLOWANCE * (known.highest - known.lowest)
+                beyond = inputs[:, column] - inputs[:, column].clip(known.lowest, known.highest)
+                inputs[:, column] -= beyond.clip(-allowance, allowance)
         return self.unit.distance(inputs)
 
     def ranges(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -10,9 +10,10 @@ from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 CLEAR_ERRORS = 3.5
-"""Standard errors from zero. The best of many delays would pass two or three by chance."""
+"""Standard errors from zero. A history's errors have heavy tails, and one of many dampers would pass three."""
 CLEAR_IN_TEST = 3.0
-"""The same for a test, in which no delay is sought."""
+"""The same for a test."""
+_CLEAR_IF_EXPECTED = 2.5  # The same where physics gives the direction, so that chance does no harm.
 NOX_SIGNS = {Quantity.OXYGEN: 1, Quantity.OVERFIRE_AIR: -1, Quantity.REAGENT_FLOW: -1}
 """Which way NOx must go when such a control is raised. Tilt and dampers can work either way."""
 
@@ -33,10 +34,12 @@ def effect_shown(
 ) -> Effect | Unknown:
     """In the `middle` of the source's data, at the usual NOx, with the interval from the noise alone."""
     tag, nox, target = unit.tags[column], responses[0], unit.target.title
-    clear, contrary = (CLEAR_IN_TEST,) * 2 if basis is Basis.TEST else (CLEAR_ERRORS, Z_90)
     slopes = [response.slope(1.0, middle, column) for response in responses]
     slope, *others = (size / (error + 1e-300) for size, error in slopes)
     sign = NOX_SIGNS.get(tag.quantity, 0)
+    clear, contrary = _CLEAR_IF_EXPECTED if sign else CLEAR_ERRORS, Z_90
+    if basis is Basis.TEST:
+        clear = contrary = CLEAR_IN_TEST
     if sign * slope < -contrary:
         return Unknown(tag, _AGAINST_PHYSICS[basis].format(f"'{target}' {'rose' if slope > 0 else 'fell'}"))
     # Overfire air and O2 must work the right way. Tilt may sit at an optimum, where only its bend shows.

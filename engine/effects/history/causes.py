@@ -44,6 +44,7 @@ class Causes:
     others: list[FloatArray]
     conditions: list[FloatArray]
     purges: list[FloatArray]
+    has_base: bool
 
 
 def causes_of(
@@ -81,7 +82,7 @@ def causes_of(
         return [gain * values / values.std() for values in columns if values.std() > 0]
 
     parts = standardised(loops), standardised(others.T), standardised(conditions.T), _purges(unit, history)
-    return Causes(form, history.step_s, history.changes(output), steps, whole, *parts)
+    return Causes(form, history.step_s, history.changes(output), steps, whole, *parts, (log_floor or 0) < 0)
 
 
 def loop_answers(unit: Unit, history: History, moves: dict[int, Moves]) -> dict[int, FloatArray]:
@@ -110,15 +111,15 @@ def hidden_shifts(residuals: FloatArray, step_s: float) -> BoolArray:
 
 
 def log_floor_for(unit: Unit, number: int, history: History) -> float | None:
-    """A guarded emission, and whatever varies twofold, changes by shares. CO rises from a base."""
+    """An emission, and whatever else varies twofold, changes by shares. CO rises from a base."""
     values, quantity = finite(history.output), unit.measured[number].target_tag.quantity
     if not len(values):
         return None
     low, high = np.quantile(values, [_RARE_SHARE, 1 - _RARE_SHARE])
     if quantity is Quantity.CO and (clean := float(np.quantile(values, _CLEAN_SHARE))) > 0:
         return -_base(unit, history, clean)
-    floor, is_left = log_floor_of(values), quantity.is_emission and bool(number or unit.reagents)
-    return floor if is_left or -floor < low < high / 2 else None
+    floor = log_floor_of(values)
+    return floor if low > -floor and (quantity.is_emission or low < high / 2) else None
 
 
 def _base(unit: Unit, history: History, clean: float) -> float:

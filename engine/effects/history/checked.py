@@ -87,32 +87,32 @@ def checked_response(
         coarse = checked_response(unit, form, number, followers, history.coarser(_COARSER), merged)
         if coarse.response.covariance.any():
             return coarse
-    added, faults = _differences(causes, fit)
+    response, faults = _compared(unit, response, causes, fit)
     faults |= dict.fromkeys(slow, Fault.UNSETTLED)
     faults |= dict.fromkeys([] if number else _reactive(unit, fit, moves, clear), Fault.REACTIVE)
-    # Neither check can tell a reagent's effect from its loop's answer.
-    added[np.flatnonzero(np.isin(list(moves), unit.reagents))] = 0
     columns = {c: faults[p] for p, c in enumerate(moves) if p in faults and c not in unit.reagents}
-    return Checked(replace(response, covariance=fit.covariance + np.diag(added)), columns, fit.shifted)
+    return Checked(response, columns, fit.shifted)
 
 
-def _differences(causes: Causes, fit: Fit) -> tuple[FloatArray, dict[int, Fault]]:
-    """What the second method and the tails add to the coefficients' variances, and the faults by place.
+def _compared(unit: Unit, response: Response, causes: Causes, fit: Fit) -> tuple[Response, dict[int, Fault]]:
+    """The response after the second method and the tails, and the faults by place.
 
-    Of a difference that is no fault, the truth is taken to lie half-way along what chance does not explain.
+    Where the methods agree, their mean counts. Of a difference beyond chance half is added to the standard
+    error, or all of it if it is a fault. Neither check can tell a reagent's effect from its loop's answer.
     """
-    slopes, faults = fit.coefficients[: len(causes.steps)], dict[int, Fault]()
-    second, errors = _by_means(causes, fit)
-    added = np.zeros(len(fit.coefficients))
+    firing = np.isin(list(causes.steps), unit.reagents, invert=True)
+    coefficients, added, faults = fit.coefficients.copy(), np.zeros(len(fit.coefficients)), dict[int, Fault]()
+    slopes, (second, errors) = coefficients[: len(firing)], _by_means(causes, fit)
     for fault, sizes, chance in ((Fault.DISPUTED, second - slopes, errors), (Fault.UNSETTLED, *fit.tails())):
         large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _FAULTY_SHARE * np.abs(slopes))
         faults |= dict.fromkeys(np.flatnonzero(large).tolist(), fault)
-        added[: len(slopes)] += np.where(
-            large, sizes**2, (sizes**2 - (_CHANCE_ERRORS * chance) ** 2).clip(0) / 4
-        )
+        beyond = (sizes**2 - (_CHANCE_ERRORS * chance) ** 2).clip(0)
+        added[: len(slopes)] += firing * np.where(large, sizes**2, beyond / 4)
     if 2 * list(faults.values()).count(Fault.UNSETTLED) > len(slopes):
         faults = dict.fromkeys(range(len(slopes)), Fault.UNSETTLED)
-    return added, faults
+    agreed = np.abs(second - slopes) < _CHANCE_ERRORS * np.sqrt(np.diag(fit.covariance)[: len(slopes)])
+    slopes += firing * agreed * (second - slopes) / 2
+    return replace(response, coefficients=coefficients, covariance=fit.covariance + np.diag(added)), faults
 
 
 def _reactive(unit: Unit, fit: Fit, moves: dict[int, Moves], clear: list[int]) -> Iterator[int]:

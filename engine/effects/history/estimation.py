@@ -18,10 +18,13 @@ from engine.effects.operating_curves import OperatingCurves, fit_curves
 from engine.effects.response import Response
 from engine.effects.significance import effect_shown
 from engine.effects.unit import Unit
+from engine.plant.guards import OF_THE_FLAME
 from engine.plant.tag import Quantity
 
 _TIED_CORRELATION = 0.7  # From here on, one series explains half of another's variance.
 _RAREST_SHARE = 0.01  # An extreme counts as covered once this share of the time has been spent there.
+_FEWEST_DAMPERS = 4  # Fewer cannot show how well they keep one proportion.
+_STAGING_SHARES = (0.4, 0.8, 1.6, 10.0)  # Of the usual slope: how far a damper may stray from the proportion.
 _FAULTS = {
     Fault.DISPUTED: "Two methods give it different effects on '{}'. Its moves may have answered something "
     "that no tag shows, such as a new coal.",
@@ -72,7 +75,10 @@ def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
         shown = _moves_in(own, history, unit, curves, acting)
         # What shifts NOx unseen, such as a new coal, shifts the guards too.
         shifted = nox.shifted if shown is acting and len(nox.shifted) == len(own.output) else None
-        responses.append(checked_response(unit, form, number, followers, own, shown, shifted).response)
+        response = checked_response(unit, form, number, followers, own, shown, shifted).response
+        responses.append(
+            _by_staging(unit, response, nox.response) if tag.quantity in OF_THE_FLAME else response
+        )
     deviations = curves.deviations(unit.history)
     controls = tuple(
         _control_evidence(unit, place, moves[place], responses, nox.faults, finite(deviations[:, place]))
@@ -80,6 +86,28 @@ def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
     )
     noise = scatter(np.diff(block_means(unit.nox.usual_misses, unit.block_rows))) / np.sqrt(2)
     return Estimate(curves, followers, tuple(responses), controls, float(noise), digest)
+
+
+def _by_staging(unit: Unit, flame: Response, nox: Response) -> Response:
+    """A damper that takes air from the burners lowers NOx and raises CO, roughly in one proportion for all.
+
+    CO is too noisy to show each of many dampers, and advice would pick those that seem harmless by chance.
+    So the proportion is a prior, as loose as the data makes likely (empirical Bayes).
+    """
+    dampers = [c for c in unit.of_quantity(Quantity.DAMPER, Quantity.OVERFIRE_AIR) if c in flame.settling]
+    if len(dampers) < _FEWEST_DAMPERS or not (flame.covariance.any() and nox.covariance.any()):
+        return flame
+    own, shares = (np.vstack([r.form.slopes(r.form.middle[None], c) for c in dampers]) for r in (flame, nox))
+    staging, slopes = shares @ nox.coefficients, own @ flame.coefficients
+    # What the slopes have besides the proportion.
+    rests = np.linalg.svd(staging[None])[2][1:] @ own
+    misses, noise = rests @ flame.coefficients, rests @ flame.covariance @ rests.T
+    usual = abs(staging @ slopes) / np.linalg.norm(staging) / np.sqrt(len(dampers))
+    totals = [noise + (share * usual) ** 2 * np.eye(len(noise)) for share in _STAGING_SHARES]
+    total = min(totals, key=lambda each: np.linalg.slogdet(each)[1] + misses @ np.linalg.solve(each, misses))
+    gain = np.linalg.solve(total, rests @ flame.covariance).T
+    covariance = flame.covariance - gain @ rests @ flame.covariance
+    return replace(flame, coefficients=flame.coefficients - gain @ misses, covariance=covariance)
 
 
 def _moves_in(

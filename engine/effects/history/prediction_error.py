@@ -24,6 +24,7 @@ _TIME_CONSTANTS = (0.0, 0.7, 1.4, 2.8, 5.6, 11.0)
 _LAG_ROWS = 36
 _OWN_KERNEL_CHI2 = 30.0  # By less than this, the best of all kernels may beat the shared one by chance.
 _BEND_SHARE = 0.3  # Before the data speaks, a bend is expected to be this share of the slopes beside it.
+_KNEE_BEND_SHARE = 0.05  # The same for CO, whose scale already holds its knee.
 _WILD_DEVIATIONS = 4.0  # Huber's limit. A response is itself a large error until it is fitted, so it is wide.
 _RUN_UP_ROWS = 4  # About as long as an operator watches a change before answering it.
 _GROUP_ROWS = 30  # Errors further apart than this count as independent.
@@ -167,7 +168,9 @@ class Fit:
         prior, variance = 1e-9 * np.diag(products) + 1e-100, self._variance()
         slopes = np.zeros(self._pairs.max() + 2)
         slopes[list(self._steps)] = np.abs(self._gains[:moved])
-        bends = _BEND_SHARE * slopes[self._pairs[moved:]].max(axis=1)
+        bends = (_KNEE_BEND_SHARE if self._causes.has_base else _BEND_SHARE) * slopes[
+            self._pairs[moved:]
+        ].max(axis=1)
         prior[moved:count] += variance / (bends**2 + 1e-12 * variance + 1e-300)
         inverse = np.linalg.inv(products + np.diag(prior))
         solution = inverse @ (white @ (weights * target))
