@@ -19,6 +19,7 @@ from engine.study.trained import TrainedModel
 _BOILER_PARTS = (Quantity.COAL_FLOW, Quantity.MILL, Quantity.OVERFIRE_AIR, Quantity.DAMPER, Quantity.TILT)
 _KINK_SHARE = 0.01  # Of a tag's spread. Rounding makes smaller ones.
 _SLOW_S = 7200.0  # Within this time the next move, or a change of load, has usually come.
+_ZERO_SHARE = 0.05  # Of the highest reading: how far a meter's zero may be off.
 _LATE_SHARE = 0.5  # Of the model's rows. A tag that begins later than this came with a later export.
 
 
@@ -45,6 +46,12 @@ class Measured:
     @cached_property
     def readings(self) -> FloatArray:
         return finite(self.signals.target)
+
+    @cached_property
+    def floor(self) -> float:
+        """Zero for an emission, and for a flow or the like, which reads below it only by its noise."""
+        low, high = self.readings.min(initial=0), self.readings.max(initial=0)
+        return 0.0 if self.target_tag.quantity.is_emission or low >= -_ZERO_SHARE * high else -np.inf
 
     @cached_property
     def is_slow(self) -> bool:

@@ -10,7 +10,7 @@ from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 CLEAR_ERRORS = 3.5
-"""Standard errors from zero. A history's errors have heavy tails, and one of many dampers would pass three."""
+"""Standard errors from zero. A history's errors have heavy tails, so one of many dampers passes three."""
 CLEAR_IN_TEST = 3.0
 """The same for a test."""
 _CLEAR_IF_EXPECTED = 2.5  # The same where physics gives the direction, so that chance does no harm.

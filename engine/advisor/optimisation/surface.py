@@ -81,7 +81,7 @@ class Surface:
     def outputs(self, settings: FloatArray) -> FloatArray:
         """(outputs, candidates): what would be measured, NOx first."""
         values = self.modelled(settings).mean(axis=2) + self.offsets[:, None]
-        floors = [0.0 if model.target_tag.quantity.is_emission else -np.inf for model in self.unit.measured]
+        floors = [each.floor for each in self.unit.measured]
         return np.asarray(np.maximum(values, np.array(floors)[:, None]))
 
     def knows(self, number: int, place: int) -> bool:

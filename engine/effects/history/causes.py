@@ -14,9 +14,8 @@ from engine.plant.tag import Quantity
 
 _ANSWERING_F = 3.0  # The F ratio from which a control is taken to answer the others' moves.
 _LOAD_KNOTS = (0.2, 0.4, 0.6, 0.8)  # Quantiles. An output bends with the load, and ramps cross all of it.
-_RARE_SHARE = 0.01  # Of the rows at either end, which are upsets.
 _CLEAN_SHARE = 0.05  # For at least this share of the time, a flame has air to spare.
-_BASE_SHARES = (0.1, 0.4, 0.6, 0.8, 1.0)
+_BASE_SHARES = (0.1, 0.4, 0.6, 0.8, 1.0)  # Of such a flame's reading: the bases that are tried.
 _LEVEL_ROWS = 6  # Enough to average out CO's flicker.
 _RUNNING_SHARE = 0.1  # Of a mill's highest flow or current. Below it the mill has stopped.
 _PURGE_S = 1000.0  # A mill is swept with air for up to this long, before it starts and after it stops.
@@ -111,15 +110,13 @@ def hidden_shifts(residuals: FloatArray, step_s: float) -> BoolArray:
 
 
 def log_floor_for(unit: Unit, number: int, history: History) -> float | None:
-    """An emission, and whatever else varies twofold, changes by shares. CO rises from a base."""
+    """An emission changes by shares, and CO rises from a base."""
     values, quantity = finite(history.output), unit.measured[number].target_tag.quantity
-    if not len(values):
+    if not (len(values) and quantity.is_emission):
         return None
-    low, high = np.quantile(values, [_RARE_SHARE, 1 - _RARE_SHARE])
     if quantity is Quantity.CO and (clean := float(np.quantile(values, _CLEAN_SHARE))) > 0:
         return -_base(unit, history, clean)
-    floor = log_floor_of(values)
-    return floor if low > -floor and (quantity.is_emission or low < high / 2) else None
+    return log_floor_of(values)
 
 
 def _base(unit: Unit, history: History, clean: float) -> float:

@@ -21,7 +21,7 @@ from engine.plant.tag import Quantity
 _MOST_INTERACTING = 5  # More controls have more pairs than a history has moves.
 _COARSER = 4  # Rows in one, with which the slowest kernel becomes a middling one.
 _GROUP_BLOCKS = 12  # Errors further apart than this count as independent.
-_FAULTY_SHARE = 0.5  # Of an effect. A smaller difference only widens its interval.
+_FAULTY_SHARE = 0.3  # Of an effect. A smaller difference only widens its interval.
 _CHANCE_ERRORS = 2.0  # Standard errors. Within these a difference says nothing.
 _BEGUN_SHARE = 0.2  # Of an effect. A historian's interpolation shows less than this before its cause.
 _LATE_RATIO = 2.0  # All controls reach NOx through the same gas, so a far slower answer is the coal's.
@@ -89,7 +89,7 @@ def checked_response(
             return coarse
     response, faults = _compared(unit, response, causes, fit)
     faults |= dict.fromkeys(slow, Fault.UNSETTLED)
-    faults |= dict.fromkeys([] if number else _reactive(unit, fit, moves, clear), Fault.REACTIVE)
+    faults = dict.fromkeys([] if number else _reactive(unit, fit, moves, clear), Fault.REACTIVE) | faults
     columns = {c: faults[p] for p, c in enumerate(moves) if p in faults and c not in unit.reagents}
     return Checked(response, columns, fit.shifted)
 
@@ -106,8 +106,11 @@ def _compared(unit: Unit, response: Response, causes: Causes, fit: Fit) -> tuple
     for fault, sizes, chance in ((Fault.DISPUTED, second - slopes, errors), (Fault.UNSETTLED, *fit.tails())):
         large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _FAULTY_SHARE * np.abs(slopes))
         faults |= dict.fromkeys(np.flatnonzero(large).tolist(), fault)
-        beyond = (sizes**2 - (_CHANCE_ERRORS * chance) ** 2).clip(0)
-        added[: len(slopes)] += firing * np.where(large, sizes**2, beyond / 4)
+        beyond = (sizes**2 - (_CHANCE_ERRORS * chance) ** 2).clip(0) / 4
+        if fault is Fault.UNSETTLED and large.any():
+            # The plant is slow, so the other tails may be as long as chance allows.
+            beyond = (np.abs(sizes) + _CHANCE_ERRORS * chance) ** 2
+        added[: len(slopes)] += firing * np.where(large, sizes**2, beyond)
     if 2 * list(faults.values()).count(Fault.UNSETTLED) > len(slopes):
         faults = dict.fromkeys(range(len(slopes)), Fault.UNSETTLED)
     agreed = np.abs(second - slopes) < _CHANCE_ERRORS * np.sqrt(np.diag(fit.covariance)[: len(slopes)])
@@ -154,5 +157,5 @@ def _by_means(causes: Causes, fit: Fit) -> tuple[FloatArray, FloatArray]:
         return fit.coefficients[:count], np.zeros(count)
     inverse = np.linalg.pinv(columns @ columns.T, hermitian=True)
     solution = inverse @ (columns @ target)
-    covariance = clustered(inverse[:count], columns, target - solution @ columns, _GROUP_BLOCKS * size)
+    covariance = clustered(inverse, slice(count), columns, target - solution @ columns, _GROUP_BLOCKS * size)
     return solution[:count], np.sqrt(np.diag(covariance))

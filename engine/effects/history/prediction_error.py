@@ -5,6 +5,7 @@ and v autoregressive. Fitted together, these make a move count by what follows i
 Only distinct moves carry a control's coefficients. Its other changes are explained apart, like the load's.
 """
 
+from copy import copy
 from itertools import compress
 
 import numpy as np
@@ -17,11 +18,12 @@ from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
 
 _NOISE_ORDER = 12  # Enough rows to average out an analyser's noise, and to follow a loop's swing.
-_PASSES = 3  # A further one moves the effects by far less than their standard errors.
+_PASSES = 2  # A further one moves the effects by far less than their standard errors.
 _LEAD = 8  # Rows by which an output may seem to come before an input, whose sensor can be the slower one.
 _DELAYS = range(-_LEAD, 16)
 _TIME_CONSTANTS = (0.0, 0.7, 1.4, 2.8, 5.6, 11.0)
 _LAG_ROWS = 36
+_QUICK_ROWS = 6  # A response that is over by then shows its steady gain whatever its lag.
 _OWN_KERNEL_CHI2 = 30.0  # By less than this, the best of all kernels may beat the shared one by chance.
 _BEND_SHARE = 0.3  # Before the data speaks, a bend is expected to be this share of the slopes beside it.
 _KNEE_BEND_SHARE = 0.05  # The same for CO, whose scale already holds its knee.
@@ -41,7 +43,7 @@ _TAIL = lag_kernel(_LAG_ROWS, 4 * _LAG_ROWS)  # What comes too late for any of t
 
 
 class Fit:
-    """Gauss-Newton steps on the gains and the noise model, between searches for each input's kernel.
+    """Gauss-Newton steps on the gains and the noise model, with a search for each input's kernel.
 
     The rows that are `shifted` do not count. Unless they are given, the fit finds them.
     """
@@ -63,15 +65,15 @@ class Fit:
         lagged = _lagged(self._residuals)
         self._whitening = np.append(1.0, -np.linalg.lstsq(lagged.T @ lagged, lagged.T @ self._output)[0])
         self._share_kernel()
-        design = self._design()
-        self._solve(design)
-        for _ in range(_PASSES):
+        self._columns = self._design()
+        self._solve(self._columns, slice(count))
+        for number in range(_PASSES):
             if shifted is None:
                 self.shifted = hidden_shifts(self._residuals, causes.step_s)
             # Only timing tells a move's effect from that of a loop's answer, so then all share one kernel.
-            if not causes.loops and self._search_kernels():
-                design = self._design()
-            self._solve(design)
+            if not (number or causes.loops) and self._search_kernels():
+                self._columns = self._design()
+            self.coefficients, self.covariance = self._solve(self._columns, slice(count))
 
     def settling(self, place: int) -> int:
         """The rows until all but a twentieth of the response to one of the moved controls is there."""
@@ -91,11 +93,9 @@ class Fit:
     def tails(self) -> tuple[FloatArray, FloatArray]:
         """How much each slope would grow in the hours after its kernel has ended, and the standard error."""
         slow = [filtered(values, _TAIL) * self._measured for values in self._drivers[: len(self._steps)]]
-        white, (columns, weights, inverse, errors) = np.array(list(map(self._white, slow))), self._last
-        white -= (white * weights) @ columns.T @ inverse @ columns
-        own = np.linalg.pinv((white * weights) @ white.T)
-        covariance = clustered(own, white * weights, errors, _GROUP_ROWS)
-        return own @ (white * weights) @ errors, np.sqrt(np.diag(covariance))
+        design = np.vstack([self._columns, slow])
+        sizes, covariance = copy(self)._solve(design, slice(len(self._columns), len(design)))
+        return sizes, np.sqrt(np.diag(covariance))
 
     def run_ups(self) -> tuple[FloatArray, FloatArray]:
         """How far the output had already gone just before a move, as a slope, and the standard error."""
@@ -103,7 +103,7 @@ class Fit:
         coming = np.array([filtered(d, window, _RUN_UP_ROWS) for d in self._drivers[: len(self._steps)]])
         coming *= self._weights * ~self.shifted
         inverse = np.linalg.pinv(coming @ coming.T)
-        covariance = clustered(inverse, coming, self._unmended, _GROUP_ROWS)
+        covariance = clustered(inverse, slice(None), coming, self._unmended, _GROUP_ROWS)
         return inverse @ coming @ self._unmended, np.sqrt(np.diag(covariance))
 
     def _through(self, values: FloatArray, kernel: FloatArray) -> FloatArray:
@@ -159,7 +159,8 @@ class Fit:
     def _variance(self) -> float:
         return float(np.mean((self._white(self._residuals) * self._weights)[self._measured] ** 2))
 
-    def _solve(self, design: FloatArray) -> None:
+    def _solve(self, design: FloatArray, wanted: slice) -> tuple[FloatArray, FloatArray]:
+        """One step. It gives the `wanted` coefficients and their covariance."""
         count, moved = len(self._pairs), len(self._steps)
         white = np.array([*map(self._white, design), *_lagged(self._residuals).T])
         weights, target = self._weights * ~self.shifted, self._white(self._output)
@@ -175,17 +176,18 @@ class Fit:
         inverse = np.linalg.inv(products + np.diag(prior))
         solution = inverse @ (white @ (weights * target))
         errors = target - solution @ white
-        self._whitening[1:] -= solution[-_NOISE_ORDER:]
+        self._whitening = self._whitening - np.append(0.0, solution[-_NOISE_ORDER:])
         self._residuals = self._output - solution[:-_NOISE_ORDER] @ design
         driven = count + len(self._drivers) - moved
         plain = driven + len(self._causes.purges)
         self._unmended = self._output - solution[:plain] @ design[:plain]
-        self.coefficients, self._gains = solution[:count], np.append(solution[:moved], solution[count:driven])
-        self._last = white, weights, inverse, errors * (weights > 0)
-        self.covariance = clustered(inverse[:count], white * weights, self._last[-1], _GROUP_ROWS)
+        self._gains = np.append(solution[:moved], solution[count:driven])
         limit = _WILD_DEVIATIONS * scatter(errors[self._measured])
         self._weights = self._measured * (limit / np.maximum(np.abs(errors), limit) if limit else 1.0)
         self._wild = errors * (1 - self._weights * ~self.shifted)
+        return solution[wanted], clustered(
+            inverse, wanted, white * weights, errors * (weights > 0), _GROUP_ROWS
+        )
 
     def _design(self) -> FloatArray:
         """(columns, rows): the terms, the other causes, and shapes without gain that mend the kernels.
@@ -202,6 +204,10 @@ class Fit:
         shapes = [np.diff(values, prepend=0.0) for values in (*driven[:moved], *others)]
         uncaused = [*compress(driven, np.logical_not(self._signed)), *others]
         shapes += [np.diff(values, append=0.0) for values in uncaused]
+        for place in range(moved):
+            if self.settling(place) > _QUICK_ROWS:
+                # The steady gain of a slow response depends on a lag that lies between those of the kernels.
+                shapes.append(filtered(shapes[place], np.trim_zeros(_KERNELS[self._chosen[place]])))
         return np.array([*terms, *driven[moved:], *self._causes.purges, *shapes]) * self._measured
 
 
@@ -210,12 +216,14 @@ def _lagged(values: FloatArray) -> FloatArray:
     return sliding_window_view(np.pad(values, (_NOISE_ORDER, 0)), _NOISE_ORDER)[:-1, ::-1]
 
 
-def clustered(inverse: FloatArray, columns: FloatArray, errors: FloatArray, group: int) -> FloatArray:
-    """The covariance of the first coefficients, widened where the moves disagree by more than their noise.
+def clustered(
+    inverse: FloatArray, wanted: slice, columns: FloatArray, errors: FloatArray, group: int
+) -> FloatArray:
+    """The covariance of the `wanted` coefficients, widened where the moves disagree by more than their noise.
 
-    `inverse` is their rows of the inverse of the normal equations, and `columns` is (columns, rows).
+    `inverse` is that of the normal equations, and `columns` is (columns, rows).
     """
-    plain = inverse[:, : len(inverse)] * (errors @ errors) / max(int(np.count_nonzero(errors)), 1)
-    influences = np.add.reduceat(inverse @ columns * errors, np.arange(0, len(errors), group), axis=1)
+    plain = inverse[wanted, wanted] * (errors @ errors) / max(int(np.count_nonzero(errors)), 1)
+    influences = np.add.reduceat(inverse[wanted] @ columns * errors, np.arange(0, len(errors), group), axis=1)
     widening = np.sqrt(np.maximum(np.sum(influences**2, axis=1) / (np.diag(plain) + 1e-300), 1))
     return np.asarray(plain * np.outer(widening, widening))

@@ -1,15 +1,19 @@
 """Effects and advice on a simulated boiler whose controls answer NOx or the coal."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from engine.advisor.optimisation.advice import advise_from
+from engine.advisor.settings import Limit
 from engine.core.progress import silent
 from engine.effects.effect import Unknown
 from engine.effects.judge import gather_evidence
-from tests.engine.advisor.boilers import case_of
-from tests.engine.advisor.habits import UNKNOWABLE, boiler_case, fitted, judge_advice
-from tests.engine.advisor.operated import CONTROLS, HABITS, Boiler
+from tests.engine.advisor import station
+from tests.engine.advisor.boilers import LINEAR, case_of, project_of
+from tests.engine.advisor.habits import UNKNOWABLE, boiler_case, dataset_of, fitted, judge_advice
+from tests.engine.advisor.operated import CONTROLS, HABITS, Boiler, lagged
 
 
 @pytest.mark.parametrize("habit", HABITS)
@@ -61,3 +65,73 @@ def test_two_probes_in_one_duct_share_one_effect():
     evidence = evidence_on(table.assign(**{"O2 B": twin}))
     _, _, oxygen = evidence.usual_effects()
     assert oxygen.per_unit == pytest.approx(boiler_case("steps")[1].usual_effects()[0].per_unit, rel=0.15)
+
+
+def quick_case(table, target, inputs, controls, units=None, **settings):
+    quick = replace(LINEAR, delays=dict.fromkeys(inputs, (1,)))
+    case = case_of(project_of(dataset_of(table, units), target, inputs, controls, settings=quick), **settings)
+    return case, gather_evidence(case.unit, silent)
+
+
+def test_effects_on_nox_and_co_are_found_on_a_unit_as_its_historian_shows_it():
+    table, state = station.simulate(1, 12)
+    table = table.filter(regex="POWER|FEEDER|DMPR|O2|CO |SCR A INLET")
+    units = dict(name[:-1].split(" (") for name in table)
+    table = table.set_axis(list(units), axis=1).reset_index(names="Time")
+    controls = [f"{name} POS" for name in station.DAMPERS] + ["O2 mean"]
+    inputs = [name for name in units if "POWER" in name or "FEEDER" in name] + controls
+    case, evidence = quick_case(table, "SCR A INLET NOX", inputs, controls, units)
+    # At high load, from near CO's base to well up its knee.
+    row = int(np.argmin(np.hypot(state["load"] - 550, state["CO"] - 30)))
+    now, point = state.iloc[row].to_dict(), case.unit.history[[row]]
+    moves = {"O2": -0.4, "SOFA 1 DMPR": 8, "SOFA 2 DMPR": 8, "SOFA 3 DMPR": 8}
+    moved = point + np.array([0] * 6 + [moves.get(name, 0) for name in (*station.DAMPERS, "O2")])
+    before, after = station.furnace(now), station.furnace(now | {k: now[k] + by for k, by in moves.items()})
+    nox, co = (r.after(level, point, moved)[0] for r, level in zip(evidence.responses, before, strict=False))
+    assert before[0] - nox == pytest.approx(before[0] - after[0], rel=0.2)
+    assert co == pytest.approx(after[1], rel=0.35)
+    assert not any(known.doubt for known in evidence.controls[-3:])
+    # Its position slips hundreds of times.
+    assert 10 < evidence.controls[1].moves < 30
+
+
+def stepped(random, rows, size, stay):
+    return np.repeat(random.uniform(-size, size, rows), random.integers(stay // 2, 2 * stay, rows))[:rows]
+
+
+@pytest.mark.parametrize(("late_rows", "coal_minutes"), [(0, 20), (5, 20)])
+def test_a_control_that_is_stepped_when_the_coal_changes_has_no_known_effect(late_rows, coal_minutes):
+    table = Boiler(1).history("steps", days=7)
+    coal = stepped(np.random.default_rng(0), len(table), 30, 200)
+    tilt = -np.roll(coal, late_rows) / 3
+    others = table[["Load", "O2", "OFA"]].to_numpy().T
+    table["NOx"] += lagged(Boiler(1).nox(*others, tilt) - Boiler(1).nox(*others, table["Tilt"]), 4)
+    table = table.assign(Tilt=tilt, NOx=table["NOx"] + lagged(coal, coal_minutes)).drop(columns="CO")
+    *free, answering = quick_case(table, "NOx", ["Load", *CONTROLS], CONTROLS)[1].controls
+    assert answering.moves > 10
+    assert "new coal" in answering.doubt
+    assert not any(known.doubt for known in free)
+
+
+def slow_plant(minutes, fading=0.0):
+    """A flow that goes with the square of a valve's opening."""
+    random, table = np.random.default_rng(2), Boiler(1).history("steps", days=10)[["Time", "Load"]]
+    valve = 50 + stepped(random, len(table), 40, 250)
+    flow = lagged(valve**2 / 50, minutes) - fading * lagged(valve**2 / 50, 300)
+    table = table.assign(Valve=valve, Flow=flow + 200 * fading + random.normal(0, 0.3, len(table)))
+    return quick_case(table, "Flow", ["Load", "Valve"], ["Valve"], limits={"Valve": Limit(0, 100)})
+
+
+def test_a_response_of_hours_is_followed_to_its_end_and_no_negative_flow_is_promised():
+    case, evidence = slow_plant(200)
+    (effect,), valve = evidence.usual_effects(), evidence.responses[0].form.usual[1]
+    assert effect.per_unit == pytest.approx(2 * valve / 50, rel=0.3)
+    advice = advise_from(evidence, case)
+    assert advice.moves
+    assert 0 <= advice.nox.expected < advice.nox.now
+
+
+@pytest.mark.parametrize(("minutes", "fading"), [(2000, 0), (4, 0.8)])
+def test_a_transient_is_not_taken_for_the_steady_gain(minutes, fading):
+    (known,) = slow_plant(minutes, fading)[1].controls
+    assert "still changing" in known.doubt
