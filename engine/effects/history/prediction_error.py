@@ -91,11 +91,12 @@ class Fit:
         return np.asarray(self._causes.output - sum(parts))
 
     def tails(self) -> tuple[FloatArray, FloatArray]:
-        """How much each slope would grow in the hours after its kernel has ended, and the standard error."""
-        slow = [filtered(values, _TAIL) * self._measured for values in self._drivers[: len(self._steps)]]
-        design = np.vstack([self._columns, slow])
-        sizes, covariance = copy(self)._solve(design, slice(len(self._columns), len(design)))
-        return sizes, np.sqrt(np.diag(covariance))
+        """How much each slope changes if part of its response may take hours, and the standard error."""
+        moved = len(self._steps)
+        slow = np.array([filtered(values, _TAIL) * self._measured for values in self._drivers[:moved]])
+        design = np.vstack([self._columns, slow - self._columns[:moved]])
+        slopes, covariance = copy(self)._solve(design, slice(moved))
+        return slopes - self.coefficients[:moved], np.sqrt(np.diag(covariance))
 
     def run_ups(self) -> tuple[FloatArray, FloatArray]:
         """How far the output had already gone just before a move, as a slope, and the standard error."""

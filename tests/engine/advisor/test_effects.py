@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.advisor.optimisation.advice import advise_from
-from engine.advisor.settings import Limit
+from engine.advisor.optimisation.surface import surface_at
 from engine.core.progress import silent
 from engine.effects.effect import Unknown
 from engine.effects.judge import gather_evidence
@@ -67,9 +67,9 @@ def test_two_probes_in_one_duct_share_one_effect():
     assert oxygen.per_unit == pytest.approx(boiler_case("steps")[1].usual_effects()[0].per_unit, rel=0.15)
 
 
-def quick_case(table, target, inputs, controls, units=None, **settings):
+def quick_case(table, target, inputs, controls, units=None):
     quick = replace(LINEAR, delays=dict.fromkeys(inputs, (1,)))
-    case = case_of(project_of(dataset_of(table, units), target, inputs, controls, settings=quick), **settings)
+    case = case_of(project_of(dataset_of(table, units), target, inputs, controls, settings=quick))
     return case, gather_evidence(case.unit, silent)
 
 
@@ -119,19 +119,18 @@ def slow_plant(minutes, fading=0.0):
     valve = 50 + stepped(random, len(table), 40, 250)
     flow = lagged(valve**2 / 50, minutes) - fading * lagged(valve**2 / 50, 300)
     table = table.assign(Valve=valve, Flow=flow + 200 * fading + random.normal(0, 0.3, len(table)))
-    return quick_case(table, "Flow", ["Load", "Valve"], ["Valve"], limits={"Valve": Limit(0, 100)})
+    return quick_case(table, "Flow", ["Load", "Valve"], ["Valve"])
 
 
 def test_a_response_of_hours_is_followed_to_its_end_and_no_negative_flow_is_promised():
     case, evidence = slow_plant(200)
     (effect,), valve = evidence.usual_effects(), evidence.responses[0].form.usual[1]
     assert effect.per_unit == pytest.approx(2 * valve / 50, rel=0.3)
-    advice = advise_from(evidence, case)
-    assert advice.moves
-    assert 0 <= advice.nox.expected < advice.nox.now
+    nearly_shut = replace(surface_at(evidence, case.unit.history[-1:]), levels=np.array([[5.0]]))
+    assert nearly_shut.outputs(nearly_shut.present[None] - 20).item() == 0
 
 
-@pytest.mark.parametrize(("minutes", "fading"), [(2000, 0), (4, 0.8)])
+@pytest.mark.parametrize(("minutes", "fading"), [(900, 0), (4, 0.8)])
 def test_a_transient_is_not_taken_for_the_steady_gain(minutes, fading):
     (known,) = slow_plant(minutes, fading)[1].controls
     assert "still changing" in known.doubt

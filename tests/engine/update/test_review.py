@@ -106,7 +106,7 @@ def evidence_of(project, *, tests=True):
 
 def assert_true_effects(evidence, factor=1.0, added=0.0):
     point = np.array([500, 3.3, 45, 0])
-    effects = evidence.near(point[None]).effects(point, 300)
+    effects = evidence.near(point[None]).effects(point, factor * BOILER.nox(*point))
     for effect, slope, more in zip(effects, true_slopes(BOILER, point), (0, added, 0), strict=True):
         assert effect.low <= factor * slope + more <= effect.high
         assert effect.per_unit == pytest.approx(factor * slope + more, rel=0.2)
