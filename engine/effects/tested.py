@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from engine.core.arrays import FloatArray
 from engine.effects.region import Region, covered_loads
 from engine.effects.response import Response
@@ -37,10 +35,3 @@ class Tested:
     def loads(self) -> list[tuple[float, float]]:
         """The stretches of load in which the tests count."""
         return covered_loads(self.regions, self.full_load)
-
-    def error(self, number: int) -> float:
-        """The usual standard error of an output's change from the middle of the runs to one of them."""
-        response = self.responses[number]
-        terms = response.form.terms(self.inputs)
-        terms = terms - terms.mean(axis=0)
-        return float(np.sqrt(np.mean(np.sum(terms @ response.covariance * terms, axis=1))))

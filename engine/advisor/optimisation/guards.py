@@ -88,7 +88,8 @@ def guards_of(surface: Surface, settings: AdvisorSettings) -> tuple[Guard, ...]:
         if is_slip and not surface.unit.reagents:
             floor, ceiling = -np.inf, np.inf
         elif not is_passed:
-            slack = 0.0 if measured.target_tag.quantity.is_emission else _UNNOTICED_SHARE * spread
+            is_strict = measured.target_tag.quantity.is_emission or settings.limit(measured.target).bounded
+            slack = 0.0 if is_strict else _UNNOTICED_SHARE * spread
             floor, ceiling = min(floor, now.min() - slack), max(ceiling, now.max() + slack)
         guards.append(Guard(low, high, floor, ceiling, spread, is_passed))
     return tuple(guards)

@@ -1,14 +1,17 @@
 """Today's curves with the advised bias on them, as a line that keeps every limit along the load range."""
 
+from dataclasses import replace
 from itertools import pairwise, starmap
 
 import numpy as np
 
 from engine.advisor.actuators import SignalOffsets
-from engine.advisor.optimisation.bounds import bounds_of
+from engine.advisor.optimisation.bounds import Bounds, bounds_of
 from engine.advisor.optimisation.decision import decide
 from engine.advisor.optimisation.guards import Binding, unsafe_ways
 from engine.advisor.optimisation.search import best_settings, judge
+from engine.advisor.optimisation.surface import Surface
+from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.usual_operation import surface_at_load
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.progress import Progress, Update
@@ -30,6 +33,16 @@ _RETREAT = 0.8  # Of the bias, which is kept each time that the corrections have
 _TOLERANCE = 1e-6
 
 _DOSED = "It must follow the NOx that it meets, and the data does not show how much of it that takes."
+
+
+def _bounds_for_curves(surface: Surface, settings: AdvisorSettings) -> Bounds:
+    """Curves are run with every coal and nobody watching, so they leave some of each guard's room unused."""
+    bounds, guards = bounds_of(surface, settings), []
+    for guard, now in zip(bounds.guards, surface.levels[1:], strict=True):
+        rooms = np.nan_to_num([now.min() - guard.floor, guard.ceiling - now.max()], posinf=0).clip(0)
+        under, over = _SPARE_ROOM * rooms
+        guards.append(replace(guard, floor=guard.floor + under, ceiling=guard.ceiling - over))
+    return replace(bounds, guards=tuple(guards))
 
 
 class CurveSearch:
@@ -56,7 +69,7 @@ class CurveSearch:
         self.surfaces = [
             surface_at_load(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)
         ]
-        self.bounds = list(map(bounds_of, self.surfaces, limits))
+        self.bounds = list(map(_bounds_for_curves, self.surfaces, limits))
         for bounds in self.bounds:
             bounds.pinned.update(dict.fromkeys(np.flatnonzero(self._dosed).tolist(), _DOSED))
         self._shares = np.array([self._shares_at(at) for at in range(len(self.loads))])

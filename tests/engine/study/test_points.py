@@ -201,3 +201,18 @@ def test_a_real_engines_load_stays_a_cause_under_an_unknown_name():
 def test_letters_are_a_factor_under_any_name():
     table = pd.read_csv(CASES / "letter_factor.csv").rename(columns={"Coal": "Supplier"})
     assert api.fit(table, "NOx").plant.recipe.inputs == (*CONTROLS, "Supplier: B")
+
+
+def test_advice_keeps_a_typed_limit_that_is_close_beside_the_spread_of_all_runs():
+    def fuel(table):
+        return table["Load"] / 2 + 0.2 * table["OFA"]
+
+    table = pd.concat([runs(12), runs(12, seed=1).assign(Load=300.0)], ignore_index=True)
+    table["BSFC"] = fuel(table)
+    project = api.fit(table, "NOx", controls=CONTROLS, outputs=["BSFC"], points=True)
+    now = table.loc[[table["OFA"].idxmin()]]
+    moves = api.advise(project, now, limits={"BSFC": (None, now["BSFC"].item() + 1)})["moves"]
+    assert (
+        fuel(now.assign(**{name: move["to"] for name, move in moves.items()})).item()
+        <= now["BSFC"].item() + 1
+    )
