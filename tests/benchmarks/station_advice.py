@@ -87,15 +87,21 @@ def advice(seeds, kind):
     print(f"advice: {summary(pd.concat(judged))}")
 
 
-def tested(seed, project, load, biased):
-    """The default plan, followed to its end whatever the readings: its day, and the highest steady CO."""
-    planned, first = api.plan(project, load=load), (TRAINED_DAYS + 1) * DAY + 480
+def runs_of(planned, first):
+    """A plan at one load as the simulator takes it, from the row `first`."""
+    load, runs = planned["runs"][0]["load"], []
     curves = {k: np.interp(load, station._AT, c) for k, c in zip(station.KNOBS, station._CURVES, strict=True)}
-    runs = []
     for run in planned["runs"]:
         start = runs[-1][1] if runs else first
         settings = {knob(t): v + ("BIAS" in t) * curves[knob(t)] for t, v in run["settings"].items()}
-        runs.append((start, start + round(run["minutes"]), run["load"], settings))
+        runs.append((start, start + round(run["minutes"]), load, settings))
+    return runs
+
+
+def tested(seed, project, load, biased):
+    """The default plan, followed to its end whatever the readings: its day, and the highest steady CO."""
+    planned, first = api.plan(project, load=load), (TRAINED_DAYS + 1) * DAY + 480
+    runs = runs_of(planned, first)
     historian, state = station.simulate(seed, TRAINED_DAYS + 3, runs=runs, biased=biased)
     co = max(station.furnace(state[start + 10 : stop].mean().to_dict())[1] for start, stop, *_ in runs)
     last = runs[-1][1] - 1

@@ -18,7 +18,8 @@ def as_read(case: Case, recording: Recording, tag: Tag) -> tuple[FloatArray, Boo
     if tag.name not in record.columns and (column := case.dataset.find(tag.name)):
         # The recording holds only what its model reads.
         column = replace(column.take(recording.raw_rows), name=tag.name)
-        usual = latest_running(case.unit, case.history, case.recipe).record.usual(tag.name)
+        past = latest_running(case.unit, case.history, case.recipe).record
+        usual = past.usual(tag.name) if tag.name in past.tags else None
         stored = {**(record.learning.stored or {}), **({tag.name: usual} if usual else {})}
         columns, learning = {**record.columns, tag.name: column}, replace(record.learning, stored=stored)
         record, values = replace(record, columns=columns, learning=learning), column.values

@@ -18,6 +18,7 @@ from engine.advisor.output_limits import limits_of
 from engine.core.arrays import FloatArray
 from engine.core.series import round_size
 from engine.effects.significance import CLEAR_ERRORS
+from engine.plant.guards import BOILER_CO_PPM, from_ppm
 from engine.plant.tag import Quantity, Tag
 
 LEAST_RISK = 0.2
@@ -29,6 +30,7 @@ _RISES = {Quantity.OXYGEN: (-1.0, 0.25), Quantity.OVERFIRE_AIR: (1.0, 0.35), Qua
 _ANY_OTHER = (0.0, 0.2)
 _KNOWN_DOUBT = 0.15  # Of a measured slope, which was measured further from the knee.
 _BAD_DAY = 0.98  # Quantile of CO at a load. The test may fall on a day of poor coal and uneven air.
+_WORSE_DAY = 1.5  # Times its rise above the lowest readings, since a few weeks have not seen the worst day.
 _LEAST_SHARE = 0.05  # Of the ceiling. A reading below this is the analyser's zero.
 _STOPS = 10  # In a reading, which makes it a round one to watch for.
 
@@ -76,9 +78,11 @@ def _shown_slopes(surface: Surface) -> FloatArray:
     return found.T
 
 
-def co_ceilings(case: Case) -> dict[Tag, float]:
+def co_ceilings(case: Case, read: Sequence[Tag] = ()) -> dict[Tag, float]:
+    """Of the guards, and of any other analyser that was `read` in a test."""
+    others = {t: from_ppm(BOILER_CO_PPM, t) for t in read if t.quantity is Quantity.CO and not t.set_aside}
     guards = (each for each in case.unit.measured[1:] if each.target_tag.quantity is Quantity.CO)
-    ceilings = {each.target_tag: limits_of(each, case.capped)[1] for each in guards}
+    ceilings = others | {each.target_tag: limits_of(each, case.capped)[1] for each in guards}
     return {tag: ceiling for tag, ceiling in ceilings.items() if 0 < ceiling < np.inf}
 
 
@@ -89,8 +93,9 @@ def headroom(case: Case, load: float) -> float | None:
         loads = unit.loads_of(measured.signals.inputs)
         if measured.target_tag in ceilings and (read := np.isfinite(values + loads)).any():
             near = values[read][unit.near_load(loads[read], np.nan_to_num(load))]
-            ratios.append(max(np.quantile(near, _BAD_DAY) / ceilings[measured.target_tag], _LEAST_SHARE))
-    return max(-float(np.log(max(ratios))), LEAST_RISK) if ratios else None
+            clean, bad = np.quantile(values[read], 1 - _BAD_DAY), np.quantile(near, _BAD_DAY)
+            ratios.append((clean + _WORSE_DAY * (bad - clean)) / ceilings[measured.target_tag])
+    return max(-float(np.log(max(*ratios, _LEAST_SHARE))), LEAST_RISK) if ratios else None
 
 
 def readings_that_allow(ceilings: Sequence[float], before: float, risk: float) -> tuple[float, ...]:

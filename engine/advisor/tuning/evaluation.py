@@ -163,7 +163,7 @@ def evaluate_test(
     runs = _checked(unit, find_runs(unit, fit_curves(unit), trend) if runs is None else runs, trend)
     measured = measure(case, trend, runs)
     planned, wanted = _matched(case, plan, measured.table)
-    noticed = list(loops_in(unit, _used(measured.table, runs), wanted))
+    noticed = loops_in(unit, _used(measured.table, runs), wanted)
     spoilt = tuple(dict.fromkeys(name for loop in noticed for name in loop.spoilt))
     measured = replace(measured, table=replace(measured.table, spoilt=spoilt))
     loops = tuple(loop.control for loop in noticed if loop.spoils_all)

@@ -29,6 +29,7 @@ from engine.plant.wording import amount
 RECORD_HEADERS = ("Measured", "Before: as found", "After: best settings run")
 
 _ALIKE_SHARE = 0.12  # Of each control's tested range. Runs that differ by less are repeats.
+_MOST_NAMED = 4  # Controls in a headline.
 _WORTH_TESTING = 0.1  # Of the time. Loads at which the unit spends less hardly repay a test day.
 
 
@@ -218,17 +219,14 @@ def _verdict(
         t.title: k for t, k in zip(faceplates.tags, evidence.controls, strict=True) if is_tested(k.effect)
     }
     clear = [name for name, known in tested.items() if not known.doubt]
-    told = f"{counted(runs, 'run')} show " + (
-        f"the effect of {quoted(clear)}." if clear else "no clear effect."
-    )
+    named = quoted(clear) if len(clear) <= _MOST_NAMED else counted(len(clear), "control")
+    told = f"{counted(runs, 'run')} show " + (f"the effect of {named}." if clear else "no clear effect.")
     steps, moved = [], np.flatnonzero(np.isfinite(decision.settings)).tolist()
     wanted = surface.inputs(decision.settings[None])[0, list(unit.controls)]
     found = inputs[:, list(unit.controls)]
     near = (np.abs(found - wanted) <= _ALIKE_SHARE * np.ptp(found, axis=0))[:, moved].all(axis=1)
     if confirmable := bool(moved and near.sum() < 2):
-        tags, values = faceplates.tags, faceplates.values(wanted)
-        moves = listed(f"'{tags[p].title}' at {amount(values[p], tags[p], 4)}" for p in moved)
-        steps.append(f"Confirm the advice by running it in turn with today's settings: {moves}.")
+        steps.append("Confirm the advice by running it in turn with today's settings.")
     if moved:
         told += (
             f" At this load, advice should cut '{unit.target.title}' by "

@@ -139,7 +139,7 @@ def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float
         notes.append("Some corners are left out, to keep the flame and every guard within limits.")
     settings, widths, risks = settings[kept], widths[kept], risks[kept]
     coded = (2 * settings - low - high)[:, factors] / (high - low)[factors]
-    purposes = ("Baseline", *np.where(risks[1:] > LEAST_RISK, WATCH_CO, "").tolist())
+    purposes = ("Baseline", *np.where(risks[1:] > 0, WATCH_CO, "").tolist())
     shown = tuple(rooms) if asked.controls else tuple(range(len(base)))
     return Layout(load, settings, coded, widths, risks, purposes, shown, tuple(notes))
 

@@ -142,6 +142,16 @@ class Plan:
         first = Column("run", "Run", Kind.COUNT), *timing, Column("purpose", "Purpose")
         return ResultTable([*first, *gates, *load, *controls], rows)
 
+    @property
+    def by_control(self) -> ResultTable:
+        """With a column for each run, since many controls' names are wider than their set-points."""
+        table, numbers = self.table, [str(number + 1) for number in range(len(self.runs))]
+        rows: list[Row] = [
+            {"": each.title, **dict(zip(numbers, map(each.cell, table.rows), strict=True))}
+            for each in table.columns[1:]
+        ]
+        return ResultTable([Column("", "Run"), *(Column(n, n, Kind.SETTING) for n in numbers)], rows)
+
 
 @on_one_thread()
 def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) -> Plan:

@@ -139,7 +139,7 @@ def measure(case: Case, trend: Trend, runs: Sequence[Run]) -> Measured:
     middles = (firsts + min(waits[0], most) + stops) // 2
     places = trend.positions[middles.clip(0, len(series) - 1)] if trend.time_axis else middles * step_s
     starved = np.zeros(len(runs), dtype=bool)
-    for tag, ceiling in co_ceilings(case).items():
+    for tag, ceiling in co_ceilings(case, trend.outputs).items():
         # A run that was broken off for its CO has not settled, and counts by what it had reached.
         settled, last = means[:, tags.index(tag)], series[np.maximum(stops - 1, 0), tags.index(tag)]
         starved |= np.where(np.isnan(settled), last, settled) > ceiling

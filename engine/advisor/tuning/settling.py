@@ -32,4 +32,6 @@ def settling_s(drivers: FloatArray, output: FloatArray, step_s: float) -> float 
         errors = changes[known] - columns @ regression(columns, changes[known])
         left[delay, lag] = float(errors @ errors / (changes[known] @ changes[known]))
     delay, lag = min(left, key=left.__getitem__)
-    return delay * step_s + _LAGS_TO_SETTLE * lag if left[delay, lag] < 1 - _EXPLAINED_SHARE else None
+    # Each driver explains about one of the independent changes by chance.
+    most = (1 - _EXPLAINED_SHARE) * (1 - drivers.shape[1] * span / known.sum())
+    return delay * step_s + _LAGS_TO_SETTLE * lag if left[delay, lag] < most else None

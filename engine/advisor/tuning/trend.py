@@ -14,6 +14,7 @@ from engine.data.pipeline import PreparedData
 from engine.importing.dataset import Dataset
 from engine.importing.numbers import is_code
 from engine.plant.alignment import standing_rows
+from engine.plant.proposal import proposed
 from engine.plant.tag import Quantity, Tag
 
 _STEP_S = 60.0  # Faster rows add only noise to a run's mean.
@@ -50,7 +51,9 @@ def watched_tags(case: Case) -> list[Tag]:
     """What a test reads beside the inputs and the guards: O2, and a guard that the history does not hold."""
     unit = case.unit
     taken = {tag.name for tag in (*unit.tags, unit.target, *unit.constraint_tags)}
-    return [
+    # A contractor may have brought a CO analyser for the day.
+    new = [t for t in proposed(case.dataset) if t.quantity is Quantity.CO and t.name not in case.recipe.names]
+    return [tag for tag in new if tag.is_reading] + [
         tag
         for tag in case.recipe.tags
         if tag.name not in taken and tag.is_reading and case.history.find(tag.name)

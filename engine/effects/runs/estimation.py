@@ -295,6 +295,6 @@ class _Estimate:
         sizes = np.select(
             [second == -1, second == first, second == self.unit.load],
             [0.0, bends * np.maximum(slopes[first], least), _LOAD_SHARE * slopes[first]],
-            _PAIR_SHARE * np.maximum(slopes[first], slopes[second]),
+            _PAIR_SHARE * np.sqrt(np.maximum(slopes[first], least) * np.maximum(slopes[second], least)),
         )
         return np.asarray(sizes * (np.diag(prior.covariance) == 0))

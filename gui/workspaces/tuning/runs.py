@@ -10,6 +10,7 @@ import pyqtgraph as pg
 from engine.advisor.tuning.evaluation import TuningDay
 from engine.advisor.tuning.runs import Run, with_new_run
 from engine.core.errors import InputError
+from engine.effects.effect import is_tested
 from engine.plant.tag import Role
 from engine.plant.timeline import parse_position
 from gui.advising.periods import TimePlot
@@ -60,7 +61,11 @@ class RunsEditor:
             self.table.fill([], [])
             return
         trend, shown = day.trend, day.findings.shown_tags
-        controls_first = sorted(shown, key=lambda name: trend.series(name)[0].role is not Role.CONTROL)
+        tested = [each.tag.actuator for each in day.findings.outputs[0].effects if is_tested(each)]
+        tags = {name: trend.series(name)[0] for name in shown}
+        controls_first = sorted(
+            shown, key=lambda n: (tags[n].role is not Role.CONTROL, tags[n].actuator not in tested)
+        )
         self.tags.offer(self._tab.project.plant.recipe.titles(controls_first))
         for plot, name in ((self.nox, trend.outputs[0].name), (self.other, self.tags.value)):
             tag, values = trend.series(name)

@@ -15,7 +15,7 @@ from engine.advisor.tuning.plan import plan_test
 from engine.advisor.tuning.settings import TuningSettings
 from engine.core.errors import InputError, InputWarning
 from engine.core.progress import silent
-from engine.effects.effect import Basis, Unknown
+from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.judge import gather_evidence
 from engine.effects.steady_runs import SteadyRuns
 from engine.simulator.equations import steady_co
@@ -38,6 +38,11 @@ BOILER = Boiler(1)
 
 def untuned():
     return limited(boiler_case("load_curves")[0])
+
+
+@cache
+def without_co():
+    return case_of(fitted(BOILER.history("load_curves", days=3).drop(columns="CO")))
 
 
 @cache
@@ -78,8 +83,7 @@ def test_a_plan_keeps_the_limits_and_the_hours_repeats_the_baseline_and_widens()
 
 
 def test_a_plan_keeps_the_largest_step_and_lowers_o2_only_with_a_guard():
-    case = case_of(fitted(BOILER.history("load_curves", days=3).drop(columns="CO")))
-    settings = settings_of(planned(limited(case, O2=Limit(high=4.2), OFA=Limit(28, 60, step=10))))
+    settings = settings_of(planned(limited(without_co(), O2=Limit(high=4.2), OFA=Limit(28, 60, step=10))))
     assert settings[:, 0].min() == settings[0, 0]
     assert 9 < np.abs(np.diff(settings[:, 1])).max() <= 10
 
@@ -90,6 +94,13 @@ def test_a_plan_keeps_clear_of_the_knee_whatever_limits_are_typed():
     co = [steady_co({LOAD: np.array(450), **run["settings"]}) for run in runs]
     assert max(co) <= 120 < steady_co({LOAD: np.array(450), O2: 2.2, OVERFIRE: 75})
     assert max(run["settings"][OVERFIRE] for run in runs) == 75
+
+
+def test_a_furnace_test_does_not_step_the_reagent():
+    table = BOILER.history("load_curves", days=2)
+    table[AMMONIA] = 0.2 * table["Load"]
+    project = project_of(dataset_of(table), "NOx", ["Load", "O2", AMMONIA], ["O2", AMMONIA])
+    assert (np.ptp(settings_of(planned(case_of(project))), axis=0) > 0).tolist() == [True, False]
 
 
 def test_runs_are_spent_on_the_air_and_on_what_the_history_has_not_settled():
@@ -130,7 +141,7 @@ def test_runs_are_found_when_skipped_short_reordered_and_amid_ordinary_operation
 
 def test_advice_says_that_it_rests_on_the_test_and_stops_away_from_its_load():
     case = tuned()[0]
-    assert "the test of 2025-05-21" in advice_at(case).sentence
+    assert "the test of 2025-05-21" in advice_at(case).source
     far = advice_at(case, 380)
     assert not far.tasks
     assert "does not reach this load" in far.withheld["O2"]
@@ -192,6 +203,47 @@ def test_controls_that_only_moved_together_or_on_a_loop_get_no_effect():
     case, day = evaluated(untuned(), table)
     assert "'OFA' answered" in day.findings.sentence
     assert not advice_at(case).tasks
+
+
+def with_o2_trim(trimmed):
+    """The plan's runs, with O2 where `trimmed(OFA, tilt)` takes it."""
+    runs = runs_of(plan())
+    for settings in (run["settings"] for run in runs):
+        settings["O2"] = trimmed(settings["OFA"], settings["Tilt"])
+    return BOILER.test(runs)
+
+
+def test_an_o2_trim_on_co_spoils_only_the_staging_that_it_answered():
+    day = evaluated(untuned(), with_o2_trim(lambda ofa, _: 3.3 + 0.02 * (ofa - 45)), plan=plan())[1]
+    assert day.table.spoilt == ("O2", "OFA")
+    assert [type(effect) for effect in day.findings.outputs[0].effects] == [Unknown, Unknown, Effect]
+    assert any("'O2' answered" in warning for warning in day.findings.warnings)
+
+
+@pytest.mark.parametrize("with_plan", [True, False])
+def test_an_o2_trim_on_nox_spoils_the_whole_test(with_plan):
+    table = with_o2_trim(lambda ofa, tilt: 3.3 + 0.02 * (ofa - 45) - 0.022 * tilt)
+    assert evaluated(untuned(), table, plan=plan() if with_plan else None)[1].loops == ("O2",)
+
+
+def test_co_that_only_the_test_measured_keeps_advice_from_the_run_that_starved_the_flame():
+    runs = runs_of(plan())
+    runs[9]["settings"] = {"O2": 2.2, "OFA": 60}
+    case, day = evaluated(limited(without_co(), O2=Limit(2.2, 4.2)), BOILER.test(runs))
+    moves = moves_of(advice_at(case))
+    assert np.flatnonzero(day.table.starved).tolist() == [9]
+    assert BOILER.co(500, moves["O2"], moves.get("OFA", 45.25), 0) < 200
+
+
+def test_a_change_of_coal_while_the_runs_widen_is_not_taken_for_an_effect():
+    table = BOILER.test(runs_of(plan()))
+    table.loc[3 * len(table) // 16 :, "NOx"] += 40
+    found = evaluated(untuned(), table)[1].findings.outputs[0]
+    before = tuned()[1].findings.outputs[0]
+    assert [e.per_unit for e in found.effects] == pytest.approx(
+        [e.per_unit for e in before.effects], rel=0.05
+    )
+    assert found.drift - before.drift == pytest.approx(40, abs=5)
 
 
 def test_a_test_overrules_a_history_that_had_the_effect_backwards():
