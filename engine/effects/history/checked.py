@@ -21,7 +21,6 @@ from engine.plant.tag import Quantity
 _MOST_INTERACTING = 5  # More controls have more pairs than a history has moves.
 _COARSER = 4  # Rows in one, with which the slowest kernel becomes a middling one.
 _GROUP_BLOCKS = 12  # Errors further apart than this count as independent.
-_FAULTY_SHARE = 0.3  # Of an effect. A smaller difference only widens its interval.
 _CHANCE_ERRORS = 2.0  # Standard errors. Within these a difference says nothing.
 _BEGUN_SHARE = 0.2  # Of an effect. A historian's interpolation shows less than this before its cause.
 _LATE_RATIO = 2.0  # All controls reach NOx through the same gas, so a far slower answer is the coal's.
@@ -33,6 +32,10 @@ class Fault(Enum):
     DISPUTED = auto()
     UNSETTLED = auto()
     REACTIVE = auto()
+
+
+# Of an effect. A smaller difference only widens its interval. A tail shows only a part of itself.
+_FAULTY_SHARES = {Fault.DISPUTED: 0.5, Fault.UNSETTLED: 0.3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +107,7 @@ def _compared(unit: Unit, response: Response, causes: Causes, fit: Fit) -> tuple
     coefficients, added, faults = fit.coefficients.copy(), np.zeros(len(fit.coefficients)), dict[int, Fault]()
     slopes, (second, errors) = coefficients[: len(firing)], _by_means(causes, fit)
     for fault, sizes, chance in ((Fault.DISPUTED, second - slopes, errors), (Fault.UNSETTLED, *fit.tails())):
-        large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _FAULTY_SHARE * np.abs(slopes))
+        large = np.abs(sizes) > np.maximum(CLEAR_ERRORS * chance, _FAULTY_SHARES[fault] * np.abs(slopes))
         faults |= dict.fromkeys(np.flatnonzero(large).tolist(), fault)
         beyond = (sizes**2 - (_CHANCE_ERRORS * chance) ** 2).clip(0) / 4
         if fault is Fault.UNSETTLED and large.any():

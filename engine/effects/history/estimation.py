@@ -154,19 +154,18 @@ def _effect_of(unit: Unit, column: int, moves: Moves, responses: list[Response])
         return Unknown(tag, _unmoved(unit, column, moves))
     seen = [each for each in responses if column in each.settling and each.covariance.any()]
     if responses[0] not in seen:
-        return Unknown(tag, _unseen(unit, 0))
+        return Unknown(tag, _unseen(unit))
     return effect_shown(unit, seen, column, Basis.MOVES, moves.count, form.middle)
 
 
-def _unseen(unit: Unit, number: int) -> str:
-    """Why the rows of this output's model do not show what a control does to it."""
-    model = unit.models[number]
-    title, change = model.target_tag.title, unit.changed(model.target)
+def _unseen(unit: Unit) -> str:
+    """Why the rows of the NOx model do not show what a control does."""
+    title, change = unit.target.title, unit.changed(unit.nox.target)
     if change is None:
         return f"'{title}' has been measured during too few of its moves to show its effect on that."
-    lack = "too few of its moves" if np.isfinite(unit.outputs[number]).any() else "no row"
+    lack = "too few of its moves" if np.isfinite(unit.outputs[0]).any() else "no row"
     return (
-        f"'{title}' has responded differently since {change.date}, and '{model.name}' has seen {lack} "
+        f"'{title}' has responded differently since {change.date}, and '{unit.nox.name}' has seen {lack} "
         "since then. Retrain it when the review of new rows advises that."
     )
 
