@@ -21,7 +21,7 @@ from engine.reports.sheet import ALIKE, Block, Sheet
 _MOST_TAGS_A_TABLE = 6  # More would make the print too small.
 _LINE = Side("thin", color="BFC5CA")
 _BLANK = Border(left=_LINE, right=_LINE, top=_LINE, bottom=_LINE)
-_UPRIGHT_BREAKPOINTS, _RUNS_A_TABLE = 8, 6
+_UPRIGHT_BREAKPOINTS, _RUNS_A_TABLE = 8, 8
 _SIGNATURES = ("Unit", "Date", "Fuel and mills", "Carried out by", "Approved by")
 
 

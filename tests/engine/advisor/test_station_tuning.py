@@ -23,7 +23,7 @@ def planned():
 @cache
 def day():
     runs = runs_of(planned(), first=180)
-    historian, state = station.simulate(2, 0.5, runs=runs, biased=False)
+    historian, state = station.simulate(3, 0.5, runs=runs, biased=False)
     return historian[120 : runs[-1][1]].shift(5, "D"), state[runs[0][0] : runs[-1][1]]
 
 

@@ -98,7 +98,7 @@ def test_a_plan_keeps_clear_of_the_knee_whatever_limits_are_typed():
 
 def test_a_furnace_test_does_not_step_the_reagent():
     table = BOILER.history("load_curves", days=2)
-    table[AMMONIA] = 0.2 * table["Load"]
+    table[AMMONIA] = 0.2 * table["Load"] + np.random.default_rng(0).normal(0, 0.5, len(table))
     project = project_of(dataset_of(table), "NOx", ["Load", "O2", AMMONIA], ["O2", AMMONIA])
     assert (np.ptp(settings_of(planned(case_of(project))), axis=0) > 0).tolist() == [True, False]
 
