@@ -10,11 +10,12 @@ from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
 from engine.core.series import finite
 from engine.data.permit import EmissionLimit, Permit
+from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
 from engine.effects.measured import Measured, is_boiler
 from engine.effects.unit import Unit
 from engine.emissions.conversion import Gas, Meter
-from engine.plant.guards import BOILER_CO_PPM, CLEAN_FLAME_CO_PPM, OF_THE_FLAME, from_ppm, slip_limit
+from engine.plant.guards import BOILER_CO_PPM, CLEAN_FLAME_CO_PPM, OF_THE_FLAME, from_ppm
 from engine.plant.measures import kelvin_conversion
 from engine.plant.tag import Place, Quantity, Role, Tag
 from engine.plant.wording import amount
@@ -43,7 +44,7 @@ def default_limits(guard: Measured) -> tuple[float, float]:
     """
     tag, unit = guard.target_tag, guard.description
     if tag.quantity is Quantity.SLIP:
-        return -np.inf, slip_limit(tag, any(not duct.inlet.is_missing for duct in unit.ducts))
+        return -np.inf, from_ppm(guard.usual_slip_ppm, tag)
     if tag.quantity is Quantity.HEAT_RATE and tag.role is not Role.CONSTRAINT:
         return -np.inf, np.inf
     low, usual, high = (float(f"{value:.4g}") for value in np.quantile(guard.readings, _USUAL_RANGE))
@@ -65,23 +66,23 @@ def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> Advi
     """
     limits = dict(settings.limits)
     for model in unit.measured[1:]:
-        ceiling, typed = _permitted(unit, model.target_tag, permit), settings.limit(model.target)
+        ceiling, typed = permitted(unit.plant, model.target_tag, permit), settings.limit(model.target)
         if ceiling < math.inf and ceiling < (ends := limits_of(model, settings))[1]:
             keeps_usual_low = not typed.bounded and -math.inf < ends[0] < ceiling
             limits[model.target] = replace(typed, low=ends[0] if keeps_usual_low else typed.low, high=ceiling)
     return replace(settings, limits=limits)
 
 
-def _permitted(unit: Unit, tag: Tag, permit: Permit) -> float:
+def permitted(plant: PlantData, tag: Tag, permit: Permit) -> float:
     """The lowest of the permit's limits on a tag, as the tag reads; infinite where there is none."""
-    values = (_as_read(unit, limit, tag, permit) for limit in permit.limits if limit.tag == tag.name)
+    values = (_as_read(plant, limit, tag, permit) for limit in permit.limits if limit.tag == tag.name)
     return min(filter(None, values), default=math.inf)
 
 
 def past_permit(unit: Unit, expected: Mapping[str, float], permit: Permit) -> Iterator[str]:
     """An output that is already above its usual range is only kept from getting worse."""
     for tag in unit.constraint_tags:
-        if (level := expected.get(tag.name, math.nan)) > (ceiling := _permitted(unit, tag, permit)):
+        if (level := expected.get(tag.name, math.nan)) > (ceiling := permitted(unit.plant, tag, permit)):
             yield (
                 f"'{tag.title}' would stay as high as {amount(level, tag)}, above the permit's limit of "
                 f"{amount(ceiling, tag)}."
@@ -100,7 +101,7 @@ def unguarded_limits(unit: Unit, recipe: Recipe, permit: Permit) -> Iterator[str
         output = modelled.get(tag.name) or gases.get(tag.quantity)
         if limit.value is None or output is None or tag.name == unit.target.name:
             continue
-        if tag.name not in modelled or _as_read(unit, limit, output, permit) is None:
+        if tag.name not in modelled or _as_read(unit.plant, limit, output, permit) is None:
             value = f"{limit.value:g} {limit.unit or tag.unit}".rstrip()
             yield (
                 f"The permit's limit of {value} on '{tag.title}' is not guarded, since it cannot be turned "
@@ -109,16 +110,16 @@ def unguarded_limits(unit: Unit, recipe: Recipe, permit: Permit) -> Iterator[str
             )
 
 
-def _as_read(unit: Unit, limit: EmissionLimit, tag: Tag, permit: Permit) -> float | None:
+def _as_read(plant: PlantData, limit: EmissionLimit, tag: Tag, permit: Permit) -> float | None:
     """None where no one factor converts it, as for a mass flow."""
     if limit.value is None or (tag.per_row and limit.unit):
         return None
 
     def meter(quantity: Quantity) -> Meter | None:
         """The O2 beside the analyser, or else nearest the stack, at the high end of its range."""
-        found = unit.description.readings(quantity) if quantity is Quantity.OXYGEN else []
+        found = plant.recipe.description.readings(quantity) if quantity is Quantity.OXYGEN else []
         for oxygen in sorted(found, key=lambda each: (each.place != tag.place, each.place != Place.STACK)):
-            if len(values := finite(unit.plant.prepared.values(oxygen.name))):
+            if len(values := finite(plant.prepared.values(oxygen.name))):
                 return Meter(oxygen, np.ceil(10 * np.quantile(values, [_DILUTED_SHARE])) / 10)
         return None
 

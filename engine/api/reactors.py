@@ -14,10 +14,9 @@ from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.reports.emissions import SIMULATED
 from engine.reports.scr import write_scr
-from engine.scr.assessment import assess
 from engine.scr.tables import catalysts_table, ducts_table, months_table
 from engine.scr.wording import headline, not_known, sentence
-from engine.update.slip_limit import slip_limit_of
+from engine.update.scr import assess_unit
 
 
 def scr(
@@ -58,7 +57,7 @@ def scr(
     if lowest_temperature:
         plant = replace(plant, scr=ScrSettings(lowest_temperature))
     progress(Update("Assessing the SCR", 0.8))
-    found = assess(plant, slip_limit or slip_limit_of(unit))
+    found = assess_unit(unit, plant, slip_limit)
     if path:
         write_scr(found, unit.title, path)
     ducts, catalysts, unknown = ducts_table(found), catalysts_table(found), list(not_known(found))

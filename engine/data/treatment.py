@@ -1,11 +1,42 @@
-"""Whether the target is measured after an SCR or SNCR, and which tags then cause it."""
+"""SCR or SNCR, whether the target is measured after it, and which tags then cause it."""
 
+import re
+
+from engine.core.series import median
 from engine.data.recipe import Recipe, outcomes, raw_sources
+from engine.importing.dataset import Dataset
 from engine.plant.description import of_side
+from engine.plant.guards import SCR_SLIP_PPM, SNCR_SLIP_PPM
+from engine.plant.measures import kelvin_conversion
 from engine.plant.tag import Location, Place, Quantity, Tag
 
 # A coded NOx tag is of unknown quantity, or is taken for another emission by its unit.
 _MAY_BE_NOX = (Quantity.NOX, Quantity.UNKNOWN, Quantity.OTHER_EMISSION)
+_SCR = re.compile(r"(?<![a-z])(scr(?![a-z]{2})|catalyst)|(?<!非)催化", re.IGNORECASE)
+_SNCR = re.compile(r"sncr|非催化", re.IGNORECASE)
+FURNACE_KELVIN = 873.0  # No catalyst stands hotter gas, and an SNCR needs it far hotter.
+
+
+def shows_catalyst(dataset: Dataset, recipe: Recipe) -> bool | None:
+    """By gas that is too hot for one, the names of the ducts' tags, or cooler gas. None if nothing tells."""
+    ducts = recipe.description.ducts
+    kelvins = [
+        median(column.values) * unit[0] + unit[1]
+        for tag in filter(None, (duct.temperature.tag for duct in ducts))
+        if (column := dataset.find(tag.name)) and (unit := kelvin_conversion(tag.unit))
+    ]
+    if kelvins and all(kelvin > FURNACE_KELVIN for kelvin in kelvins):
+        return False
+    tags = (tag for duct in ducts for slot in duct.slots for tag in slot.candidates)
+    names = " ".join(f"{tag.name} {tag.description}" for tag in tags)
+    if _SCR.search(names) or _SNCR.search(names):
+        return bool(_SCR.search(names))
+    return any(kelvin <= FURNACE_KELVIN for kelvin in kelvins) or None
+
+
+def usual_slip_ppm(dataset: Dataset, recipe: Recipe) -> float:
+    """In doubt the lower limit counts, which harms neither kind."""
+    return SNCR_SLIP_PPM if shows_catalyst(dataset, recipe) is False else SCR_SLIP_PPM
 
 
 def target_location(recipe: Recipe) -> Location | None:

@@ -10,8 +10,9 @@ from engine.core.series import finite, median, rows_in
 from engine.data.plant import PlantData
 from engine.data.recipe import raw_sources
 from engine.data.signals import Signals
+from engine.data.treatment import usual_slip_ppm
 from engine.plant.description import Description
-from engine.plant.guards import GUARDED
+from engine.plant.guards import GUARDED, SCR_SLIP_PPM
 from engine.plant.tag import Quantity, Role, Tag
 from engine.plant.timeline import positions_of
 from engine.study.trained import TrainedModel
@@ -30,6 +31,7 @@ class Measured:
     signals: Signals
     positions: FloatArray
     description: Description
+    usual_slip_ppm: float = SCR_SLIP_PPM
 
     @property
     def target_tag(self) -> Tag:
@@ -85,8 +87,9 @@ def has_readings(plant: PlantData, tag: Tag) -> bool:
 def measured_in(plant: PlantData, nox: TrainedModel, tag: Tag, own: TrainedModel | None) -> Measured:
     """On the rows of its `own` model, or else of NOx's. One that those lack takes the whole record's."""
     names, prepared, description = nox.recipe.inputs, plant.prepared, plant.recipe.description
+    slip_ppm = usual_slip_ppm(plant.dataset, plant.recipe)
     if own and (own.recipe.inputs == names or own.process):
-        return Measured(replace(own.signals, target_tag=tag), own.positions, description)
+        return Measured(replace(own.signals, target_tag=tag), own.positions, description, slip_ppm)
     raw, (first, last) = positions_of(plant.dataset), nox.extent_in(plant.dataset)
     values = np.where(prepared.raw_left_out, np.nan, prepared.cleaned(tag.name).values)
     read = np.isfinite(values)
@@ -108,4 +111,5 @@ def measured_in(plant: PlantData, nox: TrainedModel, tag: Tag, own: TrainedModel
         held = [each.quantity is tag.quantity for each in signals.input_tags]
         inputs = np.where(held, [median(column) for column in inputs.T], inputs)
     target = sums / np.where(counts > 0, counts, np.nan)
-    return Measured(replace(signals, inputs=inputs, target_tag=tag, target=target), positions, description)
+    signals = replace(signals, inputs=inputs, target_tag=tag, target=target)
+    return Measured(signals, positions, description, slip_ppm)

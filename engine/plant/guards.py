@@ -17,10 +17,10 @@ SNCR_SLIP_PPM = 10.0
 """The usual guarantee where no catalyst takes up the ammonia that is left."""
 
 
+def ppm_of(tag: Tag) -> float:
+    """The ppm in one of its unit. A tag whose unit is not known is taken to be in ppm."""
+    return ppm_per_unit(tag.unit, tag.quantity) or 1.0
+
+
 def from_ppm(ppm: float, tag: Tag) -> float:
-    """In the tag's unit. A tag whose unit is not known is taken to be in ppm."""
-    return float(f"{ppm / (ppm_per_unit(tag.unit, tag.quantity) or 1):.3g}")
-
-
-def slip_limit(tag: Tag, catalyst: bool = True) -> float:
-    return from_ppm(SCR_SLIP_PPM if catalyst else SNCR_SLIP_PPM, tag)
+    return float(f"{ppm / ppm_of(tag):.3g}")

@@ -1,7 +1,5 @@
 """A unit's SCR or SNCR over its whole record: the ducts, their trim, the catalyst and the findings."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,13 +8,11 @@ import numpy as np
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import BLOCK_S, median
+from engine.data.permit import EmissionLimit
 from engine.data.plant import PlantData
-from engine.emissions.stack import Stack
-from engine.plant.guards import SCR_SLIP_PPM, SNCR_SLIP_PPM
-from engine.plant.measures import ppm_per_unit
-from engine.plant.tag import Quantity
+from engine.data.treatment import FURNACE_KELVIN
 from engine.scr.catalyst import MONTH_DAYS, Catalyst, catalyst_of
-from engine.scr.dose import crowding, has_catalyst
+from engine.scr.dose import crowding
 from engine.scr.ducts import Readings, read_ducts
 from engine.scr.findings import RECENT_DAYS, Finding, Kind, findings_of, have_own_outlets
 from engine.scr.means import Means, means_of
@@ -26,7 +22,6 @@ SCR_LOWEST_CELSIUS = 300.0
 """Usual for coal. In colder gas, ammonium bisulphate fills the catalyst's pores."""
 SNCR_LOWEST_CELSIUS = 850.0
 """Without a catalyst, the reagent hardly reacts in colder gas."""
-_FURNACE_CELSIUS = 600.0  # No catalyst stands hotter gas.
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Assessment:
 
     plant: PlantData
     hourly: Means
-    has_catalyst: bool
+    typed_limits: tuple[EmissionLimit, ...]
     slip_limit: float
     lowest_celsius: float
     catalysts: tuple[Catalyst | None, ...]
@@ -62,9 +57,14 @@ class Assessment:
     def readings(self) -> Readings:
         return self.hourly.readings
 
+    @property
+    def has_catalyst(self) -> bool:
+        return self.readings.has_catalyst
+
     @cached_property
     def set_point(self) -> SetPoint | NoSetPoint:
-        return advise_set_point(self.plant, self.readings, self.slip_limit)
+        permit = replace(self.plant.permit, limits=(*self.plant.permit.limits, *self.typed_limits))
+        return advise_set_point(replace(self.plant, permit=permit), self.readings, self.slip_limit)
 
     @property
     def news(self) -> list[Finding]:
@@ -76,11 +76,11 @@ class Assessment:
     def trend(self, most: int) -> Means:
         """About `most` means, which are of whole hours where they can be."""
         hours = float(self.readings.clock.seconds[self.readings.running].sum()) / HOUR_S / most
-        return means_of(self.readings, HOUR_S * (np.ceil(hours) if hours > 0.5 else hours), self.has_catalyst)
+        return means_of(self.readings, HOUR_S * (np.ceil(hours) if hours > 0.5 else hours))
 
 
-def assess(plant: PlantData, slip_ppm: float | None = None) -> Assessment:
-    """`slip_ppm` is the limit on slip, where it is not the usual one. The permit can lower it."""
+def assess(plant: PlantData, limit: float, typed_limits: tuple[EmissionLimit, ...] = ()) -> Assessment:
+    """`limit` is that on slip, in ppm. The set-point keeps the `typed_limits` as well as the permit's."""
     if plant.recipe.points:
         raise InputError(
             "A table of test points does not show how an SCR runs. Import the historian's export."
@@ -88,32 +88,21 @@ def assess(plant: PlantData, slip_ppm: float | None = None) -> Assessment:
     readings = read_ducts(plant.dataset, plant.recipe, plant.permit)
     if not readings.running.any():
         raise InputError("The unit does not run at any time in this data. Import a period in which it does.")
-    catalyst = has_catalyst(readings)
-    hourly = means_of(readings, HOUR_S, catalyst)
-    is_hot = median(hourly.ducts[0].temperature) > _FURNACE_CELSIUS
+    hourly = means_of(readings, HOUR_S)
+    is_hot = median(hourly.ducts[0].temperature) + 273.15 > FURNACE_KELVIN
     lowest = plant.scr.lowest_celsius or (SNCR_LOWEST_CELSIUS if is_hot else SCR_LOWEST_CELSIUS)
-    limit = min([slip_ppm or (SCR_SLIP_PPM if catalyst else SNCR_SLIP_PPM), *_permitted_slips(plant)])
-    catalysts = _catalysts(readings, limit) if catalyst and readings.timed else (None,) * len(readings.ducts)
+    catalysts = _catalysts(readings, limit)
     findings = findings_of(hourly, catalysts, limit, lowest)
     return Assessment(
-        plant, hourly, catalyst, limit, lowest, catalysts, findings, *_trims(hourly, findings, limit)
+        plant, hourly, typed_limits, limit, lowest, catalysts, findings, *_trims(hourly, findings, limit)
     )
-
-
-def _permitted_slips(plant: PlantData) -> Iterator[float]:
-    """In ppm as the analyser reads. A limit that cannot be converted is left to the emissions' account."""
-    slips = {tag.name: tag for tag in plant.recipe.description.readings(Quantity.SLIP)}
-    for limit in plant.permit.limits:
-        if limit.value and (tag := slips.get(limit.tag)):
-            with suppress(InputError):
-                gas = Stack(plant.dataset, plant.recipe, plant.permit).gas(tag.name)
-                factor = median(np.atleast_1d(gas.factor(gas.wanted(limit.unit))))
-                yield float(f"{limit.value / factor * (ppm_per_unit(tag.unit, tag.quantity) or 1):.3g}")
 
 
 def _catalysts(readings: Readings, slip_limit: float) -> tuple[Catalyst | None, ...]:
     """Ducts that share an analyser cannot be told apart."""
-    means = means_of(readings, BLOCK_S, catalyst=True)
+    if not (readings.has_catalyst and readings.timed):
+        return (None,) * len(readings.ducts)
+    means = means_of(readings, BLOCK_S)
     if any(found and found.shared for duct in readings.ducts for found in (duct.outlet, duct.slip)):
         return (catalyst_of(means, means.ducts, slip_limit),) * len(means.ducts)
     return tuple(catalyst_of(means, [duct], slip_limit) for duct in means.ducts)

@@ -5,7 +5,7 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.series import median
 from engine.core.unit_sizes import scale
-from engine.plant.measures import MG_PER_PPM, normal_flow, rate_unit, standard_unit
+from engine.plant.measures import MG_PER_PPM, normal_flow, rate_unit, same_unit, standard_unit
 from engine.plant.tag import Quantity, Tag
 
 AMMONIA_PER_NOX = MG_PER_PPM[Quantity.SLIP] / MG_PER_PPM[Quantity.NOX]
@@ -39,6 +39,14 @@ def ammonia_fed(reagent: FloatArray, tag: Tag, gas: FloatArray) -> FloatArray | 
     return (
         None if kilograms is None else reagent * kilograms / AMMONIA_PER_NOX / np.where(gas > 0, gas, np.nan)
     )
+
+
+def reagent_size(tag: Tag, other: Tag) -> float:
+    """One unit of a flow, in that of another; NaN if not known. One with no unit is in the other's."""
+    units = rate_unit(tag), rate_unit(other)
+    if same_unit(*units) or not all(units):
+        return 1.0
+    return scale(*units) or (ammonia_kg(tag) or np.nan) / (ammonia_kg(other) or np.nan)
 
 
 def ammonia_kg(tag: Tag) -> float | None:

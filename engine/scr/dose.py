@@ -22,8 +22,6 @@ WINDOW_S = 900.0
 PRESENT_S = 300.0
 """Long enough to average a sensor's jitter, and too short for the plant to have moved on."""
 
-_CATALYTIC_REMOVAL = 0.6  # An SNCR removes less.
-_CATALYTIC_CELSIUS = 500.0  # An SNCR needs about twice this.
 _LATE_S = 180.0  # A sampling analyser shows the gas of about this long ago.
 _HOURS_READ = 28 * 24  # Long enough to average out the mixing, and short beside a catalyst's ageing.
 _HOLDING_HOURS = 8  # A dose is meant to hold for a shift.
@@ -108,11 +106,9 @@ def pooled(analysers: Iterable[Measured | None], nothing: FloatArray) -> FloatAr
 
 
 def has_catalyst(readings: Readings) -> bool:
-    """Whether the balance holds. In an SNCR most of the reagent burns, and no analyser stands before it."""
+    """Whether the balance holds, which takes a catalyst with NOx read before and after it."""
     reactor = reactor_of(readings)
-    removed = median(removal(reactor.inlet, reactor.outlet)[reactor.flow != 0])
-    is_cool = any(d.temperature and median(d.temperature.values) < _CATALYTIC_CELSIUS for d in readings.ducts)
-    return removed >= _CATALYTIC_REMOVAL or (removed > 0 and is_cool)
+    return readings.has_catalyst and median(removal(reactor.inlet, reactor.outlet)[reactor.flow != 0]) > 0
 
 
 def are_apart(readings: Readings, record: Readings) -> bool:

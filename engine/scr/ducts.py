@@ -8,10 +8,11 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.errors import InputError
-from engine.core.series import ASSUMED_STEP_S
+from engine.core.series import ASSUMED_STEP_S, median
 from engine.data.cleaning.faults import valid_bounds
 from engine.data.permit import Permit
 from engine.data.recipe import Recipe
+from engine.data.treatment import shows_catalyst
 from engine.emissions.conversion import Gas, Meter
 from engine.emissions.stack import Stack
 from engine.importing.dataset import Dataset
@@ -21,6 +22,9 @@ from engine.plant.measures import is_emitted_mass, kelvin_conversion, ppm_per_un
 from engine.plant.operation import Operating
 from engine.plant.tag import Place, Quantity, Tag
 from engine.plant.timeline import clock_step_s
+from engine.scr.balance import reagent_size, removal
+
+_CATALYTIC_REMOVAL = 0.6  # An SNCR removes less.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +32,21 @@ class Measured:
     """A tag on the clock's slots. It is NaN where its reading is not valid, or the unit is not running.
 
     One that is `shared` serves several ducts alike, as the stack does for ducts with no outlet analyser.
+    A reagent's values are its tag's readings times `size`.
     """
 
     tag: Tag
     values: FloatArray
     shared: bool = False
+    size: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class DuctReadings:
     """None is not measured. NOx is in `Readings.nox_unit`, `slip` in ppm and `temperature` in °C.
 
-    `reagent` is in its tag's unit. `gas` is the kg/h of NOx, as NO₂, for one unit of its concentration.
-    A reagent or a gas flow that is `shared` is this duct's equal part of it.
+    `reagent` is in the unit of the first duct's. `gas` is the kg/h of NOx, as NO₂, for one unit of its
+    concentration. A reagent or a gas flow that is `shared` is this duct's equal part of it.
     """
 
     side: str
@@ -57,7 +63,7 @@ class DuctReadings:
 class Readings:
     """A unit's ducts. `running` leaves out starts and stops. `ppm` is the ppm in one `nox_unit`, if known.
 
-    Rows with no clock and no interval are not `timed`, and count as minutes. The NOx tags that are
+    Rows with no clock and no interval are not `timed`, and count as minutes. The tags that are
     `unconverted` are on another basis than the rest, or may be. `undecided` slots are read as not measured.
     """
 
@@ -71,6 +77,7 @@ class Readings:
     ppm: float | None
     unconverted: tuple[Tag, ...]
     undecided: tuple[Slot, ...]
+    has_catalyst: bool
 
     def percent(self, slots: BoolArray, among: BoolArray) -> float:
         """Of the time."""
@@ -115,10 +122,10 @@ class _Reader:
         undecided = (
             slot for slot in slots[all(duct.outlet.tag for duct in self.ducts) :] if slot.is_undecided
         )
-        doubts = tuple(self.unconverted.values()), tuple(undecided)
-        return Readings(
-            stack.clock, timed, self.running, load, at_stack, ducts, unit, ppm_per_unit(unit), *doubts
-        )
+        shown = shows_catalyst(stack.dataset, stack.recipe)
+        catalyst = any(map(_removes_most, ducts)) if shown is None else shown
+        rest = ppm_per_unit(unit), tuple(self.unconverted.values()), tuple(undecided), catalyst
+        return Readings(stack.clock, timed, self.running, load, at_stack, ducts, unit, *rest)
 
     def _duct(self, duct: Duct, at_stack: Measured | None) -> DuctReadings:
         count = len(self.ducts)
@@ -126,7 +133,7 @@ class _Reader:
         def own(found: Measured | None, *, parted: bool = False) -> Measured | None:
             if found is None or count == 1 or found.tag.side == duct.side:
                 return found
-            return Measured(found.tag, found.values / count if parted else found.values, shared=True)
+            return replace(found, values=found.values / count if parted else found.values, shared=True)
 
         return DuctReadings(
             duct.side,
@@ -180,7 +187,11 @@ class _Reader:
         """A closed valve rightly stands still at nothing."""
         if tag is None:
             return None
-        return self._measured(tag, self.stack.rate(tag.name, self.stack.plausible(tag.name)).clip(0))
+        first = next(duct.reagent.tag for duct in self.ducts if duct.reagent.tag)
+        if np.isnan(size := reagent_size(tag, first)):
+            self.unconverted[tag.name] = tag
+        flow = self.stack.rate(tag.name, self.stack.plausible(tag.name)).clip(0)
+        return replace(self._measured(tag, flow, size), size=size)
 
     def _slip(self, tag: Tag | None) -> Measured | None:
         """Slip without a unit is in ppm, as nearly every analyser gives it."""
@@ -208,6 +219,13 @@ class _Reader:
             )
             return Measured(flow, np.where(self.running, own.kg_per_hour(), np.nan))
         return None
+
+
+def _removes_most(duct: DuctReadings) -> bool:
+    if not (duct.inlet and duct.outlet):
+        return False
+    dosed = duct.reagent.values != 0 if duct.reagent else slice(None)
+    return median(removal(duct.inlet.values, duct.outlet.values)[dosed]) >= _CATALYTIC_REMOVAL
 
 
 def _only(tags: Sequence[Tag], side: str) -> Tag | None:

@@ -9,8 +9,6 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.constants import HOUR_S
 from engine.core.series import bridged_runs, trailing_medians
-from engine.core.unit_sizes import scale
-from engine.plant.measures import rate_unit, same_unit
 from engine.scr.balance import LEAST_REMOVAL, is_dosing
 from engine.scr.catalyst import Catalyst
 from engine.scr.means import DuctMeans, Means, load_terms
@@ -163,13 +161,11 @@ def _starved(means: Means, least: FloatArray) -> tuple[list[list[IntArray]], Boo
 
 
 def _doses(means: Means) -> list[FloatArray]:
-    """Each duct's reagent in one unit. None unless several have a meter of their own."""
+    """Each duct's reagent. None unless several have a meter of their own."""
     meters = [found for duct in means.ducts if (found := duct.tags.reagent) and not found.shared]
     if len(meters) < max(len(means.ducts), 2) or len({meter.tag.diluted for meter in meters}) > 1:
         return []
-    units = [rate_unit(meter.tag) for meter in meters]
-    sizes = [scale(unit, units[0]) or (1.0 if same_unit(unit, units[0]) else np.nan) for unit in units]
-    return [duct.reagent * size for duct, size in zip(means.ducts, sizes, strict=True)]
+    return [duct.reagent for duct in means.ducts]
 
 
 def _of_stack(means: Means) -> Iterator[Finding]:

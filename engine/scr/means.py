@@ -73,9 +73,9 @@ class Means:
         return np.asarray(known & (self.days > self.days[known].max(initial=0) - days))
 
 
-def means_of(readings: Readings, length_s: float, catalyst: bool) -> Means:
-    """Without a `catalyst` most of the reagent burns, so the slip does not tell how much was fed."""
-    clock = readings.clock
+def means_of(readings: Readings, length_s: float) -> Means:
+    """Without a catalyst most of the reagent burns, so the slip does not tell how much was fed."""
+    clock, catalyst = readings.clock, readings.has_catalyst
     slots = np.flatnonzero(np.diff(clock.elapsed // length_s, prepend=-np.inf))
     seconds = clock.seconds * readings.running
     running = np.add.reduceat(seconds, slots)
@@ -91,7 +91,7 @@ def means_of(readings: Readings, length_s: float, catalyst: bool) -> Means:
     def duct_means(duct: DuctReadings) -> DuctMeans:
         measured = duct.inlet, duct.reagent, duct.outlet, duct.slip, duct.temperature, duct.gas
         inlet, reagent, outlet, slip, temperature, gas = map(mean, measured)
-        fed = ammonia_fed(reagent, duct.reagent.tag, gas) if duct.reagent else None
+        fed = ammonia_fed(reagent / duct.reagent.size, duct.reagent.tag, gas) if duct.reagent else None
         fed = mean(None) if fed is None else fed
         # Slip is a hundredth of what reacts, so the balance stands without it, and the molar ratio does not.
         by_slip = ammonia_used(inlet, outlet, slip, readings.ppm or np.nan) if catalyst else mean(None)

@@ -208,9 +208,9 @@ def not_known(found: Assessment) -> Iterator[str]:
         yield "The rows have no clock, so no length of time is known. Give the row interval."
     if found.has_catalyst and not readings.ppm:
         yield "The unit of NOx is not known, so all its tags count as alike. State it in the Data tab."
-    if readings.unconverted:
-        tags = quoted(tag.title for tag in readings.unconverted)
-        yield f"{tags} cannot be put on the stack's basis. State the full units, or export the O2 at the SCR."
+    for tag in readings.unconverted:
+        oxygen = ", or export the O2 at the SCR" if tag.quantity.is_emission else ""
+        yield f"'{tag.title}' cannot be put on the others' basis. State the full units{oxygen}."
     for tag, valid in dict(_validity(found).values()).items():
         if 0 < valid < _ENOUGH_VALID:
             yield f"'{tag.title}' was valid for only {valid:.0f}% of the time. Check its sensor."

@@ -17,11 +17,10 @@ from engine.emissions.station import shared_caps, station_of
 from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.scr import wording
-from engine.scr.assessment import assess
 from engine.study.review import Action
 from engine.study.verdict import verdict, warnings_of
 from engine.update.actions import pending
-from engine.update.slip_limit import slip_limit_of
+from engine.update.scr import assess_unit
 
 _MOST_FINDINGS = 2  # The SCR tab lists them all.
 
@@ -121,7 +120,7 @@ def overview_of(project: Project) -> Overview:
 
 def _of_scr(project: Project) -> tuple[str, ...]:
     try:
-        found = assess(project.plant, slip_limit_of(project.unit))
+        found = assess_unit(project.unit, project.plant)
     except InputError as error:
         return (str(error),)
     return *(wording.dated_fact(found, each) for each in found.news[:_MOST_FINDINGS]), wording.headline(found)

@@ -21,7 +21,7 @@ def main():
     for seed in range(1, 6):
         for name, features in (("ageing", FEATURES), ("not ageing", NOT_AGEING)):
             table, _ = simulate(seed, 60, features)
-            found = assess(plant_of(table))
+            found = assess(plant_of(table), 3)
             trends = ", ".join(f"{catalyst.per_month.value:+.1f}%" for catalyst in found.catalysts)
             print(f"Seed {seed}, {name}: {trends} a month; found {[f.kind.value for f in found.findings]}")
     year = pd.concat([table] * 7)[: 365 * 1440]
@@ -29,7 +29,7 @@ def main():
     for _ in range(3):
         # A new data set each time, since the judged readings of one are kept.
         fresh, began = replace(plant, dataset=replace(plant.dataset)), time.process_time()
-        assess(fresh)
+        assess(fresh, 3)
         times.append(time.process_time() - began)
     print(f"A year of minute data: {np.median(times):.2f} s of CPU")
 

@@ -75,9 +75,11 @@ def _part(loop: Loop, readings: Readings, ducts: slice) -> Part | str:
     if balance is None or (dose := dose_of(balance, reactor)) is None:
         return _unread(own)
     flows, (window, rows) = dict[Tag, float](), (rows_in(s, reactor.step_s) for s in (WINDOW_S, PRESENT_S))
+    total = 0.0
     for reagent in filter(None, (duct.reagent for duct in own.ducts)):
-        flows[reagent.tag] = flows.get(reagent.tag, 0.0) + present_level(reagent.values[-window:], rows)
-    dose = dose.at_flow(sum(flows.values()))
+        level = present_level(reagent.values[-window:], rows)
+        flows[reagent.tag], total = flows.get(reagent.tag, 0.0) + level / reagent.size, total + level
+    dose = dose.at_flow(total)
     # Each analyser goes as the worst does. One that the export lacks, or that stands still, is not known.
     analysers, hour = [duct.slip for duct in own.ducts if duct.slip], max(rows_in(HOUR_S, reactor.step_s), 3)
     rise = float(dose.now.slip[0]) / (max((lately(own, each.values) for each in analysers), default=0) or 1)

@@ -14,9 +14,8 @@ from engine.reports.nox.first_page import write_first_page
 from engine.reports.nox.study_sheets import add_study
 from engine.reports.scr import SERIES_SHEET, add_scr
 from engine.reports.tuning import add_tuning
-from engine.scr.assessment import assess
 from engine.update.review import advised
-from engine.update.slip_limit import slip_limit_of
+from engine.update.scr import assess_unit
 
 RAW_SHEETS = ("Test period", "Monitored NOx", SERIES_SHEET)
 """They feed the charts, and nobody reads them."""
@@ -33,7 +32,7 @@ def add_nox(book: Book, project: Project, progress: Progress) -> None:
         project = advised(project, portion(progress, 0.1, 0.3))
     scr = None
     with suppress(InputError):  # Most often there is no SCR.
-        scr = assess(project.plant, slip_limit_of(project.unit))
+        scr = assess_unit(project.unit, project.plant)
     first = book.sheet("NOx summary", landscape=False)
     write_first_page(first, project, account, scr)
     if project.units[1:]:

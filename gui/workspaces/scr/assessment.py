@@ -12,10 +12,10 @@ from engine.core.table import ResultTable
 from engine.data.scr_settings import ScrSettings
 from engine.project.project import PlantUnit, Project
 from engine.scr import tables
-from engine.scr.assessment import Assessment, assess
+from engine.scr.assessment import Assessment
 from engine.scr.set_point import SetPoint
 from engine.scr.wording import headline, not_known, sentence
-from engine.update.slip_limit import slip_limit_of, with_slip_limit
+from engine.update.scr import assess_unit, slip_analysers, typed_slip_limit, with_slip_limit
 from gui.advising.page import TextTable, inner_form
 from gui.jobs.threads import wait_for
 from gui.tabs import Tab
@@ -67,10 +67,10 @@ class Settings:
 
     @staticmethod
     def _read(project: Project) -> _Limits:
-        return _Limits(slip_limit_of(project.unit), project.plant.scr.lowest_celsius)
+        return _Limits(typed_slip_limit(project.unit), project.plant.scr.lowest_celsius)
 
     def _written(self, project: Project, limits: _Limits) -> Project:
-        if limits.slip_ppm != slip_limit_of(project.unit):
+        if limits.slip_ppm != typed_slip_limit(project.unit):
             return with_slip_limit(project, limits.slip_ppm)
         return project.with_data(lambda plant: replace(plant, scr=ScrSettings(limits.lowest_celsius)))
 
@@ -87,7 +87,7 @@ class AssessmentPage(ScrPage):
 
     def refresh(self) -> None:
         last, unit = self.settings.last, self.tab.project.unit
-        if last and last.unit.data is unit.data and slip_limit_of(last.unit) == slip_limit_of(unit):
+        if last and last.unit.data is unit.data and last.unit.advisor.settings == unit.advisor.settings:
             self.tab.cancel("assessment")
             self._show(last)
         else:
@@ -113,12 +113,13 @@ class AssessmentPage(ScrPage):
         tab.headline.setText(("Simulated data. " if found.plant.dataset.simulated else "") + headline(found))
         tab.warnings.tell([sentence(found, finding) for finding in found.findings if finding.ongoing])
         self.settings.show_unknown(found)
+        self.settings.form.fields["slip_ppm"].setEnabled(bool(slip_analysers(result.unit)))
         self.display(result)
 
 
 def _worked_out(project: Project) -> _Worked | str:
     try:
-        found = assess(project.plant, slip_limit_of(project.unit))
+        found = assess_unit(project.unit, project.plant)
     except InputError as error:
         return str(error)
     _ = found.set_point
@@ -129,7 +130,7 @@ def _write(project: Project, path: Path) -> None:
     # Imported here, so that the tab opens without loading the spreadsheet library.
     from engine.reports.scr import write_scr
 
-    write_scr(assess(project.plant, slip_limit_of(project.unit)), project.unit.title, path)
+    write_scr(assess_unit(project.unit, project.plant), project.unit.title, path)
 
 
 class PlotsPage(AssessmentPage):

@@ -152,7 +152,7 @@ REAGENT = Tag("Reagent", quantity=Quantity.REAGENT_FLOW)
         (Quantity.CO, "ppm", 2, [], (-np.inf, 25)),
         (Quantity.CO, "ppm", 700, [], (-np.inf, 700)),
         (Quantity.SLIP, "ppm", 1, [INLET, REAGENT], (-np.inf, 3)),
-        (Quantity.SLIP, "ppm", 1, [REAGENT], (-np.inf, 10)),
+        (Quantity.SLIP, "ppm", 1, [REAGENT], (-np.inf, 3)),
         (Quantity.STEAM_TEMPERATURE, "°F", 1000, [], (991, 1009)),
     ],
 )

@@ -184,3 +184,21 @@ def test_the_real_coal_units_outlet_reads_below_its_stack():
     (finding,) = result["findings"]
     assert (finding["kind"], finding["hours"]) == ("stack", None)
     assert (finding["value"], finding["usual"]) == pytest.approx((23.3, 33.7), abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "lacking", "limit"),
+    [("SCR", "temperature", 3), ("SCR", "inlet NOx", 3), ("DeNOx", "inlet", 3), ("SNCR", "inlet", 10)],
+)
+def test_only_a_plain_sncr_is_allowed_more_slip(name, lacking, limit):
+    table = without(reactor(1, outlets=(80,)), lacking).rename(columns=lambda tag: tag.replace("SCR", name))
+    table[f"{name} NH3 slip (ppm)"] += 25
+    assert [each["usual"] for each in assessed(table)["findings"] if each["kind"] == "slip"] == [limit]
+
+
+def test_the_ducts_reagent_is_in_one_unit():
+    table = reactor(1)
+    table["SCR B ammonia flow (t/h)"] = table.pop(AMMONIA_B) / 1000
+    first, second = assessed(table)["ducts"]
+    for key in ("reagent", "molar_ratio"):
+        assert second[key] == pytest.approx(first[key], rel=0.01)
