@@ -22,7 +22,7 @@ FEWEST_MOVES = 6
 
 _FAINT_ALLOWANCE = 0.25  # Of a control's range, on either side.
 _FORM_ERROR = 0.08  # Of an effect, for a true law that is no quadratic behind one delay and one lag.
-_TEST_FORM_ERROR = 0.01  # Run means need no delay or lag, and their bends have errors of their own.
+_TEST_FORM_ERROR = 0.05  # Run means need no delay or lag, but one day cannot show if effects scale with NOx.
 
 
 @dataclass(frozen=True)
