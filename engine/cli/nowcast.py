@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from engine import api
-from engine.cli.console import add_import_arguments, add_unit_arguments, keywords, progress_bar
+from engine.api.result import Result
+from engine.cli import console
 
 
 def add_nowcast(parser: ArgumentParser) -> None:
@@ -19,13 +20,15 @@ def add_nowcast(parser: ArgumentParser) -> None:
         metavar="PY|XLSX",
         help="write it as a Python file, or as a sheet of blocks for the control system; may be repeated",
     )
-    add_unit_arguments(parser)
-    add_import_arguments(parser)
+    console.add_unit_arguments(parser)
+    console.add_json_argument(parser)
+    console.add_import_arguments(parser)
     parser.set_defaults(run=_nowcast)
 
 
 def _nowcast(args: Namespace) -> None:
-    with progress_bar() as progress:
-        table = api.nowcast(**keywords(args, "tables"), tables=args.tables or None, progress=progress)
+    with console.progress_bar() as progress:
+        table = api.nowcast(**console.keywords(args, "tables"), tables=args.tables or None, progress=progress)
     saved = (f"Saved in '{path}'." for path in (args.out, *args.export) if path)
-    print(table.attrs["summary"], *table.attrs["warnings"], *saved, sep="\n")
+    keys = {key: table.attrs[key] for key in ("analysers", "warnings")}
+    console.print_result(args, Result(keys, [table.attrs["summary"], *keys["warnings"], *saved]))

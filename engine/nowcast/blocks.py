@@ -72,8 +72,8 @@ class Run:
         self.starts = ~self._good | np.append(True, ~self._good[:-1]) | (self._steps > LONGEST_STEP_S)
         """The rows on which every block begins again from its input, so that the nowcast does not bump."""
         read = columns[blocks.analyser.tag.name]
-        self.read = np.where(np.abs(read) <= blocks.analyser.high, read, np.nan)
-        valid = blocks.analyser.is_good(self.read)
+        valid = blocks.analyser.is_good(read)
+        self.read = np.where(valid, read, np.nan)
         fresh = valid & (self.read != np.append(np.nan, self.read[:-1]))
         self.live = fresh.copy()
         """The rows with a new reading that is believed. On the others the analyser is held."""
@@ -98,7 +98,7 @@ class Run:
         return self.change(sum(map(self.signal, self.blocks.terms), np.zeros(len(self.seconds))))
 
     def analyser(self) -> FloatArray:
-        """The fall-back: its reading, or for a while the last one where it gives none."""
+        """The fall-back: its last reading within its range, for a while. A code would shut the valve."""
         last = latest(np.isfinite(self.read), -1)
         return np.where(self._is_recent(last), self.read[last], np.nan)
 

@@ -15,11 +15,7 @@ from engine.plant.thresholds import FEWEST_ROWS, LEAP_STEPS
 FEWEST_READINGS = 500  # Fewer hold too few ramps and mill changes to learn from, and to test on.
 _LEARNT_SHARE = 0.75
 _LAGS_S = (0.0, 30.0, 90.0, 240.0, 720.0)  # From the flame to the furnace's walls.
-_TOPS = (
-    0.25,
-    0.5,
-    1.0,
-)  # Of an input's range. A limiter lets a gain differ at low load, or as a mill starts.
+_TOPS = (0.5, 0.25)  # Of an input's range, so that a gain can differ at low load, or as a mill starts.
 _FILTER_S = 30.0  # It takes a quarter off the noise of minute readings, and hides no real change.
 _FURNACE_LAGS_S = (0.0, 20.0, 40.0, 60.0, 120.0, 240.0)
 _CHANGE_S, _DELAY_READINGS = 60.0, 10_000  # The delay shows in changes over a minute, and so many are ample.
@@ -27,17 +23,12 @@ _LONGEST_DELAY_S = 600.0  # Three times what a long sampling line takes.
 _RAMP_S = 600.0  # A change of load or of mills takes about so long.
 _SHOWN = 0.05  # Of the readings' changes. A delay shows if it explains so much more of them than another.
 _RIDGE = 1e-3  # Keeps tags that move together from getting large gains of opposite signs.
-_MOST_TERMS, _WORTH_A_TERM = (
-    30,
-    0.002,
-)  # Each is three blocks to build, so it must take this share of the error.
+_MOST_TERMS = 30
+_WORTH_A_TERM = 0.002  # Each is three blocks to build, so it must take this share of the error.
 _BETTER = 0.9  # Of the analyser's error. A smaller gain is not worth a change to the control system.
 _PARTS, _SURE = 12, 1.8  # Over so many parts of the unseen rows, the gain must pass a t-test at 5%.
 _USUAL = 0.999  # The quantile that bounds the corrections that were seen.
-_LIMIT_MARGIN, _LARGEST_LIMIT = (
-    1.25,
-    50.0,
-)  # The correction may pass that by a quarter, up to so many percent.
+_LIMIT_MARGIN, _LARGEST_LIMIT = 1.25, 50.0  # The correction may pass that by a quarter, up to 50%.
 
 
 class Lack(Enum):
@@ -209,13 +200,9 @@ def _fitted(run: Run, shown: FloatArray) -> Blocks:
     if len(rows) < FEWEST_ROWS:
         return blocks
     terms = [
-        Term(
-            each.tag.name,
-            each.high if top == 1 else rounded(each.low + top * (each.high - each.low), 3),
-            lag_s,
-        )
+        Term(each.tag.name, top, lag_s)
         for each in blocks.inputs
-        for top in _TOPS[::-1]
+        for top in (each.high, *(rounded(each.low + share * (each.high - each.low), 3) for share in _TOPS))
         for lag_s in _LAGS_S
     ]
     level = run.level[rows]
@@ -255,12 +242,11 @@ def _trial(run: Run, shown: FloatArray, border: int) -> Trial | None:
     errors = np.sqrt(misses.mean(axis=1))
     rival = 1 + errors[1:].argmin()
     gains = np.array([part.mean() for part in np.array_split(misses[rival] - misses[0], _PARTS)])
-    is_better = errors[0] < _BETTER * errors[rival] and gains.mean() > _SURE * gains.std() / np.sqrt(
-        _PARTS - 1
-    )
+    is_sure = gains.mean() > _SURE * gains.std() / np.sqrt(_PARTS - 1)
+    is_better = bool(is_sure and errors[0] < _BETTER * errors[rival])
     # No line is drawn across a stop.
     joined = np.diff(run.seconds, prepend=0) <= LONGEST_STEP_S
     analyser, nowcast, shown = np.where(joined, [run.analyser(), nowcast, shown], np.nan)[:, border:]
     return Trial(
-        run.seconds[border:], analyser, nowcast, shown, float(errors[1]), float(errors[0]), bool(is_better)
+        run.seconds[border:], analyser, nowcast, shown, float(errors[1]), float(errors[0]), is_better
     )

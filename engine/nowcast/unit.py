@@ -110,10 +110,8 @@ class Nowcasts:
         ]
         rows: list[Row] = []
         for each in self.each:
-            tag, times = (
-                each.blocks.analyser.tag,
-                (each.delay_s, each.purge_s, each.purge_every_s, each.sooner_s),
-            )
+            tag = each.blocks.analyser.tag
+            times = each.delay_s, each.purge_s, each.purge_every_s, each.sooner_s
             values: list[float | None] = [time and time / 60 for time in times]
             if trial := each.trial:
                 errors = (rounded(error, 3) for error in (trial.analyser_error, trial.error))
@@ -139,11 +137,10 @@ def analysers_of(recipe: Recipe) -> list[Tag]:
 def fast_tags(recipe: Recipe) -> list[Tag]:
     """What is measured at the furnace. A reagent, an outlet or an unknown tag may follow the analyser."""
     raw = [tag for tag in recipe.tags if recipe.formula(tag.name) is None and tag not in analysers_of(recipe)]
-    found = recipe.description.readings(*_FAST) + recipe.description.readings(
-        Quantity.OXYGEN, place=Place.FURNACE
-    )
+    described = recipe.description
+    found = described.readings(*_FAST) + described.readings(Quantity.OXYGEN, place=Place.FURNACE)
     found = [tag for tag in found if tag.place in (None, Place.FURNACE)]
-    for actuator in recipe.description.actuators:
+    for actuator in described.actuators:
         found += actuator.probes or [tag for tag in actuator.signals if tag in raw][:1]
     return [tag for tag in raw if tag in found]
 
@@ -251,7 +248,7 @@ def _ranged(tag: Tag, values: FloatArray, is_analyser: bool) -> Input:
     """With the range in which it is believed, which is empty for an input that never moved."""
     values = values[np.isfinite(values)]
     low, high = np.quantile(values, [_ODD, 1 - _ODD]) if len(values) else (0, 0)
-    if low == high:
+    if low == high and not is_analyser:
         return Input(tag, np.inf, np.inf)
     margin = _MARGIN * (high - low)
     low, high = (

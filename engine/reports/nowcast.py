@@ -26,8 +26,8 @@ _BLOCKS = {
     "5 Limiter": "Subtract the held and lagged sum from block 1, and limit the result both ways.",
     "6 Nowcast": "Multiply the held and lagged analyser by (1 + block 5 / 100).",
     "7 Fall-back": "While an input has bad quality or is outside its range, or a hold has lasted longer than "
-    "the setting, give the analyser's own reading, and let blocks 1 to 4 track their inputs. Where the "
-    "analyser gives nothing, keep its last reading for as long as the setting, and then raise an alarm.",
+    "the setting, give the analyser's last reading within its range, and let blocks 1 to 4 track their "
+    "inputs. When that reading is older than the setting, give none, and raise an alarm.",
 }
 
 

@@ -1,5 +1,6 @@
 """The nowcast, on a simulated furnace whose true inlet NOx is known."""
 
+import json
 import runpy
 from functools import cache
 
@@ -54,14 +55,17 @@ def error(values, truth):
 
 
 def troubled():
-    """Later rows with a lost input, one out of range, a code, a spike, a dead analyser and a stop."""
+    """Later rows with a lost input, one out of range, a code, a spike, a dead analyser, air and a stop."""
     rows = furnace()[0][LEARNT:].copy()
     for first, stop, tag, value in [
         (100, 105, OXYGEN, np.nan),
         (200, 203, OXYGEN, 20.9),
         (300, 303, NOX, -9999),
         (350, 351, NOX, 300),
-        (400, 450, NOX, np.nan),
+        (400, 420, NOX, np.nan),
+        (420, 450, NOX, -99),
+        (499, 506, OXYGEN, np.nan),
+        (500, 505, NOX, 2),
         (600, 650, "Unit load (MW)", 0),
     ]:
         rows.loc[rows.index[first:stop], tag] = value
@@ -142,6 +146,7 @@ def test_it_falls_back_to_the_analyser_and_returns_without_a_bump():
         assert found[stop + 1] != read[stop + 1]
     assert np.abs(found - furnace()[1][LEARNT:])[[*range(300, 305), 350, 351, *range(400, 420)]].max() < 5
     assert np.isnan(found[430:450]).all()
+    assert (found[500:505] == read[499]).all()
 
 
 def test_files_that_cannot_serve_are_named():
@@ -185,10 +190,10 @@ def test_the_csv_the_python_file_and_the_sheet_are_one_model(tmp_path, capsys):
     api.save(project(), saved)
     rows.to_csv(later, index_label="Time")
     status, printed = run_fluewise(
-        capsys, "nowcast", saved, later, "--out", out, "--export", python, "--export", sheet
+        capsys, "nowcast", saved, later, "--out", out, "--export", python, "--export", sheet, "--json"
     )
     assert status == 0
-    assert " min sooner" in printed.out
+    assert json.loads(printed.out)["analysers"][0]["delay_minutes"] == 4
     written = pd.read_csv(out, index_col="time", parse_dates=True)[NAME]
     assert written.index.tolist() == rows.index.tolist()
 
@@ -196,7 +201,8 @@ def test_the_csv_the_python_file_and_the_sheet_are_one_model(tmp_path, capsys):
     blocks, steps = exported["Nowcast"](NAME), rows.index.diff().total_seconds().fillna(60)
     stepped = [blocks.step(row, step) for row, step in zip(rows.to_dict("records"), steps, strict=True)]
     np.testing.assert_allclose(stepped, written, rtol=1e-9)
-    np.testing.assert_allclose(exported["nowcast"](NOX, rows[:700]), written[:700], rtol=1e-9)
+    for table in (rows, pd.read_csv(later).to_dict("list")):
+        np.testing.assert_allclose(exported["nowcast"](NOX, table), written, rtol=1e-9)
     np.testing.assert_allclose(built_from_sheet(sheet, rows[:100]), written[:100], rtol=1e-9)
     with pytest.warns(UserWarning, match="Furnace O2"):
         assert exported["nowcast"](NAME, rows[:9].drop(columns=OXYGEN)) == rows[NOX][:9].tolist()
