@@ -80,9 +80,9 @@ class Case:
         """Of the results that rest on the history and the limits alone."""
         settings = self.capped
         held: tuple[object, ...] = () if settings.hold is None else (settings.hold,)
-        if not held and self.unit.reagents and nox_limits(self.recipe, self.permit):
-            # The permit then gives the set-point.
-            held = self.permit, self.unit.plant.scr
+        permit = (self.permit,) if nox_limits(self.recipe, self.permit) else ()
+        if self.unit.dosed and (held or permit):
+            held += self.unit.plant.scr, *permit
         return fingerprint(self.unit.evidence_fingerprint, settings.limits, settings.seed, *held)
 
     @property

@@ -85,8 +85,8 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
     evidence = gather_evidence(unit, portion(progress, 0, 0.1))
     points = unit.whole_rows[evenly(np.arange(len(unit.whole_rows)), _MOMENTS)]
     loop = Loop(case)
-    if unit.dosed and (settings.hold is not None or (unit.reagents and loop.is_scr)) and loop.aim:
-        return _reagent_savings(loop, loop.aim, evidence, points)
+    if unit.dosed and (settings.hold is not None or loop.is_scr) and loop.held:
+        return _reagent_savings(loop, loop.held, evidence, points)
     cuts, margins = np.zeros((2, len(points)))
     offsets, tariff, source, worths = SignalOffsets(case), Tariff(case), "", list[Worth]()
     for number, point in enumerate(points):
@@ -135,7 +135,7 @@ def _reagent_savings(loop: Loop, aim: float, evidence: Evidence, points: FloatAr
     else:
         surfaces = (surface_at(evidence, point[None]) for point in points)
         moments = [loop.by_effect(surface) for surface in surfaces if not loop.doubt(surface)]
-    pairs = [doses.flows[[doses.here, doses.least(aim)[0]]].sum(axis=1) for doses in moments]
+    pairs = [doses.totals[[doses.here, doses.least(aim)[0]]] for doses in moments]
     now, held = np.reshape(pairs, (-1, 2)).T
     case, total, saved = loop.case, max(now.sum(), 1e-12), now - held
     share, price = float(saved.sum() / total), case.prices.reagent_price

@@ -17,15 +17,19 @@ def worth_of(advice: Advice, case: Case, account: Account) -> str:
         return "What the advice is worth is not known."
     total = Ledger(stack, stack.readings(nox.tag.name)).total(account.slots)
     at_stack = case.location is Location.STACK
-    tonnes = total.tonnes * advice.cut / nox.now if at_stack else np.nan
+    # A set-point is judged against today's, and not against what NOx reads at this moment.
+    held = advice.dosing and advice.dosing.advised
+    share = 1 - held.mean / (held.usual + held.offset) if held else advice.cut / nox.now
+    tonnes = total.tonnes * share if at_stack else np.nan
     if not at_stack:
         told = "A cut before the SCR saves reagent, and leaves the tonnes at the stack as they are."
     elif np.isnan(tonnes):
         told = "What that is in tonnes needs the flow of flue gas."
     else:
         margin = figure(total.tonnes * advice.margin / nox.now, 2)
-        change = f"{figure(abs(tonnes), 3)} t {'less' if tonnes > 0 else 'more'}"
-        told = f"Had that held all through the period, it would have been {change}, give or take {margin}."
+        change = f"{figure(abs(tonnes), 3)} t {'less' if tonnes > 0 else 'more'} NOx"
+        told = f"Had that held all through the period, it would have been {change}"
+        told += "." if held else f", give or take {margin}."
     if not case.is_priced:
         return f"{told} With prices in the Emissions tab, this is also given in money."
     if worth is None or np.isnan(worth.total):

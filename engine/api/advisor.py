@@ -187,7 +187,11 @@ def with_limits(
     for name, ends in limits:
         low, high = (end if end is not None and math.isfinite(end) else None for end in ends)
         # A quantity, such as CO, means all of its analysers, unless a tag has that very name.
-        alike = [t.name for t in unit.constraint_tags if t.quantity.casefold() == name.casefold()]
+        alike = [
+            t.name
+            for t in unit.constraint_tags
+            if name.casefold() in (t.quantity.casefold(), t.quantity.name.casefold())
+        ]
         by_quantity = [] if case.history.find(name) else alike
         for tag in by_quantity or [tag_meant(name, "--limit", case, outputs)]:
             ranges.setdefault(tag, []).append(Limit(low, high))

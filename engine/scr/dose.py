@@ -84,7 +84,7 @@ def reactor_of(readings: Readings, *, at_outlets: bool = False) -> Reactor:
         pooled((duct.inlet for duct in ducts), nothing),
         np.where(np.isnan(first), second + median(first - second), first),
         np.sum(flows or [nothing], axis=0),
-        np.max([duct.slip.values for duct in ducts if duct.slip] or [nothing], axis=0),
+        np.fmax.reduce([duct.slip.values for duct in ducts if duct.slip] or [nothing]),
     )
 
 
@@ -105,7 +105,7 @@ def pooled(analysers: Iterable[Measured | None], nothing: FloatArray) -> FloatAr
     )
 
 
-def has_catalyst(readings: Readings) -> bool:
+def has_balance(readings: Readings) -> bool:
     """Whether the balance holds, which takes a catalyst with NOx read before and after it."""
     reactor = reactor_of(readings)
     return readings.has_catalyst and median(removal(reactor.inlet, reactor.outlet)[reactor.flow != 0]) > 0

@@ -1,13 +1,15 @@
 """The set-point of the reagent's loop: as high as the scatter of the permit's own means allows."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 
 from engine.core.arrays import FloatArray, block_means
-from engine.core.constants import HOUR_S
+from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import finite, median, round_size, rows_in, scatter, trailing_medians
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
@@ -23,29 +25,37 @@ from engine.plant.guards import SCR_SLIP_PPM
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
 from engine.scr.balance import AMMONIA_PER_NOX, ammonia_kg
-from engine.scr.dose import Reactor, balance_of, has_catalyst, pooled, reactor_of, slip_ratio
+from engine.scr.dose import Balance, Reactor, balance_of, has_balance, pooled, reactor_of, slip_ratio
 from engine.scr.ducts import Readings
 
 _RISK = 0.001  # Of a period over its limit, upsets apart.
 _UPSET_SHARE = 0.25  # Of the limit. A mean so far out is a trip, which no set-point would have kept.
 _UPSET_DEVIATIONS = 6.0
+_MOST_UPSETS = 0.01  # Of the periods. More are no trips, but a part of how the unit runs.
 _LEAST_SCATTER = 0.01  # Of the level. An analyser drifts by as much between two calibrations.
 _FEWEST_PERIODS = 10  # Fewer show no scatter. Shorter periods, which scatter more, then stand in.
-_HELD_HOURS = (
-    3  # A set-point stays for longer than this, so a median over as long either way keeps its steps.
-)
+_HELD_HOURS = 3  # A set-point stays for longer, so a median over as long either way keeps its steps.
+_TODAY_DAYS = 3  # Enough for the set-points of all shifts.
 _WANDERING = 1.7  # The usual change in those hours over that in one: 1.3 where held, and 2 where it wanders.
 _HIGHEST_LEVEL = 0.9  # A quantile. A rarer, higher level may be the loop's failure, and counts as scatter.
-_SLIP_QUANTILE = 0.95  # Of the hours, which are to keep the slip limit. The rest are ramps and mill changes.
+_RARE = 0.05  # Of the hours. So many are ramps and mill changes.
+_LARGEST_RISE = 1.25  # Over the high hours. The scatter that was seen says little of a set-point further off.
 _STOPS = 50  # Up to the set-point, which gives a round one.
 _SHOWN_SHARE = 0.001  # A smaller change of the reagent would read as zero.
 _YEAR_HOURS, _KG_PER_TONNE = 8760, 1000
 
-_COLUMNS = (
-    Column("name", "Set-point"),
-    Column("now", "Today", Kind.NUMBER),
-    Column("advised", "Advised", Kind.NUMBER),
-)
+_FACTS = ("value", "usual", "needed", "bound", "saved", "tag", "mean", "loop", "limit", "risk", "slipping")
+
+
+def paired(title: str, pairs: Mapping[str, Sequence[float] | FloatArray], *more: Row) -> ResultTable:
+    """Figures as now and as advised, without those that are not known."""
+    rows: list[Row] = [
+        {"name": name, "now": float(now), "advised": float(advised)}
+        for name, (now, advised) in pairs.items()
+        if np.isfinite(advised)
+    ]
+    numbers = Column("now", "Now", Kind.NUMBER), Column("advised", "Advised", Kind.NUMBER)
+    return ResultTable((Column("name", title), *numbers), [*rows, *more])
 
 
 class Lack(StrEnum):
@@ -70,26 +80,29 @@ class NoSetPoint:
         }[self.lack]
 
     def facts(self, _: Reporting) -> dict[str, object]:
-        return {"value": None, "withheld": self.sentence}
+        return dict.fromkeys((*_FACTS, "money")) | {"withheld": self.sentence}
 
 
 class Bound(StrEnum):
-    """What keeps a set-point from being higher or, for slip, lower."""
+    """What keeps a set-point from being higher or, for the last two, lower."""
 
     LIMIT = "limit"
     CAP = "cap"
     PRICE = "price"
+    STEP = "step"
+    UPSETS = "upsets"
     SLIP = "slip"
+    UNTRIED = "untried"
 
 
 @dataclass(frozen=True)
 class SetPoint:
-    """Each pair is as in the record, and at the advised `value` of `tag`. NaN is not known.
+    """Each pair is at today's `usual` set-point, and at the advised `value`, in the unit of `tag`.
 
-    It is above the one `needed` for the permit where slip bounds it. What the loop itself holds
-    reads `offset` lower, and `room` is left below the `limit`. `risk` is the share of that limit's periods
-    that are over it, and `slipping` that of the hours with slip over `slip_ppm`. `flows` are the means of all
-    the `reagent`.
+    The permit alone would have the one `needed`. What the loop holds reads `offset` lower than the tag, and
+    `room` is left below the `limit`. `risk` is the share of that limit's periods that are over it, and
+    `slipping` that of the hours with slip over `slip_ppm`. `flows` are the means of all the `reagent`.
+    The `loop` has its set-point in this tag, with `scale` of its units to one. NaN is not known.
     """
 
     tag: Tag
@@ -105,6 +118,8 @@ class SetPoint:
     flows: tuple[float, float] = (np.nan, np.nan)
     slipping: tuple[float, float] = (np.nan, np.nan)
     slip_ppm: float = SCR_SLIP_PPM
+    loop: Tag | None = None
+    scale: float = 1.0
 
     @property
     def mean(self) -> float:
@@ -115,30 +130,39 @@ class SetPoint:
     def saved(self) -> float:
         return self.flows[0] - self.flows[1]
 
+    def raised(self, lowest: float, bound: Bound) -> Self:
+        """An earlier reason why the permit is not kept still stands."""
+        bound = bound if self.bound is Bound.LIMIT else self.bound
+        return replace(self, value=lowest, bound=bound) if lowest > self.value else self
+
     @property
     def sentence(self) -> str:
-        value = amount(self.value, self.tag)
-        if self.bound is Bound.SLIP:
-            return (
-                f"The permit and the slip limit conflict. The permit needs a set-point of "
-                f"{figure(self.needed, 3)}, but below {value} too much ammonia slips."
+        value, share = amount(self.value, self.tag), self.saved / self.flows[0]
+        if self.loop and self.scale != 1:
+            value += f" ({amount(self.value * self.scale, self.loop)} on '{self.loop.title}')"
+        change = f", with {abs(share):.1%} {'less' if share > 0 else 'more'} reagent"
+        change *= bool(abs(share) >= _SHOWN_SHARE)
+        needs = f"The permit needs a set-point of {figure(self.needed, 3)}"
+        told = {
+            Bound.LIMIT: f"A set-point of {value} keeps the permit{change}.",
+            Bound.CAP: f"Keep the set-point at {value}. A higher one would use up more of the cap on tonnes.",
+            Bound.PRICE: f"Keep the set-point at {value}. More NOx would cost more than the reagent saved.",
+            Bound.STEP: f"Raise the set-point to {value}{change}, and ask again. The permit allows more.",
+            Bound.UPSETS: f"Upsets or starts often take NOx far past the limit, and no set-point mends that. "
+            f"Between them, hold {value}.",
+            Bound.SLIP: f"The permit and the slip limit may conflict. {needs}, but below {value} too much "
+            "ammonia could slip. Go lower only in steps, while slip keeps its limit.",
+            Bound.UNTRIED: f"{needs}, where slip is not known. Hold {value} until it is measured.",
+        }[self.bound]
+        if self.limit.unit or self.limit.tag != self.tag.name:
+            told += f" It is on the basis of '{self.tag.title}', which may not be the limit's."
+        if figure(self.mean, 3) != figure(self.value, 3):
+            told += f" '{self.tag.title}' would then average {figure(self.mean, 3)}."
+        if self.slipping[1] > _RARE:
+            told += (
+                f" Slip still passes {figure(self.slip_ppm, 3)} ppm in {self.slipping[1]:.0%} of the hours."
             )
-        if self.bound is Bound.PRICE:
-            return f"Keep the set-point at {value}. More NOx would cost more than the reagent saved."
-        if self.bound is Bound.CAP:
-            return f"Keep the set-point at {value}. A higher one would use up more of the cap on tonnes."
-        share = self.saved / self.flows[0]
-        change = (
-            f", with {abs(share):.1%} {'less' if share > 0 else 'more'} reagent"
-            if abs(share) >= _SHOWN_SHARE
-            else ""
-        )
-        level = (
-            f"would then average {figure(self.mean, 3)}"
-            if self.offset
-            else f"has averaged {figure(self.usual, 3)}"
-        )
-        return f"A set-point of {value} keeps the permit{change}. '{self.tag.title}' {level}."
+        return told
 
     def money(self, prices: Reporting) -> float:
         """Saved on reagent in a year of running."""
@@ -152,42 +176,37 @@ class SetPoint:
             **({f"Mean of {self.tag.heading}": (self.usual + self.offset, self.mean)} if self.offset else {}),
             over: np.multiply(100, self.risk),
             f"Hours with slip over {figure(self.slip_ppm, 3)} ppm (%)": np.multiply(100, self.slipping),
-            with_unit("Mean reagent flow", unit): self.flows,
         }
-        rows: list[Row] = [
-            {"name": name, "now": float(f"{now:.3g}"), "advised": float(f"{advised:.3g}")}
-            for name, (now, advised) in pairs.items()
-            if np.isfinite(advised)
-        ]
-        if np.isfinite(money := self.money(prices)):
-            name = with_unit("Reagent saved in a year of running", prices.currency)
-            rows.append({"name": name, "advised": Marked(money, f"{money:,.0f}")})
-        return ResultTable(_COLUMNS, rows)
+        money, name = self.money(prices), with_unit("Reagent saved in a year of running", prices.currency)
+        saved: list[Row] = [{"name": name, "advised": Marked(money, f"{money:,.0f}")}]
+        rounded = {name: [float(f"{each:.3g}") for each in pair] for name, pair in pairs.items()}
+        rounded[with_unit("Mean reagent flow", unit)] = [float(f"{each:.4g}") for each in self.flows]
+        return paired("Set-point", rounded, *saved * math.isfinite(money))
 
     def facts(self, prices: Reporting) -> dict[str, object]:
-        return {
-            **{key: getattr(self, key) for key in ("value", "usual", "needed", "bound", "saved")},
+        return {key: getattr(self, key) for key in _FACTS} | {
             "tag": self.tag.name,
-            "mean": self.mean,
+            "loop": self.loop and {"tag": self.loop.name, "value": self.value * self.scale},
             "limit": f"{self.limit.value:g}:{self.limit.averaging.text}",
             "risk": self.risk[1],
             "slipping": self.slipping[1],
             "money": self.money(prices),
+            "withheld": None,
         }
 
 
 def nox_limits(recipe: Recipe, permit: Permit) -> list[EmissionLimit]:
     """The limits that the reagent must keep."""
-    return [limit for limit in permit.limits if limit.value and _is_treated_nox(recipe, limit.tag)]
+    return [limit for limit in permit.limits if limit.value and is_treated_nox(recipe, limit.tag)]
 
 
-def _is_treated_nox(recipe: Recipe, name: str) -> bool:
+def is_treated_nox(recipe: Recipe, name: str) -> bool:
     tag = recipe.tag(name) if name in recipe.names else Tag(name)
     return tag.quantity is Quantity.NOX and not recipe.description.is_untreated(tag)
 
 
 def advise_set_point(
-    plant: PlantData, readings: Readings, slip_ppm: float | None = None
+    plant: PlantData, readings: Readings, slip_ppm: float = SCR_SLIP_PPM
 ) -> SetPoint | NoSetPoint:
     """The record is replayed with its own scatter about other set-points, through the permit's own means."""
     recipe, permit, reactor = plant.recipe, plant.permit, reactor_of(readings)
@@ -196,9 +215,10 @@ def advise_set_point(
     tag = next((each.tag for each in (readings.stack, *(d.outlet for d in readings.ducts)) if each), None)
     if tag is None or not readings.timed or not median(reactor.outlet) > 0:
         return NoSetPoint(Lack.READINGS)
-    stack, is_scr = Stack(plant.dataset, recipe, permit), has_catalyst(readings)
+    stack, is_scr = Stack(plant.dataset, recipe, permit), has_balance(readings)
     levels, offset = _set_points(readings, reactor, is_scr)
-    usual = float(np.nanmean(levels))
+    moving = finite(levels if np.ptp(finite(levels)) else reactor.outlet)[::-1]
+    usual = median(block_means(moving, min(rows_in(DAY_S, reactor.step_s), len(moving)))[:_TODAY_DAYS])
     try:
         replays = [_replay(stack, limit, reactor.outlet, levels, usual) for limit in limits]
     except InputError as error:
@@ -206,21 +226,43 @@ def advise_set_point(
     if not all(replays):
         return NoSetPoint(Lack.READINGS)
     tightest = min(filter(None, replays), key=lambda replay: replay.highest)
-    highest, bound = tightest.highest, Bound.LIMIT
-    if highest > usual and any(_is_treated_nox(recipe, cap.tag) for cap in permit.caps):
-        highest, bound = usual, Bound.CAP
-    elif highest > usual and _nox_costs_more(readings, plant.reporting):
-        highest, bound = usual, Bound.PRICE
+    hours = finite(block_means(reactor.outlet, rows_in(HOUR_S, reactor.step_s)))
+    low, high = np.quantile(hours if len(hours) else usual, [_RARE, 1 - _RARE]).tolist()
+    ceilings = {
+        Bound.LIMIT: tightest.highest,
+        Bound.STEP: _LARGEST_RISE * max(high, usual),
+        Bound.CAP: usual if any(is_treated_nox(recipe, cap.tag) for cap in permit.caps) else np.inf,
+        Bound.PRICE: usual if _nox_costs_more(readings, plant.reporting) else np.inf,
+    }
+    bound, highest = min(ceilings.items(), key=lambda each: each[1])
+    if upset := next((each for each in replays if each and each.is_upset), None):
+        bound, highest, tightest = Bound.UPSETS, min(highest, usual), upset
     grain = round_size(max(highest, usual) / _STOPS)
+    value = round(max(math.floor(round((highest - offset) / grain, 6)), 1) * grain, 10)
     # Today's set-point is not rounded down, which would ask for reagent that nothing needs.
-    stops = round((highest - offset) / grain, 6)
-    value = round(max(math.floor(stops), 1) * grain, 10)
     value = max(value, float(f"{usual - offset:.3g}")) if highest >= usual else value
-    room = median(tightest.allowed) - value - offset
-    found = SetPoint(tag, usual - offset, value, value, offset, room, tightest.limit, bound, (np.nan, np.nan))
-    if is_scr:
-        found = _with_reagent(found, readings, reactor, levels, slip_ppm or SCR_SLIP_PPM, grain)
-    return replace(found, risk=(tightest.over, tightest.risk(found.mean)))
+    needed = float(f"{tightest.highest - offset:.3g}") if bound is Bound.STEP else value
+    found = SetPoint(tag, usual - offset, value, needed, offset, 0, tightest.limit, bound, (np.nan, np.nan))
+    balance = balance_of(reactor, readings.ppm) if is_scr else None
+    if not (balance and all(d.slip and len(finite(d.slip.values)) for d in readings.ducts)):
+        # Nothing shows the slip below the level that the unit has run at.
+        found = found.raised(float(f"{min(low, usual) - offset:.3g}"), Bound.UNTRIED)
+    if balance:
+        misses = replace(reactor, outlet=reactor.outlet - levels).means(HOUR_S).outlet
+        reagent = next(duct.reagent.tag for duct in readings.ducts if duct.reagent)
+        found = replace(found, reagent=reagent, slip_ppm=slip_ppm)
+        found = _with_reagent(found, balance, misses[reactor.means(HOUR_S).dosed], grain)
+    loop = next((duct.set_point for duct in readings.ducts if duct.set_point), None)
+    if loop and (column := plant.dataset.find(loop.tag.name)):
+        scale = float(f"{scale_of(readings, column.values, loop.values):.4g}")
+        found = replace(found, loop=loop.tag, scale=scale) if scale > 0 else found
+    room = median(tightest.allowed) - (found.needed if found.bound is Bound.SLIP else found.value) - offset
+    return replace(found, room=room, risk=(tightest.over, tightest.risk(found.mean)))
+
+
+def scale_of(readings: Readings, exported: FloatArray, nox: FloatArray) -> float:
+    """The units of a tag, as it is exported, in one of this NOx."""
+    return median(readings.clock.placed(exported) / np.where(nox > 0, nox, np.nan))
 
 
 def _nox_costs_more(readings: Readings, prices: Reporting) -> bool:
@@ -263,7 +305,8 @@ def _set_points(readings: Readings, reactor: Reactor, is_scr: bool) -> tuple[Flo
 class _Replay:
     """For each period, the set-point that would have put it at the limit. So many periods are `independent`.
 
-    `over` is the share of the limit's periods in the record that were over it.
+    `over` is the share of the limit's periods in the record that were over it. It `is_upset` where more of
+    them were far out than trips explain.
     """
 
     limit: EmissionLimit
@@ -271,6 +314,7 @@ class _Replay:
     independent: float
     over: float
     highest: float
+    is_upset: bool
 
     def risk(self, set_point: float) -> float:
         """The share of the periods that would have been over, or the next one's chance if that is more."""
@@ -294,6 +338,9 @@ def _replay(
     value = ((limit.value or 0) + taken_off) / (1 - share)
     factor = series.values / np.where(outlet > 0, outlet, np.nan) + 0 * levels
     running_s = float(series.clock.seconds[np.isfinite(factor) & series.counted].sum())
+    # What the permit counts and the loop does not hold, such as a start, stays as it was.
+    is_held = np.isfinite(factor)
+    parts = np.where(is_held, (factor, factor * (outlet - levels)), (0 * series.values, series.values))
 
     def means(of: Series, averaging: Averaging) -> FloatArray:
         found = of.means(averaging)
@@ -301,10 +348,10 @@ def _replay(
 
     periods = (limit.averaging, Averaging(Interval.DAY), Averaging())
     for averaging in (each for each in periods if each.longest_s <= limit.averaging.longest_s):
-        scale, misses = (
-            means(replace(series, values=v), averaging) for v in (factor, factor * (outlet - levels))
-        )
-        allowed = finite((value - misses) / np.where(scale > 0, scale, np.nan))
+        scale, misses = (means(replace(series, values=part), averaging) for part in parts)
+        # A period that no set-point reaches counts only if it is over.
+        unheld = np.where((scale == 0) & (misses > value), 0, np.nan)
+        allowed = finite(np.fmin((value - misses) / np.where(scale > 0, scale, np.nan), unheld))
         if (count := min(len(allowed), running_s / averaging.longest_s)) >= _FEWEST_PERIODS:
             break
     else:
@@ -312,11 +359,11 @@ def _replay(
     own = finite(means(series, limit.averaging))
     over = float(np.mean(own > value)) if len(own) else np.nan
     allowance = 1 - limit.share_percent / 100
-    highest = _highest(allowed, count, max(_RISK, allowance / 2))
+    highest, far_out = _highest(allowed, count, max(_RISK, allowance / 2))
     if (over if len(own) else float(series.mean(slice(0, len(outlet))) > value)) <= allowance:
         # A limit that has been kept is no reason for more reagent.
         highest = max(highest, usual)
-    return _Replay(limit, allowed, count, over, highest)
+    return _Replay(limit, allowed, count, over, highest, far_out > allowance + _MOST_UPSETS)
 
 
 def _next_period(allowed: FloatArray, count: float) -> tuple[float, float]:
@@ -325,44 +372,30 @@ def _next_period(allowed: FloatArray, count: float) -> tuple[float, float]:
     return middle, max(scatter(allowed - middle), _LEAST_SCATTER * abs(middle)) * math.sqrt(1 + 1 / count)
 
 
-def _highest(allowed: FloatArray, count: float, risk: float) -> float:
-    """The lower of what the record's worst periods allow, and of the bound on the next period."""
+def _highest(allowed: FloatArray, count: float, risk: float) -> tuple[float, float]:
+    """The lower of what the worst ordinary periods and the next one allow, and the share that are far out."""
     from scipy.special import stdtrit  # The window starts without SciPy.
 
     middle, spread = _next_period(allowed, count)
     ordinary = allowed[allowed >= middle - max(_UPSET_DEVIATIONS * spread, _UPSET_SHARE * middle)]
     bound = middle + float(stdtrit(count - 1, risk)) * spread
-    return min(float(np.quantile(ordinary, risk, method="lower")), bound)
+    return min(float(np.quantile(ordinary, risk, method="lower")), bound), 1 - len(ordinary) / len(allowed)
 
 
-def _with_reagent(
-    found: SetPoint, readings: Readings, reactor: Reactor, levels: FloatArray, slip_ppm: float, grain: float
-) -> SetPoint:
-    """With what the balance says of reagent and slip. A set-point is not lowered past the slip limit."""
-    if (balance := balance_of(reactor, readings.ppm)) is None:
-        return found
-    hours, misses = balance.hours, replace(reactor, outlet=reactor.outlet - levels)
-    deviations = misses.means(HOUR_S).outlet[reactor.means(HOUR_S).dosed]
+def _with_reagent(found: SetPoint, balance: Balance, misses: FloatArray, grain: float) -> SetPoint:
+    """By the balance, whose hours had these `misses`. A set-point is not lowered past the slip limit."""
+    hours = balance.hours
 
-    def slips(value: float) -> FloatArray:
-        return finite(hours.slip * slip_ratio(hours.outlet, deviations + value + found.offset))
+    def slipping(value: float) -> float:
+        slips = finite(hours.slip * slip_ratio(hours.outlet, misses + value + found.offset))
+        return float(np.mean(slips > found.slip_ppm)) if len(slips) else np.nan
 
-    value, bound = found.value, found.bound
-    while (
-        value + grain <= found.usual and np.mean(np.append(slips(value), 0) > slip_ppm) > 1 - _SLIP_QUANTILE
-    ):
-        value, bound = round(value + grain, 10), Bound.SLIP
-    outlet = np.where(np.isnan(deviations), hours.outlet, deviations + value + found.offset)
-    flows = hours.flow * balance.used(hours.inlet, outlet).clip(0) / balance.used(hours.inlet, hours.outlet)
-    now, advised = (
-        float(np.mean(v > slip_ppm)) if len(v) else np.nan for v in (finite(hours.slip), slips(value))
-    )
-    return replace(
-        found,
-        value=value,
-        bound=bound,
-        reagent=next(duct.reagent.tag for duct in readings.ducts if duct.reagent),
-        flows=(float(hours.flow.mean()), float(flows.mean())),
-        slipping=(now, advised),
-        slip_ppm=slip_ppm,
-    )
+    def flow(value: float) -> float:
+        outlet = np.where(np.isnan(misses), hours.outlet, misses + value + found.offset)
+        used, before = (balance.used(hours.inlet, each) for each in (outlet, hours.outlet))
+        return float(np.mean(hours.flow * used.clip(0) / before))
+
+    while found.value + grain <= found.usual and slipping(found.value) > _RARE:
+        found = found.raised(round(found.value + grain, 10), Bound.SLIP)
+    usual, value = found.usual, found.value
+    return replace(found, flows=(flow(usual), flow(value)), slipping=(slipping(usual), slipping(value)))

@@ -30,7 +30,7 @@ class SetPointField:
 
     def display(self, case: Case, wanted: bool) -> None:
         hold = case.settings.hold
-        self._outer.set_row_visible(self._form, wanted and (bool(case.unit.reagents) or hold is not None))
+        self._outer.set_row_visible(self._form, wanted and (bool(case.unit.dosed) or hold is not None))
         if not self.line.isModified():
             self.line.setText(Cell(hold).exact)
 

@@ -8,21 +8,29 @@ import numpy as np
 
 from engine.advisor.case import Case
 from engine.advisor.optimisation.present import Present
-from engine.advisor.optimisation.present_dose import Part, lately, parts_by_balance, parts_by_effect, watched
+from engine.advisor.optimisation.present_dose import (
+    Part,
+    balance_effects,
+    lately,
+    parts_by_balance,
+    parts_by_effect,
+    watched,
+)
 from engine.advisor.optimisation.reagent import DOSE_ERROR, Loop, Stop
 from engine.advisor.optimisation.tasks import Check, Move, Task, worded_task
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
-from engine.core.table import Column, Kind, ResultTable, Row
+from engine.core.table import ResultTable
 from engine.core.text import figure, with_unit
 from engine.data.permit import Reporting
-from engine.effects.effect import Basis, Effect, Unknown
+from engine.effects.effect import Effect, Unknown
+from engine.plant.guards import ppm_of
 from engine.plant.tag import Tag
 from engine.plant.wording import amount
-from engine.scr.balance import ammonia_fed, removal
+from engine.scr.balance import ammonia_fed, ammonia_used, reagent_size, removal
 from engine.scr.dose import PRESENT_S, reactor_of
 from engine.scr.ducts import Readings
-from engine.scr.set_point import Bound, Lack, NoSetPoint, SetPoint
+from engine.scr.set_point import Bound, Lack, NoSetPoint, SetPoint, paired
 
 NEEDS_SET_POINT = (
     "More reagent always lowers NOx, until it slips. Give the permit's limit on NOx, or a NOx set-point, to "
@@ -35,12 +43,6 @@ _NO_CHANGE = "The flow needs no change by hand now."
 _NEAR_SHARE = 0.02  # Of a set-point. No analyser would show a smaller miss.
 _LEAST_SHARE = 0.005  # Of the flow. No meter would show a smaller move.
 _WAIT = "15 min"  # A catalyst's store of ammonia and the analysers have settled by then.
-
-_COLUMNS = (
-    Column("name", "Dosing"),
-    Column("now", "Now", Kind.NUMBER),
-    Column("advised", "Advised", Kind.NUMBER),
-)
 
 
 @dataclass(frozen=True)
@@ -73,21 +75,14 @@ class Dosing:
     def table(self) -> ResultTable:
         unit, saving = self.reagent.unit, "Extra reagent" if self.saved < 0 else "Reagent saved"
         pairs: dict[str, tuple[float, float] | FloatArray] = {
+            "NOx set-point": (np.nan, np.nan if self.advised else self.set_point or np.nan),
             with_unit("Reagent flow", unit): self.flows,
             with_unit(saving, unit): (np.nan, abs(self.saved) or np.nan),
             "Removal efficiency (%)": (100 * np.array(self.removal)).round(1),
             "Molar ratio": np.round(self.molar_ratio, 3),
         }
-        rows: list[Row] = [
-            {"name": name, "now": float(now), "advised": float(advised)}
-            for name, (now, advised) in pairs.items()
-            if np.isfinite(advised)
-        ]
-        if self.advised:
-            rows = [*self.advised.table(self.prices).rows, *rows]
-        elif self.set_point is not None:
-            rows.insert(0, {"name": "NOx set-point", "advised": self.set_point})
-        return ResultTable(_COLUMNS, rows)
+        table, first = paired("Dosing", pairs), self.advised.table(self.prices).rows if self.advised else []
+        return ResultTable(table.columns, [*first, *table.rows])
 
 
 @dataclass(frozen=True)
@@ -109,20 +104,20 @@ class DoseAdvice:
 def advise_dose(case: Case, present: Present, *, waits: bool = False) -> DoseAdvice | None:
     """None where no reagent is to be advised on. The dose `waits` for moves at the furnace."""
     unit, loop = case.unit, Loop(case)
-    if not unit.dosed or not (unit.reagents or case.settings.hold):
+    if not (unit.dosed and (unit.reagents or case.settings.hold or loop.is_scr)):
         return None
-    advised = loop.set_point if case.settings.hold is None and not waits else None
-    dosing = Dosing(unit.dosed[0], loop.aim, (np.nan, np.nan), prices=case.prices)
-    dosing = replace(dosing, advised=advised) if isinstance(advised, SetPoint) else dosing
-    if waits:
-        reason = "Make the other moves first, and then ask again." if loop.aim else NEEDS_SET_POINT
-        return DoseAdvice(replace(dosing, set_point=None), reason)
+    dosing = Dosing(unit.dosed[0], None, (np.nan, np.nan), prices=case.prices)
     readings = watched(loop) if loop.is_scr else None
     parts = parts_by_balance(loop, readings) if readings else parts_by_effect(loop, present)
+    effects = balance_effects(loop, parts) if readings else {}
+    if waits:
+        reason = "Make the other moves first, and then ask again." if loop.aim else NEEDS_SET_POINT
+        return DoseAdvice(dosing, reason, effects=effects)
+    dosing = replace(dosing, set_point=loop.aim, advised=loop.advised)
     if isinstance(parts, str):
-        return DoseAdvice(dosing, parts if loop.aim or not readings else _aimless(loop))
-    advice = _advised(loop, parts, dosing)
-    return _with_balance(advice, loop, parts, readings) if readings else advice
+        return DoseAdvice(dosing, parts if loop.aim or not readings else _aimless(loop), effects=effects)
+    advice = replace(_advised(loop, parts, dosing), effects=effects)
+    return replace(advice, dosing=_with_balance(advice, loop, readings)) if readings else advice
 
 
 def _aimless(loop: Loop) -> str:
@@ -133,20 +128,24 @@ def _aimless(loop: Loop) -> str:
 
 
 def _chosen(loop: Loop, part: Part) -> tuple[int, Stop | None]:
-    """No move goes against what NOx reads. Unasked, reagent is only raised for the permit's sake."""
-    doses, aim, found = part.doses, (loop.aim or np.nan) - part.gap, loop.set_point
+    """No move goes against what NOx reads. Unasked, reagent is only raised for the permit's sake.
+
+    Slip then comes first, as far as the permit's limit leaves room.
+    """
+    doses, aim, found = part.doses, (loop.aim or np.nan) - part.gap, loop.advised
     level, least = doses.nox[doses.here], _NEAR_SHARE * aim
-    may_raise, may_cut = part.read > aim, max(part.now, part.read) <= aim
-    if loop.case.settings.hold is None and isinstance(found, SetPoint):
+    may_raise, may_cut = part.read > aim, max(part.now, part.read - least) <= aim
+    if found:
         # A smaller change is within the errors of the meters, and the loop will make it unasked.
-        least, room = max(least, part.error), (found.needed >= found.usual) * loop.scale * found.room
-        may_raise = min(part.now, part.read) > aim + room / 2
-        may_cut &= found.bound not in (Bound.CAP, Bound.PRICE)
-    if not (abs(level - aim) > least and (may_raise if level > aim else may_cut)):
-        return doses.here, None
-    place, stop = doses.least(aim)
-    now, then = doses.flows[[doses.here, place]].sum(axis=1)
-    is_idle = abs(then - now) < _LEAST_SHARE * now or (level > aim and doses.nox[place] > part.read)
+        least, is_kept = max(least, part.error), found.needed >= float(f"{found.usual:.3g}")
+        may_raise = min(part.now, part.read) > aim + is_kept * loop.scale * found.room / 2
+        may_cut &= found.bound in (Bound.LIMIT, Bound.STEP, Bound.SLIP)
+    is_off = abs(level - aim) > least and (may_raise if level > aim else may_cut)
+    place, stop = doses.least(aim) if is_off else (doses.here, None)
+    if (highest := (loop.ceiling - part.gap) * (1 - _NEAR_SHARE)) > max(part.now, part.read):
+        place = doses.eased(place, highest)
+    now, then = doses.totals[[doses.here, place]]
+    is_idle = abs(then - now) < _LEAST_SHARE * now or (then > now and doses.nox[place] > part.read)
     return doses.here if is_idle else place, stop
 
 
@@ -158,7 +157,7 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
     for part in parts:
         doses, (place, stop) = part.doses, (part.doses.here, None) if obstacle else _chosen(loop, part)
         ends = np.array([doses.flows[doses.here], doses.rounded(place)])
-        flows += ends.sum(axis=1)
+        flows += ends @ np.nan_to_num([reagent_size(tag, dosing.reagent) for tag in doses.tags], nan=1)
         for tag, (start, end) in zip(doses.tags, ends.T.tolist(), strict=True):
             moves |= {tag: (Move(tag.name, float(f"{start:.6g}"), end), start)} if start != end else {}
         slips |= {name: (float(slip[doses.here]), float(slip[place])) for name, slip in doses.slips.items()}
@@ -172,11 +171,18 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
     )
     missed = [_missed(loop, stop) for stop in dict.fromkeys(stops)]
     warnings = (*missed[0 if moves else 1 :], *_warnings(loop, slips, apart=len(parts) > 1))
+    if moves and (found := loop.advised) and loop.aim and loop.held:
+        if expected > max(now, loop.held) * (1 + _NEAR_SHARE):
+            warnings += ("At this load slip is high, so the flow lets NOx rise above the set-point.",)
+        elif found.bound is Bound.SLIP and expected < loop.held:
+            warnings += ("At this load slip leaves room, so the flow takes NOx below the set-point.",)
     if not moves:
         reason = next(iter(missed), obstacle or _NO_CHANGE) if loop.aim else _aimless(loop)
         return replace(advice, reason=reason, warnings=warnings)
     error = math.hypot(max(part.error for part in parts), DOSE_ERROR * (expected - now))
-    checks = {target: Check(target.name, expected, -math.inf, float(f"{max(now, expected) + 2 * error:.3g}"))}
+    highest = max(now, expected) + 2 * error
+    highest = min(highest, loop.ceiling) if loop.ceiling > max(now, expected) else highest
+    checks = {target: Check(target.name, expected, -math.inf, float(f"{highest:.3g}"))}
     for tag, limit in loop.slip_limits.items():
         if np.isfinite(levels := slips.get(tag.name, (np.nan,))).all():
             checks[tag] = Check(tag.name, levels[-1], -math.inf, float(f"{max(limit, levels[0]):.3g}"))
@@ -193,10 +199,15 @@ def _missed(loop: Loop, stop: Stop) -> str:
 
 
 def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool) -> Iterator[str]:
-    found, hold, target = loop.set_point, loop.case.settings.hold, loop.case.unit.target
+    found, hold = loop.set_point, loop.case.settings.hold
     if apart:
-        yield "The ducts' own outlets differ, so each duct has a dose of its own."
-    if hold and isinstance(found, SetPoint) and found.tag.name == target.name and hold > found.mean:
+        yield "The ducts' own outlets differ, so each has a dose of its own. Check their analysers first."
+    if (
+        hold
+        and isinstance(found, SetPoint)
+        and found.bound is not Bound.STEP
+        and hold > (loop.permitted or np.inf)
+    ):
         yield f"The set-point of {figure(hold)} is too high for the permit. {found.sentence}"
     for tag, limit in loop.slip_limits.items():
         if (level := slips.get(tag.name, (np.nan,))[-1]) > limit:
@@ -206,23 +217,17 @@ def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool)
             )
 
 
-def _with_balance(advice: DoseAdvice, loop: Loop, parts: list[Part], readings: Readings) -> DoseAdvice:
-    """With the removal, the molar ratio and each flow's effect."""
-    target, dosing, effects = loop.case.unit.target, advice.dosing, dict[str, Effect | Unknown]()
-    for doses in (part.doses for part in parts):
-        own = loop.at_outlets and any(tag.side == target.side for tag in doses.tags if tag.side)
-        for tag in doses.tags:
-            slope = doses.slope * len(doses.tags) if own else doses.slope / len(parts)
-            low, high = (slope * (1 + side * Z_90 * DOSE_ERROR) for side in (1, -1))
-            is_beside = loop.at_outlets and target.side and tag.side not in ("", target.side)
-            beside = Unknown(tag, "It doses the other duct.")
-            effects[tag.name] = beside if is_beside else Effect(tag, Basis.BALANCE, slope, low, high, 0)
-    inlet = np.array(lately(readings, reactor_of(readings).inlet, PRESENT_S))
-    removed = removal(inlet, np.divide(advice.outputs[target.name], loop.scale))
+def _with_balance(advice: DoseAdvice, loop: Loop, readings: Readings) -> Dosing:
+    """With the removal and the molar ratio, which is from the removal and the slip without a flow of gas."""
+    dosing, inlet = advice.dosing, np.array(lately(readings, reactor_of(readings).inlet, PRESENT_S))
+    outlet = np.divide(advice.outputs[loop.case.unit.target.name], loop.scale)
     gas = sum(lately(readings, duct.gas.values, PRESENT_S) if duct.gas else np.nan for duct in readings.ducts)
     fed = ammonia_fed(np.array(dosing.flows), dosing.reagent, np.array(gas))
-    ratio = np.full(2, np.nan) if fed is None else fed / inlet
-    dosing = replace(
-        dosing, removal=(float(removed[0]), float(removed[1])), molar_ratio=(float(ratio[0]), float(ratio[1]))
-    )
-    return replace(advice, dosing=dosing, effects=effects)
+    if fed is None or np.isnan(fed).any():
+        slips = [
+            np.multiply(advice.outputs.get(tag.name, np.nan * outlet), ppm_of(tag))
+            for tag in loop.slip_limits
+        ]
+        fed = ammonia_used(inlet, outlet, np.mean(slips or [np.nan], axis=0), readings.ppm or np.nan)
+    removed, ratio = (tuple(each.tolist()) for each in (removal(inlet, outlet), fed / inlet))
+    return replace(dosing, removal=removed, molar_ratio=ratio)

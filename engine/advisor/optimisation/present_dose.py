@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.optimisation.present import Present
-from engine.advisor.optimisation.reagent import Doses, Loop, ppm_of
+from engine.advisor.optimisation.reagent import DOSE_ERROR, Doses, Loop, Stop
 from engine.core.arrays import FloatArray
-from engine.core.constants import HOUR_S
+from engine.core.constants import HOUR_S, Z_90
 from engine.core.series import median, present_level, rows_in
 from engine.core.text import quoted
+from engine.effects.effect import Basis, Effect, Unknown
+from engine.plant.guards import ppm_of
 from engine.plant.tag import Tag
 from engine.plant.timeline import positions_of
 from engine.scr.assessment import SCR_LOWEST_CELSIUS
@@ -39,7 +41,7 @@ def watched(loop: Loop) -> Readings:
     case, replay = loop.case, loop.case.settings.replay
     stop = int(np.searchsorted(positions_of(case.dataset), replay.end if replay else np.inf, "right"))
     dataset = case.dataset.between(max(stop - _RAW_ROWS_READ, 0), stop)
-    return loop.guarded(read_ducts(dataset, case.recipe, case.permit))
+    return loop.viewed(read_ducts(dataset, case.recipe, case.permit), dataset)
 
 
 def lately(readings: Readings, values: FloatArray, seconds: float = WINDOW_S) -> float:
@@ -70,6 +72,7 @@ def parts_by_balance(loop: Loop, readings: Readings) -> list[Part] | str:
 
 
 def _part(loop: Loop, readings: Readings, ducts: slice) -> Part | str:
+    assert loop.record
     own, is_whole = replace(readings, ducts=readings.ducts[ducts]), ducts == slice(None)
     reactor, balance = reactor_of(own, at_outlets=loop.at_outlets or not is_whole), loop.balance(ducts)
     if balance is None or (dose := dose_of(balance, reactor)) is None:
@@ -84,15 +87,33 @@ def _part(loop: Loop, readings: Readings, ducts: slice) -> Part | str:
     analysers, hour = [duct.slip for duct in own.ducts if duct.slip], max(rows_in(HOUR_S, reactor.step_s), 3)
     rise = float(dose.now.slip[0]) / (max((lately(own, each.values) for each in analysers), default=0) or 1)
     read = {each.tag: lately(own, each.values) for each in analysers if np.ptp(each.values[-hour:]) != 0}
-    tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip] if loop.record else []
+    tags = [duct.slip.tag for duct in loop.record.ducts[ducts] if duct.slip]
     slips = {tag: read.get(tag, np.nan) * rise / ppm_of(tag) for tag in tags}
     lowest = loop.case.unit.plant.scr.lowest_celsius or SCR_LOWEST_CELSIUS
-    cold = any(duct.temperature and lately(own, duct.temperature.values) < lowest for duct in own.ducts)
+    ever = any(d.temperature and median(d.temperature.values) > 0 for d in loop.record.ducts[ducts])
+    heat = np.fmin.reduce([np.nan, *(lately(own, d.temperature.values) for d in own.ducts if d.temperature)])
+    no_more = Stop.COLD if heat < lowest else Stop.UNMEASURED if ever and np.isnan(heat) else None
     target, outlets = (reactor_of(readings, at_outlets=at).outlet for at in (loop.at_outlets, True))
     gap = 0.0 if is_whole else lately(readings, target - outlets)
     levels = loop.scale * np.array([dose.now.outlet[0], lately(own, reactor.outlet), dose.error, gap])
-    part = Part(loop.by_balance(dose, flows, slips, cold=cold), *levels.tolist())
+    part = Part(loop.by_balance(dose, flows, slips, no_more=no_more), *levels.tolist())
     return part if dose.is_steady else replace(part, obstacle=_RAMP)
+
+
+def balance_effects(loop: Loop, parts: list[Part] | str) -> dict[str, Effect | Unknown]:
+    """Of each flow. The loop hides about half of it from a measurement."""
+    if isinstance(parts, str):
+        return {tag.name: Unknown(tag, parts) for tag in loop.case.unit.dosed}
+    side, effects = loop.case.unit.target.side if loop.at_outlets else "", dict[str, Effect | Unknown]()
+    for doses in (part.doses for part in parts):
+        is_own = side and any(tag.side == side for tag in doses.tags)
+        shared = doses.slope * len(doses.tags) if is_own else doses.slope / len(parts)
+        for tag, slope in zip(doses.tags, (shared * doses.sizes).tolist(), strict=True):
+            low, high = (slope * (1 + sign * Z_90 * DOSE_ERROR) for sign in (1, -1))
+            effects[tag.name] = Effect(tag, Basis.BALANCE, slope, low, high, 0)
+            if side and tag.side not in ("", side):
+                effects[tag.name] = Unknown(tag, "It doses the other duct.")
+    return effects
 
 
 def _unread(readings: Readings) -> str:

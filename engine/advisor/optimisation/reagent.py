@@ -3,7 +3,7 @@
 An SCR's follow from the balance of ammonia and NOx, and an SNCR's from its measured effect.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 
@@ -16,12 +16,15 @@ from engine.core.arrays import BoolArray, FloatArray
 from engine.core.series import median, round_size
 from engine.data.permit import EmissionLimit
 from engine.effects.unit import FAR_OUTSIDE
-from engine.plant.measures import ppm_per_unit
+from engine.emissions.stack import Stack
+from engine.importing.dataset import Dataset
+from engine.plant.guards import SCR_SLIP_PPM, ppm_of
+from engine.plant.measures import is_emitted_mass
 from engine.plant.tag import Quantity, Tag
-from engine.scr.balance import removal
-from engine.scr.dose import Balance, Dose, balance_of, has_catalyst, reactor_of, slip_ratio
+from engine.scr.balance import reagent_size, removal
+from engine.scr.dose import Balance, Dose, balance_of, has_balance, reactor_of, slip_ratio
 from engine.scr.ducts import Measured, Readings, read_ducts
-from engine.scr.set_point import Lack, NoSetPoint, SetPoint, advise_set_point
+from engine.scr.set_point import Bound, Lack, NoSetPoint, SetPoint, advise_set_point, is_treated_nox, scale_of
 
 DOSE_ERROR = 0.2
 """Of a move's effect, for the ammonia that slips and for the meters."""
@@ -30,7 +33,8 @@ _SHARES = np.arange(-1000, 201) / 1000  # Of the dose. A fifth more is as far as
 _HERE = int(np.argmax(_SHARES == 0))
 _STOPS = 500  # Up to a flow. A hundredth of an SCR's reagent moves the stack by several percent.
 _SLIP_ROOM = 0.75  # Of the limit. The rest is for the inlet's changes that its analyser has yet to show.
-_USUAL_REMOVAL = 0.95  # A quantile of the hours. Beyond it, only an analyser could show that little slips.
+# Quantiles of the hours. Beyond its usual removal, only an analyser could show that an SCR slips little.
+_USUAL_REMOVAL, _ASKED_REMOVAL = 0.95, 0.99
 
 
 class Stop(Enum):
@@ -40,8 +44,9 @@ class Stop(Enum):
     UNREAD = "more reagent is not advised while slip is not being read"
     UNTRIED = "without a slip analyser, the dose is kept within what the unit has run at"
     COLD = "the gas is too cold for more reagent"
+    UNMEASURED = "more reagent is not advised while the temperature of the gas is not being read"
     TYPED = "the reagent's own limits allow no more"
-    SIZE = "one move adds at most a fifth to the reagent"
+    SIZE = "the dose is raised only so far in one move"
     RANGE = "the data shows no dose that would reach it"
 
 
@@ -49,7 +54,8 @@ class Stop(Enum):
 class Doses:
     """Rising `flows` of the `tags`, (doses, tags), with the NOx and the slips that each leaves.
 
-    The present flows are among them. `barred` are the doses that something rules out.
+    The present flows are among them. `barred` are the doses that something rules out, and `slipping` those
+    that leave slip too near its limit.
     """
 
     tags: tuple[Tag, ...]
@@ -57,8 +63,18 @@ class Doses:
     nox: FloatArray
     slips: dict[str, FloatArray]
     barred: dict[Stop, BoolArray]
+    slipping: BoolArray = field(default_factory=lambda: np.zeros(len(_SHARES), bool))
 
     here = _HERE
+
+    @property
+    def sizes(self) -> FloatArray:
+        """Of each tag's unit, in that of the first."""
+        return np.nan_to_num([reagent_size(tag, self.tags[0]) for tag in self.tags], nan=1)
+
+    @property
+    def totals(self) -> FloatArray:
+        return self.flows @ self.sizes
 
     @property
     def more(self) -> BoolArray:
@@ -66,9 +82,9 @@ class Doses:
 
     @property
     def slope(self) -> float:
-        """Of NOx, for one unit more of any of the flows."""
+        """Of NOx, for one unit more of the first flow."""
         near = [_HERE - 1, _HERE + 1]
-        return float(np.diff(self.nox[near])[0] / np.diff(self.flows[near].sum(axis=1))[0])
+        return float(np.diff(self.nox[near])[0] / np.diff(self.totals[near])[0])
 
     def least(self, aim: float) -> tuple[int, Stop | None]:
         """The place of the least dose that holds the aim, or of the nearest on the way to it."""
@@ -82,6 +98,12 @@ class Doses:
             if barred[way[1:]].any():
                 way, stop = way[: np.argmax(barred[way[1:]]) + 1], reason
         return int(way[-1]), None if holds[_HERE] and stop is Stop.RANGE else stop
+
+    def eased(self, place: int, highest: float) -> int:
+        """This place, or that of a lesser dose which gives slip room and keeps NOx under `highest`."""
+        clear = np.flatnonzero(~self.slipping[: place + 1]).max(initial=0)
+        allowed = self.least(highest)[0] if self.nox[_HERE] <= highest else _HERE
+        return min(place, max(int(clear), allowed))
 
     def rounded(self, place: int) -> FloatArray:
         """Towards the present flows, which keeps every limit."""
@@ -100,41 +122,54 @@ class Loop:
         self.slip_limits = {each.target_tag: limits_of(each, case.capped)[1] for each in guards}
 
     @cached_property
-    def record(self) -> Readings | None:
+    def ducts(self) -> Readings | None:
+        """The record, as the SCR's assessment reads it."""
         case = self.case
         if case.unit.points or not case.recipe.description.ducts:
             return None
-        return self.guarded(read_ducts(case.history, case.recipe, case.permit))
+        return read_ducts(case.history, case.recipe, case.permit)
 
-    def guarded(self, readings: Readings) -> Readings:
-        """Without a slip analyser that is dead, or that the user has set aside."""
-        names = {tag.name for tag in self.slip_limits}
+    @cached_property
+    def record(self) -> Readings | None:
+        return self.ducts and self.viewed(self.ducts, self.case.history)
+
+    def viewed(self, readings: Readings, dataset: Dataset) -> Readings:
+        """Without a slip analyser that is dead or set aside, and with the target as the stack if it is held.
+
+        A stack often has two NOx tags, whose ratio changes with the O2.
+        """
+        case, target, names = self.case, self.case.unit.target, {tag.name for tag in self.slip_limits}
         ducts = (d if d.slip and d.slip.tag.name in names else replace(d, slip=None) for d in readings.ducts)
+        is_held = case.settings.hold or any(limit.tag == target.name for limit in case.permit.limits)
+        if is_held and self.scale > 0 and not self._target_in(readings):
+            stack = Stack(dataset, case.recipe, case.permit, target.name)
+            if stack.holds(target.name) and len(stack.clock) == len(readings.clock):
+                values = np.where(readings.running, stack.readings(target.name).recorded.values, np.nan)
+                readings = replace(readings, stack=Measured(target, values / self.scale))
         return replace(readings, ducts=tuple(ducts))
 
-    def target_in(self, readings: Readings) -> Measured | None:
-        analysers = (readings.stack, *(duct.outlet for duct in readings.ducts))
-        return next(
-            (each for each in analysers if each and each.tag.name == self.case.unit.target.name), None
-        )
+    def _target_in(self, readings: Readings) -> Measured | None:
+        analysers = filter(None, (readings.stack, *(duct.outlet for duct in readings.ducts)))
+        return next((each for each in analysers if each.tag.name == self.case.unit.target.name), None)
 
     @cached_property
     def is_scr(self) -> bool:
-        return bool(self.record and self.target_in(self.record) and has_catalyst(self.record))
+        return bool(self.record and self.scale > 0 and has_balance(self.record))
 
     @cached_property
     def at_outlets(self) -> bool:
         """Whether the target is a duct's outlet, and not the stack."""
-        return bool(self.record and self.target_in(self.record) is not self.record.stack)
+        return bool(self.record and self._target_in(self.record) not in (None, self.record.stack))
 
     @cached_property
     def scale(self) -> float:
-        """The target's units in one of the unit that all the ducts' NOx is read in."""
-        record = self.record
-        target, own = record and self.target_in(record), self.case.history.find(self.case.unit.target.name)
-        if not (record and target and own):
-            return 1.0
-        return median(record.clock.placed(own.values) / np.where(target.values > 0, target.values, np.nan))
+        """The target's units in one of the ducts' NOx. NaN unless it is a concentration of treated NOx."""
+        case, record, target = self.case, self.ducts, self.case.unit.target
+        if not record or not is_treated_nox(case.recipe, target.name) or is_emitted_mass(target):
+            return np.nan
+        own, column = self._target_in(record), case.history.find(target.name)
+        nox = own.values if own else reactor_of(record).outlet
+        return scale_of(record, column.values, nox) if column else 1.0
 
     @cached_property
     def set_point(self) -> SetPoint | NoSetPoint:
@@ -142,20 +177,44 @@ class Loop:
         case, target = self.case, self.case.unit.target.name
         typed = case.settings.limit(target).high
         limits = (*case.permit.limits, *([EmissionLimit(target, typed)] if typed and typed > 0 else []))
-        if not (self.record and limits):
+        if not (self.ducts and self.record and limits):
             return NoSetPoint(Lack.PERMIT)
         plant = replace(case.unit.plant, permit=replace(case.permit, limits=limits), reporting=case.prices)
         ppm = (limit * ppm_of(tag) for tag, limit in self.slip_limits.items())
-        return advise_set_point(plant, self.record, min(ppm, default=None))
+        return advise_set_point(
+            plant, replace(self.record, stack=self.ducts.stack), min(ppm, default=SCR_SLIP_PPM)
+        )
 
     @cached_property
-    def aim(self) -> float | None:
-        """For the target: the typed set-point, or else the permit's."""
+    def permitted(self) -> float | None:
+        """Where the target stands at the advised set-point."""
         found, record = self.set_point, self.record
-        if self.case.settings.hold is not None or not (record and isinstance(found, SetPoint)):
-            return self.case.settings.hold
+        if not (record and isinstance(found, SetPoint) and self.scale > 0):
+            return None
         gap = reactor_of(record, at_outlets=self.at_outlets).outlet - reactor_of(record).outlet
-        return (found.needed + found.offset + median(gap)) * self.scale
+        return (found.mean + median(gap)) * self.scale
+
+    @property
+    def held(self) -> float | None:
+        return self.case.settings.hold or self.permitted
+
+    @property
+    def advised(self) -> SetPoint | None:
+        """Unless one is typed."""
+        is_asked = self.case.settings.hold is None
+        return self.set_point if is_asked and isinstance(self.set_point, SetPoint) else None
+
+    @property
+    def aim(self) -> float | None:
+        """Of a dose. Where slip keeps the set-point above the permit's, it may leave room at this load."""
+        if self.held and (found := self.advised) and found.bound is Bound.SLIP:
+            return self.held + (found.needed - found.value) * self.scale
+        return self.held
+
+    @property
+    def ceiling(self) -> float:
+        """Of the target, at which the permit's limit is reached. NaN with a typed set-point."""
+        return self.aim + self.scale * self.advised.room if self.aim and self.advised else np.nan
 
     def balance(self, ducts: slice = slice(None)) -> Balance | None:
         assert self.record
@@ -167,7 +226,10 @@ class Loop:
         usual: dict[Tag, float] = {}
         for reagent in filter(None, (duct.reagent for duct in self.record.ducts) if self.record else ()):
             usual[reagent.tag] = usual.get(reagent.tag, 0.0) + float(np.nanmean(reagent.values))
-        return {tag: flow * own / sum(usual.values()) for tag, own in usual.items()}
+        first = next(iter(usual), Tag(""))
+        return {
+            tag: flow * own / sum(usual.values()) / reagent_size(tag, first) for tag, own in usual.items()
+        }
 
     def by_balance(
         self,
@@ -175,7 +237,7 @@ class Loop:
         flows: dict[Tag, float],
         slips: dict[Tag, float] | None = None,
         *,
-        cold: bool = False,
+        no_more: Stop | None = None,
     ) -> Doses:
         """All `flows` are moved by one share. Without their own `slips`, all analysers read the worst."""
         if slips is None:
@@ -183,10 +245,11 @@ class Loop:
         now, hours = dose.now, dose.balance.hours
         nox = dose.outlet(now.flow * (1 + _SHARES))
         rise = slip_ratio(now.outlet, now.outlet + nox - nox[_HERE])
-        usual = np.quantile(removal(hours.inlet, hours.outlet), _USUAL_REMOVAL)
+        tried = _ASKED_REMOVAL if self.case.settings.hold else _USUAL_REMOVAL
+        usual = np.quantile(removal(hours.inlet, hours.outlet), tried)
         barred = {
             Stop.UNTRIED: (_SHARES > 0) & (removal(now.inlet, nox) > usual) & (not slips),
-            Stop.COLD: (_SHARES > 0) & cold,
+            **({no_more: _SHARES > 0} if no_more else {}),
         }
         expected = {tag.name: slip * rise for tag, slip in slips.items()}
         return self._kept(
@@ -235,9 +298,4 @@ class Loop:
             Stop.SLIP: doses.more & (shares > 1),
             Stop.UNREAD: doses.more & np.isnan(shares),
         }
-        return replace(doses, barred=barred | doses.barred)
-
-
-def ppm_of(slip: Tag) -> float:
-    """The ppm in one unit of a slip analyser."""
-    return ppm_per_unit(slip.unit, Quantity.SLIP) or 1.0
+        return replace(doses, barred=barred | doses.barred, slipping=shares > 1)

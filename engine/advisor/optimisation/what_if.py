@@ -1,6 +1,6 @@
 """Trying settings by hand at the present conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import Bounds, reach_of
 from engine.advisor.optimisation.efficiency import Efficiency
 from engine.advisor.optimisation.present import present_of
-from engine.advisor.optimisation.present_dose import Part, parts_by_balance, watched
+from engine.advisor.optimisation.present_dose import Part, balance_effects, parts_by_balance, watched
 from engine.advisor.optimisation.reagent import Loop
 from engine.advisor.optimisation.search import extrapolation
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.progress import silent
+from engine.effects.effect import Effect, Unknown
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
 
@@ -45,6 +46,18 @@ class WhatIf:
     stops: tuple[FloatArray, ...]
     efficiency: Efficiency
     dose: Part | str | None = None
+    balanced: dict[str, Effect | Unknown] = field(default_factory=dict)
+
+    @property
+    def effects(self) -> list[tuple[Effect | Unknown, str]]:
+        """Each control's, with the doubt about it. That of an SCR's reagent is `balanced`, not measured."""
+        surface, evidence = self.surface, self.surface.evidence
+        measured = self.faceplates.named(evidence.effects(surface.points[0], surface.levels[0, 0]))
+        pairs = zip(measured, evidence.controls, strict=True)
+        found = {effect.tag.name: (effect, known.doubt) for effect, known in pairs}
+        for name, effect in self.balanced.items():
+            found[name] = effect, effect.reason if isinstance(effect, Unknown) else ""
+        return list(found.values())
 
     def why_fixed(self, place: int) -> str:
         """Why a control cannot be tried: it does not follow, or its effect is in doubt. Empty if it can."""
@@ -100,9 +113,10 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
     for known, grain, now in zip(surface.evidence.controls, bounds.grain, surface.present, strict=True):
         first, last = np.floor(known.lowest / grain), np.ceil(known.highest / grain)
         stops.append(np.union1d((np.arange(first, last + 1) * grain).round(10), [now]))
-    unit, loop, dose = case.unit, Loop(case), None
+    unit, loop, dose, balanced = case.unit, Loop(case), None, {}
     if unit.reagents and loop.is_scr:
         parts = parts_by_balance(loop, watched(loop))
+        balanced = balance_effects(loop, parts)
         dose = parts if isinstance(parts, str) else _APART if parts[1:] else parts[0]
     if isinstance(dose, Part):
         # The balance says little of a dose that would more than halve NOx.
@@ -111,4 +125,4 @@ def what_if(case: Case, evidence: Evidence | None = None) -> WhatIf | None:
         most = flows[-1, doses.tags.index(unit.control_tags[place])]
         stops[place] = stops[place][stops[place] <= max(most, surface.present[place])]
     efficiency = Efficiency(surface, case.settings.o2_price)
-    return WhatIf(surface, bounds, present.faceplates, tuple(stops), efficiency, dose)
+    return WhatIf(surface, bounds, present.faceplates, tuple(stops), efficiency, dose, balanced)

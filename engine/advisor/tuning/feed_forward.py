@@ -14,6 +14,7 @@ from engine.core.table import Column, Kind, ResultTable, Row
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
 from engine.plant.wording import amount
+from engine.scr.balance import reagent_size
 from engine.scr.dose import reactor_of, usual_dose
 
 _INLET_QUANTILES = (0.1, 0.5, 0.9)
@@ -51,7 +52,8 @@ class FeedForward:
     def sentence(self, nox: Tag) -> str:
         level = amount(self.set_point, nox)
         if not self.capped:
-            return f"The feed-forward table holds it at {level}."
+            is_short = any(dose.nox > self.set_point * (1 + _MISSED_SHARE) for dose in self.doses)
+            return f"The feed-forward table holds it at {level}{', where that is in reach' * is_short}."
         return (
             f"Without a NOx set-point, the feed-forward table aims at the usual {level} and adds no reagent."
         )
@@ -123,7 +125,9 @@ def _by_balance(loop: Loop, loads: FloatArray, today: FloatArray) -> Iterator[tu
     reactor, tags = reactor_of(record, at_outlets=loop.at_outlets), [unit.tags[c] for c in unit.reagents]
     known = np.flatnonzero(np.isfinite(reactor.gas + reactor.inlet) & (record.load.values > 0))
     # A duct whose flow is no control has its part in the balance all the same.
-    controlled = sum(share for tag, share in loop.shared_out(1.0).items() if tag in tags) or 1.0
+    first = next(iter(shares := loop.shared_out(1.0)))
+    sizes = np.array([reagent_size(tag, first) for tag in tags])
+    controlled = float(sizes @ [shares.get(tag, 0) for tag in tags]) or 1.0
     for load, flows in zip(loads.tolist(), today, strict=True):
         if not flows.sum() > 0:
             return
@@ -131,14 +135,14 @@ def _by_balance(loop: Loop, loads: FloatArray, today: FloatArray) -> Iterator[tu
         gas = load * median(reactor.gas[rows] / record.load.values[rows])
         inlets = [float(f"{each:.3g}") for each in np.quantile(reactor.inlet[rows], _INLET_QUANTILES)]
         usual = [usual_dose(balance, gas, inlet) for inlet in inlets]
-        most = controlled * usual[1].now.flow[0] / flows.sum()
-        shares = flows * (most if loop.aim else min(most, 1)) / usual[1].now.flow
+        most = controlled * usual[1].now.flow[0] / (flows @ sizes)
+        parts = flows * (most if loop.aim else min(most, 1)) / usual[1].now.flow
         for inlet, dose in zip(inlets, usual, strict=True):
-            own = (shares * dose.now.flow).tolist()
+            own = dict(zip(tags, (parts * dose.now.flow).tolist(), strict=True))
             yield (
                 load,
                 inlet,
-                loop.by_balance(dose.at_flow(sum(own) / controlled), dict(zip(tags, own, strict=True))),
+                loop.by_balance(dose.at_flow(parts @ sizes * dose.now.flow[0] / controlled), own),
             )
 
 

@@ -89,7 +89,7 @@ def _restamped_results(
     vars(then.unit)["fingerprint"] = _digest(models, then.unit.controls)
 
     def stamped(result: Result | None) -> Any:
-        if result is None or isinstance(result, Plan) or _adds_reagent_unasked(result, case):
+        if result is None or isinstance(result, Plan) or _doses(result, case):
             return result
         monitors = isinstance(result, Monitoring)
         present = (
@@ -104,17 +104,16 @@ def _restamped_results(
     return replace(state, tests=tuple(map(stamped, state.tests)), **results)
 
 
-def _adds_reagent_unasked(result: Result, case: Case) -> bool:
-    """Without a set-point, those formats took more reagent for a way to less NOx."""
-    reagents = {case.unit.tags[column].name for column in case.unit.reagents}
-    if not reagents or case.settings.hold is not None:
+def _doses(result: Result, case: Case) -> bool:
+    """Those formats dosed by an inflated effect, and took more reagent for a way to less NOx."""
+    if not (reagents := {case.unit.tags[column].name for column in case.unit.reagents}):
         return False
     match result:
         case Advice():
-            return any(move.tag in reagents and move.end > move.start for move in result.moves)
+            return any(move.tag in reagents for move in result.moves)
         case Curves():
-            raised = (curve.tag.name for curve in result.curves if max(curve.bias) > 0)
-            return result.feed_forward is not None or not reagents.isdisjoint(raised)
+            moved = (curve.tag.name for curve in result.curves if any(curve.bias))
+            return result.feed_forward is not None or not reagents.isdisjoint(moved)
     return isinstance(result, Savings) and result.advised > 0
 
 

@@ -126,7 +126,7 @@ def _advice(project: Project, case: Case | None, account: Account | None) -> Ite
     if advice.tasks and case and account:
         yield (
             worth_of(advice, case, account),
-            "warning" if advice.worth and advice.worth.total < 0 else "good",
+            "warning" if advice.worth and advice.worth.total < 0 else "good" if advice.cut > 0 else None,
         )
     if state.curves and not out_of_date(state.curves, case, state.tuning):
         yield f"For the control room: {state.curves.sentence}", None

@@ -33,16 +33,14 @@ class EffectsTable(TextTable):
                 advice.reason(e.tag.name) if e.tag.name in advice.withheld else "" for e in advice.effects
             ]
             rows = sorted(zip(advice.effects, reasons, strict=True), key=lambda row: bool(row[1]))
-            self._list(advice.nox.tag, [effect for effect, _ in rows], [reason for _, reason in rows])
+            self._list(advice.nox.tag, rows)
         elif what_if:
-            surface, evidence = what_if.surface, what_if.surface.evidence
-            effects = what_if.faceplates.named(evidence.effects(surface.points[0], surface.levels[0, 0]))
-            self._list(surface.unit.target, effects, [known.doubt for known in evidence.controls])
+            self._list(what_if.surface.unit.target, what_if.effects)
         else:
             self.fill([], [])
         self.setVisible(self.cells.rowCount() > 0)
 
-    def _list(self, target: Tag, effects: Sequence[Effect | Unknown], reasons: Sequence[str]) -> None:
-        table = effects_table(target, effects)
-        rows = [{**row, "reason": reason} for row, reason in zip(table.rows, reasons, strict=True)]
+    def _list(self, target: Tag, effects: Sequence[tuple[Effect | Unknown, str]]) -> None:
+        table = effects_table(target, [effect for effect, _ in effects])
+        rows = [{**row, "reason": reason} for row, (_, reason) in zip(table.rows, effects, strict=True)]
         self.draw(ResultTable([*EFFECT_COLUMNS, Column("reason", "Why it stays")], rows))

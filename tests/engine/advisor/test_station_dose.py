@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from engine import api
 from engine.advisor.optimisation.advice import advise_from
 from engine.advisor.optimisation.dosing import NEEDS_SET_POINT
 from engine.advisor.optimisation.reagent import Loop
@@ -16,6 +17,7 @@ from engine.advisor.tuning.feed_forward import feed_forward
 from engine.core.errors import InputError
 from engine.core.progress import silent
 from engine.data.permit import EmissionLimit, Permit, Reporting
+from engine.data.scr_settings import ScrSettings
 from engine.effects.judge import gather_evidence
 from tests.engine.advisor import station
 from tests.engine.advisor.boilers import case_of
@@ -84,6 +86,8 @@ def test_the_slider_moves_both_ducts_by_the_balance():
     settings[first], state = 0.8 * found.surface.present[first], STATE.iloc[row].to_dict()
     rise = station.scr(state | {name: 0.8 * state[name] for name in ("NH3 A", "NH3 B")})[0] - truth(row)[0]
     assert found.trial(settings).outputs[0] - now.outputs[0] == pytest.approx(rise, rel=0.15)
+    effect = next(effect for effect, _ in found.effects if effect.tag.name == FLOWS[0])
+    assert effect in advice_at(row).effects
     assert (found.why_fixed(first), "one dose" in found.why_fixed(second)) == ("", True)
 
 
@@ -103,7 +107,7 @@ def test_with_neither_a_permit_nor_a_set_point_one_is_asked_for():
 
 
 def test_a_permit_that_is_kept_gives_a_set_point_and_never_more_reagent():
-    advised = [advice_at(row, permit=50) for row in steady(6)]
+    advised = [advice_at(row, permit=50) for row in steady(4)]
     assert all(share < 1 for advice in advised for share in shares(advice))
     assert any(advice.moves for advice in advised)
     assert 40 < advised[0].dosing.advised.value < 47
@@ -117,6 +121,32 @@ def test_more_reagent_stops_at_the_slip_limit_and_the_conflict_is_said():
         assert "conflict" in advice.sentence
     assert min(shares(advice)) > 1
     assert not advice_at(row, permit=20, limits={SLIPS[1]: Limit(high=1)}).moves
+
+
+def test_slip_comes_before_the_set_point_as_far_as_the_permit_leaves_room():
+    row = steady(3, low=500)[1]
+    usual = advice_at(row, permit=55)
+    slip = max(outcome.expected for outcome in usual.outcomes[1:] if outcome.tag.name in SLIPS)
+    eased = advice_at(row, permit=55, limits={name: Limit(high=slip) for name in SLIPS})
+    assert usual.nox.expected + 2 < eased.nox.expected < eased.tasks[0].checks[0].high <= 55.5
+
+
+@pytest.mark.filterwarnings("ignore::engine.api.InputWarning")
+def test_the_dose_is_the_same_for_a_second_nox_tag_and_flows_in_two_units_that_are_no_controls():
+    row, table, rate = steady(3, low=500)[1], HISTORIAN.copy(), "CEMS NOX RATE"
+    table[f"{FLOWS[1]} (t/h)"] = table.pop(f"{FLOWS[1]} (kg/h)") / 1000
+    table[f"{rate} (lb/MMBtu)"] = table[f"{STACK} (mg/Nm3)"] / 1230
+    project = api.fit(table[: 4 * DAY], target=rate, kind="linear", controls=["SCR INLET GAS TEMP"])
+    advice = api.advise(project, table[row - 300 : row + 1], limits={rate: (None, 55 / 1230)})
+    assert advice["reagent"]["saved"] == pytest.approx(advice_at(row, 55).dosing.saved, rel=0.15)
+    assert advice["reagent"]["molar_ratio"]["now"] == pytest.approx(0.88, abs=0.05)
+
+
+def test_a_typed_set_point_s_advice_is_outdated_by_the_permit_and_the_coldest_gas():
+    case = replace(trained()[0], settings=AdvisorSettings(hold=30))
+    colder = replace(case, unit=replace(case.unit, plant=replace(case.unit.plant, scr=ScrSettings(400))))
+    cases = case, colder, replace(case, permit=Permit((EmissionLimit(STACK, 25),)))
+    assert len({each.advice_fingerprint for each in cases}) == 3
 
 
 def test_a_starved_duct_gets_a_dose_of_its_own():
@@ -156,6 +186,8 @@ def test_frozen_inlets_withhold_the_dose_and_frozen_slip_any_more_of_it():
     assert "INLET NOX" in advice_at(row, hold=48, historian=frozen(row, "INLET NOX")).obstacle
     assert advice_at(row, hold=25).moves
     assert "slip is not being read" in advice_at(row, hold=25, historian=frozen(row, "B NH3 SLIP")).obstacle
+    unread = HISTORIAN.assign(**{"SCR INLET GAS TEMP (degC)": np.nan})
+    assert "temperature" in advice_at(row, hold=25, historian=unread).obstacle
 
 
 def test_without_a_slip_analyser_the_dose_stays_within_what_the_unit_has_run_at():

@@ -178,7 +178,9 @@ def test_format_2_opens_as_one_unit_whose_models_predict_as_before(name):
     assert len(project.units) == 1
     assert not model.out_of_date(project.data)
     case = advisor.case(project.data, project.study)
-    assert not any(out_of_date(result, case) for result in (advisor.advice, advisor.monitoring) if result)
+    assert not (advisor.monitoring and out_of_date(advisor.monitoring, case))
+    # That release dosed the SCR by a method that is gone.
+    assert not advisor.advice or out_of_date(advisor.advice, case) == (name == "2-scr")
 
 
 def test_format_2_keeps_what_the_user_said_of_a_tag():

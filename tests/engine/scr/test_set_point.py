@@ -16,7 +16,7 @@ from tests.engine.scr.records import STACK, dataset_of
 HOURS, SCATTER = 40 * 24, 1.5
 
 
-def record(*, tagged=False, tripped=False, outlet=None):
+def record(change=None, *, tagged=False, tripped=False, outlet=None):
     """Rows of 15 minutes. The set-point changes with the shift, and hourly means scatter about it."""
     random = np.random.default_rng(0)
     wanted = np.repeat(random.choice([30.0, 35, 40], HOURS // 8), 32)
@@ -28,10 +28,12 @@ def record(*, tagged=False, tripped=False, outlet=None):
     tags |= {"SCR outlet NOx SP (mg/Nm3)": wanted - 4} if tagged else {}
     tags |= {"SCR outlet NOx (mg/Nm3)": stack + outlet} if outlet else {}
     table = pd.DataFrame(tags, pd.date_range("2026-01-01", periods=4 * HOURS, freq="15min"))
+    if change:
+        change(table, np.arange(len(table)) % 96, wanted)
     return new_plant_data(imported(dataset_of(table)))
 
 
-PLANT = record()
+PLANT, NOX = record(), f"{STACK} (mg/Nm3)"
 
 
 def advised(*limits, plant=PLANT, caps=(), **prices):
@@ -47,7 +49,7 @@ def test_it_leaves_the_scatter_of_the_hours_and_not_that_of_the_shifts_set_point
     found = advised(limit(50))
     assert 50 - 4.5 * SCATTER < found.value < 50 - 2.5 * SCATTER
     assert found.risk[1] < 0.005
-    assert found.saved == pytest.approx(500 * (found.value - 35) / 1000, rel=0.1)
+    assert found.saved == pytest.approx(500 * (found.value - found.usual) / 1000, rel=0.1)
     assert found.money(Reporting(reagent_price=0.5)) == pytest.approx(found.saved * 8760 * 0.5)
 
 
@@ -56,7 +58,7 @@ def test_the_tightest_of_all_limits_counts_on_its_own_basis():
     assert hourly.value + 2 < daily.value == advised(limit(50, "month")).value < 50
     assert advised(limit(50, "day"), limit(100)).limit == daily.limit
     assert advised(limit(50 / 2.0525, unit="ppm")).value == pytest.approx(hourly.value, abs=0.5)
-    assert advised(limit(50, confidence_percent=20)).value == pytest.approx(hourly.value + 10, abs=1)
+    assert advised(limit(50, confidence_percent=10)).value == pytest.approx(hourly.value + 5, abs=1)
     assert advised(limit(50, share_percent=95)).value > hourly.value
 
 
@@ -85,11 +87,50 @@ def test_a_limit_that_was_broken_asks_for_more_reagent():
     assert found.risk[0] > 0.3
 
 
-def test_a_cap_or_dear_nox_keeps_it_where_it_is():
-    capped = advised(limit(50), caps=(Cap(STACK, 100),))
+def test_a_cap_or_dear_nox_keeps_it_where_it_has_been_of_late():
+    def lowered(table, _, wanted):
+        table[NOX] -= (wanted - 24) * (table.index >= "2026-02-06")
+
+    capped = advised(limit(50), plant=record(lowered), caps=(Cap(STACK, 100),))
     dear, cheap = (advised(limit(50), tonne_price=price, reagent_price=1) for price in (400, 340))
     assert (capped.bound, dear.bound, cheap.bound) == (Bound.CAP, Bound.PRICE, Bound.LIMIT)
-    assert capped.value == dear.value == pytest.approx(35, abs=0.7)
+    assert (capped.value, dear.value) == pytest.approx((24, dear.usual), abs=0.7)
+
+
+def test_starts_that_the_permit_counts_take_their_part_of_the_limit():
+    def two_shifts(table, row, _):
+        table.loc[row < 16] = 0
+        start = (row >= 16) & (row < 20)
+        table.loc[start, ["Load (MW)", NOX, "NH3 flow (kg/h)"]] = np.outer(row[start] - 15, [25, 0, 0])
+        table.loc[start, NOX] = np.random.default_rng(1).normal(200, 2, start.sum())
+
+    assert 48 < (advised(limit(50, "day"), plant=record(two_shifts)).value * 19 + 200) / 20 < 50
+
+
+def test_it_is_not_raised_while_upsets_keep_breaking_the_limit():
+    def nightly(table, row, _):
+        table[NOX] += 60 * (row < 8)
+
+    found = advised(limit(55), plant=record(nightly))
+    assert (found.bound, found.value) == (Bound.UPSETS, pytest.approx(found.usual, abs=0.1))
+    assert "keeps the permit" not in found.sentence
+
+
+def test_it_stays_near_what_the_unit_has_run_at():
+    low, high = advised(limit(15)), advised(limit(400))
+    assert (low.bound, high.bound) == (Bound.UNTRIED, Bound.STEP)
+    assert low.needed < 15 < 28 < low.value < 45 < high.value < 55 < high.needed
+
+
+def test_slip_that_stays_over_its_limit_is_said_and_the_loop_s_own_unit_is_given():
+    def more(table, _, wanted):
+        table["NH3 slip (ppm)"] = np.random.default_rng(1).normal(8, 0.2, len(table))
+        table["SCR outlet NOx SP (ppm)"] = wanted / 2.0525
+
+    found = advised(limit(50), plant=record(more))
+    assert "Slip still passes 3 ppm in 100%" in found.sentence
+    assert found.facts(Reporting())["loop"]["value"] == pytest.approx(found.value / 2.0525, rel=0.01)
+    assert found.facts(Reporting()).keys() == advised().facts(Reporting()).keys()
 
 
 def test_what_it_lacks_is_named():
