@@ -9,13 +9,14 @@ from engine.api.result import Result, warn
 from engine.api.tables import aligned, records
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
+from engine.core.table import Kind, Plain, ResultTable
 from engine.data.scr_settings import ScrSettings
 from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.reports.emissions import SIMULATED
 from engine.reports.scr import write_scr
 from engine.scr.tables import catalysts_table, ducts_table, months_table
-from engine.scr.wording import headline, not_known, sentence
+from engine.scr.wording import headline, not_known, sentences
 from engine.update.scr import assess_unit
 
 
@@ -61,14 +62,14 @@ def scr(
     if path:
         write_scr(found, unit.title, path)
     ducts, catalysts, unknown = ducts_table(found), catalysts_table(found), list(not_known(found))
-    findings, dated = [sentence(found, each) for each in found.findings], found.readings.clock.dated
+    findings, dated = sentences(found, found.findings), found.readings.clock.dated
     warnings = [*findings, *source.warnings]
     warn(warnings)
     keys = {
-        "ducts": [duct | more for duct, more in zip(records(ducts), records(catalysts), strict=True)],
+        "ducts": [duct | more for duct, more in zip(_in_shares(ducts), records(catalysts), strict=True)],
         "unit": found.readings.nox_unit,
         "imbalance": found.imbalance,
-        "months": records(months_table(found)),
+        "months": _in_shares(months_table(found)),
         "set_point": found.set_point.facts(plant.reporting),
         "findings": [
             vars(each)
@@ -80,8 +81,21 @@ def scr(
         "not_known": unknown,
         "warnings": warnings,
     }
-    lines = [headline(found), *findings, "", *aligned(ducts.without_empty()), ""]
+    named = f"{unit.title}: " if source.project.units[1:] else ""
+    lines = [named + headline(found), *findings, "", *aligned(ducts.without_empty()), ""]
     lines += [*aligned(catalysts.without_empty()), ""] if any(found.catalysts) else []
     lines += [found.set_point.sentence, *unknown, *source.warnings]
     lines += [SIMULATED] if plant.dataset.simulated else []
     return Result(keys, [*lines, *([f"Saved in '{path}'."] if path else [])])
+
+
+def _in_shares(table: ResultTable) -> list[dict[str, Plain]]:
+    """People read percentages, and scripts get shares."""
+    keys = {column.key for column in table.columns if column.kind is Kind.PERCENT}
+    return [
+        {
+            key: value / 100 if key in keys and isinstance(value, float) else value
+            for key, value in row.items()
+        }
+        for row in records(table)
+    ]

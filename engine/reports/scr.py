@@ -1,20 +1,25 @@
 """The sheets on the SCR: its page, and the series behind the page's charts."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from engine.core.table import ResultTable
-from engine.plant.timeline import position_text
+from engine.core.arrays import FloatArray
+from engine.core.table import Column, Kind, ResultTable
+from engine.emissions.periods import period_text
+from engine.plant.timeline import datetime_of
 from engine.reports.book import Book, check_name
 from engine.reports.charts import xy_chart
 from engine.reports.emissions import SIMULATED
 from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 from engine.scr import tables
 from engine.scr.assessment import Assessment
+from engine.scr.findings import Kind as Found
 from engine.scr.set_point import SetPoint
-from engine.scr.wording import headline, not_known, sentence, tags_text, title
+from engine.scr.wording import headline, not_known, period, sentences, tags_text, title
 
 SERIES_SHEET = "SCR series"
-_CHART_HEIGHT = 6.8  # In centimetres, so that three fill a page.
+_CHART_HEIGHT = 6.3  # In centimetres, so that three fill a page.
+_MOST_FINDINGS, _MOST_MONTHS = 4, 3  # More would take a third page. All are on the sheet of series.
 
 
 def write_scr(found: Assessment, unit: str, path: Path) -> None:
@@ -27,26 +32,38 @@ def write_scr(found: Assessment, unit: str, path: Path) -> None:
 
 
 def add_scr(book: Book, found: Assessment, unit: str) -> None:
-    sheet, clock = book.sheet("SCR", landscape=False), found.readings.clock
-    first, last = (position_text(clock.positions[end], clock.dated)[:16] for end in (0, -1))
-    sheet.title(f"{unit}: {title(found)}", f"From {first} to {last}. {headline(found)}")
+    sheet, series = book.sheet("SCR", landscape=False), book.sheet(SERIES_SHEET)
+    record = period_text(found.readings.clock, slice(0, len(found.readings.clock)))
+    sheet.title(f"{unit}: {title(found)}", f"The record of {record}. {headline(found)}")
     if found.plant.dataset.simulated:
         sheet.paragraph(SIMULATED, "warning")
-    for finding in found.findings:
-        sheet.paragraph(sentence(found, finding), "warning" if finding.ongoing else None)
-    _section(sheet, "Means while the unit ran", tables.ducts_table(found))
+    findings, months = found.findings[:_MOST_FINDINGS], tables.months_table(found)
+    for finding, text in zip(findings, sentences(found, findings), strict=True):
+        sheet.paragraph(text, "warning" if finding.ongoing else None)
+    if found.findings != findings:
+        sheet.paragraph(f"The sheet '{SERIES_SHEET}' has all {len(found.findings)} findings.")
+    _section(sheet, f"Means while the unit ran, {period(found)}", tables.ducts_table(found))
     if any(found.catalysts):
         _section(sheet, "The catalyst", tables.catalysts_table(found))
-    _section(sheet, "By month", tables.months_table(found).without("hours", "inlet", "molar_ratio"))
+    if months.rows[len(found.catalysts) :]:
+        latest = replace(months, rows=months.rows[-_MOST_MONTHS * len(found.catalysts) :])
+        _section(sheet, "The latest months", latest.without("hours", "inlet", "molar_ratio"))
     sheet.heading("The set-point")
     sheet.paragraph(found.set_point.sentence)
     if isinstance(found.set_point, SetPoint):
-        sheet.draw(found.set_point.table(found.plant.reporting))
-    sheet.heading("What the tags can tell")
-    sheet.paragraph(tags_text(found))
-    for text in not_known(found):
-        sheet.paragraph(text)
-    _add_charts(sheet, book.sheet(SERIES_SHEET), found)
+        table = found.set_point.table(found.plant.reporting)
+        name, *columns = table.columns  # As a table, its long names would stand in the ducts' narrow column.
+        for row in table.rows:
+            figures = (f"{each.heading.lower()} {each.text(row)}" for each in columns if each.text(row))
+            sheet.paragraph(f"{name.text(row)}: {', '.join(figures)}")
+    if unknown := " ".join(not_known(found)):
+        sheet.heading("What the tags cannot tell", rows=1)
+        sheet.paragraph(unknown)
+    series.title("The SCR's findings, months and series")
+    for text in [*sentences(found, found.findings), tags_text(found)]:
+        series.paragraph(text)
+    _section(series, "By month", months)
+    _add_charts(sheet, series, found)
 
 
 def _section(sheet: Sheet, heading: str, table: ResultTable) -> None:
@@ -56,21 +73,40 @@ def _section(sheet: Sheet, heading: str, table: ResultTable) -> None:
 
 
 def _add_charts(sheet: Sheet, series: Sheet, found: Assessment) -> None:
-    """Those that say the most. The series of the others are there too."""
-    series.title("The means behind the SCR's charts")
-    known = {column.key: column for column in (*tables.known_figures(found).values(), tables.ACTIVITY)}
-    by_load = ["removal" if "removal" in known else "outlet", "slip" if "slip" in known else "reagent"]
-    views = (
-        ("over time", tables.time_table(found, MOST_SERIES_ROWS), ["outlet", "reagent", "slip"]),
-        ("against load", tables.load_table(found), by_load),
-        ("of the catalyst", tables.activity_table(found), ["activity"]),
-    )
-    for view, table, names in (each for each in views if each[1].rows):
-        block = series.draw(table)
-        for name in names:
-            if places := [place for place, key in enumerate(table.keys) if key.startswith(f"{name} ")]:
-                column = known[name]
-                heading, axes = f"{column.heading} {view}", (table.titles[0], column.title)
-                chart = xy_chart(block, 0, places, heading, axes, lines=name != "activity")
-                chart.height = _CHART_HEIGHT
-                sheet.add_chart(chart)
+    """Those that say the most, as far as two pages hold them. The series of the others are there too."""
+    views = {
+        "over time": tables.over_time(found, MOST_SERIES_ROWS),
+        "against load": tables.against_load(found),
+        "of the catalyst": tables.by_day(found),
+    }
+    in_time, by_load = ["outlet", "reagent"], ["slip" if found.readings.ducts[0].slip else "removal"]
+    if any(found.catalysts):
+        apart = any(each.kind in (Found.IMBALANCE, Found.STARVED, Found.STACK) for each in found.news)
+        in_time, by_load = ["outlet"] * apart, ["slip"] * (not apart)
+    elif "per_load" in tables.figure_columns(found):
+        by_load = ["outlet", "per_load"]
+    for (view, curves), keys in zip(views.items(), [in_time, by_load, ["activity"]], strict=True):
+        if not len(curves.x):
+            continue
+        lines = {
+            (figure, name): values for figure, own in curves.figures.items() for name, values in own.items()
+        }
+        limits = {
+            (figure, "limit"): 0 * curves.x + found.slip_limit for figure, _ in lines if figure.key == "slip"
+        }
+        series.heading(view.capitalize())
+        block = series.draw(_table(curves, lines := lines | limits))
+        for figure in (each for each in curves.figures if each.key in keys):
+            places = [place for place, (each, _) in enumerate(lines, 1) if each == figure]
+            heading, axes = f"{figure.heading} {view}", (curves.axis.title, figure.title)
+            chart = xy_chart(block, 0, places, heading, axes, lines=figure is not tables.ACTIVITY)
+            chart.height = _CHART_HEIGHT
+            sheet.add_chart(chart)
+
+
+def _table(curves: tables.Curves, lines: dict[tuple[Column, str], FloatArray]) -> ResultTable:
+    x = [datetime_of(each) if curves.axis.kind is Kind.MOMENT else each for each in curves.x.tolist()]
+    titles = (name if name == tables.STACK else f"{figure.heading} {name}".strip() for figure, name in lines)
+    columns = [replace(each, key=text, heading=text) for (each, _), text in zip(lines, titles, strict=True)]
+    keys, rows = ["x", *(column.key for column in columns)], zip(x, *lines.values(), strict=True)
+    return ResultTable([curves.axis, *columns], [dict(zip(keys, row, strict=True)) for row in rows])

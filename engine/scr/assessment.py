@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import BLOCK_S, median
@@ -12,7 +13,6 @@ from engine.data.permit import EmissionLimit
 from engine.data.plant import PlantData
 from engine.data.treatment import FURNACE_KELVIN
 from engine.scr.catalyst import MONTH_DAYS, Catalyst, catalyst_of
-from engine.scr.dose import crowding
 from engine.scr.ducts import Readings, read_ducts
 from engine.scr.findings import RECENT_DAYS, Finding, Kind, findings_of, have_own_outlets
 from engine.scr.means import Means, means_of
@@ -28,12 +28,13 @@ SNCR_LOWEST_CELSIUS = 850.0
 class Trim:
     """The change of a duct's reagent in percent that brings the outlets together.
 
-    There is none where the highest duct's `slip` is over its limit. `slip_after` is on the safe side.
+    It goes only as far as the slip limit allows, and is then `partial`. There is none where the highest
+    duct's `slip` is over that limit, or where the outlets disagree with the stack.
     """
 
     percent: float
     slip: float
-    slip_after: float
+    partial: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,16 @@ class Assessment:
     def set_point(self) -> SetPoint | NoSetPoint:
         permit = replace(self.plant.permit, limits=(*self.plant.permit.limits, *self.typed_limits))
         return advise_set_point(replace(self.plant, permit=permit), self.readings, self.slip_limit)
+
+    @cached_property
+    def in_period(self) -> BoolArray:
+        """The hours that the means are of: those of the reporting period, if the unit ran in it."""
+        (start, end), means = self.plant.reporting.period or (-np.inf, np.inf), self.hourly
+        within = (means.positions >= start) & (means.positions < end)
+        return np.asarray(within | ~means.hours[within].any())
+
+    def mean(self, values: FloatArray) -> float:
+        return self.hourly.mean(values, self.in_period)
 
     @property
     def news(self) -> list[Finding]:
@@ -117,11 +128,12 @@ def _trims(means: Means, findings: tuple[Finding, ...], slip_limit: float) -> tu
     since = max((each.start if each.ongoing else each.end for each in apart), default=-np.inf)
     blocks = means.latest(target, RECENT_DAYS) & (means.positions >= since)
     level, outlets = means.mean(target, blocks), [means.mean(duct.outlet, blocks) for duct in means.ducts]
-    trims = []
+    trims, allowed = [], 1.0
     for duct, outlet in zip(means.ducts, outlets, strict=True):
-        inlet, used, slip = (means.mean(values, blocks) for values in (duct.inlet, duct.used, duct.slip))
-        percent = 100 * (outlet - level) / used if used > 0 else np.nan
-        trims.append(Trim(percent, slip, float(slip * crowding(inlet, level) / crowding(inlet, outlet))))
-    if any(trim.percent > 0 and trim.slip > slip_limit for trim in trims):
-        trims = [replace(trim, percent=np.nan) for trim in trims]
-    return float(np.ptp(outlets)), tuple(trims)
+        used, slip = (means.mean(values, blocks) for values in (duct.used, duct.slip))
+        trims.append((100 * (outlet - level) / used if used > 0 else np.nan, slip))
+        if outlet > level and slip > 0:  # At worst, slip goes with the square of the outlet's fall.
+            allowed = min(allowed, outlet * (1 - (slip / slip_limit) ** 0.5) / (outlet - level))
+    if allowed <= 0 or any(each.kind is Kind.STACK and each.ongoing for each in findings):
+        allowed = np.nan
+    return float(np.ptp(outlets)), tuple(Trim(allowed * whole, slip, allowed < 1) for whole, slip in trims)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray, true_runs
+from engine.core.arrays import BoolArray, FloatArray, IntArray, true_runs
 from engine.core.constants import Z_90
 from engine.core.series import median, scatter
 from engine.scr.balance import LEAST_REMOVAL
@@ -29,6 +29,9 @@ _AS_GOOD = 0.1  # Of the least squared error. A fit that is worse than the best 
 _DRIFT = 0.004  # Of the activity in a month. So much may come from the drift of well-kept analysers.
 _LEAST_SLIP = 0.1  # Of the usual slip. Less is lost in the analyser's noise, or is its dropping out.
 _STEP, _STEP_DAYS, _STEP_SCATTERS = 0.05, 4, 4.0  # No ageing changes the activity so much within a week.
+_UPSET_DAYS, _UPSET_MISSES = 6, 6.0  # Times the median miss, which is four standard deviations.
+_UPSET_SHARE = 0.25  # Of a day. With more, the rest of that day is not believed either.
+_RISING = 2.0  # Percent a month. No catalyst recovers, but a change of coal may look like this much.
 _MOSTLY = 0.9  # A gas flow that is known for less of the time would cost too many days.
 _FULL_LOAD = 0.9  # Of the highest loads.
 
@@ -44,7 +47,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Jump:
-    """A sudden `change` of the activity in percent, as when a layer is renewed."""
+    """A sudden `change` of the activity as a share, as when a layer is renewed."""
 
     position: float
     change: float
@@ -78,6 +81,11 @@ class Catalyst:
         return Estimate(*(100 * np.exp(_bounded(levels.mean(axis=0) - first.mean(axis=0), error))).tolist())
 
     @property
+    def rises(self) -> bool:
+        """Whether it seems to gain steadily, as it does while a slip analyser fades."""
+        return bool(self.per_month and self.per_month.low > _RISING)
+
+    @property
     def daily(self) -> FloatArray:
         """In percent of that of the first days."""
         return np.asarray(100 * np.exp(self.levels[:, 0] - self.levels[:_STEP_DAYS, 0].mean()))
@@ -95,6 +103,8 @@ def catalyst_of(means: Means, ducts: Sequence[DuctMeans], slip_limit: float) -> 
         terms = np.column_stack([terms, np.log(np.where(gas > 0, gas, np.nan))])
     known = np.isfinite(slip + terms.sum(axis=1)) & (outlet > 0) & (outlet < (1 - LEAST_REMOVAL) * inlet)
     day = means.days.astype(np.int64)
+    if known.any():
+        known[known] = ~_upsets(inlet[known] / outlet[known], slip[known], terms[known], day[known])
     known &= np.bincount(day, means.hours * known)[day] >= _FEWEST_HOURS
     blocks = np.flatnonzero(known)
     days, hours = _starts(day[blocks]), _starts((24 * means.days[blocks] + 1e-6).astype(np.int64))
@@ -126,8 +136,21 @@ def catalyst_of(means: Means, ducts: Sequence[DuctMeans], slip_limit: float) -> 
             to_lose = np.log1p(half / now) - np.log1p(half / slip_limit)
             gone = (means.days[blocks[-1]] - means.mean(means.days, full)) / MONTH_DAYS
             months_left = Estimate(*(to_lose / -slopes - gone).clip(0).tolist())
-    found = tuple(Jump(float(positions[day]), 100 * float(np.expm1(size))) for day, size in jumps.items())
+    found = tuple(Jump(float(positions[day]), float(np.expm1(size))) for day, size in jumps.items())
     return Catalyst(positions, levels, error, found, per_month, slice(first, stop), now, months_left)
+
+
+def _upsets(ratios: FloatArray, slip: FloatArray, terms: FloatArray, day: IntArray) -> BoolArray:
+    """The means whose rough activity is far from that of the days around, as an analyser's fault makes it."""
+    rough, days = np.log(np.log(ratios) * (1 + median(slip) / slip)), _starts(day)
+    lengths = np.diff(days, append=len(day))
+    within = terms - _means(terms, days).repeat(lengths, axis=0)
+    rough -= terms @ np.linalg.lstsq(within, rough, rcond=None)[0]
+    levels = _means(rough[:, None], days)[:, 0]
+    around = [np.median(levels[max(n - _UPSET_DAYS, 0) : n + _UPSET_DAYS + 1]) for n in range(len(days))]
+    misses = np.abs(rough - np.repeat(around, lengths))
+    odd = misses > max(_STEP, _UPSET_MISSES * median(misses))
+    return np.asarray(odd | (np.add.reduceat(odd, days) > _UPSET_SHARE * lengths).repeat(lengths))
 
 
 def _starts(groups: IntArray) -> IntArray:
@@ -165,9 +188,10 @@ def _daily_levels(numbers: FloatArray, terms: FloatArray, days: IntArray) -> tup
 
 
 def _jumps(when: FloatArray, levels: FloatArray) -> dict[int, float]:
-    """The size of each by its first day. A fall across a gap in the record may be mere ageing."""
+    """The size of each beyond the trend, by its first day. A fall across a gap may be mere ageing."""
+    levels = levels - when * np.median(np.diff(levels) / np.diff(when))
     sizes, steps = np.zeros(len(levels)), np.diff(levels, prepend=levels[0])
-    for day in range(2, len(levels) - 1):
+    for day in range(2, len(levels) - 2):
         before, after = slice(max(day - _STEP_DAYS, 0), day), slice(day, day + _STEP_DAYS)
         size = np.median(levels[after]) - np.median(levels[before])
         sizes[day] = size if size > 0 or when[after][-1] - when[before][0] < 3 * _STEP_DAYS else 0

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray
+from engine.core.arrays import BoolArray, FloatArray, run_bounds
+from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import ASSUMED_STEP_S, median
 from engine.data.cleaning.faults import valid_bounds
@@ -22,9 +23,10 @@ from engine.plant.measures import is_emitted_mass, kelvin_conversion, ppm_per_un
 from engine.plant.operation import Operating
 from engine.plant.tag import Place, Quantity, Tag
 from engine.plant.timeline import clock_step_s
-from engine.scr.balance import reagent_size, removal
+from engine.scr.balance import is_dosing, reagent_size, removal
 
 _CATALYTIC_REMOVAL = 0.6  # An SNCR removes less.
+_DEAD_S = 3 * HOUR_S  # Some reagent always slips, so an analyser that reads none for so long has failed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,12 +137,13 @@ class _Reader:
                 return found
             return replace(found, values=found.values / count if parted else found.values, shared=True)
 
+        reagent = self._reagent(duct.reagent.tag)
         return DuctReadings(
             duct.side,
             own(self._nox(duct.inlet.tag)),
-            own(self._reagent(duct.reagent.tag), parted=True),
+            own(reagent, parted=True),
             own(self._nox(duct.outlet.tag) or at_stack),
-            own(self._slip(duct.slip.tag)),
+            own(self._slip(duct.slip.tag, reagent)),
             own(self._temperature(duct.temperature.tag)),
             own(self._gas(duct.side), parted=True),
             own(self._nox(duct.set_point)),
@@ -193,11 +196,15 @@ class _Reader:
         flow = self.stack.rate(tag.name, self.stack.plausible(tag.name)).clip(0)
         return replace(self._measured(tag, flow, size), size=size)
 
-    def _slip(self, tag: Tag | None) -> Measured | None:
+    def _slip(self, tag: Tag | None, reagent: Measured | None) -> Measured | None:
         """Slip without a unit is in ppm, as nearly every analyser gives it."""
         if tag is None or not (ppm := ppm_per_unit(tag.unit or "ppm", Quantity.SLIP)):
             return None
-        return self._measured(tag, self._analysed(tag), ppm)
+        values, clock = self._analysed(tag), self.stack.clock
+        nothing = (values <= 0) & (is_dosing(reagent.values) if reagent else True)
+        first, stop = run_bounds(np.diff(nothing, prepend=~nothing[0]))
+        is_dead = nothing & (clock.elapsed[stop - 1] - clock.elapsed[first] >= _DEAD_S)
+        return self._measured(tag, np.where(is_dead, np.nan, values), ppm)
 
     def _temperature(self, tag: Tag | None) -> Measured | None:
         if tag is None or not (kelvin := kelvin_conversion(tag.unit)):

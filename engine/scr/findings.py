@@ -37,13 +37,14 @@ class Kind(StrEnum):
     STARVED = "starved"  # The duct's outlet, and the other ducts'.
     IMBALANCE = "imbalance"  # The same.
     AGEING = "ageing"  # The trend in percent a month.
+    RISING = "rising"  # The same.
     UNEVEN_SLIP = "uneven_slip"  # The duct's slip, and the other ducts'.
-    UNACCOUNTED = "unaccounted"  # The reagent's excess in percent, over the balance.
+    UNACCOUNTED = "unaccounted"  # The reagent's excess as a share, over the balance.
     MORE_REAGENT = "more_reagent"  # The same, over the first week.
     UNEVEN_REAGENT = "uneven_reagent"  # The same, over the other ducts.
     STACK = "stack"  # The outlets' mean, and the stack.
     COLD = "cold"  # The lowest temperature while dosing, and the lowest that is allowed.
-    JUMP = "jump"  # The activity's change in percent.
+    JUMP = "jump"  # The activity's change as a share.
 
 
 @dataclass(frozen=True)
@@ -179,12 +180,18 @@ def _of_stack(means: Means) -> Iterator[Finding]:
 
 
 def _of_slip(means: Means, limit: float) -> Iterator[Finding]:
-    """Slip passes its limit for a while in many a ramp, and on a bad coal. Lasting slip does the harm."""
+    """Slip passes its limit in many a ramp, and on a bad coal. It counts if it lasts, or is going on."""
     slips = [duct.slip for duct in means.ducts]
     for place, duct in _own(means, [duct.tags.slip and duct.tags.slip.shared for duct in means.ducts]):
         spells = _spells(means, duct.slip - limit, _FOULING_HOURS)
-        later = np.where(np.arange(len(duct.slip)) > (spells[-1][-1] if spells else -1), duct.slip, np.nan)
-        spells += _spells(means, later - _FAR_OVER * limit, _LASTING_HOURS // 2)
+        end = np.flatnonzero(np.isfinite(duct.slip))[-1:]
+        going_on = [spell for spell in _spells(means, duct.slip - limit, _LASTING_HOURS) if spell[-1] == end]
+        far_over = _spells(means, duct.slip - _FAR_OVER * limit, _LASTING_HOURS // 2)
+        for spell in sorted([*going_on, *far_over], key=lambda each: each[0]):
+            if not spells or spell[0] > spells[-1][-1]:
+                spells.append(spell)
+            elif spell[-1] > spells[-1][-1]:
+                spells[-1] = np.union1d(spells[-1], spell)
         yield from _finding(Kind.SLIP, place, means, spells, duct.slip, np.full(len(duct.slip), limit))
         if place is not None and slips[1:]:
             others = _others(slips, place)
@@ -213,7 +220,7 @@ def _of_reagent(means: Means) -> Iterator[Finding]:
             ratios[Kind.UNEVEN_REAGENT] = np.maximum(needs[place] / np.where(others > 0, others, np.nan), 1)
         for kind, ratio in ratios.items():
             if spells := _spells(means, np.abs(ratio - 1) - _UNACCOUNTED, _LASTING_HOURS):
-                yield from _finding(kind, place, means, spells, 100 * (ratio - 1), 0 * ratio)
+                yield from _finding(kind, place, means, spells, ratio - 1, 0 * ratio)
                 break
 
 
@@ -246,11 +253,12 @@ def _of_catalysts(means: Means, catalysts: Sequence[Catalyst | None]) -> Iterato
     for place, catalyst in [(None, catalysts[0])] if together else enumerate(catalysts):
         if catalyst is None:
             continue
-        for jump in catalyst.jumps[-1:]:
-            yield Finding(Kind.JUMP, place, jump.change, 0, jump.position, jump.position)
         trend, left = catalyst.per_month, catalyst.months_left
-        if trend and (trend.high < _FAST_AGEING or (left and left.high < _NOTICE_MONTHS)):
+        for jump in () if catalyst.rises else catalyst.jumps[-1:]:
+            yield Finding(Kind.JUMP, place, jump.change, 0, jump.position, jump.position)
+        if trend and (catalyst.rises or trend.high < _FAST_AGEING or (left and left.high < _NOTICE_MONTHS)):
             start, end = catalyst.positions[catalyst.trend_days][[0, -1]].tolist()
             # After a new layer, it is too soon to tell whether that goes on.
-            goes_on = not any(jump.position > end and jump.change > 0 for jump in catalyst.jumps)
-            yield Finding(Kind.AGEING, place, trend.value, 0, start, end, ongoing=goes_on)
+            renewed = any(jump.position > end and jump.change > 0 for jump in catalyst.jumps)
+            kind = Kind.RISING if catalyst.rises else Kind.AGEING
+            yield Finding(kind, place, trend.value, 0, start, end, ongoing=catalyst.rises or not renewed)

@@ -10,7 +10,7 @@ from engine.core.constants import DAY_S, HOUR_S
 from engine.scr.balance import ammonia_fed, ammonia_used, removal
 from engine.scr.ducts import DuctReadings, Measured, Readings
 
-Figure = Literal["inlet", "reagent", "outlet", "removal", "molar_ratio", "slip", "temperature"]
+Figure = Literal["inlet", "reagent", "outlet", "removal", "molar_ratio", "slip", "per_load"]
 
 _LEAST_VALID = 0.5  # Of a block's running time. The mean of less does not stand for the block.
 
@@ -20,7 +20,7 @@ class DuctMeans:
     """In the units of `DuctReadings`, and NaN where they are not known. `removal` is in percent.
 
     `used` is the ammonia that reacts or slips, and `fed` that which the meters show. Both are given as
-    the NOx that they could remove.
+    the NOx that they could remove. `per_load` is the reagent for each unit of load.
     """
 
     tags: DuctReadings
@@ -34,6 +34,7 @@ class DuctMeans:
     used: FloatArray
     fed: FloatArray
     molar_ratio: FloatArray
+    per_load: FloatArray
 
     def of(self, figure: Figure) -> FloatArray:
         values: FloatArray = getattr(self, figure)
@@ -99,10 +100,12 @@ def means_of(readings: Readings, length_s: float) -> Means:
         is_metered = np.isfinite(fed).any() and not (duct.reagent and duct.reagent.shared and duct.slip)
         ratio = (fed if is_metered else by_slip) / np.where(inlet > 0, inlet, np.nan)
         removed = 100 * removal(inlet, outlet)
-        return DuctMeans(duct, inlet, reagent, outlet, slip, temperature, gas, removed, used, fed, ratio)
+        worked_out = removed, used, fed, ratio, reagent / np.where(load > 0, load, np.nan)
+        return DuctMeans(duct, inlet, reagent, outlet, slip, temperature, gas, *worked_out)
 
+    load = mean(readings.load)
     ducts = tuple(map(duct_means, readings.ducts))
-    return Means(readings, slots, running / HOUR_S, mean(readings.load), mean(readings.stack), ducts)
+    return Means(readings, slots, running / HOUR_S, load, mean(readings.stack), ducts)
 
 
 def load_terms(load: FloatArray) -> FloatArray:

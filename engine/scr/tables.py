@@ -1,10 +1,11 @@
-"""An assessment as tables: by duct, by month, against load and over time."""
+"""An assessment as tables by duct and by month, and as curves against load and over time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.series import finite, round_size
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.plant.clock import Interval
@@ -16,6 +17,7 @@ from engine.scr.means import Figure, Means
 from engine.scr.wording import limit_reached, told, when
 
 ACTIVITY = Column("activity", "Activity", Kind.PERCENT, note="Of that in the first days of the record.")
+STACK = "Stack NOx"
 
 _LOAD_BANDS = 12
 _MEANS_BY_LOAD = 200  # A record with fewer hours is cut finer.
@@ -24,10 +26,10 @@ _FINDING_COLUMNS = (Column("finding", "Finding"), Column("when", "When"), Column
 
 
 def figure_columns(found: Assessment) -> dict[Figure, Column]:
-    """Each figure of a duct, in the order of the gas's way."""
+    """In the order of the gas's way. The reagent over the load stands in for a removal that is not known."""
     readings = found.readings
     reagent = next((duct.reagent.tag.unit for duct in readings.ducts if duct.reagent), "")
-    return {
+    columns: dict[Figure, Column] = {
         "inlet": Column("inlet", "Inlet NOx", Kind.NUMBER, readings.nox_unit),
         "reagent": Column("reagent", "Reagent", Kind.NUMBER, reagent),
         "outlet": Column("outlet", "Outlet NOx", Kind.NUMBER, readings.nox_unit),
@@ -35,21 +37,19 @@ def figure_columns(found: Assessment) -> dict[Figure, Column]:
         "molar_ratio": Column("molar_ratio", "Molar ratio", Kind.NUMBER),
         "slip": Column("slip", "Slip", Kind.NUMBER, "ppm"),
     }
+    if readings.load and not any(np.isfinite(duct.removal).any() for duct in found.hourly.ducts):
+        unit = reagent and readings.load.tag.unit and f"{reagent} per {readings.load.tag.unit}"
+        columns["per_load"] = Column("per_load", "Reagent per load", Kind.NUMBER, unit)
+    return columns
 
 
-def known_figures(found: Assessment) -> dict[Figure, Column]:
-    columns, ducts = figure_columns(found), found.hourly.ducts
-    return {
-        name: columns[name] for name in columns if any(np.isfinite(duct.of(name)).any() for duct in ducts)
-    }
-
-
-def _figures(found: Assessment, means: Means, place: int, blocks: BoolArray | slice) -> Row:
+def _figures(found: Assessment, place: int, blocks: BoolArray) -> Row:
+    means = found.hourly
     return {name: means.mean(means.ducts[place].of(name), blocks) for name in figure_columns(found)}
 
 
 def ducts_table(found: Assessment) -> ResultTable:
-    """The means of the whole record."""
+    """The means of the reporting period."""
     means, limit = found.hourly, found.slip_limit
     columns = (
         Column("name", "Duct"),
@@ -61,8 +61,8 @@ def ducts_table(found: Assessment) -> ResultTable:
     rows = [
         {
             "name": duct.tags.side,
-            **_figures(found, means, place, slice(None)),
-            "slip_over_limit": means.mean(np.where(duct.slip > limit, 100.0, 0), np.isfinite(duct.slip)),
+            **_figures(found, place, found.in_period),
+            "slip_over_limit": found.mean(100 * (duct.slip > limit) + 0 * duct.slip),
             "dosing": _dosing_percent(found, duct.tags.reagent),
             "trim": round(found.trims[place].percent, 1) + 0.0,
         }
@@ -75,7 +75,9 @@ def _dosing_percent(found: Assessment, reagent: Measured | None) -> float | None
     """An SNCR often doses only against peaks. An SCR's loop never rests, so it has no such figure."""
     if reagent is None or found.has_catalyst:
         return None
-    return found.readings.percent(is_dosing(reagent.values), np.isfinite(reagent.values))
+    lengths = np.diff(found.hourly.slots, append=len(reagent.values))
+    known = np.isfinite(reagent.values) & found.in_period.repeat(lengths)
+    return found.readings.percent(is_dosing(reagent.values) & known, known)
 
 
 def catalysts_table(found: Assessment) -> ResultTable:
@@ -91,7 +93,7 @@ def catalysts_table(found: Assessment) -> ResultTable:
     for duct, catalyst in zip(found.readings.ducts, found.catalysts, strict=True):
         values: list[str | float | Marked | None] = [duct.side]
         if catalyst:
-            trend, left = catalyst.per_month, catalyst.months_left
+            trend, left = None if catalyst.rises else catalyst.per_month, catalyst.months_left
             months = 0.0 if catalyst.slip >= found.slip_limit else left.value if left else None
             values += [trend.value, trend.low, trend.high] if trend else [None] * 3
             values += [catalyst.slip, Marked(months, limit_reached(found, catalyst))]
@@ -124,7 +126,7 @@ def months_table(found: Assessment) -> ResultTable:
                 {"activity": activity.value, "low": activity.low, "high": activity.high} if activity else {}
             )
             name = found.readings.ducts[place].side
-            rows.append({**month, "name": name, **_figures(found, means, place, blocks), **known})
+            rows.append({**month, "name": name, **_figures(found, place, blocks), **known})
     return ResultTable(columns, rows)
 
 
@@ -137,69 +139,62 @@ def findings_table(found: Assessment) -> ResultTable:
     return ResultTable(_FINDING_COLUMNS, rows)
 
 
-def _side_by_side(
-    found: Assessment, means: Means, first: Column, groups: Iterable[tuple[Row, BoolArray | IntArray]]
-) -> ResultTable:
-    """For charts: a column for each duct's figure, under the key 'figure place', and the stack's NOx."""
-    series = {
-        Column(
-            f"{name} {place}", f"{column.heading} {duct.tags.side}".strip(), column.kind, column.unit
-        ): duct.of(name)
-        for name, column in known_figures(found).items()
-        for place, duct in enumerate(means.ducts)
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """For charts. Each figure that is known has a line against `x` for each duct, by the duct's name."""
+
+    axis: Column
+    x: FloatArray
+    figures: dict[Column, dict[str, FloatArray]]
+
+
+def _curves(
+    found: Assessment, means: Means, axis: Column, x: FloatArray, drawn: Callable[[FloatArray], FloatArray]
+) -> Curves:
+    figures = {
+        column: {duct.tags.side: drawn(duct.of(name)) for duct in means.ducts}
+        for name, column in figure_columns(found).items()
+        if any(np.isfinite(duct.of(name)).any() for duct in found.hourly.ducts)
     }
     stack, outlet = found.readings.stack, found.readings.ducts[0].outlet
     if stack and outlet and stack.tag != outlet.tag:
-        series[Column("outlet stack", "Stack NOx", Kind.NUMBER, found.readings.nox_unit)] = means.stack
-    rows = [
-        {**row, **{column.key: means.mean(values, blocks) for column, values in series.items()}}
-        for row, blocks in groups
-    ]
-    return ResultTable((first, *series), rows)
+        figures.setdefault(figure_columns(found)["outlet"], {})[STACK] = drawn(means.stack)
+    return Curves(axis, x, figures)
 
 
-def _time_column(found: Assessment, positions: FloatArray) -> tuple[Column, list[Row]]:
-    if found.readings.clock.dated:
-        return Column("x", "Time", Kind.MOMENT), [{"x": datetime_of(each)} for each in positions.tolist()]
-    return Column("x", "Row", Kind.COUNT), [{"x": each + 1} for each in positions.tolist()]
+def _time_axis(found: Assessment) -> Column:
+    return Column("x", "Time", Kind.MOMENT) if found.readings.clock.dated else Column("x", "Row", Kind.COUNT)
 
 
-def time_table(found: Assessment, most: int) -> ResultTable:
-    """About `most` rows. One empty row stands for each outage or gap."""
+def over_time(found: Assessment, most: int) -> Curves:
+    """About `most` means. An empty one stands for each outage or gap."""
     means = found.trend(most)
     blocks = np.flatnonzero(means.hours + np.append(0, means.hours[:-1]))
-    first, rows = _time_column(found, means.positions[blocks])
-    return _side_by_side(found, means, first, zip(rows, blocks[:, None], strict=True))
+    return _curves(found, means, _time_axis(found), means.positions[blocks], lambda values: values[blocks])
 
 
-def activity_table(found: Assessment) -> ResultTable:
-    """By day, in percent of that of the first days."""
-    known = {place: each for place, each in enumerate(found.catalysts) if each}
-    days = np.unique([day for each in known.values() for day in each.positions])
-    first, rows = _time_column(found, days)
-    series = {
-        Column(
-            f"activity {place}", f"Activity {found.readings.ducts[place].side}".strip(), Kind.PERCENT
-        ): dict(zip(each.positions, each.daily.tolist(), strict=True))
-        for place, each in known.items()
+def by_day(found: Assessment) -> Curves:
+    """The catalyst's activity."""
+    known = {
+        duct.side: each for duct, each in zip(found.readings.ducts, found.catalysts, strict=True) if each
     }
-    rows = [
-        {**row, **{c.key: daily.get(day) for c, daily in series.items()}}
-        for row, day in zip(rows, days, strict=True)
-    ]
-    return ResultTable((first, *series), rows)
+    days = np.unique([day for each in known.values() for day in each.positions])
+    lines = {side: np.full(len(days), np.nan) for side in known}
+    for side, each in known.items():
+        lines[side][days.searchsorted(each.positions)] = each.daily
+    return Curves(_time_axis(found), days, {ACTIVITY: lines} if lines else {})
 
 
-def load_table(found: Assessment) -> ResultTable:
-    """It has no rows for a unit without a load."""
+def against_load(found: Assessment) -> Curves:
+    """It has no points for a unit without a load."""
     means = found.hourly if len(found.hourly.slots) > _MEANS_BY_LOAD else found.trend(_MEANS_BY_LOAD)
     load, loads = found.readings.load, finite(means.load)
     width = 2 * round_size(float(np.ptp(loads)) / _LOAD_BANDS) if len(loads) else 1
     bands, counts = np.unique(np.round(loads / width), return_counts=True)
-    groups = (
-        ({"x": round(band * width, 6)}, np.round(means.load / width) == band)
-        for band in bands[counts >= _FEWEST_MEANS].tolist()
-    )
-    return _side_by_side(
-        found, means, Column("x", "Load", Kind.SETTING, load.tag.unit if load else ""), groups
-    )
+    bands = bands[counts >= _FEWEST_MEANS]
+
+    def in_bands(values: FloatArray) -> FloatArray:
+        return np.array([means.mean(values, np.round(means.load / width) == band) for band in bands])
+
+    axis = Column("x", "Load", Kind.SETTING, load.tag.unit if load else "")
+    return _curves(found, means, axis, (bands * width).round(6), in_bands)

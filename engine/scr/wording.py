@@ -1,15 +1,18 @@
 """An assessment in sentences: the headline, each finding, and what the tags cannot tell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from engine.core.constants import DAY_S
+from engine.core.constants import DAY_S, HOUR_S
+from engine.core.series import finite
 from engine.core.text import counted, figure, listed, quoted
-from engine.plant.tag import Tag
+from engine.emissions.periods import period_text
 from engine.plant.timeline import datetime_of, position_text
 from engine.scr.assessment import Assessment
 from engine.scr.catalyst import FEWEST_DAYS, MONTH_DAYS, Catalyst
+from engine.scr.ducts import Measured
 from engine.scr.findings import BRIEF_HOURS, Finding, Kind
 
 _FORESEEN_MONTHS = 36  # No trend of a few months tells of a later time.
@@ -30,77 +33,86 @@ def duct_name(found: Assessment, place: int | None) -> str:
 
 def headline(found: Assessment) -> str:
     """Without the removal there is too little to check for 'nothing was found' to mean anything."""
-    removal, outlet, slip = (
-        found.hourly.mean(np.mean([duct.of(name) for duct in found.hourly.ducts], axis=0))
-        for name in ("removal", "outlet", "slip")
+    hourly, load, reagent = found.hourly, found.readings.load, found.readings.ducts[0].reagent
+    removal, outlet, slip, per_load = (
+        finite(np.array([found.mean(duct.of(name)) for duct in hourly.ducts]))
+        for name in ("removal", "outlet", "slip", "per_load")
     )
-    parts = {f"removal {removal:.1f}%": removal, f"outlet NOx {_nox(found, outlet)}": outlet}
-    means = listed(
-        part for part, value in (parts | {f"slip {slip:.1f} ppm": slip}).items() if np.isfinite(value)
-    )
+    parts = [f"removal {removal.mean():.1f}%"] if len(removal) else []
+    parts += [f"outlet NOx {_nox(found, outlet.mean())}"] if len(outlet) else []
+    parts += [f"slip {slip.mean():.1f} ppm"] if len(slip) else []
+    if load and reagent and not len(removal) and len(per_load) == len(hourly.ducts):
+        flow = f"{figure(per_load.sum(), 3)} {reagent.tag.unit}".rstrip()
+        parts.append(f"reagent {flow} for each {load.tag.unit or 'unit of load'}")
     if found.findings:
         verdict = f"{counted(len(found.findings), 'finding')}."
-    elif found.hourly.hours.sum() < BRIEF_HOURS:
+    elif hourly.hours.sum() < BRIEF_HOURS:
         verdict = "The record is too short to check."
+    elif any(hourly.mean(duct.slip, slice(-BRIEF_HOURS, None)) > found.slip_limit for duct in hourly.ducts):
+        verdict = "Slip is over its limit in the last hours."
+    elif failed := [each.tag.title for each in _measured(found).values() if _has_failed(found, each)]:
+        verdict = f"Nothing valid is being read from {quoted(dict.fromkeys(failed), 2)}."
     else:
-        verdict = (
-            "No fault was found." if np.isfinite(removal) else "The tags are too few to check the dosing."
-        )
-    return f"Mean {means}. {verdict}" if means else verdict
+        verdict = "No fault was found." if len(removal) else "These tags give no balance to check."
+    during = "" if found.in_period.all() else f", {period(found)}"
+    return f"Mean {listed(parts)}{during}. {verdict}" if parts else verdict
+
+
+def period(found: Assessment) -> str:
+    """That of the means."""
+    slots = np.append(found.hourly.slots, len(found.readings.clock))
+    first, last = np.flatnonzero(found.in_period)[[0, -1]]
+    return period_text(found.readings.clock, slice(slots[first], slots[last + 1]))
 
 
 def told(found: Assessment, finding: Finding) -> tuple[str, str]:
     """What was found, and what to do about it."""
     duct, value, usual = duct_name(found, finding.duct), finding.value, finding.usual
+    if finding.kind is Kind.AGEING:
+        return _ageing(found, finding)
+    if finding.kind is Kind.IMBALANCE:
+        apart = f"{_nox(found, value - usual)} higher in {duct}, at {figure(value, 3)}"
+        return f"The outlets are out of balance: NOx is {apart}.", _trim(found, finding)
     here, nox = f"in {duct}", (_nox(found, value), _nox(found, usual))
-    more = f"{abs(value):.0f}% {'more' if value > 0 else 'less'} reagent"
+    more = f"{abs(value):.0%} {'more' if value > 0 else 'less'} reagent"
     meters = "Check the reagent's meter and strength, its lines for leaks, and the NOx analysers."
-    match finding.kind:
-        case Kind.SLIP:
-            return (
-                f"Slip {here} averaged {value:.1f} ppm, over the limit of {usual:g}.",
-                "Check the analyser, the injection and the set-point. Slip fouls the air heater.",
-            )
-        case Kind.STARVED:
-            return (
-                f"The reagent ran short {here}: its outlet was {nox[0]}, against {nox[1]}.",
-                "Check its valve, its line and its nozzles for a blockage.",
-            )
-        case Kind.IMBALANCE:
-            apart = f"{_nox(found, value - usual)} higher {here}, at {figure(value, 3)}"
-            return f"The outlets are out of balance: NOx is {apart}.", _trim(found, finding)
-        case Kind.AGEING:
-            return _ageing(found, finding)
-        case Kind.UNEVEN_SLIP:
-            return (
-                f"Slip is out of balance: {value:.1f} ppm {here}, against {usual:.1f}.",
-                "Check its slip analyser, tune its injection grid, and inspect its catalyst.",
-            )
-        case Kind.UNACCOUNTED:
-            return f"The meters show {more} {here} than the NOx removed and the slip account for.", meters
-        case Kind.MORE_REAGENT:
-            return f"For the same NOx removed, {duct} took {more} than in the first week.", meters
-        case Kind.UNEVEN_REAGENT:
-            return (
-                f"The reagent is out of balance: for the same NOx removed, {duct} takes {more}.",
-                "Check the reagent's meters, and whether this duct carries more of the gas.",
-            )
-        case Kind.STACK:
-            return (
-                f"The SCR's outlet disagrees with the stack: {nox[0]} against {nox[1]}.",
-                "Calibrate both analysers, and traverse the outlet. Gas may also come by another duct.",
-            )
-        case Kind.COLD:
-            return (
-                f"Reagent was dosed {here} below {usual:g} °C, down to {value:.0f} °C.",
-                "Keep the gas warmer at low load. If the maker allows colder gas, set that temperature.",
-            )
-        case Kind.JUMP:
-            way, cause = ("rose", "a new layer") if value > 0 else ("fell", "plugging, damage")
-            return (
-                f"The catalyst's activity {here} {way} by {abs(value):.0f}% at once.",
-                f"The cause may be {cause} or an analyser's calibration. The trend starts afresh there.",
-            )
+    way, cause = ("rose", "a new layer") if value > 0 else ("fell", "plugging, damage")
+    return {
+        Kind.SLIP: (
+            f"Slip {here} averaged {figure(value, 3)} ppm, over the limit of {usual:g}.",
+            "Check the analyser, the injection and the set-point. Slip fouls the air heater.",
+        ),
+        Kind.STARVED: (
+            f"The reagent ran short {here}: its outlet was {nox[0]}, against {nox[1]}.",
+            "Check its valve, its line and its nozzles for a blockage.",
+        ),
+        Kind.RISING: (
+            f"The catalyst's activity {here} seems to rise steadily, which no catalyst's does.",
+            "Calibrate the slip analyser. If it is fading, it hides real slip.",
+        ),
+        Kind.UNEVEN_SLIP: (
+            f"Slip is out of balance: {value:.1f} ppm {here}, against {usual:.1f}.",
+            "Check both slip analysers. Then tune the higher duct's grid, and inspect its catalyst.",
+        ),
+        Kind.UNACCOUNTED: (f"The meters show {more} {here} than NOx removed and slip account for.", meters),
+        Kind.MORE_REAGENT: (f"For the same NOx removed, {duct} took {more} than in the first week.", meters),
+        Kind.UNEVEN_REAGENT: (
+            f"The reagent is out of balance: for the same NOx removed, {duct} takes {more}.",
+            "Check the reagent's meters, and whether this duct carries more of the gas.",
+        ),
+        Kind.STACK: (
+            f"The SCR's outlet disagrees with the stack: {nox[0]} against {nox[1]}.",
+            "Calibrate both analysers, and traverse the outlet. Gas may also come by another duct.",
+        ),
+        Kind.COLD: (
+            f"Reagent was dosed {here} below {usual:g} °C, down to {value:.0f} °C.",
+            "Keep the gas warmer at low load. If the maker allows colder gas, set that temperature.",
+        ),
+        Kind.JUMP: (
+            f"The catalyst's activity {here} {way} by {abs(value):.0%} at once.",
+            f"The cause may be {cause} or an analyser's calibration. The trend starts afresh there.",
+        ),
+    }[finding.kind]
 
 
 def when(found: Assessment, finding: Finding) -> str:
@@ -118,8 +130,13 @@ def when(found: Assessment, finding: Finding) -> str:
     return ", ".join([span, *hours])
 
 
-def sentence(found: Assessment, finding: Finding) -> str:
-    return f"{dated_fact(found, finding)} {told(found, finding)[1]}".rstrip()
+def sentences(found: Assessment, findings: Sequence[Finding]) -> list[str]:
+    """A remedy that several in a row share is given once, with the last of them."""
+    remedies = [told(found, each)[1] for each in findings]
+    own = ("" if remedy == following else remedy for remedy, following in pairwise([*remedies, ""]))
+    return [
+        f"{dated_fact(found, each)} {remedy}".rstrip() for each, remedy in zip(findings, own, strict=True)
+    ]
 
 
 def dated_fact(found: Assessment, finding: Finding) -> str:
@@ -133,6 +150,8 @@ def _nox(found: Assessment, value: float) -> str:
 def _trim(found: Assessment, finding: Finding) -> str:
     if not finding.ongoing:
         return "It has ended."
+    if any(each.kind is Kind.STACK and each.ongoing for each in found.findings):
+        return "Trim nothing until the outlets' analysers agree with the stack."
     high, limit = found.trims[finding.duct or 0], f"{found.slip_limit:g} ppm"
     if high.slip > found.slip_limit:
         return f"Tune its injection grid and inspect its catalyst. It slips over {limit}, so add no reagent."
@@ -142,9 +161,9 @@ def _trim(found: Assessment, finding: Finding) -> str:
         if np.isfinite(trim.percent)
     ]
     trim = f"Trim the reagent {listed(trims) or 'towards that duct'}"
-    trim += "." if high.slip_after <= found.slip_limit else f", in steps, while slip stays below {limit}."
-    doubted = any(each.kind is Kind.STACK and each.ongoing for each in found.findings)
-    return f"First check the analysers, which disagree with the stack. {trim}" if doubted else trim
+    if high.partial:
+        return f"{trim}, which is all that the slip limit allows. Then tune its injection grid."
+    return f"{trim}." if np.isfinite(high.slip) else f"{trim}, in steps, while slip stays below {limit}."
 
 
 def _ageing(found: Assessment, finding: Finding) -> tuple[str, str]:
@@ -156,19 +175,31 @@ def _ageing(found: Assessment, finding: Finding) -> tuple[str, str]:
     days = means.days[np.isfinite(slip)]
     span = min(_COMPARED_DAYS, np.ptp(days) / 2)
     first, last = means.mean(slip, means.days < days[0] + span), means.mean(slip, means.latest(slip, span))
-    fact = f"The catalyst in {duct_name(found, finding.duct)} is ageing: it loses {-finding.value:.1f}% of "
-    fact += f"its activity a month, and slip went from {first:.1f} to {last:.1f} ppm."
-    limit = limit_reached(found, catalyst)
-    due = f"At full load, slip reaches {found.slip_limit:g} ppm: {limit}. " if limit else ""
-    return fact, f"{due}Have a sample tested, and plan a new layer." if finding.ongoing else due.strip()
+    # Ducts on one coal age alike, so one that ages alone may as well have a drifting analyser.
+    alone = any(
+        each and each.per_month and each.per_month.low > finding.value / 2 for each in found.catalysts
+    )
+    fact = (
+        f"The catalyst in {duct_name(found, finding.duct)} {'may be' if alone else 'is'} ageing: it loses "
+        f"{-finding.value:.1f}% of its activity a month, and slip went from {first:.1f} to {last:.1f} ppm."
+    )
+    due = limit_reached(found, catalyst)
+    due = due and f"At full load, slip reaches {found.slip_limit:g} ppm: {due}. "
+    check = "The other duct does not, so first check the slip analyser's zero. " * alone
+    return (
+        fact,
+        f"{check}{due}Have a sample tested, and plan a new layer." if finding.ongoing else due.strip(),
+    )
 
 
 def limit_reached(found: Assessment, catalyst: Catalyst) -> str:
     """When slip at full load will reach its limit. Empty where that is not known."""
     if catalyst.slip >= found.slip_limit:
         return "already"
+    if catalyst.months_left and not catalyst.months_left.low:
+        return "about now" if catalyst.months_left.value < 1 else "at any time"
     if (left := catalyst.months_left) is None or left.low > _FORESEEN_MONTHS:
-        return "not in sight" if catalyst.per_month and np.isfinite(catalyst.slip) else ""
+        return "not in sight" if catalyst.per_month and not catalyst.rises and catalyst.slip >= 0 else ""
     clock = found.readings.clock
     ends = [
         f"{datetime_of(clock.end + months * MONTH_DAYS * DAY_S):%Y-%m}"
@@ -180,22 +211,30 @@ def limit_reached(found: Assessment, catalyst: Catalyst) -> str:
 
 
 def tags_text(found: Assessment) -> str:
-    parts = (f"{name} '{tag.title}' {valid:.1f}%" for name, (tag, valid) in _validity(found).items())
-    return f"The tags, and the time for which they were valid: {'; '.join(parts)}."
+    named = _measured(found)
+    titles = "; ".join(f"{name} '{each.tag.title}'" for name, each in named.items())
+    least = min((_valid(found, each) for each in named.values()), default=0)
+    return f"The tags, of which the worst was valid for {int(least)}% of the time: {titles}."
 
 
-def _validity(found: Assessment) -> dict[str, tuple[Tag, float]]:
-    """What the figures rest on, with the percentage of the running time in which each was valid."""
+def _valid(found: Assessment, each: Measured) -> float:
+    return found.readings.percent(np.isfinite(each.values), found.readings.running)
+
+
+def _has_failed(found: Assessment, each: Measured) -> bool:
+    """Whether the unit has run for some hours since its last valid reading."""
+    since = slice(np.flatnonzero(np.isfinite(each.values)).max(initial=-1) + 1, None)
+    return bool(found.readings.clock.seconds[since] @ found.readings.running[since] > BRIEF_HOURS * HOUR_S)
+
+
+def _measured(found: Assessment) -> dict[str, Measured]:
+    """What the figures rest on."""
     readings, named = found.readings, {"load": found.readings.load, "stack NOx": found.readings.stack}
     for duct in readings.ducts:
         own = duct.inlet, duct.reagent, duct.outlet, duct.slip, duct.temperature, duct.gas
         for name, each in zip(_MEASUREMENTS, own, strict=True):
             named[name if each and each.shared else f"{name} {duct.side}".strip()] = each
-    return {
-        name: (each.tag, readings.percent(np.isfinite(each.values), readings.running))
-        for name, each in named.items()
-        if each
-    }
+    return {name: each for name, each in named.items() if each}
 
 
 def not_known(found: Assessment) -> Iterator[str]:
@@ -206,14 +245,18 @@ def not_known(found: Assessment) -> Iterator[str]:
         yield f"It is not plain which of {tags} is the {slot.title}. State their places in the Data tab."
     if not readings.timed:
         yield "The rows have no clock, so no length of time is known. Give the row interval."
+    if bare := dict.fromkeys(each.tag.title for each in _measured(found).values() if not each.tag.unit):
+        yield f"No unit is known for {quoted(bare, 4)}. State the units in the Data tab."
     if found.has_catalyst and not readings.ppm:
-        yield "The unit of NOx is not known, so all its tags count as alike. State it in the Data tab."
+        yield "All NOx counts as in one unit, since its size in ppm is not known."
     for tag in readings.unconverted:
         oxygen = ", or export the O2 at the SCR" if tag.quantity.is_emission else ""
         yield f"'{tag.title}' cannot be put on the others' basis. State the full units{oxygen}."
-    for tag, valid in dict(_validity(found).values()).items():
-        if 0 < valid < _ENOUGH_VALID:
-            yield f"'{tag.title}' was valid for only {valid:.0f}% of the time. Check its sensor."
+    for each in {each.tag: each for each in _measured(found).values()}.values():
+        if (valid := _valid(found, each)) < _ENOUGH_VALID:
+            yield f"'{each.tag.title}' was valid for only {valid:.0f}% of the time. Check its sensor."
+        elif _has_failed(found, each):
+            yield f"'{each.tag.title}' has no valid reading in the last hours. Check its sensor."
     yield from _not_measured(found)
 
 
@@ -221,7 +264,7 @@ def _not_measured(found: Assessment) -> Iterator[str]:
     readings = found.readings
 
     def lacks(name: str) -> bool:
-        return any(np.isnan(getattr(duct, name)).all() for duct in found.hourly.ducts)
+        return all(np.isnan(getattr(duct, name)).all() for duct in found.hourly.ducts)
 
     if lacks("outlet") or lacks("inlet"):
         yield (
@@ -233,11 +276,10 @@ def _not_measured(found: Assessment) -> Iterator[str]:
     if any(duct.outlet and duct.outlet.shared for duct in readings.ducts):
         yield "Without an analyser in each duct, their outlets count as equal, and no trim can be given."
     if lacks("slip"):
-        activity = ", and nor is the catalyst's activity" if found.has_catalyst else ""
-        yield f"Without readings of a slip analyser, it is not known whether the dose is too high{activity}."
-    elif (
-        found.has_catalyst and readings.timed and not all(each and each.per_month for each in found.catalysts)
-    ):
+        yield "Without a slip analyser, it is not known whether the dose is too high."
+        if found.has_catalyst:
+            yield "Nor is the catalyst's activity: the flow meters err by more than all that slips."
+    elif found.has_catalyst and readings.timed and not any(one and one.per_month for one in found.catalysts):
         yield f"The catalyst's trend needs {FEWEST_DAYS} days of valid readings, at least one for each hour."
     if lacks("fed") and not lacks("removal"):
         needs = "the flow of flue gas" if lacks("gas") else "the reagent as a mass of pure ammonia"
@@ -246,4 +288,7 @@ def _not_measured(found: Assessment) -> Iterator[str]:
         else:
             yield f"Without {needs}, the molar ratio is not known."
     if lacks("temperature"):
-        yield "Without the gas temperature at the dosing, with its unit, dosing into cold gas is not seen."
+        yield (
+            "Without the gas temperature at the dosing, cold gas is not seen. If a tag gives it, state its "
+            "unit, and the SCR's inlet as its place, in the Data tab."
+        )

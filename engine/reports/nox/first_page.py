@@ -109,8 +109,9 @@ def _events(project: Project, case: Case | None, account: Account | None) -> Ite
 
 def _scr(found: Assessment) -> Iterator[_Line]:
     yield f"{wording.headline(found)} See the sheet 'SCR'.", None
-    for finding in found.news[:_MOST_FINDINGS]:
-        yield wording.sentence(found, finding), "warning" if finding.ongoing else None
+    news = found.news[:_MOST_FINDINGS]
+    for finding, text in zip(news, wording.sentences(found, news), strict=True):
+        yield text, "warning" if finding.ongoing else None
 
 
 def _advice(project: Project, case: Case | None, account: Account | None) -> Iterator[_Line]:

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtWidgets import QGridLayout
 
 from engine.core.errors import InputError
-from engine.core.table import ResultTable
+from engine.core.table import Kind
 from engine.data.scr_settings import ScrSettings
+from engine.data.treatment import usual_slip_ppm
 from engine.project.project import PlantUnit, Project
 from engine.scr import tables
 from engine.scr.assessment import Assessment
 from engine.scr.set_point import SetPoint
-from engine.scr.wording import headline, not_known, sentence
+from engine.scr.wording import headline, not_known, sentences
 from engine.update.scr import assess_unit, slip_analysers, typed_slip_limit, with_slip_limit
 from gui.advising.page import TextTable, inner_form
 from gui.jobs.threads import wait_for
@@ -42,8 +42,8 @@ class _Limits:
 class _Worked:
     unit: PlantUnit
     found: Assessment
-    over_time: ResultTable
-    by_load: ResultTable
+    over_time: tables.Curves
+    by_load: tables.Curves
 
 
 class Settings:
@@ -52,14 +52,21 @@ class Settings:
     def __init__(self, tab: Workspace) -> None:
         self.form = form = inner_form()
         self.last: _Worked | None = None
-        tip = "Usual is 3 ppm, or 10 for an SNCR. Advice keeps it too."
-        form.number("slip_ppm", "Slip limit", tip, (0.1, 100), decimals=1, unit="ppm", none="Usual")
-        tip = "The lowest gas temperature for dosing, from the maker. Usual is 300 °C, or 850 for an SNCR."
-        form.number("lowest_celsius", "Coldest gas", tip, (100, 1200), unit="°C", none="Usual")
+        tip = "Advice keeps it too, and the permit can lower it. It needs a slip analyser."
+        slip = form.number("slip_ppm", "Slip limit", tip, (0.1, 100), decimals=1, unit="ppm", none="Usual")
+        tip = "The lowest gas temperature for dosing, from the maker."
+        coldest = form.number("lowest_celsius", "Coldest gas", tip, (100, 1200), unit="°C", none="Usual")
+        self._boxes = slip, coldest
         self.caption, self.unknown = form.add(label("Not known", bold=True)), form.add(label())
         tab.bind(form, self._read, self._written)
 
-    def show_unknown(self, found: Assessment) -> None:
+    def show(self, unit: PlantUnit, found: Assessment) -> None:
+        slip, coldest = self._boxes
+        slip.setEnabled(bool(slip_analysers(unit)))
+        slip.setSpecialValueText(f"Usual: {usual_slip_ppm(found.plant.dataset, found.plant.recipe):g} ppm")
+        coldest.setSpecialValueText(
+            "Usual" if found.plant.scr.lowest_celsius else f"Usual: {found.lowest_celsius:g} °C"
+        )
         self.unknown.setText("\n\n".join(not_known(found)))
         # A form within a form gives a wrapping label too little height.
         self.unknown.setMinimumHeight(max(self.unknown.heightForWidth(self.form.width() - _SCROLL_BAR), 0))
@@ -84,6 +91,9 @@ class AssessmentPage(ScrPage):
 
     def display(self, worked: _Worked) -> None:
         raise NotImplementedError
+
+    def headline(self, found: Assessment) -> str:
+        return headline(found)
 
     def refresh(self) -> None:
         last, unit = self.settings.last, self.tab.project.unit
@@ -110,10 +120,9 @@ class AssessmentPage(ScrPage):
             tab.warnings.clear()
             return
         found = result.found
-        tab.headline.setText(("Simulated data. " if found.plant.dataset.simulated else "") + headline(found))
-        tab.warnings.tell([sentence(found, finding) for finding in found.findings if finding.ongoing])
-        self.settings.show_unknown(found)
-        self.settings.form.fields["slip_ppm"].setEnabled(bool(slip_analysers(result.unit)))
+        tab.headline.setText("Simulated data. " * found.plant.dataset.simulated + self.headline(found))
+        tab.warnings.tell(sentences(found, [each for each in found.findings if each.ongoing]))
+        self.settings.show(result.unit, found)
         self.display(result)
 
 
@@ -123,7 +132,7 @@ def _worked_out(project: Project) -> _Worked | str:
     except InputError as error:
         return str(error)
     _ = found.set_point
-    return _Worked(project.unit, found, tables.time_table(found, _MEANS_DRAWN), tables.load_table(found))
+    return _Worked(project.unit, found, tables.over_time(found, _MEANS_DRAWN), tables.against_load(found))
 
 
 def _write(project: Project, path: Path) -> None:
@@ -147,7 +156,8 @@ class PlotsPage(AssessmentPage):
         found = worked.found
         self.table.draw(tables.ducts_table(found).without_empty())
         self.table.fit_height()
-        figures = tables.known_figures(found)
+        curves = worked.over_time if self.over_time else worked.by_load
+        figures, is_time = curves.figures, curves.axis.kind is Kind.MOMENT
         self.plots += [Plot() for _ in range(len(figures) - len(self.plots))]
         across = _PLOTS_ACROSS if len(figures) > 3 or not self.over_time else 1
         for place in range(_PLOTS_ACROSS):
@@ -156,20 +166,15 @@ class PlotsPage(AssessmentPage):
             self._grid.addWidget(plot, *divmod(place, across))
             plot.setVisible(place < len(figures))
             plot.item.setXLink(self.plots[0].item if place else None)
-        table, dated = worked.over_time if self.over_time else worked.by_load, found.readings.clock.dated
-        series = {column: [column.cell(row).value for row in table.rows] for column in table.columns}
-        x = np.array(series.pop(table.columns[0]), "datetime64[s]" if self.over_time and dated else float)
-        for plot, (name, figure) in zip(self.plots, figures.items(), strict=False):
-            is_time = x.dtype.kind == "M"
-            plot.start("" if is_time else table.titles[0], title=figure.title, time=is_time)
-            own = [column for column in series if column.key.startswith(f"{name} ")]
-            for place, column in enumerate(own):
-                key = column.heading.removeprefix(f"{figure.heading} ") if own[1:] else ""
-                colour = Tone.MUTED if column.key.endswith("stack") else place
-                plot.line(x, np.array(series[column], float), key, colour, width=1 if self.over_time else 2)
-            if name == "slip":
+        for plot, (figure, lines) in zip(self.plots, figures.items(), strict=False):
+            plot.start("" if is_time else curves.axis.title, title=figure.title, time=is_time)
+            for place, (name, values) in enumerate(lines.items()):
+                key = (name or "Outlet") if len(lines) > 1 else ""
+                colour = Tone.MUTED if name == tables.STACK else place
+                plot.line(curves.x, values, key, colour, width=1 if self.over_time else 2)
+            if figure.key == "slip":
                 plot.level(found.slip_limit, "Limit", Tone.INK)
-            if not table.rows:
+            if not len(curves.x):
                 plot.explain("No tag is known to be the load. Say which is in the Data tab.")
 
 
@@ -196,7 +201,7 @@ class CatalystPage(AssessmentPage):
         self.trends.draw(tables.catalysts_table(found).without_empty())
         self.trends.fit_height()
         self.trends.setVisible(any(found.catalysts))
-        self.months.draw(tables.months_table(found).without("inlet").without_empty())
+        self.months.draw(tables.months_table(found).without("hours", "inlet", "molar_ratio").without_empty())
         dated = found.readings.clock.dated
         self.plot.start("" if dated else "Row", "Activity (% of the first days')", time=dated)
         for place, catalyst in enumerate(found.catalysts):
@@ -216,12 +221,12 @@ class SetPointPage(AssessmentPage):
         self.box.addWidget(row(self.permit, None))
         self.box.addStretch()
 
+    def headline(self, found: Assessment) -> str:
+        return found.set_point.sentence
+
     def display(self, worked: _Worked) -> None:
         found = worked.found
         advice = found.set_point
-        self.tab.headline.setText(
-            ("Simulated data. " if found.plant.dataset.simulated else "") + advice.sentence
-        )
         self.table.setVisible(isinstance(advice, SetPoint))
         if isinstance(advice, SetPoint):
             self.table.draw(advice.table(found.plant.reporting))

@@ -30,7 +30,7 @@ def test_a_healthy_unit_raises_nothing_and_both_ways_give_one_molar_ratio():
         assert result["findings"] == []
         assert result["imbalance"] < 0.1
         for duct in result["ducts"]:
-            assert duct["removal"] == pytest.approx(100 * (1 - 16 / 162.5), abs=0.3)
+            assert duct["removal"] == pytest.approx(1 - 16 / 162.5, abs=0.003)
             assert duct["molar_ratio"] == pytest.approx(0.907, abs=0.005)
             assert duct["activity_per_month_low"] < 0 < duct["activity_per_month_high"]
     assert by_meters["not_known"] == []
@@ -43,9 +43,9 @@ def test_the_trim_is_the_reagent_that_equal_outlets_take():
     assert result["imbalance"] == pytest.approx(8, abs=0.3)
     for duct in result["ducts"]:
         name = f"SCR {duct['name']} ammonia flow (kg/h)"
-        needed = 100 * (even[name][-432:].sum() / apart[name][-432:].sum() - 1)
-        assert duct["trim"] == pytest.approx(needed, abs=0.3)
-        assert f"{duct['trim']:+.1f}% in duct {duct['name']}" in result["warnings"][0]
+        needed = even[name][-432:].sum() / apart[name][-432:].sum() - 1
+        assert duct["trim"] == pytest.approx(needed, abs=0.003)
+        assert f"{duct['trim']:+.1%} in duct {duct['name']}" in result["warnings"][0]
 
 
 def test_a_duct_that_slips_already_gets_no_more_reagent():
@@ -59,7 +59,7 @@ def test_a_duct_that_slips_already_gets_no_more_reagent():
 def test_an_imbalance_that_has_been_mended_asks_for_no_trim():
     result = assessed(reactor(outlets=(16, lambda day: np.where(day < 9, 26, 16))))
     assert [(each["kind"], each["ongoing"]) for each in result["findings"]] == [("imbalance", False)]
-    assert [abs(duct["trim"]) < 0.2 for duct in result["ducts"]] == [True, True]
+    assert [abs(duct["trim"]) < 0.002 for duct in result["ducts"]] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_ageing_and_the_month_in_which_slip_reaches_its_limit_match_the_planted_
     assert duct["months_to_slip_limit"] == pytest.approx(months, rel=0.2)
     june = result["months"][1]
     assert (june["month"], june["hours"]) == ("2025-06", 720)
-    assert june["low"] < 100 * ageing(27 - 2) < june["high"]
+    assert june["low"] < ageing(27 - 2) < june["high"]
 
 
 def test_a_new_layer_after_an_outage_starts_the_trend_afresh():
@@ -118,7 +118,7 @@ def test_a_new_layer_after_an_outage_starts_the_trend_afresh():
     table.iloc[25 * 48 : 30 * 48] = 0
     result = assessed(table)
     jump = next(each for each in result["findings"] if each["kind"] == "jump")
-    assert (jump["start"][:10], jump["value"]) == ("2025-06-19", pytest.approx(23, abs=4))
+    assert (jump["start"][:10], jump["value"]) == ("2025-06-19", pytest.approx(0.23, abs=0.04))
     assert result["ducts"][0]["activity_per_month"] == pytest.approx(-5, abs=1)
 
 
@@ -129,8 +129,9 @@ def test_what_the_tags_cannot_tell_is_null_and_is_said():
     assert result["imbalance"] is None
     for duct in result["ducts"]:
         assert [duct[key] for key in ("slip", "molar_ratio", "activity_per_month", "trim")] == [None] * 4
-        assert duct["removal"] == pytest.approx(90, abs=0.5)
-    assert len(result["not_known"]) == 3
+        assert duct["removal"] == pytest.approx(0.9, abs=0.005)
+    assert len(result["not_known"]) == 6
+    assert "'SCR A NH3 slip' was valid for only 0%" in result["not_known"][0]
 
 
 def test_a_frozen_analyser_is_no_imbalance_and_is_said_to_be_unchecked():
@@ -202,3 +203,40 @@ def test_the_ducts_reagent_is_in_one_unit():
     first, second = assessed(table)["ducts"]
     for key in ("reagent", "molar_ratio"):
         assert second[key] == pytest.approx(first[key], rel=0.01)
+
+
+def test_the_trim_stops_at_the_slip_limit_and_waits_for_analysers_that_agree():
+    table = reactor(2, outlets=(12, 20))
+    whole = assessed(table)["ducts"][1]["trim"]
+    table[SLIP_B] *= 2.5 / table[SLIP_B].mean()
+    part = assessed(table)["ducts"][1]["trim"] / whole
+    assert 2.5 * (20 / (20 - 4 * part)) ** 2 == pytest.approx(3, abs=0.05)
+    table["Stack NOx (ppm)"] *= 1.4
+    assert [duct["trim"] for duct in assessed(table)["ducts"]] == [None, None]
+
+
+def test_a_day_of_high_slip_is_a_finding_and_hides_no_ageing():
+    table = reactor(20, 30, activity=lambda day: 0.9 ** (day / 30.44), outlets=(16,))
+    table.iloc[-60:, table.columns.get_loc("SCR NH3 slip (ppm)")] += 3.5
+    result = assessed(table)
+    assert found(result) == [("slip", ""), ("ageing", "")]
+    assert result["ducts"][0]["activity_per_month"] == pytest.approx(-10, abs=1.5)
+
+
+def test_a_slip_analyser_that_dies_or_fades_is_named_and_the_good_duct_is_not_blamed():
+    table = reactor(12, 30)
+    dead = assessed(table.assign(**{SLIP_B: table[SLIP_B] * (np.arange(len(table)) < 500)}))
+    assert found(dead) == []
+    assert "'SCR B NH3 slip'" in str(dead).splitlines()[0]
+    faded = assessed(table.assign(**{SLIP_B: table[SLIP_B] * np.linspace(1, 0.6, len(table))}))
+    assert found(faded) == [("rising", "B")]
+    assert faded["ducts"][1]["activity_per_month"] is None
+
+
+def test_a_new_month_is_assessed_and_the_means_are_of_the_reporting_period():
+    table = reactor(16, 30, outlets=(lambda day: np.where(day < 12, 16, 24),))
+    project = api.update(open_unit(table[:"2025-05-31"]).project, table["2025-06-01":]).project
+    assert [month["month"] for month in assessed(project)["months"]] == ["2025-05", "2025-06"]
+    june = tuple(pd.Timestamp(day).timestamp() for day in ("2025-06-01", "2025-07-01"))
+    assert assessed(project.with_period(june))["ducts"][0]["outlet"] == pytest.approx(24, abs=0.5)
+    assert assessed(project.with_period(None))["ducts"][0]["outlet"] == pytest.approx(18, abs=0.5)
