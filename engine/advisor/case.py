@@ -87,15 +87,16 @@ class Case:
 
     @property
     def savings_fingerprint(self) -> str:
-        return fingerprint(self.limits_fingerprint, self.location, *self._money)
+        return fingerprint(self.limits_fingerprint, self.location, *self.money)
 
     @property
     def advice_fingerprint(self) -> str:
         end = self.settings.replay and self.settings.replay.end
-        return fingerprint(self.limits_fingerprint, self.dataset, end, self.settings.o2_price, *self._money)
+        return fingerprint(self.limits_fingerprint, self.dataset, end, self.settings.o2_price, *self.money)
 
     @property
-    def _money(self) -> tuple[object, ...]:
+    def money(self) -> tuple[object, ...]:
+        """What a result that follows the aim also depends on."""
         money = self.aim, replace(self.prices, period=None), self.settings.o2_price, self.permit
         return money if self.is_priced or self.aim is Aim.COST else ()
 

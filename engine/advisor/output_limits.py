@@ -65,7 +65,7 @@ def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> Advi
     one that only a share of the hours must keep.
     """
     limits = dict(settings.limits)
-    for model in unit.measured[1:]:
+    for model in unit.near_tests.measured[1:]:
         ceiling, typed = permitted(unit.plant, model.target_tag, permit), settings.limit(model.target)
         if ceiling < math.inf and ceiling < (ends := limits_of(model, settings))[1]:
             keeps_usual_low = not typed.bounded and -math.inf < ends[0] < ceiling

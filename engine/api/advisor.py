@@ -180,7 +180,7 @@ def _told(advice: Advice) -> Iterator[str]:
 def with_limits(
     case: Case, limits: Iterable[tuple[str, Range]], steps: Mapping[str, float | None]
 ) -> AdvisorSettings:
-    unit, settings = case.unit, case.settings
+    unit, settings = case.unit.near_tests, case.settings
     outputs = [*(model.target for model in unit.measured), *unit.unguarded]
     outputs += [name for name in settings.limits if name not in outputs and unit.place_of(name) is None]
     ranges: dict[str, list[Limit]] = {}

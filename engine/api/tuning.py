@@ -32,7 +32,6 @@ from engine.api.result import ProjectResult, Result, warn
 from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
-from engine.core.text import figure
 from engine.effects.effect import Basis, Effect
 from engine.project.project import Project
 from engine.reports.tuning import write_curves, write_plan, write_record
@@ -219,12 +218,6 @@ def _runs(case: Case, day: TuningDay) -> Iterator[dict[str, object]]:
             "outputs": {tag.name: means[tag.name] for tag in trend.outputs},
             "remark": day.remark(number),
         }
-
-
-def _aligned(headers: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> list[str]:
-    texts = [headers, *([v if isinstance(v, str) else figure(v or 0, 5) for v in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in texts]
 
 
 def _saved(path: Path | None) -> list[str]:

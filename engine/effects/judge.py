@@ -1,6 +1,5 @@
 """The judge of the three sources: which of them counts for each control, and in which conditions."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,24 +13,20 @@ from engine.effects.effect import Effect, Unknown
 from engine.effects.evidence import ControlEvidence, Estimate, Evidence
 from engine.effects.history.estimation import history_evidence
 from engine.effects.points import points_evidence
-from engine.effects.region import Region, region_at
+from engine.effects.region import NEAR_SHARE, Region, covered_loads, region_at
 from engine.effects.runs.estimation import effect_in, pool_tests
 from engine.effects.tested import Tested
 from engine.effects.unit import Unit
-from engine.plant.tag import Tag
 from engine.plant.wording import amount
 
 
 @on_one_thread()
-def gather_evidence(
-    unit: Unit, progress: Progress, watched: Sequence[Tag] = (), earlier: Estimate | None = None
-) -> Evidence:
-    """The tests' effects are also estimated on the `watched` outputs, which have no model."""
+def gather_evidence(unit: Unit, progress: Progress, earlier: Estimate | None = None) -> Evidence:
     if unit.points:
         return points_evidence(unit)
     history = history_evidence(unit, progress, earlier)
     trusted = [place for place, known in enumerate(history.controls) if known.is_known]
-    tested = pool_tests(unit, history.curves, history.followers, history.responses, trusted, watched)
+    tested = pool_tests(unit, history.curves, history.followers, history.responses, trusted)
     return history if tested is None else _combined(history, tested, None)
 
 
@@ -56,8 +51,8 @@ class _InRegion(_BesideTests):
     @property
     def source(self) -> str:
         tests, load = listed(dict.fromkeys(test.label for test in self.tested.pool.tables), 3), self.unit.load
-        spans = (f"{figure(a, 3)} to {amount(b, self.unit.tags[load or 0])}" for a, b in self.tested.loads)
-        at = "" if load is None else f", from {listed(spans)}"
+        low, high = covered_loads(self.tested.regions, self.unit)
+        at = "" if load is None else f", from {figure(low, 3)} to {amount(high, self.unit.tags[load])}"
         return f"This uses {tests} within the tested settings{at}."
 
     def within_history(self, inputs: FloatArray) -> FloatArray:
@@ -99,7 +94,7 @@ class _InRegion(_BesideTests):
 
 
 def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evidence:
-    unit = history.unit
+    unit = _guarded(history.unit, region) if region else history.unit
     controls = tuple(
         _by_test(unit, known, tested, region, place)
         if region and place in region.places
@@ -111,6 +106,15 @@ def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evide
     responses = tuple(region.widened(each) if region else each for each in source.responses)
     parts = history.curves, source.followers, responses[: len(unit.measured)], controls, history.noise
     return kind(unit, *parts, history=history, tested=tested, region=region, estimate=history.estimate)
+
+
+def _guarded(unit: Unit, region: Region) -> Unit:
+    """An analyser that only tests have read guards near and between the loads of those tests."""
+    for guard in unit.near_tests.measured[len(unit.measured) :]:
+        loads = unit.loads_of(guard.signals.inputs)
+        if max(loads.min() - region.load, region.load - loads.max()) > NEAR_SHARE * unit.full_load:
+            return unit
+    return unit.near_tests
 
 
 def _by_test(

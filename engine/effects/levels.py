@@ -7,8 +7,10 @@ import numpy as np
 
 from engine.core.arrays import FloatArray, block_means
 from engine.core.series import BLOCK_S, finite, rows_in
+from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.operating_curves import hats
 from engine.effects.response import Response
+from engine.effects.steady_runs import load_groups
 from engine.effects.unit import Unit
 
 _LOAD_BANDS = 8  # About as many as a control system's load curve has.
@@ -112,5 +114,8 @@ def level_of(unit: Unit, number: int, response: Response) -> Level:
     loads, known = unit.loads_of(inputs), np.flatnonzero(np.isfinite(rests))
     count = int(np.clip(len(known) // _FEWEST_IN_BAND, 1, 1 if unit.load is None else _LOAD_BANDS))
     bands = np.array_split(known[np.argsort(loads[known])], count)
+    if measured.target_tag in unit.tested_guards:
+        groups = load_groups(loads, SAME_LOAD_SHARE * unit.full_load)
+        bands = sorted((np.flatnonzero(groups == each) for each in set(groups)), key=lambda b: loads[b[0]])
     middles, bases = (np.array([np.median(each[band]) for band in bands]) for each in (loads, rests))
     return Level(unit, response, middles, bases, inputs, readings)

@@ -104,10 +104,10 @@ def region_of(unit: Unit, pool: Pool, inputs: FloatArray, runs: BoolArray, shown
     return Region(load, int(runs.sum()), low, high, staging, deepest)
 
 
-def covered_loads(regions: Sequence[Region], full: float) -> list[tuple[float, float]]:
-    """The stretch of load in which tests count in full, if there are any."""
-    loads = [region.load for region in regions]
-    return [(min(loads) - NEAR_SHARE * full, max(loads) + NEAR_SHARE * full)] if loads else []
+def covered_loads(regions: Sequence[Region], unit: Unit) -> tuple[float, float]:
+    """The stretch of load in which these tests count in full."""
+    loads, near = [region.load for region in regions], NEAR_SHARE * unit.full_load
+    return min(loads) - near, max(loads) + near
 
 
 def shares_at(regions: Sequence[Region], load: float, unit: Unit) -> FloatArray:

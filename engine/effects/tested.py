@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.core.arrays import FloatArray
-from engine.effects.region import Region, covered_loads
+from engine.effects.region import Region
 from engine.effects.response import Response
 from engine.effects.steady_runs import Pool
 from engine.plant.tag import Tag
@@ -11,7 +11,8 @@ from engine.plant.tag import Tag
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """`drifts` and `responses` go with the `outputs`: NOx and the guards, then others that were measured.
+    """`drifts` and `responses` go with the `outputs`: NOx and the guards.
+
     A guard that no test read has no drift, and the history's response.
 
     `inputs` are those of the pool's runs, and `followers` take the place of the history's. `leaders` gives
@@ -22,7 +23,6 @@ class Tested:
     pool: Pool
     inputs: FloatArray
     regions: tuple[Region, ...]
-    full_load: float
     outputs: tuple[Tag, ...]
     drifts: tuple[FloatArray, ...]
     responses: tuple[Response, ...]
@@ -30,8 +30,3 @@ class Tested:
     leaders: dict[int, tuple[int, float]]
     agreed: frozenset[int]
     overruled: frozenset[int]
-
-    @property
-    def loads(self) -> list[tuple[float, float]]:
-        """The stretches of load in which the tests count."""
-        return covered_loads(self.regions, self.full_load)

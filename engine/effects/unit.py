@@ -13,7 +13,7 @@ from engine.core.text import quoted
 from engine.data.plant import PlantData
 from engine.data.points import WEATHER
 from engine.data.recipe import Recipe, with_sources
-from engine.effects.measured import Measured, guards_in, has_readings, measured_in
+from engine.effects.measured import Measured, guards_in, has_readings, measured_in, measured_in_tests
 from engine.effects.steady_runs import SteadyRuns
 from engine.plant.description import Actuator, Description
 from engine.plant.tag import Aspect, Place, Quantity, Role, Signal, Tag
@@ -44,7 +44,8 @@ class Unit:
     actuator. The models' tags are as the `plant` describes them now. `constraint_tags` are the guards, and
     `unguarded` the tags that should guard and cannot. `outdated` are the models whose data has since changed,
     and `tests` the evaluated tuning tests that still hold. The `changes` of the plant are in order of time
-    for each output, and `doubts` name the tests that they have overtaken.
+    for each output, and `doubts` name the tests that they have overtaken. The `tested_guards` are analysers
+    that only a test has read, and guard the unit `near_tests`.
     """
 
     models: tuple[TrainedModel, ...]
@@ -56,6 +57,7 @@ class Unit:
     tests: tuple[SteadyRuns, ...] = ()
     changes: tuple[Change, ...] = ()
     doubts: tuple[str, ...] = ()
+    tested_guards: tuple[Tag, ...] = ()
 
     @property
     def nox(self) -> TrainedModel:
@@ -100,7 +102,19 @@ class Unit:
         """The outputs: NOx, and then each guard."""
         own = {model.target: model for model in self.models}
         tags = self.target, *self.constraint_tags
-        return tuple(measured_in(self.plant, self.nox, tag, own.get(tag.name)) for tag in tags)
+        return tuple(
+            measured_in_tests(self.tests, self.tags, tag, self.description)
+            if tag in self.tested_guards
+            else measured_in(self.plant, self.nox, tag, own.get(tag.name))
+            for tag in tags
+        )
+
+    @cached_property
+    def near_tests(self) -> "Unit":
+        """With every guard that may take a limit. Those that the record lacks come last."""
+        added = {tag.name: tag for tag in self.tested_guards if tag not in self.constraint_tags}
+        guards, left = (*self.constraint_tags, *added.values()), [n for n in self.unguarded if n not in added]
+        return replace(self, constraint_tags=guards, unguarded=tuple(left)) if added else self
 
     @cached_property
     def reader(self) -> TrainedModel:

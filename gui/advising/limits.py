@@ -46,7 +46,7 @@ class LimitsTable(Table):
         self.entered.connect(self._typed)
 
     def display(self, case: Case) -> None:
-        unit, settings = case.unit, case.settings
+        unit, settings = case.unit.near_tests, case.settings
         rows: dict[str, Row] = {}
         for signal, actuator in zip(unit.control_tags, unit.actuators, strict=True):
             for tag in actuator.tags:

@@ -186,7 +186,7 @@ def advise_from(
     )
     evidence = surface.evidence if surface else evidence
     decision = withhold(evidence, present.obstacle if unit.controls else NO_CONTROLS)
-    unknown = tuple(Outcome(each.target_tag, np.nan, np.nan) for each in unit.measured)
+    unknown = tuple(Outcome(each.target_tag, np.nan, np.nan) for each in evidence.unit.measured)
     advice = Advice(present.position, present.time_axis, unknown, case.advice_fingerprint, aim=case.aim)
     tariff, rates = Tariff(case), None
     if surface:

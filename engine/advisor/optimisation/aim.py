@@ -30,20 +30,28 @@ def decide_for(
     rates: Rates | None,
     pinned: Mapping[int, str],
 ) -> tuple[Bounds, Decision]:
+    bounds = bounds_for(case, surface, limits, rates)
+    bounds = replace(bounds, pinned={**bounds.pinned, **pinned})
+    decision = decide_within(surface, bounds, limits.seed)
+    return (bounds, decision) if decision else decide_for(case, surface, limits, None, pinned)
+
+
+def bounds_for(case: Case, surface: Surface, limits: AdvisorSettings, rates: Rates | None) -> Bounds:
     """Where NOx has a price and fuel has none, the lowest NOx is the lowest cost that is known."""
     by_nox = case.aim is Aim.NOX or (case.is_priced and not case.prices.fuel_price)
     cost = None if by_nox or rates is None else _Cost(surface, limits, rates)
-    bounds = bounds_of(surface, limits, either_way=bool(cost and cost.may_rise))
-    bounds = replace(bounds, cost=cost, pinned={**bounds.pinned, **pinned})
-    decision = decide(surface, bounds, limits.seed)
-    if not cost or decision.obstacle or cost.pays(decision.settings):
-        return bounds, decision
+    return replace(bounds_of(surface, limits, either_way=bool(cost and cost.may_rise)), cost=cost)
+
+
+def decide_within(surface: Surface, bounds: Bounds, seed: int) -> Decision | None:
+    """None where a guard must be brought back inside its limit without regard to the cost."""
+    decision, cost = decide(surface, bounds, seed), bounds.cost
+    if not isinstance(cost, _Cost) or decision.obstacle or cost.pays(decision.settings):
+        return decision
     if not bounds.relieving:
-        return bounds, withhold(surface.evidence, _NO_SURE_SAVING, bounds.pinned)
+        return withhold(surface.evidence, _NO_SURE_SAVING, bounds.pinned)
     # A guard that is past its limit comes before money.
-    if cost.keeps_nox(decision.settings):
-        return bounds, decision
-    return decide_for(case, surface, limits, None, pinned)
+    return decision if cost.keeps_nox(decision.settings) else None
 
 
 class _Cost:

@@ -69,7 +69,7 @@ class Bounds:
 
 def check_limits(unit: Unit, settings: AdvisorSettings) -> None:
     """A limit that cannot be kept track of must not be passed over in silence."""
-    if unguarded := [name for name in unit.unguarded if name in settings.limits]:
+    if unguarded := [name for name in unit.near_tests.unguarded if name in settings.limits]:
         is_ignored = unit.plant.recipe.tag(unguarded[0]).set_aside
         remedy = "Make it a constraint" if is_ignored or unit.points else "Import its readings"
         raise InputError(

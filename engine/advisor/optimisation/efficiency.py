@@ -86,7 +86,8 @@ class Efficiency:
             losses = np.array([np.zeros(len(settings)), *self._losses(settings).values()])
             return -losses.sum(axis=0), Z_90 * _RULE_ERROR * np.linalg.norm(losses, axis=0)
         response, both = surface.evidence.responses[number], np.vstack([surface.unmoved, settings])
-        values, terms = surface.outputs(both)[number], response.form.terms(surface.inputs(both))
+        values = surface.outputs(both)[number]
+        terms = surface.averaged(response.form.terms(surface.inputs(both)))
         errors = np.array([response.effect(values[0], each - terms[0])[1] for each in terms[1:]])
         is_efficiency = self._outputs[number].unit == "%" or _EFFICIENCIES[0] < values[0] < _EFFICIENCIES[1]
         points = BOILER_EFFICIENCY / values[0]
@@ -95,7 +96,7 @@ class Efficiency:
     def _losses(self, settings: FloatArray) -> dict[Quantity, FloatArray]:
         """In points more than now. Two analysers, or two sides of a reheater, measure one loss."""
         surface, both = self._surface, np.vstack([self._surface.unmoved, settings])
-        inputs, outputs = surface.inputs(both), surface.outputs(both)
+        inputs, outputs = surface.averaged(surface.inputs(both)), surface.outputs(both)
         parts = {Quantity.OXYGEN: [self._o2_price * inputs[:, column] for column in surface.unit.oxygen]}
         for number, tag in self._outputs.items():
             if points := _points_per_unit(tag):

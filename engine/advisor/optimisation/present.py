@@ -88,7 +88,7 @@ def present_of(case: Case, evidence: Evidence) -> Present:
     offset = np.nan_to_num(median(residuals[-_recent_rows(nox, HOUR_S) :]))
     now = max(float(evidence.steady(point[None])[0, 0] + offset), 0.0)
     guards = [_guard_level(case, surface, nox, number) for number in range(1, len(unit.measured))]
-    levels = np.array([now, *guards])[:, None]
+    levels = np.array([now, *guards, *[np.nan] * (len(surface.levels) - len(unit.measured))])[:, None]
     surface = replace(
         surface,
         levels=np.where(np.isnan(levels), surface.levels, levels),
@@ -172,7 +172,7 @@ def _missing_air(surface: Surface, recording: Recording, residuals: FloatArray) 
     signs: list[tuple[FloatArray, FloatArray, FloatArray, float | None, bool]] = []
     starved = np.vstack([unit.with_less_air(surface.points, error) for error in _PROBE_ERRORS])
     for tag, level in zip(unit.constraint_tags, evidence.levels, strict=True):
-        if tag.quantity is Quantity.CO:
+        if tag.quantity is Quantity.CO and tag not in unit.tested_guards:
             expected = np.maximum.accumulate(level.scaled_at(starved))
             signs.append((expected, _misses(level, recording, tag.name), level.misses, BLOCK_S, True))
     controls = zip(unit.control_tags, evidence.controls, strict=True)

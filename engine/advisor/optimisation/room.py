@@ -13,7 +13,8 @@ from engine.core.series import finite, round_size
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
 from engine.effects.unit import Unit
-from engine.plant.tag import Quantity
+from engine.plant.measures import standard_unit
+from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
 
 _OPENINGS = (Quantity.OVERFIRE_AIR, Quantity.DAMPER)
@@ -23,18 +24,37 @@ _DOSE_SHARE = 0.12  # Of a reagent's flow, either way. That can double NOx after
 _AIR_STEP = 0.4  # Percent of O2. Twice as much may be added, since more air than usual is safe.
 _DAMPER_SHARE = 0.2  # Of its usual widest opening: about a tenth of its travel, and well over its sticking.
 _TILT_STEP = 5.0  # Degrees, or percent of its travel.
+_TILT_UNITS = ("°", "%")
+_MOST_TILT = 30.0  # Degrees either way, at which burners usually meet their stops.
+_TRAVELS = {"%": (0.0, 100.0), "ma": (4.0, 20.0)}
 _CURVE_SHARE = 0.25  # Of the range of any other control, over all loads.
 _STOPS = 20  # Over the tested range, which gives round settings that an operator can hit.
 
 
 def trial_step(unit: Unit, place: int) -> float:
     """How far a tuning engineer moves a control off its curve, even one that has never left it."""
-    kind = unit.control_tags[place].quantity
+    tag = unit.control_tags[place]
     low, high = np.quantile(finite(unit.history[:, unit.controls[place]]), _USUAL_RANGE).tolist()
-    if kind in _OPENINGS:
+    if tag.quantity in _OPENINGS:
         return float(_DAMPER_SHARE * abs(high))
+    # Without a unit, a tilt that stays below 1 may be in radians, or a share of its travel.
+    is_plain = standard_unit(tag.unit) in _TILT_UNITS if tag.unit else max(-low, high) > 1
+    if tag.quantity is Quantity.TILT and is_plain:
+        return _TILT_STEP
     own = _CURVE_SHARE * (high - low) if high - low > _STILL_SHARE * abs(high) else 0.0
-    return {Quantity.OXYGEN: _AIR_STEP, Quantity.TILT: _TILT_STEP}.get(kind, own)
+    return _AIR_STEP if tag.quantity is Quantity.OXYGEN else own
+
+
+def _stops(tag: Tag, lowest: float, highest: float) -> tuple[float, float]:
+    """The ends of a control's travel, as far as its unit and its usual settings tell them."""
+    if travel := _TRAVELS.get(tag.unit.casefold()):
+        # A shut damper may read a little below zero.
+        return travel if lowest >= 0 or tag.quantity in _OPENINGS else (-travel[1], travel[1])
+    if tag.quantity is Quantity.TILT:
+        return (-_MOST_TILT, _MOST_TILT) if highest <= _MOST_TILT else (0, 100)
+    if tag.quantity in _OPENINGS:
+        return 0, 1 if highest <= 1 else 100 if highest <= 100 else math.inf
+    return -math.inf, math.inf
 
 
 def room_of(
@@ -54,9 +74,7 @@ def room_of(
     if not step and not limit.bounded:
         raise InputError(f"Type the low and the high limit of '{tag.title}', and a test can move it.")
     low, high = usual - step, usual + step * (2 if tag.quantity is Quantity.OXYGEN else 1)
-    if tag.quantity in _OPENINGS:
-        fully_open = 100 if tag.unit == "%" or 1 < highest <= 100 else 1 if highest <= 1 else math.inf
-        low, high = max(low, min(lowest, 0)), min(high, fully_open)
+    low, high = np.clip([low, high], *_stops(tag, lowest, highest)).tolist()
     low = floor if limit.low is not None else min(lowest, low)
     high = ceiling if limit.high is not None else max(highest, high)
     if tag.quantity is Quantity.REAGENT_FLOW:

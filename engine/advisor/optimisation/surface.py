@@ -50,6 +50,10 @@ class Surface:
         steps[:, :, [known.leader is not None for known in self.evidence.controls]] = 0
         return np.asarray((self.points + steps @ self.evidence.followers).reshape(-1, self.points.shape[1]))
 
+    def averaged(self, rows: FloatArray) -> FloatArray:
+        """A row for each candidate, from those of its moments."""
+        return np.asarray(rows.reshape(len(rows) // len(self.points), len(self.points), -1).mean(axis=1))
+
     def modelled(self, settings: FloatArray, *, cautious: bool = False) -> FloatArray:
         """(outputs, candidates, moments), without the offsets.
 
@@ -100,7 +104,7 @@ class Surface:
         """The change of NOx from one candidate to another, and its standard deviation."""
         evidence, both = self.evidence, np.vstack([before, after])
         response, (start, end) = evidence.responses[0], self.modelled(both)[0].mean(axis=1)
-        terms = response.form.terms(self.inputs(both)).reshape(2, len(self.points), -1).mean(axis=1)
+        terms = self.averaged(response.form.terms(self.inputs(both)))
         steps = np.diff(np.where(np.isnan(both), self.present, both), axis=0)[0]
         point, level = self.points.mean(axis=0), (start + end) / 2
         # What makes one control's form err, such as a loop beside it, does so for the others too.

@@ -80,9 +80,9 @@ def _shown_slopes(surface: Surface) -> FloatArray:
 
 def co_ceilings(case: Case, read: Sequence[Tag] = ()) -> dict[Tag, float]:
     """Of the guards, and of any other analyser that was `read` in a test."""
-    others = {t: from_ppm(BOILER_CO_PPM, t) for t in read if t.quantity is Quantity.CO and not t.set_aside}
-    guards = (each for each in case.unit.measured[1:] if each.target_tag.quantity is Quantity.CO)
-    ceilings = others | {each.target_tag: limits_of(each, case.capped)[1] for each in guards}
+    ceilings = {t: from_ppm(BOILER_CO_PPM, t) for t in read if t.quantity is Quantity.CO and not t.set_aside}
+    guards = (each for each in case.unit.near_tests.measured[1:] if each.target_tag.quantity is Quantity.CO)
+    ceilings |= {each.target_tag: limits_of(each, case.capped)[1] for each in guards}
     return {tag: ceiling for tag, ceiling in ceilings.items() if 0 < ceiling < np.inf}
 
 

@@ -1,17 +1,19 @@
 """Today's curves with the advised bias on them, as a line that keeps every limit along the load range."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, starmap
 
 import numpy as np
 
 from engine.advisor.actuators import SignalOffsets
-from engine.advisor.optimisation.bounds import Bounds, bounds_of
-from engine.advisor.optimisation.decision import decide
+from engine.advisor.case import Case
+from engine.advisor.optimisation.aim import bounds_for, decide_within
+from engine.advisor.optimisation.bounds import Bounds
 from engine.advisor.optimisation.guards import Binding, unsafe_ways
+from engine.advisor.optimisation.money import Tariff
 from engine.advisor.optimisation.search import best_settings, judge
 from engine.advisor.optimisation.surface import Surface
-from engine.advisor.settings import AdvisorSettings
 from engine.advisor.tuning.usual_operation import surface_at_load
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.progress import Progress, Update
@@ -35,9 +37,9 @@ _TOLERANCE = 1e-6
 _DOSED = "It must follow the NOx that it meets, and the data does not show how much of it that takes."
 
 
-def _bounds_for_curves(surface: Surface, settings: AdvisorSettings) -> Bounds:
+def _with_spare_room(surface: Surface, bounds: Bounds) -> Bounds:
     """Curves are run with every coal and nobody watching, so they leave some of each guard's room unused."""
-    bounds, guards = bounds_of(surface, settings), []
+    guards = []
     for guard, now in zip(bounds.guards, surface.levels[1:], strict=True):
         rooms = np.nan_to_num([now.min() - guard.floor, guard.ceiling - now.max()], posinf=0).clip(0)
         under, over = _SPARE_ROOM * rooms
@@ -53,23 +55,21 @@ class CurveSearch:
     """
 
     def __init__(
-        self,
-        evidence: Evidence,
-        offsets: SignalOffsets,
-        breakpoints: FloatArray,
-        today: FloatArray,
-        grain: FloatArray,
+        self, case: Case, evidence: Evidence, breakpoints: FloatArray, today: FloatArray, grain: FloatArray
     ) -> None:
         unit, parts = evidence.unit, max(-(-_CHECKED_LOADS // (len(breakpoints) - 1)), 2)
         between = [np.linspace(*ends, parts, endpoint=False) for ends in pairwise(breakpoints)]
         self.loads = np.append(np.concatenate(between), breakpoints[-1])
+        offsets, self.tariff = SignalOffsets(case), Tariff(case)
         limits = [offsets.at_load(load).limits for load in self.loads]
         self._seed, self._parts, self._today, self._grain = limits[0].seed, parts, today, grain
         self._weights, self._dosed = hats(self.loads, breakpoints), np.isin(unit.controls, unit.reagents)
         self.surfaces = [
             surface_at_load(evidence, *each) for each in zip(self.loads, self.along(today), strict=True)
         ]
-        self.bounds = list(map(_bounds_for_curves, self.surfaces, limits))
+        self.rates = list(map(self.tariff.rates, self.surfaces))
+        aimed = map(partial(bounds_for, case), self.surfaces, limits, self.rates)
+        self.bounds = list(map(_with_spare_room, self.surfaces, aimed))
         for bounds in self.bounds:
             bounds.pinned.update(dict.fromkeys(np.flatnonzero(self._dosed).tolist(), _DOSED))
         self._shares = np.array([self._shares_at(at) for at in range(len(self.loads))])
@@ -80,7 +80,7 @@ class CurveSearch:
         self._low, self._high = np.where(self._barred, self.start, self._room())
         self.binding: dict[Binding, None] = {}
         each = zip(self.surfaces, self.bounds, self.along(self.start)[:, None], strict=True)
-        self._nox, self._excess = np.array(list(starmap(judge, each)))[:, :, 0].T
+        self._cost, self._excess = np.array(list(starmap(judge, each)))[:, :, 0].T
         self._relieved = self._weights.T @ (self._excess * [each.relieving for each in self.bounds]) > 0
 
     def along(self, curves: FloatArray) -> FloatArray:
@@ -150,12 +150,11 @@ class CurveSearch:
     def _advised(self, at: int) -> FloatArray:
         """The bias at one load."""
         surface, bounds = self.surfaces[at], self.bounds[at]
-        if bounds.relieving:
+        if bounds.relieving or not (decision := decide_within(surface, bounds, self._seed)):
             # A curve is run for months, so it keeps a typed limit even where that costs NOx.
             free = ~np.isin(range(len(self._dosed)), list(bounds.pinned))
             settings = best_settings(surface, bounds, free, self._seed)[0]
         else:
-            decision = decide(surface, bounds, self._seed)
             settings = decision.settings
             self.binding.update(dict.fromkeys(decision.binding))
         return np.asarray(np.nan_to_num(settings - surface.present))
@@ -194,9 +193,9 @@ class CurveSearch:
         return np.where(has_shape, np.sign(rise) * new, curves)
 
     def _breach(self, at: int, settings: FloatArray) -> FloatArray:
-        """How far each candidate breaks a limit or raises NOx, which only relieving a limit may do."""
-        nox, excess = judge(self.surfaces[at], self.bounds[at], settings)
-        dearer = (nox - self._nox[at]).clip(0) / (abs(self._nox[at]) or 1)
+        """How far each candidate breaks a limit or works against the aim, as only relieving a limit may."""
+        cost, excess = judge(self.surfaces[at], self.bounds[at], settings)
+        dearer = (cost - self._cost[at]).clip(0) / (abs(self._cost[at]) or 1)
         return excess if self._weights[at] @ self._relieved else excess + dearer
 
     def _breaches(self, wanted: FloatArray) -> FloatArray:

@@ -10,9 +10,11 @@ from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import check_limits
+from engine.advisor.optimisation.efficiency import Efficiency
 from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded
+from engine.advisor.optimisation.money import Worth
 from engine.advisor.output_limits import limits_of
-from engine.advisor.settings import AdvisorSettings
+from engine.advisor.settings import AdvisorSettings, Aim
 from engine.advisor.tuning.curve_search import CurveSearch
 from engine.advisor.tuning.feed_forward import FeedForward, feed_forward
 from engine.advisor.tuning.settings import BREAKPOINT_RANGE, TuningSettings
@@ -40,7 +42,7 @@ _FOR_A_TEST = 5  # The ends of the load range, those of the tested loads, and on
 _UNTESTED_SHARE = 0.2  # Of the time. With less, a further test would add little.
 _SAMPLES = 40  # Loads at which today's curves are read.
 
-_NO_GAIN = "No smooth bias on it is sure to lower NOx within the limits."
+_NO_GAIN = "No smooth bias on it is sure to {} within the limits."
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,10 @@ class Curve:
 
 @dataclass(frozen=True)
 class Profile:
-    """An output at each of the curves' `loads`, on today's curves and on the advised ones, and its limits."""
+    """An output at each of the curves' `loads`, on today's curves and on the advised ones, and its limits.
+
+    One that only tests have read is NaN away from them.
+    """
 
     tag: Tag
     today: tuple[float, ...]
@@ -80,6 +85,7 @@ class Curves:
     """`profiles` begin with NOx, whose cut at the `loads` is good to its `margins` with 90% confidence.
 
     `withheld` says why a control has no curve, `limits` states those kept, and `source` names any test used.
+    With prices, there are `worths` at the loads.
     """
 
     load: Tag
@@ -96,6 +102,8 @@ class Curves:
     feed_forward: FeedForward | None = None
     binding: tuple[Binding, ...] = ()
     unguarded: tuple[Unguarded, ...] = ()
+    aim: Aim = Aim.NOX
+    worths: tuple[Worth, ...] = ()
 
     @property
     def cuts(self) -> FloatArray:
@@ -117,10 +125,16 @@ class Curves:
                 f"These curves should cut '{nox.title}' by up to {amount(self.cuts[best], nox, 2)}, give or "
                 f"take {figure(self.margins[best], 2)}, at {amount(self.loads[best], self.load)}."
             )
+        gains = np.nan_to_num([worth.total for worth in self.worths])
+        if gains.any():
+            most = int(np.argmax(np.abs(gains)))
+            they, at = "They" if told else "These curves", amount(self.loads[most], self.load)
+            told.append(f"{they} should {self.worths[most].gain()} an hour at {at}.")
         if self.feed_forward:
             told.append(self.feed_forward.sentence(nox))
         if not told and any(curve.advised != curve.today for curve in self.curves):
-            return "These curves cut no NOx, and differ from today's only to keep the limits."
+            ends = "keep the limits" if self.aim is Aim.NOX else "save fuel or keep the limits"
+            return f"These curves cut no NOx, and differ from today's only to {ends}."
         none = "No better curves than today's can be advised. A planned test may find some."
         return " ".join(told) or none
 
@@ -149,7 +163,8 @@ class Curves:
 
     @property
     def as_today(self) -> ResultTable:
-        unchanged = {curve.tag.name: _NO_GAIN for curve in self.curves if not any(curve.bias)}
+        no_gain = _NO_GAIN.format("lower NOx" if self.aim is Aim.NOX else "save money")
+        unchanged = {curve.tag.name: no_gain for curve in self.curves if not any(curve.bias)}
         rows: list[Row] = [
             {"control": name, "reason": why} for name, why in (unchanged | self.withheld).items()
         ]
@@ -175,8 +190,8 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
     breakpoints = _breakpoints(evidence, asked.breakpoints)
     today, grain = _today(evidence, breakpoints)
     progress(Update("Searching along the load range", 0.3))
-    offsets = SignalOffsets(replace(case, settings=settings))
-    search = CurveSearch(evidence, offsets, breakpoints, today, grain)
+    offsets = SignalOffsets(stepless := replace(case, settings=settings))
+    search = CurveSearch(stepless, evidence, breakpoints, today, grain)
     advised = search.best(portion(progress, 0.4, 0.95))
     by_load = [offsets.at_load(load, for_curve=True) for load in breakpoints]
     dosing = feed_forward(case, evidence, breakpoints, today)
@@ -189,8 +204,8 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
             withheld[tag.name] = reason
         else:
             curves.append(Curve(tag, old[place], new[place]))
-    profiles, margins = _profiles(search, settings, today, advised)
-    highest = {profile.tag.name: max(profile.advised) for profile in profiles}
+    profiles, margins = _profiles(search, unit.near_tests, settings, today, advised)
+    highest = {profile.tag.name: float(np.fmax.reduce(profile.advised)) for profile in profiles}
     sources = [surface.evidence.source for surface in search.surfaces if surface.evidence.source]
     return Curves(
         unit.tags[unit.load],
@@ -200,13 +215,15 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         profiles,
         margins,
         withheld,
-        _limits_kept(unit, settings),
+        _limits_kept(unit.near_tests, settings),
         (*case.permit_warnings(highest), *unit.warnings, *_warnings(search, today, advised, profiles)),
         asked.curves_fingerprint(case),
         next(iter(sources), ""),
         dosing,
         tuple(search.binding),
         _unguarded(search, today, advised),
+        Aim.COST if search.bounds[0].cost else Aim.NOX,
+        tuple(_worths(case, search, today, advised)),
     )
 
 
@@ -244,20 +261,30 @@ def _today(evidence: Evidence, breakpoints: FloatArray) -> tuple[FloatArray, Flo
 
 
 def _profiles(
-    search: CurveSearch, settings: AdvisorSettings, today: FloatArray, advised: FloatArray
+    search: CurveSearch, unit: Unit, settings: AdvisorSettings, today: FloatArray, advised: FloatArray
 ) -> tuple[tuple[Profile, ...], tuple[float, ...]]:
-    unit, outputs, margins = search.surfaces[0].unit, [], []
-    for surface, old, new in zip(search.surfaces, search.along(today), search.along(advised), strict=True):
-        outputs.append(surface.outputs(np.vstack([old, new])))
+    outputs, margins = np.full((len(search.loads), len(unit.measured), 2), np.nan), []
+    moves = zip(outputs, search.surfaces, search.along(today), search.along(advised), strict=True)
+    for own, surface, old, new in moves:
+        own[: len(surface.levels)] = surface.outputs(np.vstack([old, new]))
         change, deviation = surface.change(old, new)
         margins.append(Z_90 * float(np.hypot(deviation, min(surface.evidence.noise, abs(change)))))
     ends = [(-np.inf, np.inf), *(limits_of(model, settings) for model in unit.measured[1:])]
     # The mill patterns differ from one load to the next by chance, which would make today's level zigzag.
-    weights, levels = search.along(np.eye(len(today))), np.array(outputs)[:, :, 0]
-    smoothing = weights @ np.linalg.lstsq(weights, levels)[0] - levels
+    weights, levels = search.along(np.eye(len(today))), outputs[:, :, 0]
+    smoothing = weights @ np.linalg.lstsq(weights, np.nan_to_num(levels))[0] - levels
+    smoothing *= np.isfinite(levels).all(axis=0)
     values = (outputs + smoothing[:, :, None]).round(9).transpose(1, 2, 0).tolist()
     profiles = zip(unit.measured, values, ends, strict=True)
     return tuple(Profile(m.target_tag, tuple(v[0]), tuple(v[1]), *e) for m, v, e in profiles), tuple(margins)
+
+
+def _worths(case: Case, search: CurveSearch, today: FloatArray, advised: FloatArray) -> Iterator[Worth]:
+    moves = np.stack([search.along(today), search.along(advised)], axis=1)
+    for surface, rates, both in zip(search.surfaces, search.rates, moves, strict=True):
+        if rates and case.is_priced:
+            before, after = map(Efficiency(surface, case.settings.o2_price).change, both)
+            yield search.tariff.worth(rates, -surface.change(*both)[0], after - before, 0)
 
 
 def _unguarded(search: CurveSearch, today: FloatArray, advised: FloatArray) -> tuple[Unguarded, ...]:
@@ -281,7 +308,8 @@ def _warnings(
         if clipped:
             yield f"Today's curve of '{tag.title}' leaves its limits. The new one keeps them."
     if (dearer := search.loads[np.greater(profiles[0].advised, profiles[0].today)]).size:
-        yield f"The limits cost NOx {_at_loads(dearer, load)}."
+        why = "The lowest cost raises NOx" if search.bounds[0].cost else "The limits cost NOx"
+        yield f"{why} {_at_loads(dearer, load)}."
     for profile in profiles[1:]:
         values = np.array(profile.advised)
         if (past := search.loads[(values < profile.low) | (values > profile.high)]).size:

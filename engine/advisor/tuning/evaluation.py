@@ -18,13 +18,14 @@ from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, listed, quoted
-from engine.data.points import SAME_LOAD_SHARE
+from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
 from engine.effects.judge import gather_evidence
 from engine.effects.operating_curves import fit_curves
 from engine.effects.runs.steps import Loop, loops_in
 from engine.effects.steady_runs import SteadyRuns
 from engine.effects.unit import Unit
 from engine.importing.dataset import Dataset
+from engine.plant.tag import Quantity, Tag
 from engine.plant.timeline import position_text, positions_of
 
 _FEWEST_FOUND = 3  # There and back.
@@ -130,12 +131,23 @@ def with_tests(unit: Unit, days: Sequence[TuningDay]) -> Unit:
             )
             table = replace(table, means=means, scatter=scatter - means, errors=errors - means)
         tests.append(table)
-    return replace(unit, tests=tuple(tests), doubts=tuple(text for day in days for text in day.doubts(unit)))
+    unit = replace(unit, doubts=tuple(text for day in days for text in day.doubts(unit)))
+    return _with_tables(unit, tests, [tag for day in days for tag in day.trend.outputs])
+
+
+def _with_tables(unit: Unit, tests: Sequence[SteadyRuns], read: Sequence[Tag]) -> Unit:
+    """CO that was `read` in enough runs is a guard, even if the record has none."""
+    recipe, guards = unit.plant.recipe, {}
+    for tag in (recipe.tag(each.name) if each.name in recipe.names else each for each in read):
+        is_new = tag.quantity is Quantity.CO and not (tag.set_aside or tag in unit.constraint_tags)
+        if is_new and sum(test.measures([tag.name]).sum() for test in tests) >= FEWEST_RUNS:
+            guards[tag.name] = tag
+    return replace(unit, tests=tuple(tests), tested_guards=tuple(guards.values()))
 
 
 def day_fingerprint(case: Case) -> str:
     """Of the findings. The runs remain evidence whatever changes."""
-    return fingerprint(case.unit.fingerprint, case.capped.limits)
+    return fingerprint(case.unit.fingerprint, case.capped.limits, *case.money)
 
 
 def _used(table: SteadyRuns, runs: Sequence[Run], loops: Sequence[str] = ()) -> SteadyRuns:
@@ -170,8 +182,8 @@ def evaluate_test(
     table = _used(measured.table, runs, loops)
     others = [day for day in earlier if not _is_same(unit, day, dataset, runs, measured.table)]
     unit = with_tests(unit, others)
-    unit = replace(unit, tests=(*unit.tests, table))
-    evidence = gather_evidence(unit, portion(progress, 0.2, 0.8), trend.outputs[len(unit.measured) :])
+    unit = _with_tables(unit, (*unit.tests, table), (*unit.tested_guards, *trend.outputs))
+    evidence = gather_evidence(unit, portion(progress, 0.2, 0.8))
     warnings = (
         *_warnings(unit, plan, planned, measured),
         *(_on_loop(unit, loop) for loop in noticed if not loops),

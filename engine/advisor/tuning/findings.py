@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.advisor.actuators import Faceplates, SignalOffsets
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import bounds_of
-from engine.advisor.optimisation.decision import decide
+from engine.advisor.optimisation.aim import decide_for
+from engine.advisor.optimisation.money import Tariff
 from engine.advisor.optimisation.surface import surface_at
 from engine.advisor.output_limits import limits_of
 from engine.advisor.tuning.usual_operation import untested_load
@@ -123,9 +123,7 @@ def findings_of(
         for number, drift in enumerate(tested.drifts)
         if len(drift)
     )
-    sentence, steps, confirmable = _verdict(
-        faceplates, evidence, point, inputs[counting], int(counting.sum())
-    )
+    sentence, steps, confirmable = _verdict(case, faceplates, evidence, point, inputs[counting])
     return Findings(
         sentence, found, tuple(_shapes(evidence, tested)), kept, steps, confirmable, names, warnings
     )
@@ -202,25 +200,25 @@ def _record(
 
 def _within_limits(case: Case, table: SteadyRuns) -> BoolArray:
     within = ~table.starved
-    for model in case.unit.measured[1:]:
+    for model in case.unit.near_tests.measured[1:]:
         (low, high), values = limits_of(model, case.capped), table.pick(table.means, [model.target])[:, 0]
         within &= ~((values < low) | (values > high))
     return within
 
 
 def _verdict(
-    faceplates: Faceplates, evidence: Evidence, point: FloatArray, inputs: FloatArray, runs: int
+    case: Case, faceplates: Faceplates, evidence: Evidence, point: FloatArray, inputs: FloatArray
 ) -> tuple[str, tuple[str, ...], bool]:
     """The headline, the next steps, and whether the first of them is a confirmation run."""
     unit, surface = evidence.unit, surface_at(evidence, point)
-    settings = faceplates.limits
-    decision = decide(surface, bounds_of(surface, settings), settings.seed)
+    _, decision = decide_for(case, surface, faceplates.limits, Tariff(case).rates(surface), {})
     tested = {
         t.title: k for t, k in zip(faceplates.tags, evidence.controls, strict=True) if is_tested(k.effect)
     }
     clear = [name for name, known in tested.items() if not known.doubt]
     named = quoted(clear) if len(clear) <= _MOST_NAMED else counted(len(clear), "control")
-    told = f"{counted(runs, 'run')} show " + (f"the effect of {named}." if clear else "no clear effect.")
+    told = f"{counted(len(inputs), 'run')} show "
+    told += f"the effect of {named}." if clear else "no clear effect."
     steps, moved = [], np.flatnonzero(np.isfinite(decision.settings)).tolist()
     wanted = surface.inputs(decision.settings[None])[0, list(unit.controls)]
     found = inputs[:, list(unit.controls)]
@@ -228,9 +226,10 @@ def _verdict(
     if confirmable := bool(moved and near.sum() < 2):
         steps.append("Confirm the advice by running it in turn with today's settings.")
     if moved:
+        way = "cut" if decision.cut > 0 else "save money, and raise"
         told += (
-            f" At this load, advice should cut '{unit.target.title}' by "
-            f"{amount(decision.cut, unit.target, 2)}, give or take {figure(decision.margin, 2)}."
+            f" At this load, advice should {way} '{unit.target.title}' by "
+            f"{amount(abs(decision.cut), unit.target, 2)}, give or take {figure(decision.margin, 2)}."
         )
     elif clear:
         told += f" No move is advised at this load. {decision.obstacle}"

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.bounds import bounds_of, guards_air, reach_of
-from engine.advisor.optimisation.decision import decide
+from engine.advisor.optimisation.aim import decide_for
+from engine.advisor.optimisation.bounds import guards_air, reach_of
+from engine.advisor.optimisation.money import Tariff
 from engine.advisor.optimisation.room import room_of
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings
@@ -89,7 +90,7 @@ def _today(evidence: Evidence, settings: AdvisorSettings, load: float) -> Surfac
 def confirmation(case: Case, evidence: Evidence, load: float) -> Layout:
     """Today's settings and the advised ones, in turn."""
     surface = _today(evidence, case.settings, load)
-    decision = decide(surface, bounds_of(surface, case.settings), case.settings.seed)
+    _, decision = decide_for(case, surface, case.settings, Tariff(case).rates(surface), {})
     if decision.obstacle:
         raise InputError(
             f"There is no advice to confirm at this load, so plan a full test. {decision.obstacle}"
@@ -148,7 +149,7 @@ def _rooms(
     case: Case, surface: Surface, named: Sequence[str] | None, load: float
 ) -> tuple[dict[int, tuple[float, ...]], list[str]]:
     """The room of each control that is to move, by its place, and a note on those that are not."""
-    unit, evidence, notes = case.unit, surface.evidence, []
+    unit, evidence, notes = surface.unit, surface.evidence, []
     places = [p for p in range(len(unit.controls)) if named is None or p in map(unit.place_of, named)]
     if indirect := [p for p in places if not unit.acts_directly(unit.controls[p])]:
         if named is not None:

@@ -285,7 +285,7 @@ def _noise(evidence: Evidence, hold: int, measuring: int) -> Noise:
 def _readings(case: Case) -> tuple[Tag, ...]:
     unit = case.unit
     oxygen = [unit.tags[column] for column in unit.oxygen[:1]]
-    return unit.target, *unit.constraint_tags, *watched_tags(case), *oxygen
+    return tuple(dict.fromkeys((unit.target, *unit.near_tests.constraint_tags, *watched_tags(case), *oxygen)))
 
 
 def _aborts(case: Case) -> tuple[str, ...]:
@@ -297,7 +297,8 @@ def _aborts(case: Case) -> tuple[str, ...]:
             aborts.append(f"'{tag.title}' stays above {amount(ceilings[tag], tag)} for two minutes.")
         elif tag.name in models or (limit.bounded and tag not in unit.control_tags):
             ends = limits_of(models[tag.name], settings) if tag.name in models else limit.bounds
-            aborts.append(f"'{tag.title}' leaves its limits ({bounds_text(*ends, tag)}).")
+            if np.isfinite(ends).any():
+                aborts.append(f"'{tag.title}' leaves its limits ({bounds_text(*ends, tag)}).")
     aborts += [
         f"The {limit.averaging.label} of '{case.recipe.title(limit.tag)}' is about to break its permit "
         f"of {limit.value:g} {limit.unit or case.recipe.tag(limit.tag).unit}".rstrip()

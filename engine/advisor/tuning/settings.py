@@ -31,12 +31,12 @@ class TuningSettings:
     def plan_fingerprint(self, case: Case) -> str:
         """A plan is not outdated by the test that followed it."""
         asked = self.controls, self.loads, self.hours, self.confirm
-        held = () if case.settings.hold is None else (case.settings.hold,)
-        return fingerprint(case.unit.fingerprint, case.capped.limits, case.permit.limits, asked, *held)
+        more = *[case.settings.hold] * (case.settings.hold is not None), *case.money * self.confirm
+        return fingerprint(case.unit.fingerprint, case.capped.limits, case.permit.limits, asked, *more)
 
     def curves_fingerprint(self, case: Case) -> str:
-        usual = self.breakpoints == BREAKPOINTS
-        return case.limits_fingerprint if usual else fingerprint(case.limits_fingerprint, self.breakpoints)
+        more = *[self.breakpoints] * (self.breakpoints != BREAKPOINTS), *case.money
+        return fingerprint(case.limits_fingerprint, *more) if more else case.limits_fingerprint
 
 
 def parse_loads(text: str) -> tuple[float, ...]:

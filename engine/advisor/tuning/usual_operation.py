@@ -6,7 +6,7 @@ from engine.advisor.optimisation.surface import Surface, surface_at
 from engine.core.arrays import FloatArray
 from engine.core.series import evenly
 from engine.effects.evidence import Evidence
-from engine.effects.region import NEAR_SHARE
+from engine.effects.region import NEAR_SHARE, covered_loads
 
 _MOMENTS = 5  # Enough to span the mill patterns at one load.
 
@@ -28,9 +28,8 @@ def untested_load(evidence: Evidence) -> tuple[float, float]:
     unit, tested = evidence.unit, evidence.tested
     loads = unit.loads_of(unit.whole_rows)
     loads = np.sort(loads[evenly(np.arange(len(loads)), 500)])
-    covered = np.zeros(len(loads), dtype=bool)
-    for low, high in tested.loads if tested else ():
-        covered |= (low <= loads) & (loads <= high)
+    low, high = covered_loads(tested.regions, unit) if tested else (np.inf, -np.inf)
+    covered = (low <= loads) & (loads <= high)
     left = loads if covered.all() else loads[~covered]
     served = (np.abs(np.subtract.outer(left, left)) <= NEAR_SHARE * unit.full_load) @ np.abs(left)
     return float(f"{left[np.argmax(served)]:.2g}"), 1 - float(covered.mean())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, zip_longest
 
 import numpy as np
 
@@ -12,12 +12,7 @@ from engine.core.series import finite
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
 from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.operating_curves import OperatingCurves, regression
-from engine.effects.region import (
-    Region,
-    region_of,
-    separable,
-    ties,
-)
+from engine.effects.region import Region, region_of, separable, ties
 from engine.effects.response import Quadratic, Response, log_floor_of
 from engine.effects.runs.least_squares import Prior, RunFit, RunModel
 from engine.effects.runs.steps import stepped
@@ -48,7 +43,6 @@ def pool_tests(
     followers: FloatArray,
     history: Sequence[Response],
     trusted: Collection[int],
-    further: Sequence[Tag] = (),
 ) -> Tested | None:
     """None where no test shows any control. The `history` has an effect for the places that are `trusted`."""
     if not unit.tests or not unit.controls:
@@ -86,14 +80,10 @@ def pool_tests(
     known = [unit.controls[place] for place in trusted if unit.controls[place] not in faint]
     overruled = estimate.conflicts(history[0], known)
     known = [column for column in known if column not in overruled]
-    measured = [tag for tag in further if estimate.is_measured(tag)]
-    outputs = (unit.target, *unit.constraint_tags, *measured)
-    pasts = [*history, *[None] * len(measured)]
-    drifts, responses = zip(
-        *(estimate.of(*each, known) for each in zip(outputs, pasts, strict=True)), strict=True
-    )
+    outputs = (unit.target, *unit.near_tests.constraint_tags)
+    drifts, responses = zip(*(estimate.of(*e, known) for e in zip_longest(outputs, history)), strict=True)
     agreed, refuted = (frozenset(map(unit.controls.index, each)) for each in (known, overruled))
-    found = tuple(regions), unit.full_load, outputs, drifts, responses, followers, leaders
+    found = tuple(regions), outputs, drifts, responses, followers, leaders
     return Tested(pool, inputs, *found, agreed, refuted)
 
 
@@ -174,12 +164,15 @@ class _Estimate:
 
     def of(self, tag: Tag, past: Response | None, known: list[int]) -> tuple[FloatArray, Response]:
         """One output's drift and response. For that the `past` one counts in the `known` columns."""
-        if past and not self.is_measured(tag):
-            return np.empty(0), past
+        if not self.is_measured(tag):
+            none = replace(self.past, pairs=self.past.pairs[:0])
+            return np.empty(0), past or Response(none, np.zeros(0), np.zeros((0, 0)), None, {})
         form, values = self._form(known), self.pool.means([tag.name])[:, 0]
-        floor = past.log_floor if past else log_floor_of(values) if tag.quantity.is_emission else None
         count, runs = len(form.pairs), np.isfinite(values)
-        if past and floor and floor < 0:
+        floor = past.log_floor if past else log_floor_of(values)
+        if past is None and (clean := float(np.quantile(values[runs], _CLEAN_RUNS))) > 0:
+            floor = -_BASE_SHARE * clean
+        elif floor and floor < 0:
             # Runs with ample air show CO's base, which a history on its curves does not.
             readings = next(each.readings for each in self.unit.measured if each.target == tag.name)
             lows = np.quantile(values[runs], _CLEAN_RUNS), np.quantile(readings, _CLEAN_ROWS)
