@@ -175,6 +175,8 @@ def unfit_inputs(prepared: PreparedData) -> dict[str, str]:
             later = np.isfinite(values[rows:]) & ~np.isin(values[rows:], early[:1])
             reason = "it never changes" if len(early) else "it has no values"
             reasons[name] = f"{reason} before the test period" if later.any() else reason
+        elif any(name == each.name for each in recipe.levels) and np.isnan(values).mean() > _GAPPY_SHARE:
+            reasons[name] = "its column is often blank, as remarks are"
         else:
             present[name] = np.isfinite(values)
     doubts = leaks_among(prepared, [*recipe.inputs, *present])
