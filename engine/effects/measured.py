@@ -1,18 +1,16 @@
 """An output's readings in the history, beside the inputs of the NOx model. It needs no model of its own."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.series import BLOCK_S, finite, median, rows_in
+from engine.core.series import finite, median, rows_in
 from engine.data.plant import PlantData
 from engine.data.recipe import raw_sources
 from engine.data.signals import Signals
 from engine.data.treatment import usual_slip_ppm
-from engine.effects.steady_runs import SteadyRuns, pool_of
 from engine.plant.description import Description
 from engine.plant.guards import GUARDED, SCR_SLIP_PPM
 from engine.plant.tag import Quantity, Role, Tag
@@ -115,12 +113,3 @@ def measured_in(plant: PlantData, nox: TrainedModel, tag: Tag, own: TrainedModel
     target = sums / np.where(counts > 0, counts, np.nan)
     signals = replace(signals, inputs=inputs, target_tag=tag, target=target)
     return Measured(signals, positions, description, slip_ppm)
-
-
-def measured_in_tests(
-    tests: Sequence[SteadyRuns], inputs: tuple[Tag, ...], tag: Tag, description: Description
-) -> Measured:
-    """A row for each steady run."""
-    means = pool_of(tests, [tag.name]).means([each.name for each in (tag, *inputs)])
-    signals = Signals(inputs, tag, means[:, 1:], means[:, 0], np.ones(len(means), dtype=bool), BLOCK_S)
-    return Measured(signals, np.zeros(len(means)), description)

@@ -13,8 +13,9 @@ from engine.core.text import quoted
 from engine.data.plant import PlantData
 from engine.data.points import WEATHER
 from engine.data.recipe import Recipe, with_sources
-from engine.effects.measured import Measured, guards_in, has_readings, measured_in, measured_in_tests
-from engine.effects.steady_runs import SteadyRuns
+from engine.data.signals import Signals
+from engine.effects.measured import Measured, guards_in, has_readings, measured_in
+from engine.effects.steady_runs import SteadyRuns, pool_of
 from engine.plant.description import Actuator, Description
 from engine.plant.tag import Aspect, Place, Quantity, Role, Signal, Tag
 from engine.study.correction import Change, levelled
@@ -103,11 +104,16 @@ class Unit:
         own = {model.target: model for model in self.models}
         tags = self.target, *self.constraint_tags
         return tuple(
-            measured_in_tests(self.tests, self.tags, tag, self.description)
+            self._in_runs(tag)
             if tag in self.tested_guards
             else measured_in(self.plant, self.nox, tag, own.get(tag.name))
             for tag in tags
         )
+
+    def _in_runs(self, tag: Tag) -> Measured:
+        means = pool_of(self.tests, [tag.name]).means([each.name for each in (tag, *self.tags)])
+        signals = Signals(self.tags, tag, means[:, 1:], means[:, 0], np.ones(len(means), dtype=bool), BLOCK_S)
+        return Measured(signals, np.zeros(len(means)), self.description)
 
     @cached_property
     def near_tests(self) -> "Unit":
