@@ -15,16 +15,14 @@ from engine.data.recipe import Recipe
 from engine.effects.measured import Measured, is_boiler
 from engine.effects.unit import Unit
 from engine.emissions.conversion import Gas, Meter
-from engine.plant.guards import BOILER_CO_PPM, CLEAN_FLAME_CO_PPM, OF_THE_FLAME, from_ppm
-from engine.plant.measures import kelvin_conversion
+from engine.plant.guards import OF_THE_FLAME, co_ceiling, from_ppm
+from engine.plant.measures import kelvin_conversion, ppm_per_unit
 from engine.plant.tag import Place, Quantity, Role, Tag
 from engine.plant.wording import amount
 
 _USUAL_RANGE = (0.05, 0.5, 0.95)  # Quantiles that stand in for limits which nobody typed.
 _STEAM_BAND_K = 5.0  # Turbine makers allow this either way. Sprays often hold the steam far closer.
-_DILUTED_SHARE = (
-    0.95  # Quantile of the O2 at which a limit at reference oxygen is kept. More air dilutes more.
-)
+_DILUTED_SHARE = 0.95  # Quantile of the O2 at which a limit at reference oxygen is kept.
 
 
 def limits_of(guard: Measured, settings: AdvisorSettings) -> tuple[float, float]:
@@ -38,20 +36,15 @@ def limits_of(guard: Measured, settings: AdvisorSettings) -> tuple[float, float]
 
 
 def default_limits(guard: Measured) -> tuple[float, float]:
-    """The usual engineering figure for CO and slip, and the usual range of anything else.
-
-    An engine makes more CO than that figure most of the time, and keeps to its own median.
-    """
-    tag, unit = guard.target_tag, guard.description
-    if tag.quantity is Quantity.SLIP:
+    """The usual engineering figure for CO and slip, and the usual range of anything else."""
+    tag = guard.target_tag
+    if tag.quantity is Quantity.CO:
+        return -np.inf, co_ceiling(tag, guard.readings, is_boiler=is_boiler(guard.description))
+    if tag.quantity is Quantity.SLIP and ppm_per_unit(tag.unit or "ppm", Quantity.SLIP):
         return -np.inf, from_ppm(guard.usual_slip_ppm, tag)
     if tag.quantity is Quantity.HEAT_RATE and tag.role is not Role.CONSTRAINT:
         return -np.inf, np.inf
     low, usual, high = (float(f"{value:.4g}") for value in np.quantile(guard.readings, _USUAL_RANGE))
-    if tag.quantity is Quantity.CO:
-        clean = from_ppm(CLEAN_FLAME_CO_PPM, tag)
-        is_clean = high < clean and not is_boiler(unit)
-        return -np.inf, clean if is_clean else max(from_ppm(BOILER_CO_PPM, tag), usual)
     if tag.quantity is Quantity.STEAM_TEMPERATURE:
         band = _STEAM_BAND_K / (kelvin_conversion(tag.unit) or (1,))[0]
         return min(low, round(usual - band)), max(high, round(usual + band))

@@ -20,11 +20,11 @@ from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.series import evenly
+from engine.core.series import evenly, finite
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
-from engine.plant.tag import Location, Quantity
+from engine.plant.tag import Location
 from engine.scr.dose import dose_in
 
 _MOMENTS = 100  # More would take longer, and the margin is mostly that of the effects.
@@ -98,16 +98,12 @@ def estimate_savings(case: Case, progress: Progress = silent) -> Savings:
         cuts[number], margins[number] = decision.cut, decision.margin
         source = source or surface.evidence.source
         if rates and case.is_priced and not decision.obstacle:
-            efficiency = Efficiency(surface, settings.o2_price)
-            gain = (
-                np.nan
-                if Quantity.OXYGEN in efficiency.uncounted
-                else efficiency.gains(decision.settings[None])[0][0]
-            )
-            worths.append(tariff.worth(rates, decision.cut, float(gain), 0))
-    parts = {
-        part: sum(each.parts[part] for each in worths) / len(points) for w in worths[:1] for part in w.parts
-    }
+            gain = Efficiency(surface, settings.o2_price).change(decision.settings)
+            worths.append(tariff.worth(rates, decision.cut, gain, 0))
+    parts: dict[str, float] = {}
+    for part in dict.fromkeys(part for each in worths for part in each.parts):
+        known = finite(np.array([each.parts.get(part, np.nan) for each in worths]))
+        parts[part] = float(known.sum()) / len(points) if len(known) else np.nan
     weights = np.ones(len(points)) if unit.load is None else points[:, unit.load].clip(0)
     nox = unit.nox.delivered.steady_state(points)
     total = max(float(weights @ nox), 1e-12)

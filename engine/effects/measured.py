@@ -8,7 +8,6 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.series import finite, median, rows_in
 from engine.data.plant import PlantData
-from engine.data.recipe import raw_sources
 from engine.data.signals import Signals
 from engine.data.treatment import usual_slip_ppm
 from engine.plant.description import Description
@@ -79,9 +78,9 @@ def guards_in(plant: PlantData, target: str) -> list[Tag]:
 
 
 def has_readings(plant: PlantData, tag: Tag) -> bool:
-    """A tag that has never changed is dead."""
-    columns = map(plant.dataset.find, raw_sources(plant.recipe, [tag.name]))
-    return any(column and len(known := finite(column.values)) and np.ptp(known) for column in columns)
+    """A tag that has never changed, but for its faults, is dead."""
+    known = finite(plant.prepared.cleaned(tag.name).values[~plant.prepared.raw_left_out])
+    return bool(len(known) and np.ptp(known))
 
 
 def measured_in(plant: PlantData, nox: TrainedModel, tag: Tag, own: TrainedModel | None) -> Measured:

@@ -1,7 +1,7 @@
 """The generating unit as the advisor knows it: its models, and which inputs an operator can set."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -208,13 +208,20 @@ class Unit:
         return fingerprint(models, self.controls, described)
 
     @cached_property
+    def guarded_fingerprint(self) -> str:
+        """With the readings of the guards that have no model."""
+        modelled = {model.target for model in self.models}
+        guards = [
+            (each.target, each.target_tag.unit, each.target_tag.quantity, each.signals.target)
+            for each in self.measured
+            if each.target not in modelled
+        ]
+        return fingerprint(self.fingerprint, guards) if guards else self.fingerprint
+
+    @cached_property
     def evidence_fingerprint(self) -> str:
         """Of all that the controls' effects rest on."""
-        modelled, digest = {model.target for model in self.models}, self.fingerprint
-        guards = [(t.name, t.unit, t.quantity) for t in self.constraint_tags if t.name not in modelled]
-        for part in filter(None, (self.tests, self.changes, guards)):
-            digest = fingerprint(digest, part)
-        return digest
+        return reduce(fingerprint, filter(None, (self.tests, self.changes)), self.guarded_fingerprint)
 
     @cached_property
     def history(self) -> FloatArray:

@@ -11,7 +11,7 @@ from engine.advisor.optimisation.bounds import DOUBTED_PROBE, check_limits
 from engine.advisor.optimisation.decision import Decision, withhold
 from engine.advisor.optimisation.dosing import DoseAdvice, Dosing, advise_dose
 from engine.advisor.optimisation.efficiency import Efficiency, TradeOff, trade_off
-from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded
+from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded, unknown_after
 from engine.advisor.optimisation.money import Rates, Tariff, Worth
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
@@ -137,12 +137,13 @@ class Advice:
             unknown = listed(part for part, gain in worth.parts.items() if np.isnan(gain))
             told += f", and {worth.gain()} an hour{f', not counting {unknown}' * bool(unknown)}"
         if len(self.tasks) == 1:
-            return f"{first} That should {told}."
-        return f"First {first[0].lower()}{first[1:]} In all, {len(self.tasks)} steps should {told}."
+            return f"{first} That should {told}. {self.source}".strip()
+        told = f"In all, {len(self.tasks)} steps should {told}. {self.source}"
+        return f"First {first[0].lower()}{first[1:]} {told}".strip()
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the moves cost, and what they rest on."""
+        """What the moves cost, and what bounds them."""
         told = [self._moved if self.tasks else self.obstacle] if self.dosing and self.dosing.advised else []
         if not self.tasks:
             return tuple(told)
@@ -158,7 +159,7 @@ class Advice:
             told.append(f"Efficiency changes by {self.efficiency:+.2g} points{but}.")
         told += [each.sentence for each in self.binding]
         told += [f"Not guarded: {listed((each.text for each in self.unguarded), 20)}."] * bool(self.unguarded)
-        return tuple(filter(None, [*told, self.source]))
+        return tuple(filter(None, told))
 
 
 def advise(
@@ -208,6 +209,7 @@ def advise_from(
     if surface:
         outputs = surface.outputs(np.vstack([surface.unmoved, decision.settings]))
         outputs[0, : 1 if advice.tasks else 2] = present.nox
+        outputs[unknown_after(surface, decision.settings), 1] = np.nan
         efficiency = Efficiency(surface, settings.o2_price)
         advice = replace(
             advice,
@@ -241,7 +243,7 @@ def advise_from(
             rates, advice.cut, advice.efficiency, dose.dosing.saved if dose and dose.task else 0
         )
         advice = replace(advice, worth=worth)
-    permit = case.permit_warnings({outcome.tag.name: outcome.expected for outcome in advice.outcomes})
+    permit = case.permit_warnings({o.tag.name: np.nan_to_num(o.expected, nan=o.now) for o in advice.outcomes})
     return replace(
         advice, warnings=(*advice.warnings, *permit, *unit.warnings, *_past_limits(case, present, advice))
     )

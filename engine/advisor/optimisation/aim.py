@@ -14,6 +14,7 @@ from engine.advisor.optimisation.surface import Surface
 from engine.advisor.settings import AdvisorSettings, Aim
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
+from engine.plant.tag import Location
 
 # Costs are in points of efficiency. The search passes over 0.2% of a cost, and so at least 0.005 points.
 _BASE_POINTS = 2.5
@@ -39,7 +40,9 @@ def decide_for(
 def bounds_for(case: Case, surface: Surface, limits: AdvisorSettings, rates: Rates | None) -> Bounds:
     """Where NOx has a price and fuel has none, the lowest NOx is the lowest cost that is known."""
     by_nox = case.aim is Aim.NOX or (case.is_priced and not case.prices.fuel_price)
-    cost = None if by_nox or rates is None else _Cost(surface, limits, rates)
+    price = case.prices.tonne_price if case.location is Location.STACK else case.prices.reagent_price
+    is_free = limits.aim is Aim.COST and not price
+    cost = None if by_nox or rates is None else _Cost(surface, limits, rates, is_free=is_free)
     return replace(bounds_of(surface, limits, either_way=bool(cost and cost.may_rise)), cost=cost)
 
 
@@ -55,16 +58,16 @@ def decide_within(surface: Surface, bounds: Bounds, seed: int) -> Decision | Non
 
 
 class _Cost:
-    """NOx may rise only up to a known limit, and only if it has a price or the user has chosen this aim."""
+    """NOx may rise only up to a known limit, and only if its cost is known or the user says it `is_free`."""
 
-    def __init__(self, surface: Surface, limits: AdvisorSettings, rates: Rates) -> None:
+    def __init__(self, surface: Surface, limits: AdvisorSettings, rates: Rates, *, is_free: bool) -> None:
         self._surface, self._efficiency = surface, Efficiency(surface, limits.o2_price)
         self._nox, per_cut = float(surface.levels[0].mean()), rates.cut / rates.point
         self._points_per_cut = float(np.nan_to_num(per_cut))
         highest = rates.ceiling - Z_90 * surface.evidence.noise
         # A long mean may need what this moment has to spare, so the usual NOx must have the room too.
         room = _USED_ROOM * (highest - max(self._nox, surface.unit.usual_nox))
-        self.may_rise = rates.whole and 0 < room < np.inf and (limits.aim is Aim.COST or per_cut >= 0)
+        self.may_rise = rates.whole and 0 < room < np.inf and (is_free or per_cut >= 0)
         self._ceiling = min(highest, self._nox + (room if self.may_rise else 0))
 
     def __call__(self, settings: FloatArray, nox: FloatArray) -> FloatArray:

@@ -160,11 +160,11 @@ def _explained(surface: Surface, bounds: Bounds, decision: Decision) -> Decision
     alone = np.eye(len(bounds.low), dtype=bool)[places]
     ends = np.vstack([np.where(alone, end, decision.settings) for end in (bounds.low, bounds.high)])
     candidates = np.vstack([decision.settings, ends])
-    (now, *nox), excess = surface.outputs(candidates)[0], bounds.excess(surface, candidates)
+    ((now, *nox), *levels), excess = surface.outputs(candidates).tolist(), bounds.excess(surface, candidates)
     gains = np.less(nox, (1 - _NEGLIGIBLE_SHARE) * now)
     binds = (excess[:, 1:] > excess[:, :1])[:, gains].sum(axis=1).tolist()
-    guards = compress(zip(surface.unit.constraint_tags, bounds.guards, strict=True), binds)
-    binding = tuple(Binding(tag, guard.low, guard.high) for tag, guard in guards)
+    guards = compress(zip(surface.unit.constraint_tags, bounds.guards, levels, strict=True), binds)
+    binding = tuple(Binding(tag, guard.low, guard.high, level[0]) for tag, guard, level in guards)
     if binding and decision.obstacle and not bounds.relieving:
         decision = replace(decision, obstacle=f"{decision.obstacle} {binding[0].sentence}")
     return replace(decision, binding=binding)

@@ -7,13 +7,15 @@ import numpy as np
 
 from engine.advisor.actuators import Faceplates
 from engine.advisor.optimisation.bounds import reach_of
+from engine.advisor.optimisation.guards import unknown_after
 from engine.advisor.optimisation.search import best_settings
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
 from engine.effects.measured import is_boiler
 from engine.effects.significance import CLEAR_ERRORS
-from engine.plant.measures import kelvin_conversion, ppm_per_unit
+from engine.plant.guards import co_ppm_of
+from engine.plant.measures import kelvin_conversion
 from engine.plant.tag import Quantity, Tag
 
 BOILER_EFFICIENCY = 90.0
@@ -50,7 +52,9 @@ class Efficiency:
     def __init__(self, surface: Surface, o2_price: float) -> None:
         self._surface, self._o2_price = surface, o2_price
         unit, responses = surface.unit, surface.evidence.responses
-        self._outputs = dict(enumerate(unit.constraint_tags, 1))
+        free = [p not in surface.evidence.pinned for p in range(len(unit.controls))]
+        unknown = unknown_after(surface, np.where(free, surface.present, np.nan))
+        self._outputs = {n: tag for n, tag in enumerate(unit.constraint_tags, 1) if n not in unknown}
         clear = (
             number
             for number, tag in self._outputs.items()
@@ -62,7 +66,7 @@ class Efficiency:
 
     @cached_property
     def uncounted(self) -> tuple[Quantity, ...]:
-        """The losses that nothing measures."""
+        """The losses that nothing measures, or on which the effect of a move is not known."""
         due = _LOSSES if is_boiler(self._surface.unit.description) else _LOSSES[:2]
         counted = self._losses(self._surface.unmoved[None])
         return () if self.heat_rate else tuple(loss for loss in due if loss not in counted)
@@ -99,16 +103,16 @@ class Efficiency:
         inputs, outputs = surface.averaged(surface.inputs(both)), surface.outputs(both)
         parts = {Quantity.OXYGEN: [self._o2_price * inputs[:, column] for column in surface.unit.oxygen]}
         for number, tag in self._outputs.items():
-            if points := _points_per_unit(tag):
+            if points := _points_per_unit(tag, surface.unit.measured[number].readings):
                 parts.setdefault(tag.quantity, []).append(points * outputs[number])
         means = {quantity: np.mean(each, axis=0) for quantity, each in parts.items() if each}
         return {quantity: (loss[1:] - loss[0]).round(9) for quantity, loss in means.items()}
 
 
-def _points_per_unit(tag: Tag) -> float | None:
+def _points_per_unit(tag: Tag, readings: FloatArray) -> float | None:
     match tag.quantity:
         case Quantity.CO:
-            return _POINTS_PER_PPM_CO * (ppm_per_unit(tag.unit, Quantity.CO) or 1)
+            return _POINTS_PER_PPM_CO * (co_ppm_of(tag, readings) or 0)
         case Quantity.STEAM_TEMPERATURE:
             return -_POINTS_PER_K_STEAM * (kelvin_conversion(tag.unit) or (1,))[0]
     return _POINTS_PER_PERCENT_CARBON if tag.quantity is Quantity.UNBURNT_CARBON else None

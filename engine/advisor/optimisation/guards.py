@@ -13,7 +13,7 @@ from engine.core.arrays import FloatArray
 from engine.effects.measured import is_boiler
 from engine.plant.guards import GUARDED, OF_THE_FLAME
 from engine.plant.tag import Quantity, Tag
-from engine.plant.wording import bounds_text
+from engine.plant.wording import amount, bounds_text
 
 _RICHER_FLAME = {Quantity.OXYGEN: -1, Quantity.AIR_FLOW: -1, Quantity.OVERFIRE_AIR: 1, Quantity.TILT: 1}
 """The way in which each control leaves more fuel unburnt. Any other may do so either way."""
@@ -37,16 +37,22 @@ class Guard:
 
 @dataclass(frozen=True)
 class Binding:
-    """A guard whose limits keep the advice from a larger cut."""
+    """A guard whose limits keep the advice from a larger cut, and where it is `expected`."""
 
     tag: Tag
     low: float
     high: float
+    expected: float = np.nan
 
     @property
     def sentence(self) -> str:
-        limit = bounds_text(self.low, self.high, self.tag)
-        return f"'{self.tag.title}' holds the cut back: it must stay clear of its limit ({limit})."
+        title, limit = self.tag.title, bounds_text(self.low, self.high, self.tag)
+        if not self.low < self.expected < self.high:
+            return f"'{title}' holds the cut back: it must stay clear of its limit ({limit})."
+        return (
+            f"The uncertainty of '{title}' holds the cut back: {amount(self.expected, self.tag)} is "
+            f"expected, and a larger cut could take it past its limit ({limit})."
+        )
 
 
 class Lack(StrEnum):
@@ -98,7 +104,8 @@ def guards_of(surface: Surface, settings: AdvisorSettings) -> tuple[Guard, ...]:
 def unsafe_ways(surface: Surface, guards: tuple[Guard, ...]) -> Iterator[tuple[int, int, str]]:
     """(place, way, reason) of each move that may harm a guard on which its effect is not known.
 
-    One analyser of the flame stands in for another that is within its limit.
+    One analyser of the flame stands in for another that is within its limit. One sample in twenty lies above
+    a default limit by its construction, so there it must be clear of it.
     """
     unit, titles = surface.unit, surface.unit.actuator_titles
     flame = [n for n, tag in enumerate(unit.constraint_tags, 1) if tag.quantity in OF_THE_FLAME]
@@ -107,7 +114,8 @@ def unsafe_ways(surface: Surface, guards: tuple[Guard, ...]) -> Iterator[tuple[i
         control = unit.control_tags[place].quantity
         match tag.quantity:
             case Quantity.CO | Quantity.UNBURNT_CARBON:
-                is_covered = now < guard.high and any(surface.knows(other, place) for other in flame)
+                chance = guard.spread * (tag.quantity is Quantity.UNBURNT_CARBON and not guard.is_passed)
+                is_covered = now < guard.high + chance and any(surface.knows(n, place) for n in flame)
                 ways = [] if is_covered else [_RICHER_FLAME[control]] if control in _RICHER_FLAME else [-1, 1]
             case Quantity.SLIP:
                 ways = [1]
@@ -128,7 +136,7 @@ def unguarded(surface: Surface, settings: FloatArray) -> tuple[Unguarded, ...]:
     tags = map(unit.plant.recipe.tag, unit.unguarded)
     lacks = {tag: Lack.IGNORED if tag.set_aside else ignored for tag in tags}
     for number, tag in enumerate(unit.constraint_tags, 1):
-        if any((number, place) in _unknown_effects(surface) for place in moved):
+        if number in unknown_after(surface, settings):
             lacks[tag] = Lack.UNKNOWN_EFFECT
         elif surface.read and number not in surface.read:
             lacks[tag] = Lack.NOT_READ
@@ -142,6 +150,11 @@ def unguarded(surface: Surface, settings: FloatArray) -> tuple[Unguarded, ...]:
         if each.quantity is not Quantity.HEAT_RATE
         if any(_acts_on(unit.control_tags[place].quantity, each.quantity) for place in moved)
     )
+
+
+def unknown_after(surface: Surface, settings: FloatArray) -> list[int]:
+    """The numbers of the guards on which one of these moves may act unseen."""
+    return [number for number, place in _unknown_effects(surface) if np.isfinite(settings[place])]
 
 
 def _unknown_effects(surface: Surface) -> list[tuple[int, int]]:

@@ -24,6 +24,7 @@ from engine.effects.unit import Unit
 from engine.importing.numbers import is_code
 from engine.models.simulation import free_run
 from engine.plant.alignment import logged_rows
+from engine.plant.guards import co_ppm_of
 from engine.plant.operation import Operating
 from engine.plant.tag import Quantity
 from engine.plant.wording import amount, span_text
@@ -35,9 +36,10 @@ _GUARD_S = 1200.0  # CO flickers from minute to minute, and drifts with the coal
 _WARM_S = 2 * HOUR_S  # After a start, mills, oil guns and metal temperatures take about this long to settle.
 _RAMP_S, _RAMP_SHARE = 1800.0, 0.15  # Of full load. In such a ramp the controls are still on their way.
 _CO_ALARM_RATIO = 2.0  # Of its limit. A smaller excess is for the advice to relieve.
-_CO_ALARM_FLOOR = 50.0  # More than a clean flame's noise, in ppm or mg/Nm³.
+_CO_ALARM_PPM = 50.0  # More than a clean flame's noise.
 _PROBE_HOURS = (1, 6)  # A fault that has just begun, and one that the coal's wandering hides for an hour.
 _PROBE_DEVIATIONS = 3.0  # From here on a shortfall of NOx is put down to the probe. A new coal often makes 2.
+_CO_CHANCE = 1.0  # Squared deviations. An error that suits CO worse than none does by more is ruled out.
 _PROBE_ERRORS = np.linspace(0, 1.5, 31)  # Percent of O2 by which a probe may read high.
 
 
@@ -187,7 +189,7 @@ def _missing_air(surface: Surface, recording: Recording, residuals: FloatArray) 
             left = median(lately[-rows:]) - (expected - expected[0])
             misfit = np.nan_to_num(left / (usual or np.inf)) ** 2
             # A better coal lowers NOx just as less air does. Only less air raises CO with it.
-            misfits += np.where(is_co & (misfit > misfit[0] + 1), np.inf, misfit)
+            misfits += np.where(is_co & (misfit > misfit[0] + _CO_CHANCE), np.inf, misfit)
         sureness = min((misfits[0] - misfits.min()) / _PROBE_DEVIATIONS**2, 1)
         errors.append(float(sureness * _PROBE_ERRORS[np.argmin(misfits)]))
     return max(errors)
@@ -220,7 +222,8 @@ def _co_alarm(case: Case, recording: Recording) -> str:
     for guard in (each for each in case.unit.measured[1:] if each.target_tag.quantity is Quantity.CO):
         tag, high = guard.target_tag, limits_of(guard, case.capped)[1]
         values, over_range = as_read(case, recording, tag)
-        if (reading := _last_raw(recording, values)) > max(_CO_ALARM_RATIO * high, _CO_ALARM_FLOOR):
+        floor = _CO_ALARM_PPM / (co_ppm_of(tag, guard.readings) or np.inf)
+        if (reading := _last_raw(recording, values)) > max(_CO_ALARM_RATIO * high, floor):
             now, limit = amount(reading, tag), figure(high, 3)
             return f"'{tag.title}' reads {now}, where it should stay below {limit}. {remedy}"
         if _lately(recording, values, over_range):

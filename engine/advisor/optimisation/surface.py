@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.effects.evidence import Evidence
 from engine.effects.unit import Unit
+from engine.plant.guards import OF_THE_FLAME
 from engine.plant.tag import Quantity
 
 _GUARD_DEVIATIONS = 1.3  # One-sided 90%. The level's own margin comes on top.
@@ -57,29 +58,33 @@ class Surface:
     def modelled(self, settings: FloatArray, *, cautious: bool = False) -> FloatArray:
         """(outputs, candidates, moments), without the offsets.
 
-        A `cautious` emission other than NOx rises as far as its effects' errors and the missing air allow.
+        A `cautious` guard changes as far as its effects' errors and the missing air allow.
         """
-        unit, outputs = self.unit, []
+        outputs = []
         ends = np.tile(self.points, (len(settings), 1)), self.inputs(settings)
         for number, (response, levels) in enumerate(zip(self.evidence.responses, self.levels, strict=True)):
             level = np.tile(levels, len(settings))
-            is_cautious = cautious and number and unit.measured[number].target_tag.quantity.is_emission
-            outputs.append(self._worst(number, level, *ends) if is_cautious else response.after(level, *ends))
+            outputs.append(
+                self._worst(number, level, *ends) if cautious and number else response.after(level, *ends)
+            )
         return np.reshape(outputs, (len(outputs), len(settings), -1))
 
     def _worst(self, number: int, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
         """The highest of the estimates, with and without the missing air, and then the effects' error."""
         unit, response = self.unit, self.evidence.responses[number]
-        methods = [response.after]
-        if not unit.points and unit.measured[number].target_tag.quantity is Quantity.CO:
+        quantity, methods = unit.measured[number].target_tag.quantity, [response.after]
+        only_rises = quantity.is_emission or quantity in OF_THE_FLAME
+        if not unit.points and quantity is Quantity.CO:
             methods.append(self.evidence.levels[number - 1].up_the_knee)
-        cases = [[unit.with_less_air(end, air) for end in (before, after)] for air in {0.0, self.missing_air}]
+        airs = {0.0, self.missing_air * only_rises}
+        cases = [[unit.with_less_air(end, air) for end in (before, after)] for air in airs]
         worst = response.scaled(
             np.max([method(level, *ends) for method in methods for ends in cases], axis=0)
         )
         terms = response.form.terms(after) - response.form.terms(before)
         variance = np.sum(terms @ response.covariance * terms, axis=1).clip(0)
-        error = np.sqrt(variance + (_FORM_SHARE * (worst - response.scaled(level))) ** 2)
+        change = worst - response.scaled(level)
+        error = np.sqrt(variance + (_FORM_SHARE * change) ** 2) * (1 if only_rises else np.sign(change))
         return response.unscaled(worst + _GUARD_DEVIATIONS * error)
 
     def outputs(self, settings: FloatArray) -> FloatArray:
@@ -91,8 +96,9 @@ class Surface:
     def knows(self, number: int, place: int) -> bool:
         """Whether the data gives this control's effect on this output, however small that is."""
         response, leader = self.evidence.responses[number], self.evidence.controls[place].leader
-        terms = response.form.pairs[:, 0] == self.unit.controls[place if leader is None else leader]
-        return bool(response.covariance[terms].any()) and not self.unit.measured[number].is_slow
+        column = self.unit.controls[place if leader is None else leader]
+        is_shown = response.covariance[response.form.pairs[:, 0] == column].any()
+        return bool(is_shown) and column not in response.doubted and not self.unit.measured[number].is_slow
 
     def margin(self, number: int, limit: float, side: int) -> float:
         """How far inside this limit a guard must be expected."""

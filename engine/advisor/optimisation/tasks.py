@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.advisor.actuators import Faceplates
 from engine.advisor.optimisation.bounds import Bounds
-from engine.advisor.optimisation.guards import Guard
+from engine.advisor.optimisation.guards import Guard, unknown_after
 from engine.advisor.optimisation.search import judge
 from engine.advisor.optimisation.step_sizes import StepSizes
 from engine.advisor.optimisation.surface import Surface
@@ -89,8 +89,6 @@ def steps_table(tasks: Sequence[Task], controls: Sequence[Tag], outputs: Sequenc
         ]
         step[0]["step"] = number
         step[-1] |= {"wait": task.wait, **{f"at {check.tag}": _cell(check) for check in task.checks}}
-        # Advice that an earlier release saved has its sentences alone.
-        step[-1]["told"] = "" if task.checks else f"{task.expect} {task.watch} {task.go_back}"
         rows += step
     columns = (
         Column("step", "Step", Kind.COUNT),
@@ -99,7 +97,6 @@ def steps_table(tasks: Sequence[Task], controls: Sequence[Tag], outputs: Sequenc
         Column("end", "To", Kind.NUMBER),
         Column("wait", "Wait"),
         *(Column(f"at {tag.name}", tag.heading) for tag in outputs),
-        Column("told", "Expect"),
     )
     return ResultTable(columns, rows).without_empty()
 
@@ -107,7 +104,7 @@ def steps_table(tasks: Sequence[Task], controls: Sequence[Tag], outputs: Sequenc
 def _cell(check: Check) -> str:
     low, high = figure(check.low), figure(check.high)
     kept = f"up to {high}" if math.isinf(check.low) else f"{low} to {high}"
-    return f"{figure(check.expected, 3)} ({f'from {low}' if math.isinf(check.high) else kept})"
+    return f"{figure(check.expected, 3) or 'not known'} ({f'from {low}' if math.isinf(check.high) else kept})"
 
 
 def plan_tasks(
@@ -217,14 +214,16 @@ def _task(
     after: FloatArray,
 ) -> Task:
     evidence, unit, target = surface.evidence, surface.unit, surface.unit.target
-    (nox_before, nox_after), *others = surface.outputs(np.vstack([before, after])).tolist()
+    outputs = surface.outputs(np.vstack([before, after]))
+    (nox_before, nox_after), unknown = outputs[0].tolist(), unknown_after(surface, after)
     # A move that lets NOx rise on purpose may overshoot by its own uncertainty.
     doubt = surface.change(before, after)[1] if nox_after > nox_before else 0.0
     highest = max(nox_before, nox_after) + 2 * math.hypot(evidence.noise, doubt)
     checks = {target: Check(target.name, nox_after, -math.inf, float(f"{highest:.3g}"))}
-    for tag, guard, (_, expected) in zip(unit.constraint_tags, bounds.guards, others, strict=True):
+    for number, (tag, guard) in enumerate(zip(unit.constraint_tags, bounds.guards, strict=True), 1):
         if tag.quantity is not Quantity.SLIP and np.isfinite([guard.low, guard.high]).any():
-            checks[tag] = _check(tag, guard, expected)
+            check = _check(tag, guard, float(outputs[number, 1]))
+            checks[tag] = replace(check, expected=math.nan) if number in unknown else check
     expect = f"'{target.title}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
     shown = {}
     for place, move in moves.items():
@@ -241,7 +240,10 @@ def worded_task(
     unwatched: str,
 ) -> Task:
     """Each move comes with its start as the operator reads it. `unwatched` stands in for missing guards."""
-    watch = [f"'{tag.title}' about {amount(check.expected, tag)}" for tag, check in checks.items()][1:]
+    watch = [
+        f"'{tag.title}'" + f" about {amount(check.expected, tag)}" * math.isfinite(check.expected)
+        for tag, check in checks.items()
+    ][1:]
     told, backs = [], [amount(start, tag, 4) for tag, (_, start) in moves.items()]
     for (tag, (move, _)), back in zip(moves.items(), backs, strict=True):
         verb = "raise" if move.end > move.start else "lower"

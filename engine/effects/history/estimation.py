@@ -37,7 +37,7 @@ _FAULTS = {
 def history_evidence(unit: Unit, progress: Progress, earlier: Estimate | None = None) -> Evidence:
     """An `earlier` estimate serves for as long as the models and the plant's changes are the same."""
     digest = fingerprint(
-        unit.fingerprint,
+        unit.guarded_fingerprint,
         unit.changes,
         unit.tags,
         unit.constraint_tags,
@@ -75,7 +75,8 @@ def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
         shown = _moves_in(own, history, unit, curves, acting)
         # What shifts NOx unseen, such as a new coal, shifts the guards too.
         shifted = nox.shifted if shown is acting and len(nox.shifted) == len(own.output) else None
-        response = checked_response(unit, form, number, followers, own, shown, shifted).response
+        checked = checked_response(unit, form, number, followers, own, shown, shifted)
+        response = replace(checked.response, doubted=tuple(checked.faults))
         responses.append(
             _by_staging(unit, response, nox.response) if tag.quantity in OF_THE_FLAME else response
         )

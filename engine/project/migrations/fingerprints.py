@@ -15,9 +15,10 @@ from engine.advisor.tuning.curves import Curves
 from engine.advisor.tuning.plan import Plan
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint, telling_fields
-from engine.data.permit import Averaging, EmissionLimit, Permit, Reporting
+from engine.data.permit import Averaging, EmissionLimit, Permit
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe, outcomes, raw_sources, with_sources
+from engine.effects.unit import Unit
 from engine.greybox.equation import Equation, Factor
 from engine.greybox.evolution import Evolution
 from engine.greybox.train import problem_of
@@ -82,21 +83,18 @@ def _restamped_results(
     state = unit.advisor
     case = state.case(unit.data, unit.study, export)
     then = replace(saved.advisor.case(saved.data, saved.study, export), location=case.location)
-    modelled = tuple(model.target_tag for model in then.unit.models[1:])
-    then = replace(then, unit=replace(then.unit, constraint_tags=modelled), prices=Reporting())
     models = [(model.data_fingerprint, model.delivered) for model in then.unit.models]
     # Every result's fingerprint is built on that of the models, which the unit remembers once it is known.
     vars(then.unit)["fingerprint"] = _digest(models, then.unit.controls)
+    outdated = Plan if _advised_as_today(then.unit, case.unit) else Plan | Advice | Curves | Savings
 
     def stamped(result: Result | None) -> Any:
-        if result is None or isinstance(result, Plan) or _doses(result, case):
+        if result is None or isinstance(result, outdated):
             return result
         monitors = isinstance(result, Monitoring)
         present = (
             _monitoring_digest(then, typed_units) if monitors else fingerprint_of(result, then, state.tuning)
         )
-        if then.unit.controls != case.unit.controls and _sets_a_signal_twice(result, case.recipe):
-            return result
         stamp = fingerprint_of(result, case, state.tuning)
         return replace(result, fingerprint=stamp) if result.fingerprint == present else result
 
@@ -104,25 +102,12 @@ def _restamped_results(
     return replace(state, tests=tuple(map(stamped, state.tests)), **results)
 
 
-def _doses(result: Result, case: Case) -> bool:
-    """Those formats dosed by an inflated effect, and took more reagent for a way to less NOx."""
-    if not (reagents := {case.unit.tags[column].name for column in case.unit.reagents}):
-        return False
-    match result:
-        case Advice():
-            return any(move.tag in reagents for move in result.moves)
-        case Curves():
-            moved = (curve.tag.name for curve in result.curves if any(curve.bias))
-            return result.feed_forward is not None or not reagents.isdisjoint(moved)
-    return isinstance(result, Savings) and result.advised > 0
-
-
-def _sets_a_signal_twice(result: Result, recipe: Recipe) -> bool:
-    """Whether it may have taken several signals of one actuator for as many controls."""
-    if not isinstance(result, Advice):
-        return isinstance(result, Curves | Savings)
-    moved = filter(None, (recipe.description.actuator_of(move.tag) for move in result.moves))
-    return any(sum(tag.role is Role.CONTROL for tag in actuator.tags) > 1 for actuator in moved)
+def _advised_as_today(then: Unit, now: Unit) -> bool:
+    """Those formats guarded only by a model, could set two signals of one actuator, dosed by other rules, and
+    took a load sweep for a test of whatever followed the load.
+    """
+    is_guarded = 0 < len(now.constraint_tags) < len(now.models)
+    return is_guarded and then.controls == now.controls and not (now.dosed or now.points)
 
 
 def _digest(*values: object, typed_units: dict[str, str] | None = None) -> str:

@@ -12,8 +12,10 @@ from engine.advisor.optimisation.bounds import bounds_of
 from engine.advisor.optimisation.guards import Lack, unguarded
 from engine.advisor.optimisation.present import present_of
 from engine.advisor.output_limits import default_limits
+from engine.advisor.tuning.settings import TuningSettings
 from engine.api.advisor import with_limits
 from engine.core.progress import silent
+from engine.data.edits import with_valid_range
 from engine.data.signals import Signals
 from engine.effects.judge import gather_evidence
 from engine.effects.measured import Measured
@@ -68,6 +70,7 @@ def test_a_limit_on_co_holds_after_a_plain_fit():
     table = with_much_air()
     advice = api.advise(fitted(week()), table, limits={"CO": (None, 40)})
     assert "O2" in advice["moves"]
+    assert "The uncertainty of 'CO' holds the cut back" in str(advice)
     assert advice["binding"] == {"CO": {"low": None, "high": 40}}
     assert {each["quantity"] for each in advice["unguarded"]} == {"steam temperature", "unburnt carbon"}
     assert true_co(table, {tag: move["to"] for tag, move in advice["moves"].items()}) < 40
@@ -111,9 +114,27 @@ def test_every_analyser_guards_and_a_daily_sample_of_ash_stops_nothing():
     assert "O2" in moved
     assert 8 * true_co(table, moved) < 200
     assert lacks(case, evidence, table) == {CARBON: Lack.UNKNOWN_EFFECT}
+    # A sample a little above all that the history holds.
+    advice = advice_on(case, evidence, table.assign(**{CARBON: 4 + np.sin(table.index) / 50}), limits={})
+    assert advice.moves
+    assert advice.uncounted == (Quantity.UNBURNT_CARBON,)
+    assert "not known" in advice.steps.rows[-1][f"at {CARBON}"]
     steam = evidence.responses[[each.target for each in case.unit.measured].index(STEAM)]
     tilt = [tag.name for tag in case.unit.tags].index("Tilt")
     assert steam.slope(540, steam.form.usual, tilt)[0] == pytest.approx(0.3, abs=0.05)
+
+
+def test_co_that_holds_only_error_codes_is_named_as_unguarded():
+    project = fitted(week()[:2000].assign(CO=np.where(np.arange(2000) % 2, -9999, -999.0)))
+    assert case_of(project).unit.unguarded == ("CO",)
+
+
+def test_results_are_out_of_date_once_a_guards_readings_are_edited():
+    case = case_of(project := fitted(week()[:2000]))
+    edited = case_of(project.with_data(lambda d: d.with_recipe(with_valid_range(d.recipe, "CO", 0, 30))))
+    assert edited.unit.fingerprint == case.unit.fingerprint
+    assert edited.limits_fingerprint != case.limits_fingerprint
+    assert TuningSettings().plan_fingerprint(edited) != TuningSettings().plan_fingerprint(case)
 
 
 def test_an_unknown_effect_on_co_forbids_only_less_air_and_more_staging():
@@ -151,6 +172,10 @@ REAGENT = Tag("Reagent", quantity=Quantity.REAGENT_FLOW)
         (Quantity.CO, "%", 0.006, [], (-np.inf, 0.02)),
         (Quantity.CO, "ppm", 2, [], (-np.inf, 25)),
         (Quantity.CO, "ppm", 700, [], (-np.inf, 700)),
+        (Quantity.CO, "", 60, [], (-np.inf, 200)),
+        (Quantity.CO, "", 0.006, [MILL], (-np.inf, 0.00601)),
+        (Quantity.CO, "lb/MMBtu", 0.05, [MILL], (-np.inf, 0.05)),
+        (Quantity.SLIP, "kg/h", 0.5, [REAGENT], (-np.inf, 0.5004)),
         (Quantity.SLIP, "ppm", 1, [INLET, REAGENT], (-np.inf, 3)),
         (Quantity.SLIP, "ppm", 1, [REAGENT], (-np.inf, 3)),
         (Quantity.STEAM_TEMPERATURE, "°F", 1000, [], (991, 1009)),

@@ -141,7 +141,7 @@ def test_runs_are_found_when_skipped_short_reordered_and_amid_ordinary_operation
 
 def test_advice_says_that_it_rests_on_the_test_and_stops_away_from_its_load():
     case = tuned()[0]
-    assert "the test of 2025-05-21" in advice_at(case).source
+    assert "the test of 2025-05-21" in advice_at(case).sentence
     far = advice_at(case, 380)
     assert not far.tasks
     assert "does not reach this load" in far.withheld["O2"]

@@ -179,8 +179,9 @@ def test_format_2_opens_as_one_unit_whose_models_predict_as_before(name):
     assert not model.out_of_date(project.data)
     case = advisor.case(project.data, project.study)
     assert not (advisor.monitoring and out_of_date(advisor.monitoring, case))
-    # That release dosed the SCR by a method that is gone.
-    assert not advisor.advice or out_of_date(advisor.advice, case) == (name == "2-scr")
+    # It was made without today's guards, or by rules for a dose that are gone.
+    assert advisor.advice.nox.now > 0
+    assert out_of_date(advisor.advice, case)
 
 
 def test_format_2_keeps_what_the_user_said_of_a_tag():
