@@ -65,8 +65,7 @@ class Quadratic:
 class Response:
     """The steady output, or its logarithm where there is a `log_floor`, is `terms @ coefficients` + a level.
 
-    For each input column that was moved, `settling` is the model's rows until the output has settled. The
-    effects of the `doubted` columns have failed a check.
+    For each input column that was moved, `settling` is the model's rows until the output has settled.
     """
 
     form: Quadratic
@@ -74,7 +73,6 @@ class Response:
     covariance: FloatArray
     log_floor: float | None
     settling: dict[int, int]
-    doubted: tuple[int, ...] = ()
 
     def scaled(self, values: FloatArray) -> FloatArray:
         return on_scale(values, self.log_floor)

@@ -13,7 +13,7 @@ CLEAR_ERRORS = 3.5
 """Standard errors from zero. A history's errors have heavy tails, so one of many dampers passes three."""
 CLEAR_IN_TEST = 3.0
 """The same for a test."""
-_CLEAR_IF_EXPECTED = 2.5  # The same where physics gives the direction, so that chance does no harm.
+_CLEAR_IF_EXPECTED = 2.5  # The same where the direction is expected, so that chance does no harm.
 NOX_SIGNS = {Quantity.OXYGEN: 1, Quantity.OVERFIRE_AIR: -1, Quantity.REAGENT_FLOW: -1}
 """Which way NOx must go when such a control is raised. Tilt and dampers can work either way."""
 
@@ -30,14 +30,23 @@ _AGAINST_PHYSICS = {
 
 
 def effect_shown(
-    unit: Unit, responses: Sequence[Response], column: int, basis: Basis, moves: int, middle: FloatArray
+    unit: Unit,
+    responses: Sequence[Response],
+    column: int,
+    basis: Basis,
+    moves: int,
+    middle: FloatArray,
+    expected: int = 0,
 ) -> Effect | Unknown:
-    """In the `middle` of the source's data, at the usual NOx, with the interval from the noise alone."""
+    """In the `middle` of the source's data, at the usual NOx, with the interval from the noise alone.
+
+    Others of its kind have shown the `expected` sign.
+    """
     tag, nox, target = unit.tags[column], responses[0], unit.target.title
     slopes = [response.slope(1.0, middle, column) for response in responses]
     slope, *others = (size / (error + 1e-300) for size, error in slopes)
     sign = NOX_SIGNS.get(tag.quantity, 0)
-    clear, contrary = _CLEAR_IF_EXPECTED if sign else CLEAR_ERRORS, Z_90
+    clear, contrary = _CLEAR_IF_EXPECTED if sign or expected * slope > 0 else CLEAR_ERRORS, Z_90
     if basis is Basis.TEST:
         clear = contrary = CLEAR_IN_TEST
     if sign * slope < -contrary:

@@ -96,9 +96,8 @@ class Surface:
     def knows(self, number: int, place: int) -> bool:
         """Whether the data gives this control's effect on this output, however small that is."""
         response, leader = self.evidence.responses[number], self.evidence.controls[place].leader
-        column = self.unit.controls[place if leader is None else leader]
-        is_shown = response.covariance[response.form.pairs[:, 0] == column].any()
-        return bool(is_shown) and column not in response.doubted and not self.unit.measured[number].is_slow
+        terms = response.form.pairs[:, 0] == self.unit.controls[place if leader is None else leader]
+        return bool(response.covariance[terms].any()) and not self.unit.measured[number].is_slow
 
     def margin(self, number: int, limit: float, side: int) -> float:
         """How far inside this limit a guard must be expected."""

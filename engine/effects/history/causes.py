@@ -15,7 +15,7 @@ from engine.plant.tag import Quantity
 _ANSWERING_F = 3.0  # The F ratio from which a control is taken to answer the others' moves.
 _LOAD_KNOTS = (0.2, 0.4, 0.6, 0.8)  # Quantiles. An output bends with the load, and ramps cross all of it.
 _CLEAN_SHARE = 0.05  # For at least this share of the time, a flame has air to spare.
-_BASE_SHARES = (0.1, 0.4, 0.6, 0.8, 1.0)  # Of such a flame's reading: the bases that are tried.
+_BASE_SHARES = (0.1, 0.4, 0.6, 0.8, 1.0, 1.15, 1.3)  # Of that reading, which noise puts below the base.
 _LEVEL_ROWS = 6  # Enough to average out CO's flicker.
 _RUNNING_SHARE = 0.1  # Of a mill's highest flow or current. Below it the mill has stopped.
 _PURGE_S = 1000.0  # A mill is swept with air for up to this long, before it starts and after it stops.

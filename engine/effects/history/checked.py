@@ -92,6 +92,9 @@ def checked_response(
             return coarse
     response, faults = _compared(unit, response, causes, fit)
     faults |= dict.fromkeys(slow, Fault.UNSETTLED)
+    # As much again may be still to come.
+    late = np.isin(range(len(fit.coefficients)), slow) * bool(number) * fit.coefficients
+    response = replace(response, covariance=response.covariance + np.diag(late**2))
     faults = dict.fromkeys([] if number else _reactive(unit, fit, moves, clear), Fault.REACTIVE) | faults
     columns = {c: faults[p] for p, c in enumerate(moves) if p in faults and c not in unit.reagents}
     return Checked(response, columns, fit.shifted)

@@ -1,5 +1,6 @@
 """The evidence of a unit's history: the effects of the controls that have made distinct moves."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from engine.effects.history.checked import Fault, checked_response, quadratic_of
 from engine.effects.history.moves import LOOP_STEP_S, STEP_S, History, Moves, find_moves, history_of
 from engine.effects.operating_curves import OperatingCurves, fit_curves
 from engine.effects.response import Response
-from engine.effects.significance import effect_shown
+from engine.effects.significance import CLEAR_ERRORS, effect_shown
 from engine.effects.unit import Unit
 from engine.plant.guards import OF_THE_FLAME
 from engine.plant.tag import Quantity
@@ -24,7 +25,7 @@ from engine.plant.tag import Quantity
 _TIED_CORRELATION = 0.7  # From here on, one series explains half of another's variance.
 _RAREST_SHARE = 0.01  # An extreme counts as covered once this share of the time has been spent there.
 _FEWEST_DAMPERS = 4  # Fewer cannot show how well they keep one proportion.
-_STAGING_SHARES = (0.4, 0.8, 1.6, 10.0)  # Of the usual slope: how far a damper may stray from the proportion.
+_STRAY_SHARES = (0.4, 0.8, 1.6, 10.0)  # Of the usual slope: how far a damper may stray from the proportion.
 _FAULTS = {
     Fault.DISPUTED: "Two methods give it different effects on '{}'. Its moves may have answered something "
     "that no tag shows, such as a new coal.",
@@ -66,7 +67,8 @@ def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
     progress(Update("Estimating the controls' effects", 0.3))
     form = quadratic_of(unit, history, list(moved))
     nox = checked_response(unit, form, 0, followers, history, moved)
-    responses = [nox.response]
+    sound = [column for column in unit.of_quantity(Quantity.DAMPER) if column not in nox.faults]
+    responses = [_in_proportion(nox.response, sound, lambda column: 1.0)]
     for number, tag in enumerate(unit.constraint_tags, 1):
         progress(Update(f"Estimating the effects on '{tag.title}'", 0.3 + 0.7 * number / len(unit.measured)))
         is_slip = tag.quantity is Quantity.SLIP
@@ -75,10 +77,9 @@ def _estimate(unit: Unit, progress: Progress, digest: str) -> Estimate:
         shown = _moves_in(own, history, unit, curves, acting)
         # What shifts NOx unseen, such as a new coal, shifts the guards too.
         shifted = nox.shifted if shown is acting and len(nox.shifted) == len(own.output) else None
-        checked = checked_response(unit, form, number, followers, own, shown, shifted)
-        response = replace(checked.response, doubted=tuple(checked.faults))
+        response = checked_response(unit, form, number, followers, own, shown, shifted).response
         responses.append(
-            _by_staging(unit, response, nox.response) if tag.quantity in OF_THE_FLAME else response
+            _by_staging(unit, response, responses[0]) if tag.quantity in OF_THE_FLAME else response
         )
     deviations = curves.deviations(unit.history)
     controls = tuple(
@@ -93,22 +94,27 @@ def _by_staging(unit: Unit, flame: Response, nox: Response) -> Response:
     """A damper that takes air from the burners lowers NOx and raises CO, roughly in one proportion for all.
 
     CO is too noisy to show each of many dampers, and advice would pick those that seem harmless by chance.
-    So the proportion is a prior, as loose as the data makes likely (empirical Bayes).
     """
-    dampers = [c for c in unit.of_quantity(Quantity.DAMPER, Quantity.OVERFIRE_AIR) if c in flame.settling]
-    if len(dampers) < _FEWEST_DAMPERS or not (flame.covariance.any() and nox.covariance.any()):
-        return flame
-    own, shares = (np.vstack([r.form.slopes(r.form.middle[None], c) for c in dampers]) for r in (flame, nox))
-    staging, slopes = shares @ nox.coefficients, own @ flame.coefficients
+    dampers = unit.of_quantity(Quantity.DAMPER, Quantity.OVERFIRE_AIR) if nox.covariance.any() else []
+    return _in_proportion(flame, dampers, lambda column: nox.slope(1, nox.form.middle, column)[0])
+
+
+def _in_proportion(response: Response, dampers: list[int], share: Callable[[int], float]) -> Response:
+    """With a prior on the proportion of the dampers' slopes, as loose as the data makes likely."""
+    form, dampers = response.form, [column for column in dampers if column in response.settling]
+    if len(dampers) < _FEWEST_DAMPERS or not response.covariance.any():
+        return response
+    own = np.vstack([form.slopes(form.middle[None], column) for column in dampers])
+    shares, slopes = np.array([share(column) for column in dampers]), own @ response.coefficients
     # What the slopes have besides the proportion.
-    rests = np.linalg.svd(staging[None])[2][1:] @ own
-    misses, noise = rests @ flame.coefficients, rests @ flame.covariance @ rests.T
-    usual = abs(staging @ slopes) / np.linalg.norm(staging) / np.sqrt(len(dampers))
-    totals = [noise + (share * usual) ** 2 * np.eye(len(noise)) for share in _STAGING_SHARES]
+    rests = np.linalg.svd(shares[None])[2][1:] @ own
+    misses, noise = rests @ response.coefficients, rests @ response.covariance @ rests.T
+    usual = abs(shares @ slopes) / np.linalg.norm(shares) / np.sqrt(len(dampers))
+    totals = [noise + (share * usual) ** 2 * np.eye(len(noise)) for share in _STRAY_SHARES]
     total = min(totals, key=lambda each: np.linalg.slogdet(each)[1] + misses @ np.linalg.solve(each, misses))
-    gain = np.linalg.solve(total, rests @ flame.covariance).T
-    covariance = flame.covariance - gain @ rests @ flame.covariance
-    return replace(flame, coefficients=flame.coefficients - gain @ misses, covariance=covariance)
+    gain = np.linalg.solve(total, rests @ response.covariance).T
+    covariance = response.covariance - gain @ rests @ response.covariance
+    return replace(response, coefficients=response.coefficients - gain @ misses, covariance=covariance)
 
 
 def _moves_in(
@@ -156,7 +162,15 @@ def _effect_of(unit: Unit, column: int, moves: Moves, responses: list[Response])
     seen = [each for each in responses if column in each.settling and each.covariance.any()]
     if responses[0] not in seen:
         return Unknown(tag, _unseen(unit))
-    return effect_shown(unit, seen, column, Basis.MOVES, moves.count, form.middle)
+    sign = _shared_sign(unit, seen[0]) if tag.quantity is Quantity.DAMPER else 0
+    return effect_shown(unit, seen, column, Basis.MOVES, moves.count, form.middle, expected=sign)
+
+
+def _shared_sign(unit: Unit, nox: Response) -> int:
+    """The way in which many dampers, raised together, clearly take NOx; else 0."""
+    dampers = [column for column in unit.of_quantity(Quantity.DAMPER) if column in nox.settling]
+    size, error = nox.effect(1, np.sum([nox.form.slopes(nox.form.middle[None], c)[0] for c in dampers], 0))
+    return int(np.sign(size)) * (len(dampers) >= _FEWEST_DAMPERS and abs(size) > CLEAR_ERRORS * error)
 
 
 def _unseen(unit: Unit) -> str:

@@ -102,15 +102,16 @@ def test_every_earlier_format_has_a_saved_project():
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
-def test_a_released_project_gives_the_same_results_and_none_is_out_of_date(path):
+def test_a_released_project_gives_the_same_results_and_only_advice_blind_to_its_prices_is_out_of_date(path):
     project = load_project(path)
     results, expected = results_of(project), json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     assert results.keys() == expected.keys()
     for name, values in expected.items():
         np.testing.assert_allclose(results[name], values, rtol=1e-9, err_msg=name)
     advisor, case = project.advisor, project.advisor.case(project.data, project.study)
-    worked_out = advisor.monitoring, advisor.advice, advisor.curves, advisor.savings, advisor.proof
-    assert not any(out_of_date(result, case) for result in worked_out)
+    assert not any(out_of_date(result, case) for result in (advisor.monitoring, advisor.proof))
+    assert [out_of_date(result, case) for result in (advisor.advice, advisor.savings)] == [case.is_priced] * 2
+    assert case.is_priced or not out_of_date(advisor.curves, case)
     assert not any(model.out_of_date(project.data) for model in project.study.models)
     assert is_current(score(project.audit))
 
@@ -133,7 +134,8 @@ def test_results_on_a_watched_export_without_a_clock_point_to_its_rows_in_the_re
     project = load_project(FORMATS / "2-no-clock.fluewise")
     advisor, case = project.advisor, project.advisor.case(project.data, project.study)
     assert not project.model().out_of_date(project.data)
-    assert not any(out_of_date(result, case) for result in (advisor.monitoring, advisor.advice))
+    assert not out_of_date(advisor.monitoring, case)
+    assert out_of_date(advisor.advice, case)  # It took no notice of the CO in the record.
     again = monitor(case)
     np.testing.assert_array_equal(advisor.monitoring.positions, again.positions)
     np.testing.assert_allclose(advisor.monitoring.expected, again.expected)
