@@ -15,6 +15,7 @@ from engine.data.recipe import Recipe
 from engine.effects.measured import Measured, is_boiler
 from engine.effects.unit import Unit
 from engine.emissions.conversion import Gas, Meter
+from engine.emissions.permit_tags import gas_named
 from engine.plant.guards import OF_THE_FLAME, co_ceiling, from_ppm
 from engine.plant.measures import kelvin_conversion, ppm_per_unit
 from engine.plant.tag import Place, Quantity, Role, Tag
@@ -67,9 +68,19 @@ def within_permit(settings: AdvisorSettings, unit: Unit, permit: Permit) -> Advi
 
 
 def permitted(plant: PlantData, tag: Tag, permit: Permit) -> float:
-    """The lowest of the permit's limits on a tag, as the tag reads; infinite where there is none."""
-    values = (_as_read(plant, limit, tag, permit) for limit in permit.limits if limit.tag == tag.name)
+    """The lowest of the permit's limits on a tag, as the tag reads; infinite where there is none.
+
+    A limit on CO that names no tag holds for each of its analysers.
+    """
+    limits = (limit for limit in permit.limits if tag.name in _meant(limit, plant.recipe))
+    values = (_as_read(plant, limit, tag, permit) for limit in limits)
     return min(filter(None, values), default=math.inf)
+
+
+def _meant(limit: EmissionLimit, recipe: Recipe) -> list[str]:
+    if limit.tag in recipe.names:
+        return [limit.tag]
+    return [tag.name for tag in recipe.tags if tag.quantity is gas_named(limit.tag) is Quantity.CO]
 
 
 def past_permit(unit: Unit, expected: Mapping[str, float], permit: Permit) -> Iterator[str]:
@@ -89,8 +100,7 @@ def unguarded_limits(unit: Unit, recipe: Recipe, permit: Permit) -> Iterator[str
     for cap in permit.caps:
         if cap.tag in recipe.names and recipe.tag(cap.tag).quantity in gases:
             yield f"The permit's cap on the tonnes of '{recipe.title(cap.tag)}' is not guarded."
-    for limit in (limit for limit in permit.limits if limit.tag in recipe.names):
-        tag = recipe.tag(limit.tag)
+    for limit, tag in ((each, recipe.tag(name)) for each in permit.limits for name in _meant(each, recipe)):
         output = modelled.get(tag.name) or gases.get(tag.quantity)
         if limit.value is None or output is None or tag.name == unit.target.name:
             continue

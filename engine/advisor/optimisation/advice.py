@@ -18,6 +18,7 @@ from engine.advisor.optimisation.room import way_forward
 from engine.advisor.optimisation.step_sizes import step_sizes
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.optimisation.tasks import Move, Task, destination, plan_tasks, steps_table
+from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import Aim
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.table import ResultTable
@@ -314,6 +315,13 @@ def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:
         if tag.name not in moved and not low <= now <= high:
             limits = bounds_text(low, high, tag)
             yield f"'{tag.title}' stands at {amount(now, tag)}, outside its limits ({limits})."
+    for guard, outcome in zip(surface.unit.measured[1:], advice.outcomes[1:], strict=False):
+        tag, high = guard.target_tag, limits_of(guard, settings)[1]
+        if tag.quantity is Quantity.CO and outcome.now > high and not outcome.expected <= high:
+            yield (
+                f"'{tag.title}' stands at {amount(outcome.now, tag)}, above its limit of "
+                f"{amount(high, tag)}. More air usually lowers it, and raises NOx."
+            )
     if surface.missing_air >= DOUBTED_PROBE:
         yield "The emissions suggest less air than the O2 reading does. Have the probe checked."
     highest = settings.limit(nox.tag.name).high

@@ -13,7 +13,6 @@ from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
 from engine.effects.measured import is_boiler
-from engine.effects.significance import CLEAR_ERRORS
 from engine.plant.guards import co_ppm_of
 from engine.plant.measures import kelvin_conversion
 from engine.plant.tag import Quantity, Tag
@@ -47,22 +46,16 @@ class TradeOff:
 
 
 class Efficiency:
-    """By the `heat_rate` output where it clearly answers a control, and else by a rule for each loss."""
+    """By the `heat_rate` output where the effects on that are known, and else by a rule for each loss."""
 
     def __init__(self, surface: Surface, o2_price: float) -> None:
         self._surface, self._o2_price = surface, o2_price
-        unit, responses = surface.unit, surface.evidence.responses
+        unit = surface.unit
         free = [p not in surface.evidence.pinned for p in range(len(unit.controls))]
         unknown = unknown_after(surface, np.where(free, surface.present, np.nan))
         self._outputs = {n: tag for n, tag in enumerate(unit.constraint_tags, 1) if n not in unknown}
-        clear = (
-            number
-            for number, tag in self._outputs.items()
-            if tag.quantity is Quantity.HEAT_RATE and surface.levels[number, 0] > 0
-            for slope, error in (responses[number].slope(1, surface.points[0], c) for c in unit.controls)
-            if abs(slope) > CLEAR_ERRORS * error
-        )
-        self.heat_rate = next(clear, None)
+        rates = (n for n, tag in self._outputs.items() if tag.quantity is Quantity.HEAT_RATE)
+        self.heat_rate = next((number for number in rates if surface.levels[number, 0] > 0), None)
 
     @cached_property
     def uncounted(self) -> tuple[Quantity, ...]:
@@ -77,11 +70,10 @@ class Efficiency:
         return points * np.maximum(cut_share, 0.0)
 
     def change(self, settings: FloatArray) -> float:
-        """The points gained. NaN where the move changes no loss that is counted, but for CO's small one."""
-        losses = self._losses(settings[None])
-        known = any(loss[0] for quantity, loss in losses.items() if quantity is not Quantity.CO)
-        gain = float(self.gains(settings[None])[0][0])
-        return gain if (gain if self.heat_rate else known) else np.nan
+        """The points gained. NaN within a heat rate's noise, or if only CO's small loss changes."""
+        (gain,), (margin,) = self.gains(settings[None])
+        losses = (loss[0] for kind, loss in self._losses(settings[None]).items() if kind is not Quantity.CO)
+        return float(gain) if (abs(gain) > margin if self.heat_rate else any(losses)) else np.nan
 
     def gains(self, settings: FloatArray) -> tuple[FloatArray, FloatArray]:
         """For each candidate, the points gained in what is counted, give or take with 90% confidence."""

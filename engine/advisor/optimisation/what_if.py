@@ -8,6 +8,7 @@ from engine.advisor.actuators import Faceplates
 from engine.advisor.case import Case
 from engine.advisor.optimisation.bounds import Bounds, reach_of
 from engine.advisor.optimisation.efficiency import Efficiency
+from engine.advisor.optimisation.guards import unknown_after
 from engine.advisor.optimisation.present import present_of
 from engine.advisor.optimisation.present_dose import Part, balance_effects, parts_by_balance, watched
 from engine.advisor.optimisation.reagent import Loop
@@ -69,7 +70,8 @@ class WhatIf:
 
     def trial(self, settings: FloatArray) -> Trial:
         outputs = self._outputs(settings[None])[:, 0]
-        limits = zip(self.bounds.guards, outputs[1:], strict=True)
+        limits = zip(self.bounds.guards, outputs[1:].tolist(), strict=True)
+        outputs[unknown_after(self.surface, settings)] = np.nan
         return Trial(
             outputs,
             np.array([False, *(not guard.low <= value <= guard.high for guard, value in limits)]),

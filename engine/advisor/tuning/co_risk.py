@@ -19,6 +19,7 @@ from engine.core.arrays import FloatArray
 from engine.core.series import round_size
 from engine.effects.significance import CLEAR_ERRORS
 from engine.plant.guards import BOILER_CO_PPM, from_ppm
+from engine.plant.measures import ppm_per_unit
 from engine.plant.tag import Quantity, Tag
 
 LEAST_RISK = 0.2
@@ -80,7 +81,8 @@ def _shown_slopes(surface: Surface) -> FloatArray:
 
 def co_ceilings(case: Case, read: Sequence[Tag] = ()) -> dict[Tag, float]:
     """Of the guards, and of any other analyser that was `read` in a test."""
-    ceilings = {t: from_ppm(BOILER_CO_PPM, t) for t in read if t.quantity is Quantity.CO and not t.set_aside}
+    read = [t for t in read if t.quantity is Quantity.CO and ppm_per_unit(t.unit or "ppm", t.quantity)]
+    ceilings = {tag: from_ppm(BOILER_CO_PPM, tag) for tag in read if not tag.set_aside}
     guards = (each for each in case.unit.near_tests.measured[1:] if each.target_tag.quantity is Quantity.CO)
     ceilings |= {each.target_tag: limits_of(each, case.capped)[1] for each in guards}
     return {tag: ceiling for tag, ceiling in ceilings.items() if 0 < ceiling < np.inf}

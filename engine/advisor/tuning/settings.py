@@ -32,7 +32,9 @@ class TuningSettings:
         """A plan is not outdated by the test that followed it."""
         asked = self.controls, self.loads, self.hours, self.confirm
         more = *[case.settings.hold] * (case.settings.hold is not None), *case.money * self.confirm
-        return fingerprint(case.unit.guarded_fingerprint, case.capped.limits, case.permit.limits, asked, *more)
+        return fingerprint(
+            case.unit.guarded_fingerprint, case.capped.limits, case.permit.limits, asked, *more
+        )
 
     def curves_fingerprint(self, case: Case) -> str:
         more = *[self.breakpoints] * (self.breakpoints != BREAKPOINTS), *case.money

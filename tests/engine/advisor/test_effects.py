@@ -1,6 +1,7 @@
 """Effects and advice on a simulated boiler whose controls answer NOx or the coal."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from engine.advisor.optimisation.advice import advise_from
 from engine.advisor.optimisation.surface import surface_at
 from engine.core.progress import silent
+from engine.core.series import evenly
 from engine.effects.effect import Unknown
 from engine.effects.judge import gather_evidence
+from tests.benchmarks.station_advice import knob
 from tests.engine.advisor import station
 from tests.engine.advisor.boilers import LINEAR, case_of, project_of
 from tests.engine.advisor.habits import UNKNOWABLE, boiler_case, dataset_of, fitted, judge_advice
@@ -73,14 +76,39 @@ def quick_case(table, target, inputs, controls, units=None):
     return case, gather_evidence(case.unit, silent)
 
 
-def test_effects_on_nox_and_co_are_found_on_a_unit_as_its_historian_shows_it():
+@cache
+def station_case():
     table, state = station.simulate(1, 12)
     table = table.filter(regex="POWER|FEEDER|DMPR|O2|CO |SCR A INLET")
     units = dict(name[:-1].split(" (") for name in table)
     table = table.set_axis(list(units), axis=1).reset_index(names="Time")
     controls = [f"{name} POS" for name in station.DAMPERS] + ["O2 mean"]
     inputs = [name for name in units if "POWER" in name or "FEEDER" in name] + controls
-    case, evidence = quick_case(table, "SCR A INLET NOX", inputs, controls, units)
+    return *quick_case(table, "SCR A INLET NOX", inputs, controls, units), state
+
+
+def test_advice_on_a_unit_as_its_historian_shows_it_gains_keeps_its_promise_and_keeps_co_down():
+    case, evidence, state = station_case()
+    span, found = state[["load", "purge"]].rolling(30), []
+    steady = np.flatnonzero(((span.max() - span.min()) < [12, 0.005]).all(axis=1))
+    for row in evenly(steady[steady > 600], 6).tolist():
+        advice = advise_from(evidence, replace(case, dataset=case.dataset.between(row - 600, row + 1)))
+        now = state.iloc[row].to_dict()
+        moved = {knob(move.tag): now[knob(move.tag)] + move.end - move.start for move in advice.moves}
+        (nox, co, _), (then, co_then, _) = station.furnace(now), station.furnace(now | moved)
+        assert co_then <= max(co, 200)
+        found.append(
+            (nox - then, station.possible_cut(now, 200), abs(nox - then - advice.cut) <= advice.margin)
+        )
+    cuts, possible, held = np.transpose(found)
+    assert cuts.min() >= 0
+    assert cuts.sum() > 0.4 * possible.sum()
+    assert held.mean() >= 0.8
+
+
+def test_effects_on_nox_and_co_are_found_on_a_unit_as_its_historian_shows_it():
+    case, evidence, state = station_case()
+    assert -evidence.responses[1].log_floor == pytest.approx(12, rel=0.1)
     # At high load, from near CO's base to well up its knee.
     row = int(np.argmin(np.hypot(state["load"] - 550, state["CO"] - 30)))
     now, point = state.iloc[row].to_dict(), case.unit.history[[row]]

@@ -16,6 +16,7 @@ from engine.advisor.tuning.settings import TuningSettings
 from engine.api.advisor import with_limits
 from engine.core.progress import silent
 from engine.data.edits import with_valid_range
+from engine.data.permit import EmissionLimit, Permit
 from engine.data.signals import Signals
 from engine.effects.judge import gather_evidence
 from engine.effects.measured import Measured
@@ -104,7 +105,7 @@ def test_a_missing_or_frozen_analyser_is_named_and_its_usual_level_stands_in(rea
 def test_every_analyser_guards_and_a_daily_sample_of_ash_stops_nothing():
     def measured(table):
         carbon = np.interp(table.index / 720, range(8), [3, 3.1, 2.9, 3, 4, 2, 4, 3]).round(3)
-        more = {"CO B": 8 * table["CO"], STEAM: 540 + 0.3 * table["Tilt"] + np.cos(table.index) / 4}
+        more = {"CO B": 5 * table["CO"], STEAM: 540 + 0.3 * table["Tilt"] + np.cos(table.index) / 4}
         return table.assign(**more, **{CARBON: carbon}).rename(columns={"CO": "CO A"})
 
     project, table = fitted(measured(week())), measured(with_much_air())
@@ -112,13 +113,18 @@ def test_every_analyser_guards_and_a_daily_sample_of_ash_stops_nothing():
     assert with_limits(case, [("co", (None, 90))], {}).limits.keys() == {"CO A", "CO B"}
     moved = moves(case, evidence, table)
     assert "O2" in moved
-    assert 8 * true_co(table, moved) < 200
+    assert 5 * true_co(table, moved) < 200
     assert lacks(case, evidence, table) == {CARBON: Lack.UNKNOWN_EFFECT}
     # A sample a little above all that the history holds.
     advice = advice_on(case, evidence, table.assign(**{CARBON: 4 + np.sin(table.index) / 50}), limits={})
     assert advice.moves
     assert advice.uncounted == (Quantity.UNBURNT_CARBON,)
     assert "not known" in advice.steps.rows[-1][f"at {CARBON}"]
+    # A permit for CO names neither analyser.
+    capped = replace(case, permit=Permit((EmissionLimit("CO", 60),))).capped
+    assert [capped.limit(name).high for name in ("CO A", "CO B")] == [60, 60]
+    smoking = advice_on(case, evidence, table.assign(**{"CO B": table["CO B"] + 150}), limits={})
+    assert any(each.startswith("'CO B' stands at") for each in smoking.warnings)
     steam = evidence.responses[[each.target for each in case.unit.measured].index(STEAM)]
     tilt = [tag.name for tag in case.unit.tags].index("Tilt")
     assert steam.slope(540, steam.form.usual, tilt)[0] == pytest.approx(0.3, abs=0.05)
