@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -38,12 +40,18 @@ def saved_and_reopened(value):
     return decode(type(value), encode(value, arrays), arrays)
 
 
+@cache
+def _office_profile():
+    """One for each process, since making it is most of LibreOffice's first start."""
+    return tempfile.TemporaryDirectory()
+
+
 def recalculated(path):
     """The path of a copy that LibreOffice has recalculated and saved. Skips the test where it is absent."""
     if not (office := shutil.which("soffice")):
         pytest.skip("LibreOffice is not installed")
     folder = path.parent / "recalculated"
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    profile = f"-env:UserInstallation={Path(_office_profile().name).as_uri()}"
     command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder, path]
     subprocess.run(command, check=True, capture_output=True, timeout=120)
     return folder / path.name

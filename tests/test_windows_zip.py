@@ -29,7 +29,7 @@ print(len([pkgutil.resolve_name("gui.workspaces." + tab.workspace) for tab in TA
     loaded = subprocess.run(
         [sys.executable, "-c", script], cwd=INSTALL_FOLDER, capture_output=True, text=True
     )
-    assert (loaded.stdout.split(), loaded.stderr) == (["11"], "")
+    assert (loaded.stdout.split(), loaded.stderr) == (["12"], "")
 
 
 def test_only_libraries_that_are_loaded_stay(tmp_path):

@@ -25,13 +25,22 @@ def own_user_folders(qapp, tmp_path, monkeypatch):
         monkeypatch.setattr(f"{module}.data_folder", lambda: tmp_path / "user")
 
 
+@pytest.fixture(scope="session")
+def spare_workers():
+    """An idle worker passes from one window to the next, since a new one needs a second for its imports."""
+    yield (spare := [])
+    for worker in spare:
+        worker.end()
+
+
 @pytest.fixture
-def new_window(qtbot, caplog):
+def new_window(qtbot, caplog, spare_workers):
     """Makes windows. Afterwards none may have left a process behind, or logged an unexpected error."""
     windows = []
 
     def make():
         windows.append(MainWindow())
+        windows[-1].jobs._idle = spare_workers.pop() if spare_workers else None
         windows[-1].show()
         windows[-1].activateWindow()
         qtbot.waitUntil(windows[-1].isActiveWindow)
@@ -39,10 +48,14 @@ def new_window(qtbot, caplog):
 
     yield make
     for window in windows:
+        if window.jobs._idle and not spare_workers:
+            spare_workers.append(window.jobs._idle)
+            window.jobs._idle = None
         window.shut_down()
         window.hide()
         window.deleteLater()
-    assert not [thread for thread in threading.enumerate() if thread.name == "worker"]
+    spared = {thread for worker in spare_workers for thread in worker._threads}
+    assert {thread for thread in threading.enumerate() if thread.name == "worker"} <= spared
     assert [record.getMessage() for record in caplog.get_records("call") if record.name == "fluewise"] == []
 
 

@@ -41,4 +41,4 @@ def test_no_legend_lies_over_its_chart_and_no_nox_trend_starts_at_zero(report):
     _, charts = report
     assert {chart.legend.overlay for chart in charts if chart.legend} == {False}
     titles = {chart.title.tx.rich.p[0].r[0].t: chart for chart in charts}
-    assert titles["Stack NOx on unseen data"].plotArea._axes[1].scaling.min > 100
+    assert titles["SCR inlet NOx on unseen data"].plotArea._axes[1].scaling.min > 100
