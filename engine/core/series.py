@@ -26,6 +26,10 @@ def trailing_medians(values: FloatArray, window: int, fewest: int | None = None)
     return pd.Series(values).rolling(window, fewest or math.ceil(2 * window / 3)).median().to_numpy()
 
 
+def significant(value: float, digits: int = 3) -> float:
+    return float(f"{value:.{digits}g}")
+
+
 def finite(values: FloatArray) -> FloatArray:
     return values[np.isfinite(values)]
 

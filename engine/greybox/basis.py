@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
+from engine.core.series import significant
 from engine.data.signals import Signals
 from engine.greybox.genome import FORMS
 from engine.greybox.settings import Element
@@ -41,10 +42,6 @@ _CENTRES, _KNEES = (0.01, 0.99), (0.05, 0.95)
 def rounded(value: float, spread: float) -> float:
     """The value to about a hundredth of `spread`, so that equations hold short numbers."""
     return round(float(value), 2 - int(np.floor(np.log10(spread)))) + 0.0
-
-
-def significant(value: float, digits: int = 3) -> float:
-    return float(f"{value:.{digits}g}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,10 @@ from typing import Self
 import numpy as np
 
 from engine.core.errors import InputError
+from engine.core.series import significant
 from engine.data.formula import Call, Node, parse_formula
 from engine.data.signals import Signals
-from engine.greybox.basis import BasisFunction, Variables, fixed, generic_functions, significant
+from engine.greybox.basis import BasisFunction, Variables, fixed, generic_functions
 from engine.greybox.equation import Equation, Factor, Transform, Variant
 from engine.greybox.free_runs import usable_inputs
 from engine.greybox.genome import Gene, Genome, label_of

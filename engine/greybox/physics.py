@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.greybox.basis import LEVELS, BasisFunction, Variable, Variables, fixed, significant
+from engine.core.series import significant
+from engine.greybox.basis import LEVELS, BasisFunction, Variable, Variables, fixed
 from engine.models.expression import Expression, Operation, apply, at_least, clipped
 from engine.plant.measures import AIR_OXYGEN, kelvin_conversion, standard_unit
 from engine.plant.tag import Quantity

@@ -7,9 +7,9 @@ import numpy as np
 
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion, silent
+from engine.core.series import significant
 from engine.core.text import counted, figure, quoted
 from engine.data.signals import Signals
-from engine.greybox.basis import significant
 from engine.greybox.equation import Equation, Transform, straightened
 from engine.greybox.evolution import Checkpoint, Evolution, Start
 from engine.greybox.fitness import Scorer

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray, latest, sampled
 from engine.core.constants import DAY_S, HOUR_S
+from engine.core.series import significant
 from engine.nowcast.blocks import LONGEST_STEP_S, Blocks, Input, Run, Term
 from engine.nowcast.purges import is_interpolated, purge_times, smoothed_purges
 from engine.plant.thresholds import FEWEST_ROWS, LEAP_STEPS
@@ -102,7 +103,7 @@ def learn(
     steps = np.abs(np.diff(columns[analyser.tag.name]))
     if (steps > 0).sum() < FEWEST_READINGS:
         return Nowcast(Blocks(analyser, np.inf), Lack.READINGS)
-    plain = Blocks(analyser, rounded(LEAP_STEPS * np.quantile(steps[steps > 0], 0.9), 2))
+    plain = Blocks(analyser, significant(LEAP_STEPS * np.quantile(steps[steps > 0], 0.9), 2))
     blocks, step_s = replace(plain, inputs=tuple(inputs)), float(np.median(np.diff(seconds)))
     name = analyser.tag.name
     if interpolated := is_interpolated(columns[name]):
@@ -141,11 +142,6 @@ def learn(
     if trial and blocks.terms and trial.is_better:
         return replace(found, blocks=blocks, lack=None, delay_s=delay_s, trial=trial)
     return replace(found, lack=Lack.GAIN, delay_s=delay_s, trial=trial)
-
-
-def rounded(value: float, digits: int = 4) -> float:
-    """As it will be typed into the control system, so that the sheet is the very model that was tested."""
-    return float(f"{value:.{digits}g}")
 
 
 def _earlier(run: Run, rows: IntArray, delay_s: float, step_s: float) -> tuple[IntArray, BoolArray]:
@@ -202,7 +198,7 @@ def _fitted(run: Run, shown: FloatArray) -> Blocks:
     terms = [
         Term(each.tag.name, top, lag_s)
         for each in blocks.inputs
-        for top in (each.high, *(rounded(each.low + share * (each.high - each.low), 3) for share in _TOPS))
+        for top in (each.high, *(significant(each.low + share * (each.high - each.low)) for share in _TOPS))
         for lag_s in _LAGS_S
     ]
     level = run.level[rows]
@@ -221,12 +217,11 @@ def _fitted(run: Run, shown: FloatArray) -> Blocks:
         covariances, left = covariances - shares * covariances[best], left - np.outer(shares, left[best])
     chosen.sort()
     solution = np.linalg.solve(gram[np.ix_(chosen, chosen)], moments[chosen]) * factors[chosen]
-    kept = tuple(
-        replace(terms[place], gain=rounded(gain)) for place, gain in zip(chosen, solution, strict=True)
-    )
+    # Rounded as they will be typed, so that the sheet is the very model that was tested.
+    kept = tuple(replace(terms[n], gain=significant(x, 4)) for n, x in zip(chosen, solution, strict=True))
     largest = np.quantile(np.abs(design[:, chosen] @ solution / level * 100), _USUAL)
     inputs = tuple(each for each in blocks.inputs if each.tag.name in {term.name for term in kept})
-    limit = min(rounded(_LIMIT_MARGIN * largest, 2), _LARGEST_LIMIT)
+    limit = min(significant(_LIMIT_MARGIN * largest, 2), _LARGEST_LIMIT)
     return replace(blocks, inputs=inputs, terms=kept, limit=limit)
 
 

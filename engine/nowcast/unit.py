@@ -10,6 +10,7 @@ from engine.core.blas import on_one_thread
 from engine.core.constants import DAY_S
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
+from engine.core.series import significant
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import listed, quoted
 from engine.data.cleaning.faults import valid_bounds
@@ -17,7 +18,7 @@ from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
 from engine.importing.dataset import Dataset
 from engine.nowcast.blocks import LONGEST_STEP_S, Blocks, Input, Run
-from engine.nowcast.learning import Lack, Nowcast, learn, rounded
+from engine.nowcast.learning import Lack, Nowcast, learn
 from engine.nowcast.purges import is_interpolated
 from engine.plant.alignment import logged_rows, standing_rows
 from engine.plant.clock import moment_text
@@ -114,8 +115,7 @@ class Nowcasts:
             times = each.delay_s, each.purge_s, each.purge_every_s, each.sooner_s
             values: list[float | None] = [time and time / 60 for time in times]
             if trial := each.trial:
-                errors = (rounded(error, 3) for error in (trial.analyser_error, trial.error))
-                values += [trial.days, *errors]
+                values += [trial.days, significant(trial.analyser_error), significant(trial.error)]
             use = Marked("analyser", tone="warning") if each.lack else Marked("nowcast", tone="good")
             figures = {column.key: value for column, value in zip(columns[1:], values, strict=False)}
             rows.append({"tag": Marked(tag.name, tag.title), "unit": tag.unit, "use": use, **figures})
@@ -255,7 +255,7 @@ def _ranged(tag: Tag, values: FloatArray, is_analyser: bool) -> Input:
         (max(_LOWEST * low, high / 100), _HIGHEST * high) if is_analyser else (low - margin, high + margin)
     )
     bounds = valid_bounds(tag)
-    return Input(tag, max(rounded(low), bounds[0]), min(rounded(high), bounds[1]))
+    return Input(tag, max(significant(low, 4), bounds[0]), min(significant(high, 4), bounds[1]))
 
 
 def _dependable(inputs: list[Input], columns: dict[str, FloatArray]) -> list[Input]:

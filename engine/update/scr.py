@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from engine.advisor.output_limits import permitted
+from engine.core.series import significant
 from engine.data.permit import EmissionLimit
 from engine.data.plant import PlantData
 from engine.data.treatment import usual_slip_ppm
@@ -20,14 +21,14 @@ def assess_unit(unit: PlantUnit, plant: PlantData, slip_ppm: float | None = None
     typed = (EmissionLimit(target, high),) if high and high > 0 else ()
     usual = usual_slip_ppm(plant.dataset, plant.recipe)
     slip_ppm = min([slip_ppm or typed_slip_limit(unit) or usual, *allowed])
-    return assess(plant, float(f"{slip_ppm:.3g}"), typed)
+    return assess(plant, significant(slip_ppm), typed)
 
 
 def typed_slip_limit(unit: PlantUnit) -> float | None:
     """In ppm, the lowest that is typed for any of its analysers."""
     typed = ((tag, unit.advisor.settings.limit(tag.name).high) for tag in slip_analysers(unit))
     limits = [high * ppm_of(tag) for tag, high in typed if high]
-    return float(f"{min(limits):.3g}") if limits else None
+    return significant(min(limits)) if limits else None
 
 
 def with_slip_limit(project: Project, ppm: float | None) -> Project:

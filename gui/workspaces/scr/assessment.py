@@ -101,12 +101,15 @@ class AssessmentPage(ScrPage):
             self.tab.cancel("assessment")
             self._show(last)
         else:
+            self.settings.last = None
             self.tab.headline.setText("Assessing the SCR…")
             self.tab.compute(partial(_worked_out, self.tab.project), self._show, "assessment")
 
     def act(self) -> None:
+        if not (worked := self.settings.last):
+            raise InputError("There is no assessment to save.")
         if path := ask_save_path(self, "Save the SCR's report", f"{self.tab.document.name} SCR.xlsx"):
-            wait_for(self, "Saving…", partial(_write, self.tab.project, path))
+            wait_for(self, "Saving…", partial(_write, worked, path))
             self.tab.banner.tell(f"Saved as {path}", Tone.GOOD)
 
     def _show(self, result: _Worked | str) -> None:
@@ -135,11 +138,11 @@ def _worked_out(project: Project) -> _Worked | str:
     return _Worked(project.unit, found, tables.over_time(found, _MEANS_DRAWN), tables.against_load(found))
 
 
-def _write(project: Project, path: Path) -> None:
+def _write(worked: _Worked, path: Path) -> None:
     # Imported here, so that the tab opens without loading the spreadsheet library.
     from engine.reports.scr import write_scr
 
-    write_scr(assess_unit(project.unit, project.plant), project.unit.title, path)
+    write_scr(worked.found, worked.unit.title, path)
 
 
 class PlotsPage(AssessmentPage):
@@ -202,11 +205,10 @@ class CatalystPage(AssessmentPage):
         self.trends.fit_height()
         self.trends.setVisible(any(found.catalysts))
         self.months.draw(tables.months_table(found).without("hours", "inlet", "molar_ratio").without_empty())
-        dated = found.readings.clock.dated
+        curves, dated = tables.by_day(found), found.readings.clock.dated
         self.plot.start("" if dated else "Row", "Activity (% of the first days')", time=dated)
-        for place, catalyst in enumerate(found.catalysts):
-            if catalyst:
-                self.plot.points(catalyst.positions, catalyst.daily, found.readings.ducts[place].side, place)
+        for place, (name, values) in enumerate(curves.figures.get(tables.ACTIVITY, {}).items()):
+            self.plot.points(curves.x, values, name, place)
         self.plot.setVisible(found.has_catalyst)
         if not any(found.catalysts):
             self.plot.explain("The catalyst's activity is not known. What it needs is listed on the left.")

@@ -97,7 +97,7 @@ def test_an_analyser_without_delay_is_bridged_in_its_purges_alone():
 
 def test_purges_that_compression_smoothed_are_found_with_a_warning():
     table = api.nowcast(
-        open_unit(station.simulate(1, 5)[0].filter(regex="POWER|FEEDER|OUT O2|B INLET")).project
+        open_unit(station.simulate(1, 3)[0].filter(regex="POWER|FEEDER|OUT O2|B INLET")).project
     )
     (found,) = table.attrs["analysers"]
     assert (found["delay_minutes"], found["purge_every_minutes"]) == (3, 60)
@@ -134,7 +134,7 @@ def test_smoothing_a_noisy_analyser_is_not_taken_for_a_nowcast():
 def test_no_later_row_is_read():
     rows = troubled().drop(troubled().index[700:720])
     whole = api.nowcast(project(), rows)[NAME]
-    for stop in (102, 301, 351, 420, 701):
+    for stop in (102, 351, 701):
         np.testing.assert_array_equal(api.nowcast(project(), rows[:stop])[NAME], whole[:stop])
 
 

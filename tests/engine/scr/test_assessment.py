@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,8 @@ def ageing(day):
 
 
 def test_a_healthy_unit_raises_nothing_and_both_ways_give_one_molar_ratio():
-    table = reactor()
-    table.iloc[400:700] = 0  # An outage.
+    table = reactor(minutes=20)
+    table.iloc[200:350] = 0  # An outage.
     table.iloc[::37, table.columns.get_loc("SCR A outlet NOx (ppm)")] = -9999
     by_meters, by_slip = assessed(table), assessed(without(table, "gas flow"))
     for result in (by_meters, by_slip):
@@ -49,7 +50,7 @@ def test_the_trim_is_the_reagent_that_equal_outlets_take():
 
 
 def test_a_duct_that_slips_already_gets_no_more_reagent():
-    table = reactor(outlets=(12, 20))
+    table = reactor(2, outlets=(12, 20))
     table[SLIP_B] *= 3.2 / table[SLIP_B].mean()
     result = assessed(table)
     assert [duct["trim"] for duct in result["ducts"]] == [None, None]
@@ -77,8 +78,8 @@ def test_an_imbalance_that_has_been_mended_asks_for_no_trim():
     ],
 )
 def test_a_planted_fault_is_found_and_nothing_else(lacking, tag, factor, since, expected):
-    table = without(reactor(), *lacking).copy()
-    table.iloc[since * 144 :, table.columns.get_loc(tag)] *= factor
+    table = without(reactor(minutes=30), *lacking).copy()
+    table.iloc[since * 48 :, table.columns.get_loc(tag)] *= factor
     assert found(assessed(table)) == expected
 
 
@@ -123,7 +124,7 @@ def test_a_new_layer_after_an_outage_starts_the_trend_afresh():
 
 
 def test_what_the_tags_cannot_tell_is_null_and_is_said():
-    table = without(reactor(activity=ageing), "gas flow", "outlet")
+    table = without(reactor(2), "gas flow", "outlet")
     table.loc[:, ["SCR A NH3 slip (ppm)", SLIP_B]] = 0.0  # Analysers that never worked.
     result = assessed(table)
     assert result["imbalance"] is None
@@ -163,7 +164,7 @@ def test_units_and_oxygen_bases_that_differ_are_brought_together():
 
 
 def test_the_findings_reach_the_overview_and_the_report_of_a_reopened_project(tmp_path, capsys):
-    apart, plain = reactor(4, outlets=(12, 20)), without(reactor(4), "SCR")
+    apart, plain = reactor(3, 20, outlets=(12, 20)), without(reactor(3, 20), "SCR")
     table = pd.concat([apart.add_prefix("U1 "), plain.add_prefix("U2 ")], axis=1)
     api.save(open_unit(table, every=True).project, path := tmp_path / "station.fluewise")
     project = api.load(path)
@@ -185,6 +186,14 @@ def test_the_real_coal_units_outlet_reads_below_its_stack():
     (finding,) = result["findings"]
     assert (finding["kind"], finding["hours"]) == ("stack", None)
     assert (finding["value"], finding["usual"]) == pytest.approx((23.3, 33.7), abs=0.2)
+
+
+def test_a_high_limit_that_was_typed_for_the_advisor_binds_the_set_point():
+    project = open_unit(without(reactor(4, 20, outlets=(16,)), "inlet", "outlet")).project
+    target, settings = project.plant.recipe.target, project.advisor.settings
+    settings = settings.with_limit(target, replace(settings.limit(target), high=21))
+    typed = project.with_advisor(lambda state: replace(state, settings=settings))
+    assert 16 <= assessed(typed, limits="25:hour")["set_point"]["value"] < 20
 
 
 @pytest.mark.parametrize(

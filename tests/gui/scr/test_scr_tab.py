@@ -10,7 +10,7 @@ from tests.support import saved_and_reopened
 
 
 def test_the_tab_is_for_the_unit_with_an_scr_and_follows_its_settings(qtbot, window, pick_files, tmp_path):
-    apart = reactor(11, 30, outlets=(12, 20))
+    apart = reactor(11, 60, outlets=(12, 20))
     table = pd.concat([apart.add_prefix("U1 "), without(apart, "SCR").add_prefix("U2 ")], axis=1)
     window.document.open(open_unit(table, every=True).project)
     button = window.tabs.steps.buttons[Tab.SCR]
