@@ -19,6 +19,7 @@ _AHEAD = 2  # Blocks, from the readings that advice starts from to the time that
 _FLAT_SHARE = 0.1  # The quantile of CO from which the search for its flat level starts.
 _SLIGHT_PULL = 1e-3  # Of one block's weight. It only settles what no block does.
 _KNEE_ROUNDS = 30  # Of Gauss-Newton, each of which takes half its step.
+_STEEPEST = 9.0  # E-folds of CO. So many are past any limit, and more might overflow.
 _FEWEST_IN_BAND = 30  # Blocks. Fewer give no median to rely on.
 
 
@@ -66,7 +67,7 @@ class Level:
         flat, weights = self._knee
         start, end = (self._knee_terms(inputs) @ weights for inputs in (before, after))
         return np.asarray(
-            level + np.maximum(np.exp(start), level - flat) * np.expm1((end - start).clip(max=9))
+            level + np.maximum(np.exp(start), level - flat) * np.expm1(np.minimum(end - start, _STEEPEST))
         )
 
     def _knee_terms(self, inputs: FloatArray) -> FloatArray:

@@ -11,7 +11,7 @@ from engine.advisor.optimisation.bounds import DOUBTED_PROBE, check_limits
 from engine.advisor.optimisation.decision import Decision, withhold
 from engine.advisor.optimisation.dosing import DoseAdvice, Dosing, advise_dose
 from engine.advisor.optimisation.efficiency import Efficiency, TradeOff, trade_off
-from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded, unknown_after
+from engine.advisor.optimisation.guards import Binding, Unguarded, guard_notes, unguarded, unknown_after
 from engine.advisor.optimisation.money import Rates, Tariff, Worth
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
@@ -158,9 +158,7 @@ class Advice:
         else:
             but = f", not counting {listed(self.uncounted)}" if self.uncounted else ""
             told.append(f"Efficiency changes by {self.efficiency:+.2g} points{but}.")
-        told += [each.sentence for each in self.binding]
-        told += [f"Not guarded: {listed((each.text for each in self.unguarded), 20)}."] * bool(self.unguarded)
-        return tuple(filter(None, told))
+        return tuple(filter(None, [*told, *guard_notes(self.binding, self.unguarded)]))
 
 
 def advise(

@@ -17,6 +17,7 @@ from engine.plant.wording import amount, bounds_text
 
 _SURE_DEVIATIONS = 2.5  # Of a move's cut. Among hundreds of moves, hardly one then raises NOx.
 _FURTHER_SHARE = 0.15  # Of a control's range. So far beyond it the effects' quadratic still holds.
+_NEXT_STOPS = 5  # The search ends within a stop or two of the guard that binds.
 _NEGLIGIBLE_SHARE = 0.002  # Of NOx. No analyser would show a smaller gain.
 
 _AT_BEST = "It is already about where it should be."
@@ -158,7 +159,9 @@ def _explained(surface: Surface, bounds: Bounds, decision: Decision) -> Decision
     """With the guards that keep some control from lowering NOx further."""
     places = [p for p in range(len(bounds.low)) if p not in bounds.pinned]
     alone = np.eye(len(bounds.low), dtype=bool)[places]
-    ends = np.vstack([np.where(alone, end, decision.settings) for end in (bounds.low, bounds.high)])
+    best = np.where(np.isnan(decision.settings), surface.present, decision.settings)
+    further = (np.clip(best + way * _NEXT_STOPS * bounds.grain, bounds.low, bounds.high) for way in (-1, 1))
+    ends = np.vstack([np.where(alone, end, decision.settings) for end in further])
     candidates = np.vstack([decision.settings, ends])
     ((now, *nox), *levels), excess = surface.outputs(candidates).tolist(), bounds.excess(surface, candidates)
     gains = np.less(nox, (1 - _NEGLIGIBLE_SHARE) * now)

@@ -1,6 +1,6 @@
 """How CO, slip, steam temperature and the other guards bound advice, and what is left unguarded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -10,6 +10,7 @@ from engine.advisor.optimisation.surface import Surface
 from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
+from engine.core.text import listed
 from engine.effects.measured import is_boiler
 from engine.plant.guards import GUARDED, OF_THE_FLAME
 from engine.plant.tag import Quantity, Tag
@@ -73,9 +74,10 @@ class Unguarded:
     title: str
     reason: Lack
 
-    @property
-    def text(self) -> str:
-        return f"{self.title} ({self.reason})"
+
+def guard_notes(binding: Sequence[Binding], lacks: Sequence[Unguarded]) -> list[str]:
+    lacking = listed((f"{each.title} ({each.reason})" for each in lacks), len(lacks))
+    return [each.sentence for each in binding] + [f"Not guarded: {lacking}."] * bool(lacks)
 
 
 def guards_of(surface: Surface, settings: AdvisorSettings) -> tuple[Guard, ...]:

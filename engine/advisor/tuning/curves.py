@@ -11,7 +11,7 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.advice import NO_CONTROLS
 from engine.advisor.optimisation.bounds import check_limits
 from engine.advisor.optimisation.efficiency import Efficiency
-from engine.advisor.optimisation.guards import Binding, Unguarded, unguarded
+from engine.advisor.optimisation.guards import Binding, Unguarded, guard_notes, unguarded
 from engine.advisor.optimisation.money import Worth
 from engine.advisor.output_limits import limits_of
 from engine.advisor.settings import AdvisorSettings, Aim
@@ -26,7 +26,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import round_size
 from engine.core.table import Column, Kind, Marked, ResultTable, Row, Tone
-from engine.core.text import figure, listed
+from engine.core.text import figure
 from engine.effects.evidence import Evidence
 from engine.effects.judge import gather_evidence
 from engine.effects.load_curves import usual_settings
@@ -141,9 +141,7 @@ class Curves:
     @property
     def notes(self) -> list[str]:
         """What the curves rest on, what holds them back, and what they may harm unseen."""
-        notes = [self.source] * bool(self.source and self.changed) + [each.sentence for each in self.binding]
-        lacking = listed((each.text for each in self.unguarded), len(self.unguarded))
-        return notes + [f"Not guarded: {lacking}."] * bool(lacking)
+        return [self.source] * bool(self.source and self.changed) + guard_notes(self.binding, self.unguarded)
 
     @property
     def changed(self) -> list[Curve]:

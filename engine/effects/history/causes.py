@@ -16,6 +16,7 @@ _ANSWERING_F = 3.0  # The F ratio from which a control is taken to answer the ot
 _LOAD_KNOTS = (0.2, 0.4, 0.6, 0.8)  # Quantiles. An output bends with the load, and ramps cross all of it.
 _CLEAN_SHARE = 0.05  # For at least this share of the time, a flame has air to spare.
 _BASE_SHARES = (0.1, 0.4, 0.6, 0.8, 1.0, 1.15, 1.3)  # Of that reading, which noise puts below the base.
+_HIGHEST_BASE = 1 / 3  # Of the way from there to the median. Most readings must be left to answer a move.
 _LEVEL_ROWS = 6  # Enough to average out CO's flicker.
 _RUNNING_SHARE = 0.1  # Of a mill's highest flow or current. Below it the mill has stopped.
 _PURGE_S = 1000.0  # A mill is swept with air for up to this long, before it starts and after it stops.
@@ -131,7 +132,8 @@ def _base(unit: Unit, history: History, clean: float) -> float:
         means = np.column_stack([filtered(values, window)[::size] for values in table.T])
         return float(np.var(means[:, 0] - means[:, 1:] @ regression(means[:, 1:], means[:, 0])))
 
-    return min((clean * share for share in _BASE_SHARES), key=unexplained)
+    highest = clean + _HIGHEST_BASE * (median(history.output) - clean)
+    return min(sorted({min(clean * share, highest) for share in _BASE_SHARES}), key=unexplained)
 
 
 def _scaled(output: FloatArray, log_floor: float | None) -> tuple[FloatArray, FloatArray]:
