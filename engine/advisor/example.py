@@ -39,6 +39,7 @@ _FAULTS = (
     NoxShift(36, 7, share=0.12),
     StarvedDuct(46, 3, side="B"),
     FrozenSensor(54, 2, tag=O2),
+    ControlChange(66, tag=O2, by=0.5),
 )
 _LIMITS = {
     O2: Limit(2.6, 4.5, step=0.6),
@@ -57,7 +58,10 @@ _TEST_FROM_H, _SKIPPED_RUN = 1.0, 3
 def with_later_days(
     plant: PlantData, study: Study, boiler: BoilerSettings, progress: Progress
 ) -> tuple[PlantData, AdvisorState]:
-    """`boiler` made the plant's data. The three days after it hold a trial of less O2, and three faults."""
+    """`boiler` made the plant's data.
+
+    The three days after it hold a trial of less O2, three faults, and a last shift that runs too much air.
+    """
     history = positions_of(plant.dataset)
     start = history[-1] + boiler.step_s
     first = str(np.datetime64(round(start), "s"))
