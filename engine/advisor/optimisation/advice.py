@@ -315,7 +315,8 @@ def _past_limits(case: Case, present: Present, advice: Advice) -> Iterator[str]:
             yield f"'{tag.title}' stands at {amount(now, tag)}, outside its limits ({limits})."
     for guard, outcome in zip(surface.unit.measured[1:], advice.outcomes[1:], strict=False):
         tag, high = guard.target_tag, limits_of(guard, settings)[1]
-        if tag.quantity is Quantity.CO and outcome.now > high and not outcome.expected <= high:
+        stays_high = outcome.now > high and not outcome.expected <= high
+        if tag.quantity is Quantity.CO and stays_high and not present.obstacle:
             yield (
                 f"'{tag.title}' stands at {amount(outcome.now, tag)}, above its limit of "
                 f"{amount(high, tag)}. More air usually lowers it, and raises NOx."

@@ -1,7 +1,7 @@
 """How CO, slip, steam temperature and the other guards bound advice, and what is left unguarded."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -43,7 +43,7 @@ class Binding:
     tag: Tag
     low: float
     high: float
-    expected: float = np.nan
+    expected: float = field(default=np.nan, compare=False)
 
     @property
     def sentence(self) -> str:
