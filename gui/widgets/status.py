@@ -125,8 +125,8 @@ class Banner(QFrame):
 
     def _list_all(self) -> None:
         """In a pop-up, so that the page stays where it is."""
-        popup = scrolling()
-        popup.setParent(self, Qt.WindowType.Popup)
+        # A scroll area as the pop-up itself would swallow Escape and the click outside that close it.
+        popup = QFrame(self, Qt.WindowType.Popup)
         popup.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         popup.setFrameShape(QFrame.Shape.Box)
         lines = QGridLayout(content := as_paper(QWidget()))
@@ -138,7 +138,10 @@ class Banner(QFrame):
                 dismiss = button("Dismiss", _DISMISS_TIP, partial(self.dismissed.emit, notice))
                 dismiss.clicked.connect(popup.close)
                 lines.addWidget(dismiss, number, 1)
-        popup.setWidget(content)
+        around = QHBoxLayout(popup)
+        around.setContentsMargins(0, 0, 0, 0)
+        around.addWidget(area := scrolling())
+        area.setWidget(content)
         window = self.window().geometry()
         width = min(_LIST_WIDTH, window.width())
         popup.resize(width, min(content.heightForWidth(width - 4) + 4, window.height() * 2 // 3))

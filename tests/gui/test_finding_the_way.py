@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from openpyxl import load_workbook
-from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication, QLabel, QTabWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QTabWidget
 
 from engine.core.files import EXAMPLE
 from engine.data.analysis.summary import preparation_lines
@@ -104,9 +104,12 @@ def test_like_warnings_are_one_and_a_dismissed_one_stays_on_record(qtbot, doubtf
     constant, gappy = doubtful.warnings.messages
     assert constant.startswith("12 inputs never change")
     doubtful.warnings.more.click()
+    qtbot.keyClick(QApplication.activePopupWidget(), Qt.Key.Key_Escape)
+    assert QApplication.activePopupWidget() is None
+    doubtful.warnings.more.click()
     popup = QApplication.activePopupWidget()
     assert [line.text() for line in popup.findChildren(QLabel)] == [constant, gappy]
-    popup.widget().layout().itemAtPosition(0, 1).widget().click()
+    popup.findChild(QAbstractButton).click()
     settle(qtbot, doubtful)
     assert doubtful.warnings.messages == (gappy,)
 
