@@ -1,14 +1,16 @@
 """A table as a command gives it: aligned text for people, and records for scripts."""
 
 from datetime import datetime
+from itertools import zip_longest
 
 from engine.core.table import Plain, ResultTable
 from engine.core.text import display_width
 
 
 def aligned(table: ResultTable) -> list[str]:
-    """The headings, and a line for each row. Numbers stand to the right of their column."""
-    texts = [table.titles, *([column.text(row) for column in table.columns] for row in table.all_rows)]
+    """The headings, and the lines of each row. Numbers stand to the right of their column."""
+    rows = ([column.text(row).split("\n") for column in table.columns] for row in table.all_rows)
+    texts = [table.titles, *(line for row in rows for line in zip_longest(*row, fillvalue=""))]
     widths = [max(map(display_width, column)) for column in zip(*texts, strict=True)]
 
     def padded(text: str, place: int) -> str:

@@ -74,7 +74,6 @@ class Evidence:
     the evidence for given conditions, with the tested `region` if they lie in one.
     """
 
-    nothing_shown: ClassVar[str] = "The history does not show what any control does, but a planned test will."
     allows_tests: ClassVar[bool] = True
     allows_trades: ClassVar[bool] = False
     """Whether it is sure enough for a move that raises NOx to make room for a larger cut."""
@@ -92,6 +91,17 @@ class Evidence:
     def near(self, points: FloatArray) -> "Evidence":
         """The evidence that holds in the conditions of these rows."""
         return self
+
+    @property
+    def nothing_shown(self) -> str:
+        """Why no control gets advice, and the remedy."""
+        unit = self.unit
+        if not (change := unit.changed(unit.nox.target)):
+            return "The history does not show what any control does, but a planned test will."
+        changed = f"'{unit.target.title}' has responded differently since {change.date}"
+        if np.isfinite(unit.outputs[0]).any():
+            return f"{changed}, and the controls have moved too little since. Add more rows, or plan a test."
+        return f"{changed}. Retrain '{unit.nox.name}', as the review of new rows advises."
 
     @property
     def source(self) -> str:

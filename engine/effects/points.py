@@ -58,7 +58,6 @@ class PointsEvidence(Evidence):
     `errors` are the responses' standard errors within the box, on their own scales.
     """
 
-    nothing_shown = "The runs at this operating point do not show what any control does."
     allows_tests = False
     allows_trades = True
 
@@ -70,6 +69,10 @@ class PointsEvidence(Evidence):
 
     def near(self, points: FloatArray) -> "PointsEvidence":
         return _evidence_at(self.unit, self.table, points.mean(axis=0))
+
+    @property
+    def nothing_shown(self) -> str:
+        return "The runs at this operating point do not show what any control does."
 
     @property
     def source(self) -> str:

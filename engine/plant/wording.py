@@ -15,7 +15,8 @@ def amount(value: float, tag: Tag, digits: int = 3, *, signed: bool = False) -> 
 
 def named(tag: Tag) -> str:
     """'Burner tilt (U1_TILT)', or the name alone. An operator must find the tag on the control system."""
-    return tag.name if tag.label == tag.name else f"{tag.plain_title} ({tag.name})"
+    title = tag.plain_title
+    return tag.name if title.casefold() in tag.name.casefold() else f"{title} ({tag.name})"
 
 
 def bounds_text(low: float, high: float, tag: Tag) -> str:

@@ -1,5 +1,6 @@
 """The advisor's sheets: monitoring, advice, proof, and the log."""
 
+import math
 from collections.abc import Sequence
 
 from engine.advisor.case import Case
@@ -110,7 +111,10 @@ class _Writer(AdvisorBook):
             sheet.draw(advice.steps)
             sheet.paragraph(f"{GOING_BACK} {NEVER_CONTROLS}")
         sheet.heading("Steady values")
-        rows = [(each.tag.heading, each.now, each.expected) for each in advice.outcomes]
+        rows = [
+            (each.tag.heading, *(v if math.isfinite(v) else "Not known" for v in (each.now, each.expected)))
+            for each in advice.outcomes
+        ]
         sheet.table(["Output", "Now", "Expected"], rows)
         if advice.dosing and advice.dosing.table.rows:
             sheet.heading("Reagent")

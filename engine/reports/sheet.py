@@ -225,6 +225,8 @@ class Sheet:
                 # Capitals are wider than digits.
                 room = longest * (1.15 if re.search("[A-Z]{4}", cell.value) else 1) + 3
                 room = max(room, min(display_width(cell.value) / 3, _NARROWEST_TEXT))
+                if "\n" in cell.value:  # It has been broken into lines already.
+                    room = max(map(display_width, cell.value.split("\n"))) + 4
             elif cell.data_type == "d":
                 room = _DATE_WIDTH
             else:
@@ -261,7 +263,7 @@ class Sheet:
 
     def _fit(self, cell: Any) -> None:
         wanted = (
-            display_width(cell.value) + 4
+            max(map(display_width, cell.value.split("\n"))) + 4
             if cell.data_type == "s"
             else _DATE_WIDTH
             if cell.data_type == "d"
@@ -269,7 +271,7 @@ class Sheet:
         )
         self.widen(cell.column, wanted)
         cell.alignment = _TEXT if cell.data_type == "s" else _TOP
-        if wanted > _WIDEST_COLUMN:
+        if wanted > _WIDEST_COLUMN or "\n" in str(cell.value):
             self._long_cells.append(cell)
 
     def widen(self, column: int, width: float) -> None:

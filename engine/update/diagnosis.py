@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, block_means
+from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.fingerprint import fingerprint
 from engine.core.series import rows_in
@@ -39,6 +39,7 @@ _SMALLEST_SHIFT = 0.02  # Of the level: an analyser's own calibration is no bett
 _SHARE_OF_SPREAD = 0.25  # For what no analyser reads. A temperature never moves by 2% of its level.
 _EXPLAINED = 0.2  # Of the errors' variance within blocks, beyond what the inputs explained of the history's.
 _WORSE = 1.05  # Times the usual scatter: what the inputs explain must also matter.
+_FUEL_GAIN = 0.15  # Coal that wanders scales NOx, and with it every effect alike, by up to this share.
 _MUCH_WORSE = 1.75  # Times the usual scatter, which needs no explanation.
 _FAR_OFF = 5.0  # Times the usual error. Fuel does not drift so far within hours.
 _RIDGE = 0.01  # Keeps inputs that move together from taking huge, opposite slopes.
@@ -65,8 +66,11 @@ class Run:
         return self.measured - self.predicted
 
     def since(self, row: int, stop: int | None = None) -> "Run":
+        return self.only(slice(row, stop))
+
+    def only(self, rows: slice | BoolArray) -> "Run":
         arrays = self.measured, self.predicted, self.inputs, self.positions
-        measured, predicted, inputs, positions = (values[row:stop] for values in arrays)
+        measured, predicted, inputs, positions = (values[rows] for values in arrays)
         return Run(measured, predicted, inputs, positions, self.time_axis)
 
 
@@ -130,7 +134,7 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
         return f"errs by {now} on the {which} rows, against {before} on its own unseen data"
 
     turn = _turning_point(rows, usual)
-    found = _other_response(model, rows.since(turn), usual) or (turn and _other_response(model, rows, usual))
+    found = _misfit(model, rows.since(turn), usual) or (turn and _misfit(model, rows, usual))
     if found:
         cause, has_changed = found
         change = Change(model.target, float(rows.positions[turn]), rows.time_axis)
@@ -198,12 +202,25 @@ def is_one_response(model: TrainedModel, rows: Run, date: float) -> bool:
     return not any(diagnose(model, part).change for part in (mended.since(0, turn), mended.since(turn)))
 
 
+def _misfit(model: TrainedModel, rows: Run, usual: _Usual) -> tuple[str, bool] | None:
+    """A model that errs only beyond its data has more to learn, and the history still holds."""
+    if not (found := _other_response(model, rows, usual)):
+        return None
+    known = rows.only(model.envelope.distance(_filled(rows.inputs)) <= 1)
+    if len(known) < max(len(rows) / 2, usual.shortest) or _other_response(model, known, usual):
+        return found
+    return "The unit has been run in ways that it has not seen.", False
+
+
 def _other_response(model: TrainedModel, rows: Run, usual: _Usual) -> tuple[str, bool] | None:
     """A sentence on any errors that no correction of the level mends, and whether the plant has changed."""
     is_steep = model.target_tag.quantity is Quantity.CO
     if len(rows) < usual.shortest * (_STEEP_TIMES if is_steep else 1):
         return None
     block, (left, factor) = usual.block(len(rows)), _corrected_misses(rows, usual)
+    # An input that tells the fuel, such as the coal flow, keeps the level right while all effects scale.
+    if abs(gain := _gain(left, rows.predicted, block)) < _FUEL_GAIN:
+        left = left - gain * rows.predicted
     spread = _scatter(left, block) / factor
     if spread <= _WORSE * usual.widest(len(rows), block):
         return None

@@ -107,8 +107,7 @@ class Advice:
         own = {name: reason for name, reason in self.withheld.items() if name not in self.stopped}
         for reason in dict.fromkeys(own.values()):
             names = [name for name in own if own[name] == reason]
-            stay = "stay, each for this reason" if names[1:] else "stays"
-            yield f"{quoted(names, len(names))} {stay}. {reason}"
+            yield f"{'Each of ' * bool(names[1:])}{quoted(names, len(names))} stays. {reason}"
         tests = dict.fromkeys(self.step_tests.values())
         is_long = len(tests) > _MOST_TESTS
         yield from [f"A planned test would settle {quoted(self.step_tests, 20)}."] if is_long else tests

@@ -167,7 +167,10 @@ def _explained(surface: Surface, bounds: Bounds, decision: Decision) -> Decision
     gains = np.less(nox, (1 - _NEGLIGIBLE_SHARE) * now)
     binds = (excess[:, 1:] > excess[:, :1])[:, gains].sum(axis=1).tolist()
     guards = compress(zip(surface.unit.constraint_tags, bounds.guards, levels, strict=True), binds)
-    binding = tuple(Binding(tag, guard.low, guard.high, level[0]) for tag, guard, level in guards)
+    found = [Binding(tag, guard.low, guard.high, level[0]) for tag, guard, level in guards]
+    # Of several analysers of one emission, the one nearest to its limit binds first.
+    found.sort(key=lambda each: each.expected / each.high if each.high else 0)
+    binding = tuple({b.tag.quantity if b.tag.quantity.is_emission else b.tag: b for b in found}.values())
     if binding and decision.obstacle and not bounds.relieving:
         decision = replace(decision, obstacle=f"{decision.obstacle} {binding[0].sentence}")
     return replace(decision, binding=binding)

@@ -17,6 +17,7 @@ from engine.plant.tag import Signal
 _CURVE_KNOTS = 9  # About as many as a control system's load curve has.
 _MOVE_JITTERS = 6.0  # Of the median change from one block to the next. Noise hardly ever passes this.
 _SMALLEST_SHARE = 0.1  # Of the range of the biases. A smaller change is a trim, or a historian's dead band.
+_TRIM_SHARE = 0.05  # Of a control's whole range. Less is a loop's noise, or a corner of its load curve.
 _UNTRIED_SHARE = 0.25  # Of the range that a control has been run in at this load, where nobody moves it.
 _STUCK_QUANTILE = 0.9  # A damper lies further from its demand only while it travels, or has failed.
 _BREAKAWAY = 1.3  # Times that gap, which is seldom at its widest.
@@ -31,11 +32,10 @@ class StepSizes:
 
 
 def step_sizes(case: Case, surface: Surface, faceplates: Faceplates) -> StepSizes:
-    """The operators' usual move of the tag that they set. Else the typed step, or a share of the range.
-
-    A reagent is set by its loop, in one step.
-    """
-    unit, (low, high) = case.unit, surface.evidence.ranges(surface.points)
+    """The usual move by the operators or, if larger, in a test. Else the typed step, or some of the range."""
+    unit, evidence = case.unit, surface.evidence
+    low, high = evidence.ranges(surface.points)
+    trims = [_TRIM_SHARE * (known.highest - known.lowest) for known in evidence.controls]
     typed = (faceplates.limits.limit(tag.name).step for tag in unit.control_tags)
     largest = np.array([s or _UNTRIED_SHARE * span for s, span in zip(typed, high - low, strict=True)])
     smallest = np.zeros(len(largest))
@@ -46,12 +46,16 @@ def step_sizes(case: Case, surface: Surface, faceplates: Faceplates) -> StepSize
         loads = np.where(history.outage | (loads < unit.load_range[0]), np.nan, loads)
         for place, (tag, own) in enumerate(zip(faceplates.tags, unit.control_tags, strict=True)):
             moves = move_sizes(block_means(read(tag.name), rows), block_means(loads, rows))
-            if len(moves) >= FEWEST_MOVES:
+            if len(moves := moves[moves > trims[place]]) >= FEWEST_MOVES:
                 largest[place] = np.median(moves)
             if own.is_reading and tag.signal is Signal.DEMAND:
                 gaps = finite(read(tag.name) - read(own.name) + 0 * loads)
                 smallest[place] = _BREAKAWAY * np.quantile(np.abs(gaps - median(gaps)), _STUCK_QUANTILE)
-    return StepSizes(np.where(np.isin(unit.controls, unit.reagents), np.inf, largest), smallest)
+        for place in evidence.region.places if evidence.region else ():
+            name = unit.control_tags[place].name
+            moves = np.abs(np.hstack([np.diff(test.pick(test.means, [name])[:, 0]) for test in unit.tests]))
+            largest[place] = np.fmax(largest[place], median(moves[moves > trims[place]]))
+    return StepSizes(largest, smallest)
 
 
 def move_sizes(values: FloatArray, loads: FloatArray) -> FloatArray:

@@ -15,7 +15,7 @@ from engine.advisor.optimisation.step_sizes import StepSizes
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
 from engine.core.series import round_size, rows_in
-from engine.core.table import Column, Kind, Marked, Plain, ResultTable, Row
+from engine.core.table import Column, Kind, ResultTable, Row
 from engine.core.text import figure, listed
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Quantity, Tag
@@ -24,6 +24,8 @@ from engine.plant.wording import amount, bounds_text, named, span_text
 GOING_BACK = "After each wait, undo the step and stop if a reading has settled outside its brackets."
 
 _WANTED_STEPS = 5  # With their waits, about two hours: as long as a load can be expected to hold.
+_SEEN_NOISES = 2.0  # Times NOx's noise. An operator cannot see a smaller change.
+_CO_MISS, _CO_NOISE = 2.0, 0.1  # Times the cautious estimate, and of the limit. More CO is no chance reading.
 _FINE_STOPS = 5  # Within one stop of a control, which is as finely as an operator can set it.
 _WAIT_GRAIN_S = 300.0  # Operators wait in round minutes.
 
@@ -80,31 +82,29 @@ def destination(tasks: Sequence[Task]) -> tuple[Move, ...]:
 
 
 def steps_table(tasks: Sequence[Task], controls: Sequence[Tag], outputs: Sequence[Tag]) -> ResultTable:
-    """A row for each move. The last one of a step says how long to wait, and what each output should do."""
-    labels, rows = {tag.name: named(tag) for tag in controls}, list[Row]()
-    for number, task in enumerate(tasks, 1):
-        step: list[dict[str, Plain | Marked]] = [
-            {"tag": labels.get(move.tag, move.tag), "start": move.start, "end": move.end}
-            for move in task.moves
-        ]
-        step[0]["step"] = number
-        step[-1] |= {"wait": task.wait, **{f"at {check.tag}": _cell(check) for check in task.checks}}
-        rows += step
-    columns = (
-        Column("step", "Step", Kind.COUNT),
-        Column("tag", "Set"),
-        Column("start", "From", Kind.NUMBER),
-        Column("end", "To", Kind.NUMBER),
-        Column("wait", "Wait"),
-        *(Column(f"at {tag.name}", tag.heading) for tag in outputs),
-    )
-    return ResultTable(columns, rows).without_empty()
+    """A row for each step: its moves, a line each, how long to wait, and what each output should do."""
+    tags = {tag.name: tag for tag in controls}
+
+    def told(move: Move) -> str:
+        name = named(tags[move.tag]) if move.tag in tags else move.tag
+        return f"{name}: {figure(move.start)} to {figure(move.end)}"
+
+    rows: list[Row] = [
+        {"step": number, "moves": "\n".join(map(told, task.moves)), "wait": task.wait}
+        | {f"at {check.tag}": _cell(check) for check in task.checks}
+        for number, task in enumerate(tasks, 1)
+    ]
+    columns = Column("step", "Step", Kind.COUNT), Column("moves", "Set"), Column("wait", "Wait")
+    readings = (Column(f"at {tag.name}", tag.heading) for tag in outputs)
+    return ResultTable((*columns, *readings), rows).without_empty()
 
 
 def _cell(check: Check) -> str:
     low, high = figure(check.low), figure(check.high)
     kept = f"up to {high}" if math.isinf(check.low) else f"{low} to {high}"
-    return f"{figure(check.expected, 3) or 'not known'} ({f'from {low}' if math.isinf(check.high) else kept})"
+    return (
+        f"{figure(check.expected, 3) or 'not known'}\n({f'from {low}' if math.isinf(check.high) else kept})"
+    )
 
 
 def plan_tasks(
@@ -112,10 +112,12 @@ def plan_tasks(
 ) -> tuple[Task, ...]:
     tasks: list[Task] = []
     before = surface.unmoved
-    for places, after in _steps(surface, bounds, _stops(surface, bounds, faceplates, sizes, settings)):
+    stops, change = _stops(surface, bounds, faceplates, sizes, settings), surface.change(before, settings)[0]
+    seen = abs(change) / (_SEEN_NOISES * surface.evidence.noise or math.inf) or _WANTED_STEPS
+    for places, after in _steps(surface, bounds, stops, int(np.clip(seen, 2, _WANTED_STEPS))):
         starts = {move.tag: move.end for move in destination(tasks)}
         moves = _moves(surface, bounds, faceplates, places, after, starts)
-        tasks.append(_task(surface, bounds, faceplates, moves, before, after))
+        tasks.append(_task(surface, bounds, faceplates, moves, before, after, len(tasks) + 1))
         before = after
     return tuple(tasks)
 
@@ -140,7 +142,7 @@ def _stops(
         largest, offset = sizes.largest[group], faceplates.settings[place].offset
         # Rounding may lengthen a part by the resolution.
         parts = np.where(travel[group] > largest, travel[group] / (largest - resolution).clip(resolution), 1)
-        most = travel[place] // max(sizes.smallest[place], bounds.grain[place])
+        most = min(travel[place] // max(sizes.smallest[place], bounds.grain[place]), _WANTED_STEPS)
         way = np.linspace(surface.present[place], settings[place], int(min(np.ceil(parts.max()), most)) + 1)
         rounded = np.round((way[1:-1] + offset) / resolution) * resolution - offset
         stops[place] = [*rounded.tolist(), float(settings[place])]
@@ -148,17 +150,17 @@ def _stops(
 
 
 def _steps(
-    surface: Surface, bounds: Bounds, stops: dict[int, list[float]]
+    surface: Surface, bounds: Bounds, stops: dict[int, list[float]], wanted: int
 ) -> Iterator[tuple[list[int], FloatArray]]:
     """The controls of each step, and the settings after it.
 
     The next move strains the limits least. The first, which is made alone, gains most, and after it the
-    longest way goes first. Moves share a step where the list would be long, unless together they would use
-    over half of the room that a guard has left. A step does not end further past a limit than it began
-    while another move can join it.
+    longest way goes first. Moves share a step where there would be more than `wanted`, unless together they
+    would use over half of the room that a guard has left. A step does not end further past a limit than it
+    began while another move can join it.
     """
     done, most = surface.unmoved, 1
-    together = math.ceil((sum(map(len, stops.values())) - 1) / (_WANTED_STEPS - 1))
+    together = math.ceil((sum(map(len, stops.values())) - 1) / (wanted - 1))
     limits = np.array([(guard.low, guard.high) for guard in bounds.guards]).reshape(-1, 2)
     while any(stops.values()):
         strain = allowed = judge(surface, bounds, done[None])[1][0]
@@ -212,18 +214,26 @@ def _task(
     moves: Mapping[int, Move],
     before: FloatArray,
     after: FloatArray,
+    number: int,
 ) -> Task:
     evidence, unit, target = surface.evidence, surface.unit, surface.unit.target
     outputs = surface.outputs(np.vstack([before, after]))
     (nox_before, nox_after), unknown = outputs[0].tolist(), unknown_after(surface, after)
-    # A move that lets NOx rise on purpose may overshoot by its own uncertainty.
-    doubt = surface.change(before, after)[1] if nox_after > nox_before else 0.0
-    highest = max(nox_before, nox_after) + 2 * math.hypot(evidence.noise, doubt)
+    # The higher of the two levels is as uncertain as the way to it, and the fuel wanders during each wait.
+    doubt = surface.change(surface.unmoved, after if nox_after > nox_before else before)[1]
+    highest = max(nox_before, nox_after) + _SEEN_NOISES * math.hypot(evidence.noise * number**0.5, doubt)
     checks = {target: Check(target.name, nox_after, -math.inf, float(f"{highest:.3g}"))}
-    for number, (tag, guard) in enumerate(zip(unit.constraint_tags, bounds.guards, strict=True), 1):
-        if tag.quantity is not Quantity.SLIP and np.isfinite([guard.low, guard.high]).any():
-            check = _check(tag, guard, float(outputs[number, 1]))
-            checks[tag] = replace(check, expected=math.nan) if number in unknown else check
+    cautious = surface.modelled(after[None], cautious=True)[:, 0].max(axis=1) + surface.offsets
+    for n, (tag, guard) in enumerate(zip(unit.constraint_tags, bounds.guards, strict=True), 1):
+        is_read = tag.quantity is not Quantity.SLIP and not unit.measured[n].is_slow
+        if is_read and np.isfinite([guard.low, guard.high]).any():
+            check = _check(tag, guard, float(outputs[n, 1]))
+            if n in unknown:
+                check = replace(check, expected=math.nan)
+            elif tag.quantity is Quantity.CO:
+                most = _CO_MISS * max(cautious[n], *outputs[n]) + _CO_NOISE * guard.high
+                check = replace(check, high=min(check.high, float(f"{most:.2g}")))
+            checks[tag] = check
     expect = f"'{target.title}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
     shown = {}
     for place, move in moves.items():

@@ -144,6 +144,8 @@ class OptimisePage(Page):
                 tag.heading,
                 *(
                     Cell(t.outputs[n], tone=Tone.BAD if t.beyond[n] else None, bold=t is tried)
+                    if np.isfinite(t.outputs[n])
+                    else "Not known"
                     for t in (now, tried)
                 ),
                 limits[n],

@@ -15,7 +15,6 @@ from engine.core.table import ResultTable
 from gui.advising.page import Page, TextTable, edit_state
 from gui.widgets.colours import Tone
 from gui.widgets.controls import column, label, row, split
-from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.advisor.optimise import OptimisePage
 
@@ -42,7 +41,7 @@ class TasksPage(Page):
             tab.button("Decline", "Log that the moves will not be made.", partial(self._log, False)),
         )
         self.form.add(self.buttons)
-        self.tasks = Table(placeholder="Where a move is advised, its steps for the operator are listed here.")
+        self.tasks = TextTable(1, "Where a move is advised, its steps for the operator are listed here.")
         self.notes, self.entries = label(), TextTable(5)
         self._logged = column(label("Log", bold=True), self.entries)
         self.box.addWidget(split((column(self.tasks, self.notes), 3), (self._logged, 1), vertical=True))
@@ -58,6 +57,8 @@ class TasksPage(Page):
         )
         steps = advice if advice and advice.tasks else None
         self.tasks.draw(steps.steps if steps else ResultTable((), ()))
+        for place in range(2, self.tasks.cells.columnCount()):
+            self.tasks.fit_column(place)
         self.notes.setText("\n".join([GOING_BACK, *steps.notes]) if steps else "")
         self.entries.draw(log_table(self.state.log[::-1]))
         self._logged.setVisible(bool(self.state.log))

@@ -17,6 +17,7 @@ from engine.core.progress import silent
 from engine.data.permit import EmissionLimit, Permit, Reporting
 from engine.effects.judge import gather_evidence
 from tests.engine.advisor.boilers import case_of
+from tests.engine.advisor.habits import dataset_of
 from tests.engine.advisor.operated import CONTROLS, Boiler, lagged
 from tests.support import saved_and_reopened
 
@@ -91,10 +92,23 @@ def test_steps_are_the_operators_own_and_lead_safely_to_the_destination():
             now[move.tag] = move.end
         nox, co = task.checks
         assert nox.expected == pytest.approx(BOILER.nox(*now.values()), abs=15)
-        assert BOILER.co(*now.values()) < co.high == 100
+        assert BOILER.co(*now.values()) < co.high <= min(100, 4 * co.expected + 10)
     assert now == destination
     assert len(advice.tasks) <= 6
     assert advice.sentence.lower().startswith(f"first {advice.tasks[0].move.lower()}")
+
+
+def test_operators_who_only_trim_do_not_lengthen_the_way():
+    case, random = case_of(project()), np.random.default_rng(0)
+    trims = np.repeat(random.normal(0, 0.01, (400, 3)), 40, axis=0)[: len(history())] * [2, 30, 30]
+    trimmed = history().assign(
+        **dict(zip(CONTROLS, (history()[list(CONTROLS)].mean().to_numpy() + trims).T, strict=True))
+    )
+    units = {column.name: column.unit for column in case.history.columns}
+    record = dataset_of(trimmed.set_axis(["Time", *units], axis=1), units)
+    tasks = advise_from(evidence(), replace(case, history=record)).tasks
+    assert len(tasks) <= 6
+    assert min(abs(move.end - move.start) for task in tasks for move in task.moves if move.tag == "OFA") > 3
 
 
 def test_with_prices_the_default_gains_money_where_the_lowest_nox_loses_it():

@@ -9,11 +9,12 @@ import pytest
 
 from engine import api
 from engine.advisor.settings import Period
+from engine.core.progress import silent
 from engine.data.recipe import Exclusion
 from engine.update.actions import carried_out
 from engine.update.diagnosis import diagnose
 from engine.update.new_rows import checked, run_of
-from engine.update.review import reviewed
+from engine.update.review import advised, reviewed
 
 DAY = 144  # Rows.
 OWN, NEW = 14 * DAY, 7 * DAY
@@ -64,6 +65,28 @@ def test_a_factor_is_recalibrated_by_that_factor(factor, first):
     assert decision.action == "recalibrate"
     assert decision.change.correction.factor == pytest.approx(factor, abs=0.005)
     assert decision.change.since == pytest.approx(position(first), abs=1800)
+
+
+@pytest.mark.parametrize(("gain", "action"), [(-0.1, "keep"), (0.1, "keep"), (0.4, "retrain")])
+def test_coal_that_scales_all_effects_alike_is_no_change_of_response(gain, action):
+    predicted = new_rows().predicted
+    assert decided(offset=gain * (predicted - predicted.mean())).action == action
+
+
+def test_advice_that_a_change_stops_names_it_and_the_remedy():
+    new = record()[OWN:].assign(**{"NOx (mg/Nm3)": lambda t: t["NOx (mg/Nm3)"] + 3 * (t["OFA"] - 50)})
+    own = api.fit(record()[:OWN], "NOx", controls=["O2", "OFA"], kind="linear")
+    changed = api.update(own, new).project
+    assert "differently since 2025-03-17" in (told := advised(changed, silent).advisor.advice.obstacle)
+    assert "Retrain 'Linear'" in told
+
+
+def test_errors_beyond_the_data_alone_are_no_change_of_the_plant():
+    rows, column = new_rows(), updated().model().recipe.inputs.index("OFA")
+    further = 25.0 * (ROW % 60 < 20)
+    inputs = rows.inputs + np.outer(2 * further, np.arange(3) == column)
+    decision = diagnose(updated().model(), replace(rows, inputs=inputs, measured=rows.measured + further))
+    assert (decision.action, decision.change) == ("retrain", None)
 
 
 def test_an_offset_stays_an_offset_and_its_error_is_that_since_the_change():

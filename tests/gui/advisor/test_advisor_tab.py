@@ -94,9 +94,8 @@ def test_from_an_export_to_a_logged_decision_and_a_proof(qtbot, window, pick_fil
     )
 
     turn_to(qtbot, tab, tab.tasks)
-    assert [float(row[3]) for row in tab.tasks.tasks.texts()] == [
-        m.end for t in advice.tasks for m in t.moves
-    ]
+    ends = [[float(line.split()[-1]) for line in row[1].split("\n")] for row in tab.tasks.tasks.texts()]
+    assert ends == [[move.end for move in task.moves] for task in advice.tasks]
     qtbot.keyClicks(tab.tasks.note, "<b>Night shift</b>")
     click(qtbot, tab, "Accept")
     assert tab.tasks.entries.texts()[0][2::4] == ["Accepted", "<b>Night shift</b>"]
