@@ -119,7 +119,7 @@ def test_every_analyser_guards_and_a_daily_sample_of_ash_stops_nothing():
     advice = advice_on(case, evidence, table.assign(**{CARBON: 4 + np.sin(table.index) / 50}), limits={})
     assert advice.moves
     assert advice.uncounted == (Quantity.UNBURNT_CARBON,)
-    assert "not known" in advice.steps.rows[-1][f"at {CARBON}"]
+    assert f"at {CARBON}" not in advice.steps.keys
     # A permit for CO names neither analyser.
     capped = replace(case, permit=Permit((EmissionLimit("CO", 60),))).capped
     assert [capped.limit(name).high for name in ("CO A", "CO B")] == [60, 60]
