@@ -110,12 +110,6 @@ class _Writer(AdvisorBook):
             sheet.heading("Steps, in order")
             sheet.draw(advice.steps)
             sheet.paragraph(f"{GOING_BACK} {NEVER_CONTROLS}")
-        sheet.heading("Steady values")
-        rows = [
-            (each.tag.heading, *(v if math.isfinite(v) else "Not known" for v in (each.now, each.expected)))
-            for each in advice.outcomes
-        ]
-        sheet.table(["Output", "Now", "Expected"], rows)
         if advice.dosing and advice.dosing.table.rows:
             sheet.heading("Reagent")
             sheet.draw(advice.dosing.table)
@@ -123,6 +117,13 @@ class _Writer(AdvisorBook):
             add_effects(sheet, advice.nox.tag, advice.effects)
         for told in advice.stays:
             sheet.paragraph(told)
+        sheet.heading("Steady values")
+        rows = [
+            (each.tag.heading, *(v if math.isfinite(v) else "Not known" for v in (each.now, each.expected)))
+            for each in advice.outcomes
+            if not advice.tasks or each.now != each.expected
+        ]
+        sheet.table(["Output", "Now", "Expected"], rows)
         if advice.trade_off:
             nox = with_unit("Lowest NOx", advice.nox.tag.unit)
             sheet.heading("NOx against efficiency")

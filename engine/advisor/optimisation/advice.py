@@ -217,6 +217,8 @@ def advise_from(
             efficiency=efficiency.change(decision.settings),
             uncounted=efficiency.uncounted,
         )
+        if advice.tasks and np.isnan(advice.efficiency):
+            advice = replace(advice, trade_off=())
     names, moved = [tag.name for tag in faceplates.tags], {move.tag for move in advice.moves}
     effects = evidence.effects(surface.points[0], present.nox) if surface else evidence.usual_effects()
     advice = replace(

@@ -90,8 +90,12 @@ def steps_table(tasks: Sequence[Task], controls: Sequence[Tag], outputs: Sequenc
         return f"{name}: {figure(move.start)} to {figure(move.end)}"
 
     rows: list[Row] = [
-        {"step": number, "moves": "\n".join(map(told, task.moves)), "wait": task.wait}
-        | {f"at {check.tag}": _cell(check) for check in task.checks}
+        {
+            "step": number,
+            "moves": "\n".join(map(told, task.moves)),
+            "wait": task.wait,
+            **{f"at {check.tag}": _cell(check) for check in task.checks},
+        }
         for number, task in enumerate(tasks, 1)
     ]
     columns = Column("step", "Step", Kind.COUNT), Column("moves", "Set"), Column("wait", "Wait")

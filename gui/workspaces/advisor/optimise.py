@@ -181,11 +181,7 @@ class OptimisePage(Page):
         plot.setVisible(bool(advice and advice.trade_off))
         if advice is None or not advice.trade_off:
             return
-        plot.start(
-            "Efficiency gained (points)",
-            advice.nox.tag.heading,
-            title="Trade-off",
-        )
+        plot.start("Efficiency gained (points)", advice.nox.tag.heading, title="Trade-off")
         gains, nox, allowed = np.array([(p.efficiency, p.nox, p.allowed) for p in advice.trade_off]).T
         plot.line(gains, nox, "Best at each O2", 0, width=2)
         if not allowed.all():
