@@ -58,34 +58,34 @@ class Surface:
     def modelled(self, settings: FloatArray, *, cautious: bool = False) -> FloatArray:
         """(outputs, candidates, moments), without the offsets.
 
-        A `cautious` guard changes as far as its effects' errors and the missing air allow.
+        If `cautious`, each moment comes twice: with the guards as low and as high as their effects' errors
+        and the missing air allow.
         """
         outputs = []
         ends = np.tile(self.points, (len(settings), 1)), self.inputs(settings)
         for number, (response, levels) in enumerate(zip(self.evidence.responses, self.levels, strict=True)):
             level = np.tile(levels, len(settings))
-            outputs.append(
-                self._worst(number, level, *ends) if cautious and number else response.after(level, *ends)
-            )
+            if cautious and number:
+                outputs.append(self._extremes(number, level, *ends))
+            else:
+                outputs.append(np.repeat(response.after(level, *ends)[:, None], 1 + cautious, axis=1))
         return np.reshape(outputs, (len(outputs), len(settings), -1))
 
-    def _worst(self, number: int, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
-        """The highest of the estimates, with and without the missing air, and then the effects' error."""
+    def _extremes(self, number: int, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
+        """(rows, 2). From the highest of the estimates, with and without the missing air."""
         unit, response = self.unit, self.evidence.responses[number]
         quantity, methods = unit.measured[number].target_tag.quantity, [response.after]
-        only_rises = quantity.is_emission or quantity in OF_THE_FLAME
         if not unit.points and quantity is Quantity.CO:
             methods.append(self.evidence.levels[number - 1].up_the_knee)
-        airs = {0.0, self.missing_air * only_rises}
+        airs = {0.0, self.missing_air * (quantity.is_emission or quantity in OF_THE_FLAME)}
         cases = [[unit.with_less_air(end, air) for end in (before, after)] for air in airs]
         worst = response.scaled(
             np.max([method(level, *ends) for method in methods for ends in cases], axis=0)
         )
         terms = response.form.terms(after) - response.form.terms(before)
         variance = np.sum(terms @ response.covariance * terms, axis=1).clip(0)
-        change = worst - response.scaled(level)
-        error = np.sqrt(variance + (_FORM_SHARE * change) ** 2) * (1 if only_rises else np.sign(change))
-        return response.unscaled(worst + _GUARD_DEVIATIONS * error)
+        error = np.sqrt(variance + (_FORM_SHARE * (worst - response.scaled(level))) ** 2)
+        return response.unscaled(worst[:, None] + _GUARD_DEVIATIONS * np.outer(error, [-1, 1]))
 
     def outputs(self, settings: FloatArray) -> FloatArray:
         """(outputs, candidates): what would be measured, NOx first."""
