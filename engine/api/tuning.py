@@ -138,9 +138,10 @@ def evaluate(
         for each in found.outputs
         for effect in each.effects
         if isinstance(effect, Effect) and effect.basis is Basis.TEST
+        if each is found.outputs[0] or effect.low * effect.high > 0
     ]
     warn(warnings)
-    lines = [found.sentence, *effects, *found.remarks, *found.next_steps, *warnings, *_saved(path)]
+    lines = [found.sentence, *found.next_steps, *effects, *found.remarks, *warnings, *_saved(path)]
     return ProjectResult(result, lines, project)
 
 

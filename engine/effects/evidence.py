@@ -22,7 +22,7 @@ FEWEST_MOVES = 6
 
 _FAINT_ALLOWANCE = 0.25  # Of a control's range, on either side.
 _FORM_ERROR = 0.08  # Of an effect, for a true law that is no quadratic behind one delay and one lag.
-_TEST_FORM_ERROR = 0.05  # Run means need no delay or lag, but one day cannot show if effects scale with NOx.
+_TEST_FORM_ERROR = 0.02  # Run means need no delay or lag, but lack about so much of each step.
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,12 @@ class Evidence:
     def within_history(self, inputs: FloatArray) -> FloatArray:
         """The rows as the trained models can judge them, which know nothing of what only a test has seen."""
         return inputs
+
+    def past_the_runs(
+        self, number: int, level: FloatArray, before: FloatArray, after: FloatArray
+    ) -> FloatArray:
+        """How high this CO may go on rows with less air than any test had. It is 0 on the others."""
+        return np.zeros(len(after))
 
     def steady(self, inputs: FloatArray) -> FloatArray:
         """(outputs, rows): where they usually settle."""

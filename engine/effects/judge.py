@@ -1,13 +1,14 @@
 """The judge of the three sources: which of them counts for each control, and in which conditions."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from engine.core.arrays import FloatArray
+from engine.core.arrays import BoolArray, FloatArray
 from engine.core.blas import on_one_thread
 from engine.core.progress import Progress
-from engine.core.series import rows_in
+from engine.core.series import finite, rows_in
 from engine.core.text import figure, listed
 from engine.effects.effect import Effect, Unknown
 from engine.effects.evidence import ControlEvidence, Estimate, Evidence
@@ -15,9 +16,13 @@ from engine.effects.history.estimation import history_evidence
 from engine.effects.points import points_evidence
 from engine.effects.region import NEAR_SHARE, Region, covered_loads, region_at
 from engine.effects.runs.estimation import effect_in, pool_tests
+from engine.effects.staging import USUAL_RANGE
 from engine.effects.tested import Tested
 from engine.effects.unit import Unit
 from engine.plant.wording import amount
+
+_STEEPEST = 1.25  # Times a run sheet's rule of thumb, since advice is followed on other days and coals.
+_FAR = 9.0  # So much deeper, CO is past any ceiling.
 
 
 @on_one_thread()
@@ -27,7 +32,7 @@ def gather_evidence(unit: Unit, progress: Progress, earlier: Estimate | None = N
     history = history_evidence(unit, progress, earlier)
     trusted = [place for place, known in enumerate(history.controls) if known.is_known]
     tested = pool_tests(unit, history.curves, history.followers, history.responses, trusted)
-    return history if tested is None else _combined(history, tested, None)
+    return history if tested is None else _combined(history, tested, None, np.nan)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,10 +41,11 @@ class _BesideTests(Evidence):
 
     history: Evidence
     tested: Tested
+    load: float
 
     def near(self, points: FloatArray) -> Evidence:
         load = float(self.unit.loads_of(points).mean())
-        return _combined(self.history, self.tested, region_at(self.tested.regions, load, self.unit))
+        return _combined(self.history, self.tested, region_at(self.tested.regions, load, self.unit), load)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,6 +69,28 @@ class _InRegion(_BesideTests):
         within = self.within_history(inputs)
         nox = self.responses[0].after(self.unit.steady_of(0, within), within, inputs)
         return np.vstack([nox, super().steady(inputs)[1:]])
+
+    def past_the_runs(
+        self, number: int, level: FloatArray, before: FloatArray, after: FloatArray
+    ) -> FloatArray:
+        """CO that stayed low in a test says nothing of its knee, which may lie just past the deepest run."""
+        unit, region = self.unit, self.region
+        start, end = (each[:, list(unit.controls)] @ region.staging for each in (before, after))
+        highest = finite(self.tested.pool.means([unit.measured[number].target])[self._runs]).max(initial=0)
+        start, end = (_STEEPEST * (each - self._deepest).clip(0, _FAR) for each in (start, end))
+        return np.asarray(np.maximum(highest, level * np.exp(-start)) * np.exp(end) * (end > start + 1e-9))
+
+    @cached_property
+    def _runs(self) -> BoolArray:
+        """Those at the nearest tested load, and at any that is nearly as near."""
+        gaps = np.abs(self.unit.loads_of(self.tested.inputs) - self.region.load)
+        return np.asarray(gaps <= gaps.min() + NEAR_SHARE * self.unit.full_load)
+
+    @cached_property
+    def _deepest(self) -> float:
+        """Of the runs, or of usual operation where operators go deeper."""
+        rows = self.unit.rows_near(self.load)[:, list(self.unit.controls)]
+        return max(self.region.deepest, float(np.quantile(rows @ self.region.staging, USUAL_RANGE[1])))
 
     def distance(self, inputs: FloatArray) -> FloatArray:
         unit, usual = self.unit, self.curves.usual(inputs)[:, : len(self.controls)]
@@ -93,7 +121,7 @@ class _InRegion(_BesideTests):
         return np.asarray(inputs - (biases - biases.clip(below, above)) @ moving[places])
 
 
-def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evidence:
+def _combined(history: Evidence, tested: Tested, region: Region | None, load: float) -> Evidence:
     unit = _guarded(history.unit, region) if region else history.unit
     controls = tuple(
         _by_test(unit, known, tested, region, place)
@@ -105,7 +133,9 @@ def _combined(history: Evidence, tested: Tested, region: Region | None) -> Evide
     source = tested if region else history
     responses = tuple(region.widened(each) if region else each for each in source.responses)
     parts = history.curves, source.followers, responses[: len(unit.measured)], controls, history.noise
-    return kind(unit, *parts, history=history, tested=tested, region=region, estimate=history.estimate)
+    return kind(
+        unit, *parts, history=history, tested=tested, region=region, load=load, estimate=history.estimate
+    )
 
 
 def _guarded(unit: Unit, region: Region) -> Unit:

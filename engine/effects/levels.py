@@ -50,12 +50,12 @@ class Level:
         """Its usual value on each row."""
         return self.response.unscaled(self.scaled_at(inputs))
 
-    def margin(self, limit: float, side: int, *, is_read: bool = False) -> float:
+    def margin(self, limit: float, side: int, *, is_read: bool = False, share: float = _KEPT_SHARE) -> float:
         """How far inside a limit it must be expected, to keep it. One that is read need only not wander."""
         misses = self.misses
         if is_read:
             misses = misses[_AHEAD:] - misses[:-_AHEAD]
-        miss = np.quantile(side * known, _KEPT_SHARE) if len(known := finite(misses)) else 0.0
+        miss = np.quantile(side * known, share) if len(known := finite(misses)) else 0.0
         return abs(self.response.rise(limit, -side * max(float(miss), 0.0)))
 
     def up_the_knee(self, level: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:

@@ -17,14 +17,16 @@ from engine.data.points import FEWEST_RUNS, operating_points, results_among
 from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.evidence import ControlEvidence, Evidence
 from engine.effects.operating_curves import fit_curves
-from engine.effects.region import NEAR_SHARE, OWN_SHARE, Region, separable, staging_of, ties
+from engine.effects.region import NEAR_SHARE, OWN_SHARE, Region, separable, ties
 from engine.effects.response import Quadratic, Response
 from engine.effects.significance import effect_shown, tested_with
 from engine.effects.unit import Unit
 from engine.models.ridge import spreads
+from engine.plant.tag import Quantity
 from engine.plant.wording import amount, bounds_text
 from engine.points.process import Process
 
+_STARVING = {Quantity.OXYGEN: -1.0, Quantity.OVERFIRE_AIR: 1.0}
 _SAMPLES_PER_TERM = 12  # Settings at which the quadratic is fitted to the process.
 _PAST_EDGES = 1.3  # Drawing past the ranges, and clipping, samples their edges, where advice often ends.
 _STEPPED_SHARE = 0.1  # Of its range over all runs, or its value. A control that moved less was held.
@@ -142,7 +144,9 @@ def _evidence_at(unit: Unit, table: _Table, point: FloatArray) -> PointsEvidence
     for place, tie in leaders.items():
         followers[tie[0], controls[place]] = tie[1]
     ends = [np.where(np.isin(range(len(controls)), [*shown, *leaders]), end, np.nan) for end in (low, high)]
-    staging = staging_of(unit, ends[1] - ends[0])
+    # Crossing a control's span counts 1.
+    signs = np.array([_STARVING.get(tag.quantity, 0.0) for tag in unit.control_tags])
+    staging = signs / np.where(ends[1] > ends[0], ends[1] - ends[0], np.inf)
     load = float(np.median(unit.loads_of(runs)))
     box = Region(load, len(runs), ends[0], ends[1], staging, float((settings @ staging).max()))
     responses, errors = _responses(unit, table, point, box, shown, followers)

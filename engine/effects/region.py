@@ -9,6 +9,7 @@ from engine.core.arrays import BoolArray, FloatArray
 from engine.data.analysis.correlation import correlation
 from engine.effects.load_curves import usual_settings
 from engine.effects.response import Response
+from engine.effects.staging import co_rises
 from engine.effects.steady_runs import Pool
 from engine.effects.unit import Unit
 from engine.plant.tag import Quantity
@@ -24,7 +25,6 @@ OWN_SHARE = 0.1
 
 _TIED_CORRELATION = 0.95  # Dampers of one group differ only by how they miss their set-points.
 _EDGE_SHARE = 0.05  # Of its range: a setting just past a tested one is no new operation.
-_STARVING = {Quantity.OXYGEN: -1.0, Quantity.OVERFIRE_AIR: 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Region:
     """At `load`, each control was run from `low` to `high`, which are NaN for one that was not tested.
 
     `settings @ staging` grows as the burners get less air. Up to `deepest`, no run starved the flame.
+    Nothing goes deeper unless the region `is_open`, where CO was read and no run took it past its ceiling.
     The nearest test was `remote` by this share of full load.
     """
 
@@ -42,6 +43,7 @@ class Region:
     staging: FloatArray
     deepest: float
     remote: float = 0.0
+    is_open: bool = False
 
     @property
     def places(self) -> list[int]:
@@ -52,18 +54,12 @@ class Region:
         beyond = np.maximum(np.fmin(self.low, usual) - settings, settings - np.fmax(self.high, usual))
         shares = (beyond / (self.high - self.low))[:, self.places].max(axis=1)
         starving = settings @ self.staging - np.maximum(self.deepest, usual @ self.staging)
-        return np.asarray(np.maximum(shares, starving) / _EDGE_SHARE)
+        return np.asarray(np.maximum(shares, starving * (not self.is_open)) / _EDGE_SHARE)
 
     def widened(self, response: Response) -> Response:
         """A tenth of full load away from a test, its effects may be off by a tenth."""
         errors = self.remote * response.coefficients
         return replace(response, covariance=response.covariance + np.outer(errors, errors))
-
-
-def staging_of(unit: Unit, spans: FloatArray) -> FloatArray:
-    """How much one unit of each control starves the burners, where crossing its span counts 1."""
-    signs = np.array([_STARVING.get(tag.quantity, 0.0) for tag in unit.control_tags])
-    return np.asarray(signs / np.where(spans > 0, spans, np.inf))
 
 
 def ties(unit: Unit, moves: FloatArray, places: Sequence[int]) -> dict[int, tuple[int, float]]:
@@ -93,15 +89,14 @@ def region_of(unit: Unit, pool: Pool, inputs: FloatArray, runs: BoolArray, shown
     settings, starved = inputs[runs][:, list(unit.controls)], pool.starved[runs]
     tested = np.isin(range(len(unit.controls)), list(shown))
     low, high = (np.where(tested, end, np.nan) for end in (settings.min(axis=0), settings.max(axis=0)))
-    staging = staging_of(unit, high - low)
+    staging = co_rises(unit)[0]
     reached = settings @ staging
-    # Without a guard on the flame, only a run shows that so little air is safe.
-    deepest = np.inf if any(tag.quantity is Quantity.CO for tag in unit.constraint_tags) else reached.max()
-    if starved.any():
-        # Runs at one corner differ by how they missed it, and a lucky one among them is no safe one.
-        deepest = float(reached[reached < reached[starved].min() - STEP_SHARE].max(initial=-np.inf))
+    # Runs at one corner differ by how they missed it, and a lucky one among them is no safe one.
+    deepest = reached[reached < reached[starved].min(initial=np.inf) - STEP_SHARE].max(initial=-np.inf)
+    analysers = [tag.name for tag in unit.constraint_tags if tag.quantity is Quantity.CO]
+    is_open = np.isfinite(pool.means(analysers)[runs]).any() and not starved.any()
     load = float(np.median(unit.loads_of(inputs)[runs]))
-    return Region(load, int(runs.sum()), low, high, staging, deepest)
+    return Region(load, int(runs.sum()), low, high, staging, float(deepest), is_open=bool(is_open))
 
 
 def covered_loads(regions: Sequence[Region], unit: Unit) -> tuple[float, float]:
@@ -135,17 +130,13 @@ def region_at(regions: Sequence[Region], load: float, unit: Unit) -> Region | No
         seen = np.append(unit.whole_rows[:, unit.controls[place]], tested[own, :, place])
         ends[:, place] = (curves[-1, place] + shares[place] * np.array(biases)).clip(seen.min(), seen.max())
     ends[:, ends[0] >= ends[1]] = np.nan
-    # Of the tests on either side, the one that starved the flame sooner says how deep the staging may go.
-    depths = [
-        each.deepest + (curves[-1] - curve) @ each.staging
-        for each, curve in zip(regions, curves[:-1], strict=True)
-    ]
     gaps, after = np.abs(loads - load) / unit.full_load, int(np.searchsorted(loads, load))
-    beside = (
-        [int(gaps.argmin())] if gaps.min() <= NEAR_SHARE else range(len(loads))[max(after - 1, 0) : after + 1]
+    nearest = regions[number := int(gaps.argmin())]
+    beside = [number] if gaps.min() <= NEAR_SHARE else range(len(loads))[max(after - 1, 0) : after + 1]
+    # Of the tests on either side, the one that went less deep says how deep the staging may go.
+    deepest = min(regions[n].deepest + float((curves[-1] - curves[n]) @ nearest.staging) for n in beside)
+    within, is_open = float(np.clip(load, loads[0], loads[-1])), all(regions[n].is_open for n in beside)
+    found = Region(
+        within, nearest.runs, ends[0], ends[1], nearest.staging, deepest, float(gaps.min()), is_open
     )
-    strictest = min(beside, key=lambda number: depths[number] - curves[-1] @ regions[number].staging)
-    runs, staging = regions[gaps.argmin()].runs, regions[strictest].staging
-    within = float(np.clip(load, loads[0], loads[-1]))
-    found = Region(within, runs, ends[0], ends[1], staging, float(depths[strictest]), float(gaps.min()))
     return found if found.places else None

@@ -97,9 +97,9 @@ def _add_plan(sheets: AdvisorBook, plan: Plan) -> None:
             for row, column in product(range(-1, block.rows), range(len(runs))):
                 sheet.worksheet.cell(block.first_row + row, column + 2).alignment = Alignment("center")
     sheet.heading("Notes")
-    if described := [tag.label for tag in (*plan.controls, *plan.readings) if tag.label != tag.name]:
-        sheet.paragraph("; ".join(dict.fromkeys(described)) + ".")
     sheet.paragraph(" ".join(plan.notes))
+    if described := [tag.label for tag in (*plan.controls, *plan.readings) if tag.label != tag.name]:
+        sheet.paragraph(f"The tags are: {'; '.join(dict.fromkeys(described))}.")
     sheet.paragraph(f"Afterwards, export the hours of the test and evaluate them. {NEVER_CONTROLS}")
 
 

@@ -50,7 +50,7 @@ class LimitsTable(Table):
         rows: dict[str, Row] = {}
         for signal, actuator in zip(unit.control_tags, unit.actuators, strict=True):
             for tag in actuator.tags:
-                if tag in (signal, actuator.setting) or tag.name in settings.limits:
+                if tag == signal or not tag.is_reading or tag.name in settings.limits:
                     rows[tag.name] = _row(tag, settings, _CONTROL_TIPS)
         for guard in unit.measured[1:]:
             ends, typed = limits_of(guard, settings), settings.limit(guard.target)

@@ -18,6 +18,7 @@ from engine.plant.wording import amount, bounds_text
 _SURE_DEVIATIONS = 2.5  # Of a move's cut. Among hundreds of moves, hardly one then raises NOx.
 _FURTHER_SHARE = 0.15  # Of a control's range. So far beyond it the effects' quadratic still holds.
 _NEXT_STOPS = 5  # The search ends within a stop or two of the guard that binds.
+_WORTH_SHARE = 0.015  # Of NOx. About what a day's mean shows.
 _NEGLIGIBLE_SHARE = 0.002  # Of NOx. No analyser would show a smaller gain.
 
 _AT_BEST = "It is already about where it should be."
@@ -139,7 +140,9 @@ def _advised(surface: Surface, settings: FloatArray, reasons: dict[int, str]) ->
 
 def _weighed(surface: Surface, bounds: Bounds, settings: FloatArray, reasons: dict[int, str]) -> Decision:
     evidence, decision = surface.evidence, _advised(surface, settings, reasons)
-    if decision.cut > decision.margin:
+    # A test has shown each move, so a cut that is worth making need not stand far out from the noise.
+    tested = max(evidence.noise, _WORTH_SHARE * surface.levels[0].mean()) if evidence.region else np.inf
+    if decision.cut > min(decision.margin, tested):
         return decision
     if breach := _breach(surface, bounds, surface.unmoved):
         # Relieving a limit is worth a cut that the noise would hide.

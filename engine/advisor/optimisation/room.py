@@ -9,50 +9,29 @@ from engine.advisor.optimisation.bounds import guards_air
 from engine.advisor.settings import AdvisorSettings
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
-from engine.core.series import finite, round_size
+from engine.core.series import round_size
 from engine.core.text import figure
 from engine.effects.evidence import Evidence
-from engine.effects.unit import Unit
-from engine.plant.measures import standard_unit
+from engine.effects.staging import OPENINGS, USUAL_RANGE, trial_step
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount
 
-_OPENINGS = (Quantity.OVERFIRE_AIR, Quantity.DAMPER)
-_STILL_SHARE = 0.05  # Of its value. A control that has moved less than this has no range to test in.
-_USUAL_RANGE = (0.05, 0.95)  # Quantiles of the history at a load. The rest are ramps and mill changes.
 _DOSE_SHARE = 0.12  # Of a reagent's flow, either way. That can double NOx after an SCR, and more would slip.
-_AIR_STEP = 0.4  # Percent of O2. Twice as much may be added, since more air than usual is safe.
-_DAMPER_SHARE = 0.2  # Of its usual widest opening: about a tenth of its travel, and well over its sticking.
-_TILT_STEP = 5.0  # Degrees, or percent of its travel.
-_TILT_UNITS = ("°", "%")
+_MOST_AIR = 1.0  # Percent of O2 off its curve. A wider limit says what is allowed, and not what to try.
+_MOST_TRAVEL = 0.25  # The same, as a share of a damper's or a tilt's travel.
 _MOST_TILT = 30.0  # Degrees either way, at which burners usually meet their stops.
 _TRAVELS = {"%": (0.0, 100.0), "ma": (4.0, 20.0)}
-_CURVE_SHARE = 0.25  # Of the range of any other control, over all loads.
 _STOPS = 20  # Over the tested range, which gives round settings that an operator can hit.
-
-
-def trial_step(unit: Unit, place: int) -> float:
-    """How far a tuning engineer moves a control off its curve, even one that has never left it."""
-    tag = unit.control_tags[place]
-    low, high = np.quantile(finite(unit.history[:, unit.controls[place]]), _USUAL_RANGE).tolist()
-    if tag.quantity in _OPENINGS:
-        return float(_DAMPER_SHARE * abs(high))
-    # Without a unit, a tilt that stays below 1 may be in radians, or a share of its travel.
-    is_plain = standard_unit(tag.unit) in _TILT_UNITS if tag.unit else max(-low, high) > 1
-    if tag.quantity is Quantity.TILT and is_plain:
-        return _TILT_STEP
-    own = _CURVE_SHARE * (high - low) if high - low > _STILL_SHARE * abs(high) else 0.0
-    return _AIR_STEP if tag.quantity is Quantity.OXYGEN else own
 
 
 def _stops(tag: Tag, lowest: float, highest: float) -> tuple[float, float]:
     """The ends of a control's travel, as far as its unit and its usual settings tell them."""
     if travel := _TRAVELS.get(tag.unit.casefold()):
         # A shut damper may read a little below zero.
-        return travel if lowest >= 0 or tag.quantity in _OPENINGS else (-travel[1], travel[1])
+        return travel if lowest >= 0 or tag.quantity in OPENINGS else (-travel[1], travel[1])
     if tag.quantity is Quantity.TILT:
         return (-_MOST_TILT, _MOST_TILT) if highest <= _MOST_TILT else (0, 100)
-    if tag.quantity in _OPENINGS:
+    if tag.quantity in OPENINGS:
         return 0, 1 if highest <= 1 else 100 if highest <= 100 else math.inf
     return -math.inf, math.inf
 
@@ -67,21 +46,23 @@ def room_of(
     """
     unit = evidence.unit
     tag = unit.control_tags[place]
-    lowest, highest = np.quantile(unit.rows_near(load)[:, unit.controls[place]], _USUAL_RANGE).tolist()
+    lowest, highest = np.quantile(unit.rows_near(load)[:, unit.controls[place]], USUAL_RANGE).tolist()
     limit, step = settings.limit(tag.name), trial_step(unit, place)
     floor, ceiling = limit.bounds
     usual = min(max(usual, floor), ceiling)
     if not step and not limit.bounded:
         raise InputError(f"Type the low and the high limit of '{tag.title}', and a test can move it.")
-    low, high = usual - step, usual + step * (2 if tag.quantity is Quantity.OXYGEN else 1)
-    low, high = np.clip([low, high], *_stops(tag, lowest, highest)).tolist()
-    low = floor if limit.low is not None else min(lowest, low)
-    high = ceiling if limit.high is not None else max(highest, high)
+    stops, is_air = _stops(tag, lowest, highest), tag.quantity is Quantity.OXYGEN
+    # More air than usual is safe, so twice as much may be added.
+    low, high = np.clip([usual - step, usual + step * (2 if is_air else 1)], *stops).tolist()
+    most = limit.step or (_MOST_AIR if is_air else _MOST_TRAVEL * (stops[1] - stops[0]))
+    low = min(lowest, low) if limit.low is None else max(floor, min(lowest, usual - most))
+    high = max(highest, high) if limit.high is None else min(ceiling, max(highest, usual + most))
     if tag.quantity is Quantity.REAGENT_FLOW:
         # A reagent's limits are those of its valve. They say nothing of the permit, or of slip.
         more = 0.0 if settings.hold is None else _DOSE_SHARE
         low, high = max(low, (1 - _DOSE_SHARE) * usual), min(high, (1 + more) * usual)
-    if tag.quantity is Quantity.OXYGEN and not guards_air(unit, settings, tag):
+    if is_air and not guards_air(unit, settings, tag):
         low = usual
     if limit.step is not None and high - low > limit.step:
         low = min(max(usual - limit.step / 2, low), high - limit.step)

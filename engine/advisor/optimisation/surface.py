@@ -85,7 +85,10 @@ class Surface:
         terms = response.form.terms(after) - response.form.terms(before)
         variance = np.sum(terms @ response.covariance * terms, axis=1).clip(0)
         error = np.sqrt(variance + (_FORM_SHARE * (worst - response.scaled(level))) ** 2)
-        return response.unscaled(worst[:, None] + _GUARD_DEVIATIONS * np.outer(error, [-1, 1]))
+        found = response.unscaled(worst[:, None] + _GUARD_DEVIATIONS * np.outer(error, [-1, 1]))
+        if quantity is Quantity.CO:
+            found[:, 1] = np.maximum(found[:, 1], self.evidence.past_the_runs(number, level, before, after))
+        return found
 
     def outputs(self, settings: FloatArray) -> FloatArray:
         """(outputs, candidates): what would be measured, NOx first."""

@@ -12,12 +12,12 @@ from typing import Self
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.optimisation.room import trial_step
 from engine.advisor.optimisation.surface import Surface
 from engine.advisor.output_limits import limits_of
 from engine.core.arrays import FloatArray
 from engine.core.series import round_size
 from engine.effects.significance import CLEAR_ERRORS
+from engine.effects.staging import co_rises
 from engine.plant.guards import BOILER_CO_PPM, from_ppm
 from engine.plant.measures import ppm_per_unit
 from engine.plant.tag import Quantity, Tag
@@ -25,10 +25,6 @@ from engine.plant.tag import Quantity, Tag
 LEAST_RISK = 0.2
 """CO wanders by more than this of itself, so a run may always risk it."""
 
-# When all controls of a kind rise by their trial step: the rise that is expected, and the doubt about it.
-# Burner dampers that close send their air to the overfire ports, but each may also work the other way.
-_RISES = {Quantity.OXYGEN: (-1.0, 0.25), Quantity.OVERFIRE_AIR: (1.0, 0.35), Quantity.DAMPER: (-0.5, 0.5)}
-_ANY_OTHER = (0.0, 0.2)
 _KNOWN_DOUBT = 0.15  # Of a measured slope, which was measured further from the knee.
 _BAD_DAY = 0.98  # Quantile of CO at a load. The test may fall on a day of poor coal and uneven air.
 _WORSE_DAY = 1.5  # Times its rise above the lowest readings, since a few weeks have not seen the worst day.
@@ -47,8 +43,7 @@ class CoRisk:
     def of(cls, surface: Surface) -> Self:
         unit = surface.unit
         kinds = [tag.quantity for tag in unit.control_tags]
-        steps = [kinds.count(kind) * trial_step(unit, place) or np.inf for place, kind in enumerate(kinds)]
-        slopes, shared = np.transpose([_RISES.get(kind, _ANY_OTHER) for kind in kinds]) / steps
+        slopes, shared = co_rises(unit)
         shared *= ~np.isin(unit.controls, unit.reagents)
         own = shared * [kind is Quantity.DAMPER for kind in kinds]
         shown, errors = _shown_slopes(surface)

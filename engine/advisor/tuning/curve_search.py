@@ -22,10 +22,12 @@ from engine.effects.evidence import Evidence
 from engine.effects.operating_curves import hats
 from engine.effects.region import shares_at
 from engine.effects.unit import FAR_OUTSIDE
+from engine.plant.tag import Quantity
 
 _CHECKED_LOADS = 24  # The limits are checked at so many. Between two an output is all but straight.
 _ADVISED_LOADS = 7  # Enough for a line to average out the chance in each advice.
 _SPARE_ROOM = 0.1  # Of the way from today's curve to a limit. A loop wanders about its set-point.
+_KEPT_SHARE = 0.95  # Of the time, for which CO keeps its ceiling. Advice is watched, and needs less.
 _FADE_SHARE = 0.4  # Of the load range. A bias that must end does so over this much, and not as a step.
 _SHAPE_SHARE = 0.25  # Of its bias. A curve that rises or falls by less is flat, and has no shape to keep.
 _WOBBLE_SHARE = 0.1  # Of its rise: so much of today's curve may run the other way by chance.
@@ -40,9 +42,15 @@ _DOSED = "It must follow the NOx that it meets, and the data does not show how m
 def _with_spare_room(surface: Surface, bounds: Bounds) -> Bounds:
     """Curves are run with every coal and nobody watching, so they leave some of each guard's room unused."""
     guards = []
-    for guard, now in zip(bounds.guards, surface.levels[1:], strict=True):
+    each = zip(
+        bounds.guards, surface.levels[1:], surface.evidence.levels, surface.unit.constraint_tags, strict=True
+    )
+    for guard, now, level, tag in each:
         rooms = np.nan_to_num([now.min() - guard.floor, guard.ceiling - now.max()], posinf=0).clip(0)
         under, over = _SPARE_ROOM * rooms
+        if tag.quantity is Quantity.CO:
+            bad_day = guard.ceiling - guard.high + level.margin(guard.high, 1, share=_KEPT_SHARE)
+            over = max(over, min(bad_day, rooms[1]))
         guards.append(replace(guard, floor=guard.floor + under, ceiling=guard.ceiling - over))
     return replace(bounds, guards=tuple(guards))
 
@@ -78,7 +86,7 @@ class CurveSearch:
         self.start = np.where(self._curved, today.clip(*self._typed), today)
         self._barred = self._weights.T @ self._barred_ways() > 0
         self._low, self._high = np.where(self._barred, self.start, self._room())
-        self.binding: dict[Binding, None] = {}
+        self.binding: dict[str, Binding] = {}
         each = zip(self.surfaces, self.bounds, self.along(self.start)[:, None], strict=True)
         self._cost, self._excess = np.array(list(starmap(judge, each)))[:, :, 0].T
         self._relieved = self._weights.T @ (self._excess * [each.relieving for each in self.bounds]) > 0
@@ -156,7 +164,8 @@ class CurveSearch:
             settings = best_settings(surface, bounds, free, self._seed)[0]
         else:
             settings = decision.settings
-            self.binding.update(dict.fromkeys(decision.binding))
+            # What is expected at one load would be no figure for a curve.
+            self.binding |= {each.tag.name: replace(each, expected=np.nan) for each in decision.binding}
         return np.asarray(np.nan_to_num(settings - surface.present))
 
     def _lines(self, progress: Progress) -> FloatArray:

@@ -218,7 +218,7 @@ def work_out_curves(case: Case, asked: TuningSettings, progress: Progress = sile
         asked.curves_fingerprint(case),
         next(iter(sources), ""),
         dosing,
-        tuple(search.binding),
+        tuple(search.binding.values()),
         _unguarded(search, today, advised),
         Aim.COST if search.bounds[0].cost else Aim.NOX,
         tuple(_worths(case, search, today, advised)),
@@ -282,7 +282,7 @@ def _worths(case: Case, search: CurveSearch, today: FloatArray, advised: FloatAr
     for surface, rates, both in zip(search.surfaces, search.rates, moves, strict=True):
         if rates and case.is_priced:
             before, after = map(Efficiency(surface, case.settings.o2_price).change, both)
-            yield search.tariff.worth(rates, -surface.change(*both)[0], after - before, 0)
+            yield search.tariff.worth(rates, -surface.change(*both)[0], after - np.nan_to_num(before), 0)
 
 
 def _unguarded(search: CurveSearch, today: FloatArray, advised: FloatArray) -> tuple[Unguarded, ...]:

@@ -19,6 +19,7 @@ _FIRST_WIDTH = 0.4  # Of the way to a control's limit. A smaller move is lost in
 _WIDTHS = 5  # Runs, from the first that moves anything to the first that may reach the limits.
 _STARTS, _SWEEPS = 4, 4  # More of either hardly changes the standard errors.
 _SECOND_ORDER = 1.0  # A bend or an interaction is worth finding if it is as large as one run's noise.
+_RUNS_A_FACTOR, _OTHER_RUNS = 1.5, 7  # With fewer, a third baseline costs more than it tells of the drift.
 _VAGUE = 1e-6
 
 
@@ -77,7 +78,7 @@ def design(
     """
     widest = np.interp(range(runs), [1, min(_WIDTHS, runs // 2 - 1)], [_FIRST_WIDTH, 1])
     allowed = widths <= widest[:, None] + 1e-9
-    baselines = [0, -1, runs // 2] if runs >= 1.5 * coded.shape[1] + 7 else [0, -1]
+    baselines = [0, -1, runs // 2] if runs >= _RUNS_A_FACTOR * coded.shape[1] + _OTHER_RUNS else [0, -1]
     allowed[:, 0], allowed[baselines] = False, False
     allowed[~allowed.any(axis=1), 0] = True
     terms, random = _terms(coded, screening), np.random.default_rng(seed)

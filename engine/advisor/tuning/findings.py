@@ -29,6 +29,7 @@ from engine.plant.wording import amount
 RECORD_HEADERS = ("Measured", "Before: as found", "After: best settings run")
 
 _ALIKE_SHARE = 0.12  # Of each control's tested range. Runs that differ by less are repeats.
+_CONFIRMED_SHARE = 0.25  # The same for advice, which may go a little further once a run has confirmed it.
 _MOST_NAMED = 4  # Controls in a headline.
 _WORTH_TESTING = 0.1  # Of the time. Loads at which the unit spends less hardly repay a test day.
 
@@ -222,7 +223,8 @@ def _verdict(
     steps, moved = [], np.flatnonzero(np.isfinite(decision.settings)).tolist()
     wanted = surface.inputs(decision.settings[None])[0, list(unit.controls)]
     found = inputs[:, list(unit.controls)]
-    near = (np.abs(found - wanted) <= _ALIKE_SHARE * np.ptp(found, axis=0))[:, moved].all(axis=1)
+    low, high = evidence.ranges(point)
+    near = (np.abs(found - wanted) <= _CONFIRMED_SHARE * (high - low))[:, moved].all(axis=1)
     if confirmable := bool(moved and near.sum() < 2):
         steps.append("Confirm the advice by running it in turn with today's settings.")
     if moved:
@@ -234,7 +236,7 @@ def _verdict(
     elif clear:
         told += f" No move is advised at this load. {decision.obstacle}"
     if unclear := [name for name in tested if name not in clear]:
-        steps.append(f"A wider or longer test could show the effect of {quoted(unclear, 3)}.")
+        steps.append(f"A wider or longer test could settle the effect of {quoted(unclear, 3)}.")
     return told, (*steps, *_further_tests(evidence, faceplates.tags, clear)), confirmable
 
 

@@ -137,7 +137,7 @@ def layout_at(case: Case, evidence: Evidence, asked: TuningSettings, load: float
     kept[kept] = _keeps_clear(case, surface, settings[kept])
     kept[0] = True
     if not kept.all():
-        notes.append("Some corners are left out, to keep the flame and every guard within limits.")
+        notes.append("Some corners are left out, which would risk the flame or a guard's limit.")
     settings, widths, risks = settings[kept], widths[kept], risks[kept]
     coded = (2 * settings - low - high)[:, factors] / (high - low)[factors]
     purposes = ("Baseline", *np.where(risks[1:] > 0, WATCH_CO, "").tolist())

@@ -30,7 +30,10 @@ from engine.data.points import SAME_LOAD_SHARE
 from engine.effects.evidence import Evidence
 from engine.effects.history.moves import history_of
 from engine.effects.judge import gather_evidence
+from engine.effects.measured import Measured
 from engine.effects.significance import CLEAR_IN_TEST
+from engine.effects.unit import Unit
+from engine.plant.measures import kelvin_conversion
 from engine.plant.tag import Quantity, Tag
 from engine.plant.wording import amount, bounds_text
 
@@ -44,6 +47,7 @@ _MOST_RUNS = 36  # They fit two pages. With more hours, the runs get longer.
 _CONFIRMING_RUNS = 7  # Three times there and back.
 _POWER = 0.84  # Standard errors by which an effect must pass the threshold to be found four times in five.
 _DRIFT_RUNS = 4  # The history's drift is read over so many runs.
+_STEAM_BAND_K = 10.0  # Twice the band of lasting operation, for a run's half hour under an engineer's eyes.
 _TOO_LITTLE_ROOM = (
     "This test is not worth running: a control moves too little for any real effect of it to show. Check the "
     "limits of the controls and of the constraints."
@@ -124,8 +128,7 @@ class Plan:
     def table(self) -> ResultTable:
         """A control's key is `set:` and its name."""
         gates = [
-            Column(f"below:{t.name}", f"Only if {t.title} is below", Kind.SETTING, t.unit)
-            for t in self.analysers
+            Column(f"below:{t.name}", f"If {t.title} below", Kind.SETTING, t.unit) for t in self.analysers
         ]
         controls = [Column(f"set:{t.name}", t.title, Kind.SETTING, t.unit) for t in self.controls]
         load = [Column("load", self.load.title, Kind.SETTING, self.load.unit)] if self.load else []
@@ -140,7 +143,7 @@ class Plan:
             rows.append(row)
         timing = Column("start", "Start", unit="h:min"), Column("minutes", "Minutes", Kind.COUNT)
         first = Column("run", "Run", Kind.COUNT), *timing, Column("purpose", "Purpose")
-        return ResultTable([*first, *gates, *load, *controls], rows)
+        return ResultTable([*first, *load, *controls, *gates], rows)
 
     @property
     def by_control(self) -> ResultTable:
@@ -209,7 +212,7 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
         settling,
         float(smallest[0]),
         float(smallest[1]),
-        _aborts(case),
+        _aborts(case, loads),
         tuple(dict.fromkeys(notes)),
         asked.plan_fingerprint(case),
         tuple(ceilings),
@@ -288,15 +291,26 @@ def _readings(case: Case) -> tuple[Tag, ...]:
     return tuple(dict.fromkeys((unit.target, *unit.near_tests.constraint_tags, *watched_tags(case), *oxygen)))
 
 
-def _aborts(case: Case) -> tuple[str, ...]:
+def _steam_limits(unit: Unit, guard: Measured, loads: list[float]) -> tuple[float, float]:
+    """About its usual value at the test's loads, since steam is cooler at low load."""
+    values, at = guard.signals.target, unit.loads_of(guard.signals.inputs)
+    read = np.isfinite(values + at)
+    usual = [median(values[read][unit.near_load(at[read], np.nan_to_num(load))]) for load in loads]
+    band = _STEAM_BAND_K / (kelvin_conversion(guard.target_tag.unit) or (1,))[0]
+    return round(min(usual) - band), round(max(usual) + band)
+
+
+def _aborts(case: Case, loads: list[float]) -> tuple[str, ...]:
     unit, settings, ceilings, aborts = case.unit, case.capped, co_ceilings(case), []
-    models = {model.target: model for model in unit.measured[1:]}
+    guards = {each.target: each for each in unit.measured[1:]}
     for tag in _readings(case):
-        limit = settings.limit(tag.name)
+        limit, guard = settings.limit(tag.name), guards.get(tag.name)
         if tag in ceilings:
             aborts.append(f"'{tag.title}' stays above {amount(ceilings[tag], tag)} for two minutes.")
-        elif tag.name in models or (limit.bounded and tag not in unit.control_tags):
-            ends = limits_of(models[tag.name], settings) if tag.name in models else limit.bounds
+        elif tag not in unit.control_tags and not (guard and guard.is_slow):
+            ends = limits_of(guard, settings) if guard else limit.bounds
+            if guard and tag.quantity is Quantity.STEAM_TEMPERATURE and not limit.bounded:
+                ends = _steam_limits(unit, guard, loads)
             if np.isfinite(ends).any():
                 aborts.append(f"'{tag.title}' leaves its limits ({bounds_text(*ends, tag)}).")
     aborts += [

@@ -147,7 +147,12 @@ def measure(case: Case, trend: Trend, runs: Sequence[Run]) -> Measured:
     label = f"the test of {day[:10]}" if trend.time_axis else "the test"
     names = tuple(tag.name for tag in tags)
     table = SteadyRuns(label, names, means, scatter, errors, places / HOUR_S, starved, times[0] or 0.0)
-    slow = [tag for tag, time, wait in zip(trend.outputs, times, waits, strict=True) if time and wait > most]
+    slow = [
+        tag
+        for tag, values, time in zip(trend.outputs, series[during].T[trend.input_count :], times, strict=True)
+        if time and round(time / step_s) > most
+        if round((settling_s(drivers, values, step_s, least=True) or 0) / step_s) > most
+    ]
     return Measured(table, tuple(t.name for t in slow if t.quantity is not Quantity.SLIP or unit.reagents))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.core.arrays import BoolArray, FloatArray, block_means, latest, true_runs
-from engine.core.series import ASSUMED_STEP_S, filtered, lag_kernel, median, rows_in, scatter
+from engine.core.series import ASSUMED_STEP_S, filtered, finite, lag_kernel, median, rows_in, scatter
 from engine.data.analysis.correlation import correlation
 from engine.data.signals import Signals
 from engine.effects.evidence import FEWEST_MOVES
@@ -33,6 +33,7 @@ _STILL_ROWS = 4  # How long a control must rest before a move, and after it.
 _RAMP_ROWS = (1, 2, 4, 6)  # A setting jumps, O2 trim takes minutes, and a bias may be inched for longer.
 _CHANCE_DEVIATIONS = 5.0  # Normal jitter passes this less than once in a million rows.
 _REST_DEVIATIONS = 6.0  # A move is this many times the scatter of the rests beside it; a wandering is not.
+_ROUNDING_SHARE = 1e-4  # Of a dose. One that varies less goes exactly with its feed, and shows nothing.
 _SMALLEST_SHARE = 0.25  # Of the spread about the usual value. Smaller steps are a historian's deadband.
 _MEMORIES = (0.5, 2.0, 5.0, 12.0)  # Time constants in rows, which between them mimic how any loop answers.
 _PENALTY = 1e-6  # Makes duplicate columns harmless.
@@ -162,6 +163,9 @@ def find_moves(unit: Unit, curves: OperatingCurves, history: History) -> list[Mo
             # Feedback can only hide a reagent's effect, since more NOx calls for more of it. So all counts.
             rows = np.ones(len(rows), dtype=bool)
             count = int(np.count_nonzero(np.nan_to_num(changes[:, column])))
+            feed = np.prod([history.inputs[:, each].sum(axis=1) for each in unit.feeds if each], axis=0)
+            doses = finite(history.inputs[:, column] / np.where(feed > 0, feed, np.nan))
+            count *= bool(len(doses) and doses.std() > _ROUNDING_SHARE * abs(doses.mean()))
         found.append(_with_leader(unit, history, found, Moves(rows, count)))
     return found
 

@@ -148,7 +148,12 @@ class _Estimate:
         """Slip goes with the reagent's loop. A furnace test would only fit its wandering."""
         if tag.quantity is Quantity.SLIP and not set(self.tested) & set(self.unit.reagents):
             return False
-        return bool(np.isfinite(self.pool.means([tag.name])).sum() > len(self.tested) + _SPARE_RUNS)
+        if any(each.target == tag.name and each.is_slow for each in self.unit.measured[1:]):
+            return False
+        values = self.pool.means([tag.name])[:, 0]
+        # A laboratory's value, or a frozen one, stands through the runs, and shows no effect at all.
+        changes = finite(np.diff(values)[np.diff(self.pool.sources) == 0].round(9))
+        return bool(np.count_nonzero(changes) >= len(self.tested) + _SPARE_RUNS - 1)
 
     def conflicts(self, past: Response, known: list[int]) -> list[int]:
         """The tested columns on whose effect the history and the tests disagree."""
@@ -188,9 +193,8 @@ class _Estimate:
             fit = self._above_base(form, prior, runs, values, errors, -floor)
         else:
             scaled = response.scaled(values)
-            fit = self._fit(
-                form, prior, runs, scaled, response.scaled(values + errors) - scaled, np.ones(len(values))
-            )
+            errors = response.scaled(values + errors) - scaled
+            fit = self._fit(form, prior, runs, scaled, errors, np.ones(len(values)), may_add=bool(floor))
         return fit.drift, replace(response, coefficients=fit.coefficients, covariance=fit.covariance)
 
     def _above_base(
@@ -225,6 +229,7 @@ class _Estimate:
         values: FloatArray,
         errors: FloatArray,
         noisiness: FloatArray,
+        may_add: bool = False,
     ) -> RunFit:
         others = [column for column in self.apart if column not in form.pairs[:, 0]]
         looped = np.flatnonzero(self.spoilt.any(axis=0)).tolist()
@@ -236,7 +241,19 @@ class _Estimate:
         terms = form.terms(self.inputs[runs])
         slopes = model.fit(terms, prior).coefficients
         loose = self._expected(form, prior, np.abs(slopes))
+        prior = self._on_either_scale(form, prior, slopes) if may_add else prior
         return model.fit(terms, replace(self._among_kin(form, prior, slopes), loose=loose))
+
+    def _on_either_scale(self, form: Quadratic, prior: Prior, coefficients: FloatArray) -> Prior:
+        """Effects may multiply or add. The logarithm of a sum 1 + s is s − s²/2, and of a product just s."""
+        first, second = form.pairs.T
+        slopes = np.zeros(len(self.unit.tags) + 1)
+        slopes[first[second == -1]] = coefficients[second == -1]
+        square = slopes[first] * slopes[second] * np.where(first == second, 1, 2)
+        halfway = -square / 4 * (np.diag(prior.covariance) == 0)
+        return replace(
+            prior, mean=prior.mean + halfway, covariance=prior.covariance + np.outer(halfway, halfway)
+        )
 
     def _form(self, known: list[int]) -> Quadratic:
         """The history's terms in the `known` columns, and those of the tested ones, scaled to their range."""

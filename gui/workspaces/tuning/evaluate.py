@@ -45,7 +45,7 @@ class EvaluatePage(TuningPage):
         form.heading("Next")
         self.next_steps = form.add(label())
         self.next_button = form.add(
-            tab.button("", "Plan it within the limits.", lambda: plan_next(self._found.confirmable))
+            tab.button("", "Plan it within the limits.", lambda: plan_next(self._newest.confirmable))
         )
         self.editor = RunsEditor(tab, self._correct)
         self.effects, self.record, self.remarks = Table(), TextTable(0), label()
@@ -68,8 +68,9 @@ class EvaluatePage(TuningPage):
         return self.state.tests[self.shown_test]
 
     @property
-    def _found(self) -> Findings:
-        return self._day.findings_in(self.case.unit)
+    def _newest(self) -> Findings:
+        """What comes next follows from these, whichever test is shown."""
+        return self.state.tests[-1].findings_in(self.case.unit)
 
     def act(self) -> None:
         if paths := ask_files(self, "Load the export of the test day"):
@@ -81,7 +82,8 @@ class EvaluatePage(TuningPage):
     def refresh(self, case: Case) -> None:
         days = self.state.tests
         titles = ("Doubtful: " * bool(day.doubts(case.unit)) + day.title for day in days)
-        self.tests.offer(dict(enumerate(titles)))
+        # The newest is first, and so is shown when a project is opened.
+        self.tests.offer(dict(reversed(list(enumerate(titles)))))
         for widget in (self.tests, self._actions, self.save):
             widget.setEnabled(bool(days))
         day = self._day if days else None
@@ -89,12 +91,11 @@ class EvaluatePage(TuningPage):
         sentence = found.sentence if found else _INVITATION
         self.announce(case, sentence, [day], *(found.warnings if found else ()))
         self.editor.display(day)
-        self.next_steps.setText(
-            "\n\n".join(found.next_steps) if found else "Plan a test, run it, and load it here."
-        )
-        self.next_button.setVisible(found is not None)
+        steps = self._newest.next_steps if days else ["Plan a test, run it, and load it here."]
+        self.next_steps.setText("\n\n".join(steps))
+        self.next_button.setVisible(bool(days))
         self.next_button.setText(
-            "Plan the confirmation" if found and found.confirmable else "Plan the next test"
+            "Plan the confirmation" if days and self._newest.confirmable else "Plan the next test"
         )
         outputs = found.outputs if found else ()
         tables = {each.tag.heading: effects_table(each.tag, each.effects) for each in outputs}

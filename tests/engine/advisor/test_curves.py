@@ -78,7 +78,7 @@ def test_between_two_tests_the_bias_is_interpolated_with_a_wider_margin_and_advi
         assert moves[name] == pytest.approx(on_curves(found, 470)[name], abs=0.1 * np.ptp(LIMITS[name]))
 
 
-def test_co_that_only_the_tests_showed_holds_the_curves_back_and_is_named():
+def test_co_holds_the_curves_back_and_is_named():
     case = tuned_at(380, 560)
     limits = case.settings.limits | {"CO": Limit(None, 35)}
     found = work_out_curves(replace(case, settings=replace(case.settings, limits=limits)), TuningSettings())

@@ -1,11 +1,14 @@
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from engine import api
+from engine.advisor.optimisation.room import room_of
 from engine.advisor.optimisation.what_if import what_if
 from engine.advisor.settings import Limit
 from engine.advisor.state import out_of_date
@@ -13,16 +16,19 @@ from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.evaluation import evaluate_test
 from engine.advisor.tuning.plan import plan_test
 from engine.advisor.tuning.settings import TuningSettings
+from engine.advisor.tuning.settling import settling_s
+from engine.api.advisor import with_limits
 from engine.core.errors import InputError, InputWarning
 from engine.core.progress import silent
 from engine.effects.effect import Basis, Effect, Unknown
 from engine.effects.judge import gather_evidence
 from engine.effects.steady_runs import SteadyRuns
+from engine.plant.tag import Quantity, Tag
 from engine.simulator.equations import steady_co
 from engine.simulator.tags import CO, LOAD, O2, OVERFIRE
 from tests.engine.advisor.boilers import LINEAR, boiler_project, case_of, project_of
 from tests.engine.advisor.habits import AMMONIA, advice_on, boiler_case, dataset_of, fitted
-from tests.engine.advisor.operated import CONTROLS, LIMITS, Boiler, lagged
+from tests.engine.advisor.operated import CONTROLS, LIMITS, Boiler, lagged, wander
 from tests.engine.advisor.tuned import (
     disturbed,
     evaluated,
@@ -96,9 +102,32 @@ def test_a_plan_keeps_clear_of_the_knee_whatever_limits_are_typed():
     assert max(run["settings"][OVERFIRE] for run in runs) == 75
 
 
-def test_a_furnace_test_does_not_step_the_reagent():
+@pytest.mark.parametrize(
+    ("quantity", "unit", "usual", "limit", "ends"),
+    [
+        (Quantity.TILT, "%", 98, Limit(), (93, 100)),
+        (Quantity.TILT, "deg", 28, Limit(), (23, 30)),
+        (Quantity.DAMPER, "mA", 19, Limit(), (15.2, 20)),
+        (Quantity.DAMPER, "%", 40, Limit(0, 100), (16, 64)),
+        (Quantity.OXYGEN, "%", 3.4, Limit(2.6, 6), (2.6, 4.4)),
+    ],
+)
+def test_a_run_stays_within_the_stops_and_does_not_fill_a_wide_limit(quantity, unit, usual, limit, ends):
+    tag = Tag("x", unit=unit, quantity=quantity)
+    rows = np.full((9, 1), float(usual))
+    held = SimpleNamespace(
+        control_tags=[tag], controls=[0], history=rows, rows_near=lambda _: rows, constraint_tags=()
+    )
+    settings = untuned().settings.with_limit("x", limit)
+    low, _, high, _ = room_of(SimpleNamespace(unit=held), settings, 0, usual, 500)
+    assert (low, high) == pytest.approx(ends)
+
+
+@pytest.mark.parametrize("noise", [0.5, 0])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_furnace_test_does_not_step_the_reagent(noise):
     table = BOILER.history("load_curves", days=2)
-    table[AMMONIA] = 0.2 * table["Load"] + np.random.default_rng(0).normal(0, 0.5, len(table))
+    table[AMMONIA] = 0.2 * table["Load"] + np.random.default_rng(0).normal(0, noise, len(table))
     project = project_of(dataset_of(table), "NOx", ["Load", "O2", AMMONIA], ["O2", AMMONIA])
     assert (np.ptp(settings_of(planned(case_of(project))), axis=0) > 0).tolist() == [True, False]
 
@@ -123,7 +152,7 @@ def test_a_test_leads_from_no_advice_to_most_of_the_possible_cut():
     assert not verdict.raising
     effects = tuned()[1].findings.outputs[0].effects
     truths = true_slopes(BOILER, np.array([500, *plan().runs[0].settings]))
-    assert [effect.per_unit for effect in effects] == pytest.approx(truths, rel=0.15)
+    assert [effect.per_unit for effect in effects] == pytest.approx(truths, rel=0.12)
     assert all(effect.low < truth < effect.high for effect, truth in zip(effects, truths, strict=True))
     assert {effect.basis for effect in effects} == {Basis.TEST}
 
@@ -233,6 +262,45 @@ def test_co_that_only_the_test_measured_keeps_advice_from_the_run_that_starved_t
     moves = moves_of(advice_at(case))
     assert np.flatnonzero(day.table.starved).tolist() == [9]
     assert BOILER.co(500, moves["O2"], moves.get("OFA", 45.25), 0) < 200
+
+
+def test_co_that_only_the_test_measured_takes_a_limit_and_has_a_profile_near_the_tested_load():
+    case = evaluated(limited(without_co()), BOILER.test(runs_of(plan())))[0]
+    case = replace(case, settings=with_limits(case, [("CO", (None, 50))], {}))
+    found, advice = work_out_curves(case, TuningSettings()), advice_at(case)
+    at_500 = [np.interp(500, found.breakpoints, curve.advised) for curve in found.curves]
+    assert found.cuts.max() > 5
+    assert max(BOILER.co(500, *at_500), advice.outcomes[1].expected) < 50
+    assert np.isnan(found.profiles[1].advised[0])
+    assert np.nanmax(found.profiles[1].advised) < found.profiles[1].high == 50
+    assert Quantity.CO not in {each.quantity for each in found.unguarded}
+
+
+def test_co_that_stayed_low_in_a_test_does_not_open_a_corner_that_no_run_tried():
+    runs = runs_of(plan())
+    for run, (o2, ofa) in zip(runs[1:-1], cycle([(2.9, 30), (4.1, 60), (3.3, 45), (4.1, 30)]), strict=False):
+        run["settings"] |= {"O2": o2, "OFA": ofa}
+    case = evaluated(limited(untuned(), CO=Limit(high=60)), BOILER.test(runs))[0]
+    moves = moves_of(advice_at(case))
+    assert moves
+    assert moves.get("O2", 3.275) > 3 or moves.get("OFA", 45.25) < 55
+
+
+def test_a_value_that_stands_through_each_test_shows_no_effect():
+    case, name = tuned()[0], "CO"
+    (table,) = case.unit.tests
+    means = np.where(np.equal(table.names, name), 21.3, table.means)
+    tests = tuple(replace(table, means=means + n * np.equal(table.names, name)) for n in (0, 1))
+    assert not len(gather_evidence(replace(case.unit, tests=tests), silent).tested.drifts[1])
+
+
+def test_a_noisy_output_is_called_slow_only_if_it_surely_is():
+    random = np.random.default_rng(0)
+    steps = np.repeat(random.normal(size=16), 15)
+    fast, slow = (lagged(steps, minutes) for minutes in (1, 15))
+    noisy = [fast + wander(random, len(steps), 0.8, 0.2) for _ in range(5)]
+    assert max(settling_s(steps[:, None], each, 120, least=True) or 0 for each in noisy) < 600
+    assert settling_s(steps[:, None], slow + random.normal(0, 0.03, len(steps)), 120, least=True) > 1800
 
 
 def test_a_change_of_coal_while_the_runs_widen_is_not_taken_for_an_effect():

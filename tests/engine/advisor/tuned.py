@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.advisor.tuning.evaluation import evaluate_test
+from engine.advisor.tuning.evaluation import evaluate_test, with_tests
 from engine.advisor.tuning.plan import plan_test
 from engine.advisor.tuning.settings import TuningSettings
 from engine.core.progress import silent
@@ -42,7 +42,7 @@ def evaluated(case, *tables, plan=None):
     days = ()
     for table in tables:
         days = evaluate_test(case, days, plan, dataset_of(table))
-    return replace(case, unit=replace(case.unit, tests=tuple(day.evidence for day in days))), days[-1]
+    return replace(case, unit=with_tests(case.unit, days)), days[-1]
 
 
 def true_slopes(boiler, point):

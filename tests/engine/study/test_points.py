@@ -198,6 +198,12 @@ def test_a_real_engines_load_stays_a_cause_under_an_unknown_name():
     assert "x" in api.fit(table, "nox", points=True).plant.recipe.inputs
 
 
+def test_a_column_of_remarks_is_no_input(tmp_path):
+    remarks = np.random.default_rng(0).permutation(["ok"] * 9 + ["windy"] * 5 + [""] * 10)
+    runs(24).assign(Remarks=remarks).to_csv(tmp_path / "runs.csv", index=False)
+    assert api.fit(tmp_path / "runs.csv", "NOx", points=True).plant.recipe.inputs == (*CONTROLS, "Load")
+
+
 def test_letters_are_a_factor_under_any_name():
     table = pd.read_csv(CASES / "letter_factor.csv").rename(columns={"Coal": "Supplier"})
     assert api.fit(table, "NOx").plant.recipe.inputs == (*CONTROLS, "Supplier: B")

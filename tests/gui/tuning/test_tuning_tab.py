@@ -34,7 +34,7 @@ def test_from_no_advice_through_a_test_to_the_curves(qtbot, window, pick_files, 
     press(qtbot, tab, "Plan the test")
     plan = tab.project.advisor.plan
     sheet = printed(qtbot, tab, pick_files, "Save the run sheet…", tmp_path / "runs.xlsx")
-    assert (*plan.runs[1].only_below, plan.runs[1].load, *plan.runs[1].settings) in [r[4:9] for r in sheet]
+    assert (plan.runs[1].load, *plan.runs[1].settings, *plan.runs[1].only_below) in [r[4:9] for r in sheet]
 
     boiler.test(runs_of(plan), plan.runs[0].load).to_csv(tmp_path / "day.csv", index=False)
     assert tab.take_files([tmp_path / "day.csv"])
