@@ -16,7 +16,7 @@ from engine.advisor.optimisation.present_dose import (
     parts_by_effect,
     watched,
 )
-from engine.advisor.optimisation.reagent import DOSE_ERROR, Loop, Stop
+from engine.advisor.optimisation.reagent import DOSE_ERROR, SLIP_ROOM, Doses, Loop, Stop
 from engine.advisor.optimisation.tasks import Check, Move, Task, worded_task
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
@@ -38,9 +38,15 @@ NEEDS_SET_POINT = (
 )
 
 _CONFLICT = "The permit and the slip limit conflict here, and only less NOx from the furnace keeps both."
+_EASED = (
+    "At this load slip is high, so the flow lets NOx rise above the set-point. Watch the permit's mean, "
+    "which has less room."
+)
+_UNSEEN_SLIP = "Nothing measures the slip, which rises steeply with the dose, and more so on an old catalyst."
 _NO_CHANGE = "The flow needs no change by hand now."
 
 _NEAR_SHARE = 0.02  # Of a set-point. No analyser would show a smaller miss.
+_OVER_SHARE = 0.05  # Of a set-point. A cut may pass it by so much, until a deviation of the mixing is over.
 _LEAST_SHARE = 0.005  # Of the flow. No meter would show a smaller move.
 _WAIT = "15 min"  # A catalyst's store of ammonia and the analysers have settled by then.
 
@@ -141,12 +147,23 @@ def _chosen(loop: Loop, part: Part) -> tuple[int, Stop | None]:
         may_raise = min(part.now, part.read) > aim + is_kept * loop.scale * found.room / 2
         may_cut &= found.bound in (Bound.LIMIT, Bound.STEP, Bound.SLIP)
     is_off = abs(level - aim) > least and (may_raise if level > aim else may_cut)
-    place, stop = doses.least(aim) if is_off else (doses.here, None)
+    passing = max(part.now - level, 0)
+    safe = min(aim, max(level, aim * (1 + _OVER_SHARE) - passing))
+    place, stop = doses.least(safe) if is_off else (doses.here, None)
     if (highest := (loop.ceiling - part.gap) * (1 - _NEAR_SHARE)) > max(part.now, part.read):
-        place = doses.eased(place, highest)
+        place = doses.eased(place, highest - passing)
     now, then = doses.totals[[doses.here, place]]
     is_idle = abs(then - now) < _LEAST_SHARE * now or (then > now and doses.nox[place] > part.read)
     return doses.here if is_idle else place, stop
+
+
+def _places(loop: Loop, parts: list[Part]) -> list[tuple[int, Stop | None]]:
+    """No duct is cut while another cannot bring their mean within the permit or the typed set-point."""
+    chosen = [_chosen(loop, part) for part in parts]
+    mean = np.mean([part.doses.nox[place] + part.gap for part, (place, _) in zip(parts, chosen, strict=True)])
+    if len(parts) > 1 and mean > np.fmax(loop.ceiling, (loop.aim or np.nan) * (1 + _OVER_SHARE)):
+        return [(max(place, Doses.here), stop) for place, stop in chosen]
+    return chosen
 
 
 def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
@@ -154,8 +171,9 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
     moves: dict[Tag, tuple[Move, float]] = {}
     slips: dict[str, tuple[float, float]] = {}
     obstacle = max(part.obstacle for part in parts)
-    for part in parts:
-        doses, (place, stop) = part.doses, (part.doses.here, None) if obstacle else _chosen(loop, part)
+    places = [(Doses.here, None)] * len(parts) if obstacle else _places(loop, parts)
+    for part, (place, stop) in zip(parts, places, strict=True):
+        doses = part.doses
         ends = np.array([doses.flows[doses.here], doses.rounded(place)])
         flows += ends @ np.nan_to_num([reagent_size(tag, dosing.reagent) for tag in doses.tags], nan=1)
         for tag, (start, end) in zip(doses.tags, ends.T.tolist(), strict=True):
@@ -170,14 +188,16 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
         outputs={target.name: (now, expected), **slips},
     )
     missed = [_missed(loop, stop) for stop in dict.fromkeys(stops)]
-    warnings = (*missed[0 if moves else 1 :], *_warnings(loop, slips, apart=len(parts) > 1))
+    warnings = (*missed[0 if moves else 1 :], *_warnings(loop, slips, parts))
+    if flows[1] > flows[0] and not slips:
+        warnings += (_UNSEEN_SLIP,)
     if moves and (found := loop.advised) and loop.aim and loop.held:
         if expected > max(now, loop.held) * (1 + _NEAR_SHARE):
-            warnings += ("At this load slip is high, so the flow lets NOx rise above the set-point.",)
+            warnings += (_EASED,)
         elif found.bound is Bound.SLIP and expected < loop.held:
             warnings += ("At this load slip leaves room, so the flow takes NOx below the set-point.",)
+    reason = next(iter(missed), obstacle or _NO_CHANGE) if loop.aim else _aimless(loop)
     if not moves:
-        reason = next(iter(missed), obstacle or _NO_CHANGE) if loop.aim else _aimless(loop)
         return replace(advice, reason=reason, warnings=warnings)
     error = math.hypot(max(part.error for part in parts), DOSE_ERROR * (expected - now))
     highest = max(now, expected) + 2 * error
@@ -188,7 +208,7 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
             checks[tag] = Check(tag.name, levels[-1], -math.inf, float(f"{max(limit, levels[0]):.3g}"))
     expect = f"'{target.title}' settles at {amount(expected, target)} on average, and wanders about it."
     task = worded_task(moves, checks, _WAIT, expect, "Ammonia slip")
-    return replace(advice, reason=_NO_CHANGE, task=task, margin=Z_90 * error, warnings=warnings)
+    return replace(advice, reason=reason, task=task, margin=Z_90 * error, warnings=warnings)
 
 
 def _missed(loop: Loop, stop: Stop) -> str:
@@ -198,10 +218,14 @@ def _missed(loop: Loop, stop: Stop) -> str:
     return f"The set-point of {aim} is not reached, since {stop.value}."
 
 
-def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool) -> Iterator[str]:
+def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], parts: list[Part]) -> Iterator[str]:
     found, hold = loop.set_point, loop.case.settings.hold
-    if apart:
-        yield "The ducts' own outlets differ, so each has a dose of its own. Check their analysers first."
+    if len(parts) > 1:
+        short = max(parts, key=lambda part: part.read).doses.tags[0]
+        yield (
+            "The ducts' own outlets differ, so each has a dose of its own. Check their analysers first, and "
+            f"the valve and nozzles of '{short.title}', which leaves the most NOx."
+        )
     if (
         hold
         and isinstance(found, SetPoint)
@@ -209,11 +233,19 @@ def _warnings(loop: Loop, slips: dict[str, tuple[float, float]], *, apart: bool)
         and hold > (loop.permitted or np.inf)
     ):
         yield f"The set-point of {figure(hold)} is too high for the permit. {found.sentence}"
+    remedy = _CONFLICT if loop.aim and not hold else "A higher set-point would lower it."
+    # In a ramp, or beside a duct that runs short, the cause may be neither the set-point nor the furnace.
+    remedy = "" if len(parts) > 1 or parts[0].obstacle else f" {remedy}"
     for tag, limit in loop.slip_limits.items():
         if (level := slips.get(tag.name, (np.nan,))[-1]) > limit:
             yield (
-                f"'{tag.title}' stays at about {amount(level, tag, 2)}, above its limit of {figure(limit)}. "
-                + (_CONFLICT if loop.aim and not hold else "A higher set-point would lower it.")
+                f"'{tag.title}' stays at about {amount(level, tag, 2)}, above its limit of {figure(limit)}."
+                + remedy
+            )
+        elif level > SLIP_ROOM * limit:
+            yield (
+                f"'{tag.title}' stays at about {amount(level, tag, 2)}, so it may pass its limit of "
+                f"{figure(limit)} at times."
             )
 
 

@@ -28,11 +28,12 @@ from engine.scr.set_point import Bound, Lack, NoSetPoint, SetPoint, advise_set_p
 
 DOSE_ERROR = 0.2
 """Of a move's effect, for the ammonia that slips and for the meters."""
+SLIP_ROOM = 0.75
+"""Of the limit. The rest is for the inlet's changes that its analyser has yet to show."""
 
 _SHARES = np.arange(-1000, 201) / 1000  # Of the dose. A fifth more is as far as one move may go.
 _HERE = int(np.argmax(_SHARES == 0))
 _STOPS = 500  # Up to a flow. A hundredth of an SCR's reagent moves the stack by several percent.
-_SLIP_ROOM = 0.75  # Of the limit. The rest is for the inlet's changes that its analyser has yet to show.
 # Quantiles of the hours. Beyond its usual removal, only an analyser could show that an SCR slips little.
 _USUAL_REMOVAL, _ASKED_REMOVAL = 0.95, 0.99
 
@@ -291,7 +292,7 @@ class Loop:
         (low, high), now = np.array([limit.bounds for limit in limits]).T, doses.flows[_HERE]
         steps = np.array([np.inf if limit.step is None else limit.step for limit in limits])
         inside = (doses.flows >= np.minimum(low, now)) & (doses.flows <= np.maximum(high, now))
-        ceilings = {tag.name: _SLIP_ROOM * limit for tag, limit in self.slip_limits.items()}
+        ceilings = {tag.name: SLIP_ROOM * limit for tag, limit in self.slip_limits.items()}
         shares = np.max([0 * _SHARES, *(slip / ceilings[name] for name, slip in doses.slips.items())], axis=0)
         barred = {
             Stop.TYPED: ~(inside & (np.abs(doses.flows - now) <= steps)).all(axis=1),

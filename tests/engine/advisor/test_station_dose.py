@@ -157,6 +157,30 @@ def test_a_starved_duct_gets_a_dose_of_its_own():
     assert truth(row, advice)[0] < truth(row)[0]
 
 
+@pytest.mark.parametrize("aim", [{"permit": 50}, {"hold": 48}])
+def test_the_healthy_duct_is_not_cut_while_a_starved_one_keeps_the_stack_too_high(aim):
+    (row,) = steady(1, low=450, rows=slice(STARVED[0] + 60, STARVED[1]))
+    advice = advice_at(row, **aim, limits={name: Limit(high=0.5) for name in SLIPS})
+    assert truth(row)[0] > 55
+    assert not advice.moves
+    assert "is not reached" in advice.withheld[FLOWS[1]]
+    assert f"nozzles of '{FLOWS[1]}'" in " ".join(advice.warnings)
+
+
+def test_a_cut_does_not_count_on_a_deviation_passing_at_once():
+    row = steady(3, low=500)[1]
+    historian = HISTORIAN[: row + 1].copy()
+    historian.loc[historian.index[row - 20 :], historian.filter(regex="NH3 FLOW").columns] *= 1.03
+    advice = advice_at(row, hold=55, historian=historian)
+    assert 1 > shares(advice)[0] > shares(advice_at(row, hold=55))[0] - 0.012
+
+
+def test_slip_that_stays_near_its_limit_is_said():
+    row = steady(3, low=500)[1]
+    limits = {name: Limit(high=1.1 * truth(row)[1]) for name in SLIPS}
+    assert "may pass its limit" in " ".join(advice_at(row, limits=limits).warnings)
+
+
 def test_no_flow_is_advised_in_a_ramp_but_the_set_point_is():
     row = 4 * DAY + int(np.argmax(STATE["load"].diff(12).to_numpy()[4 * DAY : STARVED[0]]))
     advice = advice_at(row, permit=50)
@@ -195,6 +219,7 @@ def test_without_a_slip_analyser_the_dose_stays_within_what_the_unit_has_run_at(
     advice = advice_at(row, hold=5, model=model)
     assert truth(row, advice)[1] < 3
     assert "without a slip analyser" in " ".join([advice.obstacle, *advice.warnings])
+    assert "Nothing measures the slip" in " ".join(advice.warnings)
 
 
 def test_advice_on_the_inlet_has_no_dose():
