@@ -181,7 +181,7 @@ class SetPoint:
         saved: list[Row] = [{"name": name, "advised": Marked(money, f"{money:,.0f}")}]
         rounded = {name: [float(f"{each:.3g}") for each in pair] for name, pair in pairs.items()}
         rounded[with_unit("Mean reagent flow", unit)] = [float(f"{each:.4g}") for each in self.flows]
-        return paired("Set-point", rounded, *saved * math.isfinite(money))
+        return paired("Set-point", rounded, *saved * (abs(money) > 0))
 
     def facts(self, prices: Reporting) -> dict[str, object]:
         return {key: getattr(self, key) for key in _FACTS} | {
@@ -397,5 +397,7 @@ def _with_reagent(found: SetPoint, balance: Balance, misses: FloatArray, grain: 
 
     while found.value + grain <= found.usual and slipping(found.value) > _RARE:
         found = found.raised(round(found.value + grain, 10), Bound.SLIP)
-    usual, value = found.usual, found.value
+    # Today's set-point is only shown rounded, so keeping it changes nothing.
+    usual = found.usual
+    value = usual if found.value == float(f"{usual:.3g}") else found.value
     return replace(found, flows=(flow(usual), flow(value)), slipping=(slipping(usual), slipping(value)))

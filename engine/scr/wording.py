@@ -179,9 +179,10 @@ def _ageing(found: Assessment, finding: Finding) -> tuple[str, str]:
     alone = any(
         each and each.per_month and each.per_month.low > finding.value / 2 for each in found.catalysts
     )
+    rose = f", and slip went from {first:.1f} to {last:.1f} ppm" if round(last, 1) > round(first, 1) else ""
     fact = (
         f"The catalyst in {duct_name(found, finding.duct)} {'may be' if alone else 'is'} ageing: it loses "
-        f"{-finding.value:.1f}% of its activity a month, and slip went from {first:.1f} to {last:.1f} ppm."
+        f"{-finding.value:.1f}% of its activity a month{rose}."
     )
     due = limit_reached(found, catalyst)
     due = due and f"At full load, slip reaches {found.slip_limit:g} ppm: {due}. "

@@ -95,6 +95,7 @@ def test_a_cap_or_dear_nox_keeps_it_where_it_has_been_of_late():
     dear, cheap = (advised(limit(50), tonne_price=price, reagent_price=1) for price in (400, 340))
     assert (capped.bound, dear.bound, cheap.bound) == (Bound.CAP, Bound.PRICE, Bound.LIMIT)
     assert (capped.value, dear.value) == pytest.approx((24, dear.usual), abs=0.7)
+    assert capped.saved == dear.saved == 0
 
 
 def test_starts_that_the_permit_counts_take_their_part_of_the_limit():
