@@ -51,7 +51,9 @@ def texts_by_sheet(project, path):
 def test_the_sheets_say_what_the_window_says(project, tmp_path):
     state, sheets = project.advisor, texts_by_sheet(project, tmp_path / "advice.xlsx")
     assert state.monitoring.events[0].message in sheets["Monitoring"]
-    assert {state.advice.sentence, *(task.end for task in state.advice.tasks)} <= set(sheets["Advice"])
+    assert {state.advice.sentence, *(row["moves"] for row in state.advice.steps.rows)} <= set(
+        sheets["Advice"]
+    )
     assert state.proof.sentence in sheets["Proof"]
     assert "=SUM(A1)" in sheets["Advice log"]
     assert all(any("simulated" in str(text) for text in texts) for texts in sheets.values())
