@@ -109,8 +109,7 @@ def advise(
     """
     case, warnings = _open_case(project, tables, plant_unit, tags, options, portion(progress, 0, 0.4))
     settings = with_limits(case, limits.items() if isinstance(limits, Mapping) else limits, steps or {})
-    settings = with_hold(settings, hold)
-    settings = replace(settings, aim=choice(Aim, aim, "aim")) if aim else settings
+    settings = with_aim(with_hold(settings, hold), aim)
     case = replace(case, settings=settings, prices=_with_prices(case.prices, prices or {}))
     advice = advise_case(case, portion(progress, 0.4, 1), traced=False)
     warnings += advice.warnings
@@ -202,6 +201,10 @@ def with_limits(
         name = tag_meant(typed, "--step", case)
         settings = settings.with_limit(name, replace(settings.limit(name), step=step))
     return settings
+
+
+def with_aim(settings: AdvisorSettings, aim: str | None) -> AdvisorSettings:
+    return replace(settings, aim=choice(Aim, aim, "aim")) if aim else settings
 
 
 def with_hold(settings: AdvisorSettings, hold: float | str | None) -> AdvisorSettings:

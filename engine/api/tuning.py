@@ -14,6 +14,7 @@ from engine.api.advisor import (
     moment,
     open_export,
     tag_meant,
+    with_aim,
     with_hold,
     with_limits,
 )
@@ -50,17 +51,18 @@ def plan(
     hours: float | None = None,
     confirm: bool = False,
     hold: float | str | None = None,
+    aim: str | None = None,
     plant_unit: object = None,
     tags: Source | None = None,
     progress: Progress = silent,
 ) -> ProjectResult:
     """Plan a tuning test, and write its run sheet to `out`. The result's `project` holds the plan.
 
-    `limits`, `steps` and `hold` are as for `advise`, for this plan alone. `load` is one load or several.
+    `limits`, `steps`, `hold` and `aim` are as for `advise`, for this plan alone. `load` may be several.
     """
     path, project = _workbook(out, project, tags), _selected(project, plant_unit, tags)
     case = _case(project, limits, steps)
-    case, named = replace(case, settings=with_hold(case.settings, hold)), names(controls)
+    case, named = replace(case, settings=with_aim(with_hold(case.settings, hold), aim)), names(controls)
     asked = replace(
         project.advisor.tuning,
         controls=tuple(tag_meant(name, "--controls", case) for name in named) if named else None,
@@ -152,6 +154,7 @@ def curves(
     limits: Limits = (),
     breakpoints: int | None = None,
     hold: float | str | None = None,
+    aim: str | None = None,
     plant_unit: object = None,
     tags: Source | None = None,
     progress: Progress = silent,
@@ -159,7 +162,7 @@ def curves(
     """Each control's set-point against load, written to `out`. `hold` is the NOx for a reagent's table."""
     path, project = _workbook(out, project, tags), _selected(project, plant_unit, tags)
     case, asked = _case(project, limits), project.advisor.tuning
-    case = replace(case, settings=with_hold(case.settings, hold))
+    case = replace(case, settings=with_aim(with_hold(case.settings, hold), aim))
     asked = asked if breakpoints is None else replace(asked, breakpoints=breakpoints)
     found = work_out_curves(case, asked, progress)
     if path:

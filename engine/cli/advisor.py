@@ -69,11 +69,7 @@ def add_advise(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--hold", metavar="VALUE", help="a set-point for NOx: advise the least reagent that holds it"
     )
-    parser.add_argument(
-        "--aim",
-        choices=[aim.value for aim in Aim],
-        help="the lowest NOx, or the lowest cost within the permit; with prices, the cost by default",
-    )
+    add_aim_argument(parser)
     parser.add_argument(
         "--price",
         action="append",
@@ -100,6 +96,14 @@ def _advise(args: Namespace) -> None:
             progress=progress,
         )
     print_result(args, result)
+
+
+def add_aim_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--aim",
+        choices=[aim.value for aim in Aim],
+        help="the lowest NOx, or the lowest cost within the permit; with prices, the cost by default",
+    )
 
 
 def tag_and_numbers(typed: str, option: str, example: str) -> tuple[str, list[float | None]]:

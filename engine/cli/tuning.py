@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine import api
 from engine.api.advisor import Range
-from engine.cli.advisor import tag_and_numbers
+from engine.cli.advisor import add_aim_argument, tag_and_numbers
 from engine.cli.console import (
     add_import_arguments,
     add_json_argument,
@@ -82,6 +82,7 @@ def _add_shared(parser: ArgumentParser, written: str) -> None:
         "--limit", action="append", default=[], metavar="TAG=LOW:HIGH", help="as for 'fluewise advise'"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="XLSX", help=written)
+    add_aim_argument(parser)
     add_unit_arguments(parser)
     add_json_argument(parser)
 

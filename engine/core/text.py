@@ -32,8 +32,8 @@ def quoted(names: Iterable[str], most: int = 6) -> str:
 
 
 def with_unit(name: str, unit: str) -> str:
-    """'NOx (mg/Nm³)', or just the name where the unit is unknown."""
-    return f"{name} ({unit})" if unit else name
+    """'NOx (mg/Nm³)', or just the name where the unit is unknown or is that name."""
+    return f"{name} ({unit})" if unit and unit != name else name
 
 
 def figure(value: float, digits: int = 4) -> str:

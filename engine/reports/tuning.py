@@ -21,6 +21,7 @@ from engine.reports.sheet import ALIKE, Block, Sheet
 _MOST_TAGS_A_TABLE = 6  # More would make the print too small.
 _LINE = Side("thin", color="BFC5CA")
 _BLANK = Border(left=_LINE, right=_LINE, top=_LINE, bottom=_LINE)
+_ROWS_A_TABLE = 10  # So many runs fit below the instructions.
 _UPRIGHT_BREAKPOINTS, _RUNS_A_TABLE = 8, 8
 _SIGNATURES = ("Unit", "Date", "Fuel and mills", "Carried out by", "Approved by")
 
@@ -80,12 +81,10 @@ def _add_plan(sheets: AdvisorBook, plan: Plan) -> None:
     ]
     headers, whole = [*table.titles, *blanks], [[*row, *empty] for row in rows]
     if len(plan.controls) + len(plan.readings) <= _MOST_TAGS_A_TABLE:
-        _rule(sheet.table(headers, whole), range(len(rows)), range(count, len(headers)))
+        _add_runs(sheet, "From run", headers, whole, count)
     elif few:
-        sheet.table(table.titles, rows)
-        sheet.heading("Readings")
-        block = sheet.table(["Run", *blanks], [[row[0], *empty] for row in rows])
-        _rule(block, range(len(rows)), range(1, len(blanks) + 1))
+        _add_runs(sheet, "From run", table.titles, rows, count)
+        _add_runs(sheet, "Readings from run", ["Run", *blanks], [[row[0], *empty] for row in rows], 1)
     else:
         # A row for each control and a column for each run, since names are wider than set-points.
         for first in range(0, len(rows), _RUNS_A_TABLE):
@@ -98,9 +97,17 @@ def _add_plan(sheets: AdvisorBook, plan: Plan) -> None:
                 sheet.worksheet.cell(block.first_row + row, column + 2).alignment = Alignment("center")
     sheet.heading("Notes")
     sheet.paragraph(" ".join(plan.notes))
-    if described := [tag.label for tag in (*plan.controls, *plan.readings) if tag.label != tag.name]:
+    if described := [tag.label for tag in (*plan.controls, *plan.readings) if tag.label != tag.title]:
         sheet.paragraph(f"The tags are: {'; '.join(dict.fromkeys(described))}.")
     sheet.paragraph(f"Afterwards, export the hours of the test and evaluate them. {NEVER_CONTROLS}")
+
+
+def _add_runs(sheet: Sheet, heading: str, headers: list[str], rows: list[list[Entry]], filled: int) -> None:
+    """In tables that no page break cuts, so that no set-point is printed without its tag."""
+    for first in range(0, len(rows), _ROWS_A_TABLE):
+        runs = rows[first : first + _ROWS_A_TABLE]
+        sheet.heading(f"{heading} {first + 1}", len(runs) + 1)
+        _rule(sheet.table(headers, runs), range(len(runs)), range(filled, len(headers)))
 
 
 def _rule(block: Block, rows: range, columns: range) -> None:

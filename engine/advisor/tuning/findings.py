@@ -30,6 +30,7 @@ RECORD_HEADERS = ("Measured", "Before: as found", "After: best settings run")
 
 _ALIKE_SHARE = 0.12  # Of each control's tested range. Runs that differ by less are repeats.
 _CONFIRMED_SHARE = 0.25  # The same for advice, which may go a little further once a run has confirmed it.
+_NEAREST_RUNS = 3  # As many as a plan has baselines.
 _MOST_NAMED = 4  # Controls in a headline.
 _WORTH_TESTING = 0.1  # Of the time. Loads at which the unit spends less hardly repay a test day.
 
@@ -133,11 +134,20 @@ def findings_of(
 def _effects_on(
     evidence: Evidence, tested: Tested, faceplates: Faceplates, number: int, point: FloatArray
 ) -> OutputEffects:
-    """At today's settings."""
+    """At today's settings, and at the level that the last test's nearest runs show for them.
+
+    A run with ample air says nothing of how high CO stands at its knee, and nor does one at another load.
+    """
     tag, response = tested.outputs[number], tested.responses[number]
     values = tested.pool.means([tag.name])[:, 0]
     runs = np.isfinite(values)
-    level = median(response.after(values[runs], tested.inputs[runs], point))
+    values, inputs, drift = values[runs], tested.inputs[runs], tested.drifts[number]
+    own = tested.pool.sources[runs] == len(tested.pool.tables) - 1
+    loads = evidence.unit.loads_of(inputs) - evidence.unit.loads_of(point)
+    elsewhere = np.abs(loads) > SAME_LOAD_SHARE * evidence.unit.full_load
+    carried = np.abs((response.form.terms(inputs) - response.form.terms(point)) @ response.coefficients)
+    nearest = np.lexsort((carried, ~own, elsewhere))[:_NEAREST_RUNS]
+    level = median(response.after(values[nearest], inputs[nearest], point))
     effects = list(faceplates.named(evidence.effects(point[0], level)))
     for place, effect in enumerate(effects if number else ()):
         if isinstance(effect, Effect) and effect.basis is Basis.TEST:
@@ -145,9 +155,9 @@ def _effects_on(
             effects[place] = replace(
                 effect, per_unit=slope, low=slope - Z_90 * error, high=slope + Z_90 * error
             )
-    drift = tested.drifts[number][tested.pool.sources[runs] == len(tested.pool.tables) - 1]
+    drifted = [response.rise(level, each) for each in drift[own] - median(drift[nearest])]
     kept = tuple(effect for effect in effects if not number or is_tested(effect))
-    return OutputEffects(tag, kept, response.rise(level, drift[-1] - drift[0]) if len(drift) else np.nan)
+    return OutputEffects(tag, kept, drifted[-1] - drifted[0] if drifted else np.nan)
 
 
 def _shapes(evidence: Evidence, tested: Tested) -> Iterator[str]:

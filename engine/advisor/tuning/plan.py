@@ -18,7 +18,7 @@ from engine.advisor.tuning.settings import HOURS_RANGE, TuningSettings
 from engine.advisor.tuning.settling import settling_s
 from engine.advisor.tuning.trend import watched_tags
 from engine.advisor.tuning.usual_operation import untested_load
-from engine.core.arrays import block_means
+from engine.core.arrays import FloatArray, block_means
 from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
@@ -47,6 +47,7 @@ _MOST_RUNS = 36  # They fit two pages. With more hours, the runs get longer.
 _CONFIRMING_RUNS = 7  # Three times there and back.
 _POWER = 0.84  # Standard errors by which an effect must pass the threshold to be found four times in five.
 _DRIFT_RUNS = 4  # The history's drift is read over so many runs.
+_USUAL_RANGE = (0.05, 0.5, 0.95)
 _STEAM_BAND_K = 10.0  # Twice the band of lasting operation, for a run's half hour under an engineer's eyes.
 _TOO_LITTLE_ROOM = (
     "This test is not worth running: a control moves too little for any real effect of it to show. Check the "
@@ -199,7 +200,7 @@ def plan_test(case: Case, asked: TuningSettings, progress: Progress = silent) ->
             *rest,
         ]
         errors.append([slope_errors(layout.coded[order * n], noise, layout.screening).max() for n in (1, 2)])
-    notes = [timing, *(note for layout in layouts for note in layout.notes)]
+    notes = [*_past_limits(case, loads), timing, *(note for layout in layouts for note in layout.notes)]
     smallest = 2 * (CLEAR_IN_TEST + _POWER) * np.max(errors, axis=0)
     if smallest[0] > median(unit.nox.signals.target):
         notes = [_TOO_LITTLE_ROOM, *notes]
@@ -291,13 +292,38 @@ def _readings(case: Case) -> tuple[Tag, ...]:
     return tuple(dict.fromkeys((unit.target, *unit.near_tests.constraint_tags, *watched_tags(case), *oxygen)))
 
 
-def _steam_limits(unit: Unit, guard: Measured, loads: list[float]) -> tuple[float, float]:
-    """About its usual value at the test's loads, since steam is cooler at low load."""
+def _usual_ranges(unit: Unit, guard: Measured, loads: list[float]) -> FloatArray:
+    """(low, median and high, loads) of its history."""
     values, at = guard.signals.target, unit.loads_of(guard.signals.inputs)
     read = np.isfinite(values + at)
-    usual = [median(values[read][unit.near_load(at[read], np.nan_to_num(load))]) for load in loads]
-    band = _STEAM_BAND_K / (kelvin_conversion(guard.target_tag.unit) or (1,))[0]
-    return round(min(usual) - band), round(max(usual) + band)
+    near = [values[read][unit.near_load(at[read], np.nan_to_num(load))] for load in loads]
+    return np.column_stack([np.quantile(each, _USUAL_RANGE) for each in near])
+
+
+def _break_off_limits(case: Case, guard: Measured, loads: list[float]) -> tuple[float, float]:
+    """Default limits give way to what is usual at the test's loads: low load has cool steam and more slip."""
+    low, high = limits_of(guard, case.capped)
+    if case.capped.limit(guard.target).bounded:
+        return low, high
+    lows, usual, highs = _usual_ranges(case.unit, guard, loads)
+    if guard.target_tag.quantity is Quantity.STEAM_TEMPERATURE:
+        band = _STEAM_BAND_K / (kelvin_conversion(guard.target_tag.unit) or (1,))[0]
+        return round(usual.min() - band), round(usual.max() + band)
+    return min(low, float(f"{lows.min():.3g}")), max(high, float(f"{highs.max():.3g}"))
+
+
+def _past_limits(case: Case, loads: list[float]) -> Iterator[str]:
+    """On each guard that the baseline itself would take past a limit."""
+    for guard in case.unit.measured[1:]:
+        tag, (low, high) = guard.target_tag, limits_of(guard, case.capped)
+        is_firm = case.capped.limit(guard.target).bounded or tag.quantity is Quantity.CO
+        for usual in _usual_ranges(case.unit, guard, loads)[1] if is_firm or tag.quantity.is_emission else ():
+            if not low <= usual <= high:
+                remedy = "Mend that first, or test at another load." if is_firm else "It must not get worse."
+                yield (
+                    f"At the test's load, '{tag.title}' usually reads {amount(usual, tag)}, which is already "
+                    f"past its limits ({bounds_text(low, high, tag)}). {remedy}"
+                )
 
 
 def _aborts(case: Case, loads: list[float]) -> tuple[str, ...]:
@@ -308,9 +334,7 @@ def _aborts(case: Case, loads: list[float]) -> tuple[str, ...]:
         if tag in ceilings:
             aborts.append(f"'{tag.title}' stays above {amount(ceilings[tag], tag)} for two minutes.")
         elif tag not in unit.control_tags and not (guard and guard.is_slow):
-            ends = limits_of(guard, settings) if guard else limit.bounds
-            if guard and tag.quantity is Quantity.STEAM_TEMPERATURE and not limit.bounded:
-                ends = _steam_limits(unit, guard, loads)
+            ends = _break_off_limits(case, guard, loads) if guard else limit.bounds
             if np.isfinite(ends).any():
                 aborts.append(f"'{tag.title}' leaves its limits ({bounds_text(*ends, tag)}).")
     aborts += [

@@ -184,6 +184,10 @@ def _step_s(dataset: Dataset) -> float | None:
 
 def _propose_quantity(draft: Draft) -> None:
     tag, name, sample = draft.tag, draft.name, draft.sample
+    if tag.unit == "度" and guess_quantity(name)[0] is Quantity.TILT:
+        # Chinese has one word for the degrees of heat and of an angle.
+        draft.propose(Aspect.QUANTITY, quantity=Quantity.TILT, unit="°")
+        return
     quantity, plain = guess_quantity(name, tag.unit)
     # A column called 'No' is more often a row number than nitric oxide, and an amount may be a running total.
     may_count = (

@@ -1,5 +1,6 @@
 """A default test on the simulated station, whose controls never left their curves."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -49,3 +50,24 @@ def test_it_is_found_in_full_settles_the_air_and_leads_to_safe_advice():
     assert advice.cut > 5
     assert advice.held
     assert advice.co < 200
+
+
+def test_the_drift_of_co_is_given_at_the_level_that_the_test_itself_read():
+    project = planned().project
+    for seed, plan in ((2, api.plan(project, load=300)), (4, planned())):
+        runs = runs_of(plan, first=180)
+        historian = station.simulate(seed, 0.5, runs=runs, biased=False)[0].shift(2 + seed, "D")
+        project = (found := api.evaluate(project, historian[120 : runs[-1][1]])).project
+    assert 0 < found["drift"][CO] < found["runs"][-1]["outputs"][CO]
+
+
+def test_a_guard_that_is_already_past_its_default_limit_does_not_break_the_test_off():
+    history = station.simulate(1, 2, biased=False)[0].filter(regex="^(?!.*(NH3|OUTLET|STACK|SCR B|SEC))")
+    history["NH3 SLIP (ppm)"] = (
+        5 - history["GEN ACTIVE POWER (MW)"] / 150 + np.sin(np.arange(len(history))) / 9
+    )
+    project = api.fit(history, target=INLET, kind="linear")
+    for limits, ceiling, remedy in (({}, r"3\.\d+", "not get worse"), ({"NH3 SLIP": (None, 3)}, "3", "Mend")):
+        plan = api.plan(project, load=230, limits=limits)
+        assert re.search(rf"at most {ceiling} ppm", " ".join(plan["aborts"]))
+        assert remedy in plan["notes"][0]

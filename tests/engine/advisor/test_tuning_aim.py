@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine import api
 from engine.advisor.state import out_of_date
 from engine.advisor.tuning.curves import work_out_curves
 from engine.advisor.tuning.settings import TuningSettings
@@ -35,3 +36,8 @@ def test_with_prices_the_confirmation_and_the_curves_save_money():
     assert "should save" in found.sentence
     assert out_of_date(found, case_of(project()))
     assert not any("Heat rate" in reason for reason in plan.aborts)
+
+
+def test_the_aim_may_be_given_for_one_command():
+    cheapest, cleanest = (api.curves(project(), aim=aim)["cut"] for aim in ("cost", "nox"))
+    assert np.mean(cheapest, axis=0)[1] < np.mean(cleanest, axis=0)[1]

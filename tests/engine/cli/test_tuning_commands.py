@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 from openpyxl import load_workbook
@@ -24,7 +25,9 @@ def test_plan_evaluate_advise_and_curves_follow_each_other(project, tmp_path, ca
         return json.loads(capsys.readouterr().out)
 
     runs = run("plan", project, *TYPED, "--load", 500, "--out", tmp_path / "runs.xlsx")["runs"]
-    assert "Out of date" not in str(list(load_workbook(tmp_path / "runs.xlsx").active.values))
+    rows = list(load_workbook(tmp_path / "runs.xlsx").active.values)
+    assert "Out of date" not in str(rows)
+    assert [below[0] for row, below in pairwise(rows) if row[0] == "Run"][:2] == [1, 11]
     BOILER.test(runs).to_csv(day := tmp_path / "day.csv", index=False, sep=";", decimal=",")
     found = run("evaluate", project, day)
     assert [each["planned"] for each in found["runs"]] == list(range(1, len(runs) + 1))

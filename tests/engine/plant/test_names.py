@@ -94,6 +94,9 @@ def test_units_are_read_from_names_and_overrule_words():
     names = ["NOx (mg/Nm3)", "Load_MW", "O2 %", "Steam [℃]", "Mill A", "Fan PA", "Temp (left)"]
     assert [tag_of(name).unit for name in names] == ["mg/Nm³", "MW", "%", "°C", "", "", ""]
     assert tag_of("Mill A outlet", "DEG F").quantity is Quantity.TEMPERATURE
+    for tilt in (tag_of("Tilt", "度"), tag_of("燃烧器摆角", "度")):
+        assert (tilt.quantity, tilt.unit) == (Quantity.TILT, "°")
+    assert tag_of("Tilt drive temp", "度").quantity is Quantity.TEMPERATURE
     coded = tag_of("10HNE10CQ001", "mg/Nm3")
     assert (coded.quantity, coded.guessed) == (Quantity.OTHER_EMISSION, (Aspect.QUANTITY,))
 
