@@ -73,10 +73,7 @@ class PlanPage(TuningPage):
         rows = min(len(titles), _MOST_CONTROLS_SHOWN) * table.verticalHeader().defaultSectionSize()
         table.setFixedHeight(rows + table.horizontalHeader().sizeHint().height() + 4)
         self.save.setEnabled(plan is not None)
-        if plan and len(plan.controls) > _MOST_CONTROLS_SHOWN:
-            self.runs.draw(plan.by_control)
-        else:
-            self.runs.draw(plan.table if plan else ResultTable([], []))
+        self.runs.draw(plan.by_control if plan else ResultTable([], []))
         notes = [("Each run", f"{plan.condition} {plan.otherwise}")] if plan else []
         notes += [("Break off if", " ".join(plan.aborts)), ("Why so", " ".join(plan.notes))] if plan else []
         self.notes.fill(["", ""], notes)
