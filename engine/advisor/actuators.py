@@ -20,7 +20,7 @@ from engine.data.analysis.correlation import correlation
 from engine.data.pipeline import PreparedData
 from engine.effects.effect import Effect, Unknown
 from engine.effects.evidence import Evidence
-from engine.effects.operating_curves import hats
+from engine.effects.operating_curves import curve_terms
 from engine.plant.description import Actuator
 from engine.plant.measures import same_unit
 from engine.plant.tag import Aspect, Signal, Tag
@@ -32,7 +32,6 @@ _TOLERATED_DEVIATIONS = 4.0  # Of how far a signal usually lies from its setting
 _SLACK_SHARE = 0.1  # Of a signal's usual value. So small a miss is no sign of either.
 _BIAS_GAINS = (0.7, 1.4)  # Of a signal for one unit of its bias. Noise and lags keep a true 1 within these.
 _SHOWN_CORRELATION = 0.7  # From here on, a bias explains half of what its signal does beside the load curve.
-_CURVE_KNOTS = 9  # About as many as a control system's load curve has.
 _RESTING_SHARE = 0.25  # Of the tolerated miss. A bias that changes by less is only jittering.
 
 
@@ -253,7 +252,7 @@ def _bias_fit(bias: FloatArray, biased: FloatArray, loads: FloatArray) -> _Fit |
     """None unless a unit of the bias adds about a unit to the load curve. The offset is left to each load."""
     if np.ptp(bias) == 0:
         return _Fit(0.0, assumed=True)
-    curve = hats(loads, np.unique(np.quantile(loads, np.linspace(0, 1, _CURVE_KNOTS))))
+    curve = curve_terms(loads)
     both = np.column_stack([bias, biased])
     cause, effect = (both - curve @ np.linalg.lstsq(curve, both)[0]).T
     if not _BIAS_GAINS[0] * (cause @ cause) < cause @ effect < _BIAS_GAINS[1] * (cause @ cause):

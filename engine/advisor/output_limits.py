@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.advisor.settings import AdvisorSettings
 from engine.core.errors import InputError
-from engine.core.series import finite
+from engine.core.series import finite, significant
 from engine.data.permit import EmissionLimit, Permit
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
@@ -45,7 +45,7 @@ def default_limits(guard: Measured) -> tuple[float, float]:
         return -np.inf, from_ppm(guard.usual_slip_ppm, tag)
     if tag.quantity is Quantity.HEAT_RATE and tag.role is not Role.CONSTRAINT:
         return -np.inf, np.inf
-    low, usual, high = (float(f"{value:.4g}") for value in np.quantile(guard.readings, _USUAL_RANGE))
+    low, usual, high = (significant(value, 4) for value in np.quantile(guard.readings, _USUAL_RANGE))
     if tag.quantity is Quantity.STEAM_TEMPERATURE:
         band = _STEAM_BAND_K / (kelvin_conversion(tag.unit) or (1,))[0]
         return min(low, round(usual - band)), max(high, round(usual + band))

@@ -13,6 +13,7 @@ from engine.advisor.monitoring.monitor import monitor as monitor_case
 from engine.advisor.optimisation.advice import Advice
 from engine.advisor.optimisation.advice import advise as advise_case
 from engine.advisor.optimisation.dosing import Dosing
+from engine.advisor.optimisation.guards import Binding, Unguarded
 from engine.advisor.optimisation.tasks import GOING_BACK
 from engine.advisor.settings import AdvisorSettings, Aim, Limit
 from engine.api.inputs import File, Opened, Source, Sources, choice, has_model, open_unit, opened
@@ -129,8 +130,7 @@ def advise(
         "outputs": {
             other.tag.name: {"now": other.now, "expected": other.expected} for other in advice.outcomes[1:]
         },
-        "binding": {each.tag.name: {"low": each.low, "high": each.high} for each in advice.binding},
-        "unguarded": [asdict(each) for each in advice.unguarded],
+        **described_guards(advice.binding, advice.unguarded),
         "tasks": [asdict(task) for task in advice.tasks],
         "step_tests": advice.step_tests,
         "warnings": warnings,
@@ -145,6 +145,13 @@ def _with_prices(own: Reporting, given: Mapping[str, float | None]) -> Reporting
             raise InputError(f"A price is of {quoted(_PRICES)}, and is 0 or more, like --price fuel=35.")
     changes: dict[str, Any] = {_PRICES[name.lower()]: price for name, price in given.items()}
     return replace(own, **changes)
+
+
+def described_guards(binding: Iterable[Binding], unguarded: Iterable[Unguarded]) -> dict[str, object]:
+    return {
+        "binding": {each.tag.name: {"low": each.low, "high": each.high} for each in binding},
+        "unguarded": [asdict(each) for each in unguarded],
+    }
 
 
 def described_effects(effects: Iterable[Effect | Unknown]) -> dict[str, object]:

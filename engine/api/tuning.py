@@ -11,6 +11,7 @@ from engine.advisor.tuning.plan import plan_test
 from engine.api.advisor import (
     Range,
     described_effects,
+    described_guards,
     moment,
     open_export,
     tag_meant,
@@ -182,8 +183,7 @@ def curves(
         },
         "feed_forward": found.feed_forward and [asdict(dose) for dose in found.feed_forward.doses],
         "withheld": found.withheld,
-        "binding": {each.tag.name: {"low": each.low, "high": each.high} for each in found.binding},
-        "unguarded": [asdict(each) for each in found.unguarded],
+        **described_guards(found.binding, found.unguarded),
         "warnings": found.warnings,
     }
     lines = [found.sentence, *(aligned(found.table) if found.changed else ()), *found.notes]

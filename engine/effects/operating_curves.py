@@ -10,6 +10,7 @@ from engine.effects.unit import Unit
 from engine.models.ridge import spreads
 from engine.plant.tag import Quantity
 
+_CURVE_KNOTS = 9  # About as many as a control system's load curve has.
 _FOLLOWERS = (
     Quantity.AIR_FLOW,
     Quantity.OXYGEN,
@@ -86,6 +87,11 @@ def fit_curves(unit: Unit) -> OperatingCurves:
 def hats(loads: FloatArray, breakpoints: FloatArray) -> FloatArray:
     """(loads, breakpoints): the weight of each breakpoint in a piecewise-linear curve."""
     return np.column_stack([np.interp(loads, breakpoints, row) for row in np.eye(len(breakpoints))])
+
+
+def curve_terms(loads: FloatArray) -> FloatArray:
+    """The `hats` of a control's load curve, with as many rows between any two breakpoints."""
+    return hats(np.nan_to_num(loads), np.unique(np.nanquantile(loads, np.linspace(0, 1, _CURVE_KNOTS))))
 
 
 def regression(columns: FloatArray, targets: FloatArray) -> FloatArray:

@@ -6,6 +6,7 @@ from engine.audit.audit import Audit, Entry, PlantYear
 from engine.audit.index import Indicator, Kind
 from engine.audit.plants.edits import with_imported
 from engine.core.errors import InputError
+from engine.core.series import significant
 from engine.core.unit_sizes import scale
 from engine.emissions.account import Account
 from engine.emissions.periods import calendar_periods, period_text
@@ -47,7 +48,7 @@ def yearly_entry(account: Account, year: int, indicator: Indicator) -> Entry:
         f"{period_text(account.clock, slots)}, {total.hours:,.0f} operating hours, "
         f"{total.availability:.1f}% availability"
     )
-    return Entry(float(f"{total.g_per_mwh * size:.4g}"), source=source)
+    return Entry(significant(total.g_per_mwh * size, 4), source=source)
 
 
 def with_yearly_entry(audit: Audit, account: Account, plant: str, year: int, indicator: Indicator) -> Audit:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.core.series import significant
 from engine.data.signals import Signals
 from engine.evaluation.envelope import evenly
 from engine.models.model import AnyModel
@@ -97,7 +98,7 @@ def _step_response(model: AnyModel, points: FloatArray, column: int) -> StepResp
     read = points[:, model.inputs]
     offsets = (read - np.median(read, axis=0)) / np.maximum(read.std(axis=0), 1e-12)
     start = points[np.argmin(np.sum(offsets**2, axis=1))]
-    size = float(f"{np.nanstd(points[:, column]) / 2:.1g}")
+    size = significant(np.nanstd(points[:, column]) / 2, 1)
     rows = np.arange(-_ROWS_BEFORE_STEP, _LONGEST_STEP_ROWS + model.memory)
     changes = []
     for member, steady in zip(model.members, model.member_steady_states(start[None])[:, 0], strict=True):

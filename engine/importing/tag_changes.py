@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray, sampled, true_runs
 from engine.core.errors import InputError
+from engine.core.series import significant
 from engine.core.text import figure, quoted
 from engine.core.unit_sizes import scale
 from engine.importing.dataset import Column, Dataset, name_key
@@ -444,7 +445,7 @@ class _Tag:
         ):
             return []
         if self.slip:
-            return [float(f"{self.slip:.4g}")]
+            return [significant(self.slip, 4)]
         if len(self.ratios) == self.count and not (unit_changed or _is_large(np.median(abs(self.ratios)))):
             return []
         # In an outage the other tags fall too.

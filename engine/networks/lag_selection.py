@@ -9,6 +9,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update
+from engine.core.series import significant
 from engine.models.drift import can_tell_drift, discount_levels, level_weight
 from engine.models.dynamics import Dynamics, Filter
 from engine.models.lags import Lag
@@ -302,7 +303,7 @@ class _Search:
             for move in _MOVES[len(best.time_constants)]:
                 moved = best.time_constants * factor ** np.array(move)
                 bounded = np.clip(moved, _SHORTEST_TIME_CONSTANT, self.longest)
-                chain = tuple(sorted((float(f"{rows:.3g}") for rows in bounded), reverse=True))
+                chain = tuple(sorted((significant(rows) for rows in bounded), reverse=True))
                 if chain not in tried:
                     tried[chain] = self._trial(lags, chain)
             best = min(tried.values(), key=_Trial.cost)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.core.series import significant
 from engine.plant.measures import ppm_per_unit
 from engine.plant.tag import Quantity, Tag
 
@@ -29,7 +30,7 @@ def ppm_of(tag: Tag) -> float:
 
 
 def from_ppm(ppm: float, tag: Tag) -> float:
-    return float(f"{ppm / ppm_of(tag):.3g}")
+    return significant(ppm / ppm_of(tag))
 
 
 def co_ppm_of(tag: Tag, readings: FloatArray) -> float | None:
@@ -41,7 +42,7 @@ def co_ppm_of(tag: Tag, readings: FloatArray) -> float | None:
 
 def co_ceiling(tag: Tag, readings: FloatArray, *, is_boiler: bool) -> float:
     """An engine makes more than a boiler may, and keeps to its own median."""
-    usual, high = (float(f"{value:.3g}") for value in np.quantile(readings, [0.5, 0.95]))
+    usual, high = (significant(value) for value in np.quantile(readings, [0.5, 0.95]))
     if co_ppm_of(tag, readings) is None:
         return min(_UNKNOWN_SCALE_RISE * usual, high) or high
     clean = from_ppm(CLEAN_FLAME_CO_PPM, tag)

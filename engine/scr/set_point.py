@@ -11,7 +11,7 @@ import numpy as np
 from engine.core.arrays import FloatArray, block_means
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
-from engine.core.series import finite, median, round_size, rows_in, scatter, trailing_medians
+from engine.core.series import finite, median, round_size, rows_in, scatter, significant, trailing_medians
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import figure, with_unit
 from engine.data.permit import Averaging, EmissionLimit, Permit, Reporting
@@ -179,8 +179,8 @@ class SetPoint:
         }
         money, name = self.money(prices), with_unit("Reagent saved in a year of running", prices.currency)
         saved: list[Row] = [{"name": name, "advised": Marked(money, f"{money:,.0f}")}]
-        rounded = {name: [float(f"{each:.3g}") for each in pair] for name, pair in pairs.items()}
-        rounded[with_unit("Mean reagent flow", unit)] = [float(f"{each:.4g}") for each in self.flows]
+        rounded = {name: [significant(each) for each in pair] for name, pair in pairs.items()}
+        rounded[with_unit("Mean reagent flow", unit)] = [significant(each, 4) for each in self.flows]
         return paired("Set-point", rounded, *saved * (abs(money) > 0))
 
     def facts(self, prices: Reporting) -> dict[str, object]:
@@ -240,13 +240,13 @@ def advise_set_point(
     grain = round_size(max(highest, usual) / _STOPS)
     value = round(max(math.floor(round((highest - offset) / grain, 6)), 1) * grain, 10)
     # Today's set-point is not rounded down, which would ask for reagent that nothing needs.
-    value = max(value, float(f"{usual - offset:.3g}")) if highest >= usual else value
-    needed = float(f"{tightest.highest - offset:.3g}") if bound is Bound.STEP else value
+    value = max(value, significant(usual - offset)) if highest >= usual else value
+    needed = significant(tightest.highest - offset) if bound is Bound.STEP else value
     found = SetPoint(tag, usual - offset, value, needed, offset, 0, tightest.limit, bound, (np.nan, np.nan))
     balance = balance_of(reactor, readings.ppm) if is_scr else None
     if not (balance and all(d.slip and len(finite(d.slip.values)) for d in readings.ducts)):
         # Nothing shows the slip below the level that the unit has run at.
-        found = found.raised(float(f"{min(low, usual) - offset:.3g}"), Bound.UNTRIED)
+        found = found.raised(significant(min(low, usual) - offset), Bound.UNTRIED)
     if balance:
         misses = replace(reactor, outlet=reactor.outlet - levels).means(HOUR_S).outlet
         reagent = next(duct.reagent.tag for duct in readings.ducts if duct.reagent)
@@ -254,7 +254,7 @@ def advise_set_point(
         found = _with_reagent(found, balance, misses[reactor.means(HOUR_S).dosed], grain)
     loop = next((duct.set_point for duct in readings.ducts if duct.set_point), None)
     if loop and (column := plant.dataset.find(loop.tag.name)):
-        scale = float(f"{scale_of(readings, column.values, loop.values):.4g}")
+        scale = significant(scale_of(readings, column.values, loop.values), 4)
         found = replace(found, loop=loop.tag, scale=scale) if scale > 0 else found
     room = median(tightest.allowed) - (found.needed if found.bound is Bound.SLIP else found.value) - offset
     return replace(found, room=room, risk=(tightest.over, tightest.risk(found.mean)))
@@ -399,5 +399,5 @@ def _with_reagent(found: SetPoint, balance: Balance, misses: FloatArray, grain: 
         found = found.raised(round(found.value + grain, 10), Bound.SLIP)
     # Today's set-point is only shown rounded, so keeping it changes nothing.
     usual = found.usual
-    value = usual if found.value == float(f"{usual:.3g}") else found.value
+    value = usual if found.value == significant(usual) else found.value
     return replace(found, flows=(flow(usual), flow(value)), slipping=(slipping(usual), slipping(value)))

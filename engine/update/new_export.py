@@ -9,6 +9,7 @@ import numpy as np
 from engine.core.arrays import BoolArray, sampled
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
+from engine.core.series import significant
 from engine.core.text import counted, quoted
 from engine.data.imports import Entry, Imports
 from engine.data.plant import PlantData, entry_of, with_its_past, with_later
@@ -181,7 +182,7 @@ def _conversions(plant: PlantData, exports: list[Import]) -> dict[tuple[str, str
     for name, unit in {(each.name, each.unit) for export in exports for each in export.dataset.columns}:
         if (old := plant.dataset.find(name)) and (gas := plant.recipe.tag(old.name).quantity).is_emission:
             new, own = ppm_per_unit(unit, gas), ppm_per_unit(old.unit, gas)
-            found |= {(old.name, unit): float(f"{new / own:.5g}")} if new and own else {}
+            found |= {(old.name, unit): significant(new / own, 5)} if new and own else {}
     return found
 
 

@@ -20,6 +20,7 @@ from engine.advisor.optimisation.reagent import DOSE_ERROR, SLIP_ROOM, Doses, Lo
 from engine.advisor.optimisation.tasks import Check, Move, Task, worded_task
 from engine.core.arrays import FloatArray
 from engine.core.constants import Z_90
+from engine.core.series import significant
 from engine.core.table import ResultTable
 from engine.core.text import figure, with_unit
 from engine.data.permit import Reporting
@@ -143,7 +144,7 @@ def _chosen(loop: Loop, part: Part) -> tuple[int, Stop | None]:
     may_raise, may_cut = part.read > aim, max(part.now, part.read - least) <= aim
     if found:
         # A smaller change is within the errors of the meters, and the loop will make it unasked.
-        least, is_kept = max(least, part.error), found.needed >= float(f"{found.usual:.3g}")
+        least, is_kept = max(least, part.error), found.needed >= significant(found.usual)
         may_raise = min(part.now, part.read) > aim + is_kept * loop.scale * found.room / 2
         may_cut &= found.bound in (Bound.LIMIT, Bound.STEP, Bound.SLIP)
     is_off = abs(level - aim) > least and (may_raise if level > aim else may_cut)
@@ -177,7 +178,7 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
         ends = np.array([doses.flows[doses.here], doses.rounded(place)])
         flows += ends @ np.nan_to_num([reagent_size(tag, dosing.reagent) for tag in doses.tags], nan=1)
         for tag, (start, end) in zip(doses.tags, ends.T.tolist(), strict=True):
-            moves |= {tag: (Move(tag.name, float(f"{start:.6g}"), end), start)} if start != end else {}
+            moves |= {tag: (Move(tag.name, significant(start, 6), end), start)} if start != end else {}
         slips |= {name: (float(slip[doses.here]), float(slip[place])) for name, slip in doses.slips.items()}
         if len(parts) == 1 or not loop.at_outlets or doses.tags[0].side == target.side:
             nox.append(np.add([part.now, part.now if place == doses.here else doses.nox[place]], part.gap))
@@ -202,10 +203,10 @@ def _advised(loop: Loop, parts: list[Part], dosing: Dosing) -> DoseAdvice:
     error = math.hypot(max(part.error for part in parts), DOSE_ERROR * (expected - now))
     highest = max(now, expected) + 2 * error
     highest = min(highest, loop.ceiling) if loop.ceiling > max(now, expected) else highest
-    checks = {target: Check(target.name, expected, -math.inf, float(f"{highest:.3g}"))}
+    checks = {target: Check(target.name, expected, -math.inf, significant(highest))}
     for tag, limit in loop.slip_limits.items():
         if np.isfinite(levels := slips.get(tag.name, (np.nan,))).all():
-            checks[tag] = Check(tag.name, levels[-1], -math.inf, float(f"{max(limit, levels[0]):.3g}"))
+            checks[tag] = Check(tag.name, levels[-1], -math.inf, significant(max(limit, levels[0])))
     expect = f"'{target.title}' settles at {amount(expected, target)} on average, and wanders about it."
     task = worded_task(moves, checks, _WAIT, expect, "Ammonia slip")
     return replace(advice, reason=reason, task=task, margin=Z_90 * error, warnings=warnings)

@@ -11,10 +11,9 @@ from engine.advisor.recording import latest_running
 from engine.core.arrays import FloatArray, block_means, true_runs
 from engine.core.series import BLOCK_S, finite, median, rows_in
 from engine.effects.evidence import FEWEST_MOVES
-from engine.effects.operating_curves import hats, regression
+from engine.effects.operating_curves import curve_terms, regression
 from engine.plant.tag import Signal
 
-_CURVE_KNOTS = 9  # About as many as a control system's load curve has.
 _MOVE_JITTERS = 6.0  # Of the median change from one block to the next. Noise hardly ever passes this.
 _SMALLEST_SHARE = 0.1  # Of the range of the biases. A smaller change is a trim, or a historian's dead band.
 _TRIM_SHARE = 0.05  # Of a control's whole range. Less is a loop's noise, or a corner of its load curve.
@@ -63,7 +62,7 @@ def move_sizes(values: FloatArray, loads: FloatArray) -> FloatArray:
     known = np.isfinite(np.diff(values + loads))
     if not known.any():
         return np.empty(0)
-    curve = hats(np.nan_to_num(loads), np.unique(np.nanquantile(loads, np.linspace(0, 1, _CURVE_KNOTS))))
+    curve = curve_terms(loads)
     # Fitted to the changes, since a bias that lasts for days would bend a curve through the levels.
     biases = values - curve @ regression(np.diff(curve, axis=0)[known], np.diff(values)[known])
     changes, spread = np.diff(biases), np.ptp(np.nanquantile(biases, [0.01, 0.99]))

@@ -14,7 +14,7 @@ from engine.advisor.optimisation.search import judge
 from engine.advisor.optimisation.step_sizes import StepSizes
 from engine.advisor.optimisation.surface import Surface
 from engine.core.arrays import FloatArray
-from engine.core.series import round_size, rows_in
+from engine.core.series import round_size, rows_in, significant
 from engine.core.table import Column, Kind, ResultTable, Row
 from engine.core.text import figure, listed
 from engine.effects.evidence import Evidence
@@ -207,7 +207,7 @@ def _moves(
             resolution = round_size(bounds.grain[place] / 2)
             stops = (math.floor if end > start else math.ceil)(round(end / resolution, 6))
             end = sorted((start, round(stops * resolution, 10), end))[1]
-        moves[place] = Move(setting.tag.name, starts.get(setting.tag.name, float(f"{start:.6g}")), end)
+        moves[place] = Move(setting.tag.name, starts.get(setting.tag.name, significant(start, 6)), end)
     return moves
 
 
@@ -226,7 +226,7 @@ def _task(
     # The higher of the two levels is as uncertain as the way to it, and the fuel wanders during each wait.
     doubt = surface.change(surface.unmoved, after if nox_after > nox_before else before)[1]
     highest = max(nox_before, nox_after) + _SEEN_NOISES * math.hypot(evidence.noise * number**0.5, doubt)
-    checks = {target: Check(target.name, nox_after, -math.inf, float(f"{highest:.3g}"))}
+    checks = {target: Check(target.name, nox_after, -math.inf, significant(highest))}
     cautious = surface.modelled(after[None], cautious=True)[:, 0].max(axis=1) + surface.offsets
     for n, (tag, guard) in enumerate(zip(unit.constraint_tags, bounds.guards, strict=True), 1):
         is_read = tag.quantity is not Quantity.SLIP and not unit.measured[n].is_slow
@@ -236,7 +236,7 @@ def _task(
                 check = replace(check, expected=math.nan)
             elif tag.quantity is Quantity.CO:
                 most = _CO_MISS * max(cautious[n], *outputs[n]) + _CO_NOISE * guard.high
-                check = replace(check, high=min(check.high, float(f"{most:.2g}")))
+                check = replace(check, high=min(check.high, significant(most, 2)))
             checks[tag] = check
     expect = f"'{target.title}' goes from {figure(nox_before, 3)} to about {amount(nox_after, target)}."
     shown = {}

@@ -17,6 +17,7 @@ from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, Update, portion, silent
+from engine.core.series import significant
 from engine.core.text import counted, listed, quoted
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
 from engine.effects.judge import gather_evidence
@@ -102,7 +103,7 @@ class TuningDay:
                 number + 1,
                 *(position_text(position, self.trend.time_axis) for position in (run.start, run.end)),
                 self.planned[number] or None,
-                *(float(f"{mean:.4g}") for mean in means[number]),
+                *(significant(mean, 4) for mean in means[number]),
                 self.remark(number),
             ]
             for number, run in enumerate(self.runs)

@@ -9,7 +9,7 @@ from engine.advisor.case import Case
 from engine.advisor.optimisation.reagent import Doses, Loop
 from engine.advisor.optimisation.surface import surface_at
 from engine.core.arrays import FloatArray
-from engine.core.series import median
+from engine.core.series import median, significant
 from engine.core.table import Column, Kind, ResultTable, Row
 from engine.effects.evidence import Evidence
 from engine.plant.tag import Tag
@@ -78,7 +78,7 @@ class FeedForward:
             {
                 "load": dose.load,
                 "inlet": dose.inlet,
-                "nox": float(f"{dose.nox:.3g}"),
+                "nox": significant(dose.nox),
                 **{
                     f"flow {t.name}": flow
                     for t, flow in zip(reagents, (dose.flow, *dose.others), strict=True)
@@ -98,7 +98,7 @@ def feed_forward(case: Case, evidence: Evidence, loads: FloatArray, today: Float
     # A table is not reached in one move, so the largest steps do not apply.
     limits = {name: replace(limit, step=None) for name, limit in case.settings.limits.items()}
     loop = Loop(replace(case, settings=replace(case.settings, limits=limits)))
-    aim = loop.aim or float(f"{median(unit.nox.signals.target):.3g}")
+    aim = loop.aim or significant(median(unit.nox.signals.target))
     flows = today[:, [unit.controls.index(column) for column in unit.reagents]]
     inlet = (
         next((d.inlet.tag for d in loop.record.ducts if d.inlet), None)
@@ -111,7 +111,7 @@ def feed_forward(case: Case, evidence: Evidence, loads: FloatArray, today: Float
     rows = []
     for load, level, doses in found:
         place = doses.least(aim)[0] if loop.aim else min(doses.least(aim)[0], doses.here)
-        flow, *others = (float(f"{each:.4g}") for each in doses.rounded(place))
+        flow, *others = (significant(each, 4) for each in doses.rounded(place))
         rows.append(Dose(load, level, flow, float(doses.nox[place]), tuple(others)))
     reagent, *twins = found[0][2].tags
     return FeedForward(reagent, inlet, aim, tuple(rows), not loop.aim, tuple(twins))
@@ -133,7 +133,7 @@ def _by_balance(loop: Loop, loads: FloatArray, today: FloatArray) -> Iterator[tu
             return
         rows = known[unit.near_load(record.load.values[known], load)]
         gas = load * median(reactor.gas[rows] / record.load.values[rows])
-        inlets = [float(f"{each:.3g}") for each in np.quantile(reactor.inlet[rows], _INLET_QUANTILES)]
+        inlets = [significant(each) for each in np.quantile(reactor.inlet[rows], _INLET_QUANTILES)]
         usual = [usual_dose(balance, gas, inlet) for inlet in inlets]
         most = controlled * usual[1].now.flow[0] / (flows @ sizes)
         parts = flows * (most if loop.aim else min(most, 1)) / usual[1].now.flow

@@ -14,7 +14,7 @@ from engine.advisor.output_limits import limits_of
 from engine.advisor.tuning.usual_operation import untested_load
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import Z_90
-from engine.core.series import median
+from engine.core.series import median, significant
 from engine.core.text import counted, figure, listed, quoted
 from engine.data.points import FEWEST_RUNS, SAME_LOAD_SHARE
 from engine.effects.effect import Basis, Effect, Unknown, is_tested
@@ -57,7 +57,7 @@ class TuneUpRecord:
     @property
     def rows(self) -> list[tuple[str, str | float, str | float]]:
         names = [tag.heading for tag in self.tags]
-        before, after = ([float(f"{value:.4g}") for value in each] for each in (self.before, self.after))
+        before, after = ([significant(value, 4) for value in each] for each in (self.before, self.after))
         runs = [listed(map(str, numbers), 8) for numbers in (self.runs_before, self.runs_after)]
         return [*zip(names, before, after, strict=True), ("Runs", runs[0], runs[1])]
 

@@ -23,7 +23,7 @@ from engine.core.blas import on_one_thread
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
-from engine.core.series import median, rows_in, scatter
+from engine.core.series import median, rows_in, scatter, significant
 from engine.core.table import Column, Kind, Marked, Plain, ResultTable, Row
 from engine.core.text import counted, figure, listed
 from engine.data.points import SAME_LOAD_SHARE
@@ -245,7 +245,7 @@ def _loads(evidence: Evidence, asked: TuningSettings) -> list[float]:
     if asked.loads:
         return list(dict.fromkeys(asked.loads))
     if tested and (asked.confirm or tested.leaders):
-        return [float(f"{tested.regions[0].load:.3g}")]
+        return [significant(tested.regions[0].load)]
     return [min(max(untested_load(evidence)[0], math.ceil(low)), high)]
 
 
@@ -309,7 +309,7 @@ def _break_off_limits(case: Case, guard: Measured, loads: list[float]) -> tuple[
     if guard.target_tag.quantity is Quantity.STEAM_TEMPERATURE:
         band = _STEAM_BAND_K / (kelvin_conversion(guard.target_tag.unit) or (1,))[0]
         return round(usual.min() - band), round(usual.max() + band)
-    return min(low, float(f"{lows.min():.3g}")), max(high, float(f"{highs.max():.3g}"))
+    return min(low, significant(lows.min())), max(high, significant(highs.max()))
 
 
 def _past_limits(case: Case, loads: list[float]) -> Iterator[str]:

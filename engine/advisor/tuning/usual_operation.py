@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.advisor.optimisation.surface import Surface, surface_at
 from engine.core.arrays import FloatArray
-from engine.core.series import evenly
+from engine.core.series import evenly, significant
 from engine.effects.evidence import Evidence
 from engine.effects.region import NEAR_SHARE, covered_loads
 
@@ -32,4 +32,4 @@ def untested_load(evidence: Evidence) -> tuple[float, float]:
     covered = (low <= loads) & (loads <= high)
     left = loads if covered.all() else loads[~covered]
     served = (np.abs(np.subtract.outer(left, left)) <= NEAR_SHARE * unit.full_load) @ np.abs(left)
-    return float(f"{left[np.argmax(served)]:.2g}"), 1 - float(covered.mean())
+    return significant(left[np.argmax(served)], 2), 1 - float(covered.mean())

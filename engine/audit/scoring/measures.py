@@ -13,6 +13,7 @@ from engine.audit.index import Indicator
 from engine.audit.scoring.grading import GRADES, Grade, grade
 from engine.audit.scoring.scores import TIE, Scores, full_mark_value, ranks_among, weighted_sums
 from engine.core.errors import InputError
+from engine.core.series import significant
 
 MAX_LIFE_YEARS = 100
 # Steps of the search for the cheapest set: enough for any eleven measures, and about a second of work.
@@ -186,7 +187,7 @@ def cut_measure(audit: Audit, plant: str, year: int, indicator: str, share: floa
     if np.isnan(value):
         name = audit.index.indicator(indicator).name
         raise InputError(f"{plant} {year} has no value of '{name}' to cut. Enter it in the Indicators tab.")
-    return replace(measure, value=float(f"{value * (1 - share):.6g}"))
+    return replace(measure, value=significant(value * (1 - share), 6))
 
 
 def with_measure(audit: Audit, measure: Measure, replacing: Measure | None = None) -> Audit:
