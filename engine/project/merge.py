@@ -19,6 +19,7 @@ from engine.audit.audit import Audit
 from engine.core.errors import InputError
 from engine.core.fingerprint import same
 from engine.core.text import listed
+from engine.data.log import LogEntry
 from engine.data.permit import Permit, Reporting
 from engine.data.plant import PlantData
 from engine.data.recipe import Recipe
@@ -34,6 +35,7 @@ _BY_FIELD: dict[type, str] = {
     Project: "the units",
     PlantUnit: "the unit",
     PlantData: "the data",
+    LogEntry: "an entry of the log",
     Recipe: "the tags and their preparation",
     Permit: "the permit",
     Reporting: "the prices",
@@ -50,10 +52,11 @@ _BY_FIELD: dict[type, str] = {
 """What is merged field by field, with what people call it."""
 _APART = {
     PlantData: ("recipe", "permit", "reporting", "confirmed", "judged", "faults", "overruled", "scr"),
+    LogEntry: ("cause", "action", "note", "name"),
     Audit: ("evaluator", "evaluator_settings", "discount_percent"),
 }
 """The other fields of these classes describe one another, and all come from one side."""
-_KEYS = {"units": attrgetter("key"), "models": attrgetter("name"), "tags": attrgetter("name")}
+_KEYS = {"units": "key", "log_entries": "key", "models": "name", "tags": "name"}
 _LISTS = ("log", "tests", "judged", "exclusions", "calibrations", "changes", "overruled")
 """Either side may add entries to these, and remove some."""
 _RENEWED = (
@@ -190,7 +193,7 @@ class _Merge:
             if isinstance(base, dict):
                 return self._dict(base, mine, theirs, called, name)
             if name in _KEYS:
-                return self._keyed(base, mine, theirs, called, _KEYS[name])
+                return self._keyed(base, mine, theirs, called, attrgetter(_KEYS[name]))
             if name in _LISTS:
                 removed, added = _lacking(base, theirs), _lacking(_lacking(theirs, base), mine)
                 return (*_lacking(mine, removed), *added) if removed or added else mine
@@ -266,7 +269,7 @@ def _together(names: Collection[str], base: Any, mine: Any, theirs: Any) -> list
     if isinstance(base, PlantUnit):
         first = base.data or (mine.data and theirs.data)
         if any(_is_other_data(first, side.data) for side in (mine, theirs)):
-            return [name for name in names if name != "name"]
+            return [name for name in names if name not in ("name", "log_entries")]
     if isinstance(base, Recipe) and any(set(base.names) - set(side.names) for side in (mine, theirs)):
         return list(names)  # The other side's rules and formulas may use the tag that has gone.
     return [name for name in names if name not in _APART.get(type(base), names)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 from engine.advisor.state import AdvisorState
@@ -9,6 +10,7 @@ from engine.audit.audit import Audit
 from engine.core.errors import InputError
 from engine.core.fingerprint import NOT_FINGERPRINTED
 from engine.core.text import counted, listed, quoted
+from engine.data.log import Log, LogEntry
 from engine.data.plant import PlantData
 from engine.plant.titles import retitled
 from engine.project.folder import Folder
@@ -30,6 +32,18 @@ class PlantUnit:
     name: str = ""
     mark: str = ""
     key: int = 0
+    log_entries: tuple[LogEntry, ...] = ()
+
+    @property
+    def plant(self) -> PlantData:
+        """The plant data, for work that cannot be done without it."""
+        if self.data is None:
+            raise InputError("The project holds no plant data. Import an export in the Data tab first.")
+        return self.data
+
+    @cached_property
+    def log(self) -> Log:
+        return Log(self.plant, self.log_entries)
 
     @property
     def title(self) -> str:
@@ -101,10 +115,11 @@ class Project:
 
     @property
     def plant(self) -> PlantData:
-        """The plant data, for work that cannot be done without it."""
-        if self.data is None:
-            raise InputError("The project holds no plant data. Import an export in the Data tab first.")
-        return self.data
+        return self.unit.plant
+
+    @property
+    def log(self) -> Log:
+        return self.unit.log
 
     def model(self, name: str | None = None) -> TrainedModel:
         """The model of that name, or else the one that is chosen for the target."""
@@ -148,6 +163,13 @@ class Project:
             for unit in self.units
         )
         return replace(self, units=tuple(units))
+
+    def with_entry(self, entry: LogEntry) -> Self:
+        """With this entry in the log, in place of its earlier wording."""
+        return self.with_unit(log_entries=self.log.with_entry(entry))
+
+    def without_entry(self, entry: LogEntry) -> Self:
+        return self.with_unit(log_entries=tuple(each for each in self.log.saved if each.key != entry.key))
 
     def with_study(self, change: Callable[[Study], Study]) -> Self:
         return self.with_unit(study=change(self.study))

@@ -31,7 +31,8 @@ def as_one_unit(project: Project) -> Project:
     dataset = whole.dataset
     dataset = replace(dataset, columns=unmarked(dataset.columns), labels=unmarked(dataset.labels))
     plant = _carried_over(project.plant, new_plant_data(replace(whole, dataset=dataset)))
-    unit = replace(project.unit, data=plant, name="", mark="").with_titles()
+    entries = {entry.key: entry for unit in (*project.units, project.unit) for entry in unit.log_entries}
+    unit = replace(project.unit, data=plant, name="", mark="", log_entries=(*entries.values(),)).with_titles()
     return replace(project, units=(unit,), selected=0)
 
 
@@ -79,7 +80,10 @@ def regrouped(project: Project, stated: Mapping[str, str]) -> Project:
     if not kept:
         return _from_one(project, whole, parts)
     place = next((place for place, unit in enumerate(kept) if unit.key == project.unit.key), 0)
-    return with_units(replace(project, units=tuple(kept), selected=place), new_units(whole, by_mark.values()))
+    moved_to = with_units(
+        replace(project, units=tuple(kept), selected=place), new_units(whole, by_mark.values())
+    )
+    return _with_logs_of(project, moved_to)
 
 
 def _from_one(project: Project, whole: Import, parts: Sequence[Part]) -> Project:
@@ -94,7 +98,24 @@ def _from_one(project: Project, whole: Import, parts: Sequence[Part]) -> Project
             units[place] = replace(project.unit, data=data, name=unit.name, mark=unit.mark).with_titles()
         else:
             units[place] = replace(unit, data=_as_stated(earlier, unit.data), key=next(keys))
-    return all_named(replace(project, units=tuple(units), selected=heir))
+    units = [replace(unit, log_entries=project.unit.log_entries) for unit in units]
+    return _with_logs_of(project, all_named(replace(project, units=tuple(units), selected=heir)))
+
+
+def _with_logs_of(earlier: Project, project: Project) -> Project:
+    """An entry goes where its tag has gone. Others stay, and those of a unit that is no more go to all."""
+    tags = {unit.key: set(unit.data.recipe.names if unit.data else ()) for unit in project.units}
+    logs = {unit.key: {entry.key: entry for entry in unit.log_entries} for unit in project.units}
+    for unit in earlier.units:
+        for entry in unit.log_entries:
+            holders = [key for key, names in tags.items() if entry.tag in names]
+            for key, log in logs.items():
+                if holders and key not in holders:
+                    log.pop(entry.key, None)
+                elif unit.key not in (holders or logs):
+                    log[entry.key] = entry
+    units = (replace(unit, log_entries=(*logs[unit.key].values(),)) for unit in project.units)
+    return replace(project, units=tuple(units))
 
 
 def _as_stated(earlier: PlantData, fresh: PlantData) -> PlantData:
