@@ -16,6 +16,7 @@ import pandas as pd
 from engine.core.files import INSTALL_FOLDER
 from engine.data.signals import Signals
 from engine.plant.tag import Role, Tag
+from tests.engine.advisor.station import simulate
 from tests.support import SHARED
 
 DATA = SHARED / "data"
@@ -184,3 +185,11 @@ def engine_test():
         for name in ("runs", "confirmation")
     )
     return Split("engine test points", [training], [test], "nox", list(training)[:-1], "RMSE")
+
+
+def station(seed, days=21, target="SCR A INLET NOX (mg/Nm3)", **options):
+    """The simulated station, and the week after. The inputs are all tags that cannot give the target away."""
+    table = simulate(seed, days + 7, **options)[0].reset_index()
+    results = ("NOX", "NH3", "OUT CO") if "INLET" in target else ("STACK", "OUTLET", "SLIP", "OUT CO")
+    inputs = [name for name in table.select_dtypes("number") if not any(word in name for word in results)]
+    return Split(f"station {seed}", [table[: days * 1440]], [table[days * 1440 :]], target, inputs, "RMSE")
