@@ -132,6 +132,8 @@ def _marked(dataset: Dataset, stated: Mapping[str, str]) -> dict[str, str]:
 
 def _mark_of(column: Column) -> UnitMark | None:
     marks = list(filter(None, map(unit_mark, (column.name, column.description))))
+    # With nothing else to say what it measures, 'u1' is the name of an input.
+    marks = [mark for mark in marks if mark.rest or column.description or column.unit]
     return max(marks, key=lambda mark: mark.sure, default=None)
 
 

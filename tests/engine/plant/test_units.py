@@ -54,6 +54,10 @@ def test_a_neighbours_mark_on_one_tag_makes_no_unit():
     assert list(names_by_unit("U1 Load", "U1 O2", "U1 NOx", "Steam pressure from unit 2")) == ["U1"]
 
 
+def test_inputs_that_are_only_numbered_are_no_units():
+    assert names_by_unit("u1", "u2", "u3", "y") == {"": ["u1", "u2", "u3", "y"]}
+
+
 def test_the_first_unit_may_have_no_mark():
     assert names_by_unit("Load", "NOx", "U2 Load", "U2 NOx", "Ambient temperature") == {
         "": ["Load", "NOx", "Ambient temperature"],
