@@ -1,0 +1,185 @@
+"""Why a tag differed in a period: the parts of the difference, and the tags that show it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import accumulate
+
+from engine.core.arrays import FloatArray
+from engine.core.table import Column, Kind, Marked, ResultTable, Row
+from engine.plant.clock import moment_text
+from engine.plant.tag import Tag
+from engine.plant.wording import amount
+
+
+class Stage(StrEnum):
+    """Where a part of the difference arose, in the order of the gas's way."""
+
+    FURNACE = "furnace"
+    SCR = "scr"
+    ANALYSER = "analyser"
+
+    @property
+    def heading(self) -> str:
+        return "SCR" if self is Stage.SCR else self.value.capitalize()
+
+
+class Reason(StrEnum):
+    """The kind of a cause. It is a code, which may be saved."""
+
+    ACTUATOR = "actuator"
+    MILLS = "mills"
+    MILL_CHANGE = "mill-change"
+    RAMP = "ramp"
+    REAGENT = "reagent"
+    LATE_REAGENT = "late-reagent"
+    SET_POINT = "set-point"
+    CATALYST = "catalyst"
+    COLD = "cold"
+    ANALYSER = "analyser"
+
+
+@dataclass(frozen=True)
+class Cause:
+    """`effect` is in the explained tag's unit. `title` is a few words, and `detail` says what shows it."""
+
+    stage: Stage
+    reason: Reason
+    title: str
+    tags: tuple[Tag, ...]
+    effect: float
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A tag that differed from ordinary, and is not known to be a cause."""
+
+    tag: Tag
+    mean: float
+    ordinary: float
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """A tag around the period, with what is `ordinary` at each moment's load."""
+
+    tag: Tag
+    positions: FloatArray
+    values: FloatArray
+    ordinary: FloatArray
+
+
+@dataclass(frozen=True)
+class Step:
+    """A bar of the waterfall, from `start` to `end`. The first and the last are levels, which start at 0."""
+
+    title: str
+    start: float
+    end: float
+    stage: Stage | None = None
+    is_level: bool = False
+    is_unexplained: bool = False
+    detail: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The tag's `mean` over `hours` between two positions, against `ordinary_hours` at like load.
+
+    Ordinary periods of that length stray by up to `margin`. `causes` begin with the main one. `stages` has
+    what arose at each, with or without a cause. `trends` begin with the tag's own.
+    """
+
+    tag: Tag
+    start: float
+    end: float
+    dated: bool
+    hours: float
+    ordinary_hours: float
+    mean: float
+    ordinary: float
+    margin: float
+    causes: tuple[Cause, ...]
+    stages: dict[Stage, float]
+    differed: tuple[Difference, ...]
+    trends: tuple[Trend, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def difference(self) -> float:
+        return self.mean - self.ordinary
+
+    @property
+    def differs(self) -> bool:
+        return abs(self.difference) > self.margin
+
+    @property
+    def unexplained(self) -> float:
+        return self.difference - sum(cause.effect for cause in self.causes)
+
+    @property
+    def period(self) -> str:
+        return " to ".join(moment_text(position, self.dated) for position in (self.start, self.end))
+
+    @property
+    def headline(self) -> str:
+        level, first = f"{self.tag.title} was {amount(self.mean, self.tag)}", next(iter(self.causes), None)
+        if not (self.differs or first):
+            return f"{level}, which is ordinary at this load."
+        way = "above" if self.difference > 0 else "below"
+        start = f"{level}, {amount(abs(self.difference), self.tag, 2)} {way} ordinary at like load."
+        if first is None or (self.differs and first.effect * self.difference < 0):
+            return f"{start} No tag shows why."
+        cause = f"{first.title} ({amount(first.effect, self.tag, 2, signed=True)})"
+        if self.unexplained / self.difference > 0.5 and abs(self.unexplained) > abs(first.effect):
+            return f"{start} Most is unexplained. One cause: {cause}."
+        return f"{start} Main cause: {cause}."
+
+    @property
+    def steps(self) -> list[Step]:
+        """From ordinary to the period, along the gas's way. What is unexplained stands at its stage."""
+        parts: list[tuple[str, float, Stage | None, bool, str]] = []
+        for stage in (each for each in Stage if each in self.stages):
+            own = [cause for cause in self.causes if cause.stage is stage]
+            parts += [(cause.title, cause.effect, stage, False, cause.detail) for cause in own]
+            if abs(rest := self.stages[stage] - sum(cause.effect for cause in own)) > 1e-9 * self.margin:
+                parts.append((f"Unexplained: {stage.heading}", rest, stage, True, ""))
+        if not self.stages:
+            parts.append(("Unexplained", self.unexplained, None, True, ""))
+        levels = list(accumulate((part[1] for part in parts), initial=self.ordinary))
+        bars = (
+            Step(title, levels[place], levels[place + 1], stage, False, unexplained, detail)
+            for place, (title, _, stage, unexplained, detail) in enumerate(parts)
+        )
+        first, last = ("Ordinary", self.ordinary), ("This period", self.mean)
+        return [Step(first[0], 0, first[1], is_level=True), *bars, Step(last[0], 0, last[1], is_level=True)]
+
+    @property
+    def table(self) -> ResultTable:
+        """The waterfall's parts, which add up to the total."""
+        columns = (
+            Column("stage", "Where"),
+            Column("cause", "Cause"),
+            Column("effect", "Effect", Kind.NUMBER, self.tag.unit),
+            Column("detail", "Shown by"),
+        )
+        rows: list[Row] = [
+            {
+                "stage": step.stage.heading if step.stage else "",
+                "cause": Marked("Unexplained", tone="muted") if step.is_unexplained else step.title,
+                "effect": step.end - step.start,
+                "detail": step.detail,
+            }
+            for step in self.steps[1:-1]
+        ]
+        return ResultTable(columns, rows, {"cause": "Difference", "effect": self.difference})
+
+    @property
+    def differed_table(self) -> ResultTable:
+        columns = (
+            Column("tag", "Also differed, and not shown to be a cause"),
+            Column("mean", "This period", Kind.NUMBER),
+            Column("ordinary", "Ordinary", Kind.NUMBER),
+        )
+        rows = [vars(each) | {"tag": Marked(each.tag.name, each.tag.heading)} for each in self.differed]
+        return ResultTable(columns, rows)
