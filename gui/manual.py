@@ -15,6 +15,7 @@ PAGES = (
     "emissions",
     "verdicts",
     "tonnes",
+    "explain",
     "scr",
     "nowcast",
     "networks",

@@ -14,6 +14,7 @@ _HOMES = {
     "engine.api.advisor": ("advise", "monitor"),
     "engine.api.cleaner_production": ("ahp", "audit"),
     "engine.api.compliance": ("emissions", "permit"),
+    "engine.api.explanations": ("explain",),
     "engine.api.inspection": ("inspect",),
     "engine.api.new_export": ("update",),
     "engine.api.nowcasting": ("nowcast",),
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from engine.api.advisor import advise, monitor
     from engine.api.cleaner_production import ahp, audit
     from engine.api.compliance import emissions, permit
+    from engine.api.explanations import explain
     from engine.api.inspection import inspect
     from engine.api.new_export import update
     from engine.api.nowcasting import nowcast
@@ -67,6 +69,7 @@ __all__ = [
     "emissions",
     "evaluate",
     "example",
+    "explain",
     "export",
     "fit",
     "fit_result",

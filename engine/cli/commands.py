@@ -46,6 +46,10 @@ COMMANDS = {
         "Assess an SCR or SNCR: its ducts, slip, catalyst and set-point. No model is needed.",
         "The set-point needs the permit, which a project brings with it.",
     ),
+    "explain": _Command(
+        "explain",
+        "Say why a tag was high or low, against ordinary operation at like load. No model is needed.",
+    ),
     "fit": _Command(
         "study",
         "Train a model of a tag on plant data, and save it in a project.",

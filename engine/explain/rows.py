@@ -107,7 +107,9 @@ class UnitRows:
             return np.where(working(tag, values := self.values(tag.name)), values, np.nan)
 
         first = next(iter(actuator.probes), actuator.signal)
-        probes = [t for t in actuator.probes if t.quantity is first.quantity and same_unit(t.unit, first.unit)]
+        probes = [
+            t for t in actuator.probes if t.quantity is first.quantity and same_unit(t.unit, first.unit)
+        ]
         signals = {tag: sound(tag) for tag in probes or [first]}
         counts = {tag: len(finite(values)) for tag, values in signals.items()}
         read = tuple(tag for tag in signals if counts[tag] >= NEARLY_AS_OFTEN * max(counts.values()))
@@ -156,7 +158,9 @@ class UnitRows:
     def labels(self) -> tuple[Column, ...]:
         """The columns of text, such as the crew. Their values are places in their `words`."""
         return tuple(
-            Column(each.name, np.where(self.running, self.clock.placed(each.values), np.nan), words=each.words)
+            Column(
+                each.name, np.where(self.running, self.clock.placed(each.values), np.nan), words=each.words
+            )
             for each in self.stack.dataset.labels
         )
 
@@ -177,7 +181,7 @@ def clock_for(plant: PlantData) -> Clock:
 
 
 def unit_rows(plant: PlantData, span: tuple[float, float] | None = None) -> UnitRows:
-    """All of the record, or at least a `span` of its positions. A few weeks of a year are judged far sooner."""
+    """All of the record, or at least a `span` of its positions. A few weeks are judged far sooner."""
     clock, dataset = clock_for(plant), plant.dataset
     rows = 0, len(dataset)
     if span and clock.dated:

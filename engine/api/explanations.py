@@ -1,0 +1,74 @@
+"""Why a tag was high or low: `explain`."""
+
+from engine.api.inputs import Source, Sources, open_unit
+from engine.api.result import Result, warn
+from engine.api.tables import aligned
+from engine.core.errors import InputError
+from engine.core.progress import Progress, Update, portion, silent
+from engine.data.roles import tag_meant
+from engine.explain.explanation import Explanation
+from engine.explain.period import explain_period, usual_tag
+from engine.plant.timeline import has_time_axis, parse_position, position_text
+from engine.project.project import Project
+from engine.reports.emissions import SIMULATED
+from engine.update.known_effects import known_effects
+
+
+def explain(
+    tables: Project | Sources,
+    tag: object = None,
+    start: object = None,
+    end: object = None,
+    *,
+    plant_unit: object = None,
+    tags: Source | None = None,
+    progress: Progress = silent,
+    **options: object,
+) -> Result:
+    """Why a tag differed from ordinary, from `start` up to `end`. By default the tag is the stack's NOx."""
+    if start is None or end is None:
+        raise InputError("Give the period with --from and --to.")
+    source = open_unit(
+        tables,
+        plant_unit=plant_unit,
+        tags=tags,
+        tag=tag,
+        can=lambda unit: unit.data,
+        for_models=False,
+        options=options,
+        progress=portion(progress, 0, 0.8),
+    )
+    unit, plant = source.project.unit, source.project.plant
+    if tag is not None:
+        name = tag_meant(plant.dataset, plant.recipe, str(tag))
+    elif usual := usual_tag(plant):
+        name = usual.name
+    else:
+        raise InputError("Name the tag to explain with --tag.")
+    progress(Update("Comparing at like load", 0.8))
+    dated = has_time_axis(plant.dataset)
+    # A last row is meant to count, and so is a last day.
+    span = parse_position(str(start), dated), round(parse_position(str(end), dated, end=True)) + (not dated)
+    found = explain_period(plant, name, *span, known_effects(unit))
+    warnings = [*found.notes, *source.warnings]
+    warn(warnings)
+    lines = [(f"{unit.title}: " if source.project.units[1:] else "") + found.headline, ""]
+    lines += aligned(found.table.without_empty())
+    lines += ["", *aligned(found.differed_table)] if found.differed else []
+    lines += [*warnings, *([SIMULATED] if plant.dataset.simulated else [])]
+    return Result(_keys(found) | {"warnings": warnings}, lines)
+
+
+def _keys(found: Explanation) -> dict[str, object]:
+    figures = "hours", "ordinary_hours", "mean", "ordinary", "difference", "margin", "differs", "unexplained"
+    return {
+        "tag": found.tag.name,
+        "unit": found.tag.unit,
+        "start": position_text(found.start, found.dated),
+        "end": position_text(found.end - (not found.dated), found.dated),
+        "headline": found.headline,
+        **{name: getattr(found, name) for name in figures},
+        "causes": [vars(cause) | {"tags": [tag.name for tag in cause.tags]} for cause in found.causes],
+        "stages": {stage.value: effect for stage, effect in found.stages.items()},
+        "differed": [vars(each) | {"tag": each.tag.name} for each in found.differed],
+    }
