@@ -34,10 +34,11 @@ from engine.simulator.settings import (
 from engine.simulator.tags import CO, CONTROLS, O2, OVERFIRE, STEAM, TILT, WINDBOX
 from engine.study.study import Study
 
+STARVED = StarvedDuct(46, 3, side="B")
 _FAULTS = (
     ControlChange(0, 24, tag=O2, by=-0.4),
     NoxShift(36, 7, share=0.12),
-    StarvedDuct(46, 3, side="B"),
+    STARVED,
     FrozenSensor(54, 2, tag=O2),
     ControlChange(66, tag=O2, by=0.5),
 )

@@ -16,6 +16,7 @@ _HOMES = {
     "engine.api.compliance": ("emissions", "permit"),
     "engine.api.explanations": ("explain",),
     "engine.api.inspection": ("inspect",),
+    "engine.api.logbook": ("log",),
     "engine.api.new_export": ("update",),
     "engine.api.nowcasting": ("nowcast",),
     "engine.api.prediction": ("predict",),
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from engine.api.compliance import emissions, permit
     from engine.api.explanations import explain
     from engine.api.inspection import inspect
+    from engine.api.logbook import log
     from engine.api.new_export import update
     from engine.api.nowcasting import nowcast
     from engine.api.prediction import predict
@@ -75,6 +77,7 @@ __all__ = [
     "fit_result",
     "inspect",
     "load",
+    "log",
     "monitor",
     "nowcast",
     "permit",

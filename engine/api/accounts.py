@@ -6,9 +6,11 @@ from dataclasses import replace
 from engine.api.tables import aligned, records
 from engine.core.table import Marked, ResultTable
 from engine.core.text import counted
+from engine.data.log import Log
 from engine.data.permit import Permit
 from engine.emissions.account import Account
 from engine.emissions.cap_use import CapUse
+from engine.emissions.causes import causes_table
 from engine.emissions.compliance import Compliance
 from engine.emissions.exceedances import Exceedance
 from engine.emissions.rules import ORIGIN, RULES
@@ -34,11 +36,11 @@ _MOST_TOLD = 20  # Episodes. More would push the verdicts off the screen.
 _MOST_WARNINGS = 8  # Of a station, for the same reason.
 
 
-def account_keys(account: Account) -> dict[str, object]:
+def account_keys(account: Account, log: Log) -> dict[str, object]:
     (total,) = records(whole_period(account))
     permit = account.stack.permit
     return {
-        "limits": _limits(account),
+        **_judged_keys(account, log),
         "caps": records(caps_table(account.caps)),
         "permit": {rule.field: getattr(permit, rule.field) for rule in RULES},
         "doubtful_peaks": records(peaks_table(account)),
@@ -53,20 +55,24 @@ def account_keys(account: Account) -> dict[str, object]:
     }
 
 
-def _limits(account: Account | None) -> list[dict[str, object]]:
-    """One for each in the order given, though a limit that is given twice is judged and counted once."""
-    if account is None:
-        return []
-    keys = {found.limit: _limit_keys(account, found) for found in account.limits}
-    return [keys[limit] for limit in account.stack.permit.limits if limit in keys]
+def _judged_keys(account: Account, log: Log) -> dict[str, object]:
+    """The limits are in the order given, though one that is given twice is judged and counted once."""
+    keys = {found.limit: _limit_keys(account, found, log) for found in account.limits}
+    return {
+        "limits": [keys[limit] for limit in account.stack.permit.limits if limit in keys],
+        "causes": records(causes_table(account, log)),
+        "causes_by_month": records(causes_table(account, log, by_month=True)),
+    }
 
 
-def _limit_keys(account: Account, found: Compliance) -> dict[str, object]:
+def _limit_keys(account: Account, found: Compliance, log: Log) -> dict[str, object]:
     def periods(over: Sequence[Exceedance]) -> list[dict[str, object]]:
         return [
-            {key: record[key] for key in ("start", "end", "mean", "periods")}
+            {key: record[key] for key in ("start", "end", "mean", "periods", "cause", "action", "note")}
             | {"settings": {tag.name: record[setting_key(tag)] for tag in account.setting_tags}}
-            for record in records(exceedances_table(account, [(found, one, Marked(None)) for one in over]))
+            for record in records(
+                exceedances_table(account, [(found, one, Marked(None)) for one in over], log)
+            )
         ]
 
     limit, grounds = found.limit, found.grounds
@@ -91,9 +97,10 @@ def _limit_keys(account: Account, found: Compliance) -> dict[str, object]:
 
 
 def _unit_keys(unit: UnitAccount) -> dict[str, object]:
-    if unit.account:
-        return account_keys(unit.account)
-    return {"limits": _limits(unit.judged), "caps": records(caps_table(unit.caps))}
+    if unit.account and unit.log:
+        return account_keys(unit.account, unit.log)
+    judged = _judged_keys(unit.judged, unit.log) if unit.judged and unit.log else {"limits": []}
+    return judged | {"caps": records(caps_table(unit.caps))}
 
 
 def station_keys(station: Station) -> dict[str, object]:
@@ -109,19 +116,25 @@ def station_keys(station: Station) -> dict[str, object]:
     }
 
 
-def account_lines(account: Account, unit: str = "") -> Iterator[str]:
+def account_lines(account: Account, log: Log, unit: str = "") -> Iterator[str]:
     yield f"{', '.join(filter(None, [unit, account.period]))}: {account.verdict}"
     if account.limits:
         yield from aligned(limits_table(account.limits).without("finding").without_empty())
         yield from [*reservations(account.limits), *grounds_lines(account)]
     yield from _cap_lines(account.caps)
     if listed := account.listed:
-        table = exceedances_table(account, listed[:_MOST_TOLD])
-        yield from ["", *aligned(table.without(*map(setting_key, account.setting_tags)))]
+        table = exceedances_table(account, listed[:_MOST_TOLD], log)
+        table = table.without("action", "note", *map(setting_key, account.setting_tags))
+        yield from ["", *aligned(table.without_empty())]
         if more := len(listed[_MOST_TOLD:]):
             yield f"--json and --out list {more:,} more."
-        yield ""
+        yield from [*_cause_lines(account, log), ""]
     yield from filter(None, [account.mass, account.trend, account.availability, _source(account)])
+
+
+def _cause_lines(account: Account | None, log: Log | None, *heading: str) -> list[str]:
+    table = causes_table(account, log) if account and log else None
+    return ["", *heading, *aligned(table.without_empty())] if table and table.rows else []
 
 
 def _source(account: Account | None) -> str:
@@ -145,6 +158,8 @@ def station_lines(station: Station) -> Iterator[str]:
         yield from ["", *aligned(limits.without_empty())]
         about = station.whose(lambda unit: grounds_lines(unit.judged) if unit.judged else ())
         yield from (f"{names}. {line}" for line, names in about.items())
+    for unit in station.units:
+        yield from _cause_lines(unit.judged, unit.log, unit.name)
     yield from [*_cap_lines(station.caps), ""]
     yield from filter(None, dict.fromkeys(_source(unit.judged) for unit in station.units))
     yield from (warnings := station.warnings)[:_MOST_WARNINGS]

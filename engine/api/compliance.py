@@ -106,10 +106,10 @@ def emissions(
         found = first.account
         # Without --tag the tonnes were asked for, so their absence needs its reason.
         doubts = dict.fromkeys(filter(None, [first.obstacle if tag is None else "", *found.warnings]))
-        lines = [*account_lines(found, first.name), *doubts]
-        keys = station_keys(station) | account_keys(first.account)
+        lines = [*account_lines(found, units[0].log, first.name), *doubts]
+        keys = station_keys(station) | account_keys(found, units[0].log)
     if path:
-        write_emissions(found, path)
+        write_emissions(station, path)
     warnings = list(dict.fromkeys([*found.warnings, *advised]))
     warn(warnings)
     simulated = [SIMULATED] if station.simulated else []

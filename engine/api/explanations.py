@@ -8,7 +8,7 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.data.roles import tag_meant
 from engine.explain.explanation import Explanation
 from engine.explain.period import explain_period, usual_tag
-from engine.plant.timeline import has_time_axis, parse_position, position_text
+from engine.plant.timeline import has_time_axis, parse_span, position_text
 from engine.project.project import Project
 from engine.reports.emissions import SIMULATED
 from engine.update.known_effects import known_effects
@@ -46,9 +46,7 @@ def explain(
     else:
         raise InputError("Name the tag to explain with --tag.")
     progress(Update("Comparing at like load", 0.8))
-    dated = has_time_axis(plant.dataset)
-    # A last row is meant to count, and so is a last day.
-    span = parse_position(str(start), dated), round(parse_position(str(end), dated, end=True)) + (not dated)
+    span = parse_span(start, end, has_time_axis(plant.dataset))
     found = explain_period(plant, name, *span, known_effects(unit))
     warnings = [*found.notes, *source.warnings]
     warn(warnings)

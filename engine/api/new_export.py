@@ -163,7 +163,7 @@ def _reviewed(project: Project, updated: StationUpdate) -> Result:
     keys = {
         **review_keys(review),
         **entry_keys(entry),
-        "emissions": account and account_keys(account),
+        "emissions": account and account_keys(account, project.log),
         "events": described_events(watched) if watched else [],
         "warnings": warnings,
     }

@@ -82,6 +82,11 @@ COMMANDS = {
         "Emissions and monitoring are brought up to date, every model is scored on the new rows, and the "
         "project is saved.",
     ),
+    "log": _Command(
+        "log",
+        "List the log, or write a cause, an action, a note or a name on a period.",
+        "The project is saved. An empty text clears the earlier one, and an entry without any is removed.",
+    ),
     "remove": _Command(
         "emissions",
         "Remove a period's rows from a project's record, such as those of a wrong import.",

@@ -12,14 +12,18 @@ from uuid import uuid4
 import numpy as np
 
 from engine.core.errors import InputError
+from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.data.plant import PlantData
-from engine.importing.dataset import Column, Dataset, name_key
+from engine.importing.dataset import Column as Label
+from engine.importing.dataset import Dataset, name_key
+from engine.plant.clock import moment_cell
 from engine.plant.tag import Quantity
 from engine.plant.timeline import clock_step_s, has_time_axis, positions_of
 
 ALL_NAMES, OTHER_TIMES = "Named periods", "Other times"
-LONGEST = {"cause": 100, "action": 400, "note": 800, "name": 60}
-"""In characters. A row of Excel shows no more than about 30 lines, and the report prints each text whole."""
+LONGEST = {"cause": 100, "action": 400, "note": 600, "name": 60}
+"""In characters. Longer texts would not fit across the report's page, in the tallest row that Excel has."""
+WRITTEN = tuple(Column(part, part.capitalize(), editable=True) for part in ("cause", "action", "note"))
 
 
 @dataclass(frozen=True)
@@ -69,15 +73,37 @@ class Log:
     def names(self) -> list[str]:
         return distinct(entry.name for entry in self.entries)
 
+    @property
+    def table(self) -> ResultTable:
+        """A row for each of the `entries`."""
+        columns = [
+            Column("start", "From", Kind.MOMENT),
+            Column("end", "To", Kind.MOMENT),
+            *(Column("tag", "Tag"), *WRITTEN, Column("name", "Name", editable=True)),
+        ]
+        return ResultTable(columns, [self._row(entry) for entry in self.entries])
+
+    def _row(self, entry: LogEntry) -> Row:
+        dated = not entry.first_readings
+        end = entry.end - (not dated)  # The last row, as it is typed.
+        return {
+            "start": moment_cell(entry.start, dated),
+            "end": Marked(None, "Goes on") if math.isinf(end) else moment_cell(end, dated),
+            "tag": Marked(entry.tag or None, self.plant.recipe.title(entry.tag)),
+            **{part: getattr(entry, part) or None for part in LONGEST},
+        }
+
     def touching(self, start: float, end: float, tag: str = "") -> list[LogEntry]:
         """The entries that overlap a period. With a `tag`, those about another pollutant are left out."""
+        end = _some_length(start, end)
         overlapping = (entry for entry in self.entries if entry.start < end and start < entry.end)
         return [entry for entry in overlapping if not tag or self._concerns(entry, tag)]
 
     def draft(self, start: float, end: float = math.inf, tag: str = "") -> LogEntry:
         """The entry to fill in for a period: the one that it has already, or else an empty one."""
-        own = (each for each in self.touching(start, end, tag) if (each.start, each.end) == (start, end))
-        return next(own, None) or LogEntry(
+        end = _some_length(start, end)
+        same = [each for each in self.touching(start, end, tag) if (each.start, each.end) == (start, end)]
+        return next((each for each in same if each.tag == tag or not same[1:]), None) or LogEntry(
             start,
             end,
             tag=tag,
@@ -108,7 +134,7 @@ class Log:
         )
 
     @cached_property
-    def labels(self) -> tuple[Column, ...]:
+    def labels(self) -> tuple[Label, ...]:
         """The imported labels, and one for each name, which sets its periods against the other times.
 
         Several names make one more, with a word for each. Where they overlap, the later start holds.
@@ -117,7 +143,7 @@ class Log:
         named = [self._label(name, [name]) for name in names]
         return (*dataset.labels, *named, *([self._label(ALL_NAMES, names)] if names[1:] else []))
 
-    def _label(self, title: str, names: list[str]) -> Column:
+    def _label(self, title: str, names: list[str]) -> Label:
         dataset, keys = self.plant.dataset, [name_key(name) for name in names]
         positions, codes = positions_of(dataset), np.full(len(dataset), float(len(names)))
         at_end = dataset.stamps_at_end and not self._first_readings
@@ -125,7 +151,7 @@ class Log:
             if name_key(entry.name) in keys:
                 first, stop = positions.searchsorted([entry.start, entry.end], "right" if at_end else "left")
                 codes[first:stop] = keys.index(name_key(entry.name))
-        return Column(title, codes, words=(*names, OTHER_TIMES))
+        return Label(title, codes, words=(*names, OTHER_TIMES))
 
     def _concerns(self, entry: LogEntry, tag: str) -> bool:
         """A tag with a limit of its own is a matter of its own. A damper's note bears on every pollutant."""
@@ -174,6 +200,11 @@ def distinct(texts: Iterable[str]) -> list[str]:
     for text in filter(None, texts):
         first.setdefault(name_key(text), text)
     return list(first.values())
+
+
+def _some_length(start: float, end: float) -> float:
+    """A rolling mean may exceed at a single moment, which counts as a second or a row."""
+    return end + 1 if end == start else end
 
 
 def _as_before(typed: str, earlier: Iterable[str]) -> str:

@@ -23,6 +23,7 @@ from engine.emissions.compliance import Compliance, check_limits, oxygen_warning
 from engine.emissions.conversion import is_mass
 from engine.emissions.emission import Emission, Peak
 from engine.emissions.exceedances import Exceedance, episodes_of
+from engine.emissions.excess import Excess, excess_of
 from engine.emissions.ledger import Ledger
 from engine.emissions.periods import calendar_periods, compared_periods, period_text
 from engine.emissions.permit_tags import default_pollutant, whole_masses
@@ -201,6 +202,16 @@ class Account:
             for episode in episodes_of(periods)
         ]
         return sorted(rows, key=lambda row: row[1].start)
+
+    @cached_property
+    def excesses(self) -> dict[str, Excess]:
+        """By the tag of each limit that was exceeded."""
+        broken, excesses = [found for found in self.limits if found.exceedances], {}
+        for tag in dict.fromkeys(found.limit.tag for found in broken):
+            stack = self.stack.of(tag)
+            ledger = self.ledger if tag == self.ledger.tag.name else Ledger(stack, stack.readings(tag))
+            excesses[tag] = excess_of(ledger, [found for found in broken if found.limit.tag == tag])
+        return excesses
 
     @cached_property
     def peaks(self) -> list[Peak]:

@@ -9,12 +9,14 @@ from typing import Protocol
 from engine.core.errors import InputError
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.core.text import counted, figure, listed, quoted
+from engine.data.log import Log
 from engine.data.plant import PlantData
 from engine.emissions.cap_use import CapUse, with_caps
 from engine.emissions.caps import station_caps
 from engine.emissions.compliance import Compliance
 from engine.emissions.periods import date_text
-from engine.emissions.tables import at_least, judged_row, limits_table
+from engine.emissions.tables import judged_row, limits_table
+from engine.emissions.totals import at_least
 from engine.emissions.unit_account import UnitAccount, unit_account
 from engine.emissions.verdict import Verdict, tally, worst
 from engine.study.study import Study
@@ -33,6 +35,8 @@ class Unit(Protocol):
     def data(self) -> PlantData | None: ...
     @property
     def study(self) -> Study: ...
+    @property
+    def log(self) -> Log: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +199,7 @@ def _unit_account(
     if (plant := unit.data) is None:
         return UnitAccount(unit.name, obstacle=_NO_DATA)
     plant = replace(plant, reporting=replace(plant.reporting, period=period))
-    return unit_account(unit.name, plant, unit.study, pollutant, shared)
+    return replace(unit_account(unit.name, plant, unit.study, pollutant, shared), log=unit.log)
 
 
 def _unshared(unit: UnitAccount, units: Sequence[UnitAccount]) -> UnitAccount:

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from engine.core.table import Column, Kind, Marked, Plain, ResultTable, Row
-from engine.core.text import counted, figure, listed, quoted
+from engine.core.table import Column, Kind, Marked, ResultTable, Row
+from engine.core.text import counted, listed, quoted
+from engine.data.log import WRITTEN, Log
 from engine.data.permit import Calibration, EmissionLimit, Permit
 from engine.emissions.account import Account
 from engine.emissions.cap_use import CapUse
+from engine.emissions.causes import written_on
 from engine.emissions.compliance import Compliance
 from engine.emissions.conversion import is_mass
 from engine.emissions.emission import Peak
@@ -17,11 +19,10 @@ from engine.emissions.ledger import Ledger
 from engine.emissions.periods import date_text
 from engine.emissions.permit_table import CAP, STATION_CAP
 from engine.emissions.rules import BASIS, EXCLUSIONS, VALIDITY, Rule, RuleKind
-from engine.emissions.totals import Change, Total
+from engine.emissions.totals import Change, Total, at_least
 from engine.emissions.verdict import Verdict
-from engine.plant.clock import Interval, hours_text, moment_text
+from engine.plant.clock import Interval, hours_text, moment_cell
 from engine.plant.tag import Tag
-from engine.plant.timeline import datetime_of
 
 _RULES = (*EXCLUSIONS, *VALIDITY, *BASIS)
 _FROM, _TO = Column("start", "From", Kind.MOMENT), Column("end", "To", Kind.MOMENT)
@@ -178,23 +179,27 @@ def reservations(limits: Iterable[Compliance]) -> list[str]:
     return [found.sentence for found in limits if found.obstacle or found.doubts or found.unjudged_s]
 
 
-def exceedances_table(account: Account, over: Iterable[tuple[Compliance, Exceedance, Marked]]) -> ResultTable:
-    """These of `account.listed`, each with the mean load and settings over the time that was averaged."""
+def exceedances_table(
+    account: Account, over: Iterable[tuple[Compliance, Exceedance, Marked]], log: Log | None = None
+) -> ResultTable:
+    """These of `account.listed`, with what the `log` says and the mean load and settings over their time."""
     dated, keys = account.clock.dated, [setting_key(tag) for tag in account.setting_tags]
     columns = [
         *(_FROM, _TO, _TAG, _PERIOD, _LIMIT),
         Column("periods", "Count", Kind.COUNT, note="Each hour, day or month in a row is one exceedance."),
         *(Column("mean", "Highest", Kind.NUMBER), _VERDICT),
+        *(WRITTEN if log else ()),
         *(Column(setting_key(tag), tag.title, Kind.NUMBER, tag.unit) for tag in account.setting_tags),
     ]
     rows = [
         {
             **limit_row(found.limit, found.title),
-            "start": _moment(one.start, dated),
-            "end": _moment(one.end, dated),
+            "start": moment_cell(one.start, dated),
+            "end": moment_cell(one.end, dated),
             "periods": one.periods,
             "mean": one.mean,
             "verdict": verdict,
+            **{c.key: written_on(log, found.limit.tag, one, c.key) or None for c in WRITTEN if log},
             **dict(zip(keys, account.settings_at(one), strict=True)),
         }
         for found, one, verdict in over
@@ -223,19 +228,13 @@ def marks_table(account: Account) -> ResultTable:
 def _span_row(account: Account, span: Peak | Calibration) -> Row:
     """From the first reading to the last."""
     dated, title = account.clock.dated, account.stack.recipe.title(span.tag) or "Every analyser"
-    start, end = _moment(span.start, dated), _moment(span.end, dated)
+    start, end = moment_cell(span.start, dated), moment_cell(span.end, dated)
     return {"start": start, "end": end, "tag": Marked(span.tag, title)}
 
 
 def setting_key(tag: Tag) -> str:
     """A tag may itself be named 'mean' or 'value'."""
     return f"settings.{tag.name}"
-
-
-def _moment(position: float, dated: bool) -> Plain | Marked:
-    if dated:
-        return datetime_of(round(position))
-    return Marked(round(position) + 1, moment_text(position, dated))
 
 
 def totals_by_period(account: Account, interval: Interval) -> ResultTable:
@@ -305,13 +304,6 @@ def _total_row(ledger: Ledger, change: Change) -> Row:
 def shortfall(total: Total) -> str:
     """What the tonnes lack, if anything."""
     return f"The tonnes cover only {total.accounted:.1%} of the operating time." if total.lacks_mass else ""
-
-
-def at_least(tonnes: float, lack: str) -> Marked:
-    """Tonnes that lack a part are shown as a lower bound."""
-    if not lack:
-        return Marked(tonnes)
-    return Marked(tonnes, f"≥ {figure(tonnes)}" if math.isfinite(tonnes) else None, "warning", lack)
 
 
 def time_table(account: Account) -> ResultTable:

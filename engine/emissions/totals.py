@@ -1,11 +1,14 @@
 """A period's totals, and their change against the period before."""
 
+import math
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from engine.core.constants import HOUR_S
+from engine.core.table import Marked
+from engine.core.text import figure
 
 T = TypeVar("T")
 
@@ -113,3 +116,10 @@ def total_of(sums: Sums[float], label: str, length_s: float) -> Total:
         substituted_tonnes=sums.substituted_kg / 1000,
         unlogged_hours=sums.unlogged_h,
     )
+
+
+def at_least(tonnes: float, lack: str) -> Marked:
+    """Tonnes that lack a part are shown as a lower bound."""
+    if not lack:
+        return Marked(tonnes)
+    return Marked(tonnes, f"≥ {figure(tonnes)}" if math.isfinite(tonnes) else None, "warning", lack)

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.core.constants import DAY_S
 from engine.core.errors import InputError
+from engine.data.log import Log
 from engine.data.plant import PlantData
 from engine.data.roles import tag_meant
 from engine.emissions.account import Account, account_of
@@ -34,6 +35,7 @@ class UnitAccount:
     judged: Account | None = None
     obstacle: str = ""
     gap: str = ""
+    log: Log | None = None
 
     @property
     def tonnes(self) -> float:

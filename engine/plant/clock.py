@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from engine.core.arrays import BoolArray, FloatArray, IntArray, latest, run_bounds
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
+from engine.core.table import Marked, Plain
 from engine.importing.dataset import Dataset
 from engine.plant.alignment import standing_rows
-from engine.plant.timeline import GAP_STEPS, clock_step_s, has_time_axis, position_text
+from engine.plant.timeline import GAP_STEPS, clock_step_s, datetime_of, has_time_axis, position_text
 
 LONGEST_GAP_S = 7 * DAY_S  # A longer one lies between two exports, and no limit asks for its readings.
 _JITTER = 0.2  # Of a step. Rows that mostly keep within it are logged at a fixed rate.
@@ -146,6 +147,12 @@ class Clock:
 def moment_text(position: float, dated: bool) -> str:
     """'2025-03-14 08:00', or a row."""
     return position_text(position, dated)[:16] if dated else position_text(position, dated)
+
+
+def moment_cell(position: float, dated: bool) -> Plain | Marked:
+    if dated:
+        return datetime_of(round(position))
+    return Marked(round(position) + 1, moment_text(position, dated))
 
 
 def hours_text(seconds: float) -> str:

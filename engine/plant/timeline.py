@@ -78,6 +78,12 @@ def parse_position(text: str, time_axis: bool, *, end: bool = False) -> float:
     raise InputError(f"'{text}' is not a time. Write the year first, like 2024-03-14 08:00.")
 
 
+def parse_span(start: object, end: object, time_axis: bool) -> tuple[float, float]:
+    """From one position up to another, or for ever without an `end`. A last row or day counts."""
+    stop = np.inf if end is None else round(parse_position(str(end), time_axis, end=True)) + (not time_axis)
+    return parse_position(str(start), time_axis), float(stop)
+
+
 def has_time_axis(dataset: Dataset) -> bool:
     """Whether positions are times. Recordings that overlap in time can only be told apart by row."""
     return (

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from engine.advisor.example import with_later_days
+from engine.advisor.example import STARVED, with_later_days
 from engine.audit.example import simulated_audit
+from engine.core.constants import DAY_S, HOUR_S
 from engine.core.progress import Progress, portion
+from engine.data.log import Log, LogEntry
 from engine.data.plant import new_plant_data
 from engine.emissions.example import with_example_permit
 from engine.importing.log import Import, ImportSummary
@@ -13,6 +15,7 @@ from engine.models.model import Kind
 from engine.project.project import PlantUnit, Project
 from engine.simulator.boiler import simulate
 from engine.simulator.settings import BoilerSettings
+from engine.simulator.tags import STACK_NOX
 from engine.study.selection import select_best
 from engine.study.study import Study
 from engine.study.training import train
@@ -35,7 +38,19 @@ def example_project(progress: Progress) -> Project:
     selection = select_best(plant, target, (networks, study.greybox_settings), portion(progress, 0.2, 0.8))
     study = study.with_selection(selection)
     plant, advisor = with_later_days(plant, study, _BOILER, portion(progress, 0.8, 0.95))
-    return Project(
+    project = Project(
         (PlantUnit(plant, study, advisor, "Simulated unit 1"),),
         audit=simulated_audit(portion(progress, 0.95, 1)),
+    )
+    return project.with_entry(_starved_duct(project.log))
+
+
+def _starved_duct(log: Log) -> LogEntry:
+    """On the hours for which the simulator blocked the line."""
+    start = log.plant.dataset.seconds[0] + _BOILER.days * DAY_S + STARVED.start_h * HOUR_S
+    return replace(
+        log.draft(float(start), float(start + STARVED.hours * HOUR_S), STACK_NOX),
+        cause=f"Duct {STARVED.side} starved of ammonia",
+        action="Flushed the blocked line",
+        note="Simulated entry.",
     )

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from engine.core.table import ResultTable
+from engine.data.log import WRITTEN, Log
 from engine.emissions.account import Account
 from engine.emissions.cap_use import CapUse
+from engine.emissions.causes import causes_table
 from engine.emissions.station import Station
 from engine.emissions.tables import (
     caps_table,
@@ -18,6 +20,7 @@ from engine.emissions.tables import (
     peaks_table,
     reservations,
     rules_text,
+    setting_key,
     time_table,
     totals_by_load,
     totals_by_period,
@@ -34,17 +37,15 @@ SIMULATED = "The data is simulated. These results describe no real plant."
 _LONGEST_SHEET_NAME, _NOT_IN_SHEET_NAME = 31, re.compile(r"[][\\/*?:'\s]+")
 
 
-def write_emissions(found: Account | Station, path: Path) -> None:
-    """A station's workbook has its own sheet first, and then each unit's."""
+def write_emissions(station: Station, path: Path) -> None:
+    """Several units have the station's sheet first, and then each its own."""
     check_name(path)
     book = Book()
-    if isinstance(found, Account):
-        add_emissions(book, found)
-    else:
-        add_station(book, found)
-        for number, unit in enumerate(found.units, 1):
-            if unit.judged:
-                add_emissions(book, unit.judged, unit.name, number)
+    if several := bool(station.units[1:]):
+        add_station(book, station)
+    for number, unit in enumerate(station.units, 1):
+        if unit.judged and unit.log:
+            add_emissions(book, unit.judged, unit.log, *((unit.name, number) if several else ()))
     book.fit_to_paper()
     book.save(path)
 
@@ -66,7 +67,7 @@ def add_station(book: Book, station: Station) -> None:
         sheet.add_chart(category_chart("bars", block, 0, [tonnes], f"{station.subject} by unit", "Tonnes"))
 
 
-def add_emissions(book: Book, account: Account, unit: str = "", number: int | None = None) -> Block:
+def add_emissions(book: Book, account: Account, log: Log, unit: str = "", number: int | None = None) -> Block:
     """Returns the table by day. In a station's workbook, `unit` and `number` tell the sheets apart."""
 
     def sheet(name: str, title: str, subtitle: str, *, landscape: bool = False) -> Sheet:
@@ -75,10 +76,23 @@ def add_emissions(book: Book, account: Account, unit: str = "", number: int | No
         return new
 
     _write_permit(sheet(unit or "Emissions", f"Emissions, {account.period}", account.verdict), account)
-    if listed := account.listed:
-        subtitle = "Periods in a row are one episode, with the mean load and settings over its time."
-        exceedances = sheet("Exceedances", "Exceedances", subtitle, landscape=True)
-        exceedances.draw(exceedances_table(account, listed), freeze=True)
+    table, written = exceedances_table(account, account.listed, log), [column.key for column in WRITTEN]
+    tables = {"Exceedances": table.without(*written)} if table.rows else {}
+    if table.only(*written).without_empty().columns:
+        # Beside the settings, the user's text would run off the printed page.
+        notes = table.without("periods", *map(setting_key, account.setting_tags))
+        tables = {"Exceedances": notes, "Settings at exceedances": table.without(*written)}
+    for name, each in tables.items():
+        subtitle = "Periods in a row are one episode. Any load and settings are means over its time."
+        sheet(name, name, subtitle, landscape=True).draw(each, freeze=True)
+    if (causes := causes_table(account, log)).rows:
+        subtitle = "A tonne or an hour counts once, however many limits it broke."
+        ranking = sheet("Causes", f"Causes of exceedances, {account.period}", subtitle)
+        ranking.draw(causes)
+        months = causes_table(account, log, by_month=True)
+        if len({row["month"] for row in months.rows}) > 1:
+            ranking.heading("By month")
+            ranking.draw(months)
     lists = {"Marked as calibration": marks_table(account), "Doubtful peaks": peaks_table(account)}
     if lists := {heading: table for heading, table in lists.items() if table.rows}:
         subtitle = (

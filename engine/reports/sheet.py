@@ -221,12 +221,13 @@ class Sheet:
         least = dict.fromkeys(self._widths, 0.0)
         for cell in self._table_cells():
             if cell.data_type == "s":
-                longest = max(map(display_width, cell.value.split()), default=0)
+                longest = max(map(_unbroken_width, cell.value.split()), default=0)
                 # Capitals are wider than digits.
                 room = longest * (1.15 if re.search("[A-Z]{4}", cell.value) else 1) + 3
                 room = max(room, min(display_width(cell.value) / 3, _NARROWEST_TEXT))
                 if "\n" in cell.value:  # It has been broken into lines already.
                     room = max(map(display_width, cell.value.split("\n"))) + 4
+                room = max(room, _room_for(cell.value))
             elif cell.data_type == "d":
                 room = _DATE_WIDTH
             else:
@@ -270,6 +271,8 @@ class Sheet:
             else 0
         )
         self.widen(cell.column, wanted)
+        if wanted > _WIDEST_COLUMN:
+            self._widths[cell.column] = max(self._widths[cell.column], _room_for(cell.value))
         cell.alignment = _TEXT if cell.data_type == "s" else _TOP
         if wanted > _WIDEST_COLUMN or "\n" in str(cell.value):
             self._long_cells.append(cell)
@@ -291,6 +294,17 @@ class Sheet:
             dimension.height = min(
                 max(dimension.height or 0, lines * scale * _LINE_POINTS + 2), _TALLEST_ROW_POINTS
             )
+
+
+def _unbroken_width(word: str) -> int:
+    """Chinese has no spaces, and a long run of it breaks anywhere."""
+    width = display_width(word)
+    return width if width <= len(word) else min(width, _NARROWEST_TEXT)
+
+
+def _room_for(text: str) -> float:
+    """The narrowest column in which the tallest row shows all of a text. Words leave lines partly empty."""
+    return 1.15 * display_width(text) / (_TALLEST_ROW_POINTS // _LINE_POINTS) + 2
 
 
 def _entry(column: Column, row: Row, bold: bool) -> Entry:

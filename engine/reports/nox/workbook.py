@@ -38,7 +38,7 @@ def add_nox(book: Book, project: Project, progress: Progress) -> None:
     if project.units[1:]:
         add_station(book, station_of(project.units, project.period))
     if isinstance(account, Account):
-        first.add_chart(daily_chart(add_emissions(book, account), account))
+        first.add_chart(daily_chart(add_emissions(book, account, project.log), account))
     if scr:
         add_scr(book, scr, project.unit.title)
     add_advice(book, project)
