@@ -1,5 +1,8 @@
 """Why a tag was high or low: `explain`."""
 
+from collections.abc import Sequence
+
+from engine.api.groups import group_keys, group_lines
 from engine.api.inputs import Source, Sources, open_unit
 from engine.api.result import Result, warn
 from engine.api.tables import aligned
@@ -7,6 +10,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, portion, silent
 from engine.data.roles import tag_meant
 from engine.explain.explanation import Explanation
+from engine.explain.groups.comparison import compare_groups
 from engine.explain.period import explain_period, usual_tag
 from engine.plant.timeline import has_time_axis, parse_span, position_text
 from engine.project.project import Project
@@ -20,14 +24,19 @@ def explain(
     start: object = None,
     end: object = None,
     *,
+    by: object = None,
+    shifts: Sequence[float] = (),
     plant_unit: object = None,
     tags: Source | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
-    """Why a tag differed from ordinary, from `start` up to `end`. By default the tag is the stack's NOx."""
-    if start is None or end is None:
-        raise InputError("Give the period with --from and --to.")
+    """Why a tag differed from ordinary from `start` up to `end`, or how it differs `by` groups.
+
+    By default the tag is the stack's NOx. `shifts` are the hours at which they begin.
+    """
+    if (start is None, end is None) != (by is not None,) * 2:
+        raise InputError("Give either a period with --from and --to, or what to group by with --by.")
     source = open_unit(
         tables,
         plant_unit=plant_unit,
@@ -46,15 +55,19 @@ def explain(
     else:
         raise InputError("Name the tag to explain with --tag.")
     progress(Update("Comparing at like load", 0.8))
-    span = parse_span(start, end, has_time_axis(plant.dataset))
-    found = explain_period(plant, name, *span, known_effects(unit))
-    warnings = [*found.notes, *source.warnings]
+    if by is None:
+        span = parse_span(start, end, has_time_axis(plant.dataset))
+        found = explain_period(plant, name, *span, known_effects(unit))
+        keys, warnings = _keys(found), [*found.notes, *source.warnings]
+        lines = [found.headline, "", *aligned(found.table.without_empty())]
+        lines += ["", *aligned(found.differed_table)] if found.differed else []
+    else:
+        groups = compare_groups(unit.log, name, str(by), known_effects(unit), shifts)
+        keys, warnings, lines = group_keys(groups), source.warnings, list(group_lines(groups))
     warn(warnings)
-    lines = [(f"{unit.title}: " if source.project.units[1:] else "") + found.headline, ""]
-    lines += aligned(found.table.without_empty())
-    lines += ["", *aligned(found.differed_table)] if found.differed else []
+    lines[0] = (f"{unit.title}: " if source.project.units[1:] else "") + lines[0]
     lines += [*warnings, *([SIMULATED] if plant.dataset.simulated else [])]
-    return Result(_keys(found) | {"warnings": warnings}, lines)
+    return Result(keys | {"warnings": warnings}, lines)
 
 
 def _keys(found: Explanation) -> dict[str, object]:

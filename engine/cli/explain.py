@@ -14,6 +14,12 @@ def add_explain(parser: ArgumentParser) -> None:
     add("--tag", help="the tag to explain; by default the stack's NOx")
     add("--from", dest="start", metavar="TIME", help="the period's start, like '2025-03-14 08:00', or a row")
     add("--to", dest="end", metavar="TIME", help="its end; a date alone means the end of that day")
+    add(
+        "--by",
+        metavar="NAME",
+        help="compare groups: by a label, a code tag, shift, hour, weekday, mills or ramp",
+    )
+    add("--shifts", nargs="+", type=float, default=(), metavar="HOUR", help="when they begin, like 6 14 22")
     add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)

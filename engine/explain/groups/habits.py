@@ -1,0 +1,100 @@
+"""What a group does differently at like load, and what is alike in all groups and so only adds noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.effects.effect import Effect
+from engine.explain.groups.contrasts import Cells
+from engine.explain.groups.grouping import MILLS, RAMP, Grouping
+from engine.explain.groups.outputs import Output
+from engine.explain.rows import UnitRows
+from engine.explain.slopes import CLEAR_ERRORS, Known, conditions, slopes_of
+from engine.plant.tag import Quantity, Tag
+
+_READ_SHARE = 0.8  # Of the cells. The gaps of a tag with fewer are too many to bridge.
+_SLIGHT = 0.05  # Of a tag's own scatter. A smaller difference may be the load curve's error.
+_RESULTS = (Quantity.REAGENT_FLOW, Quantity.HEAT_RATE, Quantity.MILL, Quantity.LOAD, Quantity.COUNTER)
+
+
+@dataclass(frozen=True)
+class Habit:
+    """How far a group lies above the others in a tag. Mills and ramps have a title, and no `difference`.
+
+    `effect` is what that is known to do to the output. It is NaN for a tag that merely differed.
+    """
+
+    title: str
+    tags: tuple[Tag, ...]
+    difference: float = np.nan
+    effect: float = np.nan
+
+
+class Habits:
+    """The controls, the mills and the ramps in each group."""
+
+    def __init__(self, rows: UnitRows, cells: Cells) -> None:
+        self._rows, self._cells = rows, cells
+        signals = [*(control.values for control in rows.controls), *conditions(rows).T]
+        self._columns = np.column_stack([_bridged(cells.means(each)) for each in signals])
+        self._found, first = cells.screen(self._columns), len(rows.controls)
+        last = first + len(rows.mills)
+        self._conditions = {
+            (MILLS, "Mills in service"): np.arange(first, last),
+            ("", "Mill changes"): np.array([last]),
+            (RAMP, "Ramps"): np.array([last + 1, last + 2]),
+        }
+
+    def neutral(self, *outputs: Tag) -> FloatArray:
+        """(cells, terms) in which no group is seen to differ, even faintly, other than these tags."""
+        alike = np.zeros(self._columns.shape[1], dtype=bool)
+        for place, found in enumerate(self._found):
+            alike[place] = not (np.abs(found.effects) > found.margins(found.repeated.sum() / 2)).any()
+        for place, control in enumerate(self._rows.controls):
+            alike[place] &= set(outputs).isdisjoint(control.tags)
+        for places in self._conditions.values():  # Some mills' shares tell those of the others.
+            alike[places] = alike[places].all()
+        return np.asarray(self._columns - self._columns.mean(axis=0))[:, alike]
+
+    def of(self, group: int, grouping: Grouping, output: Output, known: Known) -> tuple[Habit, ...]:
+        """The largest known effect comes first, and the tags that merely differed last."""
+        rows, cells = self._rows, self._cells
+        told = {*output.sources, *grouping.tags, rows.load_tag, *(t for c in rows.controls for t in c.tags)}
+        others = [t for t in rows.described.tags if t not in told and not _is_result(t)]
+        read = np.reshape([_bridged(cells.means(rows.values(t.name))) for t in others], (-1, len(cells))).T
+        found = [*self._found, *cells.screen(read)]
+        sizes, margins = np.array([each.excess(group, each.shares, len(found)) for each in found]).T
+        differs = np.abs(sizes) > np.maximum(margins, _SLIGHT * np.hstack([self._columns, read]).std(axis=0))
+        first = len(self._found)
+        habits = []
+        slopes = slopes_of(rows, output.sources, output.values, known) if differs[:first].any() else None
+        for place, (control, slope) in enumerate(
+            zip(rows.controls, slopes.controls, strict=True) if slopes else ()
+        ):
+            if differs[place] and {*output.sources, *grouping.tags}.isdisjoint(control.tags):
+                effect = slope.per_unit * sizes[place] if isinstance(slope, Effect) else np.nan
+                habits.append(Habit(control.title, control.read, sizes[place], effect))
+        for (by, title), places in self._conditions.items():
+            if slopes and by != grouping.by and differs[places].any():
+                own, change = places - len(rows.controls), sizes[places]
+                effect, variance = (
+                    slopes.coefficients[own] @ change,
+                    slopes.covariance[own][:, own] @ change @ change,
+                )
+                effect = effect if effect**2 > CLEAR_ERRORS**2 * variance else np.nan
+                habits.append(Habit(title, rows.mills if by != RAMP else (), effect=effect))
+        habits += [Habit(t.title, (t,), sizes[p]) for p, t in enumerate(others, first) if differs[p]]
+        return tuple(sorted(habits, key=lambda habit: -np.nan_to_num(habit.effect, nan=-np.inf)))
+
+
+def _is_result(tag: Tag) -> bool:
+    return tag.is_reading and (tag.quantity.is_emission or tag.quantity in _RESULTS)
+
+
+def _bridged(means: FloatArray) -> FloatArray:
+    """With a straight line across each gap. A tag with too many is all zero, which shows nothing."""
+    known = np.flatnonzero(np.isfinite(means))
+    if len(known) < _READ_SHARE * len(means):
+        return np.zeros(len(means))
+    return np.interp(np.arange(len(means)), known, means[known])
