@@ -20,6 +20,8 @@ from openpyxl.chart.data_source import (
     StrRef,
     StrVal,
 )
+from openpyxl.chart.error_bar import ErrorBars
+from openpyxl.chart.marker import DataPoint
 from openpyxl.chart.series import Series, SeriesLabel, XYSeries
 from openpyxl.chart.shapes import GraphicalProperties
 from openpyxl.chart.text import RichText
@@ -67,6 +69,32 @@ def category_chart(
         chart.height = min(max(6.5, 3.5 + 0.5 * block.rows), 18)
     if kind == "stacked bars":
         chart.grouping, chart.overlap = "stacked", 100
+    return chart
+
+
+def waterfall_chart(block: Block, signs: Sequence[int], title: str, axis: str) -> Any:
+    """The columns are the names, each bar's gap from zero, and its lengths above and below zero.
+
+    `signs` say which parts rise, fall or, with 0, are not explained. The last bar is their total.
+    """
+    chart = category_chart("stacked bars", block, 0, [1, 2, 3], title, axis)
+    gaps, *lengths = chart.series
+    gaps.graphicalProperties, chart.legend = GraphicalProperties(noFill=True), None
+    colours = [*({1: _COLOURS[1], -1: _COLOURS[2], 0: _COLOURS[-1]}[sign] for sign in signs), _COLOURS[0]]
+    for series in lengths:
+        series.dPt = [
+            DataPoint(row, invertIfNegative=False, spPr=GraphicalProperties(solidFill=colour))
+            for row, colour in enumerate(colours)
+        ]
+    return chart
+
+
+def interval_chart(block: Block, title: str, axis: str) -> Any:
+    """The columns are the names, the values, and their margins to either side."""
+    chart = category_chart("columns", block, 0, [1], title, axis)
+    margins = NumDataSource(_numbers(block, 2))
+    chart.series[0].errBars = ErrorBars(errValType="cust", noEndCap=False, plus=margins, minus=margins)
+    chart.y_axis.scaling.min = chart.y_axis.scaling.max = None  # An interval may reach across zero.
     return chart
 
 

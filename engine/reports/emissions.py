@@ -84,7 +84,9 @@ def add_emissions(book: Book, account: Account, log: Log, unit: str = "", number
         tables = {"Exceedances": notes, "Settings at exceedances": table.without(*written)}
     for name, each in tables.items():
         subtitle = "Periods in a row are one episode. Any load and settings are means over its time."
-        sheet(name, name, subtitle, landscape=True).draw(each, freeze=True)
+        page = sheet(name, name, subtitle, landscape=True)
+        page.is_one_page_wide = "note" in each.keys
+        page.draw(each, freeze=True)
     if (causes := causes_table(account, log)).rows:
         subtitle = "A tonne or an hour counts once, however many limits it broke."
         ranking = sheet("Causes", f"Causes of exceedances, {account.period}", subtitle)

@@ -82,6 +82,8 @@ class Sheet:
         self.row = 1
         self.page_width = _PAGE_WIDTH
         """In digits. A sheet without charts can be narrower, and then prints larger."""
+        self.is_one_page_wide = False
+        """For rows that must be read whole. The print is then made smaller, to give their text room."""
         self._widths: dict[int, float] = {}
         self._long_cells: list[Any] = []
         self._wide_cells: list[Any] = []
@@ -200,6 +202,8 @@ class Sheet:
             setup.orientation = "landscape"
         self.page_width = _PAGE_WIDTH if setup.orientation == "landscape" else _UPRIGHT_PAGE_WIDTH
         wanted, needed = sum(self._widths.values()), sum(least.values())
+        if self.is_one_page_wide:
+            self.page_width = math.ceil(max(min(wanted, self.page_width / _SMALLEST_SCALE), needed, self.page_width))
         if wanted > max(self.page_width, needed):
             kept = max(self.page_width - needed, 0) / (wanted - needed)
             self._widths = {n: least[n] + kept * (width - least[n]) for n, width in self._widths.items()}

@@ -1,0 +1,76 @@
+"""An explanation on one printed page: a period's waterfall or the groups' chart, and the tables."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from engine.core.table import ResultTable
+from engine.core.text import with_unit
+from engine.explain.explanation import Explanation
+from engine.explain.groups.comparison import GroupComparison
+from engine.plant.wording import amount
+from engine.project.project import PlantUnit
+from engine.reports.book import Book, check_name
+from engine.reports.charts import interval_chart, waterfall_chart
+from engine.reports.emissions import SIMULATED
+from engine.reports.sheet import Sheet
+
+_CHART_SHEET = "Chart data"
+
+
+def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, path: Path) -> None:
+    check_name(path)
+    book = Book()
+    page, data = book.sheet("Explanation", landscape=False), book.sheet(_CHART_SHEET)
+    page.is_one_page_wide, page.worksheet.page_setup.fitToHeight = True, 1
+    data.worksheet.sheet_state = "hidden"
+    title = f"{unit.title}: {found.tag.title}"
+    notes = [*found.notes, *([SIMULATED] if unit.plant.dataset.simulated else [])]
+    if isinstance(found, Explanation):
+        _begin(page, f"{title}, {found.period}", found.headline, notes, _waterfall(found, data))
+        _draw(page, {"The parts": found.table, "Other tags": found.differed_table})
+        if entries := unit.log.touching(found.start, found.end, found.tag.name):
+            page.heading("The log")
+            for entry in entries:
+                page.paragraph(entry.text)
+    else:
+        _begin(page, f"{title} by {found.title}", found.sentence, notes, _intervals(found, data))
+        _draw(page, found.tables)
+    book.fit_to_paper()
+    book.save(path)
+
+
+def _begin(page: Sheet, title: str, headline: str, notes: Iterable[str], chart: Any) -> None:
+    page.title(title)
+    for text in (headline, *notes):
+        page.paragraph(text, "warning" if text == SIMULATED else None)
+    page.add_chart(chart)
+
+
+def _draw(page: Sheet, tables: dict[str, ResultTable]) -> None:
+    for heading, table in tables.items():
+        if table.rows:
+            page.heading(heading)
+            page.draw(table.without_empty())
+
+
+def _waterfall(found: Explanation, data: Sheet) -> Any:
+    """From ordinary, since small parts would vanish beside the whole level."""
+    steps = found.steps[1:-1]
+    bars = [(step.title, step.start - found.ordinary, step.end - found.ordinary) for step in steps]
+    rows = []
+    for title, start, end in [*bars, ("Difference", 0.0, found.difference)]:
+        low, high = sorted((start, end))
+        name = f"{title} ({amount(end - start, found.tag, 2, signed=True)})"
+        rows.append([name, max(low, 0) + min(high, 0), max(high, 0) - max(low, 0), min(low, 0) - min(high, 0)])
+    block = data.table(["Part", "Gap from zero", "Above zero", "Below zero"], rows)
+    signs = [0 if step.is_unexplained else 1 if step.end > step.start else -1 for step in steps]
+    title = f"From ordinary at like load, {amount(found.ordinary, found.tag)}"
+    return waterfall_chart(block, signs, title, found.tag.unit)
+
+
+def _intervals(found: GroupComparison, data: Sheet) -> Any:
+    rows = ([group.name, group.effect, group.high - group.effect] for group in found.groups)
+    block = data.table([found.title, found.tag.title, "95% margin"], rows)
+    title = "Against the mean at like load, with 95% intervals"
+    return interval_chart(block, title, with_unit(found.tag.title, found.tag.unit))
