@@ -103,7 +103,8 @@ class Log:
         """The entry to fill in for a period: the one that it has already, or else an empty one."""
         end = _some_length(start, end)
         same = [each for each in self.touching(start, end, tag) if (each.start, each.end) == (start, end)]
-        return next((each for each in same if each.tag == tag or not same[1:]), None) or LogEntry(
+        own = (each for each in same if each.tag == tag or not (same[1:] or (each.tag and tag)))
+        return next(own, None) or LogEntry(
             start,
             end,
             tag=tag,

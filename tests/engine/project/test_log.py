@@ -42,6 +42,10 @@ def test_an_entry_touches_neither_the_data_nor_the_models(plain, noted):
     assert noted.advisor is plain.advisor
 
 
+def test_another_tag_has_another_entry_on_the_same_period(noted):
+    assert causes(api.log(noted, *DAY, tag="O2", cause="Probe").project) == [["Duct B", "Probe"]]
+
+
 def test_it_outlives_exports_removals_and_other_names(noted):
     later = api.update(noted, unit_table("U1", 4)).project
     removed = api.remove(later, *DAY).project
