@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine.api.groups import group_keys, group_lines
-from engine.api.inputs import Source, Sources, open_unit
+from engine.api.inputs import File, Source, Sources, open_unit, output
 from engine.api.result import Result, warn
 from engine.api.tables import aligned
 from engine.core.errors import InputError
@@ -15,6 +15,7 @@ from engine.explain.period import explain_period, usual_tag
 from engine.plant.timeline import has_time_axis, parse_span, position_text
 from engine.project.project import Project
 from engine.reports.emissions import SIMULATED
+from engine.reports.explanation import write_explanation
 from engine.update.known_effects import known_effects
 
 
@@ -28,6 +29,7 @@ def explain(
     shifts: Sequence[float] = (),
     plant_unit: object = None,
     tags: Source | None = None,
+    out: File | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> Result:
@@ -37,6 +39,7 @@ def explain(
     """
     if (start is None, end is None) != (by is not None,) * 2:
         raise InputError("Give either a period with --from and --to, or what to group by with --by.")
+    path = output(out, tables, tags) if out else None
     source = open_unit(
         tables,
         plant_unit=plant_unit,
@@ -67,6 +70,9 @@ def explain(
     warn(warnings)
     lines[0] = (f"{unit.title}: " if source.project.units[1:] else "") + lines[0]
     lines += [*warnings, *([SIMULATED] if plant.dataset.simulated else [])]
+    if path:
+        write_explanation(found if by is None else groups, unit, path)
+        lines.append(f"Saved in '{path}'.")
     return Result(keys | {"warnings": warnings}, lines)
 
 

@@ -62,7 +62,9 @@ def _waterfall(found: Explanation, data: Sheet) -> Any:
     for title, start, end in [*bars, ("Difference", 0.0, found.difference)]:
         low, high = sorted((start, end))
         name = f"{title} ({amount(end - start, found.tag, 2, signed=True)})"
-        rows.append([name, max(low, 0) + min(high, 0), max(high, 0) - max(low, 0), min(low, 0) - min(high, 0)])
+        rows.append(
+            [name, max(low, 0) + min(high, 0), max(high, 0) - max(low, 0), min(low, 0) - min(high, 0)]
+        )
     block = data.table(["Part", "Gap from zero", "Above zero", "Below zero"], rows)
     signs = [0 if step.is_unexplained else 1 if step.end > step.start else -1 for step in steps]
     title = f"From ordinary at like load, {amount(found.ordinary, found.tag)}"

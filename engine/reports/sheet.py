@@ -203,7 +203,9 @@ class Sheet:
         self.page_width = _PAGE_WIDTH if setup.orientation == "landscape" else _UPRIGHT_PAGE_WIDTH
         wanted, needed = sum(self._widths.values()), sum(least.values())
         if self.is_one_page_wide:
-            self.page_width = math.ceil(max(min(wanted, self.page_width / _SMALLEST_SCALE), needed, self.page_width))
+            self.page_width = math.ceil(
+                max(min(wanted, self.page_width / _SMALLEST_SCALE), needed, self.page_width)
+            )
         if wanted > max(self.page_width, needed):
             kept = max(self.page_width - needed, 0) / (wanted - needed)
             self._widths = {n: least[n] + kept * (width - least[n]) for n, width in self._widths.items()}
