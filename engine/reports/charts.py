@@ -90,11 +90,11 @@ def waterfall_chart(block: Block, signs: Sequence[int], title: str, axis: str) -
 
 
 def interval_chart(block: Block, title: str, axis: str) -> Any:
-    """The columns are the names, the values, and their margins to either side."""
+    """The columns are the names, the values, their margins to either side, and the intervals' ends."""
     chart = category_chart("columns", block, 0, [1], title, axis)
     margins = NumDataSource(_numbers(block, 2))
     chart.series[0].errBars = ErrorBars(errValType="cust", noEndCap=False, plus=margins, minus=margins)
-    chart.y_axis.scaling.min = chart.y_axis.scaling.max = None  # An interval may reach across zero.
+    _fit_axis(chart.y_axis, _cells(block, 3, 4))
     return chart
 
 

@@ -11,18 +11,18 @@ from engine.explain.groups.comparison import GroupComparison
 from engine.plant.wording import amount
 from engine.project.project import PlantUnit
 from engine.reports.book import Book, check_name
+from engine.reports.cells import Entry
 from engine.reports.charts import interval_chart, waterfall_chart
 from engine.reports.emissions import SIMULATED
 from engine.reports.sheet import Sheet
 
-_CHART_SHEET = "Chart data"
+_MOST_ROWS = 60  # More would print too small on one page, so they run on to a second.
 
 
 def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, path: Path) -> None:
     check_name(path)
     book = Book()
-    page, data = book.sheet("Explanation", landscape=False), book.sheet(_CHART_SHEET)
-    page.is_one_page_wide, page.worksheet.page_setup.fitToHeight = True, 1
+    page, data = book.sheet("Explanation", landscape=False), book.sheet("Chart data")
     data.worksheet.sheet_state = "hidden"
     title = f"{unit.title}: {found.tag.title}"
     notes = [*found.notes, *([SIMULATED] if unit.plant.dataset.simulated else [])]
@@ -36,6 +36,7 @@ def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, pat
     else:
         _begin(page, f"{title} by {found.title}", found.sentence, notes, _intervals(found, data))
         _draw(page, found.tables)
+    page.is_one_page_wide, page.worksheet.page_setup.fitToHeight = True, int(page.row <= _MOST_ROWS)
     book.fit_to_paper()
     book.save(path)
 
@@ -58,7 +59,7 @@ def _waterfall(found: Explanation, data: Sheet) -> Any:
     """From ordinary, since small parts would vanish beside the whole level."""
     steps = found.steps[1:-1]
     bars = [(step.title, step.start - found.ordinary, step.end - found.ordinary) for step in steps]
-    rows = []
+    rows: list[list[Entry]] = []
     for title, start, end in [*bars, ("Difference", 0.0, found.difference)]:
         low, high = sorted((start, end))
         name = f"{title} ({amount(end - start, found.tag, 2, signed=True)})"
@@ -72,7 +73,13 @@ def _waterfall(found: Explanation, data: Sheet) -> Any:
 
 
 def _intervals(found: GroupComparison, data: Sheet) -> Any:
-    rows = ([group.name, group.effect, group.high - group.effect] for group in found.groups)
-    block = data.table([found.title, found.tag.title, "95% margin"], rows)
+    """Of what the headline speaks of: behind a loop that holds the NOx, that is the reagent."""
+    tag = found.worst.tag if found.worst else found.tag
+    key = next((key for key, each in found.outputs.items() if each == tag), None)
+    figures = {group.name: group.outputs[key] if key else group for group in found.groups}
+    rows = [
+        (name, each.effect, each.high - each.effect, each.low, each.high) for name, each in figures.items()
+    ]
+    block = data.table([found.title, tag.title, "Margin", "Low", "High"], rows)
     title = "Against the mean at like load, with 95% intervals"
-    return interval_chart(block, title, with_unit(found.tag.title, found.tag.unit))
+    return interval_chart(block, title, with_unit(tag.title, tag.unit))

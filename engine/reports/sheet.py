@@ -229,7 +229,7 @@ class Sheet:
             if cell.data_type == "s":
                 longest = max(map(_unbroken_width, cell.value.split()), default=0)
                 # Capitals are wider than digits.
-                room = longest * (1.15 if re.search("[A-Z]{4}", cell.value) else 1) + 3
+                room = longest * (1.15 if re.search("[A-Z+]{4}", cell.value) else 1) + 3
                 room = max(room, min(display_width(cell.value) / 3, _NARROWEST_TEXT))
                 if "\n" in cell.value:  # It has been broken into lines already.
                     room = max(map(display_width, cell.value.split("\n"))) + 4
