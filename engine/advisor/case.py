@@ -73,7 +73,8 @@ class Case:
         settings, recipe = self.settings, self.recipe
         permit = (self.permit, recipe.tags, recipe.derived) if self.permit.limits else ()
         watched = self.dataset, settings.replay, settings.smallest_shift_percent
-        return fingerprint(self.unit.fingerprint, watched, permit)
+        # Earlier releases raised shifts from a model of no use.
+        return fingerprint(self.unit.fingerprint, watched, permit, *[True] * self.unit.unexplained)
 
     @property
     def limits_fingerprint(self) -> str:

@@ -66,7 +66,8 @@ def monitor(
     ]
     warn(warnings)
     return Result(
-        {"events": described_events(found), "warnings": warnings}, [found.sentence, *lines, *warnings]
+        {"events": described_events(found), "shifts_checked": found.knows_shifts, "warnings": warnings},
+        [found.sentence, *lines, *warnings],
     )
 
 

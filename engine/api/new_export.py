@@ -173,7 +173,8 @@ def _reviewed(project: Project, updated: StationUpdate) -> Result:
         unmet = (each.sentence for each in account.limits if each.verdict is not Verdict.MET)
         lines += [f"{account.period}: {account.verdict}", *unmet, account.mass]
     lines += [watched.sentence] if watched else []
-    lines += aligned(scores_table(project.study)) if review.scores[1:] else ()
+    if review.scores[0 if project.folder else 1 :]:
+        lines += aligned(scores_table(project.study, followed=bool(project.folder)))
     return Result(keys, filter(None, lines))
 
 

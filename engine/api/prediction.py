@@ -18,7 +18,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress, portion, silent
 from engine.project.project import Project
 from engine.study.prediction import Reading, Use, apply_model, prediction_table, write_prediction
-from engine.study.verdict import prediction_accuracy, prediction_summary
+from engine.study.verdict import prediction_accuracy, prediction_summary, verdict
 
 
 def predict(
@@ -62,6 +62,8 @@ def predict(
     warnings = imported.summary.warnings()
     if trained.out_of_date(project.data):
         warnings.insert(0, f"'{trained.name}' is out of date: the project's data has changed.")
+    if trained.of_no_use:
+        warnings.append(verdict(trained))
     sentences = prediction_summary(trained, prediction), prediction_accuracy(trained, prediction)
     table.attrs = {"summary": "\n".join(filter(None, sentences)), "warnings": warnings}
     warn(warnings)

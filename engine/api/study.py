@@ -65,7 +65,7 @@ from engine.study.points import ONLY_KIND
 from engine.study.selection import select_models
 from engine.study.study import Selection
 from engine.study.trained import TrainedModel
-from engine.study.verdict import verdict, warnings_of
+from engine.study.verdict import services_of, verdict, wanted_tags, warnings_of
 from engine.update.actions import with_selections
 from engine.update.all_units import with_export_in_units
 from engine.update.import_list import entry_lines, entry_warnings
@@ -176,9 +176,8 @@ def fit_result(
         "left_out": unused,
         "warnings": warnings,
     }
-    lines = [
-        line for model, selection in zip(winners, selections, strict=True) for line in _told(model, selection)
-    ]
+    followed = bool(project.folder)
+    lines = [line for pair in zip(winners, selections, strict=True) for line in _told(*pair, followed)]
     lines += [f"Inputs: {quoted(plant.recipe.inputs, most=60)}."]
     if project.units[1:]:
         held = quoted((unit.title for unit in project.units), 12)
@@ -300,6 +299,9 @@ def _described(model: TrainedModel, selection: Selection) -> dict[str, object]:
     return {
         "kind": model.kind.value,
         "name": model.name,
+        "verdict": model.skill.grade.value,
+        "serves": [each.value for each in services_of(model)],
+        "would_help": wanted_tags(model),
         "inputs": model.recipe.inputs,
         "hidden_nodes": model.hidden_nodes,
         "equation": as_text(equation) if equation else None,
@@ -314,8 +316,8 @@ def _described(model: TrainedModel, selection: Selection) -> dict[str, object]:
     }
 
 
-def _told(model: TrainedModel, selection: Selection) -> Iterator[str]:
-    yield verdict(model)
+def _told(model: TrainedModel, selection: Selection, followed: bool) -> Iterator[str]:
+    yield verdict(model, followed=followed)
     yield from filter(None, [selection.reason, *model.notes])
     if model.equation:
         yield as_text(model.equation)

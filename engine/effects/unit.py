@@ -21,7 +21,7 @@ from engine.plant.tag import Aspect, Place, Quantity, Role, Signal, Tag
 from engine.study.correction import Change, levelled
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
-from engine.study.verdict import input_suggestion
+from engine.study.verdict import remedy
 
 FAR_OUTSIDE = 1.5
 """One row in a hundred lies just outside the envelope by its construction. This distance is clear of it."""
@@ -34,7 +34,6 @@ NO_HISTORY = (
 _CLOSE_SHARE, _FEWEST_CLOSE = 0.02, 30  # Of full load, or so many rows where the unit is seldom there.
 _RARE_SHARE = 0.01  # Of the history at either end of the load range: start-ups and odd hours.
 _WEATHER_ALLOWANCE = 0.5  # Of the range in the data, on either side.
-_SKILL = 0.9  # Of the mean's error. A smaller gain may be chance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,10 +150,9 @@ class Unit:
         return rows_in(BLOCK_S, self.nox.step_s)
 
     @property
-    def has_skill(self) -> bool:
-        """Whether the NOx model clearly beats predicting the mean on its test period."""
-        found = self.nox.assessment
-        return found.errors.rmse < _SKILL * found.mean_errors.rmse
+    def unexplained(self) -> bool:
+        """Whether the NOx model is of no use. NOx's usual level then takes the place of its predictions."""
+        return self.nox.of_no_use and not self.points
 
     def changed(self, *targets: str) -> Change | None:
         """The last change of response of these outputs, or else of any."""
@@ -187,10 +185,10 @@ class Unit:
             warnings.append(
                 f"The data has changed since {quoted(self.outdated)} was trained. Train it again."
             )
-        if not self.has_skill and not self.points:
+        if self.unexplained:
             warnings.append(
-                f"On unseen data '{self.nox.name}' is hardly better than the mean, so only large shifts "
-                f"can be seen. {input_suggestion(self.nox)}"
+                f"'{self.nox.name}' is of no use, so no shift, forecast or advice rests on it. "
+                f"{remedy(self.nox)}"
             )
         return tuple(warnings)
 
@@ -339,6 +337,8 @@ class Unit:
 
     def steady_of(self, number: int, inputs: FloatArray) -> FloatArray:
         """Where one of the `models` settles if each of (rows, tags) is held."""
+        if number == 0 and self.unexplained:
+            return np.full(len(inputs), self.usual_nox)
         return self.models[number].delivered.steady_state(inputs[:, self.columns[number]])
 
     def steady(self, inputs: FloatArray) -> FloatArray:

@@ -56,6 +56,7 @@ class Account:
     limits: tuple[Compliance, ...]
     ledger: Ledger
     caps: tuple[CapUse, ...] = ()
+    useless_model: bool = False
 
     @property
     def clock(self) -> Clock:
@@ -119,6 +120,8 @@ class Account:
             parts.append(f"{figure(total.substituted_tonnes, 3)} t of it rest on substituted values.")
         if total.modelled_tonnes:
             parts.append(f"A model stood in for {figure(total.modelled_tonnes, 3)} t of it.")
+        if total.lacks_mass and self.useless_model:
+            parts.append("The model is of no use, so it fills no gap.")
         if total.lacks_mass and total.unlogged_hours:
             parts.append(f"That leaves out {hours_text(total.unlogged_hours * HOUR_S)} without rows.")
         return " ".join(parts)
@@ -351,14 +354,14 @@ def account_of(
     slots = stack.clock.slots(*(plant.reporting.period or (-np.inf, np.inf)))
     slots = slots if slots.stop > slots.start else slice(0, len(stack.clock))
     model = study and study.chosen_for(pollutant)
-    predict = partial(_predicted, model) if model and model.assessment.has_skill else None
+    predict = partial(_predicted, model) if model and not model.of_no_use else None
     ledger = Ledger(stack, stack.readings(pollutant), predict)
     period = None if slots == slice(0, len(stack.clock)) else plant.reporting.period
     if shared is None:
         others = InputError("They are not counted here.")
         shared = station_caps({"": plant, "The other units": others}, period)
     caps = *unit_caps(plant, ledger, period), *shared
-    return Account(stack, slots, check_limits(stack, slots), ledger, caps)
+    return Account(stack, slots, check_limits(stack, slots), ledger, caps, bool(model) and not predict)
 
 
 def _predicted(model: TrainedModel, dataset: Dataset) -> FloatArray | None:

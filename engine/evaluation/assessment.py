@@ -60,11 +60,6 @@ class Assessment:
         return errors_of(self.measured[self.scored], np.full(self.scored.sum(), self.mean))
 
     @property
-    def has_skill(self) -> bool:
-        """Whether the model does better than predicting the mean."""
-        return self.errors.rmse < self.mean_errors.rmse
-
-    @property
     def beats_baselines(self) -> bool:
         return self.errors.rmse < _BASELINE_SHARE * min(self.mean_errors.rmse, self.ridge_errors.rmse)
 

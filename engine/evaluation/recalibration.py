@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from engine.core.arrays import FloatArray, IntArray
+from engine.core.arrays import FloatArray, IntArray, block_means
 from engine.core.progress import Progress, Update, silent
+from engine.core.series import BLOCK_S, rows_in, trailing_medians
 from engine.data.signals import Signals
 from engine.evaluation.envelope import evenly
 from engine.models.lags import past_outputs, row_ages
@@ -45,6 +46,18 @@ _DIRECTIONS, _REGIONS = 24, 24  # A filter's cost per row grows with the square 
 _REGION_WIDTH = 0.25  # A squared distance, of a total variance of 1: neighbouring regions overlap.
 _SAMPLE_ROWS = 5000  # Bounds the memory of a committee's features.
 _FARTHEST = 8.0  # In standard deviations, so that a wild input cannot make a wild correction.
+_OFFSET_BLOCKS = 3  # Half an hour: the fewest whose median passes over one bad block.
+
+
+def recent_offsets(residuals: FloatArray, step_s: float | None) -> FloatArray:
+    """How far the readings lay above a model just before each row; NaN where there were too few.
+
+    It is the correction of a model that runs beside its analyser, and costs next to nothing.
+    """
+    size = rows_in(BLOCK_S, step_s)
+    offsets = trailing_medians(block_means(residuals, size), _OFFSET_BLOCKS, fewest=2)
+    # A block's offset is known only once the block is over.
+    return np.asarray(np.append(np.nan, offsets)[np.arange(len(residuals)) // size])
 
 
 def corrected(

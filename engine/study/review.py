@@ -17,7 +17,10 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Score:
-    """A model's free run on the new rows. `dates` are of its own data, and `usual_mae` its held-out error."""
+    """A model's free run on the new rows. `dates` are of its own data, and `usual_mae` its test's error.
+
+    `tracked_mae` and `tracked_width`, of the 90% interval, are with the analyser read as it comes.
+    """
 
     name: str
     target: str
@@ -25,6 +28,8 @@ class Score:
     errors: Errors
     usual_mae: float
     note: str = ""
+    tracked_mae: float | None = None
+    tracked_width: float | None = None
 
 
 @dataclass(frozen=True)

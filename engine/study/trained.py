@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.core.series import finite
 from engine.data.pipeline import LearntRecipe
 from engine.data.plant import PlantData
 from engine.data.signals import Periods, Signals
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.envelope import Envelope
+from engine.evaluation.intervals import cautious_half_width
+from engine.evaluation.recalibration import recent_offsets
+from engine.evaluation.skill import Grade, Skill, skill_of
 from engine.greybox.equation import Equation
 from engine.importing.dataset import Column, Dataset
 from engine.models.model import AnyModel, Kind
@@ -153,6 +158,23 @@ class TrainedModel:
         """Measured minus predicted on each row, by a fit that had not seen it; NaN where there is none."""
         test = self.assessment.predicted[self.assessment.test]
         return self.signals.target - np.append(self.fit.search.held_out, test)
+
+    @cached_property
+    def skill(self) -> Skill:
+        return skill_of(self.signals.target, self.held_out_residuals, self.periods.test_start)
+
+    @property
+    def of_no_use(self) -> bool:
+        """Nothing may rest on the predictions of such a model."""
+        return self.skill.grade is Grade.NO_USE
+
+    @cached_property
+    def tracked(self) -> tuple[float, float] | None:
+        """The test period's MAE, and the 90% half-width, with the analyser read as it comes."""
+        misses = self.held_out_residuals - recent_offsets(self.held_out_residuals, self.step_s)
+        if self.process or not len(test := finite(misses[self.assessment.test])):
+            return None
+        return float(np.abs(test).mean()), cautious_half_width(misses, self.periods.test_start)
 
     @property
     def usual_misses(self) -> FloatArray:

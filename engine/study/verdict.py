@@ -1,12 +1,17 @@
 """What a model's assessment comes to, in plain sentences."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from enum import StrEnum
 
 import numpy as np
 
-from engine.core.text import counted, figure
+from engine.core.errors import InputError
+from engine.core.text import counted, figure, listed
+from engine.evaluation.acceptance import Acceptance, acceptance_of, load_column
 from engine.evaluation.envelope import Stray, fit_envelope
 from engine.evaluation.metrics import errors_of
+from engine.evaluation.skill import Grade
 from engine.plant.tag import Quantity
 from engine.study.choice import choose
 from engine.study.kinds import kind_for
@@ -15,49 +20,106 @@ from engine.study.trained import TrainedModel
 
 _MUCH_OUTSIDE = 0.25  # Past this share of the test rows, the errors tell more of extrapolation than of fit.
 _POOR_COVERAGE = 0.75  # Well under 90%, since one test period's share is itself noisy.
+_MOST_WANTED = 2  # Kinds of input to ask for at once. The first matter most.
 _MOST_STRAYS = 3  # More would bury the one that matters.
 # What drives combustion, each with the quantities that can stand for it.
 _USUAL_INPUTS = {
-    "load": {Quantity.LOAD, Quantity.COAL_FLOW},
+    "the load": {Quantity.LOAD, Quantity.COAL_FLOW},
     "O2": {Quantity.OXYGEN},
-    "damper positions": {Quantity.DAMPER, Quantity.OVERFIRE_AIR},
-    "mill flows": {Quantity.MILL},
-    "burner tilt": {Quantity.TILT},
+    "the dampers": {Quantity.DAMPER, Quantity.OVERFIRE_AIR},
+    "the mill flows": {Quantity.MILL},
+    "the burner tilt": {Quantity.TILT},
 }
 
 
-def verdict(model: TrainedModel) -> str:
-    """One sentence on the free run over the test period."""
-    found = model.assessment
-    error, ridge, mean = (
-        figure(errors.rmse, 3) for errors in (found.errors, found.ridge_errors, found.mean_errors)
-    )
-    source = "simulated data" if model.simulated else "data"
-    sized = f"{error} {model.target_tag.unit}".strip()
-    start = f"On {source} it has not seen, '{model.name}' predicts '{model.target_tag.title}'"
-    link = "against" if found.beats_baselines else "which does not beat the baselines:"
-    return f"{start} with an RMSE of {sized}, {link} {ridge} for a straight-line fit and {mean} for the mean."
+class Service(StrEnum):
+    STAND_IN = "stand_in"  # For the analyser, on its own.
+    FOLLOW = "follow"  # Changes, while the analyser corrects its level.
+    NOTICE_SHIFTS = "notice_shifts"
 
 
-def comparison_verdict(models: Sequence[TrainedModel], chosen: TrainedModel | None) -> str:
+def services_of(model: TrainedModel) -> list[Service]:
+    """What the model serves for. One of test points knows no time, and so gives none of these."""
+    if model.of_no_use or model.process:
+        return []
+    stands_in = model.skill.grade is Grade.GOOD
+    with suppress(InputError):
+        stands_in = stands_in and acceptance(model).passed is not False
+    return [each for each in Service if stands_in or each is not Service.STAND_IN]
+
+
+def acceptance(model: TrainedModel, load: int | None = None) -> Acceptance:
+    """The check across the input in column `load`, or an `InputError` that says why it does not apply."""
+    if model.of_no_use:
+        raise InputError(f"'{model.name}' is of no use, so it cannot stand in for the {_sensor(model)}.")
+    load = load_column(model.signals) if load is None else load
+    return acceptance_of(model.assessment, model.signals, load)
+
+
+def verdict(model: TrainedModel, *, followed: bool = False) -> str:
+    """The grade, the one figure for the error on unseen data, and what the model serves for.
+
+    A model whose project follows a folder runs beside its analyser, and is `followed`.
+    """
+    name, tag, sensor = f"'{model.name}'", model.target_tag, _sensor(model)
+    title = f"{'simulated ' * model.simulated}'{tag.title}'"
+    if model.of_no_use:
+        return f"These tags cannot explain {title}, so {name} is of no use. {remedy(model)}"
+    error, how = model.assessment.errors.mae, ""
+    if followed and model.tracked:
+        error, how = model.tracked[0], f", with the {sensor} read as it comes"
+    size = f"{figure(error, 3)} {tag.unit}".strip()
+    told = [f"{name} is a {model.skill.grade} model of {title}: it errs by {size} on unseen data{how}."]
+    if Service.STAND_IN in (services := services_of(model)):
+        told.append(f"It can stand in for the {sensor}, and notice shifts.")
+    elif services:
+        told.append(f"It follows changes while the {sensor} corrects its level, and notices large shifts.")
+    return " ".join([*told, remedy(model)] if wanted_tags(model) else told)
+
+
+def _sensor(model: TrainedModel) -> str:
+    return "analyser" if model.target_tag.quantity.is_analysed else "sensor"
+
+
+def wanted_tags(model: TrainedModel) -> list[str]:
+    """The kinds of input that drive combustion and that the model lacks, where more inputs would help."""
+    needs_none = model.skill.grade is Grade.GOOD or model.skill.only_drifts
+    if needs_none or model.process or not model.target_tag.quantity.is_emission:
+        return []
+    present = {tag.quantity for tag in (*model.input_tags, model.target_tag)}
+    return [kind for kind, quantities in _USUAL_INPUTS.items() if not quantities & present]
+
+
+def remedy(model: TrainedModel) -> str:
+    """One sentence on how to get a better model."""
+    if wanted := wanted_tags(model):
+        unmarked = any(tag.quantity is Quantity.UNKNOWN for tag in model.input_tags)
+        return f"Export {listed(wanted[:_MOST_WANTED])} too{', or say which tags they are' * unmarked}."
+    if model.process:
+        return "Add runs or inputs."
+    return f"Export more of what drives it, or a longer period, and check the {_sensor(model)}."
+
+
+def comparison_verdict(
+    models: Sequence[TrainedModel], chosen: TrainedModel | None, *, followed: bool = False
+) -> str:
     """How well a tag is modelled, and which model validates best, by those made from the newest data."""
     current = [model for model in models if model.data_fingerprint == models[-1].data_fingerprint]
-    told = verdict(chosen or current[-1])
+    told = verdict(chosen or current[-1], followed=followed)
+    if all(model.of_no_use for model in current):
+        return told
     if sum(model.instability is None for model in current) > 1:
         told += f" {choose(current)[1]}"
     if any(model.assessment.beats_baselines for model in current):
         return told
-    return f"No model beats the baselines. {told}"
+    return f"{told} No model beats the baselines."
 
 
 def warnings_of(model: TrainedModel) -> tuple[str, ...]:
     """The reasons to doubt the model, each with what to do about it."""
     found, name = model.assessment, f"'{model.name}'"
     if model.process:
-        weak = (
-            f"{name} predicts the runs that were left out no better than their mean does. Add runs or inputs."
-        )
-        return () if found.has_skill else (weak,)
+        return ()
     outside = float(np.mean(found.outside[found.scored]))
     blame = _test_blame(model) if outside > _MUCH_OUTSIDE else ""
     wanted = kind_for(model.settings)
@@ -68,9 +130,8 @@ def warnings_of(model: TrainedModel) -> tuple[str, ...]:
         ),
         (model.instability, f"{name} {model.instability}, so it cannot be chosen."),
         (
-            not found.has_skill,
-            f"{name} predicts the test period no better than its mean does. The plant "
-            f"may have changed. {input_suggestion(model)}",
+            found.errors.rmse >= found.mean_errors.rmse and not (model.of_no_use or model.skill.only_drifts),
+            f"{name} predicts the test period no better than the mean does. The plant may have changed.",
         ),
         (
             outside > _MUCH_OUTSIDE,
@@ -84,18 +145,6 @@ def warnings_of(model: TrainedModel) -> tuple[str, ...]:
         ),
     ]
     return tuple(text for applies, text in doubts if applies)
-
-
-def input_suggestion(model: TrainedModel) -> str:
-    """One sentence on what to add to a poor model, which names only kinds of input that it lacks."""
-    present = {tag.quantity for tag in (*model.input_tags, model.target_tag)}
-    lacking = [kind for kind, quantities in _USUAL_INPUTS.items() if not quantities & present]
-    if not lacking:
-        return (
-            "The model has every usual kind of input, so check the analyser, look for a change of fuel, or "
-            "train on a longer period."
-        )
-    return f"No input is marked as {' or '.join(lacking)}, so add such tags if the plant records them."
 
 
 def _test_blame(model: TrainedModel) -> str:
@@ -119,6 +168,8 @@ def prediction_summary(model: TrainedModel, prediction: Prediction) -> str:
     )
     source = ", trained on simulated data," if model.simulated else ""
     sentences = [f"'{model.name}'{source} predicted {counted(len(prediction.status) - missing, 'row')}."]
+    if model.of_no_use:
+        sentences.append(f"It is of no use, so they cannot stand in for the {_sensor(model)}.")
     if outside:
         sentences.append(f"Outside the operation it was trained on: {counted(outside, 'row')}.")
         sentences.append(
@@ -136,8 +187,5 @@ def prediction_accuracy(model: TrainedModel, prediction: Prediction) -> str:
     if not errors.rows:
         return ""
     inside = np.sum((prediction.low <= prediction.measured) & (prediction.measured <= prediction.high))
-    rmse = f"{figure(errors.rmse, 3)} {model.target_tag.unit}".strip()
-    return (
-        f"Against the file's measurements, the RMSE is {rmse} and the MAE {figure(errors.mae, 3)}, "
-        f"with {inside / errors.rows:.0%} inside the interval."
-    )
+    size = f"{figure(errors.mae, 3)} {model.target_tag.unit}".strip()
+    return f"It errs by {size} on the file's measurements, with {inside / errors.rows:.0%} in the interval."

@@ -31,11 +31,15 @@ def standing(project: Project) -> list[Decision]:
     if review is None or project.data is None or review.data != fingerprint(project.data.dataset):
         return []
     chosen = filter(None, map(study.chosen_for, study.targets))
-    models = {(model.target, fingerprint(model.delivered)) for model in chosen}
+    models = {(model.target, fingerprint(model.delivered)): model for model in chosen}
     if review.outcome:
         return list(review.decisions)
     shown = (each for each in review.decisions if not each.change or each.change.stands(project.plant))
-    return [each for each in shown if (each.target, each.model) in models]
+    own = ((each, models.get((each.target, each.model))) for each in shown)
+    # Earlier releases took the errors of a model of no use for a change.
+    return [
+        each for each, model in own if model and not (model.of_no_use and each.action is Action.RECALIBRATE)
+    ]
 
 
 def review_text(project: Project) -> str:

@@ -120,6 +120,9 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
     def decided(action: Action, reason: str, change: Change | None = None) -> Decision:
         return Decision(model.target, identity, action, reason, change)
 
+    if model.of_no_use:
+        unknown = f"{name} is of no use, so it is not known whether '{title}' has changed."
+        return decided(Action.KEEP, f"{unknown} Train again once you have more tags or rows.")
     if len(rows) < _FEWEST_ROWS:
         return decided(
             Action.KEEP,
@@ -129,9 +132,8 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
     usual = _Usual.of(model)
 
     def errs(first: int = 0) -> str:
-        now, before = _amount(model, np.abs(rows.misses[first:]).mean()), _amount(model, usual.error)
-        which = "latest" if first else "new"
-        return f"errs by {now} on the {which} rows, against {before} on its own unseen data"
+        times = np.abs(rows.misses[first:]).mean() / (model.assessment.errors.mae + 1e-300)
+        return f"errs {times:.1f} times as much on the {'latest' if first else 'new'} rows as in its test"
 
     turn = _turning_point(rows, usual)
     found = _misfit(model, rows.since(turn), usual) or (turn and _misfit(model, rows, usual))
@@ -159,10 +161,8 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
             f"{'higher' if shift > 0 else 'lower'} since {change.date}, but responds as before. {_CHECK}"
         )
         return decided(Action.RECALIBRATE, reason, change)
-    reason = f"Keep {name}: it {errs()}. {_level_text(model, rows, latest, usual, smallest)}"
-    if not model.assessment.has_skill:
-        reason += " But it never did better than the mean, so try 'Find the best model' in the Compare tab."
-    return decided(Action.KEEP, reason)
+    level = _level_text(model, rows, latest, usual, smallest)
+    return decided(Action.KEEP, f"Keep {name}: it {errs()}. {level}")
 
 
 def _level_text(model: TrainedModel, rows: Run, latest: Run, usual: _Usual, smallest: float) -> str:

@@ -95,7 +95,7 @@ def overview_of(project: Project) -> Overview:
         return overview
     action = max((each.action for each in pending(project)), key=list(Action).index, default="").capitalize()
     reason = study.review.reason if study.review and action else study.outdated(model, plant)
-    told = [reason or "", verdict(model), *warnings_of(model)[:1]]
+    told = [reason or "", verdict(model, followed=bool(project.folder)), *warnings_of(model)[:1]]
     overview = replace(overview, model=tuple(filter(None, told)), action=action)
     if (advice := state.advice) is None:
         return overview
@@ -131,4 +131,4 @@ def _ongoing(monitoring: Monitoring) -> list[str]:
     events = [event for event in monitoring.events if event.kind is not EventKind.LIMIT]
     if ongoing := [event.message for event in events if event.ongoing]:
         return [f"Still going on: {ongoing[0]}"]
-    return [monitoring.sentence] if monitoring.events else []
+    return [monitoring.sentence] if monitoring.events or not monitoring.knows_shifts else []

@@ -31,6 +31,7 @@ from engine.data.sample import SensorFault
 from engine.effects.history.moves import newly_moved
 from engine.effects.unit import unit_of
 from engine.evaluation.metrics import errors_of
+from engine.evaluation.recalibration import recent_offsets
 from engine.importing.dataset import Dataset
 from engine.models.requirements import FEWEST_ROWS_IN
 from engine.plant.timeline import has_time_axis, position_text, positions_of
@@ -207,7 +208,9 @@ def _review(project: Project, recordings: Mapping[TrainedModel, Recording | str]
             if recording.prepared.outage.all():
                 break
             measured = measured_in(recording, [*plant.recipe.exclusions, *(() if in_doubt else faults)])
-            run = np.array([measured, model.floored(recording.expected)])
+            predicted = model.floored(recording.expected)
+            offsets = np.nan_to_num(recent_offsets(measured - predicted, model.step_s))
+            run = np.array([measured, predicted, predicted + offsets])
             runs[model.name] = run[:, recording.prepared.timeline.row_of]
             if model is chosen:
                 decision = _in_doubt(model, faults) if in_doubt else _decided(project, recording, faults)
@@ -320,11 +323,14 @@ def _left_out(faults: dict[Exclusion, str]) -> str:
 def _scores(
     models: Iterable[TrainedModel], runs: dict[str, FloatArray], obstacles: dict[str, str]
 ) -> Iterator[Score]:
-    """On the rows that all have. `runs` hold the measured and the predicted value of each raw row."""
+    """On the rows that all have. `runs` hold each raw row's measured, predicted and tracked value."""
     # A model that lacks an input altogether must not cost the others their rows.
     known = [rows for run in runs.values() if (rows := np.isfinite(run).all(axis=0)).any()]
     for model in models:
-        run = runs[model.name][:, np.all(known, axis=0)] if known and model.name in runs else np.empty((2, 0))
-        usual = float(np.nanmean(np.abs(model.held_out_residuals)))
-        note = obstacles.get(model.name, "")
-        yield Score(model.name, model.target, dates_of(model), errors_of(run[0], run[1]), usual, note)
+        run = runs[model.name][:, np.all(known, axis=0)] if known and model.name in runs else np.empty((3, 0))
+        errors, tracked = (errors_of(run[0], each) for each in run[1:])
+        usual, note = model.assessment.errors.mae, obstacles.get(model.name, "")
+        score = Score(model.name, model.target, dates_of(model), errors, usual, note)
+        if tracked.rows and model.tracked:
+            score = replace(score, tracked_mae=tracked.mae, tracked_width=model.tracked[1])
+        yield score

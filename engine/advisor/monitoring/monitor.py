@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advisor.case import Case
-from engine.advisor.monitoring.events import SHORT, Event, EventKind, Watch
+from engine.advisor.monitoring.events import Event, EventKind, Watch
 from engine.advisor.monitoring.inputs import disagreements, frozen_events, outside_events
 from engine.advisor.monitoring.permit import check_permit
 from engine.advisor.monitoring.shifts import shift_events
@@ -13,10 +13,11 @@ from engine.advisor.recording import Recording, recording_of
 from engine.core.arrays import BoolArray, FloatArray, latest
 from engine.core.errors import InputError
 from engine.core.progress import Progress, Update, silent
-from engine.core.series import rows_in, trailing_medians
-from engine.core.text import counted
+from engine.core.series import rows_in
+from engine.core.text import counted, listed
 from engine.data.signals import Signals
 from engine.evaluation.intervals import widened
+from engine.evaluation.recalibration import recent_offsets
 from engine.models.simulation import free_run
 from engine.plant.timeline import position_text
 
@@ -33,6 +34,7 @@ class Monitoring:
     `expected` is the model's free run, good to `half_width` on 90% of rows. `estimate` is the measurement or,
     where there is none, the model with its latest offset. `permit_mean` is the mean that the limit
     `permit` applies to, or NaN. `unchecked` counts the limits that could not be judged.
+    `tracked_width` is the half-width with the analyser read as it comes. A model of no use expects nothing.
     """
 
     signals: Signals
@@ -47,6 +49,7 @@ class Monitoring:
     warnings: tuple[str, ...]
     fingerprint: str
     unchecked: int = 0
+    tracked_width: float | None = None
 
     @property
     def now(self) -> int:
@@ -59,10 +62,26 @@ class Monitoring:
         return np.isnan(self.signals.target) & np.isfinite(self.estimate[: self.now])
 
     @property
+    def knows_shifts(self) -> bool:
+        """Whether any reading could be held against a model."""
+        return bool(np.isfinite(self.signals.target - self.expected[: self.now]).any())
+
+    def interval(self, *, followed: bool) -> tuple[FloatArray, FloatArray]:
+        """The 90% interval before the forecast. If `followed`, recent readings correct and narrow it."""
+        centre, width = self.expected[: self.now], self.half_width[: self.now]
+        if followed and self.tracked_width:
+            offsets = recent_offsets(self.signals.target - centre, self.signals.step_s)
+            centre = centre + np.nan_to_num(offsets)
+            width = np.where(np.isnan(offsets), width, self.tracked_width)
+        return centre - width, centre + width
+
+    @property
     def sentence(self) -> str:
         first, last = (position_text(self.positions[row], self.time_axis) for row in (0, self.now - 1))
         period = f"from {first} to {last}"
-        unchecked = f" Not checked: {counted(self.unchecked, 'limit')}." if self.unchecked else ""
+        lacking = [counted(self.unchecked, "limit")] * bool(self.unchecked)
+        lacking += [] if self.knows_shifts else ["shifts"]
+        unchecked = f" Not checked: {listed(lacking)}." if lacking else ""
         if not self.events:
             return f"No event {period}.{unchecked}" if unchecked else f"Nothing to report {period}."
         ongoing = sum(event.ongoing for event in self.events)
@@ -83,11 +102,13 @@ def monitor(case: Case, progress: Progress = silent) -> Monitoring:
         raise InputError("No row has all of the model's inputs. Check the export's tags and its period.")
     ahead = max(rows_in(_FORECAST_S, signals.step_s), _SHORTEST_FORECAST_ROWS)
     expected = np.append(recording.expected, _forecast(recording, ahead))
+    if unit.unexplained:
+        expected[:] = np.nan
     progress(Update("Checking for extrapolation", 0.5))
     distance = unit.distance(signals.inputs)
     events, trusted = _input_events(watch, distance, _outgrown(case, recording))
     progress(Update("Looking for shifts", 0.8))
-    events += shift_events(case, watch, trusted)
+    events += [] if unit.unexplained else shift_events(case, watch, trusted)
     progress(Update("Checking the permit", 0.9))
     permit = check_permit(case, recording, expected)
     events += permit.events
@@ -97,13 +118,14 @@ def monitor(case: Case, progress: Progress = silent) -> Monitoring:
         recording.time_axis,
         expected,
         widened(unit.nox.half_width, np.pad(distance, (0, ahead), "edge")),
-        _estimate(watch, expected),
+        _estimate(recording, expected),
         permit.limit,
         permit.means,
         tuple(sorted(events, key=lambda event: (event.start, list(EventKind).index(event.kind)))),
         (*permit.warnings, *_warnings(case, recording)),
         case.monitoring_fingerprint,
         permit.unchecked,
+        unit.nox.tracked[1] if unit.nox.tracked else None,
     )
 
 
@@ -148,15 +170,12 @@ def _forecast(recording: Recording, ahead: int) -> FloatArray:
     return free_run(fit, held)[-ahead:]
 
 
-def _estimate(watch: Watch, expected: FloatArray) -> FloatArray:
+def _estimate(recording: Recording, expected: FloatArray) -> FloatArray:
     """The model takes over from the analyser at the level that was last measured, not with a jump."""
-    recording, size = watch.recording, watch.unit.block_rows
     ahead = len(expected) - len(recording.signals)
     measured = np.pad(recording.signals.target, (0, ahead), constant_values=np.nan)
-    offsets = trailing_medians(watch.blocks(measured - expected), SHORT // 2, fewest=2)
-    offsets = np.nan_to_num(offsets[latest(np.isfinite(offsets))])
-    # A block's offset is known only once the block is over.
-    modelled = expected + np.append(0.0, offsets)[np.arange(len(expected)) // size]
+    offsets = recent_offsets(measured - expected, recording.signals.step_s)
+    modelled = expected + np.nan_to_num(offsets[latest(np.isfinite(offsets))])
     modelled[np.pad(recording.prepared.excluded, (0, ahead), "edge")] = np.nan
     return np.asarray(np.where(np.isfinite(measured), measured, modelled.clip(0)))
 
@@ -169,6 +188,8 @@ def _extended_positions(recording: Recording, ahead: int) -> FloatArray:
 
 def _warnings(case: Case, recording: Recording) -> tuple[str, ...]:
     target, warnings = case.unit.target.title, list(case.unit.warnings)
+    if case.unit.unexplained:
+        return tuple(warnings)
     if correction := case.unit.nox.correction:
         warnings.append(
             f"The model is recalibrated by {correction.text(case.unit.target.unit)}. Shifts are still "

@@ -48,9 +48,10 @@ def check_permit(case: Case, recording: Recording, expected: FloatArray) -> Perm
         doubts = list(found.doubts)
         if found.means and found.limit.tag == nox.target:
             modelled, means = _with_model(stack, found, recording, expected, slots)
-            foreseen = episodes_of(apart_from(modelled.exceedances, found.exceedances))
+            added = () if nox.of_no_use else modelled.exceedances
+            foreseen = episodes_of(apart_from(added, found.exceedances))
             events += [_foreseen(stack, found, each) for each in foreseen]
-            doubts = apart_from(doubts, modelled.exceedances)
+            doubts = apart_from(doubts, added)
             if check.limit is None and not found.limit.unit:
                 check = PermitCheck(means, found.value)
         events += [_doubted(stack, found, each) for each in episodes_of(doubts)]

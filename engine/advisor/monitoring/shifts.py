@@ -63,8 +63,8 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
         return (
             f"'{target.title}' ran {abs(size):.0%} {'higher' if size > 0 else 'lower'} than "
             f"{'the settings explain' if from_model else 'before at like settings'} {when}: "
-            f"{amount(level, target)} against {amount(expected, target)} expected, where the model is "
-            f"usually within {usual:.0%}. Check the analyser's calibration, the fuel and the burners."
+            f"{amount(level, target)} against {amount(expected, target)} expected. "
+            "Check the analyser's calibration, the fuel and the burners."
         )
 
     events, unexplained = [], []
@@ -104,7 +104,8 @@ def _set_point_event(watch: Watch, shifts: list[Episode]) -> Event:
 def _witnesses(case: Case, recording: Recording) -> list[Recording]:
     """The other modelled outputs, where the file can be read by their models."""
     try:
-        return [recording_of(model, case.dataset, case.settings.replay) for model in case.unit.models[1:]]
+        models = (model for model in case.unit.models[1:] if not model.of_no_use)
+        return [recording_of(model, case.dataset, case.settings.replay) for model in models]
     except InputError:
         return []
 

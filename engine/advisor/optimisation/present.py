@@ -87,8 +87,11 @@ def present_of(case: Case, evidence: Evidence) -> Present:
         surface = replace(surface, levels=levels, offsets=np.append(0.0, offsets[1:]))
         return Present(*place, surface, float(levels[0, 0]), evidence.obstacle)
     residuals = _residuals(evidence, nox)
-    offset = np.nan_to_num(median(residuals[-_recent_rows(nox, HOUR_S) :]))
-    now = max(float(evidence.steady(point[None])[0, 0] + offset), 0.0)
+    offset = median(residuals[-_recent_rows(nox, HOUR_S) :])
+    if np.isnan(offset) and unit.unexplained:
+        unread = f"'{unit.target.title}' has no recent reading, and its model is of no use in its place."
+        return Present(*place, None, np.nan, unread)
+    now = max(float(evidence.steady(point[None])[0, 0] + np.nan_to_num(offset)), 0.0)
     guards = [_guard_level(case, surface, nox, number) for number in range(1, len(unit.measured))]
     levels = np.array([now, *guards, *[np.nan] * (len(surface.levels) - len(unit.measured))])[:, None]
     surface = replace(
@@ -157,12 +160,12 @@ def _residuals(evidence: Evidence, recording: Recording) -> FloatArray:
     signals, fit = recording.signals, recording.model.delivered
     rows = rows_in((max(_PROBE_HOURS) + 3) * HOUR_S, signals.step_s) + fit.memory
     tail = signals.between(max(len(signals) - rows, 0), len(signals))
-    if evidence.region is None:
-        return np.asarray(tail.target - free_run(fit, tail))
-    inputs = evidence.unit.completed(tail.inputs)
-    within = evidence.within_history(inputs)
-    expected = free_run(fit, replace(tail, inputs=within))
-    return np.asarray(tail.target - evidence.responses[0].after(expected, within, inputs))
+    unit, inputs = evidence.unit, evidence.unit.completed(tail.inputs)
+    within = tail.inputs if evidence.region is None else evidence.within_history(inputs)
+    expected = unit.steady_of(0, within) if unit.unexplained else free_run(fit, replace(tail, inputs=within))
+    if evidence.region is not None:
+        expected = evidence.responses[0].after(expected, within, inputs)
+    return np.asarray(tail.target - expected)
 
 
 def _missing_air(surface: Surface, recording: Recording, residuals: FloatArray) -> float:

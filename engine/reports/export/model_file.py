@@ -48,6 +48,7 @@ def _notes_on(model: TrainedModel, out_of_date: bool) -> list[str]:
     notes = [
         f"'{model.name}', a {model.kind_label} model of {target}, exported by Fluewise {VERSION}.",
         verdict(model),
+        *["It must not stand in for a measurement."] * model.of_no_use,
         *warnings_of(model),
         "Inputs are in the plant's own units and are taken as they are: nothing is cleaned here.",
     ]

@@ -7,10 +7,9 @@ from engine.advisor.monitoring.events import EventKind
 from engine.advisor.state import Result, out_of_date
 from engine.advisor.worth import worth_of
 from engine.core.errors import InputError
-from engine.core.text import counted, figure, quoted
+from engine.core.text import counted, quoted
 from engine.emissions.account import Account
 from engine.emissions.tables import permit_text, permit_verdicts
-from engine.evaluation.acceptance import acceptance_of, load_column
 from engine.plant.timeline import position_text
 from engine.project.project import Project
 from engine.reports.cells import Shade
@@ -18,7 +17,7 @@ from engine.reports.emissions import SIMULATED
 from engine.reports.sheet import Sheet
 from engine.scr import wording
 from engine.scr.assessment import Assessment
-from engine.study.verdict import warnings_of
+from engine.study.verdict import acceptance, verdict, warnings_of
 from engine.update.actions import pending, review_text
 
 # More of each would run onto a second page.
@@ -104,7 +103,9 @@ def _events(project: Project, case: Case | None, account: Account | None) -> Ite
     if events[_MOST_EVENTS:]:
         yield f"The sheet 'Monitoring' has {counted(len(events) - _MOST_EVENTS, 'more event')}.", None
     if not events:
-        yield "Monitoring found no faulty sensor and no shift.", None
+        yield f"Monitoring found no faulty sensor{' and no shift' * found.knows_shifts}.", None
+    if not found.knows_shifts:
+        yield "Shifts are not checked, for want of a useful model or of readings.", "warning"
 
 
 def _scr(found: Assessment) -> Iterator[_Line]:
@@ -150,13 +151,12 @@ def _model(project: Project) -> Iterator[_Line]:
             None,
         )
         return
-    error = f"{figure(model.assessment.errors.mae, 3)} {model.target_tag.unit}".strip()
-    told = f"'{model.name}' errs by {error} on data that it has not seen."
+    yield verdict(model, followed=bool(project.folder)), "warning" if model.of_no_use else None
     try:
-        check = acceptance_of(model.assessment, model.signals, load_column(model.signals))
-        yield f"{told} {check.verdict}", "good" if check.passed else "warning"
+        check = acceptance(model)
+        yield check.verdict, "good" if check.passed else "warning"
     except InputError as problem:
-        yield f"{told} It is not checked. {problem}", "warning"
+        yield str(problem), "warning"
     waiting = pending(project)
     if study.review and study.review.decisions:
         yield (

@@ -8,7 +8,7 @@ from engine.core.arrays import block_means
 from engine.core.errors import InputError
 from engine.core.text import counted, with_unit
 from engine.data.plant import PlantData
-from engine.evaluation.acceptance import BLOCKS_PER_LEVEL, LEVELS, acceptance_of, load_column
+from engine.evaluation.acceptance import BLOCKS_PER_LEVEL, LEVELS, load_column
 from engine.evaluation.influence import influences
 from engine.greybox.format import (
     KEY_HEADERS,
@@ -29,6 +29,7 @@ from engine.reports.sheet import ALIKE, MOST_SERIES_ROWS, Block, Sheet
 from engine.study.comparison import compare
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
+from engine.study.verdict import acceptance
 
 _OUTCOMES: dict[bool | None, Entry] = {
     True: Styled("Passed", shade="good"),
@@ -64,6 +65,7 @@ def write_comparison(sheet: Sheet, study: Study, target: str, plant: PlantData) 
         remarks = {
             "Chosen": model is chosen,
             "Out of date": bool(study.outdated(model, plant)),
+            "Of no use": model.of_no_use,
             "Unstable": bool(model.instability),
             "Scored on other rows": not standing.comparable,
         }
@@ -73,7 +75,7 @@ def write_comparison(sheet: Sheet, study: Study, target: str, plant: PlantData) 
     block = sheet.table(headers, rows, ["", ALIKE, ALIKE, ALIKE, "0.000", ALIKE, "#,##0", "#,##0"])
     sheet.add_chart(
         category_chart(
-            "bars", block, 0, [1], f"Error in {tag.title} on unseen data", with_unit("RMSE", tag.unit)
+            "bars", block, 0, [2], f"Error in {tag.title} on unseen data", with_unit("MAE", tag.unit)
         )
     )
 
@@ -120,7 +122,7 @@ def write_acceptance(sheet: Sheet, model: TrainedModel) -> None:
         f"and high '{model.input_tags[load].title}'. It is a check, not a certification.",
     )
     try:
-        check = acceptance_of(model.assessment, model.signals, load)
+        check = acceptance(model, load)
     except InputError as error:
         sheet.paragraph(str(error), "warning")
         return

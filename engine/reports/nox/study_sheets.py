@@ -13,6 +13,7 @@ from engine.core.version import VERSION
 from engine.data.analysis.summary import data_warnings, preparation_lines
 from engine.data.plant import PlantData, left_out
 from engine.importing.options import LEARNT
+from engine.project.project import Project
 from engine.reports.book import Book
 from engine.reports.cells import Entry, alike
 from engine.reports.nox.model_sheets import (
@@ -35,13 +36,14 @@ _LATEST_IMPORTS = 12  # The project keeps the whole list.
 _HEADERS = ["Tag", "Description", "Unit", "Role", "Valid", "Lowest", "Mean", "Highest", "Why it is left out"]
 
 
-def add_study(book: Book, plant: PlantData, study: Study, progress: Progress) -> None:
+def add_study(book: Book, project: Project, progress: Progress) -> None:
+    plant, study = project.plant, project.study
     # The present target comes first, then the other tags that have models.
     targets = sorted(study.targets, key=lambda target: target != plant.recipe.target)
     chosen = [model for target in targets if (model := study.chosen_for(target))]
     progress(Update("Describing the data", 0.0))
     summary = book.sheet("Model summary", landscape=False)
-    _write_summary(summary, plant, study, targets, chosen)
+    _write_summary(summary, project, targets, chosen)
     _write_data(book.sheet("Plant data"), plant)
     if targets:
         progress(Update("Comparing the models", 0.3))
@@ -63,8 +65,9 @@ def add_study(book: Book, plant: PlantData, study: Study, progress: Progress) ->
 
 
 def _write_summary(
-    sheet: Sheet, plant: PlantData, study: Study, targets: Sequence[str], chosen: Sequence[TrainedModel]
+    sheet: Sheet, project: Project, targets: Sequence[str], chosen: Sequence[TrainedModel]
 ) -> None:
+    plant, study, followed = project.plant, project.study, bool(project.folder)
     sheet.title("Data and models")
     if plant.dataset.simulated:
         sheet.paragraph("The data is simulated. These results describe no real plant.", "warning")
@@ -73,9 +76,11 @@ def _write_summary(
     sheet.paragraph(f"{counted(len(plant.dataset.columns), 'tag')} and {_period_of(plant)}{sources}.")
     sheet.heading("Result")
     for target in targets:
-        sheet.paragraph(comparison_verdict(study.models_for(target), study.chosen_for(target)))
+        sheet.paragraph(
+            comparison_verdict(study.models_for(target), study.chosen_for(target), followed=followed)
+        )
     sheet.paragraph(
-        "RMSE is the typical size of an error. It was measured on the last part of the data, which was kept "
+        "The error is the mean size of a miss (MAE) on the last part of the data, which was kept "
         "back from training. The model that is used afterwards is refitted on all of the data."
         if targets
         else "No model has been trained yet."

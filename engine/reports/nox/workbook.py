@@ -43,4 +43,4 @@ def add_nox(book: Book, project: Project, progress: Progress) -> None:
         add_scr(book, scr, project.unit.title)
     add_advice(book, project)
     add_tuning(book, project)
-    add_study(book, project.plant, project.study, portion(progress, 0.3, 1))
+    add_study(book, project, portion(progress, 0.3, 1))

@@ -85,18 +85,20 @@ class MonitorPage(Page):
     def _draw(self, found: Monitoring) -> None:
         plot, now = self.plot, found.now
         x = plot.places(found.positions)
-        low, high = found.expected - found.half_width, found.expected + found.half_width
         # The measurement is the evidence, so nothing is drawn over it.
         plot.line(x[:now], found.signals.target, "Measured", Tone.INK).setZValue(10)
-        plot.line(x[:now], found.expected[:now], "Expected", 0)
-        plot.band(x[:now], low[:now], high[:now], "90% interval", 0)
+        if np.isfinite(found.expected).any():
+            followed = bool(self.tab.project.folder)
+            name = "90% interval, analyser read" if followed else "90% interval"
+            plot.line(x[:now], found.expected[:now], "Expected", 0)
+            plot.band(x[:now], *found.interval(followed=followed), name, 0)
+            ahead, width = found.estimate[now - 1 :], found.half_width[now - 1 :]
+            plot.line(x[now - 1 :], ahead, "Forecast", 2, width=2)
+            plot.band(x[now - 1 :], ahead - width, ahead + width, "", 2)
         if found.stood_in.any():
             plot.points(
                 x[:now][found.stood_in], found.estimate[:now][found.stood_in], "Model standing in", 3, size=4
             )
-        ahead, width = found.estimate[now - 1 :], found.half_width[now - 1 :]
-        plot.line(x[now - 1 :], ahead, "Forecast", 2, width=2)
-        plot.band(x[now - 1 :], ahead - width, ahead + width, "", 2)
         if found.permit is not None:
             plot.line(x, found.permit_mean, "Permit mean", 1)
             plot.level(found.permit, "Permit limit", Tone.BAD)

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QSplitter
 from engine.core.arrays import FloatArray
 from engine.core.errors import InputError
 from engine.core.text import figure, with_unit
-from engine.evaluation.acceptance import BLOCKS_PER_LEVEL, LEVELS, acceptance_of
+from engine.evaluation.acceptance import BLOCKS_PER_LEVEL, LEVELS
 from engine.evaluation.influence import Influence
 from engine.evaluation.metrics import autocorrelation
 from engine.models.simulation import LONGEST_HORIZON
 from engine.study.trained import TrainedModel
+from engine.study.verdict import acceptance
 from gui.widgets.assessment import start_test_trend, with_gaps
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone, colour
@@ -129,7 +130,7 @@ class AcceptancePage(QSplitter):
 
     def show_model(self, model: TrainedModel, load: int) -> None:
         try:
-            check = acceptance_of(model.assessment, model.signals, load)
+            check = acceptance(model, load)
         except InputError as error:
             self.summary.setText(str(error))
             self.criteria.fill([], [])

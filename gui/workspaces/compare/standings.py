@@ -84,6 +84,7 @@ def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]
         "Chosen": model.name == chosen,
         "Out of date": model.name in stale,
         "Other test rows": not standing.comparable,
+        "Of no use": model.of_no_use,
         "Unstable": bool(model.instability),
     }
     words = [word for word, holds in states.items() if holds]

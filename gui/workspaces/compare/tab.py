@@ -99,7 +99,8 @@ class CompareTab(Workspace):
         self.form.set_row_visible(self.steps, self.run_kind.value == _SEVERAL_STEPS)
         horizon = {_ONE_STEP: 1, _SEVERAL_STEPS: round(self.steps.value())}.get(self.run_kind.value)
         models = study.models_for(self.target.value)
-        self.headline.setText(comparison_verdict(models, study.chosen_for(self.target.value)))
+        chosen = study.chosen_for(self.target.value)
+        self.headline.setText(comparison_verdict(models, chosen, followed=bool(self.project.folder)))
         self.compute(partial(compare, models, horizon), self._show_standings, "standings")
         self._show_viewed()
 

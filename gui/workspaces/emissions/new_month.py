@@ -75,7 +75,7 @@ class NewMonthPage(QWidget):
         )
         self.events.setVisible(bool(watched))
         self.keep.setVisible(bool(project.plant.standing_faults))
-        self.scores.draw(scores_table(project.study))
+        self.scores.draw(scores_table(project.study, followed=bool(project.folder)))
         self.imports.draw(imports_table(project.plant))
 
     def _remove(self) -> None:

@@ -138,7 +138,7 @@ class GreyboxTab(Workspace):
 
     def _show_summary(self, model: TrainedModel) -> None:
         _, evolution, viewed, _ = self._shown()
-        self.headline.setText(verdict(model))
+        self.headline.setText(verdict(model, followed=bool(self.project.folder)))
         stale = model.out_of_date(self.project.data)
         posed = self.project.study.greybox_settings.posed_for(model.target)
         changed = stale or posed != evolution.settings.posed_for(model.target)

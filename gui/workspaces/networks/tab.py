@@ -110,7 +110,7 @@ class NetworksTab(Workspace):
             self.headline.setText(f"There is no network for {self.target.currentText()} yet.{advice}")
             self.warnings.clear()
             return
-        self.headline.setText(verdict(model))
+        self.headline.setText(verdict(model, followed=bool(self.project.folder)))
         # Another kind is another model, which leaves this one as good as it was.
         settings = replace(self.project.study.network_settings, kind=model.fit.settings.kind)
         stale = model.out_of_date(self.project.data)

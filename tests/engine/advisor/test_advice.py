@@ -187,7 +187,7 @@ def test_a_model_without_skill_gives_no_advice():
     noise = changed(history(days=5).dataset, NOX, lambda values: np.random.default_rng(0).permutation(values))
     advice = advise(case_of(project_of(noise)))
     assert not advice.tasks
-    assert any("hardly better than the mean" in warning for warning in advice.warnings)
+    assert any("is of no use" in warning for warning in advice.warnings)
 
 
 @pytest.mark.parametrize(

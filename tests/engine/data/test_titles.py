@@ -34,10 +34,10 @@ def test_a_new_display_name_reaches_a_trained_model_and_outdates_nothing():
     before = Project((PlantUnit(usual_plant(), Study().with_model(usual_model(Kind.LINEAR))),))
     project = saved_and_reopened(renamed(before, "NOx", "Stack NOx"))
     model = project.model()
-    assert "predicts 'Stack NOx'" in verdict(model)
+    assert "'Stack NOx': it errs" in verdict(model)
     assert (model.target, model.out_of_date(project.data)) == ("NOx", False)
     assert renamed(before, "NOx", "Stack NOx").model().delivered is before.model().delivered
-    assert "predicts 'NOx'" in verdict(renamed(project, "NOx", "").model())
+    assert "'NOx': it errs" in verdict(renamed(project, "NOx", "").model())
 
 
 def test_advice_stays_current_after_a_renaming():

@@ -10,7 +10,7 @@ from engine.models.model import Kind
 from engine.models.simulation import free_run
 from engine.study.comparison import compare
 from engine.study.selection import select_best
-from engine.study.verdict import comparison_verdict, warnings_of
+from engine.study.verdict import warnings_of
 from tests.engine.study.plants import (
     QUICK_GREYBOX,
     QUICK_NETWORKS,
@@ -50,13 +50,6 @@ def test_the_delivered_fit_learns_from_the_test_period_too():
     assert model.assessment.errors.bias == pytest.approx(-15, abs=1)
     assert np.mean(free_run(model.delivered, model.signals) - model.assessment.predicted) > 2
     assert any("intervals" in warning for warning in warnings_of(model))
-
-
-def test_a_model_of_noise_is_called_no_better_than_the_baselines():
-    values = {**readings(), "NOx": np.random.default_rng(0).normal(300, 10, ROWS)}
-    model = train_quickly(plant_of(values), Kind.LINEAR)
-    assert comparison_verdict([model], model).startswith("No model beats the baselines.")
-    assert "No model" not in comparison_verdict([usual_model()], usual_model())
 
 
 def test_falling_back_to_the_linear_model_is_a_warning():

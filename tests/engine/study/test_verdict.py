@@ -1,12 +1,28 @@
-from dataclasses import replace
+"""Whether a model is good, rough or of no use, and what may then rest on it."""
 
+import re
+from dataclasses import replace
+from functools import cache
+from warnings import catch_warnings
+
+import numpy as np
+import pandas as pd
 import pytest
 
+from engine import api
+from engine.advisor.monitoring.monitor import monitor
+from engine.advisor.optimisation.advice import advise
+from engine.core.errors import InputError, InputWarning
+from engine.emissions.account import account_of
+from engine.evaluation.skill import Grade, skill_of
 from engine.models.model import Kind
 from engine.plant.tag import Quantity, Tag
+from engine.project.folder import Folder
 from engine.study.prediction import apply_model
-from engine.study.verdict import input_suggestion, prediction_summary, warnings_of
-from tests.engine.study.plants import dataset_of, plant_of, readings, train_quickly, usual_model
+from engine.study.verdict import acceptance, prediction_summary, verdict, wanted_tags, warnings_of
+from engine.update.overview import overview_of
+from engine.update.scores import scores_table
+from tests.engine.study.plants import dataset_of, plant_of, readings, steady_nox, train_quickly, usual_model
 
 KINDS = {
     Quantity.LOAD: "load",
@@ -15,13 +31,99 @@ KINDS = {
     Quantity.MILL: "mill",
     Quantity.TILT: "tilt",
 }
+NOX, OWN, ROW = "NOx (mg/Nm3)", 1500, np.arange(2000)
+MOVES, NOISE = np.sin(ROW / 5), np.random.default_rng(0).normal(0, 0.1, len(ROW))
+
+
+@pytest.mark.parametrize(
+    ("predicted", "unexplained", "grade"),
+    [
+        (MOVES, NOISE, Grade.GOOD),
+        (MOVES * (ROW < 1600), NOISE, Grade.GOOD),
+        (ROW // 500 % 2, NOISE, Grade.GOOD),
+        (MOVES, NOISE + ROW / 200, Grade.ROUGH),
+        (MOVES, 10 * NOISE, Grade.ROUGH),
+        (0 * ROW, NOISE, Grade.NO_USE),
+        (0.1 * (ROW < 500), NOISE, Grade.NO_USE),
+    ],
+    ids=["plain", "calm test", "long plateaus", "drift", "noisy", "flat", "one step"],
+)
+def test_the_grade_tells_drift_and_a_calm_test_period_from_a_flat_prediction(predicted, unexplained, grade):
+    assert skill_of(predicted + unexplained, unexplained, 1600).grade is grade
+
+
+@cache
+def record(explained):
+    """Ten-minute rows. The level wanders, jumps in the new rows, and the last hours have no reading."""
+    values, random = readings(rows=len(ROW)), np.random.default_rng(1)
+    nox = steady_nox(values["Load"], values["O2"]) if explained else random.normal(400, 10, len(ROW))
+    nox = nox + explained * np.cumsum(random.normal(0, 1, len(ROW))) + 200 * (ROW > 1700)
+    columns = {"Load (MW)": values["Load"], "O2 (%)": values["O2"], NOX: np.where(ROW < 1980, nox, np.nan)}
+    columns["Stack flow (Nm3/h)"] = 3000 * values["Load"]
+    return pd.DataFrame(columns, pd.date_range("2025-03-03", periods=len(ROW), freq="10min", name="Time"))
+
+
+@cache
+def fitted(explained):
+    return api.fit_result(record(explained)[:OWN], "NOx", inputs=["Load", "O2"], kind="linear")
+
+
+@cache
+def updated(explained):
+    with catch_warnings(action="ignore", category=InputWarning):
+        return api.update(fitted(explained).project, record(explained)[OWN:]).project
+
+
+def test_fit_gives_the_verdict_what_it_serves_for_and_one_error():
+    good, useless = fitted(True), fitted(False)
+    assert (good["verdict"], good["serves"][-2:], good["would_help"]) == (
+        "good",
+        ["follow", "notice_shifts"],
+        [],
+    )
+    assert (useless["verdict"], useless["serves"], useless["would_help"][0]) == ("no_use", [], "the dampers")
+    (error,) = re.findall(r"\d+\.\d+", verdict(good.project.model()))
+    assert float(error) == pytest.approx(good["test"]["model"]["mae"], rel=0.01)
+
+
+@pytest.mark.parametrize("useful", [True, False])
+def test_only_a_useful_model_raises_a_shift_or_stands_in(useful):
+    project = updated(useful)
+    found = monitor(project.advisor.case(project.plant, project.study))
+    assert any(event.kind == "shift" for event in found.events) is useful
+    assert (found.knows_shifts, "Not checked: shifts" not in found.sentence) == (useful, useful)
+    assert found.stood_in.any() == np.isfinite(found.estimate[-1]) == useful
+    assert (project.study.review.action != "keep") is useful
+    assert ("not known" in project.study.review.reason) is not useful
+    account = account_of(project.plant, project.study)
+    assert (account.total.modelled_tonnes > 0, "of no use" not in account.mass) == (useful, useful)
+
+
+def test_a_model_of_no_use_gets_no_acceptance_check_and_gives_advice_no_present_level():
+    project = updated(False)
+    with pytest.raises(InputError, match="cannot stand in"):
+        acceptance(project.model())
+    assert np.isnan(advise(project.advisor.case(project.plant, project.study)).nox.now)
+
+
+def test_a_project_that_follows_a_folder_shows_errors_with_the_analyser_read():
+    project = replace(updated(True), folder=Folder("exports"))
+    model, found = project.model(), project.advisor.monitoring
+    assert model.tracked[0] < model.assessment.errors.mae / 3
+    assert any("with the analyser read" in line for line in overview_of(project).model)
+    assert scores_table(project.study, followed=True).rows[0]["tracked_mae"] < 3
+    low, high = found.interval(followed=True)
+    measured = found.signals.target
+    assert 0.8 < np.mean(((low <= measured) & (measured <= high))[np.isfinite(measured)]) < 0.98
+    changed = replace(found, signals=replace(found.signals, target=measured + (np.arange(found.now) >= 99)))
+    assert np.array_equal(changed.interval(followed=True)[0][:100], low[:100], equal_nan=True)
 
 
 @pytest.mark.parametrize("lacking", [None, *KINDS])
 def test_only_kinds_of_input_that_the_model_lacks_are_suggested(lacking):
     tags = tuple(Tag(str(quantity), quantity=quantity) for quantity in KINDS if quantity is not lacking)
-    model = usual_model()
-    told = input_suggestion(replace(model, signals=replace(model.signals, input_tags=tags)))
+    model = fitted(False).project.model()
+    told = " ".join(wanted_tags(replace(model, signals=replace(model.signals, input_tags=tags))))
     assert [quantity for quantity, word in KINDS.items() if word in told] == [lacking] * bool(lacking)
 
 

@@ -92,7 +92,8 @@ def test_errors_beyond_the_data_alone_are_no_change_of_the_plant():
 def test_an_offset_stays_an_offset_and_its_error_is_that_since_the_change():
     decision = decided(offset=80 * (ROW >= 6 * DAY))
     assert decision.change.correction.offset == pytest.approx(80, abs=1)
-    assert float(decision.reason.split("errs by ")[1].split()[0]) == pytest.approx(80, abs=1)
+    times = float(decision.reason.split("errs ")[1].split()[0])
+    assert times * updated().model().assessment.errors.mae == pytest.approx(80, abs=1)
 
 
 def test_a_second_factor_or_the_end_of_one_is_no_change_of_response():

@@ -243,6 +243,7 @@ def test_a_factor_scales_the_effects_of_the_history_and_of_the_tests(tests):
 
 def test_after_a_factor_nothing_blames_the_probe_for_a_cut_that_only_a_test_has_shown():
     table = with_steam(BOILER.history("load_curves", days=9).drop(columns="CO"))
+    table["NOx"] += 0.2 * (table["Load"] - 500)  # On its curves alone, this boiler leaves nothing to model.
     project = with_test(fitted(days(table, 0, 5), outputs=["Steam"]), 5)
     project = carried_out(given(project, days(table.assign(NOx=1.4 * table["NOx"]), 6, 9)))
     advised_run = {"minutes": 480, "settings": {"O2": 2.7, "OFA": 60, "Tilt": -8}}

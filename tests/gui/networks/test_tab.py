@@ -43,7 +43,7 @@ def test_training_a_second_output_and_reading_every_page(qtbot, window):
     settle(qtbot, tab)
 
     model = window.document.project.study.chosen_for("CO")
-    assert "predicts 'CO' with an RMSE" in tab.headline.text()
+    assert "'CO': it errs by" in tab.headline.text()
     assert "Training stopped because" in tab.notes.text()
     assert tab.unseen.isVisible()
     assert [row[0] for row in tab.unseen.errors.texts()] == [model.name, "Straight-line fit", "Mean"]
