@@ -27,7 +27,7 @@ from engine.api.inputs import (
 from engine.api.result import ProjectResult, warn
 from engine.core.errors import InputError, InputWarning
 from engine.core.fingerprint import fingerprint
-from engine.core.progress import Progress, portion, silent
+from engine.core.progress import Progress, Update, portion, silent
 from engine.core.text import counted, quoted
 from engine.data.analysis.summary import input_warnings
 from engine.data.permit import Permit
@@ -62,7 +62,7 @@ from engine.project.station import (
     with_units,
 )
 from engine.study.points import ONLY_KIND
-from engine.study.selection import select_models
+from engine.study.selection import select_models, stopped_text
 from engine.study.study import Selection
 from engine.study.trained import TrainedModel
 from engine.study.verdict import services_of, verdict, wanted_tags, warnings_of
@@ -71,8 +71,8 @@ from engine.update.all_units import with_export_in_units
 from engine.update.import_list import entry_lines, entry_warnings
 from engine.update.review import reviewed
 
-BEST = "best"
-"""As `kind`: try the kinds that suit the data, and keep the one that validates best."""
+BEST, ALL = "best", "all"
+"""As `kind`: try the kinds that could win on the data, or all of them, and keep what validates best."""
 
 
 def fit(tables: Project | Sources, target: object, **keywords: Any) -> Project:
@@ -100,6 +100,7 @@ def fit_result(
     project: Project | File | None = None,
     replace: bool = False,
     keep_faults: bool = False,
+    keep_if_stopped: bool = False,
     plant_unit: object = None,
     tags: Source | None = None,
     progress: Progress = silent,
@@ -109,13 +110,14 @@ def fit_result(
 
     With `points`, each row is one steady test run. By default, the rows decide. The tables are merged
     into the project's data, unless they are to `replace` it. With `keep_faults`, this model and later ones
-    learn from the periods in which monitoring has so far found a sensor faulty.
+    learn from the periods in which monitoring has so far found a sensor faulty. With `keep_if_stopped`,
+    Ctrl+C gives the best models so far, if there are any.
     """
     networks = NetworkSettings(
         max_nodes=max_nodes, pruning=choice(PruningTest, pruning, "pruning"), seed=seed
     )
     networks.check()
-    only = None if kind == BEST else choice(Kind, kind, "kind")
+    only = None if kind in (BEST, ALL) else choice(Kind, kind, "kind")
     location = choice(Location, measured_at, "measured_at") if measured_at else None
     project, reading = opened(project), portion(progress, 0, 0.05)
     earlier = {unit.key: unit.data for unit in project.units if unit.data}
@@ -138,16 +140,27 @@ def fit_result(
     fresh, plant = plant, with_choices(plant.with_recipe(with_points(plant, bool(points))), *choices)
     if guessed := points is None and only is None and step is None and is_table_of_points(plant):
         plant = with_choices(fresh.with_recipe(with_points(fresh, True)), *choices)
-    selections = select_models(
-        plant, only, (networks, GreyboxSettings(seed=seed)), portion(progress, 0.05, 1), project.study
-    )
+    selections: list[Selection] = []
+
+    def noting(update: Update) -> None:
+        if isinstance(update.detail, list):
+            selections[:] = update.detail
+        portion(progress, 0.05, 1)(update)
+
+    settings, stopped = (networks, GreyboxSettings(seed=seed)), False
+    try:
+        selections = select_models(plant, only, settings, noting, project.study, every_kind=kind == ALL)
+    except KeyboardInterrupt:
+        if not (stopped := keep_if_stopped and bool(selections)):
+            raise
     fitted = with_selections(project.with_unit(data=plant), selections)
     study = fitted.study
-    winners = [study.named(study.chosen[name]) for name in plant.recipe.outputs]
+    winners = [study.named(study.chosen[each.models[0].target]) for each in selections]
     unused = left_out(plant) if inputs is None else {}
     told, moved = _history(earlier.get(project.unit.key), plant, replace)
     question = location_question(plant.recipe)
     warnings = [
+        *[stopped_text(plant, selections)] * stopped,
         *([f"{question} Answer with --measured-at stack or --measured-at before-scr."] if question else []),
         *(
             f"'{model.name}' stays chosen: it fits the latest rows better than the new model."
@@ -174,6 +187,7 @@ def fit_result(
         },
         "controls": plant.recipe.with_role(Role.CONTROL),
         "left_out": unused,
+        "stopped": stopped,
         "warnings": warnings,
     }
     followed = bool(project.folder)
@@ -312,6 +326,7 @@ def _described(model: TrainedModel, selection: Selection) -> dict[str, object]:
             "mean": vars(found.mean_errors),
         },
         "tried": [tried.kind.value for tried in selection.models],
+        "not_tried": {kind.value: why for kind, why in selection.untried.items()},
         "notes": [*filter(None, [selection.reason]), *model.notes],
     }
 

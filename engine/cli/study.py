@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from engine import api
-from engine.api.study import BEST
+from engine.api.study import ALL, BEST
 from engine.cli.console import (
     add_import_arguments,
     add_json_argument,
@@ -60,9 +60,9 @@ def add_fit(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--kind",
-        choices=[*(kind.value for kind in Kind), BEST],
+        choices=[*(kind.value for kind in Kind), BEST, ALL],
         default=BEST,
-        help="'best', the default, tries the suitable kinds and their blend, and keeps what validates best",
+        help="'best', the default, tries the kinds that could win and their blend; 'all' tries every kind",
     )
     parser.add_argument(
         "--points",
@@ -104,8 +104,11 @@ def add_fit(parser: ArgumentParser) -> None:
 def _fit(args: Namespace) -> None:
     exports = [path for path in args.tables if not is_project_file(path)]
     check_output(args.out, exports, is_project=True)
-    result = run_and_save(api.fit_result, args.out, keywords(args, "out"), may_create=True)
+    fit = partial(api.fit_result, keep_if_stopped=True)
+    result = run_and_save(fit, args.out, keywords(args, "out"), may_create=True)
     print_result(args, result, f"Saved in '{args.out}'.")
+    if result["stopped"]:
+        raise KeyboardInterrupt  # So that a script which called this stops too.
 
 
 def add_predict(parser: ArgumentParser) -> None:

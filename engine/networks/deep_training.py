@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray, sampled
 from engine.core.blas import on_one_thread
+from engine.core.pool import side_by_side
 from engine.core.progress import Progress, Update, portion
 from engine.data.signals import Signals
 from engine.models.lags import Lag, delayed_inputs
@@ -20,14 +22,14 @@ from engine.networks.ensemble import own_fold
 from engine.networks.fit import DeepFit, Trace
 from engine.networks.linear import VALIDATION_FOLD, FoldedRows, varying_inputs
 from engine.networks.network import Scaling
+from engine.networks.pruning import rms
 from engine.networks.settings import NetworkSettings
 from engine.networks.stepwise import INPUTS_KEPT
 from engine.networks.train import input_notes
-from engine.networks.trainer import reporting
+from engine.networks.trainer import TRIAL_FOLDS, reporting
 from engine.plant.tag import Role
 
-_HIDDEN, _SHALLOW = (48, 48), (8,)
-"""The nodes in each layer; and about as many as pruning leaves the other kinds."""
+_HIDDEN = (48, 48)
 _FINE_EDGES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _COARSE_EDGES = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 """The bank holds each input's mean between two neighbours: the older a change, the less its timing counts."""
@@ -37,16 +39,12 @@ _REACHES, _PROBED_REACH, _REACHES_IN_STRETCH = (1, 4, 16, 64, 256), 64, 12
 """In rows. The longest stretch must hold so many of a reach, or the data cannot show it."""
 _LONGER_GAIN = 0.02
 """The share of the error that a longer reach must remove: long means let a network tell days apart."""
-_LONG_RECORD_ROWS = 8_000
-"""About two for each weight. `best` leaves shorter records to the other kinds."""
-_WIDTH_GAIN = 0.15
-"""The share of a shallow network's error that a deep one must remove, for `best` to go on with it."""
 _PASSES, _STEP_RANGE = 40, (10, 80)
 """A member sees each row about so many times, within this range of steps."""
 _TRIAL_SHARE, _PROBE_SHARE, _REFIT_SHARE = 0.3, 0.2, 0.7
 """Of a member's steps. A refit starts from trained weights."""
-_MOST_ROWS, _JUDGED_ROWS = 300_000, 4_000
-"""Rows that are learnt from, which bounds the memory, and that give a point of the error curve."""
+_MOST_ROWS, _TRIAL_ROWS, _JUDGED_ROWS = 300_000, 50_000, 4_000
+"""Rows that a member learns from, which bounds the memory; that a trial does; and that give an error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +59,15 @@ class _Bank:
     target: Singles
 
     @classmethod
-    def of(cls, folded: FoldedRows, lags: tuple[Lag, ...], like: Scaling | None = None) -> Self:
+    def of(
+        cls,
+        folded: FoldedRows,
+        lags: tuple[Lag, ...],
+        like: Scaling | None = None,
+        most_rows: int = _MOST_ROWS,
+    ) -> Self:
         """`like` gives the units in which weights were trained. The bounds are always these rows'."""
-        rows = sampled(np.flatnonzero(folded.scored(max(lag.oldest for lag in lags))), _MOST_ROWS)
+        rows = sampled(np.flatnonzero(folded.scored(max(lag.oldest for lag in lags))), most_rows)
         delayed, target = delayed_inputs(folded.signals, lags, folded.ages, rows), folded.target[rows]
         scaling = Scaling.of(delayed, target, np.empty(0))
         if like:
@@ -76,42 +80,32 @@ class _Bank:
         )
         return cls(lags, scaling, rows, folded.folds[rows], columns, scaled)
 
-    def steps(self, settings: NetworkSettings, share: float = 1.0) -> int:
-        automatic = np.clip(_PASSES * len(self.rows) / (BATCH_ROWS * BATCHES_PER_STEP), *_STEP_RANGE)
-        return int(np.ceil(share * (settings.max_steps or automatic)))
-
-    def error(self, layers: Sequence[FloatArray | Singles], fold: int, inside: bool = True) -> float:
-        """The RMS error, in the target's unit, inside or outside a fold."""
+    def errors(self, layers: Sequence[FloatArray | Singles], fold: int, inside: bool = True) -> FloatArray:
+        """In the target's unit, on rows inside or outside a fold."""
         rows = sampled(np.flatnonzero((self.folds == fold) == inside), _JUDGED_ROWS)
-        misses = respond(self.columns[rows], layers) - self.target[rows]
-        return self.scaling.target_spread * float(np.sqrt(np.mean(misses**2)))
-
-    def trial_error(self, hidden: Sequence[int], steps: int, seed: int, progress: Progress) -> float:
-        """The error on the validation period of a network that is trained on the rest."""
-        random = np.random.default_rng(seed)
-        start, rows = (
-            random_layers([len(self.lags), *hidden], random),
-            np.flatnonzero(self.folds != VALIDATION_FOLD),
+        return np.asarray(
+            self.scaling.target_spread * (respond(self.columns[rows], layers) - self.target[rows])
         )
+
+    def trial(self, fold: int, steps: int, seed: int, progress: Progress) -> FloatArray:
+        """The errors on a fold of a network that is trained on the rest."""
+        random = np.random.default_rng(seed)
+        start, rows = random_layers([len(self.lags), *_HIDDEN], random), np.flatnonzero(self.folds != fold)
         on_step = reporting(progress, Update("Trying a deep network", 0.0))
-        layers = trained(start, self.columns, self.target, rows, steps, random, on_step)
-        return self.error(layers, VALIDATION_FOLD)
+        return self.errors(trained(start, self.columns, self.target, rows, steps, random, on_step), fold)
 
 
 @on_one_thread()
-def gains_from_depth(
+def trial_errors(
     seen: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
-) -> bool:
-    """Whether the record is long, and a deep network clearly beats a shallow one in a brief trial."""
-    if np.isfinite(seen.target).sum() < _LONG_RECORD_ROWS:
-        return False
+) -> FloatArray:
+    """The MAE on each of the trial folds, after a brief training without it."""
     folded = _folded(seen, validation_start, settings)
-    bank = _Bank.of(folded, _lags(folded, settings, min(_reaches(folded)[-1], _PROBED_REACH)))
-    steps = bank.steps(settings, _PROBE_SHARE)
-    deep, shallow = (
-        bank.trial_error(hidden, steps, settings.seed, progress) for hidden in (_HIDDEN, _SHALLOW)
+    bank = _Bank.of(
+        folded, _lags(folded, settings, min(_reaches(folded)[-1], _PROBED_REACH)), most_rows=_TRIAL_ROWS
     )
-    return deep < (1 - _WIDTH_GAIN) * shallow
+    steps = _steps(folded, settings, _PROBE_SHARE)
+    return np.array([np.abs(bank.trial(fold, steps, settings.seed, progress)).mean() for fold in TRIAL_FOLDS])
 
 
 @on_one_thread()
@@ -120,12 +114,9 @@ def search(seen: Signals, validation_start: int, settings: NetworkSettings, prog
     settings.check()
     folded = _folded(seen, validation_start, settings)
     bank, size = _best_bank(folded, settings, portion(progress, 0, 0.25)), settings.committee or FOLDS
-    members, traces = [], []
-    for place in range(size):
-        share = portion(portion(progress, 0.25, 1), place / size, (place + 1) / size)
-        layers, trace = _member(bank, settings, place, f"Training member {place + 1} of {size}", share)
-        members.append(DeepNetwork(bank.lags, bank.scaling, layers))
-        traces.append(trace)
+    steps = _steps(folded, settings)
+    jobs = [partial(_member, bank, settings.seed, steps, place, size) for place in range(size)]
+    members, traces = zip(*side_by_side(jobs, portion(progress, 0.25, 1)), strict=True)
     held_out = np.full(len(seen), np.nan)
     for fold in {own_fold(place) for place in range(size)}:
         progress(Update("Running on the held-out rows", 1.0))
@@ -145,28 +136,40 @@ def search(seen: Signals, validation_start: int, settings: NetworkSettings, prog
 @on_one_thread()
 def refit(fit: DeepFit, signals: Signals, progress: Progress) -> Model[DeepNetwork]:
     """The members trained on from where they stand, on all rows."""
-    model, members = fit.search.model, []
-    bank = _Bank.of(
-        FoldedRows.of(signals, tuple(model.inputs)), model.members[0].lags, model.members[0].scaling
-    )
-    steps, rows = bank.steps(fit.settings, _REFIT_SHARE), np.arange(len(bank.rows))
-    for place, member in enumerate(model.members):
-        random = np.random.default_rng([fit.settings.seed, place, 1])
-        on_step = reporting(progress, Update("Refitting on all rows", place / len(model.members)))
-        layers = trained(member.layers, bank.columns, bank.target, rows, steps, random, on_step)
-        members.append(DeepNetwork(bank.lags, bank.scaling, layers))
-    return _committee(members)
+    model = fit.search.model
+    folded, first = FoldedRows.of(signals, tuple(model.inputs)), model.members[0]
+    bank, steps = _Bank.of(folded, first.lags, first.scaling), _steps(folded, fit.settings, _REFIT_SHARE)
+    jobs = [
+        partial(_refitted, bank, member, steps, np.random.default_rng([fit.settings.seed, place, 1]))
+        for place, member in enumerate(model.members)
+    ]
+    return _committee(side_by_side(jobs, progress))
+
+
+@on_one_thread()
+def _refitted(
+    bank: _Bank, member: DeepNetwork, steps: int, random: np.random.Generator, progress: Progress
+) -> DeepNetwork:
+    rows, on_step = np.arange(len(bank.rows)), reporting(progress, Update("Refitting on all rows", 0.0))
+    layers = trained(member.layers, bank.columns, bank.target, rows, steps, random, on_step)
+    return DeepNetwork(bank.lags, bank.scaling, layers)
+
+
+def _steps(folded: FoldedRows, settings: NetworkSettings, share: float = 1.0) -> int:
+    automatic = np.clip(_PASSES * folded.measured.sum() / (BATCH_ROWS * BATCHES_PER_STEP), *_STEP_RANGE)
+    return int(np.ceil(share * (settings.max_steps or automatic)))
 
 
 def _committee(members: Sequence[DeepNetwork]) -> Model[DeepNetwork]:
     return Model(Kind.DEEP, tuple(members), (1 / len(members),) * len(members))
 
 
+@on_one_thread()
 def _member(
-    bank: _Bank, settings: NetworkSettings, place: int, message: str, progress: Progress
-) -> tuple[tuple[FloatArray, ...], Trace]:
+    bank: _Bank, seed: int, steps: int, place: int, size: int, progress: Progress
+) -> tuple[DeepNetwork, Trace]:
     """The error curve is drawn for the member that leaves out the validation period first."""
-    fold, random, steps = own_fold(place), np.random.default_rng([settings.seed, place]), bank.steps(settings)
+    fold, random = own_fold(place), np.random.default_rng([seed, place])
     curve: list[tuple[float, float]] = []
 
     def trace() -> Trace:
@@ -175,21 +178,28 @@ def _member(
 
     def on_step(step: int, layers: Sequence[Singles]) -> None:
         if not place:
-            curve.append((bank.error(layers, fold, inside=False), bank.error(layers, fold)))
-        progress(Update(message, step / steps, None if place else trace()))
+            curve.append((rms(bank.errors(layers, fold, inside=False)), rms(bank.errors(layers, fold))))
+        progress(Update(f"Training member {place + 1} of {size}", step / steps, None if place else trace()))
 
     start, rows = random_layers([len(bank.lags), *_HIDDEN], random), np.flatnonzero(bank.folds != fold)
-    return trained(start, bank.columns, bank.target, rows, steps, random, on_step), trace()
+    layers = trained(start, bank.columns, bank.target, rows, steps, random, on_step)
+    return DeepNetwork(bank.lags, bank.scaling, layers), trace()
 
 
 def _best_bank(folded: FoldedRows, settings: NetworkSettings, progress: Progress) -> _Bank:
     """The shortest reach that validates about as well as any. Dead time can hide a gain, so all are tried."""
-    errors = {}
-    for lags in dict.fromkeys(_lags(folded, settings, reach) for reach in _reaches(folded)):
-        bank = _Bank.of(folded, lags)
-        errors[lags] = bank.trial_error(_HIDDEN, bank.steps(settings, _TRIAL_SHARE), settings.seed, progress)
-    enough = min(errors.values()) / (1 - _LONGER_GAIN)
-    return _Bank.of(folded, next(lags for lags, error in errors.items() if error <= enough))
+    banks = list(dict.fromkeys(_lags(folded, settings, reach) for reach in _reaches(folded)))
+    errors = side_by_side([partial(_reach_error, folded, lags, settings) for lags in banks], progress)
+    enough = min(errors) / (1 - _LONGER_GAIN)
+    return _Bank.of(folded, next(lags for lags, error in zip(banks, errors, strict=True) if error <= enough))
+
+
+@on_one_thread()
+def _reach_error(
+    folded: FoldedRows, lags: tuple[Lag, ...], settings: NetworkSettings, progress: Progress
+) -> float:
+    bank, steps = _Bank.of(folded, lags, most_rows=_TRIAL_ROWS), _steps(folded, settings, _TRIAL_SHARE)
+    return rms(bank.trial(VALIDATION_FOLD, steps, settings.seed, progress))
 
 
 def _reaches(folded: FoldedRows) -> list[int]:

@@ -151,7 +151,7 @@ class _Judge:
 
     def step(self, trained: ForwardPass) -> None:
         errors = self._errors(trained)
-        self.curve.append((_rms(errors.training), _rms(errors.validation)))
+        self.curve.append((rms(errors.training), rms(errors.validation)))
         nodes, most = trained.layers.nodes, self.settings.max_nodes
         done = min(len(self.curve) / _FIRST.most_steps, 1) / 3 if nodes == most else 1 - 2 * nodes / most / 3
         self.progress(Update(f"Training {counted(nodes, 'hidden node')}", done, self.trace()))
@@ -169,7 +169,7 @@ class _Judge:
         errors, significance = self._errors(trained), self.settings.significance
         published, corrected, verdict = None, None, Verdict.START
         if self.accepted:
-            larger, best = self.accepted[-1], min(self.accepted, key=lambda one: _rms(one.driftless))
+            larger, best = self.accepted[-1], min(self.accepted, key=lambda one: rms(one.driftless))
             published = published_test(larger, errors, significance)
             corrected = corrected_test(larger, errors, significance)
             if self.settings.pruning == PruningTest.PUBLISHED:
@@ -178,7 +178,7 @@ class _Judge:
                 verdict = corrected_verdict(larger, errors, best, significance)
         sizes = trained.layers.nodes, errors.weights
         return PruningStep(
-            *sizes, _rms(errors.training), _rms(errors.validation), published, corrected, verdict
+            *sizes, rms(errors.training), rms(errors.validation), published, corrected, verdict
         )
 
     def _errors(self, trained: ForwardPass) -> Errors:
@@ -190,5 +190,5 @@ class _Judge:
         return Errors(trained.layers.size, training, validation, driftless)
 
 
-def _rms(errors: FloatArray) -> float:
+def rms(errors: FloatArray) -> float:
     return float(np.sqrt(np.mean(errors**2)))

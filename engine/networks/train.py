@@ -59,13 +59,11 @@ def search(
 ) -> NetworkFit:
     """Choose delays, weight decay and size, and train a committee, on signals without the test period."""
     settings.check()
-    folded = FoldedRows.of(signals, varying_inputs(signals), validation_start)
-    known = _KNOWN.setdefault(signals, {}).setdefault(validation_start, {})
-    structure = choose_structure(folded, settings, portion(progress, 0.0, 0.1), known)
-    linear = LinearFit.of(folded, structure)
+    linear = starting_fit(signals, validation_start, settings, portion(progress, 0.0, 0.1))
+    folded, structure = linear.folded, linear.structure
     found = _linear_model(linear, settings)
     weight_decay, trace = None, Trace(np.empty(0), np.empty(0), ())
-    if settings.kind == Kind.NARX and _is_sparse(linear):
+    if settings.kind == Kind.NARX and is_sparse(linear):
         found = replace(found, notes=(_SPARSE_NOTE,))
     elif settings.kind != Kind.LINEAR:
         trainer = Trainer(linear, settings)
@@ -84,6 +82,15 @@ def search(
         *input_notes(signals, folded.inputs, structure.lags),
     )
     return NetworkFit(Search(found.model, held_out, said), settings, structure, weight_decay, trace)
+
+
+def starting_fit(
+    signals: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
+) -> LinearFit:
+    """The linear model on the delays and time constants that suit the kind."""
+    folded = FoldedRows.of(signals, varying_inputs(signals), validation_start)
+    known = _KNOWN.setdefault(signals, {}).setdefault(validation_start, {})
+    return LinearFit.of(folded, choose_structure(folded, settings, progress, known))
 
 
 @on_one_thread()
@@ -105,7 +112,7 @@ def refit(fit: NetworkFit, signals: Signals, progress: Progress) -> Model[Networ
     return _mixed(model.kind, stable, linear, sum(model.shares[len(members) :]))
 
 
-def _is_sparse(linear: LinearFit) -> bool:
+def is_sparse(linear: LinearFit) -> bool:
     """NARX learns from runs of measurements, which a target sampled now and then does not have."""
     batch = Batch.one_step(linear)
     return bool(np.bincount(batch.folds[batch.weights > 0], minlength=FOLDS).min() < _FEWEST_NARX_ROWS)

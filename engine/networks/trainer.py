@@ -12,12 +12,14 @@ from engine.models.model import Kind
 from engine.networks.batch import Batch
 from engine.networks.jacobian import ForwardPass
 from engine.networks.levenberg_marquardt import Decay, Stop, minimise
-from engine.networks.linear import ALL_FOLDS, LinearFit, without_fold
+from engine.networks.linear import ALL_FOLDS, VALIDATION_FOLD, LinearFit, without_fold
 from engine.networks.network import Layers
 from engine.networks.settings import NetworkSettings
 
 OnStep = Callable[[ForwardPass], None]
 
+TRIAL_FOLDS = (VALIDATION_FOLD, 1)
+"""On which brief trials are judged: two far apart, since drift can favour any kind on one."""
 _LEAST_THINNED_ROWS, _JUDGED_ROWS = 2_500, 8_000
 """However tight the budget, a network learns from this many rows. It is judged on at most that many."""
 _BIAS_SPREAD, _FIRST_OUTPUT = 0.7, 0.05

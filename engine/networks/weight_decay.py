@@ -7,10 +7,8 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.progress import Progress, Update
 from engine.models.ridge import FOLDS
-from engine.networks.batch import Batch
 from engine.networks.jacobian import ForwardPass
 from engine.networks.linear import without_fold
-from engine.networks.network import Layers
 from engine.networks.trainer import Budget, OnStep, Purpose, Trainer, reporting
 
 _DECAYS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
@@ -42,8 +40,7 @@ def choose_decay(trainer: Trainer, progress: Progress) -> float:
         gains = errors(best) - errors(place)
         return float(gains.mean() - gains.std(ddof=1) / np.sqrt(FOLDS))
 
-    first = min(_FIRST_DECAY, _PRIOR_ROWS / trainer.batch.rows)
-    best = int(np.abs(np.log(np.divide(_DECAYS, first))).argmin())
+    best = int(np.abs(np.log(np.divide(_DECAYS, likely_decay(trainer)))).argmin())
     # Weights of order one call for a decay of at least (error / linear model's error) / rows. The trial
     # networks are small and stop early, so they would not show the harm that less does to the final ones.
     weakest = min(np.exp(errors(best).mean()) / trainer.batch.rows, _DECAYS[best])
@@ -54,19 +51,30 @@ def choose_decay(trainer: Trainer, progress: Progress) -> float:
     return _DECAYS[best]
 
 
+def likely_decay(trainer: Trainer) -> float:
+    return min(_FIRST_DECAY, _PRIOR_ROWS / trainer.batch.rows)
+
+
+def trial_runs(
+    trainer: Trainer, fold: int, weight_decay: float, on_step: OnStep
+) -> tuple[ForwardPass, ForwardPass]:
+    """The free runs on a fold of a small network and of the linear model, both fitted without it."""
+    nodes, random = min(_NODES, trainer.settings.max_nodes), trainer.random(Purpose.DECAY, fold)
+    objective, unseen = (
+        trainer.objective(without_fold(fold), weight_decay, _BUDGET, nodes, random),
+        trainer.fold(fold),
+    )
+    trained, _ = objective.train(objective.start(nodes, random, on_step), _BUDGET, on_step)
+    return ForwardPass.of(trained.layers, unseen), ForwardPass.of(objective.decay.linear, unseen)
+
+
 def _log_errors(trainer: Trainer, weight_decay: float, on_step: OnStep) -> FloatArray:
     """For each fold, the logarithm of a small network's squared error over the linear model's."""
-    nodes, errors = min(_NODES, trainer.settings.max_nodes), np.empty(FOLDS)
-    for fold in range(FOLDS):
-        random, unseen = trainer.random(Purpose.DECAY, fold), trainer.fold(fold)
-        objective = trainer.objective(without_fold(fold), weight_decay, _BUDGET, nodes, random)
-        trained, _ = objective.train(objective.start(nodes, random, on_step), _BUDGET, on_step)
-        errors[fold] = _log_error(trained.layers, unseen) - _log_error(objective.decay.linear, unseen)
-    return errors
+    runs = (trial_runs(trainer, fold, weight_decay, on_step) for fold in range(FOLDS))
+    return np.array([_log_error(network) - _log_error(linear) for network, linear in runs])
 
 
-def _log_error(layers: Layers, batch: Batch) -> float:
+def _log_error(run: ForwardPass) -> float:
     """The mean of the log errors with drift, which users meet, and without, which tells networks apart."""
-    run = ForwardPass.of(layers, batch)
-    plain = np.mean(batch.in_time_order(run.errors) ** 2)
+    plain = np.mean(run.batch.in_time_order(run.errors) ** 2)
     return float(np.log(plain * run.loss + 1e-300) / 2)

@@ -16,9 +16,9 @@ from engine.project.project import PlantUnit, Project
 from engine.simulator.boiler import simulate
 from engine.simulator.settings import BoilerSettings
 from engine.simulator.tags import STACK_NOX
-from engine.study.selection import select_best
+from engine.study.race import race
 from engine.study.study import Study
-from engine.study.training import train
+from engine.study.training import task_of, train
 
 # Long enough for every control to have moved by itself, and short enough for a small file.
 _BOILER = BoilerSettings(days=10, step_s=120, catalyst_days=0)
@@ -35,7 +35,8 @@ def example_project(progress: Progress) -> Project:
     for number, name in enumerate(constraints):
         model = train(plant, name, networks, portion(progress, number * share, (number + 1) * share))
         study = study.with_model(model)
-    selection = select_best(plant, target, (networks, study.greybox_settings), portion(progress, 0.2, 0.8))
+    racing = portion(progress, 0.2, 0.8)
+    selection = race(task_of(plant, target, racing), (networks, study.greybox_settings), True, racing)
     study = study.with_selection(selection)
     plant, advisor = with_later_days(plant, study, _BOILER, portion(progress, 0.8, 0.95))
     project = Project(

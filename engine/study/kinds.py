@@ -55,7 +55,7 @@ class ModelKind(ABC, Generic[SettingsT, FitT, ModelT]):
     `needs_dynamics` is tried only where the past has helped the linear model. `rank` runs from the simplest
     kind, which wins a tie, to the most elaborate.
 
-    `search` and `refit` import their work late: it brings SciPy, without which the window must start.
+    The methods import their work late: it brings SciPy, without which the window must start.
     """
 
     code: Kind
@@ -80,9 +80,11 @@ class ModelKind(ABC, Generic[SettingsT, FitT, ModelT]):
         """The share by which its held-out errors on the training period understate those on new data."""
         return 0.0
 
-    def suits(self, seen: Signals, validation_start: int, settings: SettingsT, progress: Progress) -> bool:
-        """Whether a brief look at the rows makes the kind worth its time in `best`."""
-        return True
+    def trial(
+        self, seen: Signals, validation_start: int, settings: SettingsT, progress: Progress
+    ) -> FloatArray:
+        """Its MAE on the same few folds as every kind's, after a brief training. Only networks have one."""
+        raise NotImplementedError
 
     @abstractmethod
     def search(
@@ -104,6 +106,13 @@ class NetworkKind(ModelKind[NetworkSettings, NetworkFit, Model[Network]]):
 
     def settings_from(self, given: Iterable[Settings]) -> NetworkSettings:
         return replace(super().settings_from(given), kind=self.code)
+
+    def trial(
+        self, seen: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
+    ) -> FloatArray:
+        from engine.networks.trials import trial_errors
+
+        return trial_errors(seen, validation_start, settings, progress)
 
     def search(
         self,
@@ -134,12 +143,12 @@ class DeepKind(ModelKind[NetworkSettings, DeepFit, Model[DeepNetwork]]):
     def settings_from(self, given: Iterable[Settings]) -> NetworkSettings:
         return replace(super().settings_from(given), kind=self.code)
 
-    def suits(
+    def trial(
         self, seen: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
-    ) -> bool:
-        from engine.networks.deep_training import gains_from_depth
+    ) -> FloatArray:
+        from engine.networks.deep_training import trial_errors
 
-        return gains_from_depth(seen, validation_start, settings, progress)
+        return trial_errors(seen, validation_start, settings, progress)
 
     def search(
         self,
@@ -256,13 +265,13 @@ def _shared(progress: Progress, count: int) -> list[Progress]:
 
 AnyKind = ModelKind[Any, Any, Any]
 
-# In the order in which `best` trains them. The first two decide whether those that need dynamics are tried.
+# In the order in which `best` hands them out: the slow ones early, so that the cores finish together.
 _ENTRIES: tuple[AnyKind, ...] = (
     NetworkKind(Kind.LINEAR, "Linear", effort=0.05, rank=0),
     DeepKind(Kind.DEEP, "Deep", effort=0.15, rank=5),
     NetworkKind(Kind.RECURRENT, "Recurrent", effort=0.25, rank=3, needs_dynamics=True),
-    NetworkKind(Kind.FEEDFORWARD, "Feedforward", effort=0.2, rank=2),
     GreyboxKind(Kind.GREYBOX, "Grey box", effort=0.25, rank=1),
+    NetworkKind(Kind.FEEDFORWARD, "Feedforward", effort=0.1, rank=2),
     NetworkKind(Kind.NARX, "NARX", effort=0.15, rank=4, needs_dynamics=True),
     BlendKind(Kind.BLEND, "Blend", effort=0.0, rank=6),
     PointsKind(Kind.GAUSSIAN, "Gaussian process", effort=0.0, rank=0),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import reduce
 from itertools import count
 from typing import Self
@@ -22,13 +23,25 @@ from engine.study.trained import TrainedModel
 LONGEST_NAME = 80  # A name must fit in a table's cell and in a sentence.
 
 
+class Dropped(StrEnum):
+    """Why a kind was not tried."""
+
+    NOISE = "only-noise-left"
+    STATIC = "no-lag"
+    SHORT = "short-record"
+    NO_GAIN = "no-gain-in-trial"
+    OUTCLASSED = "outclassed-in-trial"
+    STOPPED = "stopped"
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The kinds that were tried for one tag. `winner` is a position in `models`."""
+    """The kinds that were tried for one tag, and those that were not. `winner` is a position in `models`."""
 
     models: tuple[TrainedModel, ...]
     winner: int
     reason: str
+    untried: dict[Kind, Dropped] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

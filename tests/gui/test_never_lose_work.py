@@ -303,7 +303,7 @@ def test_restored_work_is_merged_with_what_was_saved_since_the_crash(qtbot, unit
 
 
 def test_undoing_an_import_while_the_unit_is_analysed_leaves_no_models(qtbot, window, monkeypatch):
-    monkeypatch.setattr("gui.workspaces.start.overview.select_models", slow_work.a_selection)
+    monkeypatch.setattr("gui.model_search.select_models", slow_work.a_selection)
     window.document.edit("Import files", lambda project: project.with_unit(data=small_project().data))
     click(qtbot, window, "Analyse the unit")
     choose_from_menu(window, "Undo Import files")

@@ -5,19 +5,16 @@ from functools import partial
 from pathlib import Path
 
 from engine.core.errors import InputError
-from engine.core.progress import Update
-from engine.core.text import counted
 from engine.evaluation.acceptance import load_column
 from engine.evaluation.influence import influences
 from engine.models.simulation import LONGEST_HORIZON
 from engine.study.comparison import Standing, compare
-from engine.study.selection import select_models
 from engine.study.study import Selection, Study
 from engine.study.trained import TrainedModel
 from engine.study.verdict import comparison_verdict, warnings_of
-from engine.update.actions import with_selections
 from gui.document import Document
 from gui.jobs.pool import Jobs
+from gui.model_search import FIND, find_models
 from gui.tabs import Tab
 from gui.widgets.assessment import AssessmentView
 from gui.widgets.colours import Tone
@@ -29,7 +26,7 @@ from gui.workspaces.compare.new_file import NewFileControls
 from gui.workspaces.compare.overlay import OverlayPicker
 from gui.workspaces.compare.standings import StandingsTable
 
-_FIND = "Find the best model"
+_EVERY_KIND = "Try every kind"
 _FREE, _ONE_STEP, _SEVERAL_STEPS = "Free run", "One step ahead", "Several steps ahead"
 _RUN_TIP = """Free run: the model sees only its inputs, as when it stands in for the analyser. Trust this one.
 Steps ahead: it also reads the analyser up to so many rows before, which flatters any model."""
@@ -42,7 +39,7 @@ class CompareTab(Workspace):
         self._add_settings()
         self.new_file = NewFileControls(self, self.viewed, self._reveal_new_file)
         self.overlay = OverlayPicker(self.form, self._overlaid)
-        self.set_primary(_FIND, "Train each suitable kind, and choose on the validation period.", self._find)
+        self.set_primary(FIND, "Train the kinds that could win, and keep what validates best.", self._find)
         self.table, self.fit = StandingsTable(), AssessmentView(with_errors=False)
         self.residuals, self.learnt, self.acceptance = ResidualsPage(), LearntPage(), AcceptancePage()
         self.pages = pages(
@@ -71,6 +68,8 @@ class CompareTab(Workspace):
         self.load = form.add(Choice(), "Load", "The input across which residuals and acceptance are judged.")
         for signal in (self.target.chosen, self.run_kind.chosen, self.steps.valueChanged, self.load.chosen):
             signal.connect(lambda: self.update_view())
+        tip = "Also train the kinds that are unlikely to win, to compare them all. It takes longer."
+        form.add(self.button(_EVERY_KIND, tip, partial(self._find, True)))
         form.heading("Selected model")
         tip = "Predictions, advice, reports and export use the chosen model."
         self.choose_button = self.button("Choose", tip, self._choose)
@@ -89,7 +88,12 @@ class CompareTab(Workspace):
         return Need(
             f"There is no model of {plant.recipe.title(plant.recipe.target)} yet. Fluewise can try the "
             "kinds that suit the data, and keep the one that validates best.",
-            ((_FIND, self._find), ("Train a network", Tab.NETWORKS), ("Evolve an equation", Tab.GREYBOX)),
+            (
+                (FIND, self._find),
+                (_EVERY_KIND, partial(self._find, True)),
+                ("Train a network", Tab.NETWORKS),
+                ("Evolve an equation", Tab.GREYBOX),
+            ),
         )
 
     def refresh(self) -> None:
@@ -174,33 +178,17 @@ class CompareTab(Workspace):
         if self._edit("Rename model", lambda study: study.renamed(old, new)):
             self._view(" ".join(new.split()))
 
-    def _find(self) -> None:
-        plant, study = self.project.plant, self.project.study
-        if not plant.recipe.target:
+    def _find(self, every_kind: bool = False) -> None:
+        if not (target := self.project.plant.recipe.target):
             raise InputError("No tag is the target. Choose one in the Data tab.")
 
-        so_far: dict[str, Selection] = {}
-
-        def updated(update: Update) -> None:
-            if isinstance(update.detail, Selection):
-                so_far[update.detail.models[0].target] = update.detail
-
-        def keep(selections: list[Selection], opening: str = "") -> None:
+        def kept(selection: Selection, stopping: str) -> None:
             self._viewed_name = ""
-            self.document.edit(_FIND, partial(with_selections, selections=selections))
-            self.target.display(plant.recipe.target)
+            self.target.display(target)
             self.update_view()
-            tried = counted(len(selections[0].models), "kind")
-            chosen, winner = self.project.model(), selections[0].models[selections[0].winner]
+            chosen, winner = self.project.model(), selection.models[selection.winner]
             earlier = chosen.data_fingerprint != winner.data_fingerprint
             stays = f" '{chosen.name}' stays chosen: it fits the latest rows better." if earlier else ""
-            self.banner.tell(f"{opening}Tried {tried} of model. {selections[0].reason}{stays}", Tone.GOOD)
+            self.banner.tell(f"{stopping} {selection.reason}{stays}".strip(), Tone.GOOD)
 
-        def stopped() -> None:
-            if so_far:
-                keep(list(so_far.values()), "Stopped early. ")
-            else:
-                self.banner.tell("Stopped.", Tone.MUTED)
-
-        job = partial(select_models, plant, None, study.settings, study=study)
-        self.run("Finding the best model", job, done=keep, updated=updated, stopped=stopped)
+        find_models(self, kept, every_kind)

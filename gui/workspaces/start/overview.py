@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWi
 from engine.project.merge import merged
 from engine.project.project import Project
 from engine.reports.report import Part
-from engine.study.selection import select_models
-from engine.study.study import Selection
-from engine.update.actions import carried_out, with_selections
+from engine.update.actions import carried_out
 from engine.update.overview import Consultation, Overview, consult, needs_models, overview_of
+from gui.model_search import find_models
 from gui.saving import save_report
 from gui.tabs import Tab
 from gui.widgets.colours import Tone
@@ -86,16 +85,12 @@ class OverviewPanel(QWidget):
 
     def analyse(self) -> None:
         """Train what is missing or out of date, and then monitor, advise and plan."""
-        tab = self._tab
-        if needs_models(tab.project):
-            plant, study = tab.project.plant, tab.project.study
-            job = partial(select_models, plant, None, study.settings, study=study)
-            tab.run("Finding the best model", job, done=self._keep_models)
+        if needs_models(self._tab.project):
+            find_models(
+                self._tab,
+                lambda _, stopping: self._tab.banner.tell(stopping) if stopping else self._consult(),
+            )
         else:
-            self._consult()
-
-    def _keep_models(self, selections: list[Selection]) -> None:
-        if self._tab.document.edit("Find the best model", partial(with_selections, selections=selections)):
             self._consult()
 
     def _consult(self) -> None:

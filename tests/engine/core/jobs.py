@@ -4,9 +4,10 @@ import logging
 import os
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from engine.core.fingerprint import fingerprint
-from engine.core.progress import Stopped, Update
+from engine.core.progress import Update
 
 PATIENCE_S = 60
 
@@ -16,9 +17,11 @@ class Waiting:
     """Lasts, in the caller's process, until a worker has begun a job. There it does what `in_worker` says."""
 
     in_worker: str
+    caller: int
+    sign: Path
 
-    def __call__(self, shared, progress):
-        (caller, sign), deadline = shared, time.monotonic() + PATIENCE_S
+    def __call__(self, progress):
+        caller, sign, deadline = self.caller, self.sign, time.monotonic() + PATIENCE_S
         if helping := os.getpid() != caller:
             print("Stray output must not reach the pipe.", flush=True)
             sign.touch()
@@ -30,21 +33,6 @@ class Waiting:
             progress(Update("Helping" if helping else "Waiting"))
             time.sleep(0.01)
         return os.getpid()
-
-
-class TwoJobs:
-    def __init__(self, in_worker):
-        self.jobs, self.processes = [Waiting(in_worker), Waiting(in_worker)], []
-
-    def take(self):
-        return self.jobs.pop() if self.jobs else None
-
-    def report(self, job, update):
-        if update.message == "Helping":
-            raise Stopped
-
-    def finish(self, job, result):
-        self.processes.append(result)
 
 
 def logging_job(progress):

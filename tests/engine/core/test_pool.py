@@ -7,9 +7,9 @@ import pytest
 
 from engine.core import pool
 from engine.core.errors import InputError
-from engine.core.progress import Stopped, silent
-from engine.study.selection import select_best
-from tests.engine.core.jobs import PATIENCE_S, TwoJobs
+from engine.core.progress import Stopped, Update, silent
+from engine.study.selection import select_models
+from tests.engine.core.jobs import PATIENCE_S, Waiting
 from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, usual_plant
 
 
@@ -29,9 +29,12 @@ def started(monkeypatch):
 
 
 def processes_of(in_worker, folder):
-    schedule = TwoJobs(in_worker)
-    pool.work_through(schedule, (os.getpid(), folder / "begun"), 2)
-    return schedule.processes
+    def stop_when_helped(update):
+        if update.message == "Helping":
+            raise Stopped
+
+    with pool.in_processes(2):
+        return pool.side_by_side([Waiting(in_worker, os.getpid(), folder / "begun")] * 2, stop_when_helped)
 
 
 def test_jobs_are_shared_with_a_worker(tmp_path):
@@ -44,6 +47,12 @@ def test_a_worker_that_fails_is_logged_and_its_job_is_done_by_the_caller(tmp_pat
     assert logged in caplog.text
 
 
+def test_no_worker_is_started_unless_a_job_has_to_wait(started):
+    with pool.in_processes(2):
+        assert pool.side_by_side([lambda progress: progress(Update("Alone"))], silent) == [None]
+    assert not started
+
+
 def test_stopping_ends_a_busy_worker(tmp_path, started):
     with pytest.raises(Stopped):
         processes_of("go on", tmp_path)
@@ -51,7 +60,7 @@ def test_stopping_ends_a_busy_worker(tmp_path, started):
 
 
 def test_a_seed_gives_the_same_models_on_one_core_and_on_two(monkeypatch, started):
-    alone = select_best(usual_plant(), "NOx", (QUICK_NETWORKS, QUICK_GREYBOX), silent)
+    (alone,) = select_models(usual_plant(), None, (QUICK_NETWORKS, QUICK_GREYBOX), silent)
     monkeypatch.setenv(pool.CORES_VARIABLE, "2")
     helped, deadline, hear = [], time.monotonic() + PATIENCE_S, pool._Pool._hear
 
@@ -60,11 +69,11 @@ def test_a_seed_gives_the_same_models_on_one_core_and_on_two(monkeypatch, starte
         hear(self, worker, message)
 
     def dawdle_until_the_worker_is_ready(update):
-        time.sleep(0.2 * (not helped and time.monotonic() < deadline))
+        time.sleep(0.2 * (bool(started) and not helped and time.monotonic() < deadline))
 
     monkeypatch.setattr(pool._Pool, "_hear", noting)
-    both = select_best(
-        usual_plant(), "NOx", (QUICK_NETWORKS, QUICK_GREYBOX), dawdle_until_the_worker_is_ready
+    (both,) = select_models(
+        usual_plant(), None, (QUICK_NETWORKS, QUICK_GREYBOX), dawdle_until_the_worker_is_ready
     )
     assert any(helped)
     assert (both.winner, both.reason) == (alone.winner, alone.reason)

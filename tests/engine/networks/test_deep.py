@@ -7,7 +7,7 @@ from engine.models.model import Kind
 from engine.models.simulation import free_run
 from engine.networks.adam import back_propagate, random_layers
 from engine.networks.deep import respond
-from engine.networks.deep_training import gains_from_depth, search
+from engine.networks.deep_training import search
 from engine.networks.settings import NetworkSettings
 from tests.engine.networks.plants import delayed, rms, steps
 from tests.support import make_signals
@@ -53,13 +53,3 @@ def test_a_lag_with_a_span_is_a_mean_that_crosses_no_gap():
 def test_a_rugged_law_with_a_delay_is_learnt():
     model, fresh = search(rugged(0, 9000), 7000, SETTINGS, silent).search.model, rugged(1, 1000)
     assert rms(free_run(model, fresh) - fresh.target) < 0.15 * fresh.target.std()
-
-
-def test_best_spends_time_on_depth_only_for_a_long_record_that_gains_from_it():
-    long = rugged(0, 20_000)
-    straight = make_signals(
-        long.inputs, long.inputs.sum(axis=1) + np.random.default_rng(1).normal(size=20_000)
-    )
-    assert gains_from_depth(long, 15_000, SETTINGS, silent)
-    assert not gains_from_depth(straight, 15_000, SETTINGS, silent)
-    assert not gains_from_depth(rugged(0, 2000), 1500, SETTINGS, silent)

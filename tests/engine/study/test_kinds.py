@@ -6,7 +6,7 @@ from engine.core.errors import InputError
 from engine.core.progress import silent
 from engine.models.model import Kind
 from engine.study.kinds import KINDS, kind_for
-from engine.study.selection import select_best
+from engine.study.selection import select_models
 from engine.study.training import train
 from tests.engine.study.plants import QUICK_NETWORKS, usual_plant
 
@@ -19,7 +19,7 @@ def test_every_code_has_an_entry_that_its_settings_lead_back_to(code):
 def test_best_tries_and_names_kinds_by_their_entries_alone(monkeypatch):
     for code, kind in KINDS.items():
         monkeypatch.setitem(KINDS, code, replace(kind, label="Plain", effort=float(code is Kind.LINEAR)))
-    selection = select_best(usual_plant(), "NOx", [QUICK_NETWORKS], silent)
+    (selection,) = select_models(usual_plant(), None, [QUICK_NETWORKS], silent)
     assert [model.name for model in selection.models] == ["Plain"]
 
 

@@ -9,7 +9,7 @@ from engine.evaluation.influence import influences
 from engine.models.model import Kind
 from engine.models.simulation import free_run
 from engine.study.comparison import compare
-from engine.study.selection import select_best
+from engine.study.selection import select_models
 from engine.study.verdict import warnings_of
 from tests.engine.study.plants import (
     QUICK_GREYBOX,
@@ -63,7 +63,7 @@ def test_best_leaves_out_the_dynamic_kinds_on_static_data_and_sees_a_curve():
     values = readings()
     noise = np.random.default_rng(0).normal(0, 1, ROWS)
     values["NOx"] = steady_nox(values["Load"], values["O2"]) + 25 * (values["O2"] - 3.5) ** 2 + noise
-    selection = select_best(plant_of(values), "NOx", (QUICK_NETWORKS, QUICK_GREYBOX), silent)
+    (selection,) = select_models(plant_of(values), None, (QUICK_NETWORKS, QUICK_GREYBOX), silent)
     assert [model.kind for model in selection.models] == [Kind.LINEAR, Kind.FEEDFORWARD, Kind.GREYBOX]
     assert selection.models[selection.winner].assessment.errors.rmse < 6
     assert selection.models[0].assessment.errors.rmse > 12

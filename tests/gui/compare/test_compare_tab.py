@@ -42,10 +42,10 @@ def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, win
     study = Study(network_settings=QUICK_NETWORKS, greybox_settings=QUICK_GREYBOX)
     window.document.open(Project((PlantUnit(usual_plant(), study),)))
     qtbot.waitUntil(tab.empty.buttons[0].isVisible)
-    click(qtbot, tab, "Find the best model")
+    click(qtbot, tab, "Try every kind")
     settle(qtbot, tab)
     chosen = tab.project.study.chosen_for("NOx")
-    assert {model.kind for model in tab.project.study.models} == set(Kind) - {Kind.DEEP, Kind.GAUSSIAN}
+    assert {model.kind for model in tab.project.study.models} == set(Kind) - {Kind.GAUSSIAN}
     assert f"'{chosen.name}' predicts 'NOx'" in tab.headline.text()
     assert np.array_equal(tab.fit.trend.curves["Predicted"].points[1], chosen.assessment.predicted[400:])
 
@@ -73,12 +73,15 @@ def test_stopping_the_search_keeps_the_kinds_that_are_finished(qtbot, window):
     qtbot.waitUntil(tab.empty.buttons[0].isVisible)
     click(qtbot, tab, "Find the best model")
     qtbot.waitUntil(lambda: "Evolving" in tab.job_bar.message.text(), timeout=60_000)
+    assert tab.table.isVisible()
+    assert tab.project.model().kind is Kind.LINEAR
+    assert tab.job_bar.message.text().startswith("Best so far")
     click(qtbot, tab, "Stop")
     settle(qtbot, tab)
     kept = [model.kind for model in tab.project.study.models]
-    assert kept == [Kind.LINEAR, Kind.FEEDFORWARD, Kind.RECURRENT]
+    assert kept == [Kind.LINEAR, Kind.RECURRENT]
     assert tab.project.study.chosen_for("NOx")
-    assert tab.banner.text.startswith("Stopped early. Tried 3 kinds")
+    assert tab.banner.text.startswith("Stopped early")
 
 
 def test_models_are_renamed_chosen_and_deleted_and_all_of_it_is_undone(qtbot, tab):

@@ -1,0 +1,76 @@
+"""Brief trials that tell what the linear model has left for the other kinds to explain."""
+
+import numpy as np
+
+from engine.core.arrays import FloatArray, sampled
+from engine.core.blas import on_one_thread
+from engine.core.progress import Progress, Update
+from engine.data.signals import Signals
+from engine.models.drift import independent_rows
+from engine.models.dynamics import Filter
+from engine.models.lags import delayed_inputs
+from engine.models.model import Kind
+from engine.models.ridge import best_penalty, fold_products, held_out_errors, spreads
+from engine.networks.fit import NetworkFit
+from engine.networks.linear import FoldedRows
+from engine.networks.settings import NetworkSettings
+from engine.networks.train import is_sparse, starting_fit
+from engine.networks.trainer import TRIAL_FOLDS, Trainer, reporting
+from engine.networks.weight_decay import likely_decay, trial_runs
+
+_RANDOM_NODES, _MOST_ROWS = 40, 20_000
+_LEAST_INDEPENDENT_ROWS, _LEAST_INDEPENDENT_SHARE = 1_000, 0.5
+"""Fewer errors may hide a curve, and errors that last from row to row have a cause."""
+_LEAST_GAIN = 0.01
+"""Of the squared error. It is low because trained nodes gain several times what random ones do."""
+
+
+@on_one_thread()
+def leaves_only_noise(linear: NetworkFit, seen: Signals, validation_start: int) -> bool:
+    """Whether the linear model's held-out errors are many and independent, and follow no curve.
+
+    After White's (1989) test for neglected nonlinearity: on unseen folds, random nodes on the inputs and the
+    model's output, before and after the plant's lag, must explain no more of them than straight lines do.
+    """
+    folded = FoldedRows.of(seen, tuple(linear.search.model.inputs), validation_start)
+    run = linear.search.held_out[folded.rows]
+    rows = np.flatnonzero(np.isfinite(run) & folded.measured)
+    errors = folded.target - run
+    if independent_rows(errors[rows]) < max(_LEAST_INDEPENDENT_ROWS, _LEAST_INDEPENDENT_SHARE * len(rows)):
+        return False
+    delayed = delayed_inputs(folded.signals, linear.structure.lags, folded.ages)
+    read = _standardised(np.column_stack([delayed, np.nan_to_num(run, nan=run[rows].mean())]))
+    random, width, rows = (
+        np.random.default_rng(linear.settings.seed),
+        read.shape[1],
+        sampled(rows, _MOST_ROWS),
+    )
+    sums = read @ random.normal(0, width**-0.5, (width, _RANDOM_NODES)) + random.normal(0, 1, _RANDOM_NODES)
+    lagged = Filter(linear.structure.dynamics, folded.ages)
+
+    def left_by(*parts: FloatArray) -> float:
+        columns = _standardised(np.hstack([form[rows] for part in parts for form in (part, lagged(part))]))
+        table = np.column_stack([np.ones(len(rows)), columns, errors[rows]])
+        products = fold_products(table, folded.folds[rows])
+        return float(held_out_errors(products, best_penalty(products)).sum())
+
+    return left_by(read, read**2, np.tanh(sums)) >= (1 - _LEAST_GAIN) * left_by(read)
+
+
+@on_one_thread()
+def trial_errors(
+    seen: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
+) -> FloatArray:
+    """The MAE of a small network's free run on each of the trial folds, after a brief training without it."""
+    linear = starting_fit(seen, validation_start, settings, progress)
+    if settings.kind is Kind.NARX and is_sparse(linear):
+        return np.full(len(TRIAL_FOLDS), np.inf)
+    trainer = Trainer(linear, settings)
+    on_step = reporting(progress, Update("Trying a small network", 0.0))
+    runs = (trial_runs(trainer, fold, likely_decay(trainer), on_step)[0] for fold in TRIAL_FOLDS)
+    errors = [np.abs(run.batch.in_time_order(run.errors)).mean() for run in runs]
+    return np.multiply(linear.scaling.target_spread, errors, dtype=np.float64)
+
+
+def _standardised(columns: FloatArray) -> FloatArray:
+    return np.asarray((columns - columns.mean(axis=0)) / spreads(columns))

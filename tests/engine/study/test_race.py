@@ -1,0 +1,74 @@
+import json
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+from engine.core.progress import silent
+from engine.models.model import Kind
+from engine.project.file import load_project
+from engine.study import race
+from engine.study.selection import select_models
+from engine.study.study import Dropped
+from tests.engine.networks.test_deep import rugged
+from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, plant_of, readings, write_export
+from tests.support import run_fluewise
+
+
+class Decided(Exception):
+    pass
+
+
+def dropped(values):
+    """What the race leaves out. It is ended as soon as that is known."""
+    found = {}
+
+    def deciding(self, deep, decide=race._Race._dropped):
+        found.update(decide(self, deep))
+        raise Decided
+
+    with patch.object(race._Race, "_dropped", deciding), pytest.raises(Decided):
+        select_models(plant_of(values), None, (), silent)
+    return found
+
+
+def test_a_linear_plant_ends_with_the_linear_model_and_says_why():
+    (selection,) = select_models(plant_of(readings(rows=2000)), None, (QUICK_NETWORKS, QUICK_GREYBOX), silent)
+    assert [model.kind for model in selection.models] == [Kind.LINEAR]
+    assert selection.untried[Kind.GREYBOX] is selection.untried[Kind.RECURRENT] is Dropped.NOISE
+    assert "Grey box" in selection.reason
+
+
+def test_a_curve_under_the_noise_keeps_the_race_going():
+    values = readings(rows=2000)
+    noise = np.random.default_rng(0).normal(0, 5, 2000)
+    values["NOx"] = values["NOx"] + noise + 0.015 * (values["O2"] - 3.5) * (values["Load"] - 450)
+    assert dropped(values) == {Kind.DEEP: Dropped.SHORT}
+
+
+def test_a_long_rugged_record_is_left_to_the_deep_kind_and_a_smooth_one_is_not():
+    signals = rugged(0, 11_000)
+    values = dict(zip("abc", signals.inputs.T, strict=True))
+    found = dropped(values | {"NOx": 10 + signals.target})
+    assert Kind.DEEP not in found
+    assert found[Kind.GREYBOX] is found[Kind.FEEDFORWARD] is Dropped.OUTCLASSED
+    noise = np.random.default_rng(1).normal(0, 0.02, len(signals))
+    found = dropped(values | {"NOx": np.exp(signals.inputs.sum(axis=1) / 2) + noise})
+    assert found[Kind.DEEP] is Dropped.NO_GAIN
+    assert not found.keys() & {Kind.GREYBOX, Kind.FEEDFORWARD}
+
+
+def test_ctrl_c_saves_the_best_so_far_with_an_output_still_to_come(tmp_path, capsys, monkeypatch):
+    def interrupted(task, code, settings, progress, train=race.train_kind):
+        if code is not Kind.LINEAR:
+            raise KeyboardInterrupt
+        return train(task, code, settings, progress)
+
+    monkeypatch.setattr(race, "train_kind", interrupted)
+    export = write_export(tmp_path / "unit.csv", readings() | {"CO": readings(seed=1)["NOx"]})
+    options = "--target", "NOx", "--outputs", "CO", "--json", "--out", tmp_path / "unit.fluewise"
+    status, printed = run_fluewise(capsys, "fit", export, *options)
+    result = json.loads(printed.out)
+    assert (status, result["stopped"], result["not_tried"]["greybox"]) == (130, True, "stopped")
+    assert "'CO'" in result["warnings"][0]
+    assert load_project(tmp_path / "unit.fluewise").study.chosen == {"NOx": "Linear"}
