@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import accumulate
 
 from engine.core.arrays import FloatArray
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
 from engine.plant.clock import moment_text
 from engine.plant.tag import Tag
 from engine.plant.wording import amount
+
+_ROUNDING = 1e-9
 
 
 class Stage(StrEnum):
@@ -87,7 +88,7 @@ class Explanation:
     """The tag's `mean` over `hours` between two positions, against `ordinary_hours` at like load.
 
     Ordinary periods of that length stray by up to `margin`. `causes` begin with the main one. `stages` has
-    what arose at each, with or without a cause. `trends` begin with the tag's own.
+    what arose at each, where the tags tell. `trends` begin with the tag's own.
     """
 
     tag: Tag
@@ -124,35 +125,35 @@ class Explanation:
     @property
     def headline(self) -> str:
         level, first = f"{self.tag.title} was {amount(self.mean, self.tag)}", next(iter(self.causes), None)
-        if not (self.differs or first):
-            return f"{level}, which is ordinary at this load."
+        cause = f"{first.title} ({amount(first.effect, self.tag, 2, signed=True)})" if first else ""
+        if not self.differs:
+            return f"{level}, which is ordinary at this load.{cause and f' One thing stood out: {cause}.'}"
         way = "above" if self.difference > 0 else "below"
         start = f"{level}, {amount(abs(self.difference), self.tag, 2)} {way} ordinary at like load."
-        if first is None or (self.differs and first.effect * self.difference < 0):
+        if first is None or first.effect * self.difference < 0:
             return f"{start} No tag shows why."
-        cause = f"{first.title} ({amount(first.effect, self.tag, 2, signed=True)})"
-        if self.unexplained / self.difference > 0.5 and abs(self.unexplained) > abs(first.effect):
+        if self.unexplained / self.difference > 0.5:
             return f"{start} Most is unexplained. One cause: {cause}."
         return f"{start} Main cause: {cause}."
 
     @property
     def steps(self) -> list[Step]:
         """From ordinary to the period, along the gas's way. What is unexplained stands at its stage."""
-        parts: list[tuple[str, float, Stage | None, bool, str]] = []
-        for stage in (each for each in Stage if each in self.stages):
+        steps = [Step("Ordinary", 0, self.ordinary, is_level=True)]
+
+        def add(title: str, size: float, stage: Stage | None, detail: str | None = None) -> None:
+            if abs(size) > _ROUNDING * abs(self.ordinary):
+                level = steps[-1].end
+                steps.append(Step(title, level, level + size, stage, False, detail is None, detail or ""))
+
+        for stage in Stage:
             own = [cause for cause in self.causes if cause.stage is stage]
-            parts += [(cause.title, cause.effect, stage, False, cause.detail) for cause in own]
-            if abs(rest := self.stages[stage] - sum(cause.effect for cause in own)) > 1e-9 * self.margin:
-                parts.append((f"Unexplained: {stage.heading}", rest, stage, True, ""))
-        if not self.stages:
-            parts.append(("Unexplained", self.unexplained, None, True, ""))
-        levels = list(accumulate((part[1] for part in parts), initial=self.ordinary))
-        bars = (
-            Step(title, levels[place], levels[place + 1], stage, False, unexplained, detail)
-            for place, (title, _, stage, unexplained, detail) in enumerate(parts)
-        )
-        first, last = ("Ordinary", self.ordinary), ("This period", self.mean)
-        return [Step(first[0], 0, first[1], is_level=True), *bars, Step(last[0], 0, last[1], is_level=True)]
+            for cause in own:
+                add(cause.title, cause.effect, stage, cause.detail)
+            if stage in self.stages:
+                add(f"Unexplained: {stage.heading}", self.stages[stage] - sum(c.effect for c in own), stage)
+        add("Unexplained", self.mean - steps[-1].end, None)
+        return [*steps, Step("This period", 0, self.mean, is_level=True)]
 
     @property
     def table(self) -> ResultTable:

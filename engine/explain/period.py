@@ -1,13 +1,38 @@
 """One period against ordinary operation at like load."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
+from engine.core.arrays import BoolArray, FloatArray, block_means
+from engine.core.blas import on_one_thread
+from engine.core.constants import DAY_S, HOUR_S, Z_90
+from engine.core.errors import InputError
+from engine.core.series import median, rows_in, scatter
 from engine.data.plant import PlantData
-from engine.explain.explanation import Explanation, Trend
+from engine.explain.comparison import Comparison
+from engine.explain.explanation import Cause, Difference, Explanation, Reason, Stage, Trend
+from engine.explain.furnace import furnace_causes
 from engine.explain.like_load import LikeLoad
-from engine.explain.rows import unit_rows
+from engine.explain.reactor import Parts, Reactor
+from engine.explain.rows import UnitRows, clock_for, unit_rows
 from engine.explain.slopes import Known
-from engine.plant.tag import Tag
+from engine.plant.clock import hours_text, moment_text
+from engine.plant.operation import Operating
+from engine.plant.states import State
+from engine.plant.tag import Quantity, Tag
+from engine.scr.ducts import ducts_of
+
+_NEAR_S, _NEAR_ROWS = 14 * DAY_S, 150  # On either side: many coals and crews, but one season and catalyst.
+_FURTHER = 4  # Times that, for a load that is seldom run.
+_WELL_COVERED, _LEAST_COVERED = 0.9, 0.5  # Of the period.
+_UPSET = 3.5  # Standard deviations of the hourly means.
+_SET_ASIDE = (State.CALIBRATION, State.ZERO, State.FROZEN, State.DOUBTFUL)
+_OF_THE_FURNACE = (Quantity.HEAT_RATE, Quantity.STEAM_TEMPERATURE, Quantity.UNBURNT_CARBON)
+_NO_MEASUREMENTS = (Quantity.LABEL, Quantity.RUN_NUMBER, Quantity.COUNTER, Quantity.OPERATING_TIME)
+_FAULTS = (Reason.REAGENT, Reason.CATALYST, Reason.COLD, Reason.ANALYSER)
+_RARE_LABEL = 0.15  # Of ordinary operation. One of four or five crews is on for longer.
+_MOST_DIFFERED, _MOST_TRENDS = 8, 5
 
 
 def usual_tag(plant: PlantData) -> Tag | None:
@@ -16,27 +41,185 @@ def usual_tag(plant: PlantData) -> Tag | None:
     return recipe.description.stack.nox.tag or (recipe.tag(recipe.target) if recipe.target else None)
 
 
+@on_one_thread()
 def explain_period(plant: PlantData, name: str, start: float, end: float, known: Known) -> Explanation:
     """From one position up to another. Raises an `InputError` where there is nothing to compare."""
-    rows, tag = unit_rows(plant), plant.recipe.tag(name)
-    inside, values = np.zeros(len(rows.clock), dtype=bool), rows.values(name)
-    inside[rows.clock.slots(start, end)] = True
-    usual = LikeLoad(rows, rows.in_use & ~inside).usual(values)
-    hours = (float(rows.clock.seconds[each].sum()) / 3600 for each in (inside, ~inside))
-    means = (float(np.nanmean(each[inside])) for each in (values, usual))
-    trend = Trend(tag, rows.clock.positions[inside], values[inside], usual[inside])
+    tag = plant.recipe.tag(name)
+    comparison, inside = _compared(plant, tag, start, end)
+    rows = comparison.rows
+    aside = inside & np.isfinite(_set_aside(rows, tag))
+    notes = [f"The analyser was not sound for {_time(rows, aside)}, which is left out."] * bool(aside.any())
+    if misread := aside.any() and _misread(comparison, tag, inside, aside):
+        (comparison, cause), notes = misread, []
+        causes, stages = [cause], dict[Stage, float]()
+    else:
+        causes, stages = _parts(comparison, tag, known)
+    total, like = comparison.total, comparison.like
+
+    def rank(cause: Cause) -> tuple[bool, float]:
+        """A fault must be mended, so it stands before an ordinary cause of up to twice its size."""
+        return total.is_unusual and cause.effect * total.size < 0, -abs(cause.effect) * (
+            1 + (cause.reason in _FAULTS)
+        )
+
+    causes.sort(key=rank)
+    differed = _differed(comparison, {tag, *(each for cause in causes for each in cause.tags)})
+    telling = (each for place, cause in enumerate(causes) for each in cause.tags[: 1 if place else 2])
+    shown = [tag, *telling, *(each.tag for each in differed)]
+    hours = (float(rows.clock.seconds[each].sum()) / HOUR_S for each in (comparison.period, like.reference))
     return Explanation(
-        tag,
-        start,
-        end,
-        rows.clock.dated,
-        next(hours),
-        next(hours),
-        next(means),
-        next(means),
-        0,
-        (),
-        {},
-        (),
-        (trend,),
+        *(tag, start, end, rows.clock.dated, next(hours), next(hours)),
+        *(total.mean, total.ordinary, Z_90 * total.spread),
+        tuple(causes),
+        stages,
+        differed,
+        tuple(_trend(comparison, each) for each in list(dict.fromkeys(shown))[:_MOST_TRENDS]),
+        (*notes, *_notes(comparison, inside)),
     )
+
+
+def _compared(plant: PlantData, tag: Tag, start: float, end: float) -> tuple[Comparison, BoolArray]:
+    """With the period's slots."""
+    clock = clock_for(plant)
+    if end <= start:
+        raise InputError("The period ends before it begins. Put the earlier time first.")
+    if end <= clock.positions[0] or start >= (last := clock.position(clock.end)):
+        ends = (moment_text(each, clock.dated) for each in (clock.positions[0], clock.positions[-1]))
+        raise InputError(f"The period lies outside the data, which runs from {' to '.join(ends)}.")
+    near = max(clock.position(max(_NEAR_S, _NEAR_ROWS * clock.step_s)), min(end, last) - start)
+    for reach in (near, _FURTHER * near):
+        rows = unit_rows(plant, (start - reach, end + reach))
+        # A row counts if its middle lies in the period, or if the period lies within it.
+        begins, lasting = rows.clock.positions, rows.clock.seconds / (1 if clock.dated else clock.step_s)
+        inside = (begins + lasting / 2 >= start) & (begins + lasting / 2 < end)
+        inside = inside if inside.any() else (begins + lasting > start) & (begins < end)
+        values = rows.values(tag.name)
+        read = _read(rows, tag, inside)
+        # An upset seldom begins and ends just where the period does.
+        away, around = np.maximum(start - begins, begins - end), clock.position(HOUR_S)
+        ordinary = _without_upsets(rows, values, rows.in_use & (away >= around) & (away <= reach))
+        comparison = Comparison(rows, values, inside, ordinary)
+        covered = np.isfinite(comparison.like.usual(values)[read]).mean()
+        if covered >= _WELL_COVERED:
+            break
+    if covered < _LEAST_COVERED:
+        raise InputError(
+            "There is too little ordinary operation at like load to compare this period with. "
+            "Choose a shorter period, or import more of the weeks around it."
+        )
+    return comparison, inside
+
+
+def _read(rows: UnitRows, tag: Tag, inside: BoolArray) -> BoolArray:
+    """The period's slots with a reading, of which there must be some."""
+    if tag == rows.load_tag:
+        raise InputError(f"'{tag.title}' is the load, at which other tags are compared. Choose another tag.")
+    if not rows.clock.logged[inside].any():
+        raise InputError("The data has no rows in this period. Import an export that covers it.")
+    if not rows.running[inside].any():
+        states = rows.stack.record.operation.states[rows.clock.rows[inside]]
+        state = "off" if (states == Operating.OFF).all() else "starting or stopping"
+        raise InputError(f"The unit was {state} in this period, so no ordinary operation compares with it.")
+    read = inside & np.isfinite(np.fmin(rows.values(tag.name), _set_aside(rows, tag)))
+    if not read.any():
+        raise InputError(f"'{tag.title}' has no valid reading in this period. Choose another period.")
+    return read
+
+
+def _without_upsets(rows: UnitRows, values: FloatArray, near: BoolArray) -> BoolArray:
+    size = rows_in(HOUR_S, rows.clock.step_s)
+    hours = block_means(np.where(near, LikeLoad(rows, near).excess(values), np.nan), size)
+    hours -= median(hours)
+    return near & np.isfinite(values) & ~np.repeat(np.abs(hours) > _UPSET * scatter(hours), size)[: len(near)]
+
+
+def _set_aside(rows: UnitRows, tag: Tag) -> FloatArray:
+    """The readings that a trend shows although the record does not believe them."""
+    if not (tag.quantity.is_emission and tag.is_reading):
+        return np.full(len(rows.clock), np.nan)
+    found = rows.stack.readings(tag.name).recorded
+    return np.where(rows.running & found.are(*_SET_ASIDE), found.raw, np.nan)
+
+
+def _misread(
+    valid: Comparison, tag: Tag, inside: BoolArray, aside: BoolArray
+) -> tuple[Comparison, Cause] | None:
+    """Where most readings were set aside, or only those differ, they are the answer."""
+    rows = valid.rows
+    shown = Comparison(
+        rows, np.where(aside, _set_aside(rows, tag), valid.values), inside, valid.like.reference
+    )
+    if len(valid.period) > aside.sum() and (valid.total.is_unusual or not shown.total.is_unusual):
+        return None
+    effect = shown.mean(shown.like.excess(shown.values) * aside)
+    detail = f"Frozen, dead or being calibrated for {_time(rows, aside)}"
+    return shown, Cause(
+        Stage.ANALYSER, Reason.ANALYSER, f"Suspect analyser: {tag.title}", (tag,), effect, detail
+    )
+
+
+def _parts(comparison: Comparison, tag: Tag, known: Known) -> Parts:
+    rows, causes = comparison.rows, list[Cause]()
+    if rows.described.ducts and tag.is_reading and tag.quantity in (Quantity.NOX, Quantity.REAGENT_FLOW):
+        reactor = Reactor(comparison, ducts_of(rows.stack), known)
+        if tag.quantity is Quantity.REAGENT_FLOW:
+            return reactor.at_reagent(tag)
+        if not rows.described.is_untreated(tag):
+            return reactor.at_outlet(tag)
+        causes += reactor.at_inlet(tag)
+    if not (
+        tag.role.is_output or (tag.is_reading and tag.quantity.is_emission) or tag.quantity in _OF_THE_FURNACE
+    ):
+        return [], {}
+    stages = {cause.stage: cause.effect for cause in causes}
+    stages[Stage.FURNACE] = comparison.total.size - sum(stages.values())
+    causes += furnace_causes(comparison, [tag], comparison.values, known)
+    return causes, stages if tag.quantity in (Quantity.NOX, Quantity.CO) else {}
+
+
+def _differed(comparison: Comparison, named: set[Tag]) -> tuple[Difference, ...]:
+    rows = comparison.rows
+    named |= {tag for control in rows.controls for tag in control.tags if tag not in control.read}
+    others = (
+        t
+        for t in rows.described.tags
+        if t not in {rows.load_tag, *named} and t.quantity not in _NO_MEASUREMENTS
+    )
+    shifts = {tag: comparison.shift(rows.values(tag.name)) for tag in others}
+    ranked = sorted((tag for tag in shifts if shifts[tag].stands_out), key=lambda tag: -shifts[tag].score)
+    return tuple(Difference(tag, shifts[tag].mean, shifts[tag].ordinary) for tag in ranked[:_MOST_DIFFERED])
+
+
+def _trend(comparison: Comparison, tag: Tag) -> Trend:
+    """With as much again on either side, and at least two hours."""
+    clock, (first, last) = comparison.rows.clock, comparison.period[[0, -1]]
+    more = max(last - first, rows_in(2 * HOUR_S, clock.step_s))
+    around, values = slice(max(first - more, 0), last + more + 1), comparison.rows.values(tag.name)
+    shown = np.fmin(values, _set_aside(comparison.rows, tag))
+    return Trend(tag, clock.positions[around], shown[around], comparison.like.usual(values)[around])
+
+
+def _notes(comparison: Comparison, inside: BoolArray) -> Iterator[str]:
+    rows, like = comparison.rows, comparison.like
+    if rows.load_tag is None:
+        yield "No tag gives the load, so no allowance is made for it."
+    for left_out, why in (
+        (~rows.running & rows.clock.logged, "The unit was off, starting or stopping"),
+        (
+            np.isfinite(comparison.values) & ~like.covered,
+            "There is too little ordinary operation at like load",
+        ),
+    ):
+        if (slots := inside & left_out).any():
+            yield f"{why} for {_time(rows, slots)}, which is left out."
+    for label in rows.labels if comparison.total.is_unusual else ():
+        word = median(label.values[comparison.period])
+        shares: Sequence[float] = [
+            np.mean(label.values[each] == word) for each in (comparison.period, like.reference)
+        ]
+        if shares[0] > 0.5 and shares[1] < _RARE_LABEL:
+            yield f"'{label.name}' was '{label.words[int(word)]}', which is seldom so."
+
+
+def _time(rows: UnitRows, slots: BoolArray) -> str:
+    return hours_text(float(rows.clock.seconds[slots].sum()))

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.arrays import BoolArray, FloatArray, block_means
+from engine.core.arrays import FloatArray, block_means, latest, true_runs
 from engine.core.blas import on_one_thread
 from engine.core.constants import Z_90
-from engine.core.series import BLOCK_S, median, rows_in, scatter
+from engine.core.series import BLOCK_S, median, rows_in
 from engine.effects.effect import Basis, Effect, Unknown, is_tested
 from engine.effects.evidence import FEWEST_MOVES
+from engine.effects.history.causes import hidden_shifts
 from engine.effects.operating_curves import curve_terms, regression
 from engine.effects.response import log_floor_of
 from engine.effects.significance import NOX_SIGNS
@@ -28,9 +29,13 @@ CLEAR_ERRORS = 3.0
 """Standard errors from zero. Of a dozen controls that do nothing, one passes it in one case of thirty."""
 
 _SIGNS = {Quantity.NOX: NOX_SIGNS, Quantity.CO: {Quantity.OXYGEN: -1}}
-_CHANGES_PER_TERM = 5  # With fewer, a regression's errors cannot be trusted.
+_DELAYS_S = (0, 120, 240, 360)  # Of the furnace and the analyser together.
+_LONGEST = 8  # Blocks. Across more, the coal may have changed as well.
+_CHANGING_WEIGHT = 0.1  # The course of a mill change is too uneven to tell of anything else.
+_CHANGES_PER_TERM, _LOAD_TERMS = 4, 9  # With fewer, a regression's errors cannot be trusted.
 _CLUSTER = 12  # Blocks. Errors that lie further apart are taken to be independent.
-_MOVE = 4.0  # Times a control's usual change. Noise and wandering stay below it.
+_MOVE = 6.0  # Times a control's median change. Noise and wandering stay below it.
+_LAYERS_DIFFER = 0.5  # Of their common slope.
 _TWINS = 0.9  # The correlation from which two controls move as one.
 _LOOP = 0.25  # The correlation with the tag's earlier changes from which a control is taken to answer it.
 
@@ -68,38 +73,52 @@ def slopes_of(rows: UnitRows, tags: Sequence[Tag], values: FloatArray, known: Kn
     level = median(values)
     floor = log_floor_of(values) if tags[0].quantity.is_emission and level > 0 else None
     scaled = values if floor is None else (level + floor) * np.log(values.clip(0) + floor)
-    size = rows_in(BLOCK_S, rows.clock.step_s)
-    # Short blocks are compared across one more, in which the furnace and the analyser settle.
-    apart = 2 if rows.clock.step_s <= BLOCK_S else 1
+    size, own = rows_in(BLOCK_S, rows.clock.step_s), conditions(rows)
+
+    def means(columns: FloatArray) -> FloatArray:
+        return block_means(np.where(rows.in_use, columns.T, np.nan).T, size)
+
+    # Each block is held against the last one before it in which no mill was changing.
+    changing = ~(means(rows.mill_change.astype(float)) == 0)
+    later, before = np.arange(1, len(changing)), latest(~changing)[:-1]
+    used = (later - before <= _LONGEST) & np.isfinite(means(scaled)[later] + means(scaled)[before])
+    later, before = later[used], before[used]
+    weights = np.where(changing[later], _CHANGING_WEIGHT, 1 / np.sqrt(later - before))
 
     def changes(columns: FloatArray) -> FloatArray:
-        means = block_means(np.where(rows.in_use, columns.T, np.nan).T, size)
-        return np.asarray(means[apart:] - means[:-apart])
+        blocks = means(columns)
+        return np.asarray((np.nan_to_num(blocks[later] - blocks[before]).T * weights).T)
 
-    loads = curve_terms(rows.load) if rows.in_use.any() else np.ones((len(values), 1))
-    output, own = changes(scaled), conditions(rows)
-    others = np.nan_to_num(changes(np.column_stack([own, loads])))
-    moved = np.reshape([changes(each.values) for each in rows.controls], (-1, len(output))).T
-    earlier = np.nan_to_num(np.roll(output, apart))
-    used = np.isfinite(output)
-    output, others, moved, earlier = (np.nan_to_num(each[used]) for each in (output, others, moved, earlier))
-    count = own.shape[1]
-    if len(output) < _CHANGES_PER_TERM * (others.shape[1] + moved.shape[1]):
-        found: list[Effect | Unknown] = [Unknown(c.tag, "There are too few rows.") for c in rows.controls]
+    count, controls = own.shape[1], rows.controls
+    if len(later) < _CHANGES_PER_TERM * (count + len(controls) + _LOAD_TERMS):
+        found: list[Effect | Unknown] = [Unknown(c.tag, "There are too few rows.") for c in controls]
         coefficients, covariance = np.zeros(count), np.eye(count)
     else:
+        others = changes(np.column_stack([own, curve_terms(rows.load)]))
+        moved = changes(np.reshape([each.values for each in controls], (-1, len(values))).T)
+        times = rows.clock.elapsed
+        outputs = np.column_stack([changes(np.interp(times + delay, times, scaled)) for delay in _DELAYS_S])
         # What is left of a control beside its load curve is its own.
-        table = np.column_stack([moved, earlier])
+        table = np.column_stack([moved, np.roll(outputs[:, 0], 1)])
         table -= others @ regression(others, table)
-        leaders = _leaders(rows.controls, table[:, :-1])
+        leaders = _leaders(controls, table[:, :-1])
         leading = np.equal(leaders, np.arange(len(leaders)))
-        coefficients, covariance = _fit(np.column_stack([others, moved * leading]), output)
+        columns = np.column_stack([others, moved * leading])
+        # A move that answers a new coal would be blamed for the rest of the coal's effect.
+        misses = outputs[:, 0] - columns @ regression(columns, outputs[:, 0])
+        calm = ~hidden_shifts(misses, size * rows.clock.step_s)
+        coefficients, covariance = _fit(columns[calm], outputs[calm])
         sizes, errors = (each[others.shape[1] :] for each in (coefficients, np.sqrt(covariance.diagonal())))
+        for kind in {
+            (c.tag.quantity, c.tag.unit) for c in controls if c.tag.quantity is Quantity.OVERFIRE_AIR
+        }:
+            alike = np.array([(c.tag.quantity, c.tag.unit) == kind for c in controls]) & (errors > 0)
+            sizes[alike], errors[alike] = _pooled(sizes[alike], errors[alike])
         found = [
-            _judged(control, tags[0], sizes[place], errors[place], table[:, place], table[:, -1], apart)
+            _judged(control, tags[0], sizes[place], errors[place], table[:, place], table[:, -1])
             if leading[place]
-            else Unknown(control.tag, "It moves with another.", rows.controls[leaders[place]].tag.title)
-            for place, control in enumerate(rows.controls)
+            else Unknown(control.tag, "It moves with another.", controls[leaders[place]].tag.title)
+            for place, control in enumerate(controls)
         ]
     saved = [effect for tag in tags for effect in known.get(tag.name, ())]
     effects = tuple(_preferred(*pair, saved) for pair in zip(rows.controls, found, strict=True))
@@ -119,29 +138,43 @@ def _correlation(first: FloatArray, second: FloatArray) -> float:
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or np.inf))
 
 
-def _fit(columns: FloatArray, output: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Least squares, with the covariance from errors that are summed in clusters."""
-    coefficients = regression(columns, output)
+def _fit(columns: FloatArray, outputs: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Least squares of the output that fits best, with the covariance from errors summed in clusters."""
+    fits = regression(columns, outputs)
+    misses = outputs - columns @ fits
+    best = misses.var(axis=0).argmin()
     scale = np.linalg.norm(columns, axis=0).clip(1e-12)
     inverse = np.linalg.pinv((columns / scale).T @ (columns / scale), 1e-9, hermitian=True)
     inverse /= np.outer(scale, scale)
-    errors = output - columns @ coefficients
-    pulls = np.add.reduceat(columns * errors[:, None], np.arange(0, len(errors), _CLUSTER)) @ inverse
+    pulls = np.add.reduceat(columns * misses[:, [best]], np.arange(0, len(misses), _CLUSTER)) @ inverse
     # A term that moved only once fits its own error, and would seem certain.
-    return coefficients, pulls.T @ pulls + inverse * errors.var()
+    least = inverse.diagonal() * misses[:, best].var()
+    return fits[:, best], pulls.T @ pulls + np.diag((least - (pulls**2).sum(axis=0)).clip(0))
+
+
+def _pooled(sizes: FloatArray, errors: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Layers of overfire air do much the same, so each is drawn to their common slope if that is clear."""
+    weights = errors**-2.0
+    if (
+        len(sizes) < 2
+        or abs(common := np.average(sizes, weights=weights)) * weights.sum() ** 0.5 < CLEAR_ERRORS
+    ):
+        return sizes, errors
+    prior = (_LAYERS_DIFFER * common) ** -2
+    return (weights * sizes + prior * common) / (weights + prior), (weights + prior) ** -0.5
 
 
 def _judged(
-    control: Control, output: Tag, size: float, error: float, own: FloatArray, earlier: FloatArray, apart: int
+    control: Control, output: Tag, size: float, error: float, own: FloatArray, earlier: FloatArray
 ) -> Effect | Unknown:
+    """`own` are the control's changes, and `earlier` those of the output one block before."""
     tag, sign = control.tag, _SIGNS.get(output.quantity, {}).get(control.tag.quantity, 0)
-    large: BoolArray = np.abs(own) > _MOVE * scatter(own[np.abs(own) <= 3 * np.median(np.abs(own)) * _MOVE])
-    moves = int(large.sum()) // apart
+    moves = len(true_runs(np.abs(own) > _MOVE * median(np.abs(own)))[0])
     if abs(_correlation(own, earlier)) > _LOOP:
         return Unknown(tag, f"It answers '{output.title}', so its effect is not known.")
     if moves < FEWEST_MOVES and not sign:
         return Unknown(tag, "It has made too few distinct moves.")
-    if (sign * size if sign else abs(size)) <= CLEAR_ERRORS * error or not error:
+    if not error or (sign * size <= Z_90 * error if sign else abs(size) <= CLEAR_ERRORS * error):
         return Unknown(tag, "Its moves show no clear effect.")
     return Effect(tag, Basis.MOVES, size, size - Z_90 * error, size + Z_90 * error, moves)
 

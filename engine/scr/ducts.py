@@ -98,6 +98,10 @@ def read_ducts(dataset: Dataset, recipe: Recipe, permit: Permit) -> Readings:
     # With the stack's NOx in view, the record is the one that the emissions' account has judged.
     at_stack = recipe.description.stack.nox.tag
     stack = Stack(dataset, recipe, permit, at_stack.name if at_stack else None)
+    return ducts_of(stack, timed=timed)
+
+
+def ducts_of(stack: Stack, *, timed: bool = True) -> Readings:
     return _Reader(stack).readings(timed)
 
 

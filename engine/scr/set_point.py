@@ -278,6 +278,12 @@ def _nox_costs_more(readings: Readings, prices: Reporting) -> bool:
     return not prices.tonne_price < _KG_PER_TONNE * per_kg * (prices.reagent_price or 0)
 
 
+def is_held(hours: FloatArray) -> bool:
+    """Whether an outlet's hourly means rest between steps, as under a loop, and do not wander."""
+    soon, later = (median(np.abs(hours[lag:] - hours[:-lag])) for lag in (1, _HELD_HOURS))
+    return len(finite(hours)) >= _FEWEST_PERIODS * _HELD_HOURS and later <= _WANDERING * soon
+
+
 def _set_points(readings: Readings, reactor: Reactor, is_scr: bool) -> tuple[FloatArray, float]:
     """Where the loop was to hold the outlet on each slot, and how far that is above the loop's own figure.
 
@@ -291,9 +297,7 @@ def _set_points(readings: Readings, reactor: Reactor, is_scr: bool) -> tuple[Flo
     # The loop may hold the stack or the ducts' outlets. The lower of their figures is safe for both.
     offset = median(outlet - reactor_of(readings, at_outlets=True).outlet)
     offset, hours = offset if offset > median(outlet) / _STOPS else 0.0, block_means(outlet, rows)
-    soon, later = (median(np.abs(hours[lag:] - hours[:-lag])) for lag in (1, _HELD_HOURS))
-    is_held = len(finite(hours)) >= _FEWEST_PERIODS * _HELD_HOURS and later <= _WANDERING * soon
-    if not (is_held and is_scr):
+    if not (is_held(hours) and is_scr):
         return np.nanmean(outlet) + 0 * outlet, offset
     ahead = np.append(hours, np.full(_HELD_HOURS, np.nan))
     levels = trailing_medians(ahead, 2 * _HELD_HOURS + 1, _HELD_HOURS + 1)[_HELD_HOURS:]

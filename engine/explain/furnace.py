@@ -1,0 +1,78 @@
+"""The furnace's part of a period: its actuators, its mills and its ramps, by their known effects."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from engine.core.arrays import FloatArray
+from engine.core.text import listed
+from engine.effects.effect import Effect, Unknown, is_tested
+from engine.explain.comparison import Comparison
+from engine.explain.explanation import Cause, Reason, Stage
+from engine.explain.slopes import CLEAR_ERRORS, Known, conditions, slopes_of
+from engine.plant.tag import Tag
+
+_MORE_COAL = 0.02  # Of all coal. A mill whose share moved less is not named.
+
+
+def furnace_causes(
+    comparison: Comparison, tags: Sequence[Tag], values: FloatArray, known: Known, reach: float = 1.0
+) -> Iterator[Cause]:
+    """`values` are those of the `tags` together. One unit of them adds `reach` to the explained tag."""
+    rows, like = comparison.rows, comparison.like
+    slopes = slopes_of(rows, tags, values, known)
+    gain = reach * slopes.gain(like.usual(values), values)
+    pairs = list(zip(rows.controls, slopes.controls, strict=True))
+    for control, found in pairs:
+        if isinstance(found, Effect):
+            shift = comparison.shift(control.values)
+            effect = found.per_unit * comparison.mean(gain * like.excess(control.values))
+            twins = [c for c, each in pairs if isinstance(each, Unknown) and each.leader == control.tag.title]
+            if comparison.matters(effect, shift):
+                moved = [control, *twins]
+                title = f"{listed((c.title for c in moved), 2)} {'high' if shift.size > 0 else 'low'}"
+                named = dict.fromkeys(
+                    [*(t for c in moved for t in c.read), *(t for c in moved for t in c.tags)]
+                )
+                detail = f"{shift.text(control.tag)}; effect known from {'a test' if is_tested(found) else 'its moves'}"
+                yield Cause(Stage.FURNACE, Reason.ACTUATOR, title, tuple(named), effect, detail)
+    terms, count = conditions(rows), len(rows.mills)
+    shifts = np.nan_to_num([comparison.mean(gain * like.excess(term)) for term in terms.T])
+    for reason, (first, stop) in {
+        Reason.MILLS: (0, count),
+        Reason.MILL_CHANGE: (count, count + 1),
+        Reason.RAMP: (count + 1, count + 3),
+    }.items():
+        own = slice(first, stop)
+        effect, variance = (
+            shifts[own] @ each for each in (slopes.coefficients[own], slopes.covariance[own, own])
+        )
+        if abs(effect) > CLEAR_ERRORS * np.sqrt(abs(variance @ shifts[own])) and comparison.matters(
+            effect, comparison.shift(terms[:, own] @ slopes.coefficients[own])
+        ):
+            title, tags, detail = described(comparison, reason)
+            yield Cause(Stage.FURNACE, reason, title, tags, float(effect), detail)
+
+
+def described(comparison: Comparison, reason: Reason) -> tuple[str, tuple[Tag, ...], str]:
+    """The title, the tags and the detail of the mills, their changes, or the ramps."""
+    rows = comparison.rows
+    if reason is Reason.MILLS:
+        shifts = {tag: comparison.shift(share) for tag, share in zip(rows.mills, rows.shares.T, strict=True)}
+        ranked = sorted(shifts, key=lambda tag: -abs(shifts[tag].size))
+        mills = [tag for tag in ranked if abs(shifts[tag].size) > _MORE_COAL] or ranked[:1]
+        told = (
+            f"{t.title} {shifts[t].mean:.0%} of the coal against {shifts[t].ordinary:.0%}" for t in mills[:2]
+        )
+        return "Mill pattern", tuple(mills), "; ".join(told)
+    is_ramp = reason is Reason.RAMP
+    during = comparison.shift((np.abs(rows.ramp) >= 1 if is_ramp else rows.mill_change).astype(float))
+    detail = f"{during.mean:.0%} of the time against {during.ordinary:.0%}"
+    way = "" if during.size > 0 else "Fewer "
+    if is_ramp:
+        return f"{way}load ramps".capitalize(), tuple(filter(None, [rows.load_tag])), detail
+    changes = np.cumsum(~rows.mill_change)  # Each change's slots share a number.
+    near = rows.mill_change & np.isin(changes, changes[comparison.period]) & (rows.pattern > 0)
+    states = rows.shares[near] > 0
+    mills = [tag for tag, on in zip(rows.mills, states.T, strict=True) if on.any() and not on.all()]
+    return f"{way}mill changes".capitalize(), tuple(mills or rows.mills), detail
