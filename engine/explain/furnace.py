@@ -34,7 +34,8 @@ def furnace_causes(
                 named = dict.fromkeys(
                     [*(t for c in moved for t in c.read), *(t for c in moved for t in c.tags)]
                 )
-                detail = f"{shift.text(control.tag)}; effect known from {'a test' if is_tested(found) else 'its moves'}"
+                source = "a test" if is_tested(found) else "its moves"
+                detail = f"{shift.text(control.tag)}; effect known from {source}"
                 yield Cause(Stage.FURNACE, Reason.ACTUATOR, title, tuple(named), effect, detail)
     terms, count = conditions(rows), len(rows.mills)
     shifts = np.nan_to_num([comparison.mean(gain * like.excess(term)) for term in terms.T])
