@@ -51,7 +51,7 @@ def test_a_second_output_is_modelled_and_the_audit_is_left_alone(fit, tmp_path):
     )
     project = load_project(tmp_path / "unit.fluewise")
     assert status == 0
-    assert "predicts 'CO'" in printed.out
+    assert "'CO': it errs by" in printed.out
     assert project.study.chosen == {"NOx": "Linear", "CO": "Linear for CO"}
     assert project.study.chosen_for("CO").assessment.errors.rmse < 1.5
     assert project.data.recipe.with_role(Role.CONTROL) == ("O2",)

@@ -49,7 +49,7 @@ def test_measurements_remove_an_offset(predict, tmp_path, option):
     values["NOx"] += 10
     status, printed = predict(values, option, 10)
     assert status == 0
-    assert "RMSE" in printed.out
+    assert "It errs by" in printed.out
     assert np.abs(pd.read_csv(tmp_path / "out.csv")["predicted"] - values["NOx"])[50:].mean() < 1.5
 
 

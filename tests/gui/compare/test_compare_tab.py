@@ -46,7 +46,7 @@ def test_one_button_finds_a_model_that_is_then_recalibrated_on_a_file(qtbot, win
     settle(qtbot, tab)
     chosen = tab.project.study.chosen_for("NOx")
     assert {model.kind for model in tab.project.study.models} == set(Kind) - {Kind.GAUSSIAN}
-    assert f"'{chosen.name}' predicts 'NOx'" in tab.headline.text()
+    assert f"'{chosen.name}' is a good model of 'NOx'" in tab.headline.text()
     assert np.array_equal(tab.fit.trend.curves["Predicted"].points[1], chosen.assessment.predicted[400:])
 
     values = readings(seed=1, rows=100)

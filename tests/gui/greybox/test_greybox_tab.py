@@ -39,7 +39,7 @@ def test_a_search_is_watched_stopped_and_continued_and_another_size_adopted(qtbo
     settle(qtbot, tab)
     (stopped,) = tab.project.study.models
     assert f"Stopped after {stopped.fit.checkpoint.generations:,} generations" in tab.banner.text
-    assert "'Grey box' predicts 'NOx'" in tab.headline.text()
+    assert "'Grey box' is a good model of" in tab.headline.text()
     assert "Load" in tab.equation.typeset.toPlainText()
 
     tab.form.fields["generations"].setValue(2)
