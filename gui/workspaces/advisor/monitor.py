@@ -1,27 +1,20 @@
-"""The Monitor page: measured and expected NOx, the events, and why NOx changed between two moments."""
-
-from functools import partial
-from typing import Any
+"""The Monitor page: measured and expected NOx, and the events."""
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
 
 from engine.advisor.case import Case
-from engine.advisor.monitoring.attribution import Explanation, explain_change
 from engine.advisor.monitoring.events import Event, EventKind
 from engine.advisor.monitoring.monitor import Monitoring, monitor
 from engine.advisor.settings import Period
-from engine.advisor.state import out_of_date
 from engine.core.errors import InputError
-from engine.core.text import figure, with_unit
+from engine.core.text import figure
 from engine.plant.timeline import position_text
 from gui.advising.page import Page, TextTable, edit_settings
 from gui.advising.periods import TimePlot
 from gui.tabs import Tab
 from gui.widgets.cells import Cell
 from gui.widgets.colours import Tone, colour
-from gui.widgets.controls import column, label, split
+from gui.widgets.controls import label, split
 from gui.widgets.shading import Shading
 from gui.workspace import Workspace
 
@@ -46,12 +39,9 @@ class MonitorPage(Page):
         form.fold().number("smallest_shift_percent", "Smallest shift", tip, (1, 100), unit="%")
         self.plot = TimePlot(f"Press '{self.action}' to draw measured against expected NOx.")
         self.events = TextTable(2, "No shift, sensor fault or exceedance is listed.")
-        self.causes, self.change = TextTable(1, "What moved NOx between two moments is listed here."), label()
-        self.markers: list[Any] = []
         self._drawn: tuple[Monitoring | None, str] | None = None
         self.events.picked.connect(self._zoom_to)
-        below = split((self.events, 3), (column(self.change, self.causes), 2))
-        self.box.addWidget(split((self.plot, 5), (below, 4), vertical=True))
+        self.box.addWidget(split((self.plot, 3), (self.events, 2), vertical=True))
 
     def act(self) -> None:
         self.work_out(self.action, monitor, "monitoring")
@@ -75,12 +65,10 @@ class MonitorPage(Page):
             self.plot.begin(
                 found.signals.target_tag if found else case.unit.target, not found or found.time_axis
             )
-            self.markers = []
             if found:
                 self._draw(found)
             rows = [_event_row(event, found.time_axis) for event in found.events] if found else []
             self.events.fill(["When", "Event", "Evidence"], rows)
-        self._explain()
 
     def _draw(self, found: Monitoring) -> None:
         plot, now = self.plot, found.now
@@ -107,43 +95,13 @@ class MonitorPage(Page):
             if spans := [plot.places(span) for event in events for span in event.spans]:
                 starts, ends = np.sort(spans, axis=0).T
                 plot.add(Shading((starts, ends), colour(tone, 0.13)), ignoreBounds=True).setZValue(-20)
-        for name, row in (("A", 3 * (now - 1) // 4), ("B", now - 1)):
-            pen, options = (
-                pg.mkPen(colour(Tone.MUTED, 0.6), width=2, style=Qt.PenStyle.DotLine),
-                {"position": 0.95, "color": colour(Tone.INK)},
-            )
-            marker = pg.InfiniteLine(
-                x[row], movable=True, bounds=x[[0, now - 1]], pen=pen, label=name, labelOpts=options
-            )
-            marker.sigPositionChangeFinished.connect(lambda: self.tab.attempt(self._explain))
-            self.markers.append(plot.add(marker))
-
-    def _explain(self) -> None:
-        found, case = self.state.monitoring, self.case
-        if found is None or out_of_date(found, case):
-            self.change.setText("Check the data to see which inputs account for a change in NOx.")
-            self.causes.fill(["Effect", "Cause"], [])
-            self.tab.cancel("causes")
-            return
-        first, second = (self.plot.position(marker.value()) for marker in self.markers)
-        work = partial(explain_change, case.unit, found, first, second)
-        self.tab.compute(work, partial(self._show_causes, case), "causes")
-
-    def _show_causes(self, case: Case, explained: Explanation) -> None:
-        self.change.setText(f"From line A to line B, which you can drag: {explained.sentence}")
-        rows = [[Cell(c.change, f"{c.change:+.1f}"), Cell(f"{c.name}: {c.detail}")] for c in explained.causes]
-        self.causes.fill([with_unit("Effect", case.unit.target.unit), "Cause"], rows)
 
     def _zoom_to(self, row: int) -> None:
-        """Show the event, with the lines before and in it."""
         if found := self.state.monitoring:
             event = found.events[row]
             start, end = self.plot.places((event.start, event.end))
             room = max(end - start, 120 * float(np.diff(found.positions[-2:])[0])) / 2
             self.plot.item.setXRange(max(start - room, self.plot.places(found.positions)[0]), end + room)
-            self.markers[0].setValue(start - room / 4)
-            self.markers[1].setValue((start + end) / 2)
-            self.tab.attempt(self._explain)
 
     def _replay_view(self) -> None:
         if self.state.monitoring is None:

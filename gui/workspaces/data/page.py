@@ -97,8 +97,6 @@ class Page(QWidget):
 
     trend_wanted = Signal(str, float, float)
     """Carries a tag and the span to show on the trends."""
-    compare_wanted = Signal(int, float, float)
-    """Carries a side of the comparison, 0 or 1, and the ends of its period."""
 
     def __init__(self, tab: Workspace) -> None:
         super().__init__()

@@ -20,7 +20,6 @@ from gui.workspaces.data.page import Page
 from gui.workspaces.data.settings import Settings
 
 if TYPE_CHECKING:
-    from gui.workspaces.data.side_by_side import SideBySidePage
     from gui.workspaces.data.tags import TagsPage
     from gui.workspaces.data.trends import TrendsPage
     from gui.workspaces.data.unit import UnitPage
@@ -30,7 +29,6 @@ _PAGES = {
     "Unit": "unit:UnitPage",
     "Tags": "tags:TagsPage",
     "Trends": "trends:TrendsPage",
-    "Side by side": "side_by_side:SideBySidePage",
     "Cleaning": "cleaning:CleaningPage",
     "Periods": "periods:PeriodsPage",
     "Derived tags": "derived:DerivedPage",
@@ -72,10 +70,6 @@ class DataTab(Workspace):
     def trends(self) -> "TrendsPage":
         return cast("TrendsPage", self.pages.page("Trends"))
 
-    @property
-    def side_by_side(self) -> "SideBySidePage":
-        return cast("SideBySidePage", self.pages.page("Side by side"))
-
     def take_files(self, paths: Sequence[Path]) -> bool:
         self.importer.read(paths)
         return True
@@ -102,14 +96,9 @@ class DataTab(Workspace):
         self.trends.look_at(name, start, end)
         self.pages.setCurrentWidget(self.trends)
 
-    def _compare_period(self, side: int, start: float, end: float) -> None:
-        self.side_by_side.take_period(side, start, end)
-        self.pages.setCurrentWidget(self.side_by_side)
-
     def _build(self, place: str) -> Page:
         page: Page = resolve_name(f"gui.workspaces.data.{place}")(self)
         page.trend_wanted.connect(self._show_trend)
-        page.compare_wanted.connect(self._compare_period)
         return page
 
 

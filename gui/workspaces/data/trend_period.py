@@ -1,12 +1,10 @@
 """The period that is selected on the trends: its ends, each tag's statistics, and its actions."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.data.analysis.side_by_side import SIDES
 from engine.data.analysis.statistics import Statistics, period_statistics
 from engine.data.edits import with_exclusion
 from engine.plant.timeline import parse_position, position_text
@@ -33,16 +31,11 @@ class PeriodPanel(QWidget):
             field.setMaximumWidth(self.fontMetrics().horizontalAdvance("2000-00-00 00:00:00") + 16)
             field.editingFinished.connect(self._take_typing)
         self.table = Table(placeholder="Working out the statistics…")
-        tip = "Make this period one side of the comparison on the 'Side by side' page."
-        compare = [
-            tab.button(f"Compare as {side}", tip, partial(self._compare, number))
-            for number, side in enumerate(SIDES)
-        ]
         exclude = tab.button("Exclude", "Leave this period out of the models.", self._exclude)
         close = tab.button("Close", "Select nothing (Esc).", lambda: self.select(None))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.start, label("to"), self.end, None, *compare, exclude, close))
+        layout.addWidget(row(self.start, label("to"), self.end, None, exclude, close))
         layout.addWidget(self.table)
         self.hide()
 
@@ -80,10 +73,6 @@ class PeriodPanel(QWidget):
         time_axis = self._page.plant.prepared.timeline.time_axis
         start = parse_position(self.start.text(), time_axis)
         self.select((start, parse_position(self.end.text(), time_axis, end=True)))
-
-    def _compare(self, side: int) -> None:
-        if self.period:
-            self._page.compare_wanted.emit(side, *self.period)
 
     def _exclude(self) -> None:
         period = self.period

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from engine import api
-from engine.advisor.monitoring.attribution import explain_change
 from engine.advisor.monitoring.monitor import monitor
 from engine.advisor.monitoring.shifts import find_shifts
 from engine.advisor.settings import Period
@@ -18,7 +17,6 @@ from engine.importing.options import ImportOptions
 from engine.importing.read import read_files
 from engine.plant.measures import in_unit
 from engine.plant.tag import Location, Place
-from engine.simulator.equations import steady_nox
 from engine.simulator.settings import ControlChange, FrozenSensor, NoxShift, SensorOffset
 from engine.simulator.tags import COAL, LOAD, NOX, O2, TILT
 from tests.engine.advisor.boilers import (
@@ -28,7 +26,6 @@ from tests.engine.advisor.boilers import (
     changed,
     later,
     project_of,
-    true_inputs,
     until,
 )
 from tests.engine.advisor.habits import dataset_of, fitted
@@ -297,19 +294,6 @@ def test_a_few_rows_and_an_empty_period_do_no_harm():
     assert monitored(replay=Period(at(5), at(5)), permit=1000).events == ()
     with pytest.raises(InputError, match="holds no rows"):
         monitored(replay=Period(at(500), at(600)))
-
-
-def test_the_causes_of_a_change_add_up_and_match_the_true_equations():
-    simulation = later(ControlChange(30.5, tag=O2, by=0.6), purges=False)
-    case = case_of(boiler_project(), simulation.dataset)
-    found = monitor(case)
-    causes = explain_change(case.unit, found, at(30.4), at(31)).causes
-    first, second = (true_inputs(simulation, at(hour)) for hour in (30.4, 31))
-    measured = found.signals.target[np.searchsorted(found.positions, [at(30.4), at(31)])]
-    assert sum(cause.change for cause in causes) == pytest.approx(np.diff(measured)[0])
-    (oxygen,) = [cause for cause in causes if cause.name.endswith("O2")]
-    assert oxygen.change == pytest.approx(steady_nox(first | {O2: second[O2]}) - steady_nox(first), rel=0.25)
-    assert "Load and fuel" in [cause.name for cause in causes]
 
 
 def real(*names):

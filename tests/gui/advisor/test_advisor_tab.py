@@ -69,11 +69,6 @@ def test_from_an_export_to_a_logged_decision_and_a_proof(qtbot, window, pick_fil
     assert len(tab.project.plant.dataset) == rows + len(dataset)
     ((when, kind, _),) = tab.monitor.events.texts()
     assert (when[:15], kind) == ("2025-03-16 16:0", "Shift")
-    tab.monitor.events.selectRow(0)
-    settle(qtbot, tab)
-    unexplained = tab.monitor.causes.texts()[-1]
-    assert unexplained[1].startswith("Not explained")
-    assert float(unexplained[0]) > 20
 
     enter(qtbot, tab.replay.end, "2025-03-15 23:00")
     assert tab.project.advisor.settings.replay.end == at(23)

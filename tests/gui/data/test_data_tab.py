@@ -195,7 +195,7 @@ def test_panning_excluding_and_moving_borders_on_the_trends(tab, qtbot):
     assert len(tab.project.plant.recipe.exclusions) == 1
 
 
-def test_a_selected_period_has_statistics_and_is_compared_with_the_rest(tab, qtbot):
+def test_a_selected_period_has_statistics(tab, qtbot):
     page, positions = turn_to(qtbot, tab, "Trends"), tab.project.plant.prepared.timeline.positions
     page.panel.select((positions[0], positions[10]))
     enter(qtbot, page.panel.end, "2024-03-01 04:59")
@@ -203,14 +203,6 @@ def test_a_selected_period_has_statistics_and_is_compared_with_the_rest(tab, qtb
     nox = troubled()["NOx"]
     least, mean, greatest = (page.panel.table.cells.cell(0, column).value for column in (1, 2, 3))
     assert (least, mean, greatest) == pytest.approx([nox[:300].min(), nox[:300].mean(), nox[:300].max()])
-    press(qtbot, tab, "Compare as A")
-    sides = tab.side_by_side
-    assert sides.isVisible()
-    rest = np.delete(nox, [*range(300), *range(901, 940)])
-    means = [sides.table.cells.cell(0, column).value for column in (1, 2)]
-    assert means == pytest.approx([nox[:300].mean(), rest.mean()])
-    enter(qtbot, sides.fields[1][0], "soon")
-    assert "'soon'" in sides.sentence.text()
 
 
 def test_overlaid_tags_share_one_plot_and_each_has_its_scale(tab, qtbot):
