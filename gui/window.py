@@ -167,6 +167,9 @@ class Tabs(QTabWidget):
         start = cast(StartTab, self.go_to(Tab.START))
         start.attempt(start.analyse)
 
+    def _explain(self, tag: str, start: float, end: float) -> None:
+        self.go_to(Tab.EMISSIONS).explain(tag, start, end)
+
     def _follow_unit(self) -> None:
         earlier, workspace = self._in_front, self._build(self.in_view)
         if workspace is not earlier:
@@ -186,6 +189,7 @@ class Tabs(QTabWidget):
             document = self._document.for_workspace(key)
             made = self._start(document) if tab is Tab.START else _workspace_type(tab)(document, self._jobs)
             made.tab_wanted.connect(self.go_to)
+            made.explanation_wanted.connect(self._explain)
             made.analysis_wanted.connect(self._analyse)
             made.job_changed.connect(self._show_work)
             # On a screen too small for a workspace, it scrolls rather than pushing the window off the edge.
@@ -204,9 +208,9 @@ class Tabs(QTabWidget):
 
 def _open_same_page(earlier: Workspace, workspace: Workspace) -> None:
     """Whoever steps through the units wants to compare them on one page."""
-    before, pages = earlier.findChild(QTabWidget), workspace.findChild(QTabWidget)
-    if before and pages and pages.isTabVisible(before.currentIndex()):
-        pages.setCurrentIndex(before.currentIndex())
+    for before, pages in zip(*(each.findChildren(QTabWidget) for each in (earlier, workspace)), strict=False):
+        if pages.isTabVisible(before.currentIndex()):
+            pages.setCurrentIndex(before.currentIndex())
 
 
 def _workspace_type(tab: Tab) -> type[Workspace]:

@@ -63,6 +63,7 @@ class Workspace(QWidget):
 
     tab_wanted = Signal(object)
     """Carries the `Tab` to go to."""
+    explanation_wanted = Signal(str, float, float)
     analysis_wanted = Signal()
     job_changed = Signal()
 
@@ -125,6 +126,10 @@ class Workspace(QWidget):
     @property
     def job_running(self) -> bool:
         return self._job is not None
+
+    def explain(self, tag: str, start: float, end: float) -> None:
+        """Show why a tag was as it was, from position `start` up to `end`."""
+        self.explanation_wanted.emit(tag, start, end)
 
     def set_body(self, body: QWidget, least_height: int | None = 0) -> None:
         """On a screen with less than `least_height` for it, the body scrolls, and the rest stays in view.

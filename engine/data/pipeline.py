@@ -59,6 +59,13 @@ class LearntRecipe:
     raw_step_s: float | None
     step_s: float | None
 
+    @property
+    def raw_rows_each(self) -> float:
+        """How many raw rows are averaged into one of the model's."""
+        if self.step_s and self.raw_step_s:
+            return self.step_s / self.raw_step_s
+        return self.recipe.resample.size if self.recipe.resample else 1
+
 
 class PreparedData:
     """Every tag of a data set under a recipe. `signals` picks from it the arrays for one model.

@@ -36,6 +36,7 @@ from engine.plant.clock import Clock, Interval, hours_text
 from engine.plant.measures import is_emitted_mass
 from engine.plant.states import State
 from engine.plant.tag import Aspect, Location, Quantity, Role, Tag
+from engine.plant.timeline import TagPeriod
 from engine.study.prediction import apply_model
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
@@ -205,6 +206,24 @@ class Account:
             for episode in episodes_of(periods)
         ]
         return sorted(rows, key=lambda row: row[1].start)
+
+    @cached_property
+    def subjects(self) -> list[TagPeriod]:
+        """What to explain of each that is `listed`: the time behind its mean."""
+        return [self.subject(found, episode) for found, episode, _ in self.listed]
+
+    def subject(self, found: Compliance, episode: Exceedance) -> TagPeriod:
+        if episode.averaged == episode.slots:
+            return TagPeriod(found.limit.tag, episode.start, episode.end)
+        first, last, clock = episode.averaged.start, episode.averaged.stop - 1, self.clock
+        start, end = clock.wall[first], clock.wall[last] + clock.seconds[last]
+        return TagPeriod(found.limit.tag, clock.position(float(start)), clock.position(float(end)))
+
+    @property
+    def last_exceedance(self) -> TagPeriod | None:
+        """That of the pollutant in view, if it has one."""
+        over = [self.subject(found, found.episodes[-1]) for found in self.limits if found.episodes]
+        return max(over, key=lambda each: (each.tag == self.ledger.tag.name, each.end), default=None)
 
     @cached_property
     def excesses(self) -> dict[str, Excess]:

@@ -12,6 +12,7 @@ from engine.emissions.compliance import Compliance
 from engine.emissions.means import Series
 from engine.emissions.periods import date_text
 from engine.plant.clock import Interval
+from engine.plant.timeline import TagPeriod
 
 _SCALE = (0.02, 0.98)  # Quantiles, so that one peak does not leave every other hour pale.
 
@@ -31,6 +32,12 @@ class Calendar:
     heat: FloatArray
     unchecked: BoolArray
     exceeded: BoolArray
+    first_hour: TagPeriod
+
+    def hour(self, day: int, hour: int) -> TagPeriod:
+        tag, start, end = self.first_hour
+        later = (24 * day + hour) * (end - start)
+        return TagPeriod(tag, start + later, end + later)
 
 
 def calendar_of(account: Account, found: Compliance | None) -> Calendar:
@@ -54,4 +61,6 @@ def calendar_of(account: Account, found: Compliance | None) -> Calendar:
     low, high = np.quantile(known, _SCALE).tolist() if len(known) else (np.nan, np.nan)
     heat = ((means - low) / (high - low or 1.0)).clip(0, 1)
     names = tuple(date_text(day * DAY_S) if clock.dated else f"Day {day + 1}" for day in days)
-    return Calendar(readings.gas.tag.title, unit, names, (low, high), means, heat, unchecked, exceeded)
+    tag, midnight = readings.gas.tag, days.start * DAY_S
+    first_hour = TagPeriod(tag.name, clock.position(midnight), clock.position(midnight + HOUR_S))
+    return Calendar(tag.title, unit, names, (low, high), means, heat, unchecked, exceeded, first_hour)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,14 @@ class Step:
 
     size: float
     unit: Literal["s", "rows"]
+
+
+class TagPeriod(NamedTuple):
+    """A tag's name, and the time from position `start` up to `end`: something to explain."""
+
+    tag: str
+    start: float
+    end: float
 
 
 def parse_step(text: str) -> Step:
@@ -96,6 +104,14 @@ def positions_of(dataset: Dataset) -> FloatArray:
     if dataset.time is None or not has_time_axis(dataset):
         return np.arange(len(dataset), dtype=np.float64)
     return np.maximum.accumulate(_milliseconds(dataset.time)) / 1000
+
+
+def time_of_rows(dataset: Dataset, first: float, last: float) -> tuple[float, float]:
+    """The start and the end of the time that the rows between these two positions stand for."""
+    if dataset.time is None or not has_time_axis(dataset):
+        return first, last + 1
+    step_s = clock_step_s(dataset.time) or 1
+    return (first - step_s, last) if dataset.stamps_at_end else (first, last + step_s)
 
 
 def clock_step_s(time: TimeArray) -> float | None:

@@ -73,10 +73,7 @@ def _waterfall(found: Explanation, data: Sheet) -> Any:
 
 
 def _intervals(found: GroupComparison, data: Sheet) -> Any:
-    """Of what the headline speaks of: behind a loop that holds the NOx, that is the reagent."""
-    tag = found.worst.tag if found.worst else found.tag
-    key = next((key for key, each in found.outputs.items() if each == tag), None)
-    figures = {group.name: group.outputs[key] if key else group for group in found.groups}
+    tag, figures = found.charted
     rows = [
         (name, each.effect, each.high - each.effect, each.low, each.high) for name, each in figures.items()
     ]

@@ -12,6 +12,7 @@ from engine.core.series import BLOCK_S, median
 from engine.data.permit import EmissionLimit
 from engine.data.plant import PlantData
 from engine.data.treatment import FURNACE_KELVIN
+from engine.plant.timeline import TagPeriod
 from engine.scr.catalyst import MONTH_DAYS, Catalyst, catalyst_of
 from engine.scr.ducts import Readings, read_ducts
 from engine.scr.findings import RECENT_DAYS, Finding, Kind, findings_of, have_own_outlets
@@ -22,6 +23,12 @@ SCR_LOWEST_CELSIUS = 300.0
 """Usual for coal. In colder gas, ammonium bisulphate fills the catalyst's pores."""
 SNCR_LOWEST_CELSIUS = 850.0
 """Without a catalyst, the reagent hardly reacts in colder gas."""
+
+_SHOWN_BY = {
+    **dict.fromkeys((Kind.SLIP, Kind.UNEVEN_SLIP), "slip"),
+    **dict.fromkeys((Kind.UNACCOUNTED, Kind.MORE_REAGENT, Kind.UNEVEN_REAGENT), "reagent"),
+    Kind.COLD: "temperature",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,15 @@ class Assessment:
         means = self.hourly
         since = means.positions[means.days >= means.days[-1] - MONTH_DAYS][0]
         return [each for each in self.findings if each.ongoing or each.end >= since]
+
+    def subject(self, finding: Finding) -> TagPeriod | None:
+        """The tag that shows a finding, and its last spell. For a jump, that is the day after it."""
+        duct, hours = self.readings.ducts[finding.duct or 0], self.hourly.positions
+        figure = _SHOWN_BY.get(finding.kind, "outlet")
+        shown = self.readings.stack if finding.kind is Kind.STACK else getattr(duct, figure)
+        day_after = float(hours.take(hours.searchsorted(finding.start) + 24, mode="clip"))
+        end = finding.end if finding.end > finding.start else day_after
+        return TagPeriod(shown.tag.name, finding.start, end) if shown else None
 
     def trend(self, most: int) -> Means:
         """About `most` means, which are of whole hours where they can be."""

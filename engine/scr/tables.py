@@ -162,6 +162,14 @@ def _curves(
     return Curves(axis, x, figures)
 
 
+def tag_behind(found: Assessment, figure: str, line: str) -> str:
+    """The tag to explain for one of a figure's lines. For a figure such as removal, it is the outlet."""
+    readings = found.readings
+    duct = next((duct for duct in readings.ducts if duct.side == line), readings.ducts[0])
+    own = readings.stack if line == STACK else getattr(duct, figure, None)
+    return next((each.tag.name for each in (own, duct.outlet, duct.reagent) if each), "")
+
+
 def _time_axis(found: Assessment) -> Column:
     return Column("x", "Time", Kind.MOMENT) if found.readings.clock.dated else Column("x", "Row", Kind.COUNT)
 

@@ -14,9 +14,10 @@ from engine.core.progress import Progress, portion
 from engine.core.table import ResultTable
 from engine.emissions.account import account_of
 from engine.emissions.station import shared_caps, station_of
-from engine.plant.timeline import position_text
+from engine.plant.timeline import TagPeriod, position_text
 from engine.project.project import Project
 from engine.scr import wording
+from engine.scr.findings import Kind
 from engine.study.review import Action
 from engine.study.verdict import verdict, warnings_of
 from engine.update.actions import pending
@@ -68,6 +69,8 @@ class Overview:
     test_is_next: bool = False
     action: str = ""  # The name of what the review asks for.
     scr: tuple[str, ...] = ()
+    exceedance: TagPeriod | None = None
+    finding: TagPeriod | None = None  # A spell of slip, or of a starved duct.
 
 
 @dataclass(frozen=True)
@@ -86,11 +89,11 @@ def overview_of(project: Project) -> Overview:
     try:
         account = account_of(plant, study, shared=shared_caps(project.units, project.period))
         told = [account.verdict, account.outside, f"{account.period}: {account.mass}", account.availability]
-        overview = Overview(tuple(filter(None, told)))
+        overview = Overview(tuple(filter(None, told)), exceedance=account.last_exceedance)
     except InputError as error:
         overview = Overview((f"The permit is not checked. {error}",))
     if plant.recipe.description.ducts:
-        overview = replace(overview, scr=_of_scr(project))
+        overview = _with_scr(overview, project)
     if (model := study.chosen_for(plant.recipe.target)) is None:
         return overview
     action = max((each.action for each in pending(project)), key=list(Action).index, default="").capitalize()
@@ -118,12 +121,14 @@ def overview_of(project: Project) -> Overview:
     return replace(overview, advice=tuple(told), test_is_next=plan is not None)
 
 
-def _of_scr(project: Project) -> tuple[str, ...]:
+def _with_scr(overview: Overview, project: Project) -> Overview:
     try:
         found = assess_unit(project.unit, project.plant)
     except InputError as error:
-        return (str(error),)
-    return *(wording.dated_fact(found, each) for each in found.news[:_MOST_FINDINGS]), wording.headline(found)
+        return replace(overview, scr=(str(error),))
+    told = *(wording.dated_fact(found, each) for each in found.news[:_MOST_FINDINGS]), wording.headline(found)
+    episodes = (each for each in found.news[:_MOST_FINDINGS] if each.kind in (Kind.SLIP, Kind.STARVED))
+    return replace(overview, scr=told, finding=next(map(found.subject, episodes), None))
 
 
 def _ongoing(monitoring: Monitoring) -> list[str]:

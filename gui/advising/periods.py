@@ -22,6 +22,7 @@ class TimePlot(Plot):
 
     def begin(self, target: Tag, time_axis: bool) -> None:
         self.start("" if time_axis else "Row", target.heading, time=time_axis)
+        self.follow(target.name)
         self._shift = 0.0 if time_axis else 1.0
 
     def places(self, positions: FloatArray | tuple[float, ...]) -> FloatArray:

@@ -102,7 +102,14 @@ def _places(time: TimeArray | None, rows: range) -> FloatArray:
 
 def start_test_trend(plot: Plot, model: TrainedModel, y: str, title: str) -> FloatArray:
     title = f"{title} (simulated)" if model.simulated else title
-    return start_trend(plot, model.signals.time, _test_rows(model), y, title)
+    return start_model_trend(plot, model, _test_rows(model), y, title)
+
+
+def start_model_trend(plot: Plot, model: TrainedModel, rows: range, y: str, title: str) -> FloatArray:
+    """Over these of the rows that the model was made from."""
+    x = start_trend(plot, model.signals.time, rows, y, title)
+    plot.follow(model.target, step=model.recipe.raw_rows_each)
+    return x
 
 
 def draw_prediction(

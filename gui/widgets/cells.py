@@ -133,6 +133,7 @@ class CellModel(QAbstractTableModel):
         super().__init__()
         self.headers: tuple[str, ...] = ()
         self.row_headers: tuple[str, ...] = ()
+        self.link = ""
         self._rows = 0
         self._source: Callable[[int, int], Cell | Value] = lambda row, column: None
         self._cells: dict[tuple[int, int], Cell] = {}
@@ -181,6 +182,8 @@ class CellModel(QAbstractTableModel):
         return _ROLES[role](self.cell(index.row(), index.column())) if role in _ROLES else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if self.link and orientation == Qt.Orientation.Vertical:
+            return self.link if role == Role.DisplayRole else None
         names = self.headers if orientation == Qt.Orientation.Horizontal else self.row_headers
         if section < len(names) and role in (Role.DisplayRole, Role.ToolTipRole):
             return names[section] if role == Role.DisplayRole else plain_tip(names[section])

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pyqtgraph as pg
@@ -14,10 +14,12 @@ from PySide6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 from engine.core.arrays import BoolArray, FloatArray, true_runs
 from engine.core.text import figure
 from engine.core.thinning import thinned, thinned_band
+from gui.document import Document
 from gui.widgets.colours import Colour, Tone, colour, css
-from gui.widgets.controls import as_paper, label
+from gui.widgets.controls import as_paper, flat_button, label, plain_tip, row
 from gui.widgets.files import add_picture_actions
 from gui.widgets.shading import Shading
+from gui.widgets.sweep import Flags, Sweep
 from gui.widgets.time_axis import TimeAxis
 
 # More markers than this only hide each other, and slow the painting.
@@ -26,6 +28,17 @@ _MOST_POINTS = 5000
 _FAINT_FROM = 300
 # About two points for each pixel column of a screen, below which thinning saves nothing.
 _THIN_FROM = 3000
+_EXPLAIN = {False: "Explain a period", True: "Now drag across it"}
+_EXPLAIN_TIP = "Press this or hold Shift, and drag across the trend, to see why it was high or low there."
+
+
+@runtime_checkable
+class Host(Protocol):
+    """The workspace that a trend stands in."""
+
+    document: Document
+
+    def explain(self, tag: str, start: float, end: float) -> None: ...
 
 
 def positions(values: ArrayLike) -> FloatArray:
@@ -51,6 +64,7 @@ class Plot(QWidget):
     def __init__(self, hint: str = "") -> None:
         super().__init__()
         self._hint = hint
+        self._tag, self._first_row, self._step = "", 0.0, 1.0
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.view = pg.PlotWidget(enableMenu=False, background=self.palette().base().color())
         self.view.setMinimumSize(160, 70)
@@ -65,7 +79,17 @@ class Plot(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(self.legend)
+        self.sweep, self.flags = Sweep(), Flags()
+        self.explain_button = flat_button(_EXPLAIN[False], checkable=True)
+        self.explain_button.setToolTip(plain_tip(_EXPLAIN_TIP))
+        self.explain_button.setStyleSheet("QToolButton { text-decoration: underline; }")
+        self.explain_button.toggled.connect(self._arm)
+        self.sweep.sweeping.connect(lambda start, end: self.sweep.shade((start, end)))
+        self.sweep.swept.connect(self._swept)
+        self.flags.opened.connect(lambda entry: self.ask(entry.tag or self._tag, entry.start, entry.end))
+        self._host: Host | None = None
+        self.legend.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        layout.addWidget(as_paper(row(self.legend, self.explain_button)))
         layout.addWidget(self.view, 1)
         self.curves: dict[str, Curve] = {}
         self._keys: list[str] = []
@@ -80,6 +104,9 @@ class Plot(QWidget):
     def start(self, x: str = "", y: str = "", *, title: str = "", time: bool = False) -> None:
         """Clear the plot and name its axes, units included. With `time`, x takes datetime64 values."""
         self.item.clear()
+        self._tag = ""
+        self.explain_button.setChecked(False)
+        self.explain_button.hide()
         self._say(self._hint)
         self.curves, self._keys = {}, [f"<b>{html.escape(title)}</b>"] if title else []
         self._write_legend()
@@ -97,6 +124,25 @@ class Plot(QWidget):
             axis.setLabel(html.escape(name), siPrefixEnableRanges=(), color=colour(Tone.INK).name())
         self.item.showGrid(x=True, y=True, alpha=0.12)
         self._show_all()
+
+    def follow(self, tag: str, *, first_row: int = 1, step: float = 1) -> None:
+        """Make this a trend of the unit's tag: it shows the log, and a drag across it is explained.
+
+        Without a clock, the unit's first row lies at x = `first_row`, and x counts `step` rows at a time.
+        Where curves have a `tag` of their own, that of the one nearest to the drag is explained.
+        """
+        self._tag, (self._first_row, self._step) = tag, (0, 1) if self._time else (first_row, step)
+        self.sweep.shade(None)
+        for layer in (self.sweep, self.flags):
+            self.item.addItem(layer, ignoreBounds=True)
+        self.explain_button.show()
+        self._write_legend()
+        self._show_log()
+
+    def ask(self, tag: str, start: float, end: float) -> None:
+        """Have a period explained."""
+        if self._host:
+            self._host.explain(tag, start, end)
 
     def line(
         self,
@@ -188,7 +234,7 @@ class Plot(QWidget):
 
     def add(self, item: Any, name: str = "", which: Colour = 0, mark: str = "■", **options: bool) -> Any:
         """Add any pyqtgraph item, with a key in the legend if it has a name."""
-        for side in () if self.item.items else ("bottom", "left"):
+        for side in () if set(self.item.items) - {self.sweep, self.flags} else ("bottom", "left"):
             self.item.getAxis(side).setTextPen(colour(Tone.INK))
         self.item.addItem(item, **options)
         self.placeholder.hide()
@@ -209,8 +255,36 @@ class Plot(QWidget):
                 parts.append(f"{name}: {figure(ys[np.searchsorted(xs, x)]) or 'missing'}")
         return "   ".join(parts)
 
+    def showEvent(self, event: Any) -> None:
+        parent = self.parentWidget()
+        while parent and not self._host:
+            if isinstance(parent, Host):
+                self._host = parent
+                parent.document.changed.connect(self._show_log)
+            parent = parent.parentWidget()
+        self._show_log()
+
     def leaveEvent(self, event: Any) -> None:
         self.readout.hide()
+
+    def _show_log(self) -> None:
+        if self._host and self._tag and self.isVisible() and (project := self._host.document.project).data:
+            self.flags.show_entries(project.log.entries, lambda at: at / self._step + self._first_row)
+
+    def _arm(self, armed: bool) -> None:
+        self.sweep.armed = armed
+        self.explain_button.setText(_EXPLAIN[armed])
+        self.view.setCursor(Qt.CursorShape.CrossCursor if armed else Qt.CursorShape.ArrowCursor)
+
+    def _swept(self, start: float, end: float, height: float) -> None:
+        self.explain_button.setChecked(False)
+        self.sweep.shade(None)
+        tagged = [curve for curve in self.curves.values() if curve.tag]
+        nearest = min(tagged, key=lambda curve: curve.distance(start, end, height), default=None)
+        # To the whole minute where that is finer than the hand, so that the times can be read.
+        grain = 60 if self._time and end - start > 600 else 1
+        first, stop = (grain * round((x - self._first_row) * self._step / grain) for x in (start, end))
+        self.ask(nearest.tag if nearest else self._tag, first, max(stop, first + 1))
 
     def _say(self, sentence: str) -> None:
         self.placeholder.setVisible(bool(sentence))
@@ -220,7 +294,7 @@ class Plot(QWidget):
 
     def _write_legend(self) -> None:
         self.legend.setText("&nbsp;&nbsp;&nbsp; ".join(self._keys))
-        self.legend.setVisible(bool(self._keys))
+        self.legend.setVisible(bool(self._keys) or not self.explain_button.isHidden())
 
     def _show_all(self) -> None:
         self.item.enableAutoRange()
@@ -246,7 +320,7 @@ class Curve(pg.PlotCurveItem):
     """A long line whose x ascends is drawn from its least and greatest value in each pixel column."""
 
     def __init__(self, x: FloatArray, y: FloatArray, **style: Any) -> None:
-        self._long = False
+        self._long, self.tag = False, ""
         super().__init__(connect="finite", **style)
         self.set_points(x, y)
 
@@ -260,6 +334,11 @@ class Curve(pg.PlotCurveItem):
         else:
             self.setData(x, y, connect="finite")
         self.opts["antialias"] = len(x) <= _THIN_FROM
+
+    def distance(self, start: float, end: float, height: float) -> float:
+        """How near the line comes to this height between two places."""
+        x, y = self.points
+        return float(np.fmin.reduce(np.abs(y[(x >= start) & (x <= end)] - height), initial=np.inf))
 
     def dataBounds(self, ax: int, frac: float = 1.0, orthoRange: Any = None) -> Any:
         # The whole line's bounds, or showing all would never get past the part that is drawn now.

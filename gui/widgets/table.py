@@ -79,6 +79,21 @@ class Table(QTableView):
         item.triggered.connect(lambda: action())
         self.addAction(item)
 
+    def add_link(self, text: str, follow: Callable[[int], object]) -> None:
+        """Head each row with a word to click, which stays in view. `follow` gets the row."""
+        self.cells.link, header = text, self.verticalHeader()
+        header.setStyleSheet("QHeaderView { font-weight: bold; text-decoration: underline; }")
+        header.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header.sectionClicked.connect(follow)
+        self.add_action(text, lambda: self.currentIndex().isValid() and follow(self.currentIndex().row()))
+
+    def finish_typing(self) -> None:
+        """Enter what is being typed, before other rows take the place of the one that it is meant for."""
+        if editor := self.indexWidget(self.currentIndex()):
+            self.commitData(editor)
+            self.closeEditor(editor, QStyledItemDelegate.EndEditHint.NoHint)
+
     def draw(self, table: ResultTable) -> None:
         """Draw a result. `keys` then tells which column an entry is for."""
         self.keys, rows = table.keys, table.all_rows
@@ -108,7 +123,7 @@ class Table(QTableView):
             if not self._stretches(column)
         }
         reshaped = self.cells.fill(headers, rows, source, row_headers)
-        self.verticalHeader().setVisible(bool(row_headers))
+        self.verticalHeader().setVisible(bool(row_headers or self.cells.link))
         earlier, self._needed, self._least = self._needed, [], []
         for column in range(len(headers)):
             heading = self.horizontalHeader().sectionSizeHint(column)

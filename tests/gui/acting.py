@@ -1,6 +1,6 @@
 """Doing in the window what a user does."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
@@ -41,3 +41,22 @@ def choose_from_menu(window, text):
         if a.text().replace("&", "") == text
     ]
     action.trigger()
+
+
+def pixel_at(plot, position):
+    view = plot.item.vb
+    x = plot.view.mapFromScene(view.mapViewToScene(QPointF(position, 0))).x()
+    return QPoint(x, plot.view.mapFromScene(view.sceneBoundingRect().center()).y())
+
+
+def drag(qtbot, plot, start, end):
+    surface, first, last = plot.view.viewport(), pixel_at(plot, start), pixel_at(plot, end)
+    for step in (-1, 0):
+        # pyqtgraph heeds at most a hundred moves of the mouse a second.
+        qtbot.wait(15)
+        qtbot.mouseMove(surface, first + QPoint(0, step))
+    qtbot.mousePress(surface, Qt.MouseButton.LeftButton, pos=first)
+    for point in ((first + last) / 2, last):
+        qtbot.wait(15)
+        qtbot.mouseMove(surface, point)
+    qtbot.mouseRelease(surface, Qt.MouseButton.LeftButton, pos=last)

@@ -10,6 +10,8 @@ from engine.advisor.recording import Recording
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.series import trailing_medians
 from engine.effects.unit import Unit
+from engine.importing.dataset import Dataset
+from engine.plant.timeline import TagPeriod, time_of_rows
 from engine.plant.wording import span_text
 
 _FEWEST_RECURRING = 3  # Two are no pattern.
@@ -54,6 +56,12 @@ class Event:
     @property
     def end(self) -> float:
         return self.spans[-1][1]
+
+    def subject(self, dataset: Dataset) -> TagPeriod:
+        """The last occurrence. A limit's positions are the clock's, which begin where their rows do."""
+        start, end = time_of_rows(dataset, first := self.spans[-1][0], self.end)
+        shift = first - start if self.kind is EventKind.LIMIT else 0
+        return TagPeriod(self.tag, start + shift, end + shift)
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,13 @@ class GroupComparison:
         return f"No group stands out in {self.tag.title} at like load."
 
     @property
+    def charted(self) -> tuple[Tag, dict[str, Figure]]:
+        """What the headline speaks of, by group. Behind a loop that holds the NOx, that is the reagent."""
+        tag = self.worst.tag if self.worst else self.tag
+        key = next((key for key, each in self.outputs.items() if each == tag), None)
+        return tag, {group.name: group.outputs[key] if key else group for group in self.groups}
+
+    @property
     def notes(self) -> list[str]:
         return [each.sentence for each in (self.mills, self.ramps) if each]
 

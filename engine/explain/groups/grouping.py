@@ -115,6 +115,14 @@ def pattern_name(mills: Sequence[Tag], pattern: int) -> str:
     return "+".join(own)
 
 
+def parse_shifts(text: str) -> list[float]:
+    """The hours in such as '6 14 22' or '06:30, 18:30'."""
+    times = [re.fullmatch(r"(\d\d?)(?::([0-5]\d))?", each) for each in re.findall(r"[^\s,;]+", text)]
+    if not all(times):
+        raise InputError(f"'{text}' are not times of day. Type when the shifts begin, like 6 14 22:30.")
+    return [int(time[1]) + int(time[2] or 0) / 60 for time in times if time]
+
+
 def _shifts(wall: FloatArray, begins: Sequence[float]) -> tuple[list[str], FloatArray]:
     hours = sorted({hour % 24 for hour in begins})
     if len(hours) < 2 or not all(0 <= hour <= 24 for hour in begins):

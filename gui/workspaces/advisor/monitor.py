@@ -41,6 +41,7 @@ class MonitorPage(Page):
         self.events = TextTable(2, "No shift, sensor fault or exceedance is listed.")
         self._drawn: tuple[Monitoring | None, str] | None = None
         self.events.picked.connect(self._zoom_to)
+        self.events.add_link("Why?", self._explain)
         self.box.addWidget(split((self.plot, 3), (self.events, 2), vertical=True))
 
     def act(self) -> None:
@@ -95,6 +96,10 @@ class MonitorPage(Page):
             if spans := [plot.places(span) for event in events for span in event.spans]:
                 starts, ends = np.sort(spans, axis=0).T
                 plot.add(Shading((starts, ends), colour(tone, 0.13)), ignoreBounds=True).setZValue(-20)
+
+    def _explain(self, row: int) -> None:
+        if found := self.state.monitoring:
+            self.tab.explain(*found.events[row].subject(self.tab.project.plant.dataset))
 
     def _zoom_to(self, row: int) -> None:
         if found := self.state.monitoring:

@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.data.analysis.statistics import Statistics, period_statistics
 from engine.data.edits import with_exclusion
-from engine.plant.timeline import parse_position, position_text
+from engine.plant.timeline import parse_position, position_text, time_of_rows
 from gui.widgets.controls import label, row
+from gui.widgets.status import make_primary
 from gui.widgets.table import Table
 from gui.workspaces.data.page import Page, text_field
 
@@ -17,7 +18,7 @@ _MOST_ROWS_SHOWN = 4  # More scroll, to leave room for the trends.
 
 
 class PeriodPanel(QWidget):
-    """Hidden while `period` is None."""
+    """Hidden while `period` is None. `tag` is that of the trend which was dragged across."""
 
     changed = Signal()
 
@@ -25,17 +26,19 @@ class PeriodPanel(QWidget):
         super().__init__()
         self._page, tab = page, page.tab
         self.period: tuple[float, float] | None = None
+        self.tag = ""
         self.start = text_field("The first moment of the selected period.")
         self.end = text_field("The last moment of the selected period.")
         for field in (self.start, self.end):
             field.setMaximumWidth(self.fontMetrics().horizontalAdvance("2000-00-00 00:00:00") + 16)
             field.editingFinished.connect(self._take_typing)
         self.table = Table(placeholder="Working out the statistics…")
+        self.explain = make_primary(tab.button("Explain", "See why it was high or low here.", self._explain))
         exclude = tab.button("Exclude", "Leave this period out of the models.", self._exclude)
         close = tab.button("Close", "Select nothing (Esc).", lambda: self.select(None))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.start, label("to"), self.end, None, exclude, close))
+        layout.addWidget(row(self.start, label("to"), self.end, None, self.explain, exclude, close))
         layout.addWidget(self.table)
         self.hide()
 
@@ -49,6 +52,8 @@ class PeriodPanel(QWidget):
     def refresh(self, names: Sequence[str]) -> None:
         if (period := self.period) is None:
             return
+        self.tag = self.tag if self.tag in names else names[0]
+        self.explain.setText(f"Explain {self._page.recipe.title(self.tag)}".replace("&", "&&"))
         rows = min(len(names), _MOST_ROWS_SHOWN) + 1
         self.table.setFixedHeight(rows * self.table.verticalHeader().defaultSectionSize() + 4)
         self._page.compute(
@@ -73,6 +78,10 @@ class PeriodPanel(QWidget):
         time_axis = self._page.plant.prepared.timeline.time_axis
         start = parse_position(self.start.text(), time_axis)
         self.select((start, parse_position(self.end.text(), time_axis, end=True)))
+
+    def _explain(self) -> None:
+        if self.period:
+            self._page.tab.explain(self.tag, *time_of_rows(self._page.plant.dataset, *self.period))
 
     def _exclude(self) -> None:
         period = self.period

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPalette, QTransform
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QPalette, QTransform
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.text import figure
@@ -16,7 +16,7 @@ from engine.data.recipe import Fault
 from engine.plant.tag import Tag
 from gui.widgets.colours import Colour, Tone, colour
 from gui.widgets.plot import Plot
-from gui.widgets.shading import Overlay, Shading
+from gui.widgets.shading import Shading
 from gui.workspaces.data.trend_keys import Key, TrendKeys
 
 _FAULT_COLOURS: dict[Fault, Colour] = {
@@ -41,43 +41,16 @@ def scales_of(tags: Sequence[Tag]) -> list[list[int]]:
     return list(scales.values())
 
 
-class _Sweep(Overlay):
-    """Shades the selected `period`. Takes a drag from the plot while `armed` or while Shift is held."""
-
-    sweeping = Signal(float, float)
-    swept = Signal(float, float)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.armed = self._dragging = False
-        self.period: tuple[float, float] | None = None
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        if self.period:
-            view, (start, end) = self.boundingRect(), self.period
-            shaded = QRectF(start, view.top(), end - start, view.height()).normalized()
-            painter.fillRect(shaded.intersected(view), colour(Tone.ACCENT, 0.18))
-
-    def mouseDragEvent(self, event: Any) -> None:
-        wanted = self.armed or event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        if event.button() != Qt.MouseButton.LeftButton or not (
-            self._dragging or (event.isStart() and wanted)
-        ):
-            return
-        event.accept()
-        self._dragging = not event.isFinish()
-        (self.sweeping if self._dragging else self.swept).emit(event.buttonDownPos().x(), event.pos().x())
-
-
 class TrendPlot(Plot):
     """`border_moved` carries which of the `borders` is dragged and where; `border_dropped` ends the drag.
 
-    `pointed` carries the position under the mouse.
+    `pointed` carries the position under the mouse, and `selected` the tag and the ends of a swept period.
     """
 
     border_moved = Signal(int, float)
     border_dropped = Signal()
     pointed = Signal(float)
+    selected = Signal(str, float, float)
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,7 +58,7 @@ class TrendPlot(Plot):
         self.lines: list[Any] = []
         self.axes = [self.item.getAxis("left")]
         self._scales: list[list[int]] = []
-        self.removed, self.sweep, self.keys = pg.PlotCurveItem(), _Sweep(), TrendKeys()
+        self.removed, self.keys = pg.PlotCurveItem(), TrendKeys()
         # A widget, since an item of the scene would have its neighbours painted again for each move.
         self.cursor_line = QWidget(self.view, autoFillBackground=True)
         self.cursor_line.setBackgroundRole(QPalette.ColorRole.Text)
@@ -140,7 +113,10 @@ class TrendPlot(Plot):
             border.setPen(pg.mkPen(colour(Tone.INK), style=Qt.PenStyle.DashLine))
             border.setHoverPen(pg.mkPen(colour(Tone.BAD), width=2))
             self.item.addItem(border, ignoreBounds=True)
-        self.item.addItem(self.sweep, ignoreBounds=True)
+        self.follow(tags[0].name, first_row=0)
+        # The page has one button for the whole stack.
+        self.explain_button.hide()
+        self._write_legend()
 
     def leave_room(self, scales: int) -> None:
         """End where a plot with so many scales does, so that a moment is at the same place in both."""
@@ -214,6 +190,9 @@ class TrendPlot(Plot):
         x = box.left() + box.width() * (cursor - start) / (end - start)
         self.cursor_line.setGeometry(round(x), 0, 1, round(box.bottom()))
         self.cursor_line.show()
+
+    def _swept(self, start: float, end: float, height: float) -> None:
+        self.selected.emit(self._tag, start, end)
 
     def _read_out(self, place: QPointF) -> None:
         if self.item.vb.sceneBoundingRect().contains(place):

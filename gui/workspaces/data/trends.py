@@ -53,7 +53,7 @@ class TrendsPage(Page):
         self.panel.changed.connect(self._show_period)
         self.select = QPushButton("Select a period")
         self.select.setCheckable(True)
-        tip = "Press this or hold Shift, and drag across a trend: for statistics, to compare, or to exclude."
+        tip = "Press this or hold Shift, and drag across a trend: to explain or exclude that period."
         self.select.setToolTip(plain_tip(tip))
         self.select.toggled.connect(self._arm)
         self.overlay = tab.button(
@@ -140,7 +140,7 @@ class TrendsPage(Page):
         plot.border_dropped.connect(self._drop_borders)
         plot.pointed.connect(self._point)
         plot.sweep.sweeping.connect(lambda start, end: self._shade((start, end)))
-        plot.sweep.swept.connect(self._swept)
+        plot.selected.connect(self._swept)
         plot.sweep.armed = self.select.isChecked()
         self.plots.append(plot)
         self._stack.addWidget(plot)
@@ -172,8 +172,9 @@ class TrendsPage(Page):
         for plot in self.plots:
             plot.sweep.armed = armed
 
-    def _swept(self, first: float, second: float) -> None:
+    def _swept(self, tag: str, first: float, second: float) -> None:
         self.select.setChecked(False)
+        self.panel.tag = tag
         if self._timeline is not None:
             self.panel.select((nearest_row(self._timeline, first), nearest_row(self._timeline, second)))
 
@@ -183,8 +184,7 @@ class TrendsPage(Page):
 
     def _shade(self, period: tuple[float, float] | None) -> None:
         for plot in self.plots:
-            plot.sweep.period = period
-            plot.sweep.update()
+            plot.sweep.shade(period)
 
     def _move_border(self, number: int, position: float) -> None:
         for plot in self.plots:

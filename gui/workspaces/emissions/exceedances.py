@@ -1,4 +1,4 @@
-"""The episodes over a limit, the doubtful peaks, and what the user has marked as calibration."""
+"""The episodes over a limit with their causes, the doubtful peaks, and what is marked as calibration."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +10,14 @@ from engine.core.errors import InputError
 from engine.core.table import ResultTable
 from engine.data.permit import Calibration, Permit
 from engine.emissions.account import Account
+from engine.emissions.causes import entry_for
 from engine.emissions.tables import exceedances_table, marks_table, peaks_table
 from gui.questions import typed
+from gui.widgets.cells import Entry
 from gui.widgets.controls import row
 from gui.widgets.table import Table
 from gui.workspace import Workspace
+from gui.workspaces.emissions.entry_form import offering_causes, write_entries
 from gui.workspaces.emissions.settings import edit_permit
 
 _LISTS = {
@@ -32,7 +35,9 @@ class ExceedancesPage(QWidget):
         self._tab, self._reason = tab, ""
         self._account: Account | None = None
         self._tables: list[ResultTable] = []
-        self.listing, self.table = QTabBar(), Table(whole_rows=True)
+        self.listing, self.table = QTabBar(), Table()
+        self.table.add_link("Why?", self._explain)
+        self.table.entered.connect(self._write)
         self.listing.setDrawBase(False)
         for name in _LISTS:
             self.listing.addTab(name)
@@ -49,12 +54,17 @@ class ExceedancesPage(QWidget):
         self.unmark.hide()
 
     def display(self, account: Account) -> None:
+        log = self._tab.project.log
+
         def tables() -> list[ResultTable]:
-            return [exceedances_table(account, account.listed), peaks_table(account), marks_table(account)]
+            episodes = offering_causes(exceedances_table(account, account.listed, log), log)
+            return [episodes, peaks_table(account), marks_table(account)]
 
         self._tab.compute(tables, partial(self._show, account), "exceedances")
 
     def _show(self, account: Account, tables: list[ResultTable]) -> None:
+        if self._account and self._account.subjects != account.subjects:
+            self.table.finish_typing()
         self._account, self._tables = account, tables
         for place, (name, table) in enumerate(zip(_LISTS, tables, strict=True)):
             self.listing.setTabText(place, f"{name} ({len(table.rows):,})")
@@ -67,6 +77,26 @@ class ExceedancesPage(QWidget):
         self.table.clearSelection()
         if self._tables:
             self.table.draw(self._tables[place])
+
+    def _explain(self, row: int) -> None:
+        if (account := self._account) is None:
+            return
+        if place := self.listing.currentIndex():
+            span = (account.peaks if place == _PEAKS else account.marks)[row]
+            self._tab.explain(
+                span.tag, span.start, span.end + (account.clock.step_s if account.clock.dated else 1)
+            )
+        else:
+            self._tab.explain(*account.subjects[row])
+
+    def _write(self, typed: list[Entry]) -> None:
+        if (account := self._account) is None:
+            return
+        log, changes = self._tab.project.log, dict[int, dict[str, str]]()
+        for each in typed:
+            changes.setdefault(each.row, {})[self.table.keys[each.column]] = each.text
+        entries = [(entry_for(log, *account.listed[row][:2]), texts) for row, texts in changes.items()]
+        write_entries(self._tab, entries)
 
     def _selected(self) -> tuple[Account, Sequence[int]]:
         if self._account is None or not (places := self.table.selected_rows()):

@@ -1,5 +1,9 @@
 """The Emissions tab's plots: the trend against a limit, the calendar, and emissions against load."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QSplitter
@@ -8,6 +12,7 @@ from engine.core.text import figure, with_unit
 from engine.emissions.account import Account
 from engine.emissions.calendar import Calendar, calendar_of
 from engine.emissions.compliance import Compliance
+from engine.emissions.exceedances import Exceedance, episodes_of
 from gui.widgets.colours import Tone, colour
 from gui.widgets.plot import Plot
 
@@ -22,6 +27,7 @@ class TrendPlot(Plot):
         gas, x = readings.gas, clock.positions[slots] + (0 if clock.dated else 1)
         basis = found.limit.unit if found else ""
         self.start("" if clock.dated else "Row", with_unit(gas.tag.title, unit), time=clock.dated)
+        self.follow(gas.tag.name)
         counted, excluded = readings.on_basis(basis)
         self.line(x, counted[slots], "Valid readings", Tone.MUTED).setOpacity(0.45 if found else 1)
         doubtful = (readings.doubtful * gas.factor(gas.wanted(basis)))[slots]
@@ -39,7 +45,26 @@ class TrendPlot(Plot):
             ):
                 if periods:
                     places = [clock.positions[each.averaged.stop - 1] for each in periods]
-                    self.points(places, [each.mean for each in periods], name, tone, size=9, symbol="d")
+                    marks = self.points(
+                        places, [each.mean for each in periods], name, tone, size=9, symbol="d"
+                    )
+                    marks.setToolTip("Click to see why.")
+                    marks.setZValue(5)
+                    marks.sigClicked.connect(partial(self._explain, found, periods, places))
+
+    def _explain(
+        self,
+        found: Compliance,
+        periods: Sequence[Exceedance],
+        places: list[float],
+        _: object,
+        marks: Any,
+        *__: object,
+    ) -> None:
+        """The whole episode that the clicked mark belongs to."""
+        start = periods[places.index(marks[0].pos().x())].start
+        episode = next(each for each in reversed(episodes_of(periods)) if each.start <= start)
+        self.ask(found.limit.tag, episode.start, episode.end)
 
 
 class CalendarPage(Plot):
@@ -48,12 +73,16 @@ class CalendarPage(Plot):
     def __init__(self) -> None:
         self._calendar: Calendar | None = None
         super().__init__()
+        self.clicked.connect(self._explain)
 
     def display(self, account: Account, found: Compliance | None) -> None:
         self._calendar = calendar = calendar_of(account, found)
         self.start(
-            "Day", "Hour of the day", title=f"Hourly means of {with_unit(calendar.tag, calendar.unit)}"
+            "Day",
+            "Hour of the day",
+            title=f"Hourly means of {with_unit(calendar.tag, calendar.unit)}",
         )
+        self.setToolTip("Click an hour to see why it was high or low.")
         picture = np.zeros((*calendar.means.shape, 4))
         picture[np.isfinite(calendar.means)] = np.array(colour(0).getRgb())
         picture[..., 3] *= _PALEST + (1 - _PALEST) * np.nan_to_num(calendar.heat)
@@ -80,6 +109,10 @@ class CalendarPage(Plot):
             return ""
         empty = "too few readings" if calendar.unchecked[day, hour] else "not running"
         return f"{calendar.days[day]} {hour:02}:00   {figure(calendar.means[day, hour]) or empty}"
+
+    def _explain(self, x: float, y: float) -> None:
+        if self._calendar and self.describe(x, y):
+            self.ask(*self._calendar.hour(round(x), int(y)))
 
 
 class LoadPage(QSplitter):

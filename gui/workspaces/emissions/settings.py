@@ -14,7 +14,8 @@ from engine.emissions.permit_tags import default_pollutant, guessed_tags, pollut
 from engine.emissions.rules import BASIS, EXCLUSIONS, ORIGIN, TAGS, VALIDITY, Rule, RuleKind
 from engine.plant.measures import basis_text, in_unit, tag_basis
 from engine.project.permits import with_own_permit
-from gui.widgets.controls import column, label, plain_tip
+from gui.advising.page import inner_form
+from gui.widgets.controls import label, plain_tip
 from gui.widgets.form import Choice, Form
 from gui.workspace import Workspace
 from gui.workspaces.emissions.permit_file import PermitMenu
@@ -29,7 +30,8 @@ def edit_permit(tab: Workspace, label: str, change: Callable[[Permit], Permit]) 
 
 class Settings:
     def __init__(self, tab: Workspace) -> None:
-        self._tab, form = tab, tab.form
+        self._tab = tab
+        self.form = form = tab.form.add(inner_form())
         self._pollutant = form.add(Choice(), "Pollutant", "The tag whose totals and plots are shown.")
         self.picked: str | None = None
         self._pollutant.chosen.connect(self._pick)
@@ -59,7 +61,6 @@ class Settings:
         _add_rules(units, BASIS)
         tab.bind(form, lambda project: project.plant.permit, with_own_permit)
         self._add_reporting(form.add(Form()))
-        form.add(column(None))
 
     @property
     def pollutant(self) -> str:
@@ -70,7 +71,7 @@ class Settings:
         recipe, permit = plant.recipe, plant.permit
         self._title.setText(permit.title)
         self._title.setToolTip(plain_tip(permit.source))
-        self._tab.form.set_row_visible(self._title, bool(permit.title))
+        self.form.set_row_visible(self._title, bool(permit.title))
         self._pollutant.offer({tag.name: tag.label for tag in pollutants(recipe, permit)})
         self._pollutant.display(self.picked or default_pollutant(plant))
         tags = {"": "None", **{tag.name: tag.label for tag in recipe.tags}}

@@ -7,7 +7,7 @@ from engine.core.text import with_unit
 from engine.greybox.equation import Equation
 from engine.greybox.format import TermAccount, account_for
 from engine.study.trained import TrainedModel
-from gui.widgets.assessment import start_trend, with_gaps
+from gui.widgets.assessment import start_model_trend, with_gaps
 from gui.widgets.cells import Cell
 from gui.widgets.controls import split
 from gui.widgets.plot import Plot
@@ -54,7 +54,7 @@ class ContributionsPage(QWidget):
         model, _, parts = self._shown
         axis = with_unit(f"Change in steady {model.target_tag.title}", model.target_tag.unit)
         title = "Each term, from its mean" + (" (simulated)" if model.simulated else "")
-        x = start_trend(self.plot, model.signals.time, range(len(model.signals)), axis, title)
+        x = start_model_trend(self.plot, model, range(len(model.signals)), axis, title)
         for place, term in enumerate(sorted(self._ticked)):
             times, values = with_gaps(x, parts[term])
             self.plot.line(times, values, f"Term {term + 1}", place)

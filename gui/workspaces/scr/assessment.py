@@ -174,7 +174,10 @@ class PlotsPage(AssessmentPage):
             for place, (name, values) in enumerate(lines.items()):
                 key = (name or "Outlet") if len(lines) > 1 else ""
                 colour = Tone.MUTED if name == tables.STACK else place
-                plot.line(curves.x, values, key, colour, width=1 if self.over_time else 2)
+                line = plot.line(curves.x, values, key, colour, width=1 if self.over_time else 2)
+                line.tag = tables.tag_behind(found, figure.key, name)
+            if self.over_time:
+                plot.follow(line.tag, first_row=0)
             if figure.key == "slip":
                 plot.level(found.slip_limit, "Limit", Tone.INK)
             if not len(curves.x):
@@ -185,10 +188,17 @@ class FindingsPage(AssessmentPage):
     def __init__(self, tab: Workspace, settings: Settings) -> None:
         super().__init__(tab, settings)
         self.table = TextTable(0, "Nothing was found in what these tags can show.")
+        self.table.add_link("Why?", lambda row: tab.attempt(partial(self._explain, row)))
         self.box.addWidget(self.table)
 
     def display(self, worked: _Worked) -> None:
         self.table.draw(tables.findings_table(worked.found))
+
+    def _explain(self, row: int) -> None:
+        if worked := self.settings.last:
+            if not (subject := worked.found.subject(worked.found.findings[row])):
+                raise InputError("This finding has no tag of its own to explain.")
+            self.tab.explain(*subject)
 
 
 class CatalystPage(AssessmentPage):
@@ -209,6 +219,7 @@ class CatalystPage(AssessmentPage):
         self.plot.start("" if dated else "Row", "Activity (% of the first days')", time=dated)
         for place, (name, values) in enumerate(curves.figures.get(tables.ACTIVITY, {}).items()):
             self.plot.points(curves.x, values, name, place)
+        self.plot.follow(tables.tag_behind(found, "outlet", tables.STACK), first_row=0)
         self.plot.setVisible(found.has_catalyst)
         if not any(found.catalysts):
             self.plot.explain("The catalyst's activity is not known. What it needs is listed on the left.")

@@ -64,6 +64,8 @@ class NowcastPage(ScrPage):
             self.plot.explain("There is no nowcast to draw.")
             return
         self.plot.start("" if found.dated else "Seconds", each.blocks.analyser.tag.heading, time=found.dated)
+        if found.dated:
+            self.plot.follow(each.blocks.analyser.tag.name)
         self.plot.line(trial.seconds, trial.later, "What entered, as read later", Tone.MUTED, dashed=True)
         self.plot.line(trial.seconds, trial.analyser, "Analyser", 1)
         self.plot.line(trial.seconds, trial.nowcast, "Nowcast, not used" if each.lack else "Nowcast", 0)

@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
+from engine.plant.timeline import TagPeriod
 from engine.project.merge import merged
 from engine.project.project import Project
 from engine.reports.report import Part
@@ -64,6 +65,14 @@ class OverviewPanel(QWidget):
         )
         self.scr = Card("SCR", "", tab.button("See the SCR", "", lambda: go_to(Tab.SCR)))
         self.scr.hide()
+        self._overview = Overview(())
+        self.exceedance = tab.button(
+            "Why was it exceeded?", "", lambda: self._explain(self._overview.exceedance)
+        )
+        self.finding = tab.button("Why did that happen?", "", lambda: self._explain(self._overview.finding))
+        for card, why in ((self.emissions, self.exceedance), (self.scr, self.finding)):
+            card.add(why)
+            why.hide()
         self.model = Card("Model", "", tab.button("Compare the models", "", lambda: go_to(Tab.COMPARE)))
         self.act = tab.button("", "Undo brings the earlier model back.", self._carry_out)
         self.model.add(self.act)
@@ -112,7 +121,14 @@ class OverviewPanel(QWidget):
 
         tab.run(name, carried_out, began, done=done)
 
+    def _explain(self, period: TagPeriod | None) -> None:
+        if period:
+            self._tab.explain(*period)
+
     def _display(self, overview: Overview) -> None:
+        self._overview = overview
+        self.exceedance.setVisible(overview.exceedance is not None)
+        self.finding.setVisible(overview.finding is not None)
         waiting = "It is being worked out." if self._tab.job_running else f"None yet. Press '{ANALYSE}'."
         self.emissions.display(overview.emissions)
         self.scr.display(overview.scr)

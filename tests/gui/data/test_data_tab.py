@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QComboBox, QMessageBox, QPushButton
 
@@ -14,7 +14,7 @@ from gui.widgets.importing.dialog import ImportDialog
 from gui.widgets.table import Table
 from gui.workspaces.data.tags import DESCRIPTION_HEADERS, HEADERS
 from tests.engine.data.plants import START, healthy, plant_of
-from tests.gui.acting import click, paste_into, settle, type_into
+from tests.gui.acting import click, drag, paste_into, pixel_at, settle, type_into
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -52,25 +52,6 @@ def enter(qtbot, field, text):
 
 def in_view(page):
     return " to ".join(position_text(end, True)[:16] for end in page.span)
-
-
-def pixel_at(plot, position):
-    view = plot.item.vb
-    x = plot.view.mapFromScene(view.mapViewToScene(QPointF(position, 0))).x()
-    return QPoint(x, plot.view.mapFromScene(view.sceneBoundingRect().center()).y())
-
-
-def drag(qtbot, plot, start, end):
-    surface, first, last = plot.view.viewport(), pixel_at(plot, start), pixel_at(plot, end)
-    for step in (-1, 0):
-        # pyqtgraph heeds at most a hundred moves of the mouse a second.
-        qtbot.wait(15)
-        qtbot.mouseMove(surface, first + QPoint(0, step))
-    qtbot.mousePress(surface, LEFT, pos=first)
-    for point in ((first + last) / 2, last):
-        qtbot.wait(15)
-        qtbot.mouseMove(surface, point)
-    qtbot.mouseRelease(surface, LEFT, pos=last)
 
 
 def test_importing_then_adding_next_months_file(window, qtbot, tmp_path, pick_files):
