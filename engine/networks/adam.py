@@ -71,16 +71,21 @@ def back_propagate(
     for layer in layers[:-1]:
         sums = seen[-1] @ layer[1:]
         sums += layer[0]
-        bends = np.tanh(sums)
-        gates = 1 + bends
-        seen.append(sums * gates)
-        gains.append(gates + seen[-1] * (1 - bends))
+        # In place, since new arrays would cost as much as the arithmetic.
+        gates = np.tanh(sums)
+        gain = 1 - gates
+        gates += 1
+        sums *= gates
+        gain *= sums
+        gain += gates
+        seen.append(sums)
+        gains.append(gain)
     pulls = (seen[-1] @ layers[-1][1:] + layers[-1][0] - target[:, None]) / len(target)
     for place in reversed(range(len(layers))):
         np.matmul(seen[place].T, pulls, out=out[place][1:])
-        pulls.sum(axis=0, out=out[place][0])
+        np.matmul(np.ones(len(pulls), pulls.dtype), pulls, out=out[place][0])
         if place:
-            pulls = pulls @ layers[place][1:].T
+            pulls = np.dot(pulls, layers[place][1:].T.copy())
             pulls *= gains[place - 1]
 
 

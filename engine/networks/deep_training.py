@@ -39,8 +39,8 @@ _REACHES, _PROBED_REACH, _REACHES_IN_STRETCH = (1, 4, 16, 64, 256), 64, 12
 """In rows. The longest stretch must hold so many of a reach, or the data cannot show it."""
 _LONGER_GAIN = 0.02
 """The share of the error that a longer reach must remove: long means let a network tell days apart."""
-_PASSES, _STEP_RANGE = 40, (10, 80)
-"""A member sees each row about so many times, within this range of steps."""
+_PASSES, _STEP_RANGE, _MOST_STEPS = 40, (10, 80), 40
+"""A member sees each row about so many times. No one training gains from more than the most steps."""
 _TRIAL_SHARE, _PROBE_SHARE, _REFIT_SHARE = 0.3, 0.2, 0.7
 """Of a member's steps. A refit starts from trained weights."""
 _MOST_ROWS, _TRIAL_ROWS, _JUDGED_ROWS = 300_000, 50_000, 4_000
@@ -157,7 +157,9 @@ def _refitted(
 
 def _steps(folded: FoldedRows, settings: NetworkSettings, share: float = 1.0) -> int:
     automatic = np.clip(_PASSES * folded.measured.sum() / (BATCH_ROWS * BATCHES_PER_STEP), *_STEP_RANGE)
-    return int(np.ceil(share * (settings.max_steps or automatic)))
+    return int(
+        np.ceil(share * settings.max_steps if settings.max_steps else min(share * automatic, _MOST_STEPS))
+    )
 
 
 def _committee(members: Sequence[DeepNetwork]) -> Model[DeepNetwork]:

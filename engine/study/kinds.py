@@ -14,7 +14,8 @@ from engine.data.signals import Signals
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Evolution, Start
 from engine.greybox.settings import GreyboxSettings
-from engine.models.model import Kind, Model, Search
+from engine.models.model import AnyModel, Kind, Model, Search
+from engine.models.stability import instability
 from engine.networks.deep import DeepNetwork
 from engine.networks.fit import DeepFit, NetworkFit, PruningStep
 from engine.networks.network import Network
@@ -79,6 +80,9 @@ class ModelKind(ABC, Generic[SettingsT, FitT, ModelT]):
     def flattery(self, fit: FitT) -> float:
         """The share by which its held-out errors on the training period understate those on new data."""
         return 0.0
+
+    def instability(self, model: AnyModel, signals: Signals) -> str | None:
+        return instability(model, signals)
 
     def trial(
         self, seen: Signals, validation_start: int, settings: SettingsT, progress: Progress
@@ -166,6 +170,9 @@ class DeepKind(ModelKind[NetworkSettings, DeepFit, Model[DeepNetwork]]):
         from engine.networks.deep_training import refit
 
         return refit(fit, signals, progress)
+
+    def instability(self, model: AnyModel, signals: Signals) -> None:
+        """Its inputs are bounded, and it reads no past outputs."""
 
     def describe(self, fit: DeepFit, delivered: Model[DeepNetwork]) -> Description:
         return Description(delivered.members[0].nodes)

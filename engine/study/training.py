@@ -19,7 +19,6 @@ from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width, drift_of
 from engine.greybox.evolution import Start
 from engine.models.requirements import FEWEST_ROWS_IN
-from engine.models.stability import instability
 from engine.points.process import PointsSettings
 from engine.study.kinds import KINDS, Delivered, Fit, Settings, kind_for
 from engine.study.points import train_points
@@ -88,11 +87,11 @@ def train_on(task: Task, settings: Settings, progress: Progress, start: Start = 
     delivered = kind.refit(fit, task.signals, portion(progress, _SEARCH_SHARE, 1))
     notes: tuple[str, ...] = ()
     progress(Update("Testing stability", 1.0))
-    if delivered is fit.search.model or instability(delivered, task.signals):
+    if delivered is fit.search.model or kind.instability(delivered, task.signals):
         delivered = fit.search.model
         notes = ("The refit on all rows was unstable, so the assessed fit is delivered.",)
     model = assessed_model(task, fit, delivered, progress)
-    fault = instability(fit.search.model, task.seen)
+    fault = kind.instability(fit.search.model, task.seen)
     return replace(model, notes=model.notes + notes, instability=fault, training_s=perf_counter() - began)
 
 
