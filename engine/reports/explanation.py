@@ -51,7 +51,7 @@ def _begin(page: Sheet, title: str, headline: str, notes: Iterable[str], chart: 
 def _draw(page: Sheet, tables: dict[str, ResultTable]) -> None:
     for heading, table in tables.items():
         if table.rows:
-            page.heading(heading)
+            page.heading(heading, len(table.all_rows) + 1)
             page.draw(table.without_empty())
 
 

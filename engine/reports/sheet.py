@@ -198,7 +198,7 @@ class Sheet:
     def fit_to_paper(self) -> None:
         """Keep the print of a written sheet readable: wrap its text, turn the page, or take more pages."""
         setup, least = self.worksheet.page_setup, self._least_widths()
-        if sum(least.values()) * _SMALLEST_SCALE > _UPRIGHT_PAGE_WIDTH:
+        if sum(least.values()) * _SMALLEST_SCALE > _UPRIGHT_PAGE_WIDTH and not self.is_one_page_wide:
             setup.orientation = "landscape"
         self.page_width = _PAGE_WIDTH if setup.orientation == "landscape" else _UPRIGHT_PAGE_WIDTH
         wanted, needed = sum(self._widths.values()), sum(least.values())
