@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from engine.core.errors import InputError
 from engine.core.table import ResultTable
@@ -14,31 +14,12 @@ from engine.explain.groups.grouping import SHIFT, groupings, parse_shifts
 from engine.project.project import Project
 from engine.update.known_effects import known_effects
 from gui.widgets.colours import Tone
-from gui.widgets.controls import label, split
+from gui.widgets.controls import column, label, pages, split
 from gui.widgets.form import Choice
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.emissions.page import CausePage
 from gui.workspaces.emissions.waterfall import RowsPlot
-
-
-class _Part(QWidget):
-    """A table under its sentence. Either may be empty."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.sentence, self.table = label(), Table()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.sentence)
-        layout.addWidget(self.table, 1)
-
-    def display(self, sentence: str, table: ResultTable) -> None:
-        self.sentence.setText(sentence)
-        self.table.draw(table)
-        self.sentence.setVisible(bool(sentence))
-        self.table.setVisible(bool(table.rows))
-        self.setVisible(bool(sentence or table.rows))
 
 
 class GroupsPage(CausePage):
@@ -52,9 +33,11 @@ class GroupsPage(CausePage):
         self.shifts.editingFinished.connect(self._choose)
         self.plot, self.table = RowsPlot(), Table()
         self.add_saving()
-        self.worst, self.mills, self.ramps = _Part(), _Part(), _Part()
-        left = split((self.plot, 3), (self.worst, 1), (self.ramps, 2), vertical=True)
-        self.box.addWidget(split((left, 2), (split((self.table, 1), (self.mills, 1), vertical=True), 3)))
+        self.notes, self.worst, self.mills, self.ramps = label(), Table(), Table(), Table()
+        self.tables = pages({"Groups": self.table, "Mills by load": self.mills, "Over the limit": self.ramps})
+        self._beside = column(self.notes, self.worst)
+        top = split((self.plot, 1), (self._beside, 1))
+        self.box.addWidget(split((top, 5), (self.tables, 4), vertical=True))
         self.tag.chosen.connect(self._choose)
         self.by.chosen.connect(self._choose)
         self._show(({}, "", "Comparing the groups…"))
@@ -75,20 +58,22 @@ class GroupsPage(CausePage):
 
     def _draw(self, found: GroupComparison | str) -> None:
         self.found = None if isinstance(found, str) else found
-        self.table.setVisible(self.found is not None)
-        for part in (self.worst, self.mills, self.ramps):
-            part.hide()
+        self.tables.setVisible(self.found is not None)
+        self._beside.hide()
         if isinstance(found, str):
             self.announce(found)
             self.plot.explain(found)
             return
         self.announce(found.sentence)
         self.table.draw(found.table)
-        if found.worst:
-            self.worst.display("", found.worst.table)
-        for part, more in ((self.mills, found.mills), (self.ramps, found.ramps)):
-            if more:
-                part.display(more.sentence, more.table)
+        for table, part in ((self.worst, found.worst), (self.mills, found.mills), (self.ramps, found.ramps)):
+            table.draw(part.table if part else ResultTable((), ()))
+        for table in (self.mills, self.ramps):
+            self.tables.setTabVisible(self.tables.indexOf(table), bool(table.cells.rowCount()))
+        self.notes.setText("\n\n".join(found.notes))
+        self.notes.setVisible(bool(found.notes))
+        self.worst.setVisible(has_habits := bool(self.worst.cells.rowCount()))
+        self._beside.setVisible(has_habits or bool(found.notes))
         self._draw_effects(found)
 
     def _draw_effects(self, found: GroupComparison) -> None:

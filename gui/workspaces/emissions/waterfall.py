@@ -66,5 +66,5 @@ def _look(step: Step) -> tuple[str, Colour]:
 
 
 def _size(step: Step) -> str:
-    size = step.end - step.start
-    return figure(size, 3) if step.is_level else "+" * (size > 0) + figure(size, 2)
+    size = figure(step.end - step.start, 3 if step.is_level else 2)
+    return f"+{size}" if step.end > step.start and not step.is_level else size
