@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -23,7 +23,7 @@ Job = Callable[[Progress], T]
 
 CORES_VARIABLE = "FLUEWISE_CORES"
 _ALONE_S = 0.2
-"""Jobs that are over sooner would be over long before a worker had loaded its libraries."""
+"""A job that waits less would be done long before a new worker had loaded its libraries."""
 _TICK_S = 0.05
 """Between two chances to stop while waiting for a worker."""
 
@@ -91,6 +91,7 @@ class _Entry:
     report: Progress
     finish: Callable[[Any], None]
     latest: Update
+    queued_s: float = field(default_factory=time.monotonic)
 
 
 class _Pool:
@@ -101,7 +102,6 @@ class _Pool:
         self._idle: list[Worker] = []
         self._busy: dict[Worker, _Entry] = {}
         self._waiting: list[_Entry] = []
-        self._began = time.monotonic()
 
     def work(self, entries: list[_Entry]) -> None:
         self._waiting += entries
@@ -129,12 +129,8 @@ class _Pool:
             worker = self._idle.pop()
             self._busy[worker] = self._waiting.pop(0)
             self._send(worker, self._busy[worker].job)
-        starting = len(self.workers) - len(self._busy)
-        if (
-            self._unstarted > 0
-            and len(self._waiting) > starting
-            and time.monotonic() - self._began >= _ALONE_S
-        ):
+        overdue = sum(time.monotonic() - entry.queued_s >= _ALONE_S for entry in self._waiting)
+        if self._unstarted > 0 and overdue > len(self.workers) - len(self._busy):
             self._unstarted -= 1
             try:
                 self.workers.append(Worker(*self._preloaded, one_thread=True))

@@ -39,11 +39,11 @@ _REACHES, _PROBED_REACH, _REACHES_IN_STRETCH = (1, 4, 16, 64, 256), 64, 12
 """In rows. The longest stretch must hold so many of a reach, or the data cannot show it."""
 _LONGER_GAIN = 0.02
 """The share of the error that a longer reach must remove: long means let a network tell days apart."""
-_PASSES, _STEP_RANGE, _MOST_STEPS = 40, (10, 80), 40
+_PASSES, _STEP_RANGE, _MOST_STEPS = 40, (10, 80), 32
 """A member sees each row about so many times. No one training gains from more than the most steps."""
 _TRIAL_SHARE, _PROBE_SHARE, _REFIT_SHARE = 0.3, 0.2, 0.7
 """Of a member's steps. A refit starts from trained weights."""
-_MOST_ROWS, _TRIAL_ROWS, _JUDGED_ROWS = 300_000, 50_000, 4_000
+_MOST_ROWS, _TRIAL_ROWS, _JUDGED_ROWS = 150_000, 50_000, 4_000
 """Rows that a member learns from, which bounds the memory; that a trial does; and that give an error."""
 
 

@@ -24,7 +24,7 @@ from engine.study.choice import NEGLIGIBLE, SIZEABLE, choose
 from engine.study.kinds import KINDS, Settings, blend_of, held_out_residuals
 from engine.study.study import Dropped, Selection
 from engine.study.trained import TrainedModel
-from engine.study.training import Task, assessed_model, train_on
+from engine.study.training import Task, assessed_model, assessment_of, train_on
 
 _LONG_RECORD_ROWS = 8_000
 """About two for each weight of a deep network. On fewer, brief trials are mostly luck, and save little."""
@@ -166,5 +166,5 @@ def _blended(task: Task, models: Sequence[TrainedModel], progress: Progress) -> 
         return None
     parts = [stable[part] for part in fit.parts]
     delivered = [cast(Model[AnyMember], part.delivered) for part in parts]
-    model = assessed_model(task, fit, joined(delivered, fit.shares), progress)
+    model = assessed_model(task, fit, joined(delivered, fit.shares), assessment_of(task, fit, progress))
     return replace(model, training_s=sum(part.training_s for part in parts))

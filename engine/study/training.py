@@ -1,20 +1,22 @@
 """From a project's data to a trained model: search without the test rows, assess, and refit on all rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
 from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
+from engine.core.pool import Job, side_by_side
 from engine.core.progress import Progress, Update, portion
 from engine.core.text import counted, quoted
 from engine.data.pipeline import LearntRecipe
 from engine.data.plant import PlantData
 from engine.data.points import HINT, looks_like_points
 from engine.data.signals import Periods, Signals
-from engine.evaluation.assessment import assess
+from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width, drift_of
 from engine.greybox.evolution import Start
@@ -84,22 +86,27 @@ def train_on(task: Task, settings: Settings, progress: Progress, start: Start = 
     settings.check()
     kind, searching = kind_for(settings), portion(progress, 0, _SEARCH_SHARE)
     fit = kind.search(task.seen, task.periods.validation_start, settings, searching, start)
-    delivered = kind.refit(fit, task.signals, portion(progress, _SEARCH_SHARE, 1))
+    jobs: list[Job[Any]] = [partial(kind.refit, fit, task.signals), partial(assessment_of, task, fit)]
+    delivered, assessment = side_by_side(jobs, portion(progress, _SEARCH_SHARE, 1))
     notes: tuple[str, ...] = ()
     progress(Update("Testing stability", 1.0))
     if delivered is fit.search.model or kind.instability(delivered, task.signals):
         delivered = fit.search.model
         notes = ("The refit on all rows was unstable, so the assessed fit is delivered.",)
-    model = assessed_model(task, fit, delivered, progress)
+    model = assessed_model(task, fit, delivered, assessment)
     fault = kind.instability(fit.search.model, task.seen)
     return replace(model, notes=model.notes + notes, instability=fault, training_s=perf_counter() - began)
 
 
-def assessed_model(task: Task, fit: Fit, delivered: Delivered, progress: Progress) -> TrainedModel:
+@on_one_thread()
+def assessment_of(task: Task, fit: Fit, progress: Progress) -> Assessment:
+    progress(Update("Running on the test period", 0.0))
+    return assess(fit.search, task.signals, task.periods)
+
+
+def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Assessment) -> TrainedModel:
     """Two fits that are taken to be stable, with their errors, envelope and intervals."""
-    progress(Update("Running on the test period", 1.0))
     signals, target, label = task.signals, task.signals.target_tag.name, KINDS[delivered.kind].label
-    assessment = assess(fit.search, signals, task.periods)
     misses = np.concatenate([fit.search.held_out, assessment.predicted[assessment.test]]) - signals.target
     return TrainedModel(
         name=label if task.is_target else f"{label} for {target}",
