@@ -80,7 +80,9 @@ def main():
         split = petrol_engine()
         (seconds, kind, error), (peer_s, peer) = fitted(split, folder), timed(lightgbm_on_all_cores, split)
         print(f"petrol engine: {kind}, {error:.4g} (target {PETROL_RMSE}) in {seconds:.1f} s, ", end="")
-        print(f"{seconds / peer_s:.1f} times (target {TIMES_LIGHTGBM}) LightGBM's {peer:.4g} in {peer_s:.1f} s")
+        print(
+            f"{seconds / peer_s:.1f} times (target {TIMES_LIGHTGBM}) LightGBM's {peer:.4g} in {peer_s:.1f} s"
+        )
         split = station(101)
         files = split._written(split.training, folder, "station")
         print(f"station: ridge regression takes {timed(peers.ridge, split)[0]:.1f} s", flush=True)
