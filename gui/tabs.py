@@ -35,7 +35,7 @@ TABS = {
     ),
     Tab.EMISSIONS: TabEntry(
         "Emissions",
-        "Did the unit keep its permit, and how much did it emit?",
+        "Did the unit keep its permit, how much did it emit, and why?",
         "emissions.tab:EmissionsTab",
         "emissions",
     ),

@@ -219,6 +219,14 @@ class Account:
         start, end = clock.wall[first], clock.wall[last] + clock.seconds[last]
         return TagPeriod(found.limit.tag, clock.position(float(start)), clock.position(float(end)))
 
+    def meant_by(self, period: TagPeriod) -> TagPeriod:
+        """An episode's subject, where the period is that episode's own time. A rolling mean reaches back."""
+        own = period.tag, self.clock.slots(period.start, period.end)
+        meant = (
+            self.subject(found, one) for found, one, _ in self.listed if (found.limit.tag, one.slots) == own
+        )
+        return next(meant, period)
+
     @property
     def last_exceedance(self) -> TagPeriod | None:
         """That of the pollutant in view, if it has one."""

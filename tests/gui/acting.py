@@ -60,3 +60,10 @@ def drag(qtbot, plot, start, end):
         qtbot.wait(15)
         qtbot.mouseMove(surface, point)
     qtbot.mouseRelease(surface, Qt.MouseButton.LeftButton, pos=last)
+
+
+def follow_link(qtbot, table, row):
+    header = table.verticalHeader()
+    qtbot.mouseClick(
+        header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(5, header.sectionViewportPosition(row) + 5)
+    )

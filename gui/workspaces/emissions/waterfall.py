@@ -54,8 +54,10 @@ class Waterfall(RowsPlot):
             if row:
                 self.line([steps[row - 1].end] * 2, [row - 1, row], which=Tone.MUTED)
         self.name_rows([step.title for step in steps], [f"{step.title}: {_size(step)}" for step in steps])
-        low, high = min(0, *(step.end for step in steps)), max(0, *(step.end for step in steps))
-        self.item.setXRange(low, high + _FIGURE_ROOM * (high - low), padding=0)
+        # From zero, small parts would vanish. Closer than what is ordinary, chance would look large.
+        low, high = min(step.end for step in steps), max(step.end for step in steps)
+        low = max(low - max(high - low, 2 * found.margin), min(low, 0))
+        self.item.setXRange(low, (high := max(high, 0)) + _FIGURE_ROOM * (high - low), padding=0)
 
 
 def _look(step: Step) -> tuple[str, Colour]:

@@ -71,10 +71,7 @@ class WhyPage(CausePage):
     def display(self, account: Account | None) -> None:
         self._account, project = account, self.tab.project
         if account:
-            # The monitor names an exceedance by its own time, and a rolling mean reaches further back.
-            spans = ((found.limit.tag, each.start, each.end) for found, each, _ in account.listed)
-            averaged = dict(zip(spans, account.subjects, strict=True))
-            self.period = averaged.get(self.period, self.period) if self.period else account.last_exceedance
+            self.period = account.meant_by(self.period) if self.period else account.last_exceedance
         period = self.period
         dated = has_time_axis(project.plant.dataset)
         self.offer_tags()

@@ -17,7 +17,7 @@ from gui.widgets.importing.dialog import ImportDialog
 from tests.engine.advisor.boilers import at, boiler_project, later, project_of, written
 from tests.engine.advisor.habits import AMMONIA, STACK, dataset_of, fitted
 from tests.engine.advisor.operated import Boiler
-from tests.gui.acting import click, paste_into, settle, type_into
+from tests.gui.acting import click, follow_link, paste_into, settle, type_into
 
 
 def turn_to(qtbot, tab, page):
@@ -69,6 +69,9 @@ def test_from_an_export_to_a_logged_decision_and_a_proof(qtbot, window, pick_fil
     assert len(tab.project.plant.dataset) == rows + len(dataset)
     ((when, kind, _),) = tab.monitor.events.texts()
     assert (when[:15], kind) == ("2025-03-16 16:0", "Shift")
+    follow_link(qtbot, tab.monitor.events, 0)
+    assert window.tabs.current.why.start.text() == when[:16]
+    window.tabs.go_to(Tab.ADVISOR)
 
     enter(qtbot, tab.replay.end, "2025-03-15 23:00")
     assert tab.project.advisor.settings.replay.end == at(23)

@@ -4,12 +4,14 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QApplication
 
+from engine.advisor.monitoring.events import Event, EventKind
+from engine.api.inputs import open_unit
 from engine.data.permit import EmissionLimit, parse_averaging
 from engine.plant.timeline import parse_position
 from engine.project.project import PlantUnit, Project
 from gui.tabs import Tab
 from tests.engine.emissions.units import during, plant_of, stack_table
-from tests.gui.acting import click, drag, paste_into, settle, type_into
+from tests.gui.acting import click, drag, follow_link, paste_into, settle, type_into
 
 LEFT = Qt.MouseButton.LeftButton
 SIX = parse_position("2025-01-07 06:00", True)
@@ -33,11 +35,6 @@ def tab(qtbot, window):
     tab = window.tabs.go_to(Tab.EMISSIONS)
     settle(qtbot, tab)
     return tab
-
-
-def follow_link(qtbot, table, row):
-    header = table.verticalHeader()
-    qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(5, header.sectionViewportPosition(row) + 5))
 
 
 def show(qtbot, tab, page):
@@ -151,5 +148,22 @@ def test_a_rolling_mean_is_explained_over_the_time_that_it_averaged(qtbot, windo
     window.document.open(Project((PlantUnit(plant_with(30, 31, 32, 33, period="4h")),)))
     settle(qtbot, tab := window.tabs.go_to(Tab.EMISSIONS))
     ((_, episode, _),) = tab.account.listed
-    tab.explain("NOx", episode.start, episode.end)
+    first, last = tab.account.clock.positions[episode.slots][[0, -1]]
+    tab.explain(*Event(EventKind.LIMIT, "NOx", ((first, last),), "").subject(tab.project.plant.dataset))
     assert tab.why.period == ("NOx", SIX, SIX + 4 * HOUR)
+
+
+def test_rows_without_a_clock_or_a_permit_are_explained_by_their_numbers(qtbot, window):
+    table = stack_table(minutes=5).reset_index(drop=True)
+    table.loc[300:311, "NOx"] += 200
+    window.document.open(open_unit(table).project)
+    settle(qtbot, tab := window.tabs.go_to(Tab.EMISSIONS))
+    show(qtbot, tab, why := tab.why)
+    for line, text in ((why.start, "301"), (why.end, "312")):
+        qtbot.keyClicks(line, text)
+        qtbot.keyClick(line, Qt.Key.Key_Return)
+    settle(qtbot, tab)
+    assert (why.period, why.end.text()) == (("NOx", 300, 312), "row 312")
+    assert why.found.difference == pytest.approx(200, abs=10)
+    window.document.open(Project())
+    assert why.period is None

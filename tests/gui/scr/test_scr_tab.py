@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from engine.api.inputs import open_unit
 from gui.tabs import Tab
 from tests.engine.scr.reactor import reactor, without
-from tests.gui.acting import click, settle
+from tests.gui.acting import click, follow_link, settle
 from tests.support import saved_and_reopened
 
 
@@ -28,6 +28,11 @@ def test_the_tab_is_for_the_unit_with_an_scr_and_follows_its_settings(qtbot, win
     assert "below 330 °C" in findings
     assert "over the limit of 0.5" in findings
     assert saved_and_reopened(tab.project.plant.scr).lowest_celsius == 330
+
+    slip = next(row for row, texts in enumerate(tab.page.table.texts()) if "limit of 0.5" in texts[0])
+    follow_link(qtbot, tab.page.table, slip)
+    assert "SLIP" in window.tabs.current.why.period.tag.upper()
+    window.tabs.go_to(Tab.SCR)
 
     pick_files(tmp_path / "scr.xlsx")
     click(qtbot, tab, "Save the SCR's report…")
