@@ -14,12 +14,14 @@ from engine.explain.groups.grouping import SHIFT, groupings, parse_shifts
 from engine.project.project import Project
 from engine.update.known_effects import known_effects
 from gui.widgets.colours import Tone
-from gui.widgets.controls import column, label, pages, split
+from gui.widgets.controls import column, label, pages, scrolling, split
 from gui.widgets.form import Choice
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.emissions.page import CausePage
 from gui.workspaces.emissions.waterfall import RowsPlot
+
+_AXIS_LINES = 3  # Each group has a line of its own, so the chart of many scrolls.
 
 
 class GroupsPage(CausePage):
@@ -30,13 +32,15 @@ class GroupsPage(CausePage):
         )
         tip = "The times at which they begin, like 6 14 22:30."
         self.shifts = self.form.add(QLineEdit(placeholderText="Automatic"), "Shifts", tip)
-        self.shifts.editingFinished.connect(self._choose)
+        self.shifts.editingFinished.connect(partial(self.display, None))
         self.plot, self.table = RowsPlot(), Table()
         self.add_saving()
         self.notes, self.worst, self.mills, self.ramps = label(), Table(), Table(), Table()
         self.tables = pages({"Groups": self.table, "Mills by load": self.mills, "Over the limit": self.ramps})
         self._beside = column(self.notes, self.worst)
-        top = split((self.plot, 1), (self._beside, 1))
+        chart = scrolling()
+        chart.setWidget(self.plot)
+        top = split((chart, 1), (self._beside, 1))
         self.box.addWidget(split((top, 5), (self.tables, 4), vertical=True))
         self.tag.chosen.connect(self._choose)
         self.by.chosen.connect(self._choose)
@@ -91,6 +95,7 @@ class GroupsPage(CausePage):
                 plot.points(effects[chosen], rows[chosen], key, tone, size=12, symbol="d")
         told = [f"{name}: {figure(each.effect, 3) or 'not known'}" for name, each in figures.items()]
         plot.name_rows(list(figures), told)
+        plot.view.setMinimumHeight((len(figures) + _AXIS_LINES) * self.fontMetrics().height())
 
 
 def _worked_out(

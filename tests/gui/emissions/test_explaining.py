@@ -154,7 +154,7 @@ def test_a_rolling_mean_is_explained_over_the_time_that_it_averaged(qtbot, windo
 
 
 def test_rows_without_a_clock_or_a_permit_are_explained_by_their_numbers(qtbot, window):
-    table = stack_table(minutes=5).reset_index(drop=True)
+    table = stack_table(minutes=5).select_dtypes("number")
     table.loc[300:311, "NOx"] += 200
     window.document.open(open_unit(table).project)
     settle(qtbot, tab := window.tabs.go_to(Tab.EMISSIONS))
@@ -164,6 +164,6 @@ def test_rows_without_a_clock_or_a_permit_are_explained_by_their_numbers(qtbot, 
         qtbot.keyClick(line, Qt.Key.Key_Return)
     settle(qtbot, tab)
     assert (why.period, why.end.text()) == (("NOx", 300, 312), "row 312")
-    assert why.found.difference == pytest.approx(200, abs=10)
+    assert why.found.mean == pytest.approx(table["NOx"][300:312].mean())
     window.document.open(Project())
     assert why.period is None
