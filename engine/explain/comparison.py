@@ -87,6 +87,6 @@ class Comparison:
 
     def matters(self, effect: float, shown_by: Shift) -> bool:
         """In a period that was ordinary, a cause must itself be large and unusual to be named."""
-        if self.total.is_unusual:
-            return abs(effect) > _MATERIAL * abs(self.total.size)
-        return shown_by.is_unusual and abs(effect) > self.total.spread / 2
+        if self.total.score > 1:
+            return abs(effect) > max(_MATERIAL * abs(self.total.size), self.total.spread / 6)
+        return shown_by.is_unusual and abs(effect) > self.total.spread / 3

@@ -126,10 +126,10 @@ class Explanation:
     def headline(self) -> str:
         level, first = f"{self.tag.title} was {amount(self.mean, self.tag)}", next(iter(self.causes), None)
         cause = f"{first.title} ({amount(first.effect, self.tag, 2, signed=True)})" if first else ""
-        if not self.differs:
-            return f"{level}, which is ordinary at this load.{cause and f' One thing stood out: {cause}.'}"
         way = "above" if self.difference > 0 else "below"
         start = f"{level}, {amount(abs(self.difference), self.tag, 2)} {way} ordinary at like load."
+        if not self.differs:
+            return f"{level}, which is not unusual at this load.{cause and f' Largest effect: {cause}.'}"
         if first is None or first.effect * self.difference < 0:
             return f"{start} No tag shows why."
         if self.unexplained / self.difference > 0.5:

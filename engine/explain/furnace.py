@@ -6,12 +6,13 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.text import listed
-from engine.effects.effect import Effect, Unknown, is_tested
+from engine.effects.effect import Effect, is_tested
 from engine.explain.comparison import Comparison
 from engine.explain.explanation import Cause, Reason, Stage
 from engine.explain.slopes import CLEAR_ERRORS, Known, conditions, slopes_of
 from engine.plant.tag import Tag
 
+_LASTING = 0.25  # Of an effect. Hidden causes hardly mask more of it, but a loop does.
 _MORE_COAL = 0.02  # Of all coal. A mill whose share moved less is not named.
 
 
@@ -23,36 +24,36 @@ def furnace_causes(
     slopes = slopes_of(rows, tags, values, known)
     gain = reach * slopes.gain(like.usual(values), values)
     pairs = list(zip(rows.controls, slopes.controls, strict=True))
-    for control, found in pairs:
-        if isinstance(found, Effect):
-            shift = comparison.shift(control.values)
-            effect = found.per_unit * comparison.mean(gain * like.excess(control.values))
-            twins = [c for c, each in pairs if isinstance(each, Unknown) and each.leader == control.tag.title]
-            if comparison.matters(effect, shift):
-                moved = [control, *twins]
-                title = f"{listed((c.title for c in moved), 2)} {'high' if shift.size > 0 else 'low'}"
-                named = dict.fromkeys(
-                    [*(t for c in moved for t in c.read), *(t for c in moved for t in c.tags)]
-                )
-                source = "a test" if is_tested(found) else "its moves"
-                detail = f"{shift.text(control.tag)}; effect known from {source}"
-                yield Cause(Stage.FURNACE, Reason.ACTUATOR, title, tuple(named), effect, detail)
-    terms, count = conditions(rows), len(rows.mills)
+    parts = {c: found.per_unit * like.excess(c.values) for c, found in pairs if isinstance(found, Effect)}
+    if not rows.described.is_untreated(tags[0]) and not _lasts(comparison, [*parts.values()], values):
+        return
+    for control, found in (pair for pair in pairs if pair[0] in parts):
+        shift, effect = comparison.shift(control.values), comparison.mean(gain * parts[control])
+        if comparison.matters(effect, shift):
+            moved = [c for c, e in pairs if c is control or getattr(e, "leader", "") == control.tag.title]
+            title = f"{listed((c.title for c in moved), 2)} {'high' if shift.size > 0 else 'low'}"
+            named = sorted((t for c in moved for t in c.tags), key=lambda tag: tag not in control.read)
+            detail = f"{shift.text(control.tag)}; known from {'a test' if is_tested(found) else 'its moves'}"
+            yield Cause(Stage.FURNACE, Reason.ACTUATOR, title, tuple(named), effect, detail)
+    terms = conditions(rows)
     shifts = np.nan_to_num([comparison.mean(gain * like.excess(term)) for term in terms.T])
-    for reason, (first, stop) in {
-        Reason.MILLS: (0, count),
-        Reason.MILL_CHANGE: (count, count + 1),
-        Reason.RAMP: (count + 1, count + 3),
-    }.items():
-        own = slice(first, stop)
-        effect, variance = (
-            shifts[own] @ each for each in (slopes.coefficients[own], slopes.covariance[own, own])
-        )
-        if abs(effect) > CLEAR_ERRORS * np.sqrt(abs(variance @ shifts[own])) and comparison.matters(
-            effect, comparison.shift(terms[:, own] @ slopes.coefficients[own])
-        ):
-            title, tags, detail = described(comparison, reason)
-            yield Cause(Stage.FURNACE, reason, title, tags, float(effect), detail)
+    reasons = np.array([Reason.MILLS] * len(rows.mills) + [Reason.MILL_CHANGE, Reason.RAMP, Reason.RAMP])
+    for reason in (Reason.MILLS, Reason.MILL_CHANGE, Reason.RAMP):
+        own = shifts * (reasons == reason)
+        effect, variance = float(own @ slopes.coefficients), own @ slopes.covariance @ own
+        shift = comparison.shift(terms[:, reasons == reason] @ slopes.coefficients[reasons == reason])
+        if effect**2 > CLEAR_ERRORS**2 * variance and comparison.matters(effect, shift):
+            title, shown, detail = described(comparison, reason)
+            yield Cause(Stage.FURNACE, reason, title, shown, effect, detail)
+
+
+def _lasts(comparison: Comparison, parts: Sequence[FloatArray], values: FloatArray) -> bool:
+    """Whether ordinary levels bear out what the moves show. A reagent's loop undoes it within the hour."""
+    like = comparison.like
+    expected = np.nansum([0 * values, *parts], axis=0)[like.reference]
+    return bool(
+        expected @ np.nan_to_num(like.excess(values))[like.reference] >= _LASTING * expected @ expected
+    )
 
 
 def described(comparison: Comparison, reason: Reason) -> tuple[str, tuple[Tag, ...], str]:

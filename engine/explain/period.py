@@ -8,13 +8,13 @@ from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.blas import on_one_thread
 from engine.core.constants import DAY_S, HOUR_S, Z_90
 from engine.core.errors import InputError
-from engine.core.series import median, rows_in, scatter
+from engine.core.series import finite, median, rows_in
 from engine.data.plant import PlantData
 from engine.explain.comparison import Comparison
 from engine.explain.explanation import Cause, Difference, Explanation, Reason, Stage, Trend
 from engine.explain.furnace import furnace_causes
 from engine.explain.like_load import LikeLoad
-from engine.explain.reactor import Parts, Reactor
+from engine.explain.reactor import Parts, Reactor, suspect
 from engine.explain.rows import UnitRows, clock_for, unit_rows
 from engine.explain.slopes import Known
 from engine.plant.clock import hours_text, moment_text
@@ -27,10 +27,13 @@ _NEAR_S, _NEAR_ROWS = 14 * DAY_S, 150  # On either side: many coals and crews, b
 _FURTHER = 4  # Times that, for a load that is seldom run.
 _WELL_COVERED, _LEAST_COVERED = 0.9, 0.5  # Of the period.
 _UPSET = 3.5  # Standard deviations of the hourly means.
+_CALM_SHARE, _CALM_DEVIATIONS = 0.6, 0.84  # That deviation is taken from the calmest hours, as if normal.
+_APART = 0.25  # Of an outlet. Mill changes part the ducts by less.
 _SET_ASIDE = (State.CALIBRATION, State.ZERO, State.FROZEN, State.DOUBTFUL)
 _OF_THE_FURNACE = (Quantity.HEAT_RATE, Quantity.STEAM_TEMPERATURE, Quantity.UNBURNT_CARBON)
 _NO_MEASUREMENTS = (Quantity.LABEL, Quantity.RUN_NUMBER, Quantity.COUNTER, Quantity.OPERATING_TIME)
 _FAULTS = (Reason.REAGENT, Reason.CATALYST, Reason.COLD, Reason.ANALYSER)
+_WORTH_A_NOTE = 0.02  # Of the period.
 _RARE_LABEL = 0.15  # Of ordinary operation. One of four or five crews is on for longer.
 _MOST_DIFFERED, _MOST_TRENDS = 8, 5
 
@@ -48,19 +51,19 @@ def explain_period(plant: PlantData, name: str, start: float, end: float, known:
     comparison, inside = _compared(plant, tag, start, end)
     rows = comparison.rows
     aside = inside & np.isfinite(_set_aside(rows, tag))
-    notes = [f"The analyser was not sound for {_time(rows, aside)}, which is left out."] * bool(aside.any())
     if misread := aside.any() and _misread(comparison, tag, inside, aside):
-        (comparison, cause), notes = misread, []
-        causes, stages = [cause], dict[Stage, float]()
+        comparison, (causes, stages, notes) = misread
     else:
-        causes, stages = _parts(comparison, tag, known)
+        causes, stages, notes = _parts(comparison, tag, known)
+        notes += [f"The analyser was not sound for {_time(rows, aside)}, which is left out."] * bool(
+            aside.any()
+        )
     total, like = comparison.total, comparison.like
 
     def rank(cause: Cause) -> tuple[bool, float]:
         """A fault must be mended, so it stands before an ordinary cause of up to twice its size."""
-        return total.is_unusual and cause.effect * total.size < 0, -abs(cause.effect) * (
-            1 + (cause.reason in _FAULTS)
-        )
+        offsets = total.is_unusual and cause.effect * total.size < 0
+        return offsets, -abs(cause.effect) * (2 if cause.reason in _FAULTS else 1)
 
     causes.sort(key=rank)
     differed = _differed(comparison, {tag, *(each for cause in causes for each in cause.tags)})
@@ -127,10 +130,19 @@ def _read(rows: UnitRows, tag: Tag, inside: BoolArray) -> BoolArray:
 
 
 def _without_upsets(rows: UnitRows, values: FloatArray, near: BoolArray) -> BoolArray:
+    """Without the hours in which the ducts' outlets lay apart, and those in which the tag stood far out."""
     size = rows_in(HOUR_S, rows.clock.step_s)
-    hours = block_means(np.where(near, LikeLoad(rows, near).excess(values), np.nan), size)
-    hours -= median(hours)
-    return near & np.isfinite(values) & ~np.repeat(np.abs(hours) > _UPSET * scatter(hours), size)[: len(near)]
+
+    def calm(series: FloatArray, least: float = 0.0) -> BoolArray:
+        hours = block_means(np.where(near, series, np.nan), size)
+        misses = np.abs(hours - median(hours))
+        usual = np.quantile(np.append(finite(misses), 0), _CALM_SHARE) / _CALM_DEVIATIONS
+        return near & ~np.repeat(misses > max(_UPSET * usual, least), size)[: len(near)]
+
+    outlets = [rows.values(duct.outlet.tag.name) for duct in rows.described.ducts if duct.outlet.tag]
+    for outlet in outlets[1:]:
+        near = calm(outlet - outlets[0], _APART * median(outlet))
+    return calm(LikeLoad(rows, near).excess(values)) & np.isfinite(values)
 
 
 def _set_aside(rows: UnitRows, tag: Tag) -> FloatArray:
@@ -143,7 +155,7 @@ def _set_aside(rows: UnitRows, tag: Tag) -> FloatArray:
 
 def _misread(
     valid: Comparison, tag: Tag, inside: BoolArray, aside: BoolArray
-) -> tuple[Comparison, Cause] | None:
+) -> tuple[Comparison, Parts] | None:
     """Where most readings were set aside, or only those differ, they are the answer."""
     rows = valid.rows
     shown = Comparison(
@@ -153,9 +165,7 @@ def _misread(
         return None
     effect = shown.mean(shown.like.excess(shown.values) * aside)
     detail = f"Frozen, dead or being calibrated for {_time(rows, aside)}"
-    return shown, Cause(
-        Stage.ANALYSER, Reason.ANALYSER, f"Suspect analyser: {tag.title}", (tag,), effect, detail
-    )
+    return shown, ([suspect(tag, effect, detail)], {}, [])
 
 
 def _parts(comparison: Comparison, tag: Tag, known: Known) -> Parts:
@@ -167,14 +177,13 @@ def _parts(comparison: Comparison, tag: Tag, known: Known) -> Parts:
         if not rows.described.is_untreated(tag):
             return reactor.at_outlet(tag)
         causes += reactor.at_inlet(tag)
-    if not (
-        tag.role.is_output or (tag.is_reading and tag.quantity.is_emission) or tag.quantity in _OF_THE_FURNACE
-    ):
-        return [], {}
+    is_emitted = tag.is_reading and tag.quantity.is_emission
+    if not (is_emitted or tag.role.is_output or tag.quantity in _OF_THE_FURNACE):
+        return [], {}, []
     stages = {cause.stage: cause.effect for cause in causes}
     stages[Stage.FURNACE] = comparison.total.size - sum(stages.values())
     causes += furnace_causes(comparison, [tag], comparison.values, known)
-    return causes, stages if tag.quantity in (Quantity.NOX, Quantity.CO) else {}
+    return causes, stages if rows.described.is_untreated(tag) else {}, []
 
 
 def _differed(comparison: Comparison, named: set[Tag]) -> tuple[Difference, ...]:
@@ -210,7 +219,7 @@ def _notes(comparison: Comparison, inside: BoolArray) -> Iterator[str]:
             "There is too little ordinary operation at like load",
         ),
     ):
-        if (slots := inside & left_out).any():
+        if (slots := inside & left_out).sum() > _WORTH_A_NOTE * inside.sum():
             yield f"{why} for {_time(rows, slots)}, which is left out."
     for label in rows.labels if comparison.total.is_unusual else ():
         word = median(label.values[comparison.period])

@@ -31,10 +31,13 @@ _FOLLOWS = 0.5  # The correlation of hourly means from which the outlet is taken
 _LEVEL_S = 3 * HOUR_S  # A set-point stands for over half of this.
 _RARE, _BEYOND = 0.02, 0.1  # Levels this seldom held are upsets, if they lie this share of the range beyond.
 _ALIKE = 3.0  # Times their usual gap. Only one set-point keeps two ducts' outlets as close.
+_TOLERANCE = 0.1  # Of its reading. A sound analyser, or a well-tuned grid, may be so far off.
 _COLDER = 10.0  # °C. Less takes only a few percent of a catalyst's activity.
 _AT_TOP = 0.98  # Of its highest flow, where a valve is wide open.
+_BALANCE = "The balance of ammonia"
 
-Parts = tuple[list[Cause], dict[Stage, float]]
+Parts = tuple[list[Cause], dict[Stage, float], list[str]]
+"""The causes, what arose at each stage, and notes."""
 
 
 def _tags(found: Iterable[Measured | None]) -> tuple[Tag, ...]:
@@ -101,11 +104,12 @@ class Reactor:
             gap, loss = shift(own.values - pooled(others, own.values * np.nan)), self._loss(path)
             unmet, reading = -loss.size * len(path.tags("inlet")), shift(own.values)
             error, shown_by = (gap.size, gap) if others else (unmet, loss)
-            if shown_by.is_clear and _agree(unmet if others and np.isfinite(unmet) else reading.size, error):
+            is_off = shown_by.is_clear and abs(error) > _TOLERANCE * reading.ordinary
+            if is_off and _agree(unmet if others and np.isfinite(unmet) else reading.size, error):
                 effect = error * self.comparison.total.ordinary / reading.ordinary
                 witnesses = _tags(others) + (path.tags("reagent") if np.isfinite(unmet) else ())
                 if self.comparison.matters(effect, shown_by):
-                    yield _suspect(tag, effect, witnesses)
+                    yield _disputed(tag, effect, witnesses)
 
     def at_reagent(self, tag: Tag) -> Parts:
         """The flow goes with the NOx that it has to remove."""
@@ -115,12 +119,12 @@ class Reactor:
         )
         inlet, outlet = comparison.shift(path.inlet), comparison.shift(path.outlet)
         if not inlet.ordinary > outlet.ordinary:
-            return [], {}
+            return [], {}, []
         reach = comparison.total.ordinary / (inlet.ordinary - outlet.ordinary)
         causes = list(furnace_causes(comparison, path.tags("inlet"), path.inlet, self.known, reach))
         outlets = [each.outlet for each in self.paths]
         causes += self._set_point(self._level(self._lasting(outlets)[0]), -reach)
-        return causes, self._stages(reach * inlet.size, causes)
+        return causes, self._stages(reach * inlet.size, causes), []
 
     def at_outlet(self, tag: Tag) -> Parts:
         """For a duct's outlet, or any NOx at the stack."""
@@ -129,7 +133,7 @@ class Reactor:
         counted = np.array(own if any(own) else [True] * len(paths))
         usual = np.array([comparison.shift(path.outlet).ordinary for path in paths])
         if not usual.sum() > 0:
-            return list(furnace_causes(comparison, [tag], comparison.values, self.known)), {}
+            return list(furnace_causes(comparison, [tag], comparison.values, self.known)), {}, []
         weights = counted * total.ordinary / usual[counted].sum()
         (*rests, at_stack, rest), reach = self._lasting(
             [*(p.outlet for p in paths), self.stack, comparison.values]
@@ -137,7 +141,7 @@ class Reactor:
         feeding = paths[own.index(True)] if any(own) else self.whole
         inlet, level = comparison.shift(feeding.inlet), self._level(rests)
         late = comparison.shift(comparison.values - rest - reach * np.nan_to_num(self.whole.inlet))
-        causes = [*self._late(late), *self._set_point(level, weights.sum())]
+        causes, notes = [*self._late(late), *self._set_point(level, weights.sum())], []
         shifts = [comparison.shift(each - level) for each in rests]
         sizes = np.nan_to_num([each.size for each in shifts])
         if inlet.is_unusual and min(sizes.min(), inlet.size) > 0 and all(map(self._is_wide_open, paths)):
@@ -148,23 +152,26 @@ class Reactor:
             sizes -= sum(cause.effect for cause in found) / weights.sum()
         elif reach:
             causes += furnace_causes(comparison, feeding.tags("inlet"), feeding.inlet, self.known, reach)
+        elif inlet.is_unusual:
+            told = inlet.text(Tag("", self.readings.nox_unit))
+            notes.append(f"Inlet NOx was {told}, but the reagent's control ordinarily takes that out.")
         # What the stack shows beyond the outlets, as if it all arose in one duct.
         share = comparison.shift(self.stack).ordinary / usual.sum()
         gap = comparison.shift(at_stack / share - np.sum(rests, axis=0)) if self.confirmed else Shift()
         # The dose's lateness is known only roughly, so near it a duct must stand out further.
-        slack = abs(np.nan_to_num(late.size)) / weights.sum()
-        disputed = gap.is_clear and abs(gap.size) > slack
+        slack = max(abs(np.nan_to_num(late.size)) / weights.sum(), _TOLERANCE * usual.mean())
+        disputed = gap.is_clear and abs(gap.size) > max(slack, _TOLERANCE * usual.sum())
         for path, weight, size, shift, is_own in zip(paths, weights, sizes, shifts, own, strict=True):
             loss = self._loss(path)
             if disputed and _agree(-loss.size if np.isfinite(loss.size) else -size, gap.size):
                 disputed, effect = False, weight * (-gap.size if is_own else size + gap.size)
                 if comparison.matters(effect, gap):
-                    causes.append(_suspect(path.tags("outlet")[0], effect, _tags([self.readings.stack])))
+                    causes.append(_disputed(path.tags("outlet")[0], effect, _tags([self.readings.stack])))
             elif shift.is_clear and abs(size) > slack and comparison.matters(weight * size, shift):
                 causes += self._duct(path, size, weight * size, loss)
         if disputed and tag in _tags([self.readings.stack]) and comparison.matters(share * gap.size, gap):
-            causes.append(_suspect(tag, share * gap.size, self.whole.tags("outlet")))
-        return causes, self._stages(reach * inlet.size, causes)
+            causes.append(_disputed(tag, share * gap.size, self.whole.tags("outlet")))
+        return causes, self._stages(reach * inlet.size, causes), notes
 
     def _stages(self, furnace: float, causes: Sequence[Cause]) -> dict[Stage, float]:
         misread = sum(cause.effect for cause in causes if cause.stage is Stage.ANALYSER)
@@ -216,8 +223,7 @@ class Reactor:
         held = np.abs(levels - (low + high) / 2) <= (0.5 + _BEYOND) * (high - low)
         held |= gaps < _ALIKE * scatter(gaps[reference])
         # A valve can always close, so of two outlets that differ the lower one is being held.
-        level = np.fmin.reduce(np.where(held, levels, np.nan))
-        return np.asarray(np.nan_to_num(level[latest(np.isfinite(level))]))
+        return np.asarray(np.nan_to_num(np.fmin.reduce(np.where(held, levels, np.nan))))
 
     def _set_point(self, level: FloatArray, reach: float) -> Iterator[Cause]:
         shift, tags = self.comparison.shift(level), self.whole.tags("set_point")
@@ -280,32 +286,34 @@ class Reactor:
                 yield cause(reason, ducts, what, detail, *_tags(found))
                 return
         if is_lost and path.tags("slip") and not self.confirmed:
-            yield _suspect(path.tags("outlet")[0], effect, path.tags("reagent") + path.tags("slip"))
+            yield _disputed(path.tags("outlet")[0], effect, path.tags("reagent") + path.tags("slip"))
         elif is_lost:
             what = f"removed {'less' if size > 0 else 'more'} than its reagent should"
-            yield cause(Reason.CATALYST, path.ducts, what, "The balance of ammonia")
+            yield cause(Reason.CATALYST, path.ducts, what, _BALANCE)
         else:
-            doses = {duct: self._dose(duct) for duct in path.ducts if duct.reagent}
+            doses = {duct: self._dose(duct, duct.reagent.values) for duct in path.ducts if duct.reagent}
             short = {
-                duct: way * (1 - each.mean / each.ordinary)
-                for duct, each in doses.items()
-                if each.ordinary > 0
+                d: way * (1 - each.mean / each.ordinary) for d, each in doses.items() if each.ordinary > 0
             }
-            # Without the balance, only a flow that clearly went the wrong way shows the cause.
-            sure = [d for d in short if np.isfinite(loss.size) or (short[d] > 0 and doses[d].is_clear)]
+            # Without the balance, only a flow that went the wrong way shows the cause.
+            sure = [d for d in short if np.isfinite(loss.size) or (short[d] > 0 and doses[d].is_unusual)]
             if blamed := [duct for duct in sure if short[duct] >= min(most := max(short.values()), most / 2)]:
+                lack = short[blamed[0]]
+                detail = f"{lack:.0%} {'less' if size > 0 else 'more'} reagent than ordinary for its NOx"
                 what = "starved of reagent" if size > 0 else "overdosed"
-                detail = f"{-way * short[blamed[0]]:+.0%} reagent for its NOx" if short[blamed[0]] > 0 else ""
-                yield cause(Reason.REAGENT, blamed, what, detail or "The balance of ammonia")
+                yield cause(Reason.REAGENT, blamed, what, detail if lack > 0 else _BALANCE)
 
-    def _dose(self, duct: DuctReadings) -> Shift:
-        """The reagent for each unit of NOx that was to be removed, or else its flow."""
-        assert duct.reagent
-        need = duct.inlet.values - self.like.usual(self.whole.outlet) if duct.inlet else 1.0
-        dose = self.comparison.shift(duct.reagent.values / np.where(need > 0, need, np.nan))
-        return dose if np.isfinite(dose.size) else self.comparison.shift(duct.reagent.values)
+    def _dose(self, duct: DuctReadings, flow: FloatArray) -> Shift:
+        """For each unit of NOx that was to be removed, or else of the other ducts' reagent, or as it is."""
+        needs = [duct.inlet.values - self.like.usual(self.whole.outlet)] if duct.inlet else []
+        doses = (flow / np.where(need > 0, need, np.nan) for need in (*needs, self.whole.reagent - flow))
+        shifts = map(self.comparison.shift, (*doses, flow))
+        return next((each for each in shifts if np.isfinite(each.size)), Shift())
 
 
-def _suspect(tag: Tag, effect: float, witnesses: Sequence[Tag]) -> Cause:
-    detail = f"Not borne out by {listed(each.title for each in witnesses)}"
+def _disputed(tag: Tag, effect: float, witnesses: Sequence[Tag]) -> Cause:
+    return suspect(tag, effect, f"Not borne out by {listed(each.title for each in witnesses)}")
+
+
+def suspect(tag: Tag, effect: float, detail: str) -> Cause:
     return Cause(Stage.ANALYSER, Reason.ANALYSER, f"Suspect analyser: {tag.title}", (tag,), effect, detail)
