@@ -18,6 +18,7 @@ _CLEAR = 3.5  # Spreads. A plant's readings have heavy tails, and dozens of seri
 _STRETCHES = 8  # Fewer stretches of ordinary operation do not show how they scatter.
 _LEAST_KNOWN = 1 / 3  # Of the period. Fewer readings do not stand for it.
 _MATERIAL = 0.05  # Of the difference. A smaller cause is lost in the others' errors.
+_SMALL, _LARGE = 1 / 6, 1 / 3  # Of the spread. Of ten like causes, each makes a third of it.
 _ROUNDING = 1e-6
 
 
@@ -88,5 +89,5 @@ class Comparison:
     def matters(self, effect: float, shown_by: Shift) -> bool:
         """In a period that was ordinary, a cause must itself be large and unusual to be named."""
         if self.total.score > 1:
-            return abs(effect) > max(_MATERIAL * abs(self.total.size), self.total.spread / 6)
-        return shown_by.is_unusual and abs(effect) > self.total.spread / 3
+            return bool(abs(effect) > max(_MATERIAL * abs(self.total.size), _SMALL * self.total.spread))
+        return bool(shown_by.is_unusual and abs(effect) > _LARGE * self.total.spread)

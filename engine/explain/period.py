@@ -11,10 +11,11 @@ from engine.core.errors import InputError
 from engine.core.series import finite, median, rows_in
 from engine.data.plant import PlantData
 from engine.explain.comparison import Comparison
+from engine.explain.ducts import suspect
 from engine.explain.explanation import Cause, Difference, Explanation, Reason, Stage, Trend
 from engine.explain.furnace import furnace_causes
 from engine.explain.like_load import LikeLoad
-from engine.explain.reactor import Parts, Reactor, suspect
+from engine.explain.reactor import Parts, Reactor
 from engine.explain.rows import UnitRows, clock_for, unit_rows
 from engine.explain.slopes import Known
 from engine.plant.clock import hours_text, moment_text
@@ -165,7 +166,7 @@ def _misread(
         return None
     effect = shown.mean(shown.like.excess(shown.values) * aside)
     detail = f"Frozen, dead or being calibrated for {_time(rows, aside)}"
-    return shown, ([suspect(tag, effect, detail)], {}, [])
+    return shown, ([suspect(tag, effect, detail=detail)], {}, [])
 
 
 def _parts(comparison: Comparison, tag: Tag, known: Known) -> Parts:
