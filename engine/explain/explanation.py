@@ -1,5 +1,6 @@
 """Why a tag differed in a period: the parts of the difference, and the tags that show it."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -129,7 +130,10 @@ class Explanation:
         way = "above" if self.difference > 0 else "below"
         start = f"{level}, {amount(abs(self.difference), self.tag, 2)} {way} ordinary at like load."
         if not self.differs:
-            return f"{level}, which is not unusual at this load.{cause and f' Largest effect: {cause}.'}"
+            start = f"{level} against {amount(self.ordinary, self.tag)}, which is not unusual at this load."
+            if abs(self.unexplained) <= self.margin:
+                return start + (f" Largest known effect: {cause}." if first else "")
+            return f"{start} Yet the known causes leave {amount(self.unexplained, self.tag, 2, signed=True)}."
         if first is None or first.effect * self.difference < 0:
             return f"{start} No tag shows why."
         if self.unexplained / self.difference > 0.5:
@@ -168,12 +172,17 @@ class Explanation:
             {
                 "stage": step.stage.heading if step.stage else "",
                 "cause": Marked("Unexplained", tone="muted") if step.is_unexplained else step.title,
-                "effect": step.end - step.start,
+                "effect": self._rounded(step.end - step.start),
                 "detail": step.detail,
             }
             for step in self.steps[1:-1]
         ]
-        return ResultTable(columns, rows, {"cause": "Difference", "effect": self.difference})
+        return ResultTable(columns, rows, {"cause": "Difference", "effect": self._rounded(self.difference)})
+
+    def _rounded(self, effect: float) -> Marked:
+        """To the third digit of the largest part, so that the column can be added up by eye."""
+        largest = max(abs(each) for each in (self.difference, self.margin, *(c.effect for c in self.causes)))
+        return Marked(effect, f"{effect:+,.{max(2 - math.floor(math.log10(largest or 1)), 0)}f}")
 
     @property
     def differed_table(self) -> ResultTable:

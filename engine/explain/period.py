@@ -78,7 +78,7 @@ def explain_period(plant: PlantData, name: str, start: float, end: float, known:
         stages,
         differed,
         tuple(_trend(comparison, each) for each in list(dict.fromkeys(shown))[:_MOST_TRENDS]),
-        (*notes, *_notes(comparison, inside)),
+        (*notes, *_notes(comparison, inside, causes)),
     )
 
 
@@ -209,7 +209,7 @@ def _trend(comparison: Comparison, tag: Tag) -> Trend:
     return Trend(tag, clock.positions[around], shown[around], comparison.like.usual(values)[around])
 
 
-def _notes(comparison: Comparison, inside: BoolArray) -> Iterator[str]:
+def _notes(comparison: Comparison, inside: BoolArray, causes: Sequence[Cause]) -> Iterator[str]:
     rows, like = comparison.rows, comparison.like
     if rows.load_tag is None:
         yield "No tag gives the load, so no allowance is made for it."
@@ -222,7 +222,10 @@ def _notes(comparison: Comparison, inside: BoolArray) -> Iterator[str]:
     ):
         if (slots := inside & left_out).sum() > _WORTH_A_NOTE * inside.sum():
             yield f"{why} for {_time(rows, slots)}, which is left out."
-    for label in rows.labels if comparison.total.is_unusual else ():
+    # A label, such as a new coal, is a hint only where the tags explain little.
+    total = comparison.total
+    is_open = total.is_unusual and sum(cause.effect for cause in causes) / total.size < 0.5
+    for label in rows.labels if is_open else ():
         word = median(label.values[comparison.period])
         shares: Sequence[float] = [
             np.mean(label.values[each] == word) for each in (comparison.period, like.reference)

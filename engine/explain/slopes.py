@@ -29,7 +29,7 @@ CLEAR_ERRORS = 3.0
 """Standard errors from zero. Of a dozen controls that do nothing, one passes it in one case of thirty."""
 
 _SIGNS = {Quantity.NOX: NOX_SIGNS, Quantity.CO: {Quantity.OXYGEN: -1}}
-_DELAYS_S = (0, 120, 240, 360)  # Of the furnace and the analyser together.
+_LAG_S = 360.0  # The furnace and the analyser together show most of a move within this.
 _LONGEST = 8  # Blocks. Across more, the coal may have changed as well.
 _CHANGING_WEIGHT = 0.1  # The course of a mill change is too uneven to tell of anything else.
 _CHANGES_PER_TERM, _LOAD_TERMS = 4, 9  # With fewer, a regression's errors cannot be trusted.
@@ -95,20 +95,21 @@ def slopes_of(rows: UnitRows, tags: Sequence[Tag], values: FloatArray, known: Kn
         coefficients, covariance = np.zeros(count), np.eye(count)
     else:
         others = changes(np.column_stack([own, curve_terms(rows.load)]))
-        moved = changes(np.reshape([each.values for each in controls], (-1, len(values))).T)
-        times = rows.clock.elapsed
-        outputs = np.column_stack([changes(np.interp(times + delay, times, scaled)) for delay in _DELAYS_S])
+        settings = np.reshape([each.values for each in controls], (-1, len(values))).T
+        moved, output = changes(settings), changes(scaled)
         # What is left of a control beside its load curve is its own.
-        table = np.column_stack([moved, np.roll(outputs[:, 0], 1)])
+        table = np.column_stack([moved, np.roll(output, 1)])
         table -= others @ regression(others, table)
         leaders = _leaders(controls, table[:, :-1])
         leading = np.equal(leaders, np.arange(len(leaders)))
-        columns = np.column_stack([others, moved * leading])
+        # With a term for what has yet to show of a move, a control's own term is its settled effect.
+        pending = changes(np.roll(settings, round(_LAG_S / rows.clock.step_s), axis=0)) - moved
+        columns = np.column_stack([others, moved * leading, pending * leading])
         # A move that answers a new coal would be blamed for the rest of the coal's effect.
-        misses = outputs[:, 0] - columns @ regression(columns, outputs[:, 0])
-        calm = ~hidden_shifts(misses, size * rows.clock.step_s)
-        coefficients, covariance = _fit(columns[calm], outputs[calm])
-        sizes, errors = (each[others.shape[1] :] for each in (coefficients, np.sqrt(covariance.diagonal())))
+        calm = ~hidden_shifts(output - columns @ regression(columns, output), size * rows.clock.step_s)
+        coefficients, covariance = _fit(columns[calm], output[calm])
+        theirs = slice(others.shape[1], others.shape[1] + len(controls))
+        sizes, errors = coefficients[theirs], np.sqrt(covariance.diagonal())[theirs]
         for kind in {
             (c.tag.quantity, c.tag.unit) for c in controls if c.tag.quantity is Quantity.OVERFIRE_AIR
         }:
@@ -138,18 +139,17 @@ def _correlation(first: FloatArray, second: FloatArray) -> float:
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or np.inf))
 
 
-def _fit(columns: FloatArray, outputs: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Least squares of the output that fits best, with the covariance from errors summed in clusters."""
-    fits = regression(columns, outputs)
-    misses = outputs - columns @ fits
-    best = misses.var(axis=0).argmin()
+def _fit(columns: FloatArray, output: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Least squares, with the covariance from errors that are summed in clusters."""
+    coefficients = regression(columns, output)
+    misses = output - columns @ coefficients
     scale = np.linalg.norm(columns, axis=0).clip(1e-12)
     inverse = np.linalg.pinv((columns / scale).T @ (columns / scale), 1e-9, hermitian=True)
     inverse /= np.outer(scale, scale)
-    pulls = np.add.reduceat(columns * misses[:, [best]], np.arange(0, len(misses), _CLUSTER)) @ inverse
+    pulls = np.add.reduceat(columns * misses[:, None], np.arange(0, len(misses), _CLUSTER)) @ inverse
     # A term that moved only once fits its own error, and would seem certain.
-    least = inverse.diagonal() * misses[:, best].var()
-    return fits[:, best], pulls.T @ pulls + np.diag((least - (pulls**2).sum(axis=0)).clip(0))
+    least = inverse.diagonal() * misses.var()
+    return coefficients, pulls.T @ pulls + np.diag((least - (pulls**2).sum(axis=0)).clip(0))
 
 
 def _pooled(sizes: FloatArray, errors: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -214,6 +214,20 @@ def test_an_actuators_part_agrees_with_the_equations(moves):
     )
 
 
+def test_a_slope_in_slow_rows_without_a_lag_is_whole():
+    random, rows = np.random.default_rng(0), 1500
+    oxygen = 3 + np.repeat(random.uniform(-0.5, 0.5, rows // 30), 30)
+    table = {
+        "O2": oxygen + random.normal(0, 0.01, rows),
+        "NOx": 210 + 30 * oxygen + random.normal(0, 3, rows),
+    }
+    plant = plant_of(pd.DataFrame(table | {"Time": pd.date_range(START, periods=rows, freq="10min")}))
+    (effect,) = slopes_of(
+        view := unit_rows(plant), [plant.recipe.tag("NOx")], view.values("NOx"), {}
+    ).controls
+    assert effect.per_unit == pytest.approx(30, rel=0.1)
+
+
 def test_a_new_coal_stays_unexplained():
     found = boiler_period("steps", {}, coal=70)
     assert found.unexplained == pytest.approx(found.difference, rel=0.15)
