@@ -133,6 +133,7 @@ def advise(
         },
         **described_guards(advice.binding, advice.unguarded),
         "tasks": [asdict(task) for task in advice.tasks],
+        "mills": advice.mills and vars(advice.mills) | {"nox": advice.mills.nox.name},
         "step_tests": advice.step_tests,
         "warnings": warnings,
     }
@@ -175,6 +176,7 @@ def _reagent(dosing: Dosing) -> dict[str, object]:
 def _told(advice: Advice) -> Iterator[str]:
     yield advice.sentence
     yield from advice.notes
+    yield from advice.suggestions
     if advice.tasks:
         yield from ("", *aligned(advice.steps), GOING_BACK)
     if advice.dosing and advice.dosing.table.rows:

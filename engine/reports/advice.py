@@ -110,6 +110,8 @@ class _Writer(AdvisorBook):
             sheet.heading("Steps, in order")
             sheet.draw(advice.steps)
             sheet.paragraph(f"{GOING_BACK} {NEVER_CONTROLS}")
+        for told in advice.suggestions:
+            sheet.paragraph(told)
         if advice.dosing and advice.dosing.table.rows:
             sheet.heading("Reagent")
             sheet.draw(advice.dosing.table)

@@ -12,6 +12,7 @@ from engine.advisor.optimisation.decision import Decision, withhold
 from engine.advisor.optimisation.dosing import DoseAdvice, Dosing, advise_dose
 from engine.advisor.optimisation.efficiency import Efficiency, TradeOff, trade_off
 from engine.advisor.optimisation.guards import Binding, Unguarded, guard_notes, unguarded, unknown_after
+from engine.advisor.optimisation.mills import MillGain, mill_gain
 from engine.advisor.optimisation.money import Rates, Tariff, Worth
 from engine.advisor.optimisation.present import Present, present_of
 from engine.advisor.optimisation.room import way_forward
@@ -58,7 +59,7 @@ class Advice:
     leaves out the `uncounted` losses. There is a `worth` where there are prices. `effects` has every
     control, and `dosing` the reagent of an SCR or SNCR. The `stopped` controls stay for the obstacle alone.
     `source` names the tests on which the moves rest. The `estimate` spares the advice for the next rows most
-    of its work.
+    of its work. Better `mills` are suggested beside the moves, and are no part of the cut.
     """
 
     position: float
@@ -83,6 +84,7 @@ class Advice:
     worth: Worth | None = None
     binding: tuple[Binding, ...] = ()
     unguarded: tuple[Unguarded, ...] = ()
+    mills: MillGain | None = None
 
     @property
     def nox(self) -> Outcome:
@@ -140,6 +142,10 @@ class Advice:
             return f"{first} That should {told}. {self.source}".strip()
         told = f"In all, {len(self.tasks)} steps should {told}. {self.source}"
         return f"First {first[0].lower()}{first[1:]} {told}".strip()
+
+    @property
+    def suggestions(self) -> tuple[str, ...]:
+        return (self.mills.sentence,) if self.mills else ()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -243,7 +249,10 @@ def advise_from(
             rates, advice.cut, advice.efficiency, dose.dosing.saved if dose and dose.task else 0
         )
         advice = replace(advice, worth=worth)
-    permit = case.permit_warnings({o.tag.name: np.nan_to_num(o.expected, nan=o.now) for o in advice.outcomes})
+    levels = {o.tag.name: np.nan_to_num(o.expected, nan=o.now) for o in advice.outcomes}
+    if surface and not present.obstacle and unit.description.readings(Quantity.MILL):
+        advice = replace(advice, mills=mill_gain(case, present.position, levels))
+    permit = case.permit_warnings(levels)
     return replace(
         advice, warnings=(*advice.warnings, *permit, *unit.warnings, *_past_limits(case, present, advice))
     )

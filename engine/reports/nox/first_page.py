@@ -125,6 +125,7 @@ def _advice(project: Project, case: Case | None, account: Account | None) -> Ite
     yield advice.sentence, None
     if advice.tasks:
         yield " ".join([*advice.notes, "The sheet 'Advice' has every step."]), None
+    yield from ((told, None) for told in advice.suggestions)
     if advice.tasks and case and account:
         yield (
             worth_of(advice, case, account),

@@ -67,7 +67,7 @@ class OptimisePage(Page):
         self.announce(
             case, advice.sentence if advice else invitation, [advice], *(advice.warnings if advice else ())
         )
-        self.notes.setText(" ".join(advice.notes) if advice else "")
+        self.notes.setText(" ".join([*advice.notes, *advice.suggestions]) if advice else "")
         self._draw_trade_off(advice)
         if self._fingerprint != case.advice_fingerprint:
             evidence = self._what_if.surface.evidence if self._what_if else None
