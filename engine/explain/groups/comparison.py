@@ -182,7 +182,7 @@ def compare_groups(
         raise InputError(f"While the unit runs, '{grouping.title}' does not change, so it makes no groups.")
     cells = cells_for(rows, grouping.codes, len(names), own.values)
     habits = None if cells.plain else Habits(rows, cells)
-    outputs, neutral = {"tag": own, **dict(other_outputs(rows, tag))}, habits.neutral(tag) if habits else None
+    outputs, neutral = {"tag": own, **dict(other_outputs(rows, tag))}, habits.neutral(own) if habits else None
     found = {
         key: each for key, o in outputs.items() if (each := cells.compare(cells.means(o.values), neutral))
     }

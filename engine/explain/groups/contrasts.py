@@ -12,7 +12,8 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.errors import InputError
-from engine.effects.operating_curves import curve_terms
+from engine.core.series import BLOCK_S
+from engine.effects.operating_curves import curve_terms, regression
 from engine.explain.like_load import LikeLoad
 from engine.explain.rows import UnitRows
 
@@ -56,6 +57,10 @@ class Contrasts:
 
     def margins(self, tests: float = 1) -> FloatArray:
         return np.asarray(self.student(tests) * np.sqrt(self.covariances.diagonal(0, 1, 2).max(axis=0)))
+
+    def any_stands_out(self, tests: float) -> bool:
+        """Whether a group differs from the mean, in one of so many tags."""
+        return bool((np.abs(self.effects) > self.margins(tests * np.count_nonzero(self.shares))).any())
 
     def excess(self, group: int, others: FloatArray, tests: float = 1) -> tuple[float, float]:
         """A group's effect less the mean of the others by these weights, and its margin."""
@@ -114,7 +119,12 @@ class Cells:
         usual_s = np.median(np.add.reduceat(self._seconds, begins))
         fitting_s = np.clip(usual_s / windows, total / _WINDOWS[1], total / _WINDOWS[0])
         self.window_s = rows.clock.step_s * np.ceil(max(fitting_s, _SHORTEST_S) / rows.clock.step_s)
-        times = (rows.clock.elapsed[self._slots] - rows.clock.elapsed[0]) / self.window_s
+        elapsed = rows.clock.elapsed[self._slots]
+        if usual_s > _FINE * _SHORTEST_S and rows.clock.step_s < BLOCK_S and not self.plain:
+            # In its first minutes, a stretch still shows the one before.
+            settled = elapsed - np.repeat(elapsed[begins], np.diff(begins, append=len(codes))) >= BLOCK_S
+            self._slots, self._seconds, codes, elapsed = (each[settled] for each in (self._slots, self._seconds, codes, elapsed))
+        times = (elapsed - rows.clock.elapsed[0]) / self.window_s
         keys, cells = np.unique(times.astype(np.int64) * count + codes, return_inverse=True)
         order = np.argsort(middles := np.bincount(cells, times) / np.bincount(cells))
         self._cells, self._times, self._groups = np.argsort(order)[cells], middles[order], keys[order] % count
@@ -150,6 +160,13 @@ class Cells:
     def screen(self, columns: FloatArray) -> list[Contrasts]:
         """For many (cells, tags) without gaps at once. All are taken to drift as a hand-set control does."""
         return self._fit(np.ones(len(self), dtype=bool), columns, columns[:, :0], _USUAL_NOISE)[0]
+
+    def part(self, means: FloatArray, terms: FloatArray) -> FloatArray:
+        """(cells, 1): what the terms make of these means, by their changes from cell to cell."""
+        changes = np.diff(np.column_stack([means, terms, self._loads, np.eye(self.count)[self._groups]]), axis=0)
+        changes = changes[np.isfinite(changes[:, 0])]
+        slopes = regression(changes[:, 1:], changes[:, :1]) if len(changes) else np.zeros((terms.shape[1], 1))
+        return terms @ slopes[: terms.shape[1]]
 
     def _fit(
         self, used: BoolArray, values: FloatArray, neutral: FloatArray, noise: _Noise

@@ -15,6 +15,7 @@ from engine.plant.tag import Quantity, Tag
 
 _READ_SHARE = 0.8  # Of the cells. The gaps of a tag with fewer are too many to bridge.
 _SLIGHT = 0.05  # Of a tag's own scatter. A smaller difference may be the load curve's error.
+_JOINT_TESTS = 5  # For one chance in a hundred. What is left in for a chance difference is then counted as real.
 _RESULTS = (Quantity.REAGENT_FLOW, Quantity.HEAT_RATE, Quantity.MILL, Quantity.LOAD, Quantity.COUNTER)
 
 
@@ -46,16 +47,18 @@ class Habits:
             (RAMP, "Ramps"): np.array([last + 1, last + 2]),
         }
 
-    def neutral(self, *outputs: Tag) -> FloatArray:
-        """(cells, terms) in which no group is seen to differ, even faintly, other than these tags."""
-        alike = np.zeros(self._columns.shape[1], dtype=bool)
-        for place, found in enumerate(self._found):
-            alike[place] = not (np.abs(found.effects) > found.margins(found.repeated.sum() / 2)).any()
+    def neutral(self, output: Output) -> FloatArray:
+        """(cells, terms) in which the groups are alike: in each, and in what all together do to the output."""
+        tests = len(self._found)
+        alike = np.array([not each.any_stands_out(tests) for each in self._found], dtype=bool)
+        alike.resize(self._columns.shape[1], refcheck=False)
         for place, control in enumerate(self._rows.controls):
-            alike[place] &= set(outputs).isdisjoint(control.tags)
+            alike[place] &= set(output.sources).isdisjoint(control.tags)
         for places in self._conditions.values():  # Some mills' shares tell those of the others.
             alike[places] = alike[places].all()
-        return np.asarray(self._columns - self._columns.mean(axis=0))[:, alike]
+        terms = np.asarray(self._columns - self._columns.mean(axis=0))[:, alike]
+        joint = self._cells.screen(self._cells.part(self._cells.means(output.values), terms))
+        return terms[:, :0] if joint and joint[0].any_stands_out(_JOINT_TESTS) else terms
 
     def of(self, group: int, grouping: Grouping, output: Output, known: Known) -> tuple[Habit, ...]:
         """The largest known effect comes first, and the tags that merely differed last."""

@@ -108,7 +108,7 @@ class MillBands:
         self._codes = np.nan_to_num(codes, nan=-1).astype(np.int64)
         self.seconds = np.bincount(self._codes + 1, rows.clock.seconds)[1:]
         self._cells = Cells(rows, self._codes, len(distinct), wholes=self.patterns)
-        self._neutral = Habits(rows, self._cells).neutral()
+        self._neutral = Habits(rows, self._cells).neutral(nox)
 
     def band_of(self, load: FloatArray) -> FloatArray:
         """Full load belongs to the band below it, although it may stray into the next."""
