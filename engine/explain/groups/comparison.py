@@ -211,7 +211,7 @@ def compare_groups(
         if habits and (place := found[key].worst) is not None:
             explained = nox if nox and key == "reagent" else own
             excess = found[key].excess(place, found[key].shares)[0]
-            why = habits.of(place, grouping, explained, known)
+            why = habits.of(place, grouping, explained, known) if grouping.by != MILLS else ()
             result = replace(result, worst=Worst(names[place], outputs[key].tag, excess, explained.tag, why))
             break
     if grouping.by == MILLS and nox:

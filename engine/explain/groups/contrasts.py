@@ -11,6 +11,7 @@ from itertools import product
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
+from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import BLOCK_S
 from engine.effects.operating_curves import curve_terms, regression
@@ -20,6 +21,7 @@ from engine.explain.rows import UnitRows
 _CHANCE = 0.025  # On either side, for 95% intervals.
 _FINE, _COARSE = 8, 2  # Windows in a usual stretch of a group.
 _SHORTEST_S = 1800.0  # Of a window. The furnace and its analysers settle well within it.
+_MIXED_S = 4 * HOUR_S  # A window that holds long steady running too, and little drift.
 _WINDOWS = (60, 4000)  # In the record. Fewer show too little of the drift, and more only take time.
 _LIKE_S = 1800.0  # A group needs so long, or all of its time, at loads at which others ran too.
 _CLUSTER = 12  # Windows. Errors that lie further apart are independent, once the drift is taken out.
@@ -87,7 +89,8 @@ class Contrasts:
         ranked = [each for each in np.argsort(-self.effects).tolist() if self.repeated[each]]
         usual = self.shares * np.isin(np.arange(len(self.shares)), ranked[: len(ranked) - len(ranked) // 3])
         high = self.effects > self.margins()
-        return next((g for g in ranked if high[g] and np.greater(*self.excess(g, usual, len(ranked)))), None)
+        high, tests = self.effects > self.margins(), len(ranked) / 2  # Only one side is tested.
+        return next((g for g in ranked if high[g] and np.greater(*self.excess(g, usual, tests))), None)
 
 
 class Cells:
@@ -116,14 +119,18 @@ class Cells:
         total = self._seconds.sum()
         repeated = np.bincount(codes, self._seconds, count)[self.stretches > 1]
         self.plain = len(repeated) < 2 or repeated.sum() < total / 2
-        usual_s = np.median(np.add.reduceat(self._seconds, begins))
-        fitting_s = np.clip(usual_s / windows, total / _WINDOWS[1], total / _WINDOWS[0])
+        self.usual_s = usual_s = np.median(np.add.reduceat(self._seconds, begins))
+        # Groups that take turns within minutes, as ramps do, spill into the minutes next to them.
+        wanted_s = _MIXED_S if usual_s < _SHORTEST_S and wholes is None else usual_s / windows
+        fitting_s = np.clip(wanted_s, total / _WINDOWS[1], total / _WINDOWS[0])
         self.window_s = rows.clock.step_s * np.ceil(max(fitting_s, _SHORTEST_S) / rows.clock.step_s)
         elapsed = rows.clock.elapsed[self._slots]
         if usual_s > _FINE * _SHORTEST_S and rows.clock.step_s < BLOCK_S and not self.plain:
             # In its first minutes, a stretch still shows the one before.
             settled = elapsed - np.repeat(elapsed[begins], np.diff(begins, append=len(codes))) >= BLOCK_S
-            self._slots, self._seconds, codes, elapsed = (each[settled] for each in (self._slots, self._seconds, codes, elapsed))
+            self._slots, self._seconds, codes, elapsed = (
+                each[settled] for each in (self._slots, self._seconds, codes, elapsed)
+            )
         times = (elapsed - rows.clock.elapsed[0]) / self.window_s
         keys, cells = np.unique(times.astype(np.int64) * count + codes, return_inverse=True)
         order = np.argsort(middles := np.bincount(cells, times) / np.bincount(cells))
@@ -163,7 +170,9 @@ class Cells:
 
     def part(self, means: FloatArray, terms: FloatArray) -> FloatArray:
         """(cells, 1): what the terms make of these means, by their changes from cell to cell."""
-        changes = np.diff(np.column_stack([means, terms, self._loads, np.eye(self.count)[self._groups]]), axis=0)
+        changes = np.diff(
+            np.column_stack([means, terms, self._loads, np.eye(self.count)[self._groups]]), axis=0
+        )
         changes = changes[np.isfinite(changes[:, 0])]
         slopes = regression(changes[:, 1:], changes[:, :1]) if len(changes) else np.zeros((terms.shape[1], 1))
         return terms @ slopes[: terms.shape[1]]
@@ -232,7 +241,7 @@ def cells_for(rows: UnitRows, codes: IntArray, count: int, values: FloatArray) -
     """Short windows see a change of group most sharply, but miss an effect that comes late, as a coal does
     through the bunkers. Long ones are taken where the two disagree (Hausman's test)."""
     fine = Cells(rows, codes, count)
-    if fine.plain or fine.window_s < 2 * _SHORTEST_S:
+    if fine.plain or fine.usual_s < 2 * _COARSE * fine.window_s or fine.window_s <= _SHORTEST_S:
         return fine
     coarse = Cells(rows, codes, count, _COARSE)
     sharp, slow = (each.compare(each.means(values)) for each in (fine, coarse))

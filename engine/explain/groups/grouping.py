@@ -23,6 +23,7 @@ USUAL_SHIFTS = (6.0, 14.0, 22.0)
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _EPOCH_DAY = 3  # 1 January 1970 was a Thursday.
 _MOST_CODES = 12  # A tag with no more values than this is a code, such as a fuel's number.
+_RARE, _CODED = 0.005, 0.9  # Shares of the rows. A mean across a change of code is none of its values.
 _MOST_GROUPS = 500  # More than a cargo a day for a year.
 _HANDOVER_S = 900.0  # Shifts begin on a quarter of an hour.
 _MOST_SHIFTS, _ON_TIME = 4, 0.8  # A crew's label makes this share of its changes at so few times of day.
@@ -49,11 +50,7 @@ def groupings(log: Log) -> dict[str, str]:
     found |= {RAMP: "Ramp"} if rows.load_tag else {}
     for tag in rows.described.tags:
         column = plant.dataset.find(tag.name)
-        if (
-            1
-            < len(np.unique(sampled(finite(column.values if column else rows.values(tag.name)))))
-            <= _MOST_CODES
-        ):
+        if len(_codes(column.values if column else rows.values(tag.name))) > 1:
             found.setdefault(tag.name, tag.title)
     return found
 
@@ -82,7 +79,8 @@ def grouping_of(log: Log, typed: str, shifts: Sequence[float] = ()) -> Grouping:
         patterns, codes = numbered(np.where(settled_pattern(rows) > 0, rows.pattern, np.nan))
         names, tags = [pattern_name(rows.mills, int(each)) for each in patterns], rows.mills
     else:
-        values, codes = numbered(rows.values(by))
+        values = rows.values(by)
+        values, codes = numbered(np.where(np.isin(values, _codes(values)), values, np.nan))
         names, tags = [f"{each:.15g}" for each in values], (log.plant.recipe.tag(by),)
     if len(names) > _MOST_GROUPS:
         raise InputError(
@@ -90,6 +88,13 @@ def grouping_of(log: Log, typed: str, shifts: Sequence[float] = ()) -> Grouping:
         )
     known = rows.in_use & np.isfinite(codes)
     return Grouping(by, offered[by], tuple(names), np.where(known, codes, -1).astype(np.int64), tags)
+
+
+def _codes(values: FloatArray) -> FloatArray:
+    """The few values that a tag takes, or none if it is no code."""
+    distinct, counts = np.unique(sampled(finite(values)), return_counts=True)
+    usual = counts >= _RARE * counts.sum()
+    return distinct[usual & (usual.sum() <= _MOST_CODES and counts[usual].sum() >= _CODED * counts.sum())]
 
 
 def numbered(values: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -7,7 +7,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.effects.effect import Effect
 from engine.explain.groups.contrasts import Cells
-from engine.explain.groups.grouping import MILLS, RAMP, Grouping
+from engine.explain.groups.grouping import RAMP, Grouping
 from engine.explain.groups.outputs import Output
 from engine.explain.rows import UnitRows
 from engine.explain.slopes import CLEAR_ERRORS, Known, conditions, slopes_of
@@ -15,7 +15,8 @@ from engine.plant.tag import Quantity, Tag
 
 _READ_SHARE = 0.8  # Of the cells. The gaps of a tag with fewer are too many to bridge.
 _SLIGHT = 0.05  # Of a tag's own scatter. A smaller difference may be the load curve's error.
-_JOINT_TESTS = 5  # For one chance in a hundred. What is left in for a chance difference is then counted as real.
+_JOINT_TESTS = 5  # For one chance in a hundred, since a chance difference that is left in passes for real.
+_RAMPS = "Ramps"
 _RESULTS = (Quantity.REAGENT_FLOW, Quantity.HEAT_RATE, Quantity.MILL, Quantity.LOAD, Quantity.COUNTER)
 
 
@@ -42,13 +43,13 @@ class Habits:
         self._found, first = cells.screen(self._columns), len(rows.controls)
         last = first + len(rows.mills)
         self._conditions = {
-            (MILLS, "Mills in service"): np.arange(first, last),
-            ("", "Mill changes"): np.array([last]),
-            (RAMP, "Ramps"): np.array([last + 1, last + 2]),
+            "Mills in service": np.arange(first, last),
+            "Mill changes": np.array([last]),
+            _RAMPS: np.array([last + 1, last + 2]),
         }
 
     def neutral(self, output: Output) -> FloatArray:
-        """(cells, terms) in which the groups are alike: in each, and in what all together do to the output."""
+        """(cells, terms) in which the groups are alike: in each, and in what all do to the output."""
         tests = len(self._found)
         alike = np.array([not each.any_stands_out(tests) for each in self._found], dtype=bool)
         alike.resize(self._columns.shape[1], refcheck=False)
@@ -78,15 +79,15 @@ class Habits:
             if differs[place] and {*output.sources, *grouping.tags}.isdisjoint(control.tags):
                 effect = slope.per_unit * sizes[place] if isinstance(slope, Effect) else np.nan
                 habits.append(Habit(control.title, control.read, sizes[place], effect))
-        for (by, title), places in self._conditions.items():
-            if slopes and by != grouping.by and differs[places].any():
+        for title, places in self._conditions.items():
+            if slopes and (title, grouping.by) != (_RAMPS, RAMP) and differs[places].any():
                 own, change = places - len(rows.controls), sizes[places]
                 effect, variance = (
                     slopes.coefficients[own] @ change,
                     slopes.covariance[own][:, own] @ change @ change,
                 )
                 effect = effect if effect**2 > CLEAR_ERRORS**2 * variance else np.nan
-                habits.append(Habit(title, rows.mills if by != RAMP else (), effect=effect))
+                habits.append(Habit(title, rows.mills * (title != _RAMPS), effect=effect))
         habits += [Habit(t.title, (t,), sizes[p]) for p, t in enumerate(others, first) if differs[p]]
         return tuple(sorted(habits, key=lambda habit: -np.nan_to_num(habit.effect, nan=-np.inf)))
 
