@@ -16,7 +16,7 @@ from engine.explain.groups.grouping import pattern_name
 from engine.explain.groups.mills import MillBands
 from engine.explain.groups.outputs import furnace_nox
 from engine.explain.rows import UnitRows, clock_for, unit_rows
-from engine.plant.tag import Tag
+from engine.plant.tag import Quantity, Tag
 from engine.plant.timeline import positions_of
 from engine.plant.wording import amount
 
@@ -38,9 +38,9 @@ class MillGain:
 
     @property
     def sentence(self) -> str:
-        cut = f"{self.nox.title} by {amount(self.cut, self.nox, 2)}, give or take {figure(self.margin, 2)}"
-        told = f"Mills {self.better} in place of {self.present} should cut {cut}, if they are free."
-        return told + " That saves reagent." * self.saves_reagent
+        cut = f"{amount(self.cut, self.nox, 2)} lower, give or take {figure(self.margin, 2)}"
+        told = f"At such loads, {self.nox.title} has been {cut}, with mills {self.better} than {self.present}."
+        return f"{told} Use them{' to save reagent' * self.saves_reagent} if they are free."
 
 
 def mill_gain(case: Case, position: float, guards: Mapping[str, float]) -> MillGain | None:
@@ -51,7 +51,7 @@ def mill_gain(case: Case, position: float, guards: Mapping[str, float]) -> MillG
         load, pattern = _present(case, rows, position)
         if not (pattern and (nox := furnace_nox(rows, case.unit.target))):
             return None
-        bands = MillBands(rows, nox)
+        bands = MillBands(rows, nox, quick=True)
     except InputError:  # No two patterns have run at like load.
         return None
     here = np.flatnonzero((bands.bands == bands.band_of(np.array(load))) & (bands.patterns == pattern))
@@ -88,8 +88,8 @@ def _present(case: Case, rows: UnitRows, position: float) -> tuple[float, int]:
 def _keeps_guards(
     case: Case, bands: MillBands, group: int, present: int, guards: Mapping[str, float]
 ) -> bool:
-    """At either end of the change's interval. An emission changes by a share of itself."""
-    for guard in case.unit.measured[1:]:
+    """At either end of the change's interval. An emission changes by a share, and slip falls with the NOx."""
+    for guard in (each for each in case.unit.measured[1:] if each.target_tag.quantity is not Quantity.SLIP):
         values, level = bands.rows.values(guard.target), guards.get(guard.target, np.nan)
         floor = log_floor_of(values) if guard.target_tag.quantity.is_emission else None
         found = bands.compare(values if floor is None else np.log(values.clip(0) + floor))

@@ -205,15 +205,18 @@ def compare_groups(
     )
     others = {key: outputs[key].tag for key in found if key != "tag"}
     result, nox = GroupComparison(tag, grouping.by, grouping.title, groups, others), furnace_nox(rows, tag)
-    # Behind a loop that holds the NOx, what the furnace does shows in the reagent.
+    # Behind a loop that holds the NOx, what the furnace does shows in the reagent. The clearer one counts.
     is_held = tag.quantity is Quantity.NOX and not rows.described.is_untreated(tag) and "reagent" in found
-    for key in ("tag", "reagent")[: 1 + is_held]:
-        if habits and (place := found[key].worst) is not None:
-            explained = nox if nox and key == "reagent" else own
-            excess = found[key].excess(place, found[key].shares)[0]
-            why = habits.of(place, grouping, explained, known) if grouping.by != MILLS else ()
-            result = replace(result, worst=Worst(names[place], outputs[key].tag, excess, explained.tag, why))
-            break
+    excesses = {
+        (key, place): found[key].excess(place, found[key].shares)
+        for key in ("tag", "reagent")[: 1 + is_held]
+        if (place := found[key].worst) is not None
+    }
+    if habits and excesses:
+        (key, place), (excess, _) = min(excesses.items(), key=lambda each: each[1][1] / each[1][0])
+        explained = nox if nox and key == "reagent" else own
+        why = habits.of(place, grouping, explained, known) if grouping.by != MILLS else ()
+        result = replace(result, worst=Worst(names[place], outputs[key].tag, excess, explained.tag, why))
     if grouping.by == MILLS and nox:
         with suppress(InputError):
             result = replace(result, mills=MillBands(rows, nox).ranking())

@@ -19,7 +19,8 @@ from engine.explain.like_load import LikeLoad
 from engine.explain.rows import UnitRows
 
 _CHANCE = 0.025  # On either side, for 95% intervals.
-_FINE, _COARSE = 8, 2  # Windows in a usual stretch of a group.
+_FINE = 8  # Windows in a usual stretch of a group.
+_LATE = 1 / 3  # Of a usual stretch. An effect that comes late has come by then.
 _SHORTEST_S = 1800.0  # Of a window. The furnace and its analysers settle well within it.
 _MIXED_S = 4 * HOUR_S  # A window that holds long steady running too, and little drift.
 _WINDOWS = (60, 4000)  # In the record. Fewer show too little of the drift, and more only take time.
@@ -99,6 +100,7 @@ class Cells:
     A group that shares no load with the others is left out. Where most of the time belongs to groups that
     ran only once, as cargoes do, they are the drift. It is then left in, and the means are `plain`.
     Where the groups divide `wholes`, such as a mill pattern by load, a stretch lasts as long as the whole's.
+    With `late`, the first part of each long stretch is left out.
     """
 
     def __init__(
@@ -106,8 +108,9 @@ class Cells:
         rows: UnitRows,
         codes: IntArray,
         count: int,
-        windows: int = _FINE,
         wholes: IntArray | None = None,
+        *,
+        late: bool = False,
     ) -> None:
         self.count, self._slots = count, np.flatnonzero(_comparable(rows, codes, count)[codes] & (codes >= 0))
         if not len(self._slots):
@@ -119,15 +122,17 @@ class Cells:
         total = self._seconds.sum()
         repeated = np.bincount(codes, self._seconds, count)[self.stretches > 1]
         self.plain = len(repeated) < 2 or repeated.sum() < total / 2
-        self.usual_s = usual_s = np.median(np.add.reduceat(self._seconds, begins))
+        usual_s = np.median(np.add.reduceat(self._seconds, begins))
         # Groups that take turns within minutes, as ramps do, spill into the minutes next to them.
-        wanted_s = _MIXED_S if usual_s < _SHORTEST_S and wholes is None else usual_s / windows
+        wanted_s = _MIXED_S if usual_s < _SHORTEST_S and wholes is None else usual_s / _FINE
         fitting_s = np.clip(wanted_s, total / _WINDOWS[1], total / _WINDOWS[0])
         self.window_s = rows.clock.step_s * np.ceil(max(fitting_s, _SHORTEST_S) / rows.clock.step_s)
         elapsed = rows.clock.elapsed[self._slots]
-        if usual_s > _FINE * _SHORTEST_S and rows.clock.step_s < BLOCK_S and not self.plain:
-            # In its first minutes, a stretch still shows the one before.
-            settled = elapsed - np.repeat(elapsed[begins], np.diff(begins, append=len(codes))) >= BLOCK_S
+        # In its first minutes, a long stretch still shows the one before.
+        self.settles = usual_s > _FINE * _SHORTEST_S and not self.plain
+        if self.settles:
+            since = elapsed - np.repeat(elapsed[begins], np.diff(begins, append=len(codes)))
+            settled = since + self._seconds / 2 > (_LATE * usual_s if late else BLOCK_S)
             self._slots, self._seconds, codes, elapsed = (
                 each[settled] for each in (self._slots, self._seconds, codes, elapsed)
             )
@@ -238,15 +243,15 @@ class Cells:
 
 
 def cells_for(rows: UnitRows, codes: IntArray, count: int, values: FloatArray) -> Cells:
-    """Short windows see a change of group most sharply, but miss an effect that comes late, as a coal does
-    through the bunkers. Long ones are taken where the two disagree (Hausman's test)."""
-    fine = Cells(rows, codes, count)
-    if fine.plain or fine.usual_s < 2 * _COARSE * fine.window_s or fine.window_s <= _SHORTEST_S:
-        return fine
-    coarse = Cells(rows, codes, count, _COARSE)
-    sharp, slow = (each.compare(each.means(values)) for each in (fine, coarse))
+    """A group's effect shows most sharply where it begins, unless it comes late, as a coal's does through the
+    bunkers. It is taken to be late where that changes the result by more than chance (Hausman's test)."""
+    prompt = Cells(rows, codes, count)
+    if not prompt.settles:
+        return prompt
+    late = Cells(rows, codes, count, late=True)
+    sharp, slow = (each.compare(each.means(values)) for each in (prompt, late))
     return (
-        coarse if sharp and slow and (np.abs(sharp.effects - slow.effects) > slow.margins()).any() else fine
+        late if sharp and slow and (np.abs(sharp.effects - slow.effects) > slow.margins()).any() else prompt
     )
 
 

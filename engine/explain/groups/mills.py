@@ -97,9 +97,12 @@ class MillRanking:
 
 
 class MillBands:
-    """Each pattern in each band of load is a group. A mill change's minutes belong to none."""
+    """Each pattern in each band of load is a group. A mill change's minutes belong to none.
 
-    def __init__(self, rows: UnitRows, nox: Output) -> None:
+    A `quick` comparison does not read the controls, whose noise then stays in its margins.
+    """
+
+    def __init__(self, rows: UnitRows, nox: Output, *, quick: bool = False) -> None:
         self.rows, self.nox, self._settled = rows, nox, settled_pattern(rows)
         self._width, size = round_size(rows.full_load / _BANDS), 2 ** len(rows.mills)
         keys = np.where(self._settled > 0, self.band_of(rows.load) * size + self._settled, np.nan)
@@ -108,7 +111,7 @@ class MillBands:
         self._codes = np.nan_to_num(codes, nan=-1).astype(np.int64)
         self.seconds = np.bincount(self._codes + 1, rows.clock.seconds)[1:]
         self._cells = Cells(rows, self._codes, len(distinct), wholes=self.patterns)
-        self._neutral = Habits(rows, self._cells).neutral(nox)
+        self._neutral = None if quick else Habits(rows, self._cells).neutral(nox)
 
     def band_of(self, load: FloatArray) -> FloatArray:
         """Full load belongs to the band below it, although it may stray into the next."""
