@@ -39,7 +39,9 @@ class MillGain:
     @property
     def sentence(self) -> str:
         cut = f"{amount(self.cut, self.nox, 2)} lower, give or take {figure(self.margin, 2)}"
-        told = f"At such loads, {self.nox.title} has been {cut}, with mills {self.better} than {self.present}."
+        told = (
+            f"At such loads, {self.nox.title} has been {cut}, with mills {self.better} than {self.present}."
+        )
         return f"{told} Use them{' to save reagent' * self.saves_reagent} if they are free."
 
 
