@@ -29,6 +29,7 @@ _CLUSTER = 12  # Windows. Errors that lie further apart are independent, once th
 _LASTING, _SCATTER = (1, 6, 36, 216), (0.03, 0.3, 3, 30)  # The noises that are tried. See `_Noise`.
 _SPARE_CELLS, _CELLS_PER_TERM = 5, 10  # Beyond the terms that must be fitted; for each term that may be.
 _LONG = 8  # A stretch is long if the record holds fewer of its length. It shows little of such slow drift.
+_MOST_LEVERAGE = 0.9  # A group's only cell is fitted exactly, and shows no error at all.
 _RIDGE = 1e-10  # What the cells cannot tell gets a vast error. A pseudo-inverse would give it none.
 _ROUNDING = 1e-6  # Of a level. No error is smaller.
 
@@ -133,9 +134,8 @@ class Cells:
         if self.settles:
             since = elapsed - np.repeat(elapsed[begins], np.diff(begins, append=len(codes)))
             settled = since + self._seconds / 2 > (_LATE * usual_s if late else BLOCK_S)
-            self._slots, self._seconds, codes, elapsed = (
-                each[settled] for each in (self._slots, self._seconds, codes, elapsed)
-            )
+            self._slots, self._seconds = self._slots[settled], self._seconds[settled]
+            codes, elapsed = codes[settled], elapsed[settled]
         times = (elapsed - rows.clock.elapsed[0]) / self.window_s
         keys, cells = np.unique(times.astype(np.int64) * count + codes, return_inverse=True)
         order = np.argsort(middles := np.bincount(cells, times) / np.bincount(cells))
@@ -198,6 +198,8 @@ class Cells:
         inverse = np.linalg.inv(products + np.diag(_RIDGE * products.diagonal() + (products.diagonal() == 0)))
         coefficients, against = inverse @ (x.T @ y), inverse[:count] - shares @ inverse[:count]
         pulls, fitted = x @ against.T, against[:, :count] - (against[:, :count] @ shares)[:, None]
+        # A cell draws the fit towards itself, and so hides a part of its error (HC2).
+        pulls /= np.sqrt(1 - ((x @ inverse) * x).sum(axis=1, keepdims=True).clip(0, _MOST_LEVERAGE))
         clusters = np.flatnonzero(np.diff(self._times[used] // _CLUSTER, prepend=-1))
         # A stretch is told from its neighbours at its two ends.
         freedom = np.minimum(2 * self.stretches - 1.0, min(spare, max(len(clusters) - 1, 2))).clip(1)
@@ -205,7 +207,7 @@ class Cells:
         for mean, own, errors in zip(means, coefficients[:count].T, (y - x @ coefficients).T, strict=True):
             fallen = np.add.reduceat(pulls * errors[:, None], clusters)
             variance = max(errors @ errors / spare, (_ROUNDING * mean) ** 2, 1e-24)
-            covariances = np.array([fitted * variance, fallen.T @ fallen * len(x) / spare])
+            covariances = np.array([fitted * variance, fallen.T @ fallen])
             effects = np.where(seen, own - shares @ own, np.nan)
             found.append(Contrasts(mean, effects, covariances, shares, freedom, seen & (self.stretches > 1)))
         return found, values - means - terms @ coefficients

@@ -94,7 +94,8 @@ def _codes(values: FloatArray) -> FloatArray:
     """The few values that a tag takes, or none if it is no code."""
     distinct, counts = np.unique(sampled(finite(values)), return_counts=True)
     usual = counts >= _RARE * counts.sum()
-    return distinct[usual & (usual.sum() <= _MOST_CODES and counts[usual].sum() >= _CODED * counts.sum())]
+    is_code = usual.sum() <= _MOST_CODES and counts[usual].sum() >= _CODED * counts.sum()
+    return np.asarray(distinct[usual & is_code])
 
 
 def numbered(values: FloatArray) -> tuple[FloatArray, FloatArray]:
