@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.data.signals import Signals
 from engine.greybox.basis import rounded
-from engine.greybox.equation import Equation, Factor, Term, Transform, product_of, straightened
+from engine.greybox.equation import Equation, Factor, Term, product_of, straightened
 from engine.greybox.free_runs import FreeRuns, free_runs_of
 from engine.greybox.library import Library
 from engine.models.drift import (
@@ -23,6 +23,7 @@ from engine.models.dynamics import Dynamics
 from engine.models.expression import Expression, evaluate, lags_in
 from engine.models.lags import Lag
 from engine.models.requirements import ceiling_of
+from engine.models.transform import Transform
 
 _GRID_STRIDE = 12
 """Only the rough response time is needed, so every few time constants of the grid are tried."""

@@ -13,13 +13,14 @@ from engine.core.series import significant
 from engine.data.formula import Call, Node, parse_formula
 from engine.data.signals import Signals
 from engine.greybox.basis import BasisFunction, Variables, fixed, generic_functions
-from engine.greybox.equation import Equation, Factor, Transform, Variant
+from engine.greybox.equation import Equation, Factor, Variant
 from engine.greybox.free_runs import usable_inputs
 from engine.greybox.genome import Gene, Genome, label_of
 from engine.greybox.physics import physical_functions
 from engine.greybox.settings import Element, GreyboxSettings
 from engine.models.dynamics import Dynamics
 from engine.models.expression import Expression, apply, at_least, at_most, delayed_by
+from engine.models.transform import Transform
 
 _USUAL_DELAY_S, _USUAL_DELAY_RANGE, _USUAL_DELAY_ROWS = 1800, (2, 180), 30
 """Delays reach back half an hour, within this range of rows, or so many rows without a clock."""

@@ -10,7 +10,7 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import significant
 from engine.core.text import counted, figure, quoted
 from engine.data.signals import Signals
-from engine.greybox.equation import Equation, Transform, straightened
+from engine.greybox.equation import Equation, straightened
 from engine.greybox.evolution import Checkpoint, Evolution, Start
 from engine.greybox.fitness import Scorer
 from engine.greybox.free_runs import search_runs, usable_inputs
@@ -22,6 +22,7 @@ from engine.models.lags import Lag
 from engine.models.model import Model, Search
 from engine.models.poles import PoleSearch
 from engine.models.requirements import ceiling_of
+from engine.models.transform import Transform
 
 _NOTABLE_GAIN = 0.01
 """A search whose last quarter gained this share of the error may gain from going on."""

@@ -45,7 +45,7 @@ def level_weight(errors: FloatArray, block_rows: int) -> float:
 
 def discount_levels(table: FloatArray, block_rows: int, weight: float) -> FloatArray:
     """Shrink each block's mean, so that least squares gives it only `weight` of its usual weight."""
-    starts = np.arange(0, len(table), block_rows)
-    lengths = np.diff(starts, append=len(table))
-    shrinkage = np.add.reduceat(table.T, starts, axis=1) * ((1 - np.sqrt(weight)) / lengths)
-    return np.asarray(table - np.repeat(shrinkage, lengths, axis=1).T, dtype=np.float64)
+    columns, whole = table.T.copy(), len(table) // block_rows * block_rows
+    for blocks in (columns[:, :whole].reshape(len(columns), -1, block_rows), columns[:, None, whole:]):
+        blocks -= blocks.sum(axis=2, keepdims=True) * ((1 - np.sqrt(weight)) / max(blocks.shape[2], 1))
+    return columns.T

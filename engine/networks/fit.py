@@ -7,6 +7,8 @@ from engine.core.arrays import FloatArray
 from engine.models.dynamics import Dynamics
 from engine.models.lags import Lag
 from engine.models.model import Search
+from engine.models.ratios import Ratio
+from engine.models.transform import Transform
 from engine.networks.deep import DeepNetwork
 from engine.networks.network import Network
 from engine.networks.settings import NetworkSettings
@@ -100,6 +102,8 @@ class Structure:
     ridge_penalty: float
     level_weight: float
     periods: tuple[float, ...] = ()
+    ratios: tuple[Ratio, ...] = ()
+    transform: Transform | None = None
 
     @property
     def dynamics(self) -> Dynamics:

@@ -15,7 +15,9 @@ from engine.models.dynamics import Dynamics, Filter
 from engine.models.lags import Lag
 from engine.models.model import Kind
 from engine.models.poles import CLEAR_GAIN, PoleSearch
+from engine.models.ratios import suggested_ratios
 from engine.models.ridge import best_penalty, fold_products, held_out_errors, spreads
+from engine.models.transform import Transform
 from engine.networks.ensemble import instability_of
 from engine.networks.fit import Structure
 from engine.networks.linear import ALL_FOLDS, SETTLING, FoldedRows, LinearFit
@@ -29,20 +31,24 @@ Known = dict[str, dict[object, object]]
 
 _MOST_ROWS = 10_000
 """Of a longer record, so that the time for choosing delays does not grow with the data."""
+_FORGETTING = 10
+"""Time constants that are run before each block. Earlier rows have no effect on it."""
 _DELAYS = (*range(13), 14, 16, 19, 22, 26, 30, 36, 43, 51, 60, 75, 95, 120, 150, 190, 240)
 """In rows. A long delay need not be known to the row."""
 _LONGEST_DELAY_S, _LONGEST_DELAY_ROWS, _ALWAYS_TRIED_ROWS = 3600.0, 60, 3
 """Delays reach back an hour, or so many rows without a clock, and a few rows however slow the clock."""
 _DELAYS_IN_STRETCH, _TIME_CONSTANTS_IN_STRETCH = 12, 10
 """The longest stretch must hold so many of the longest that is tried, or the data cannot show it."""
-_MOST_CANDIDATES = 600
+_FEW_CANDIDATES, _MOST_CANDIDATES = 200, 600
 """The products of all candidates are formed, at a cost that goes as the square of their number."""
 _FIRST_TIME_CONSTANTS = (1.0, 4.0, 16.0, 64.0)
 _SHORTEST_TIME_CONSTANT, _LONGEST_TIME_CONSTANT = 0.25, 256.0
 """In rows. A shorter one has all but settled within a row."""
 _SLOW_ROWS = 8.0
 """From this time constant on, nodes get two past outputs, to know which way the plant is moving."""
-_USUAL_PENALTY, _PENALTY_RANGE = 1e-3, (1e-4, 1e-2)
+_LEAST_GAIN = 0.02
+"""Of the squared error, for a ratio, a logarithm or a plainer model. It is low, as each is likely to hold."""
+_PENALTY_RANGE = (1e-4, 1e-2)
 """Ridge penalties while the structure is open: enough to tell near copies apart, but not to hide a gain."""
 _ZEROS_PENALTY = 1e-8
 """With free poles. A fast path is then a small difference between columns, which more would hide."""
@@ -64,21 +70,28 @@ class _Regressions:
     """Tables of delayed and filtered inputs, on blocks spread evenly over a record.
 
     Each input brings its square too, so that an optimum shows. `levels` gives the weight of the blocks' means
-    for each length of block.
+    for each length of block. What the ratios of `plain` explain is taken out of the target, or delays would
+    try to imitate them.
     """
 
-    def __init__(self, folded: FoldedRows, levels: Mapping[int, float], progress: Progress) -> None:
-        self.folded, self.levels, self._progress = folded, levels, progress
+    def __init__(self, plain: LinearFit, levels: Mapping[int, float], progress: Progress) -> None:
+        self.folded = folded = plain.folded
+        self.structure = plain.structure
+        self.levels, self._progress, ratios = levels, progress, slice(len(plain.structure.lags) + 1, None)
         inputs = folded.signals.inputs[:, folded.inputs]
         scaled = (inputs - inputs.mean(axis=0)) / spreads(inputs)
         squares = (scaled**2 - 1) / np.maximum(2 * spreads(scaled**2), 1)
-        self._columns = np.asfortranarray(np.hstack([scaled, squares]))
+        self._columns = np.vstack(
+            [scaled.T, squares.T, plain.inputs[:, ratios] @ plain.coefficients[ratios]]
+        ).copy()
         rows = np.flatnonzero(folded.scored(SETTLING * folded.block_rows))
         blocks = np.arange(len(rows)) // folded.block_rows
         self._rows = rows[
             np.isin(blocks, np.linspace(0, blocks[-1], _MOST_ROWS // folded.block_rows).round())
         ]
-        self._target = (folded.target[self._rows] - np.nanmean(folded.target)) / np.nanstd(folded.target)
+        every = np.arange(self._rows[-1] + 1)
+        self._lead = self._rows[np.searchsorted(self._rows, every)] - every
+        self._target = plain.scaling.target(folded.target[self._rows])
 
     def pole_search(self, lags: Sequence[Lag]) -> PoleSearch:
         level_weight = self.levels.get(self.folded.block_rows, 1.0)
@@ -90,15 +103,17 @@ class _Regressions:
         self._progress(Update("Choosing delays"))
         folded, rows = self.folded, self._rows
         # Delaying and filtering commute, so the few inputs are filtered rather than the many candidates.
-        filtered = Filter(dynamics, folded.ages)(self._columns).T
-        ages = folded.ages[rows]
-        sources = {delay: rows - np.minimum(delay, ages) for delay in {lag.delay for lag in lags}}
+        delays = {lag.delay for lag in lags}
+        read = np.flatnonzero(self._lead <= max(delays, default=0) + _FORGETTING * dynamics.response_rows)
+        filtered = Filter(dynamics, folded.ages[read])(self._columns.take(read, axis=1).T).T
+        ages, places = folded.ages[rows], np.searchsorted(read, rows)
+        sources = {delay: places - np.minimum(delay, ages) for delay in delays}
         columns = np.ones((2 * len(lags) + 2, len(rows)))
         for position, lag in enumerate(lags):
             for power in (0, 1):
                 source = filtered[folded.inputs.index(lag.input) + power * len(folded.inputs)]
                 columns[1 + 2 * position + power] = source.take(sources[lag.delay])
-        columns[-1] = self._target
+        columns[-1] = self._target - filtered[-1, places]
         table = columns.T
         for block_rows, weight in self.levels.items():
             table = discount_levels(table, block_rows, weight)
@@ -113,11 +128,45 @@ def choose_structure(
     The kinds share most of this work, so what is `known` of these folded rows is used and added to.
     """
     known = {} if known is None else known
-    levels = _levels(folded, _Search(_Regressions(folded, {}, progress), settings, known).response_rows())
-    best = _Search(_Regressions(folded, levels, progress), settings, known).best()
-    level_weight, dynamics = levels.get(folded.block_rows, 1.0), best.dynamics
-    structure = Structure(best.lags, dynamics.time_constants, 0.0, level_weight, dynamics.periods)
-    return replace(structure, ridge_penalty=best_penalty(LinearFit.of(folded, structure).products))
+    straight = LinearFit.of(folded, Structure(tuple(map(Lag, folded.inputs)), (), _PENALTY_RANGE[1], 1.0))
+    lag_rows, is_slow = _Search(_Regressions(straight, {}, progress), settings, known).rough_lag()
+    levels = _levels(straight, lag_rows * is_slow)
+    weight = levels.get(folded.block_rows, 1.0)
+    plain = _plain(
+        folded,
+        replace(straight.structure, time_constants=(lag_rows,) * bool(lag_rows), level_weight=weight),
+        settings,
+    )
+    best = _Search(_Regressions(plain, levels, progress), settings, known).best()
+    # Most of a delay is the analyser's, which all inputs share.
+    delay = int(np.median(list({lag.input: lag.delay for lag in reversed(best.lags)}.values())))
+    ratios = tuple(ratio.delayed(delay) for ratio in plain.structure.ratios)
+    structure = Structure(best.lags, best.time_constants, 0.0, weight, best.dynamics.periods, ratios)
+    found = _straightened(LinearFit.shrunk(folded, structure))
+    if settings.kind == Kind.LINEAR and not (settings.delays or settings.order):
+        found = _better(found, plain.structure)
+    return found.structure
+
+
+def _better(fit: LinearFit, rival: Structure) -> LinearFit:
+    other = LinearFit.shrunk(fit.folded, rival)
+    return other if other.cost < (1 - _LEAST_GAIN) * fit.cost else fit
+
+
+def _plain(folded: FoldedRows, structure: Structure, settings: NetworkSettings) -> LinearFit:
+    """With those of the description's ratios that help. Inputs with delays set by hand are in none."""
+    tags, fit = folded.signals.input_tags, LinearFit.shrunk(folded, structure)
+    free = [column for column in folded.inputs if tags[column].name not in settings.delays]
+    for group in suggested_ratios(folded.signals, free):
+        fit = _better(fit, replace(fit.structure, ratios=fit.structure.ratios + group))
+    return _straightened(fit)
+
+
+def _straightened(fit: LinearFit) -> LinearFit:
+    """With the logarithm of the target, where that validates better."""
+    target = fit.folded.target
+    logarithm = Transform(float(np.nanmedian(target)), power=0)
+    return _better(fit, replace(fit.structure, transform=logarithm)) if np.nanmin(target) > 0 else fit
 
 
 def retuned(
@@ -127,7 +176,8 @@ def retuned(
     used = tuple(filter(None, structure.time_constants))
     if not used:
         return structure
-    regressions = _Regressions(folded, {folded.block_rows: structure.level_weight}, progress)
+    plain = LinearFit.of(folded, structure)
+    regressions = _Regressions(plain, {folded.block_rows: structure.level_weight}, progress)
     if len(used) == 1:
         dynamics = _Search(regressions, settings, {}).tuned(structure.lags, used).dynamics
     else:
@@ -137,17 +187,13 @@ def retuned(
     return replace(structure, time_constants=dynamics.time_constants + unused, periods=dynamics.periods)
 
 
-def _levels(folded: FoldedRows, response_rows: float) -> dict[int, float]:
+def _levels(plain: LinearFit, response_rows: float) -> dict[int, float]:
     """The weight of the blocks' mean errors, for each length of block in which the plant has time to respond.
 
     Timing shows in quick changes, so the search for delays also discounts blocks a quarter as long.
     """
-    plain = LinearFit.of(
-        folded, Structure(tuple(Lag(column) for column in folded.inputs), (), _USUAL_PENALTY, 1.0)
-    )
-    errors = (plain.scaling.target(folded.target) - plain.free_run)[plain.scored]
-    lengths = (folded.block_rows, folded.block_rows // 4)
-    return {rows: level_weight(errors, rows) for rows in lengths if can_tell_drift(rows, response_rows)}
+    lengths = (plain.folded.block_rows, plain.folded.block_rows // 4)
+    return {rows: level_weight(plain.errors, rows) for rows in lengths if can_tell_drift(rows, response_rows)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +213,9 @@ class _Trial:
 class _Search:
     def __init__(self, regressions: _Regressions, settings: NetworkSettings, known: Known) -> None:
         self.regressions, self.settings = regressions, settings
-        self._known = known.setdefault(fingerprint(regressions.levels, settings.delays), {})
+        self._known = known.setdefault(
+            fingerprint(regressions.levels, regressions.structure, settings.delays), {}
+        )
         folded = regressions.folded
         tags = folded.signals.input_tags
         by_hand = {column: settings.delays.get(tags[column].name) for column in folded.inputs}
@@ -185,30 +233,35 @@ class _Search:
             np.clip(best_penalty(regressions.products(self.promptest, Dynamics())), *_PENALTY_RANGE)
         )
 
-    def response_rows(self) -> float:
-        """Roughly how long the plant takes to respond; 0 where no time constant does much better than none.
+    def rough_lag(self) -> tuple[float, bool]:
+        """The best time constant for undelayed inputs, or 0, and whether it is surely the plant's response.
 
         Drift makes a slow filter look a little better than none, but only a slow plant makes it much better.
         """
-        trials = (
-            self._trial(self.promptest, (2.0**power,)) for power in range(int(np.log2(self.longest)) + 1)
-        )
-        filtered = min(trials, key=_Trial.cost)
-        return (
-            filtered.time_constants[0]
-            if filtered.cost() < self._trial(self.promptest, ()).cost() / 2
-            else 0.0
-        )
+        chains = [(), *((2.0**power,) for power in range(int(np.log2(self.longest)) + 1))]
+        static, *_ = trials = [self._trial(self.promptest, chain) for chain in chains]
+        best = min(trials, key=_Trial.cost)
+        return sum(best.time_constants), best.cost() < static.cost() / 2
 
     def best(self) -> _Trial:
         kind, order = self.settings.kind, self.settings.order
+        static = self._extended(())
         if kind == Kind.FEEDFORWARD:
-            return self._extended(())
-        single = self._first_order()
+            return static
+        reach = max(lag.delay for lag in static.lags)
+        if len(self.candidates) > _FEW_CANDIDATES:
+            # A filter only shortens the delays that are needed without one.
+            self.candidates = tuple(lag for lag in self.candidates if lag.delay <= reach + _NEIGHBOURS)
+        single, may_be_static = self._first_order(), kind == Kind.LINEAR and not order
+        if (
+            may_be_static
+            and reach < _SLOW_ROWS
+            and not clearly_better(self._extended(single.time_constants).errors, static.errors)
+        ):
+            return static  # A swing or a slow path would have shown in longer delays.
         dynamic = self._extended(single.time_constants if order == 1 else self._second_order(single))
-        if kind == Kind.LINEAR and not order:
-            static = self._extended(())
-            dynamic = dynamic if clearly_better(dynamic.errors, static.errors) else static
+        if may_be_static and not clearly_better(dynamic.errors, static.errors):
+            dynamic = static
         return dynamic if order == 1 else self._with_free_poles(dynamic, single.lags)
 
     def _with_free_poles(self, plain: _Trial, delays: tuple[Lag, ...]) -> _Trial:
@@ -218,7 +271,10 @@ class _Search:
         order, poles = self.settings.order, self.regressions.pole_search([*plain.lags, *delays])
         problem = plain.lags, plain.dynamics, delays, order or MAX_ORDER
         dynamics = self._recalled(problem, lambda: poles.better_than(*problem))
-        if dynamics is None:
+        # Where the level drifts, poles slower than its blocks would only follow it.
+        if dynamics is None or dynamics.response_rows > SETTLING * max(
+            self.regressions.levels, default=np.inf
+        ):
             return plain
         wide = tuple(lag for lag in poles.widened(delays, plain.dynamics) if lag in self.candidates)
         for _ in range(_POLE_ROUNDS):

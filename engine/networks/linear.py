@@ -1,6 +1,7 @@
 """The linear model from which every network starts, and the folded rows that it is fitted on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from engine.data.signals import Signals
 from engine.models.drift import block_rows_for, discount_levels
 from engine.models.dynamics import Filter
 from engine.models.lags import delayed_inputs, row_ages, stretches
+from engine.models.ratios import with_ratios
 from engine.models.requirements import require_rows
-from engine.models.ridge import FOLDS, fold_products, solve_ridge
+from engine.models.ridge import FOLDS, best_penalty, fold_products, solve_ridge
 from engine.networks.fit import Structure
-from engine.networks.network import Layers, Network, Scaling
+from engine.networks.network import Layers, Network, Scaling, columns_of
 
 VALIDATION_FOLD = FOLDS - 1
 ALL_FOLDS = np.ones(FOLDS)
@@ -111,7 +113,10 @@ def varying_inputs(signals: Signals) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class LinearFit:
-    """The linear model on a record. `inputs` are scaled, and `products` are its regression's, by fold."""
+    """The linear model on a record. `inputs` are scaled, and `responses` are those after the dynamics.
+
+    `products` are its regression's, by fold.
+    """
 
     folded: FoldedRows
     structure: Structure
@@ -119,13 +124,17 @@ class LinearFit:
     inputs: FloatArray
     scored: BoolArray
     products: FloatArray
-    free_run: FloatArray
+    responses: FloatArray
 
     @classmethod
     def of(cls, folded: FoldedRows, structure: Structure) -> Self:
-        delayed = delayed_inputs(folded.signals, structure.lags, folded.ages)
+        lags = with_ratios(structure.lags, structure.ratios)
+        delayed = delayed_inputs(folded.signals, lags, folded.ages)
+        delayed = columns_of(delayed, lags, len(structure.lags), structure.ratios)
         past_spread = _past_spread(folded, len(structure.time_constants))
-        scaling = Scaling.of(delayed[folded.measured], folded.target[folded.measured], past_spread)
+        scaling = Scaling.of(
+            delayed[folded.measured], folded.target[folded.measured], past_spread, structure.transform
+        )
         inputs = scaling.inputs(delayed)
         responses = Filter(structure.dynamics, folded.ages)(inputs)
         scored = folded.scored(SETTLING * structure.dynamics.response_rows)
@@ -133,8 +142,37 @@ class LinearFit:
         products = fold_products(
             discount_levels(table, folded.block_rows, structure.level_weight), folded.folds[scored]
         )
-        free_run = responses @ solve_ridge(products.sum(axis=0), structure.ridge_penalty)
-        return cls(folded, structure, scaling, inputs, scored, products, free_run)
+        return cls(folded, structure, scaling, inputs, scored, products, responses)
+
+    @classmethod
+    def shrunk(cls, folded: FoldedRows, structure: Structure) -> Self:
+        """With the ridge penalty that validates best."""
+        fit = cls.of(folded, structure)
+        return replace(fit, structure=replace(structure, ridge_penalty=best_penalty(fit.products)))
+
+    @cached_property
+    def coefficients(self) -> FloatArray:
+        return solve_ridge(self.products.sum(axis=0), self.structure.ridge_penalty)
+
+    @cached_property
+    def free_run(self) -> FloatArray:
+        return self.responses @ self.coefficients
+
+    @property
+    def errors(self) -> FloatArray:
+        return (self.scaling.target(self.folded.target) - self.free_run)[self.scored]
+
+    @cached_property
+    def cost(self) -> float:
+        """The mean squared error on unseen folds: the geometric mean of that with drift and that without."""
+        folded, structure = self.folded, self.structure
+        solutions = solve_ridge(self.products.sum(axis=0) - self.products, structure.ridge_penalty)
+        runs = (self.responses @ solutions.T)[np.arange(len(folded)), folded.folds]
+        errors = (self.scaling.restore(np.clip(runs, *self.scaling.scaled_bounds)) - folded.target)[
+            self.scored
+        ]
+        driftless = discount_levels(errors[:, None], folded.block_rows, structure.level_weight)
+        return float(np.sqrt(np.mean(errors**2) * np.mean(driftless**2)))
 
     @property
     def gain(self) -> float:
@@ -149,7 +187,8 @@ class LinearFit:
 
     def with_layers(self, layers: Layers) -> Network:
         oscillation = self.structure.dynamics if self.structure.periods else None
-        return Network(self.structure.lags, self.scaling, layers, oscillation)
+        lags, ratios = self.structure.lags, self.structure.ratios
+        return Network(with_ratios(lags, ratios), self.scaling, layers, oscillation, ratios)
 
 
 def _past_spread(folded: FoldedRows, order: int) -> FloatArray:

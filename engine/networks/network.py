@@ -9,10 +9,12 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.models.dynamics import Dynamics
-from engine.models.expression import Expression, Past, apply, clipped
+from engine.models.expression import Expression, Past, apply, clipped, evaluate
 from engine.models.lags import Lag
+from engine.models.ratios import Ratio
 from engine.models.requirements import ceiling_of
 from engine.models.ridge import spreads
+from engine.models.transform import Transform
 
 MARGIN = 0.25
 """How far past the range of the training data, as a share of it, inputs are followed and outputs may go."""
@@ -67,6 +69,7 @@ class Scaling:
 
     Past outputs become the last one and the changes between them, divided by `past_spread`. Successive
     outputs are nearly equal, so a node would otherwise need huge weights to see which way they are moving.
+    With a `transform`, `target_mean` and `target_spread` are of the transformed target.
     """
 
     mean: FloatArray
@@ -78,23 +81,31 @@ class Scaling:
     target_low: float
     target_high: float
     past_spread: FloatArray
+    transform: Transform | None = None
 
     @classmethod
-    def of(cls, delayed: FloatArray, target: FloatArray, past_spread: FloatArray) -> Self:
+    def of(
+        cls,
+        delayed: FloatArray,
+        target: FloatArray,
+        past_spread: FloatArray,
+        transform: Transform | None = None,
+    ) -> Self:
         """The scaling for complete rows of (rows, lags) inputs and their target."""
         margin = MARGIN * np.ptp(delayed, axis=0)
-        lowest = -_upper_bound(-target)
+        lowest, inner = -_upper_bound(-target), transform.inner(target) if transform else target
         return cls(
             mean=delayed.mean(axis=0),
             spread=spreads(delayed),
             low=delayed.min(axis=0) - margin,
             high=delayed.max(axis=0) + margin,
-            target_mean=float(target.mean()),
-            target_spread=float(target.std()),
+            target_mean=float(inner.mean()),
+            target_spread=float(inner.std()),
             # A concentration that has never been negative will not become so.
             target_low=max(lowest, 0.0) if target.min() >= 0 else lowest,
             target_high=_upper_bound(target),
             past_spread=past_spread,
+            transform=transform,
         )
 
     @property
@@ -116,11 +127,11 @@ class Scaling:
         columns[..., 1:] = (np.clip(delayed, self.low, self.high) - self.mean) / self.spread
         return columns
 
-    def input_expressions(self, lags: Sequence[Lag]) -> list[Expression]:
+    def input_expressions(self, columns: Sequence[Expression]) -> list[Expression]:
         return [
-            _standardised(clipped(lag, low, high), mean, spread)
-            for lag, low, high, mean, spread in zip(
-                lags, self.low, self.high, self.mean, self.spread, strict=True
+            _standardised(clipped(column, low, high), mean, spread)
+            for column, low, high, mean, spread in zip(
+                columns, self.low, self.high, self.mean, self.spread, strict=True
             )
         ]
 
@@ -128,10 +139,12 @@ class Scaling:
         return self.target(outputs) @ self.past_map
 
     def target(self, values: FloatArray) -> FloatArray:
-        return (values - self.target_mean) / self.target_spread
+        inner = self.transform.inner(values) if self.transform else values
+        return (inner - self.target_mean) / self.target_spread
 
     def restore(self, scaled: FloatArray) -> FloatArray:
-        return self.target_mean + self.target_spread * scaled
+        inner = self.target_mean + self.target_spread * scaled
+        return self.transform.outer(inner) if self.transform else inner
 
 
 def _upper_bound(values: FloatArray) -> float:
@@ -260,12 +273,20 @@ class Feedback:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A linear model is a network without hidden nodes; a feedforward one reads no past outputs."""
+    """A linear model is a network without hidden nodes; a feedforward one reads no past outputs.
+
+    The layers see `own_lags` and then the `ratios`, which alone read the rest of the `lags`.
+    """
 
     lags: tuple[Lag, ...]
     scaling: Scaling
     layers: Layers
     oscillation: Dynamics | None = None
+    ratios: tuple[Ratio, ...] = ()
+
+    @property
+    def own_lags(self) -> tuple[Lag, ...]:
+        return self.lags[: len(self.scaling.mean) - len(self.ratios)]
 
     @property
     def order(self) -> int:
@@ -284,29 +305,42 @@ class Network:
             runs, steps, lags = delayed.shape
             return self.steady_state(delayed.reshape(runs * steps, lags)).reshape(runs, steps)
         feedback = Feedback.of(self.layers, self.scaling)
-        drive = feedback.drive(self.scaling.inputs(delayed))
+        drive = feedback.drive(self._inputs(delayed))
         return self.scaling.restore(feedback.run_long(drive, self.scaling.target(past)))
 
     def steady_state(self, delayed: FloatArray) -> FloatArray:
         feedback = Feedback.of(self.layers, self.scaling)
-        return self.scaling.restore(feedback.settle(feedback.drive(self.scaling.inputs(delayed))))
+        return self.scaling.restore(feedback.settle(feedback.drive(self._inputs(delayed))))
 
     def features(self, delayed: FloatArray, past: FloatArray) -> FloatArray:
-        columns = np.column_stack([self.scaling.inputs(delayed), self.scaling.past(past)])
+        columns = np.column_stack([self._inputs(delayed), self.scaling.past(past)])
         return np.column_stack([columns[:, 1:], np.tanh(columns @ self.layers.hidden.T)])
 
     def expression(self) -> Expression:
         scaling, layers = self.scaling, self.layers
-        columns = scaling.input_expressions(self.lags)
-        past = [
-            _standardised(Past(back + 1), scaling.target_mean, scaling.target_spread)
-            for back in range(self.order)
-        ]
+        columns = scaling.input_expressions([*self.own_lags, *(ratio.expression for ratio in self.ratios)])
+        past: list[Expression] = [Past(back + 1) for back in range(self.order)]
+        past = list(map(scaling.transform.inner_expression, past)) if scaling.transform else past
+        past = [_standardised(each, scaling.target_mean, scaling.target_spread) for each in past]
         columns += [_weighted_sum(0.0, weights, past) for weights in scaling.past_map.T]
         nodes = [apply("tanh", _weighted_sum(weights[0], weights[1:], columns)) for weights in layers.hidden]
         weights = scaling.target_spread * np.concatenate([layers.direct[1:], layers.output])
-        output = _weighted_sum(float(scaling.restore(layers.direct[:1])[0]), weights, [*columns, *nodes])
+        level = scaling.target_mean + scaling.target_spread * layers.direct[0]
+        output = _weighted_sum(level, weights, [*columns, *nodes])
+        output = scaling.transform.outer_expression(output) if scaling.transform else output
         return clipped(output, scaling.target_low, scaling.target_high)
+
+    def _inputs(self, delayed: FloatArray) -> FloatArray:
+        return self.scaling.inputs(columns_of(delayed, self.lags, len(self.own_lags), self.ratios))
+
+
+def columns_of(delayed: FloatArray, lags: Sequence[Lag], own: int, ratios: Sequence[Ratio]) -> FloatArray:
+    """The first `own` of the delayed inputs and then the ratios, along the last axis."""
+    if not ratios:
+        return delayed
+    values = dict(zip(lags, np.moveaxis(delayed, -1, 0), strict=True))
+    derived = (evaluate(ratio.expression, values)[..., None] for ratio in ratios)
+    return np.concatenate([delayed[..., :own], *derived], axis=-1)
 
 
 def _standardised(value: Expression, mean: float, spread: float) -> Expression:

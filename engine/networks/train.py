@@ -79,7 +79,7 @@ def search(
     said = (
         *_pruning_notes(trace.pruning, settings),
         *found.notes,
-        *input_notes(signals, folded.inputs, structure.lags),
+        *input_notes(signals, folded.inputs, linear.network(ALL_FOLDS).lags),
     )
     return NetworkFit(Search(found.model, held_out, said), settings, structure, weight_decay, trace)
 

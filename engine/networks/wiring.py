@@ -30,12 +30,14 @@ def delays_by_input(network: Network) -> dict[int, tuple[int, ...]]:
 
 def wiring_of(network: Network) -> Wiring:
     """A source's strength is the sum of its weights: what it does when it is held."""
-    delays, layers, lags = delays_by_input(network), network.layers, len(network.lags)
+    delays, layers, lags = delays_by_input(network), network.layers, network.own_lags
     sources = np.zeros((len(layers.direct), len(delays) + bool(network.order)))
-    sources[np.arange(1, lags + 1), [list(delays).index(lag.input) for lag in network.lags]] = 1
+    sources[np.arange(len(lags)) + 1, [list(delays).index(lag.input) for lag in lags]] = 1
+    for place, ratio in enumerate(network.ratios, len(lags) + 1):
+        sources[place, [list(delays).index(lag.input) for lag in ratio.above]] = 1 / len(ratio.above)
     if network.order:
         # The further columns are changes of the output, which vanish when it is held.
-        sources[lags + 1, -1] = 1
+        sources[-network.order, -1] = 1
     hidden, direct = layers.hidden @ sources, layers.direct @ sources
     # The past output's own weight is near 1 in a slow plant, and would dwarf the rest.
     largest = np.abs(np.append(layers.output, direct[: len(delays)])).max() or 1.0

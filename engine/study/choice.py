@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.core.text import figure
 from engine.evaluation.metrics import contrast
 from engine.models.model import Kind
 from engine.study.kinds import KINDS, held_out_residuals
@@ -43,14 +42,15 @@ def choose(models: Sequence[TrainedModel]) -> tuple[int, str]:
 
 
 def _reason(winner: TrainedModel, rival: TrainedModel, error: float, rival_error: float) -> str:
-    own = f"{figure(error, 3)} {winner.target_tag.unit}".strip()
-    figures = f"{own}, against {figure(rival_error, 3)} for '{rival.name}'"
     if error <= rival_error:
-        return f"'{winner.name}' has the lowest MAE on the same held-out rows: {figures}."
+        return (
+            f"'{winner.name}' validates best, {1 - error / (rival_error or 1):.1%} ahead of '{rival.name}'."
+        )
     if KINDS[rival.kind].flattery(rival.fit) > KINDS[winner.kind].flattery(winner.fit):
         cause = "an equation's form is chosen on most of those rows, which flatters it"
     elif winner.kind is Kind.BLEND:
         cause = "so slight a lead may be luck, and a blend is the steadier on new data"
     else:
         cause = "it is the simpler, and all but as good"
-    return f"'{winner.name}' has an MAE on the same held-out rows of {figures}, but wins because {cause}."
+    behind = 1 - rival_error / error
+    return f"'{winner.name}' validates {behind:.1%} behind '{rival.name}', but wins because {cause}."

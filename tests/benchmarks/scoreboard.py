@@ -111,16 +111,15 @@ def station_row(seeds, options):
 
 
 def _on_inputs(split, inputs):
-    """An input that the files lack is the mean of the O2 probes."""
+    """The files' names end in a unit, and the mean of the O2 probes is Fluewise's own."""
 
-    def with_mean(tables):
-        means = [table.filter(like="ECON OUT O2").mean(axis=1) for table in tables]
-        return [
-            table.assign(**{name: mean for name in inputs if name not in table})
-            for table, mean in zip(tables, means, strict=True)
-        ]
+    def named(table):
+        table = table.assign(**{"O2 mean": table.filter(like="ECON OUT O2").mean(axis=1)})
+        return table.rename(columns=lambda name: name if name == split.target else name.split(" (")[0])
 
-    return replace(split, training=with_mean(split.training), test=with_mean(split.test), inputs=inputs)
+    return replace(
+        split, training=[*map(named, split.training)], test=[*map(named, split.test)], inputs=inputs
+    )
 
 
 def main():

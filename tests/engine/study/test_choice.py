@@ -22,8 +22,8 @@ def validating_with(kind, error, seed=0, **changes):
 @pytest.mark.parametrize(
     ("errors", "winner", "reason"),
     [
-        ((5, 3, 1), Kind.NARX, "has the lowest MAE"),
-        ((5, 3, 4), Kind.FEEDFORWARD, "has the lowest MAE"),
+        ((5, 3, 1), Kind.NARX, "validates best"),
+        ((5, 3, 4), Kind.FEEDFORWARD, "validates best"),
         ((3, 2.99, 4), Kind.LINEAR, "it is the simpler"),
     ],
 )
@@ -35,7 +35,7 @@ def test_the_lowest_error_wins_and_a_tie_goes_to_the_simpler_kind(errors, winner
     assert told in comparison_verdict(models, models[place])
 
 
-@pytest.mark.parametrize(("error", "winner", "reason"), [(2, 1, "lowest MAE"), (2.95, 0, "flatters it")])
+@pytest.mark.parametrize(("error", "winner", "reason"), [(2, 1, "validates best"), (2.95, 0, "flatters it")])
 def test_an_equation_must_lead_by_more_than_its_search_flatters_it(error, winner, reason):
     place, told = choose([validating_with(Kind.RECURRENT, 3), validating_with(Kind.GREYBOX, error)])
     assert place == winner

@@ -53,7 +53,7 @@ def test_a_long_rugged_record_is_left_to_the_deep_kind_and_a_smooth_one_is_not()
     assert Kind.DEEP not in found
     assert found[Kind.GREYBOX] is found[Kind.FEEDFORWARD] is Dropped.OUTCLASSED
     noise = np.random.default_rng(1).normal(0, 0.02, len(signals))
-    found = dropped(values | {"NOx": np.exp(signals.inputs.sum(axis=1) / 2) + noise})
+    found = dropped(values | {"NOx": np.tanh(signals.inputs.sum(axis=1)) + noise})
     assert found[Kind.DEEP] is Dropped.NO_GAIN
     assert not found.keys() & {Kind.GREYBOX, Kind.FEEDFORWARD}
 
