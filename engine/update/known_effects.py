@@ -7,10 +7,9 @@ from engine.project.project import PlantUnit
 
 def known_effects(unit: PlantUnit) -> Known:
     """Those of the last test and the last advice, unless the plant has responded differently since."""
-    plant, study, advisor = unit.data, unit.study, unit.advisor
-    model = study.chosen_for(plant.recipe.target) if plant else None
-    changes = study.changes_of(model, plant) if plant and model else ()
-    since = max((change.since for change in changes if not change.correction), default=-float("inf"))
+    plant, advisor = unit.data, unit.advisor
+    change = unit.study.last_response(plant.recipe.target or "", plant) if plant else None
+    since = change.since if change else -float("inf")
     known: dict[str, list[Effect | Unknown]] = {}
     for test in advisor.tests[-1:]:
         if (test.runs[0].start if test.trend.time_axis else test.evaluated_at) >= since:
