@@ -176,6 +176,8 @@ def compare_groups(
 ) -> GroupComparison:
     """`by` is one of `groupings(log)`, and `shifts` the hours at which they begin, if not the unit's own."""
     rows, grouping, tag = unit_rows(log.plant), grouping_of(log, by, shifts), log.plant.recipe.tag(name)
+    if tag == rows.load_tag:
+        raise InputError(f"Groups are compared at like '{tag.title}', so choose another tag.")
     names, own = grouping.names, output_of(rows, [tag])
     hours = np.bincount(grouping.codes + 1, rows.clock.seconds, len(names) + 1)[1:] / HOUR_S
     if np.count_nonzero(hours) < 2:

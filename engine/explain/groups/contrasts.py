@@ -25,7 +25,7 @@ _SHORTEST_S = 1800.0  # Of a window. The furnace and its analysers settle well w
 _MIXED_S = 4 * HOUR_S  # A window that holds long steady running too, and little drift.
 _WINDOWS = (60, 4000)  # In the record. Fewer show too little of the drift, and more only take time.
 _LIKE_S = 1800.0  # A group needs so long, or all of its time, at loads at which others ran too.
-_CLUSTER = 12  # Windows. Errors that lie further apart are independent, once the drift is taken out.
+_CLUSTER = 3 * _FINE  # Windows. The errors at both ends of a stretch go together, so most must share one.
 _LASTING, _SCATTER = (1, 6, 36, 216), (0.03, 0.3, 3, 30)  # The noises that are tried. See `_Noise`.
 _SPARE_CELLS, _CELLS_PER_TERM = 5, 10  # Beyond the terms that must be fitted; for each term that may be.
 _LONG = 8  # A stretch is long if the record holds fewer of its length. It shows little of such slow drift.
@@ -201,8 +201,8 @@ class Cells:
         # A cell draws the fit towards itself, and so hides a part of its error (HC2).
         pulls /= np.sqrt(1 - ((x @ inverse) * x).sum(axis=1, keepdims=True).clip(0, _MOST_LEVERAGE))
         clusters = np.flatnonzero(np.diff(self._times[used] // _CLUSTER, prepend=-1))
-        # A stretch is told from its neighbours at its two ends.
-        freedom = np.minimum(2 * self.stretches - 1.0, min(spare, max(len(clusters) - 1, 2))).clip(1)
+        # A stretch is told from its neighbours at its two ends. Few clusters have the fitted noise behind them.
+        freedom = np.minimum(2 * self.stretches - 1.0, min(spare, 2 * len(clusters))).clip(1)
         found = []
         for mean, own, errors in zip(means, coefficients[:count].T, (y - x @ coefficients).T, strict=True):
             fallen = np.add.reduceat(pulls * errors[:, None], clusters)

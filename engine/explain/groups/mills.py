@@ -27,6 +27,7 @@ _BANDS = 5  # At least so many from no load to full load. More would leave few h
 _LEAST_S, _FEWEST_STRETCHES = 2 * HOUR_S, 3  # In a band, before a pattern can be the best there.
 _PASSING_S = 1800.0  # A pattern with less time in a band only passed through it.
 _CARRIED = (0.01, 0.99)  # The quantiles of a pattern's steady loads between which it has shown itself.
+_BEST, _UNPROVEN = Marked("Best", tone="good"), Marked("Run too seldom", tone="muted")
 _YEAR_S = 365.25 * DAY_S
 
 
@@ -86,11 +87,12 @@ class MillRanking:
             Column("margin", "±", Kind.NUMBER),
             Column("tonnes", f"{'Furnace ' * self.untreated}NOx saved", Kind.NUMBER, "t a year"),
             Column("reagent", "Reagent saved", Kind.NUMBER, "t a year"),
+            Column("verdict", "Verdict"),
         )
         rows: list[Row] = [
             vars(each)
             | {"band": " to ".join(map(figure, each.band)) if self.load else "All"}
-            | {"name": Marked(each.name, tone="good" if each.is_best else None)}
+            | {"verdict": _BEST if each.is_best else None if each.excess >= 0 else _UNPROVEN}
             for each in self.patterns
         ]
         return ResultTable(columns, rows).without_empty()
