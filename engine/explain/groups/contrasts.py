@@ -201,7 +201,7 @@ class Cells:
         # A cell draws the fit towards itself, and so hides a part of its error (HC2).
         pulls /= np.sqrt(1 - ((x @ inverse) * x).sum(axis=1, keepdims=True).clip(0, _MOST_LEVERAGE))
         clusters = np.flatnonzero(np.diff(self._times[used] // _CLUSTER, prepend=-1))
-        # A stretch is told from its neighbours at its two ends. Few clusters have the fitted noise behind them.
+        # A stretch is told from its neighbours at its two ends. The fitted noise backs up a few clusters.
         freedom = np.minimum(2 * self.stretches - 1.0, min(spare, 2 * len(clusters))).clip(1)
         found = []
         for mean, own, errors in zip(means, coefficients[:count].T, (y - x @ coefficients).T, strict=True):

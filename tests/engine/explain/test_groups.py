@@ -77,7 +77,7 @@ def test_the_crew_with_more_oxygen_is_the_worst_and_the_others_are_alike():
     oxygen, fan = result["worst"]["habits"]
     assert (result["worst"]["name"], oxygen["tags"]) == ("C", ["O2"])
     assert oxygen["difference"] == pytest.approx(0.5, rel=0.15)
-    assert oxygen["effect"] > 0
+    assert oxygen["effect"] == pytest.approx(15, rel=0.25)
     assert (fan["tags"], fan["effect"]) == (["Fan current (A)"], None)
     assert "O2" in result["headline"]
 
