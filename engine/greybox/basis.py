@@ -103,6 +103,8 @@ class Variables:
         self.names = [tag.name for tag in signals.input_tags]
         tags = (self._tag(column, signals.input_tags[column]) for column in inputs)
         self.tags = [tag.held for tag in tags if tag.varies]
+        self.overfire = self.group(Quantity.OVERFIRE_AIR, "mean overfire air")
+        self.groups = [*self.overfire, *self.group(Quantity.DAMPER, "mean damper")]
 
     def named(self, name: str) -> Expression:
         for tag in self.tags:
@@ -124,6 +126,15 @@ class Variables:
 
     def total(self, name: str, parts: Sequence[Expression]) -> Variable:
         return self.derive(name, Operation("add", tuple(parts), name=name))
+
+    def group(self, quantity: Quantity, name: str) -> list[Variable]:
+        """The mean of this quantity's tags, if there are several and they have one unit."""
+        parts = self.of(quantity)
+        if len(parts) < 2 or len({part.unit for part in parts}) > 1:
+            return []
+        total = apply("add", *(part.expression for part in parts))
+        mean = self.derive(name, Operation("divide", (total, float(len(parts))), name=name))
+        return [replace(mean, unit=parts[0].unit)] if mean.varies else []
 
     def ratios(self, numerators: Sequence[Variable], divisors: Sequence[Variable]) -> Iterator[Variable]:
         for top in numerators:

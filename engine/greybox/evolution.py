@@ -7,6 +7,9 @@ from engine.greybox.genome import Genome
 from engine.greybox.settings import GreyboxSettings
 from engine.models.model import Search
 
+_NOTABLE_GAIN = 0.01
+"""A smaller share of the error is lost among the differences between seeds."""
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -26,13 +29,19 @@ class Checkpoint:
     def generations(self) -> int:
         return len(self.best)
 
+    def has_settled(self, generations: int) -> bool:
+        """Whether so many of the latest generations gained nothing of note."""
+        return (
+            len(self.best) > generations and self.best[-1] > (1 - _NOTABLE_GAIN) * self.best[-1 - generations]
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class FrontPoint:
     """The best equation of one size, fitted on the training and validation periods.
 
     Both errors are free-run RMSEs: on the held-out blocks that guided the search, and on the validation
-    period, with coefficients from the training period alone.
+    period, by the equation that stood at this size before anything had seen that period.
     """
 
     genome: Genome

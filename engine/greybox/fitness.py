@@ -2,23 +2,23 @@
 
 import math
 from dataclasses import replace
-from functools import lru_cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.core.arrays import FloatArray
+from engine.core.arrays import FloatArray, IntArray
 from engine.data.signals import Signals
-from engine.greybox.equation import product_of, straightened
-from engine.greybox.free_runs import Column, FreeRuns, search_runs
-from engine.greybox.genome import Gene, Genome, Product
+from engine.greybox.equation import product_of
+from engine.greybox.free_runs import Column, FreeRuns
+from engine.greybox.genome import Genome, Product
 from engine.greybox.least_squares import Noise, SignProbes, ridge_for, solve_rising
 from engine.greybox.library import Library
 from engine.greybox.settings import Element
 
 BLOCKS = 6
 """Consecutive time blocks, each predicted with coefficients from the others."""
-_PRICE_RANGE = (0.002, 0.03)
+_PRICE_RANGE = (0.003, 0.05)
 """Of a unit of complexity, as a share of the error: never free on long records, nor prohibitive on short."""
 _PROBED_ROWS = 60
 """Required signs are checked for every candidate, and so at few operating points."""
@@ -28,15 +28,13 @@ _CURVES = {Element.LINEAR, Element.POWER, Element.OPTIMUM, Element.THRESHOLD}
 
 
 class Score(NamedTuple):
-    """`error` is the mean of the blocks' RMSEs, and `markup` the factor that complexity costs.
+    """`error` is the mean of the blocks' RMSEs, as users meet it. The lower the `fitness`, the fitter.
 
-    `block_errors` are the geometric means of the errors with drift, which users meet, and without, which
-    tells equations apart. `fitness`, where lower is fitter, is their mean times the markup.
+    Fitness is the error times a price on complexity. Drift counts even less in it than in the coefficients,
+    by the square of its weight: among thousands of terms, some follow a few changes of level by chance.
     """
 
     error: float
-    markup: float
-    block_errors: FloatArray
     fitness: float
 
 
@@ -56,7 +54,8 @@ class Scorer:
         self.price = float(np.clip(1 / self.noise.independent_rows, *_PRICE_RANGE))
         self._levels = _level_map(len(runs.scored) // BLOCKS, runs.scored_among(self.noise.block_rows))
         self._probes = SignProbes(runs, library.signs, _PROBED_ROWS)
-        self._factor = lru_cache(_CACHED_FACTORS)(self._factor_values)
+        self._undelayed = lru_cache(_CACHED_FACTORS)(self._function_values)
+        self._earlier = cache(runs.earlier)
         self._column = lru_cache(_CACHED_TERMS)(self._term_column)
         self._constant = lru_cache(_CACHED_FILTERS)(partial(self.runs.response, np.ones(len(runs.rows))))
         self._driven = lru_cache(_CACHED_FILTERS)(self.runs.driven)
@@ -65,8 +64,7 @@ class Scorer:
 
     @classmethod
     def on(cls, signals: Signals, library: Library) -> Self:
-        runs = search_runs(straightened(signals, library.transform), library.inputs, library.max_delay)
-        return cls(replace(runs, oscillation=library.oscillation), library)
+        return cls(library.runs(signals, library.transform), library)
 
     def __call__(self, genome: Genome) -> Score:
         if genome not in self.scores:
@@ -76,11 +74,22 @@ class Scorer:
     def fitness(self, genome: Genome) -> float:
         return self(genome).fitness
 
-    def _score(self, genome: Genome) -> Score:
-        columns = [self._column(term, genome.time_constants) for term in genome.terms]
+    def values(self, term: Product, rows: IntArray | slice = slice(None)) -> FloatArray:
+        """The term on these of the rows that are run, before any filter."""
+        factors = (
+            self._undelayed(gene.basis, gene.constant)[self._earlier(gene.delay)[rows]] for gene in term
+        )
+        return reduce(np.multiply, factors)
+
+    def table(self, genome: Genome) -> FloatArray:
+        """A row each for the constant and the terms after the filters, and one for what they must explain."""
         filters = genome.time_constants
-        rows = [self._constant(filters), *(column.values for column in columns), self._driven(filters)]
-        blocks = np.array(rows).reshape(len(rows), BLOCKS, -1).transpose(1, 0, 2)
+        columns = (self._column(term, filters).values for term in genome.terms)
+        return np.array([self._constant(filters), *columns, self._driven(filters)])
+
+    def _score(self, genome: Genome) -> Score:
+        rows = self.table(genome)
+        blocks = rows.reshape(len(rows), BLOCKS, -1).transpose(1, 0, 2)
         plain = grams = blocks @ blocks.transpose(0, 2, 1) / blocks.shape[2]
         if self.noise.level_weight < 1:
             levels = blocks @ self._levels
@@ -91,14 +100,15 @@ class Scorer:
         weights = np.full((BLOCKS, len(rows), 1), -1.0)
         weights[:, :-1] = np.linalg.solve(others[:, :-1, :-1], others[:, :-1, -1:])
         if self.library.signs:
-            weights *= self._cost_of_signs(genome, columns, gram + ridge)
-        errors, markup = _errors(weights, plain), math.exp(self.price * self._complexity(genome))
-        judged = np.sqrt(errors * _errors(weights, grams))
-        return Score(float(errors.sum() / BLOCKS), markup, judged, float(judged.sum() / BLOCKS) * markup)
+            weights *= self._cost_of_signs(genome, gram + ridge)
+        judged = _error(weights, grams + self.noise.level_weight * (grams - plain))
+        return Score(_error(weights, plain), judged * math.exp(self.price * self._complexity(genome)))
 
-    def _cost_of_signs(self, genome: Genome, columns: list[Column], gram: FloatArray) -> float:
+    def _cost_of_signs(self, genome: Genome, gram: FloatArray) -> float:
         """How many times larger the error is once the coefficients obey the sign requirements."""
-        rises = [self._rises(term) / c.spread for term, c in zip(genome.terms, columns, strict=True)]
+        rises = [
+            self._rises(term) / self._column(term, genome.time_constants).spread for term in genome.terms
+        ]
         constraints = np.array([np.zeros_like(rises[0]), *rises]).T
         bound, free = (
             np.append(solve_rising(gram[:-1, :-1], gram[:-1, -1], rows), -1)
@@ -107,32 +117,29 @@ class Scorer:
         return float(np.sqrt(abs(bound @ gram @ bound / (free @ gram @ free))))
 
     def _complexity(self, genome: Genome) -> float:
-        """One for each term and factor, and a half for each constant and tag read.
+        """One for each term and curve, and a half for each constant and for each variable that is read.
 
+        A factor that stands for a mechanism is no curve: there are few, and they seldom fit by chance.
         Each different delay costs the logarithm of its length: among many, one fits by chance.
-        A factor that stands for a mechanism costs a little less, and so wins where the data cannot tell.
         A term that rests on a few extreme rows costs more: it fits them, and runs wild just beyond them.
         """
         genes, functions = genome.genes, self.library.functions
+        curves = sum(functions[gene.basis].element in _CURVES for gene in genes)
         constants = sum(len(functions[gene.basis].constants) > 1 for gene in genes)
-        reads = {(column, gene.delay) for gene in genes for column in functions[gene.basis].inputs}
+        reads = {(gene.basis.partition(":")[2], gene.delay) for gene in genes}
         delays = sum(map(math.log1p, {gene.delay for gene in genes}))
-        physical = sum(functions[gene.basis].element not in _CURVES for gene in genes)
         peaks = sum(map(self._peakedness, genome.terms))
-        return genome.size + len(genes) - physical / 4 + (constants + len(reads)) / 2 + delays + 2 * peaks
+        return genome.size + curves + (constants + len(reads)) / 2 + delays + 2 * peaks
 
-    def _factor_values(self, gene: Gene) -> FloatArray:
-        return self.runs.values(self.library.factor(gene).expression)
-
-    def _term_values(self, term: Product) -> FloatArray:
-        return reduce(np.multiply, map(self._factor, term))
+    def _function_values(self, basis: str, constant: float) -> FloatArray:
+        return self.runs.values(self.library.functions[basis].build(constant))
 
     def _term_column(self, term: Product, time_constants: tuple[float, ...]) -> Column:
-        return self.runs.standardised(self._term_values(term), time_constants)
+        return self.runs.standardised(self.values(term), time_constants)
 
     def _term_peakedness(self, term: Product) -> float:
         """How many times the term's kurtosis doubles that of a normal distribution."""
-        values = self._term_values(term)
+        values = self.values(term, self.runs.scored)
         squares = (values - values.mean()) ** 2
         normal = 3 * float(squares.sum()) ** 2 / len(squares)
         return math.log2(max(squares @ squares / normal, 1.0)) if normal else 0.0
@@ -148,5 +155,6 @@ def _level_map(rows: int, block_rows: int) -> FloatArray:
     return np.asarray(members / np.sqrt(members.sum(axis=0) * rows))
 
 
-def _errors(weights: FloatArray, grams: FloatArray) -> FloatArray:
-    return np.asarray(np.sqrt(np.abs((weights * (grams @ weights)).sum(axis=(1, 2)))))
+def _error(weights: FloatArray, grams: FloatArray) -> float:
+    """The mean of the blocks' RMSEs."""
+    return float(np.sqrt(np.abs((weights * (grams @ weights)).sum(axis=(1, 2)))).sum() / BLOCKS)

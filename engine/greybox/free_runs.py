@@ -15,7 +15,7 @@ from engine.models.expression import Expression, evaluate, lags_in
 from engine.models.lags import row_ages
 from engine.models.requirements import ceiling_of, require_rows
 
-_ROWS_RUN, _WINDOWS, _ROWS_SCORED = 9600, 12, 3600
+_ROWS_RUN, _WINDOWS, _ROWS_SCORED = 9600, 12, 3000
 """A search runs at most so many rows, in windows spread over the data. These, not the data, set its time."""
 _SETTLING_DELAYS = 3
 """A search does not score a stretch until so many of the longest delay have passed."""
@@ -70,8 +70,17 @@ class FreeRuns:
         }
         return evaluate(expression, delayed)
 
+    def earlier(self, delay: int) -> IntArray:
+        """For each row, the position of the one so many before it, or of the first of its run."""
+        positions = np.arange(len(self.rows))
+        return np.maximum(positions - delay, latest(self.begins))
+
     def response(self, values: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
-        """The scored rows of these values after first-order filters of unit gain.
+        """The scored rows of these values after the filters."""
+        return self.filtered(values, time_constants)[self.scored]
+
+    def filtered(self, values: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
+        """These values after first-order filters of unit gain.
 
         A run starts from its steady state or, where `driven` allows for its first measurement, from zero.
         One pass of the filter covers all runs: what it carries across a start decays geometrically, and is
@@ -83,7 +92,7 @@ class FreeRuns:
             through = first_order(values, pole_of(time_constant))
             carried = np.repeat(through[starts] - values[starts] * is_steady, lengths)
             values = through - carried * self._decay(time_constant)
-        return (self._swing(values[:, None])[:, 0] if self.oscillation else values)[self.scored]
+        return self._swing(values[:, None])[:, 0] if self.oscillation else values
 
     def standardised(self, values: FloatArray, time_constants: tuple[float, ...]) -> "Column":
         mean = float(values.sum() / len(values))
@@ -93,12 +102,15 @@ class FreeRuns:
             return Column(np.zeros_like(response), mean, abs(mean) or 1.0)
         return Column(response / spread, mean, spread)
 
-    def regression(self, columns: list[FloatArray], time_constants: tuple[float, ...]) -> FloatArray:
-        """The least-squares fit to `target` of a constant and these values, all through the filters."""
+    def design(self, columns: list[FloatArray], time_constants: tuple[float, ...]) -> FloatArray:
+        """(1 + columns, scored rows): a constant and these values, all through the filters."""
         responses = (self.standardised(column, time_constants).values for column in columns)
-        design = np.array([self.response(np.ones(len(self.rows)), time_constants), *responses]).T
+        return np.array([self.response(np.ones(len(self.rows)), time_constants), *responses])
+
+    def residuals(self, design: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
+        """What least squares on that design leaves of `target`."""
         driven = self.driven(time_constants)
-        return np.asarray(self.target - driven + design @ np.linalg.lstsq(design, driven)[0])
+        return np.asarray(driven - np.linalg.lstsq(design @ design.T, design @ driven)[0] @ design)
 
     def _from_measurement(self, time_constants: tuple[float, ...]) -> BoolArray:
         """The runs that start from the measured output: those from the ceiling, and the long ones.

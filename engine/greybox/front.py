@@ -12,20 +12,19 @@ from engine.core.progress import Progress, Update, portion
 from engine.data.signals import Signals
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint, FrontPoint
-from engine.greybox.fitness import Score, Scorer
-from engine.greybox.genetic import front_of
+from engine.greybox.fitness import Scorer
+from engine.greybox.genetic import evolve, front_of
 from engine.greybox.genome import Genome, Product, genome_of
 from engine.greybox.least_squares import fit_equation
 from engine.greybox.library import Library
 from engine.greybox.mutation import shifted, stepped, traded, with_tag_delay
+from engine.greybox.settings import GreyboxSettings
 from engine.models.model import Kind, Model
 from engine.models.ridge import FOLDS
 from engine.models.simulation import free_run
 
-_VALIDATION_BLOCKS = 2
-"""With the default split, these are about as long as the search's own blocks, and so count alike."""
-_MOST_NOISE = 0.01
-"""One odd block can make a large gain look uncertain, so no more than this share of the error is given up."""
+_FURTHER_GENERATIONS = 10
+"""The population is already fit, and only has to take in the validation period."""
 _MOST_SWEEPS, _STEPS = 3, (-3, -1, 1, 3)
 """Polishing is local: a few sweeps of a few steps along a grid, or of rows of delay."""
 
@@ -40,12 +39,12 @@ class Trial:
 
 
 def trials_of(checkpoint: Checkpoint, scorer: Scorer, signals: Signals, progress: Progress) -> list[Trial]:
-    """The best equation of each size, polished and tried on the rows that follow the scorer's."""
+    """The best equation of each size, tried on the rows that follow the scorer's."""
     training = signals.between(0, len(scorer.runs.signals))
-    genomes = polished_front(front_of(checkpoint.population, scorer), scorer, portion(progress, 0, 0.7))
+    genomes = front_of(checkpoint.population, scorer)
     trials = []
     for number, genome in enumerate(genomes):
-        progress(Update("Trying the best equation of each size", 0.7 + 0.3 * number / len(genomes)))
+        progress(Update("Trying the best equation of each size", number / len(genomes)))
         run = free_run(model_of(fitted(genome, scorer, training)), signals)
         run[: len(training)] = np.nan
         misses = (run - signals.target)[np.isfinite(run - signals.target)]
@@ -73,16 +72,29 @@ def held_out_run(trial: Trial, scorer: Scorer, signals: Signals, progress: Progr
 
 
 def finish(
-    trials: Sequence[Trial], scorer: Scorer, signals: Signals, progress: Progress
+    checkpoint: Checkpoint,
+    trials: Sequence[Trial],
+    scorer: Scorer,
+    signals: Signals,
+    settings: GreyboxSettings,
+    progress: Progress,
 ) -> tuple[tuple[FrontPoint, ...], int]:
-    """The front, and the position on it that is recommended."""
+    """The front, evolved further with a scorer that also has the validation period, and its fittest point."""
+
+    def report(update: Update) -> None:
+        # Without its checkpoint, from which a stopped search must not go on: it has seen the validation rows.
+        portion(progress, 0, 0.5)(Update("Evolving further, with the validation period", update.fraction))
+
+    start = Checkpoint("", tuple(sorted(checkpoint.population, key=scorer.fitness)), (), (), ())
+    further = replace(settings, generations=min(checkpoint.generations, _FURTHER_GENERATIONS))
+    population = evolve(scorer, further, start, report, further.generations).population
+    genomes = polished_front(front_of(population, scorer), scorer, portion(progress, 0.5, 0.8))
     front = []
-    for number, trial in enumerate(trials):
-        progress(Update("Fitting the best equation of each size", number / len(trials)))
-        equation = fitted(trial.genome, scorer, signals)
-        front.append(FrontPoint(trial.genome, equation, scorer(trial.genome).error, trial.error))
-    residuals = np.array([trial.run for trial in trials]) - signals.target
-    return tuple(front), _smallest_within_noise([scorer(trial.genome) for trial in trials], residuals)
+    for number, genome in enumerate(genomes):
+        progress(Update("Fitting the best equation of each size", 0.8 + 0.2 * number / len(genomes)))
+        errors = scorer(genome).error, trial_for(genome.size, trials).error
+        front.append(FrontPoint(genome, fitted(genome, scorer, signals), *errors))
+    return tuple(front), genomes.index(min(genomes, key=scorer.fitness))
 
 
 def fitted(genome: Genome, scorer: Scorer, signals: Signals) -> Equation:
@@ -95,23 +107,6 @@ def fitted(genome: Genome, scorer: Scorer, signals: Signals) -> Equation:
 
 def model_of(equation: Equation) -> Model[Equation]:
     return Model(Kind.GREYBOX, (equation,), (1.0,))
-
-
-def _smallest_within_noise(scores: Sequence[Score], validation_residuals: FloatArray) -> int:
-    """The first of the equations whose priced error is within one standard error of the least.
-
-    The errors are compared in pairs, on the search's blocks and on those of the validation period.
-    `validation_residuals` has a row for each equation.
-    """
-    residuals = validation_residuals[:, np.isfinite(validation_residuals).all(axis=0)]
-    blocks = [block for block in np.array_split(residuals, _VALIDATION_BLOCKS, axis=1) if block.size]
-    unseen = (np.sqrt(np.mean(block**2, axis=1)) for block in blocks)
-    errors = np.column_stack([[score.block_errors for score in scores], *unseen])
-    errors *= [[score.markup] for score in scores]
-    best = errors[errors.mean(axis=1).argmin()]
-    excess = errors - best
-    noise = np.minimum(excess.std(axis=1, ddof=1) / np.sqrt(len(best)), _MOST_NOISE * best.mean())
-    return int(np.argmax(excess.mean(axis=1) <= noise))
 
 
 def polished_front(front: Sequence[Genome], scorer: Scorer, progress: Progress) -> list[Genome]:

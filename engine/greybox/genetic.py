@@ -9,7 +9,8 @@ from engine.core.progress import Progress, Update
 from engine.greybox.evolution import Checkpoint
 from engine.greybox.fitness import Scorer
 from engine.greybox.genome import Genome, Product
-from engine.greybox.mutation import Breeder, stepped
+from engine.greybox.mutation import Breeder
+from engine.greybox.screening import Screen
 from engine.greybox.settings import GreyboxSettings
 
 _CROSSOVER_RATE = 0.3
@@ -20,23 +21,27 @@ _SURVIVING = 0.5
 """The parents of the next generation, as a share of the children bred."""
 _FURTHER_MUTATION_RATE, _MOST_MUTATIONS = 0.25, 5
 """A child that is already new is sometimes mutated again, since some gains take two changes at once."""
-_TUNING_RATE, _TUNING_STEPS = 0.2, (12, 4)
-"""Tuning a new term's constant, by these steps along its grid, costs several scores, so it is rare."""
 _REPORT_EVERY = 40
 """Children between two chances to stop."""
 
 
 def evolve(
-    scorer: Scorer, settings: GreyboxSettings, checkpoint: Checkpoint, progress: Progress
+    scorer: Scorer, settings: GreyboxSettings, checkpoint: Checkpoint, progress: Progress, patience: int
 ) -> Checkpoint:
-    """Breed until `settings.generations` have passed in all, reporting a checkpoint after each."""
-    for generation in range(checkpoint.generations, settings.generations):
+    """Breed until `settings.generations` have passed in all, or the last `patience` have gained nothing.
+
+    A checkpoint is reported after each.
+    """
+    screen = Screen(scorer)
+    while (generation := checkpoint.generations) < settings.generations and not checkpoint.has_settled(
+        patience
+    ):
         # A seed for each generation makes a continued run the same as one that was never stopped.
-        breeder = Breeder(scorer.library, settings.max_terms, Random(f"{settings.seed}/{generation}"))
-        message = f"Evolving equations: generation {generation + 1} of {settings.generations}"
+        breeder = Breeder(screen, settings.max_terms, Random(f"{settings.seed}/{generation}"))
+        message = f"Evolving equations: generation {generation + 1} of at most {settings.generations}"
         candidates = {genome: scorer.fitness(genome) for genome in checkpoint.population}
         for number in range(settings.population):
-            child = _child(checkpoint.population, breeder, scorer)
+            child = _child(checkpoint.population, breeder)
             candidates[child] = scorer.fitness(child)
             if (number + 1) % _REPORT_EVERY == 0:
                 progress(Update(message, generation / settings.generations))
@@ -61,20 +66,17 @@ def front_of(genomes: Iterable[Genome], scorer: Scorer) -> list[Genome]:
     return front
 
 
-def _child(parents: tuple[Genome, ...], breeder: Breeder, scorer: Scorer) -> Genome:
+def _child(parents: tuple[Genome, ...], breeder: Breeder) -> Genome:
     random = breeder.random
     if not parents:
         return breeder.fresh(random.randint(1, breeder.max_terms))
-    mother = child = _selected(parents, random)
+    child = _selected(parents, random)
     if random.random() < _CROSSOVER_RATE:
-        child = breeder.crossed(mother, _selected(parents, random))
+        child = breeder.crossed(child, _selected(parents, random))
     for _ in range(_MOST_MUTATIONS):
         if child not in parents and random.random() > _FURTHER_MUTATION_RATE:
             break
         child = breeder.mutated(child)
-    new = [term for term in child.terms if _form(term) not in map(_form, mother.terms)]
-    if new and random.random() < _TUNING_RATE:
-        return _tuned(child, random.choice(new), scorer, random)
     return child
 
 
@@ -84,26 +86,6 @@ def _selected(parents: tuple[Genome, ...], random: Random) -> Genome:
         size = random.choice(parents).size
         parents = tuple(genome for genome in parents if genome.size == size)
     return parents[min(random.randrange(len(parents)) for _ in range(_TOURNAMENT))]
-
-
-def _tuned(genome: Genome, term: Product, scorer: Scorer, random: Random) -> Genome:
-    """Home in on one constant of a new term, whose random value would hide the worth of its form."""
-    functions = scorer.library.functions
-    places = [place for place, gene in enumerate(term) if len(functions[gene.basis].constants) > 1]
-    if not places:
-        return genome
-    place = random.choice(places)
-    gene, rest = term[place], term[:place] + term[place + 1 :]
-    others = [other for other in genome.terms if other != term]
-
-    def having(constant: float) -> Genome:
-        return genome.with_terms([*others, (*rest, gene._replace(constant=constant))])
-
-    best = gene.constant
-    for reach in _TUNING_STEPS:
-        tried = (stepped(best, functions[gene.basis].constants, steps) for steps in (0, -reach, reach))
-        best = min(tried, key=lambda constant: scorer.fitness(having(constant)))
-    return having(best)
 
 
 def _form(term: Product) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ _PROBED_ROWS = 1000
 """Operating points at which the final coefficients must obey the required signs."""
 _SETTLING = 3
 """After this many time constants, 95% of a wrong start has died away."""
-_RIDGE, _LEAST_RIDGE = 0.1, 1e-9
+_RIDGE, _LEAST_RIDGE = 0.03, 1e-9
 """The penalty where nothing is explained, and the least, which keeps identical terms solvable."""
 _NUDGE = 0.02
 """The share of a tag's range across which a slope is probed."""
@@ -58,20 +58,22 @@ class Noise:
         residuals = _linear_residuals(runs, library)
         time_constant = min(residuals, key=lambda rows: residuals[rows].var())
         least = residuals[time_constant]
-        independent = max(independent_rows(least), 1.0)
         # Drift makes a slow filter look a little better than none, but only a slow plant much better.
         response_rows = time_constant if least.var() < residuals[0.0].var() / 2 else 0.0
         block_rows = block_rows_for(len(runs.rows))
         if not can_tell_drift(block_rows, response_rows):
-            return cls(independent)
-        return cls(independent, block_rows, level_weight(least, runs.scored_among(block_rows)))
+            return cls(max(independent_rows(least), 1.0))
+        scored = runs.scored_among(block_rows)
+        weight = level_weight(least, scored)
+        judged = discount_levels(least[:, None], scored, weight**2)[:, 0]
+        return cls(max(independent_rows(judged), 1.0), block_rows, weight)
 
 
 def _linear_residuals(runs: FreeRuns, library: Library) -> dict[float, FloatArray]:
     """The residuals of a straight line in every input, by the time constant that it is run through."""
     columns = [runs.values(Lag(column)) for column in library.inputs]
     tried = [(), *((rows,) for rows in library.time_constants[::_GRID_STRIDE])]
-    return {float(sum(filters)): runs.target - runs.regression(columns, filters) for filters in tried}
+    return {float(sum(filters)): runs.residuals(runs.design(columns, filters), filters) for filters in tried}
 
 
 def fit_equation(

@@ -13,8 +13,8 @@ from engine.core.series import significant
 from engine.data.formula import Call, Node, parse_formula
 from engine.data.signals import Signals
 from engine.greybox.basis import BasisFunction, Variables, fixed, generic_functions
-from engine.greybox.equation import Equation, Factor, Variant
-from engine.greybox.free_runs import usable_inputs
+from engine.greybox.equation import Equation, Factor, Variant, straightened
+from engine.greybox.free_runs import FreeRuns, search_runs, usable_inputs
 from engine.greybox.genome import Gene, Genome, label_of
 from engine.greybox.physics import physical_functions
 from engine.greybox.settings import Element, GreyboxSettings
@@ -54,6 +54,11 @@ class Library:
     def inputs(self) -> list[int]:
         return sorted({column for function in self.functions.values() for column in function.inputs})
 
+    def runs(self, signals: Signals, transform: Transform | None) -> FreeRuns:
+        """The rows on which a search scores its candidates."""
+        runs = search_runs(straightened(signals, transform), self.inputs, self.max_delay)
+        return replace(runs, oscillation=self.oscillation)
+
     def factor(self, gene: Gene) -> Factor:
         function = self.functions[gene.basis]
         variant = Variant(label_of(gene.basis), gene.delay, gene.constant)
@@ -81,7 +86,8 @@ def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]
     variables, settings = Variables(signals, inputs), settings.posed_for(signals.target_tag.name)
     if not variables.tags:
         raise InputError("None of the inputs changes in this data. Choose other inputs or load more data.")
-    functions = [one for one in _all_functions(variables) if one.element not in settings.switched_off]
+    delay = _max_delay(signals, settings)
+    functions = [one for one in _all_functions(variables, delay) if one.element not in settings.switched_off]
     own = {term: _own_function(term.formula, variables) for term in settings.own_terms}
     functions += own.values()
     if not functions:
@@ -91,7 +97,6 @@ def build_library(signals: Signals, settings: GreyboxSettings, inputs: list[int]
         raise InputError(f"{len(pinned)} terms are pinned. Unpin some, or allow at least that many terms.")
     columns = {tag.name: variables.names.index(tag.name) for tag in variables.tags}
     signs = {columns[sign.tag]: 1 if sign.rises else -1 for sign in settings.signs if sign.tag in columns}
-    delay = _max_delay(signals, settings)
     by_code = {function.code: function for function in functions}
     return Library(by_code, pinned, signs, delay, _time_constants(delay, settings))
 
@@ -124,7 +129,7 @@ class Survey:
 def survey(signals: Signals, formulas: Iterable[str]) -> Survey:
     variables = Variables(signals, usable_inputs(signals))
     columns: dict[Element, set[int]] = {}
-    for function in _all_functions(variables):
+    for function in _all_functions(variables, max_delay=0):
         columns.setdefault(function.element, set()).update(function.inputs)
     problems = {}
     for formula in formulas:
@@ -139,10 +144,10 @@ def survey(signals: Signals, formulas: Iterable[str]) -> Survey:
     return Survey(names | {Element.TRANSFORM: [signals.target_tag.title]}, problems)
 
 
-def _all_functions(variables: Variables) -> list[BasisFunction]:
+def _all_functions(variables: Variables, max_delay: int) -> list[BasisFunction]:
     return [
-        *(function for tag in variables.tags for function in generic_functions(tag)),
-        *physical_functions(variables),
+        *(function for tag in (*variables.tags, *variables.groups) for function in generic_functions(tag)),
+        *physical_functions(variables, max_delay),
     ]
 
 

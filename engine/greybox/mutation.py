@@ -7,16 +7,14 @@ from random import Random
 
 from engine.greybox.genome import MOST_FACTORS, MOST_FILTERS, Gene, Genome, Product, genome_of
 from engine.greybox.library import Library
-from engine.greybox.settings import Element
+from engine.greybox.screening import Screen
 
-_FILTER_COUNTS, _FACTOR_COUNTS = (0, 1, 1, MOST_FILTERS), (1, 1, 1, 2, 2, MOST_FACTORS)
-"""Drawn from evenly, so that simple candidates are the likelier."""
-_TEXTBOOK_RATE = 0.15
-"""The share of new terms that are Arrhenius times oxygen, a pair that chance would seldom find."""
+_FILTER_DRAWS = 4
+"""A new candidate starts from the best of so many random filters: terms would make up for wrong ones."""
+_BLIND_RATE = 0.15
+"""The share of new factors that are drawn at random. The screen misses those that only help in pairs."""
 _NEW_DELAY_RATE = 0.2
-"""A tag usually acts with one delay, so few new factors try another."""
-_SAME_TAG_RATE = 0.7
-"""A swap usually keeps the tag, which has earned its place, and changes the function."""
+"""Tags often share the analyser's delay, so few new factors try another."""
 _ALL_TAGS_RATE = 0.3
 """The share of changes to a tag's delay that move every tag, as an analyser's delay does."""
 _ADD_FILTER_BELOW, _DROP_FILTER_FROM = 0.15, 0.85
@@ -31,40 +29,31 @@ def stepped(value: float, grid: Sequence[float], steps: int) -> float:
 class Breeder:
     """Makes candidates that hold every pinned term and at most `max_terms` terms."""
 
-    def __init__(self, library: Library, max_terms: int, random: Random) -> None:
-        self.library, self.max_terms, self.random = library, max_terms, random
-        self._keys = [key for key in library.functions if key not in library.pinned] or list(library.pinned)
-        self._alike = {
-            column: [key for key in self._keys if column in library.functions[key].inputs] or self._keys
-            for column in library.inputs
-        }
-        self._rate_factors = [
-            [key for key in self._keys if library.functions[key].element in elements]
-            for elements in ({Element.ARRHENIUS}, {Element.OXYGEN_ORDER, Element.SATURATION})
-        ]
+    def __init__(self, screen: Screen, max_terms: int, random: Random) -> None:
+        self.screen, self.max_terms, self.random = screen, max_terms, random
+        self.library = library = screen.scorer.library
         # The odds of each mutation.
         mutations: dict[Callable[[Genome], Genome], int] = {
             self._add_term: 5,
             self._drop_term: 2,
-            self._replace_term: 2,
             self._add_factor: 3,
             self._drop_factor: 2,
-            self._branch_term: 2,
-            self._merge_terms: 1,
-            self._swap_element: 4,
+            self._swap_factor: 6,
             self._move_constant: 3,
         }
         if library.max_delay:
             mutations |= {self._move_delay: 3, self._move_tag_delay: 2, self._trade_delay_for_filter: 2}
         if library.time_constants:
-            mutations |= {self._change_filters: 2}
+            mutations |= {self._change_filters: 4}
         self._mutations, self._odds = list(mutations), list(mutations.values())
 
     def fresh(self, size: int) -> Genome:
-        """A random candidate of about this size."""
-        filters = self.random.choice(_FILTER_COUNTS) if self.library.time_constants else 0
-        genome = Genome((), tuple(self.random.choice(self.library.time_constants) for _ in range(filters)))
-        for _ in range(max(size - filters, 1)):
+        """A candidate of about this size, with random filters."""
+        grid, delay = self.library.time_constants, self._new_delay()
+        counts = self.random.choices(range(MOST_FILTERS + 1), k=_FILTER_DRAWS) if grid else [0]
+        starts = (self._completed(genome_of((), self.random.choices(grid, k=k)), (), delay) for k in counts)
+        genome = min(starts, key=self.screen.scorer.fitness)
+        for _ in range(size - genome.size):
             genome = self._add_term(genome)
         return self.repaired(genome)
 
@@ -86,27 +75,25 @@ class Breeder:
             else:
                 free.append(term)
         if not free and not pins:
-            free.append(self.new_term(genome))
+            free += self._completed(genome.with_terms(()), (), self._new_delay()).terms
         filters = genome.time_constants[: self.max_terms - max(len(pins), 1)]
         room = self.max_terms - len(pins) - len(filters)
         free = self.random.sample(free, room) if len(free) > room else free
         return genome_of([*pins.values(), *free], filters)
 
-    def new_term(self, genome: Genome) -> Product:
-        """One to three random factors or, now and then, the textbook rate: Arrhenius times oxygen."""
-        if all(self._rate_factors) and self.random.random() < _TEXTBOOK_RATE:
-            return tuple(self._new_gene(genome, keys) for keys in self._rate_factors)
-        return tuple(self._new_gene(genome) for _ in range(self.random.choice(_FACTOR_COUNTS)))
+    def _completed(self, genome: Genome, rest: Product, delay: int) -> Genome:
+        """With one more term: the `rest` times a promising factor, most likely at this delay."""
+        random = self.random
+        delay = self._new_delay() if random.random() < _NEW_DELAY_RATE else delay
+        if random.random() < _BLIND_RATE:
+            gene = random.choice(self.screen.genes)._replace(delay=delay)
+        else:
+            genes = self.screen.shortlist(genome, rest, delay)
+            gene = genes[int(len(genes) * random.random() ** 2)]
+        return genome.with_terms([*genome.terms, (*rest, gene)])
 
-    def _new_gene(self, genome: Genome, keys: Sequence[str] = ()) -> Gene:
-        """A random factor, most likely with a delay that its tag already has in the equation."""
-        key = self.random.choice(keys or self._keys)
-        function, functions = self.library.functions[key], self.library.functions
-        delays = [gene.delay for gene in genome.genes if function.inputs[0] in functions[gene.basis].inputs]
-        if not delays or self.random.random() < _NEW_DELAY_RATE:
-            anew = int((self.library.max_delay + 1) * self.random.random() ** 2)
-            delays = [0, anew, anew, self.random.choice(genome.genes).delay if genome.terms else anew]
-        return Gene(key, self.random.choice(delays), self.random.choice(function.constants))
+    def _new_delay(self) -> int:
+        return int((self.library.max_delay + 1) * self.random.random() ** 3)
 
     def _steps(self, reach: float) -> int:
         """Mostly a small step, sometimes a leap, never none."""
@@ -120,40 +107,24 @@ class Breeder:
         return terms, tuple(factors), gene
 
     def _add_term(self, genome: Genome) -> Genome:
-        return genome.with_terms([*genome.terms, self.new_term(genome)])
+        """A factor on its own, or its interaction with a part of another term."""
+        _, rest, gene = self._split(genome)
+        return self._completed(genome, self.random.choice(((), (), (gene,), rest)), gene.delay)
 
     def _drop_term(self, genome: Genome) -> Genome:
         return genome.with_terms(self._split(genome)[0])
 
-    def _replace_term(self, genome: Genome) -> Genome:
-        return genome.with_terms([*self._split(genome)[0], self.new_term(genome)])
-
     def _add_factor(self, genome: Genome) -> Genome:
         terms, rest, gene = self._split(genome)
-        return genome.with_terms([*terms, (self._new_gene(genome), *rest, gene)[:MOST_FACTORS]])
+        return self._completed(genome.with_terms(terms), (gene, *rest)[: MOST_FACTORS - 1], gene.delay)
 
     def _drop_factor(self, genome: Genome) -> Genome:
         terms, rest, _ = self._split(genome)
         return genome.with_terms([*terms, rest])
 
-    def _branch_term(self, genome: Genome) -> Genome:
-        """Keep a term, and add its interaction with one more factor."""
-        _, rest, gene = self._split(genome)
-        other = self.random.choice((self.random.choice(genome.genes), self._new_gene(genome)))
-        return genome.with_terms([*genome.terms, (other, gene, *rest)[:MOST_FACTORS]])
-
-    def _merge_terms(self, genome: Genome) -> Genome:
-        """Put a product of their factors in the place of two terms, which may have been imitating it."""
-        pair = self.random.sample(genome.terms, min(len(genome.terms), 2))
-        merged = [self.random.choice(term) for term in pair]
-        return genome.with_terms([*(term for term in genome.terms if term not in pair), merged])
-
-    def _swap_element(self, genome: Genome) -> Genome:
-        """Another function of the same tag or, less often, of any tag, at the same delay."""
+    def _swap_factor(self, genome: Genome) -> Genome:
         terms, rest, gene = self._split(genome)
-        alike = self._alike[self.random.choice(self.library.functions[gene.basis].inputs)]
-        other = self._new_gene(genome, alike if self.random.random() < _SAME_TAG_RATE else ())
-        return genome.with_terms([*terms, (*rest, other._replace(delay=gene.delay))])
+        return self._completed(genome.with_terms(terms), rest, gene.delay)
 
     def _move_constant(self, genome: Genome) -> Genome:
         terms, rest, gene = self._split(genome)
@@ -183,7 +154,9 @@ class Breeder:
             return genome_of(genome.terms, [*filters, self.random.choice(grid)])
         time_constant = filters.pop(self.random.randrange(len(filters)))
         if luck < _DROP_FILTER_FROM:
-            filters.append(stepped(time_constant, grid, self._steps(len(grid) / 2)))
+            steps = self._steps(len(grid) / 2)
+            filters = [stepped(other, grid, self.random.choice((0, -steps))) for other in filters]
+            filters.append(stepped(time_constant, grid, steps))
         return genome_of(genome.terms, filters)
 
 

@@ -1,12 +1,14 @@
 """The basis functions that stand for a mechanism of NOx formation, by each tag's quantity and unit."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from engine.core.series import significant
 from engine.greybox.basis import LEVELS, BasisFunction, Variable, Variables, fixed
-from engine.models.expression import Expression, Operation, apply, at_least, clipped
+from engine.models.expression import Expression, Operation, apply, at_least, clipped, delayed_by
 from engine.plant.measures import AIR_OXYGEN, kelvin_conversion, standard_unit
 from engine.plant.tag import Quantity
 
@@ -30,13 +32,13 @@ _MOST_OVERFIRE_SHARE = 0.5
 """An air flow of which overfire air is a larger share is not the total."""
 
 
-def physical_functions(variables: Variables) -> Iterator[BasisFunction]:
+def physical_functions(variables: Variables, max_delay: int) -> Iterator[BasisFunction]:
     for temperature in _temperatures(variables):
         if temperature.varies and temperature.clear_of_zero:
             yield _arrhenius(temperature)
     for oxygen in variables.of(Quantity.OXYGEN):
         yield from _oxygen(oxygen, variables)
-    yield from _ratios(variables)
+    yield from _ratios(variables, max_delay)
     yield from _ambient(variables)
 
 
@@ -98,7 +100,7 @@ def _oxygen(tag: Variable, variables: Variables) -> Iterator[BasisFunction]:
 
 
 def _overfire_shares(variables: Variables) -> Iterator[Variable]:
-    for tag in variables.of(Quantity.OVERFIRE_AIR):
+    for tag in (*variables.of(Quantity.OVERFIRE_AIR), *variables.overfire):
         if standard_unit(tag.unit) == "%":
             yield variables.derive(tag.name, apply("divide", tag.expression, 100.0))
         else:
@@ -108,7 +110,7 @@ def _overfire_shares(variables: Variables) -> Iterator[Variable]:
             )
 
 
-def _ratios(variables: Variables) -> Iterator[BasisFunction]:
+def _ratios(variables: Variables, max_delay: int) -> Iterator[BasisFunction]:
     mills = variables.of(Quantity.MILL)
     all_mills = [variables.total("all mills", [mill.expression for mill in mills])] if len(mills) > 1 else []
     air, fuel = variables.of(Quantity.AIR_FLOW), [*variables.of(Quantity.COAL_FLOW), *all_mills]
@@ -121,6 +123,10 @@ def _ratios(variables: Variables) -> Iterator[BasisFunction]:
     for numerators, divisors in pairs:
         for ratio in variables.ratios(numerators, divisors):
             yield fixed(f"ratio:{ratio.name}", ratio.expression)
+    for fired, load in product(fuel, variables.of(Quantity.LOAD)):
+        if load.clear_of_zero:
+            leads = tuple(map(float, range(max_delay // 3 + 1)))
+            yield BasisFunction(f"ratio:{fired.name} to {load.name}", partial(_per_load, fired, load), leads)
     for mill in mills:
         for share in variables.ratios([mill], all_mills):
             yield fixed(f"mill-share:{mill.name}", share.expression)
@@ -128,6 +134,11 @@ def _ratios(variables: Variables) -> Iterator[BasisFunction]:
         height = _firing_height(mills, all_mills[0], variables)
         if height.varies:
             yield fixed("firing-height:", height.held.expression)
+
+
+def _per_load(fuel: Variable, load: Variable, lead: float) -> Expression:
+    """Fuel over the load that it gives `lead` rows later, which shows a change of coal and not every ramp."""
+    return apply("divide", delayed_by(fuel.expression, int(lead)), load.divisor)
 
 
 def _firing_height(mills: list[Variable], total: Variable, variables: Variables) -> Variable:

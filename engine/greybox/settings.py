@@ -93,11 +93,11 @@ class Sign:
 @dataclass(frozen=True)
 class GreyboxSettings:
     """`max_delay` is in rows, and None lets the sample time set it. `size` adopts the equation of that many
-    terms from the front, and None the smallest within noise of the best."""
+    terms from the front, and None the fittest. The search may settle before its `generations`."""
 
     max_terms: int = 12
-    generations: int = 90
-    population: int = 120
+    generations: int = 60
+    population: int = 60
     dynamic: bool = True
     max_delay: int | None = None
     switched_off: tuple[Element, ...] = ()

@@ -10,10 +10,10 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.core.series import significant
 from engine.core.text import counted, figure, quoted
 from engine.data.signals import Signals
-from engine.greybox.equation import Equation, straightened
+from engine.greybox.equation import Equation
 from engine.greybox.evolution import Checkpoint, Evolution, Start
 from engine.greybox.fitness import Scorer
-from engine.greybox.free_runs import search_runs, usable_inputs
+from engine.greybox.free_runs import usable_inputs
 from engine.greybox.front import finish, fitted, held_out_run, model_of, polish, trial_for, trials_of
 from engine.greybox.genetic import evolve
 from engine.greybox.library import Library, build_library
@@ -24,10 +24,10 @@ from engine.models.poles import PoleSearch
 from engine.models.requirements import ceiling_of
 from engine.models.transform import Transform
 
-_NOTABLE_GAIN = 0.01
-"""A search whose last quarter gained this share of the error may gain from going on."""
-_CLEAR_GAIN = 0.05
-"""The share of the error that a transform must remove, to be worth an equation that is harder to read."""
+_PATIENCE_PARTS, _LEAST_PATIENCE = 6, 10
+"""A search ends once it has gained nothing for a sixth of its generations, and at least so many."""
+_CLEAR_GAIN, _EMISSION_GAIN = 0.05, 0.01
+"""The share of the error that each stronger transform must remove, to be worth a harder equation."""
 _GRID_STRIDE, _SECOND_SHORTER = 4, 3
 """A rough fit will do: every few time constants of the grid, each with a second so many times shorter."""
 
@@ -39,31 +39,36 @@ def search(
     progress: Progress,
     start: Start = None,
 ) -> Evolution:
-    """Evolve equations on the training period, and choose among the best of each size with validation's help.
+    """Evolve equations on the training period, and then briefly with the validation period too.
 
     The search tries so many equations that its own errors flatter the winner. So on the validation period,
     the result's `held_out` comes from an equation that was found without it.
 
     `start` is a shortcut, taken if it belongs to the same data and settings. The search goes on from its
-    last generation, and a finished one that needs no more keeps its front.
+    last generation. A finished one keeps its front or, if more generations are asked for, runs them all.
     """
     settings.check()
     progress(Update("Building the library of elements", 0.0))
     scorer = make_scorer(signals, validation_start, settings, progress)
     problem = problem_of(signals, validation_start, settings)
-    resumed = start.checkpoint if isinstance(start, Evolution) else start
-    if resumed is None or resumed.problem != problem or resumed.generations > settings.generations:
-        resumed = Checkpoint(problem, (), (), (), ())
-    checkpoint = evolve(scorer, settings, resumed, portion(progress, 0, 0.85))
-    trials = trials_of(checkpoint, scorer, signals, portion(progress, 0.85, 0.95))
-    if isinstance(start, Evolution) and start.checkpoint is checkpoint:
+    checkpoint = start.checkpoint if isinstance(start, Evolution) else start
+    if checkpoint is None or checkpoint.problem != problem or checkpoint.generations > settings.generations:
+        start = checkpoint = Checkpoint(problem, (), (), (), ())
+    if isinstance(start, Evolution) and settings.generations == start.settings.generations:
         front, recommended = start.front, start.recommended
+        trials = trials_of(checkpoint, scorer, signals, portion(progress, 0, 1))
     else:
-        front, recommended = finish(trials, scorer, signals, portion(progress, 0.95, 1))
+        patience = settings.generations if isinstance(start, Evolution) else _patience(settings)
+        checkpoint = evolve(scorer, settings, checkpoint, portion(progress, 0, 0.7), patience)
+        trials = trials_of(checkpoint, scorer, signals, portion(progress, 0.7, 0.75))
+        whole = Scorer.on(signals, scorer.library)
+        front, recommended = finish(checkpoint, trials, whole, signals, settings, portion(progress, 0.75, 1))
     wanted = settings.size or front[recommended].genome.size
     adopted = min(range(len(front)), key=lambda point: abs(front[point].genome.size - wanted))
     held_out = held_out_run(trial_for(front[adopted].genome.size, trials), scorer, signals, progress)
-    found = Search(model_of(front[adopted].equation), held_out, tuple(_notes(checkpoint, scorer, signals)))
+    found = Search(
+        model_of(front[adopted].equation), held_out, tuple(_notes(checkpoint, settings, scorer, signals))
+    )
     return Evolution(settings, found, front, recommended, adopted, checkpoint)
 
 
@@ -89,11 +94,16 @@ def make_scorer(
     return Scorer.on(training, library)
 
 
-def _notes(checkpoint: Checkpoint, scorer: Scorer, signals: Signals) -> Iterator[str]:
-    best = checkpoint.best
-    gaining = len(best) < 4 or best[-1] < (1 - _NOTABLE_GAIN) * best[len(best) * 3 // 4 - 1]
-    outlook = "It was still gaining, so more may help" if gaining else "The last quarter gained under 1%"
-    yield f"The search ran for {counted(len(best), 'generation')}. {outlook}."
+def _patience(settings: GreyboxSettings) -> int:
+    return max(settings.generations // _PATIENCE_PARTS, _LEAST_PATIENCE)
+
+
+def _notes(
+    checkpoint: Checkpoint, settings: GreyboxSettings, scorer: Scorer, signals: Signals
+) -> Iterator[str]:
+    settled = checkpoint.has_settled(_patience(settings))
+    outlook = "It had stopped gaining" if settled else "It was still gaining, so more may help"
+    yield f"The search ran for {counted(checkpoint.generations, 'generation')}. {outlook}."
     usable = usable_inputs(scorer.runs.signals)
     if empty := [tag.title for column, tag in enumerate(signals.input_tags) if column not in usable]:
         yield f"Left out for having too many gaps: {quoted(empty)}."
@@ -112,26 +122,32 @@ def _with_oscillation(library: Library, signals: Signals, progress: Progress) ->
 
 
 def _choose_transform(signals: Signals, library: Library) -> Transform | None:
-    """The logarithm or root of a positive output, where parabolas in every input clearly fit it better."""
+    """The root or logarithm of a positive output, where parabolas in every input fit it better.
+
+    The effects on an emission multiply, the hidden ones too, so its errors are compared as Box and Cox's
+    likelihoods are: in Z, about the geometric mean. Any other output must gain clearly in its own errors.
+    """
     if library.pinned or not np.nanmin(signals.target, initial=np.inf) > 0:
         return None
-    centre = significant(float(np.nanmedian(signals.target)))
-    errors = {one: _rough_error(signals, library, one) for one in (Transform(centre), Transform(centre, 0.0))}
-    best = min(errors, key=errors.__getitem__)
-    return best if errors[best] < (1 - _CLEAR_GAIN) * _rough_error(signals, library, None) else None
-
-
-def _rough_error(signals: Signals, library: Library, transform: Transform | None) -> float:
-    """The least RMS error in the output over some pairs of time constants."""
-    runs = search_runs(straightened(signals, transform), library.inputs, library.max_delay)
-    runs = replace(runs, oscillation=library.oscillation)
-    output_of = transform.outer if transform else np.asarray
-    columns = [runs.values(Lag(column)) for column in library.inputs]
+    centre = significant(float(np.exp(np.nanmean(np.log(signals.target)))))
+    is_emission = signals.target_tag.quantity.is_emission
+    options = [None, *([] if is_emission else [Transform(centre)]), Transform(centre, 0.0)]
+    runs = [library.runs(signals, one) for one in options]
+    columns = [runs[0].values(Lag(column)) for column in library.inputs]
     columns += [(column - column.mean()) ** 2 for column in columns]
-    measured = output_of(runs.target + runs.origin)
+
+    def errors(filters: tuple[float, ...]) -> Iterator[float]:
+        design = runs[0].design(columns, filters)
+        for transform, run in zip(options, runs, strict=True):
+            misses, measured = run.residuals(design, filters), run.origin + run.target
+            if transform and not is_emission:
+                misses = transform.outer(measured) - transform.outer(measured - misses)
+            yield float(misses.std())
+
     chains = [(), *((rows, rows / _SECOND_SHORTER) for rows in library.time_constants[::_GRID_STRIDE])]
-    fits = (output_of(runs.regression(columns, filters) + runs.origin) for filters in chains)
-    return min(float(np.sqrt(np.mean((fit - measured) ** 2))) for fit in fits)
+    least = np.min([list(errors(filters)) for filters in chains], axis=0)
+    price = 1 + (_EMISSION_GAIN if is_emission else _CLEAR_GAIN)
+    return options[np.argmin(least * price ** np.arange(len(options)))]
 
 
 def problem_of(signals: Signals, validation_start: int, settings: GreyboxSettings) -> str:

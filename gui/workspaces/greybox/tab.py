@@ -272,7 +272,7 @@ def _add_settings(form: Form) -> None:
     advanced.number(
         "generations",
         "Generations",
-        "How many rounds of breeding to run. More may find a better equation, and take longer.",
+        "The most rounds of breeding to run. More may find a better equation, and take longer.",
         LIMITS["generations"],
     )
     advanced.number(

@@ -89,10 +89,9 @@ def test_fitness_is_the_error_on_blocks_left_out_of_the_fit():
     score = make_scorer(make_signals(u, y), 600, GreyboxSettings(dynamic=False))(
         genome_of([[Gene("proportional:u0")]])
     )
-    for block, error in enumerate(score.block_errors):
-        out = np.arange(600) // 100 == block
-        line = np.polyfit(u[~out], y[~out], 1)
-        assert error == pytest.approx(np.sqrt(np.mean((np.polyval(line, u[out]) - y[out]) ** 2)), abs=1e-3)
+    blocks = [np.arange(600) // 100 == block for block in range(6)]
+    misses = [np.polyval(np.polyfit(u[~out], y[~out], 1), u[out]) - y[out] for out in blocks]
+    assert score.error == pytest.approx(np.sqrt(np.mean(np.square(misses), axis=1)).mean(), abs=1e-4)
 
 
 def test_a_target_that_overflows_is_fitted_as_if_it_had_not():

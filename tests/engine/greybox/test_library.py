@@ -7,8 +7,7 @@ from engine.core.errors import InputError
 from engine.data.formula import parse_formula
 from engine.greybox.library import build_library, survey
 from engine.greybox.settings import Element, GreyboxSettings, OwnTerm
-from engine.models.expression import evaluate
-from engine.models.lags import Lag
+from engine.models.expression import evaluate, lags_in
 from engine.plant.tag import Quantity, Tag
 from tests.support import make_signals
 
@@ -34,7 +33,8 @@ def functions(signals=SIGNALS, formula=None):
 
 
 def values(function, constant=0.0, inputs=SIGNALS.inputs):
-    return evaluate(function.build(constant), {Lag(column): inputs[:, column] for column in function.inputs})
+    built = function.build(constant)
+    return evaluate(built, {lag: np.roll(inputs[:, lag.input], lag.delay) for lag in lags_in(built)})
 
 
 def test_elements_are_offered_by_quantity():
@@ -59,9 +59,23 @@ def test_physical_elements_follow_their_formulas():
     }
     for code, truth in expected.items():
         assert values(library[code]) == pytest.approx(truth)
+    assert values(library["ratio:all mills to Load"], 3) == pytest.approx(np.roll(mills, 3) / c["Load"])
     kelvin = (c["Gas"] - 32) / 1.8 + 273.15
     rate = values(library["arrhenius:Gas"], 9000.0)
     assert rate / rate[0] == pytest.approx(np.exp(-9000 * (1 / kelvin - 1 / kelvin[0])))
+
+
+def test_dampers_of_one_unit_are_also_offered_as_their_mean():
+    ports = [Tag(f"Port {number}", "%", quantity=Quantity.OVERFIRE_AIR) for number in (1, 2)]
+    oxygen, inputs = (
+        Tag("O2", "%", quantity=Quantity.OXYGEN),
+        np.array([[20, 40, 0], [10, 10, 7], [5, 7, 3.0]]),
+    )
+    signals = replace(make_signals(inputs, np.arange(3)), input_tags=(*ports, oxygen))
+    staged = functions(signals)["stoichiometry:O2 and mean overfire air"]
+    assert values(staged, inputs=inputs)[:2] == pytest.approx([0.7, 1.35])
+    mixed = replace(signals, input_tags=(ports[0], replace(ports[1], unit="t/h"), oxygen))
+    assert not [code for code in functions(mixed) if "mean" in code]
 
 
 def test_the_height_of_the_fire_takes_mills_in_the_order_of_their_names():

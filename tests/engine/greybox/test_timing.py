@@ -7,6 +7,7 @@ from engine.core.progress import silent
 from engine.greybox.front import polish
 from engine.greybox.genome import Gene, Genome
 from engine.greybox.least_squares import Noise, fit_equation
+from engine.greybox.screening import Screen
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.train import make_scorer
 from tests.engine.greybox.planted import smoothed
@@ -63,3 +64,12 @@ def test_drift_is_discounted_over_the_same_time_where_the_target_is_seldom_measu
     terms = scorer.library.terms(straight(scorer, [0], ()))
     equation = fit_equation(terms, (), signals, {}, Noise(100, 128, 1e-4))
     assert equation.terms[0].coefficient == pytest.approx(2, abs=0.05)
+
+
+def test_the_screen_names_the_missing_factor_behind_a_slow_filter():
+    inputs = np.column_stack([steps(2000, 10, seed) for seed in range(6)])
+    steady = inputs[:, 0] * (1 + inputs[np.maximum(np.arange(2000) - 4, 0), 3])
+    screen = Screen(scorer_for(make_signals(inputs, smoothed(steady, 20))))
+    known = (Gene("proportional:u0"),)
+    best = screen.shortlist(Genome((known,), (20.0,)), known, 4)[0]
+    assert (best.basis.partition(":")[2], best.delay) == ("u3", 4)

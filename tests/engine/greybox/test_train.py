@@ -66,6 +66,18 @@ def test_a_stopped_run_that_is_saved_and_continued_equals_one_that_never_stopped
     assert [update.detail.generations for update in updates if update.detail] == [4, 5, 6, 7, 8]
 
 
+def test_a_search_ends_once_it_gains_nothing_and_goes_on_when_asked():
+    u = np.random.default_rng(0).normal(size=300)
+    signals = make_signals(u, 3 * u + np.random.default_rng(1).normal(0, 0.3, 300))
+    settled = evolved(signals, dynamic=False, generations=30)
+    ran = settled.checkpoint.generations
+    assert ran < 15
+    assert evolved(signals, start=settled, dynamic=False, generations=30).front is settled.front
+    assert (
+        evolved(signals, start=settled, dynamic=False, generations=ran + 2).checkpoint.generations == ran + 2
+    )
+
+
 def test_a_checkpoint_of_another_search_is_not_gone_on_from():
     assert texts(evolved(start=usual().checkpoint, seed=1)) == texts(evolved(seed=1)) != texts(usual())
 

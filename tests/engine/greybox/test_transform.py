@@ -56,6 +56,14 @@ def test_the_transform_is_left_out_where_it_has_no_place(signals, settings):
     assert make_scorer(signals, 900, settings).library.transform is None
 
 
+def test_an_emission_whose_hidden_causes_multiply_is_taken_by_its_logarithm():
+    signals = planted(0, 1200, noise=0)
+    hidden = np.exp(np.random.default_rng(0).normal(0, 0.1, 1200))
+    assert (
+        make_scorer(replace(signals, target=signals.target * hidden), 900, QUICK).library.transform.power == 0
+    )
+
+
 def test_the_expression_gives_the_free_run_of_one_stretch_and_of_several():
     equation, whole = delivered(), slow_plant(1)
     for signals in (whole, replace(whole, restarts=np.arange(1200) % 600 == 0)):
