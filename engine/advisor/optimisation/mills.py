@@ -38,11 +38,11 @@ class MillGain:
 
     @property
     def sentence(self) -> str:
-        cut = f"{amount(self.cut, self.nox, 2)} lower, give or take {figure(self.margin, 2)}"
-        told = (
-            f"At such loads, {self.nox.title} has been {cut}, with mills {self.better} than {self.present}."
+        cut = f"{amount(self.cut, self.nox, 2)} lower than with {self.present}"
+        told = f"At such loads {self.nox.title} has been {cut}, give or take {figure(self.margin, 2)}."
+        return (
+            f"Use mills {self.better} if they are free. {told}{' That saves reagent.' * self.saves_reagent}"
         )
-        return f"{told} Use them{' to save reagent' * self.saves_reagent} if they are free."
 
 
 def mill_gain(case: Case, position: float, guards: Mapping[str, float]) -> MillGain | None:
