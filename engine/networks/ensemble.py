@@ -24,8 +24,6 @@ _MEMBER, _REFIT = Budget(60_000, 25, 80), Budget(60_000, 10, 50)
 """A refit starts from trained weights, and so needs fewer steps."""
 _SPARE_NODES = 2
 """A network of just the right size often settles in a poor minimum. One cut down to size seldom does."""
-_SHORT_RECORD_ROWS = 5_000
-"""Shorter records get two members a fold: their networks vary more, and cost little."""
 _FIRMER_DECAY = 10.0
 """An unstable member is trained again with this many times the decay, nearer the stable linear model."""
 _OWN_FOLD_WEIGHT = 0.25
@@ -55,7 +53,7 @@ def train_candidates(
     trainer: Trainer, nodes: int, weight_decay: float, progress: Progress
 ) -> list[Candidate]:
     """Members differ in their start and in their rows, so they disagree where the data leaves room to."""
-    size = trainer.settings.committee or FOLDS * (2 if trainer.batch.rows < _SHORT_RECORD_ROWS else 1)
+    size = trainer.settings.committee or FOLDS
     candidates = []
     for place in range(size):
         on_step = reporting(progress, Update(f"Training member {place + 1} of {size}", place / size))

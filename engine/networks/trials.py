@@ -12,11 +12,12 @@ from engine.models.lags import delayed_inputs
 from engine.models.model import Kind
 from engine.models.ridge import best_penalty, fold_products, held_out_errors, spreads
 from engine.networks.fit import NetworkFit
-from engine.networks.linear import FoldedRows
+from engine.networks.jacobian import ForwardPass
+from engine.networks.linear import FoldedRows, without_fold
 from engine.networks.settings import NetworkSettings
 from engine.networks.train import is_sparse, starting_fit
 from engine.networks.trainer import TRIAL_FOLDS, Trainer, reporting
-from engine.networks.weight_decay import likely_decay, trial_runs
+from engine.networks.weight_decay import likely_decay, trial_network
 
 _RANDOM_NODES, _MOST_ROWS = 40, 20_000
 _LEAST_INDEPENDENT_ROWS, _LEAST_INDEPENDENT_SHARE = 1_000, 0.5
@@ -61,15 +62,21 @@ def leaves_only_noise(linear: NetworkFit, seen: Signals, validation_start: int) 
 def trial_errors(
     seen: Signals, validation_start: int, settings: NetworkSettings, progress: Progress
 ) -> FloatArray:
-    """The MAE of a small network's free run on each of the trial folds, after a brief training without it."""
+    """The MAE of the free run on each of the trial folds, after a brief training without it."""
     linear = starting_fit(seen, validation_start, settings, progress)
     if settings.kind is Kind.NARX and is_sparse(linear):
         return np.full(len(TRIAL_FOLDS), np.inf)
-    trainer = Trainer(linear, settings)
+    trainer, restore = Trainer(linear, settings), linear.scaling.restore
     on_step = reporting(progress, Update("Trying a small network", 0.0))
-    runs = (trial_runs(trainer, fold, likely_decay(trainer), on_step)[0] for fold in TRIAL_FOLDS)
-    errors = [np.abs(run.batch.in_time_order(run.errors)).mean() for run in runs]
-    return np.multiply(linear.scaling.target_spread, errors, dtype=np.float64)
+
+    def error(fold: int) -> float:
+        layers, unseen = linear.network(without_fold(fold)).layers, trainer.fold(fold)
+        if settings.kind is not Kind.LINEAR:
+            layers = trial_network(trainer, fold, likely_decay(trainer), on_step)
+        misses = restore(ForwardPass.of(layers, unseen).outputs) - restore(unseen.target)
+        return float(np.abs(unseen.in_time_order(misses)).mean())
+
+    return np.array([error(fold) for fold in TRIAL_FOLDS])
 
 
 def _standardised(columns: FloatArray) -> FloatArray:

@@ -26,19 +26,20 @@ from engine.study.study import Dropped, Selection
 from engine.study.trained import TrainedModel
 from engine.study.training import Task, assessed_model, assessment_of, train_on
 
-_LONG_RECORD_ROWS = 8_000
-"""About two for each weight of a deep network. On fewer, brief trials are mostly luck, and save little."""
+_TRIAL_ROWS, _DEEP_ROWS = 3_000, 8_000
+"""On fewer rows, a brief trial is mostly luck; and a deep network has under two for each weight."""
 _DEPTH_GAIN = 0.15
 """The share of a small network's error that a deep one must remove in every brief trial, to be trained."""
 _OUTCLASSED = 0.3
 """A kind that errs this much less in every brief trial is out of the other's reach."""
 _WHY = {
-    Dropped.NOISE: "the linear model leaves only noise",
-    Dropped.STATIC: "the plant shows no lag",
-    Dropped.SHORT: "the record is too short",
-    Dropped.NO_GAIN: "a brief trial showed no clear gain",
-    Dropped.OUTCLASSED: "a deep network did far better in a brief trial",
-    Dropped.STOPPED: "the search was stopped",
+    Dropped.NOISE: "Not tried, as the linear model leaves only noise",
+    Dropped.STATIC: "Not tried, as the plant shows no lag",
+    Dropped.SHORT: "Not tried, as the record is too short",
+    Dropped.NO_GAIN: "Dropped after a brief trial",
+    Dropped.OUTCLASSED: "Not tried, as a deep network led by far in a brief trial",
+    Dropped.FURTHER: "Not tried, as a further output gets one network",
+    Dropped.STOPPED: "Not finished",
 }
 
 
@@ -56,12 +57,12 @@ class _Race:
             code for code, kind in KINDS.items() if kind.effort and code is not Kind.LINEAR
         ]
         self._untried = dict.fromkeys(self._rivals, Dropped.STOPPED)
+        self._rows = int(np.isfinite(task.seen.target).sum())
         self._leader, self._fraction = "", 0.0
 
     def run(self, every_kind: bool) -> Selection:
-        is_long = not every_kind and np.isfinite(self._task.seen.target).sum() >= _LONG_RECORD_ROWS
         opening: list[Job[object]] = [self._open]
-        opening += [self._trial(Kind.DEEP)] * bool(is_long)
+        opening += [self._trial(Kind.DEEP)] * (self._rows >= _DEEP_ROWS and not every_kind)
         _, *deep = side_by_side(opening, portion(self._report, 0, 0.15))
         dropped = {} if every_kind else self._dropped(cast(list[FloatArray], deep))
         self._untried |= dropped
@@ -96,20 +97,29 @@ class _Race:
         task, (linear,), progress = self._task, self._models, portion(self._report, 0.15, 0.15)
         if leaves_only_noise(cast(NetworkFit, linear.fit), task.seen, task.periods.validation_start):
             return dict.fromkeys(self._rivals, Dropped.NOISE)
-        dropped = {}
+        dropped = {} if deep else {Kind.DEEP: Dropped.SHORT}
         if not _shows_dynamics(linear):
-            dropped = {code: Dropped.STATIC for code in self._rivals if KINDS[code].needs_dynamics}
-        if not deep:
-            return dropped | {Kind.DEEP: Dropped.SHORT}
-        small = self._trial(Kind.FEEDFORWARD if dropped else Kind.RECURRENT)(progress)
-        gain = (1 - deep[0] / small).min()
+            dropped |= {code: Dropped.STATIC for code in self._rivals if KINDS[code].needs_dynamics}
+        if self._rows < _TRIAL_ROWS:
+            return dropped
         # Means of past inputs follow a swing only roughly, and a small network learns one slowly.
-        if gain > _OUTCLASSED and not any(member.oscillation for member in linear.assessed.members):
-            return {code: Dropped.OUTCLASSED for code in self._rivals if code is not Kind.DEEP}
-        if gain < _DEPTH_GAIN:
-            dropped[Kind.DEEP] = Dropped.NO_GAIN
-        if Kind.NARX not in dropped and (1 - small / self._trial(Kind.NARX)(progress)).min() > _OUTCLASSED:
-            dropped[Kind.NARX] = Dropped.NO_GAIN
+        swings = any(member.oscillation for member in linear.assessed.members)
+        small = Kind.FEEDFORWARD if Kind.RECURRENT in dropped else Kind.RECURRENT
+        errors = {small: self._trial(small)(progress)}
+        if deep:
+            lead = (1 - deep[0] / errors[small]).min()
+            if lead > _OUTCLASSED and not swings:
+                return {code: Dropped.OUTCLASSED for code in self._rivals if code is not Kind.DEEP}
+            errors[Kind.DEEP] = deep[0] if lead > _DEPTH_GAIN else np.full_like(deep[0], np.inf)
+        for code in {Kind.FEEDFORWARD, Kind.NARX} - errors.keys() - dropped.keys():
+            errors[code] = self._trial(code)(progress)
+        straight = self._trial(Kind.LINEAR)(progress)
+        gains = {code: 1 - (errors[code] / straight).mean() for code in self._rivals if code in errors}
+        for code, gain in gains.items():
+            if gain < SIZEABLE and not (swings and code is small):
+                dropped[code] = Dropped.NO_GAIN
+            elif gain < max(gains.values()) and not task.is_target:
+                dropped[code] = Dropped.FURTHER
         return dropped
 
     def _report(self, update: Update) -> None:
@@ -123,8 +133,8 @@ class _Race:
         if any(each.instability is None for each in self._models):
             so_far = self._selection()
             leader = so_far.models[so_far.winner]
-            error = f"{figure(leader.assessment.errors.rmse, 3)} {leader.target_tag.unit}".strip()
-            self._leader = f"Best so far: '{leader.name}', RMSE {error}. "
+            error = f"{figure(leader.assessment.errors.mae, 3)} {leader.target_tag.unit}".strip()
+            self._leader = f"Best so far: '{leader.name}', which errs by {error}. "
             self._progress(Update(self._leader.strip(), self._fraction, so_far))
 
     def _selection(self) -> Selection:
@@ -132,7 +142,7 @@ class _Race:
         said = [reason] * (len(self._models) > 1)
         for why in dict.fromkeys(self._untried.values()):
             kinds = listed(KINDS[code].label for code, own in self._untried.items() if own is why)
-            said.append(f"Not tried, because {_WHY[why]}: {kinds}.")
+            said.append(f"{_WHY[why]}: {kinds}.")
         return Selection(tuple(self._models), winner, " ".join(said), dict(self._untried))
 
 

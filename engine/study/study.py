@@ -31,6 +31,7 @@ class Dropped(StrEnum):
     SHORT = "short-record"
     NO_GAIN = "no-gain-in-trial"
     OUTCLASSED = "outclassed-in-trial"
+    FURTHER = "further-output"
     STOPPED = "stopped"
 
 
