@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray
 from engine.data.signals import Periods, Signals
 from engine.evaluation.envelope import fit_envelope
-from engine.evaluation.intervals import cautious_half_width, coverage, drift_of, widened, with_drift
+from engine.evaluation.intervals import cautious_half_width, coverage, free_half_widths, half_widths_ahead
 from engine.evaluation.metrics import Errors, errors_of
 from engine.models.model import Member, Search
 from engine.models.ridge import fit_ridge
@@ -35,6 +35,7 @@ class Assessment:
     drift: float = 0.0
     own_widths: FloatArray | None = None
     """Only for test points. Each is a test row, predicted with this half-width by a fit that left it out."""
+    widths_ahead: FloatArray | None = None
 
     @property
     def test(self) -> slice:
@@ -73,7 +74,7 @@ class Assessment:
         if self.own_widths is not None:
             return self.own_widths
         ahead = np.arange(len(self.distance)) / self.periods.test_start - 1
-        return with_drift(widened(self.half_width, self.distance), self.drift, ahead)
+        return free_half_widths(self.widths_ahead, self.half_width, self.drift, self.distance, ahead)
 
     @property
     def outside(self) -> BoolArray:
@@ -98,5 +99,5 @@ def assess(search: Search[Member], signals: Signals, periods: Periods) -> Assess
         float(np.nanmean(seen.target)),
         cautious_half_width(search.held_out - seen.target, periods.validation_start),
         fit_envelope(seen.inputs, search.model.inputs).distance(signals.inputs),
-        drift_of(search.held_out - seen.target),
+        widths_ahead=half_widths_ahead(search.held_out - seen.target, periods.validation_start),
     )

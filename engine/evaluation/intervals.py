@@ -3,18 +3,16 @@
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
-from engine.core.constants import Z_90
+from engine.models.level import AHEAD, level_ahead
 
 LEVEL = 0.9
 
 _FEWEST_ERRORS = 20  # With fewer, the 90% rank is hardly more than the largest error.
-_MOST_WIDENING = 3.0  # Far outside the envelope, a row's status warns better than an endless interval.
+# A model holds its inputs not far outside the envelope, so its errors level off. A row's status warns there.
+_MOST_WIDENING = 1.6
+_MOST_OLD_WIDENING = 3.0  # Of models saved in formats 1 and 2.
 # The window of a tracking interval spans many updates, because the errors between two move together.
 _WINDOW_ERRORS, _WINDOW_UPDATES = 500, 20
-_DRIFT_BLOCKS = 40  # Long enough to average the noise, and enough to tell whether their means last.
-# A random walk goes, in its own length again, six times its variance about its mean. Held-out errors show
-# only part of that variance, since inputs that move slowly take up the rest; about half is assumed.
-_DRIFT_GROWTH = 12.0
 
 
 def half_width(misses: FloatArray) -> float:
@@ -32,25 +30,30 @@ def cautious_half_width(misses: FloatArray, forward_from: int) -> float:
     return max(half_width(misses), half_width(forward) if np.isfinite(forward).any() else 0.0)
 
 
-def widened(width: float, distance: FloatArray) -> FloatArray:
+def widened(width: float | FloatArray, distance: FloatArray, most: float = _MOST_WIDENING) -> FloatArray:
     """The half-width on each row. It grows with the distance outside the envelope, as errors do."""
-    return width * np.sqrt(np.clip(distance, 1.0, _MOST_WIDENING**2))
+    return np.asarray(width * np.sqrt(np.clip(distance, 1.0, most**2)))
 
 
-def drift_of(misses: FloatArray) -> float:
-    """How far, at 90%, the plant's level may move within as long again as these held-out errors span.
+def half_widths_ahead(misses: FloatArray, forward_from: int) -> FloatArray:
+    """The half-width at each distance `AHEAD` of these held-out errors, by how their level has moved."""
+    level = level_ahead(misses)
+    # The errors' own shape says how many root mean squares hold 90%.
+    sizes = cautious_half_width(misses, forward_from) / np.sqrt(np.nanmean(misses**2) + 1e-300)
+    squares = level.scatter + np.diag(level.covariances) + (level.means - level.shift) ** 2
+    return np.asarray(sizes * np.sqrt(squares))
 
-    Of the variance of the mean errors of blocks, only what lasts from one block to the next is drift.
+
+def free_half_widths(
+    widths: FloatArray | None, usual: float, drift: float, distance: FloatArray, ahead: FloatArray
+) -> FloatArray:
+    """Of a free run, on rows that lie `ahead` of the data by so many of its own lengths.
+
+    Rows within that data get the `usual` one. Formats 1 and 2 have no `widths`, but a random walk's `drift`.
     """
-    known = misses[np.isfinite(misses)]
-    means = np.array([block.mean() for block in np.array_split(known, min(_DRIFT_BLOCKS, len(known)))])
-    lasting = means.var() - np.sum(np.diff(means) ** 2) / (2 * len(means))
-    return float(Z_90 * np.sqrt(_DRIFT_GROWTH * max(lasting, 0.0)))
-
-
-def with_drift(widths: FloatArray, drift: float, ahead: FloatArray) -> FloatArray:
-    """`ahead` is how far each row lies past the data, in the data's own lengths. History shows only one."""
-    return np.asarray(np.hypot(widths, drift * np.sqrt(np.clip(ahead, 0, 1))))
+    if widths is not None:
+        return widened(np.interp(ahead, AHEAD, widths, left=usual), distance)
+    return np.hypot(widened(usual, distance, _MOST_OLD_WIDENING), drift * np.sqrt(np.clip(ahead, 0, 1)))
 
 
 def tracking_half_widths(misses: FloatArray, known: IntArray, initial: FloatArray) -> FloatArray:

@@ -13,7 +13,7 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.data.pipeline import PreparedData, prepare_new
 from engine.data.signals import Signals
 from engine.evaluation.envelope import Stray
-from engine.evaluation.intervals import tracking_half_widths, widened, with_drift
+from engine.evaluation.intervals import tracking_half_widths
 from engine.evaluation.recalibration import corrected, drift_features
 from engine.evaluation.start_up import StartUpErrors, start_up_errors
 from engine.importing.dataset import Dataset
@@ -107,9 +107,7 @@ def apply_model(
     known = np.searchsorted(timeline.last_raw, use.readable(timeline.first_raw))
     distance = model.envelope.distance(signals.inputs)
     start_up = _start_up(model, signals, use, known)
-    widths = with_drift(
-        widened(model.half_width, distance), model.drift or 0.0, _ahead(model.signals, signals)
-    )
+    widths = model.half_widths(signals, distance)
     predicted, widths = _run(model, signals, use, known, widths, progress)
     widths = np.hypot(widths, start_up.usual)
     predicted = model.floored(predicted)
@@ -122,14 +120,6 @@ def apply_model(
     outside = timeline.row_of[status == STATUSES.index(Status.OUTSIDE)]
     strays = model.envelope.most_to_blame(signals.inputs[outside[distance[outside] > 1]])
     return Prediction(dataset.time, measured, predicted, low, high, status, tuple(strays))
-
-
-def _ahead(trained_on: Signals, signals: Signals) -> FloatArray:
-    """How far each row lies from the model's data, in that data's lengths. Without a clock, it follows on."""
-    if trained_on.time is None or signals.time is None:
-        return np.arange(len(signals)) / len(trained_on)
-    first, last = trained_on.time.min(), trained_on.time.max()
-    return np.asarray(np.maximum(signals.time - last, first - signals.time) / (last - first))
 
 
 def _start_up(model: TrainedModel, signals: Signals, use: Use, known: IntArray) -> StartUpErrors:

@@ -13,7 +13,7 @@ from engine.data.plant import PlantData
 from engine.data.signals import Periods, Signals
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.envelope import Envelope
-from engine.evaluation.intervals import cautious_half_width
+from engine.evaluation.intervals import cautious_half_width, free_half_widths
 from engine.evaluation.recalibration import recent_offsets
 from engine.evaluation.skill import Grade, Skill, skill_of
 from engine.greybox.equation import Equation
@@ -52,7 +52,9 @@ class TrainedModel:
     data_fingerprint: str
     correction: Correction | None = None
     drift: float | None = field(default=None, kw_only=True)
-    """What the interval grows by in time. A model of format 1 has None, and keeps its intervals."""
+    """What the interval of format 2 grows by in time. A model of format 1 has None."""
+    widths_ahead: FloatArray | None = field(default=None, kw_only=True)
+    """The free run's half-width ever further from its data. Older models keep their own intervals."""
     extent: tuple[float, float] | None = field(default=None, kw_only=True)
     """The positions of its first and last raw row, which formats 1 and 2 did not keep."""
 
@@ -158,6 +160,14 @@ class TrainedModel:
         """Measured minus predicted on each row, by a fit that had not seen it; NaN where there is none."""
         test = self.assessment.predicted[self.assessment.test]
         return self.signals.target - np.append(self.fit.search.held_out, test)
+
+    def half_widths(self, signals: Signals, distance: FloatArray) -> FloatArray:
+        """Of a free run on these rows, so far from the envelope. Without a clock, they follow its data."""
+        ahead = np.arange(len(signals)) / len(self.signals)
+        if self.signals.time is not None and signals.time is not None:
+            first, last = self.signals.time.min(), self.signals.time.max()
+            ahead = np.maximum(signals.time - last, first - signals.time) / (last - first)
+        return free_half_widths(self.widths_ahead, self.half_width, self.drift or 0.0, distance, ahead)
 
     @cached_property
     def skill(self) -> Skill:

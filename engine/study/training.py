@@ -18,7 +18,7 @@ from engine.data.points import HINT, looks_like_points
 from engine.data.signals import Periods, Signals
 from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.envelope import fit_envelope
-from engine.evaluation.intervals import cautious_half_width, drift_of
+from engine.evaluation.intervals import cautious_half_width, half_widths_ahead
 from engine.greybox.evolution import Start
 from engine.models.requirements import FEWEST_ROWS_IN
 from engine.points.process import PointsSettings
@@ -122,7 +122,8 @@ def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Asses
         training_s=0.0,
         simulated=task.simulated,
         data_fingerprint=task.data_fingerprint,
-        drift=drift_of(misses),
+        drift=0.0,
+        widths_ahead=half_widths_ahead(misses, task.periods.validation_start),
         extent=task.extent,
     )
 

@@ -16,6 +16,7 @@ from engine.core.fingerprint import fingerprint
 from engine.core.series import rows_in
 from engine.core.text import counted, figure, quoted
 from engine.data.analysis.correlation import correlation
+from engine.models.level import AHEAD, level_ahead
 from engine.models.ridge import spreads
 from engine.plant.tag import Quantity
 from engine.plant.timeline import position_text
@@ -35,6 +36,8 @@ _FEWEST_ROWS = 48  # Six blocks of the shortest length.
 _BLOCKS, _SHORTEST_BLOCK = 14, 8  # Half days of a week: the load moves within one, and the coal hardly.
 _HISTORY_BLOCKS = 10  # A level is judged on stretches of the history this long, which are nearly independent.
 _DEVIATIONS = 4.0  # Of a mean error. It is asked at every new file, and judged by only ten stretches.
+_DRIFTS = 2.5  # Of the level's own wandering, which already allows for how little a short history tells.
+_DRIFT_POINTS = 16  # At which that is worked out. Enough for coal that reverts within hours to average out.
 _SMALLEST_SHIFT = 0.02  # Of the level: an analyser's own calibration is no better.
 _SHARE_OF_SPREAD = 0.25  # For what no analyser reads. A temperature never moves by 2% of its level.
 _EXPLAINED = 0.2  # Of the errors' variance within blocks, beyond what the inputs explained of the history's.
@@ -151,7 +154,8 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
     if not model.target_tag.quantity.is_emission:
         smallest = min(smallest, _SHARE_OF_SPREAD * float(usual.predicted.std()))
     chance = _level_error(usual.misses, len(latest), len(usual.misses))
-    if abs(shift) > max(smallest, _DEVIATIONS * chance) and len(latest) >= usual.shortest:
+    drift = _drift(usual.misses, len(latest))
+    if abs(shift) > max(smallest, _DEVIATIONS * chance, _DRIFTS * drift) and len(latest) >= usual.shortest:
         onset = _onset(rows.misses[: -len(latest)], shift)
         change = Change(
             model.target, float(rows.positions[onset]), rows.time_axis, _correction(latest, usual)
@@ -269,6 +273,12 @@ def _level_error(history: FloatArray, *lengths: int) -> float:
         np.mean(((totals[size:] - totals[:-size]) / size) ** 2) / (1 - size / (len(history) + 1))
     )
     return float(spread * np.sqrt(sum(size / length for length in lengths)))
+
+
+def _drift(history: FloatArray, rows: int) -> float:
+    """The standard deviation of the mean error of so many rows after the history, from its drift alone."""
+    ahead = np.linspace(0, rows, _DRIFT_POINTS) / len(history)
+    return float(np.sqrt(level_ahead(history, ahead.clip(max=AHEAD[-1])).covariances.mean()))
 
 
 def _corrected_misses(rows: Run, usual: _Usual) -> tuple[FloatArray, float]:

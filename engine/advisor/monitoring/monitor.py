@@ -16,7 +16,6 @@ from engine.core.progress import Progress, Update, silent
 from engine.core.series import rows_in
 from engine.core.text import counted, listed
 from engine.data.signals import Signals
-from engine.evaluation.intervals import widened
 from engine.evaluation.recalibration import recent_offsets
 from engine.models.simulation import free_run
 from engine.plant.timeline import position_text
@@ -117,7 +116,7 @@ def monitor(case: Case, progress: Progress = silent) -> Monitoring:
         _extended_positions(recording, ahead),
         recording.time_axis,
         expected,
-        widened(unit.nox.half_width, np.pad(distance, (0, ahead), "edge")),
+        np.pad(unit.nox.half_widths(signals, distance), (0, ahead), "edge"),
         _estimate(recording, expected),
         permit.limit,
         permit.means,

@@ -2,20 +2,31 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from engine.evaluation.intervals import drift_of
+from engine.evaluation.intervals import half_widths_ahead
+from engine.models.level import AHEAD, level_ahead
 from engine.models.model import Kind
 from engine.study.prediction import Reading, Status, Use, apply_model
 from tests.engine.networks.plants import lagged
 from tests.engine.study.plants import ROWS, dataset_of, minutes, plant_of, readings, steady_nox, train_quickly
 
 
-def test_drift_is_told_from_noise_and_covers_most_random_walks():
-    random = np.random.default_rng(0)
-    assert np.median([drift_of(random.normal(size=2000)) for _ in range(20)]) < 0.2
-    walks = np.cumsum(random.normal(size=(200, 4000)), axis=1)
-    inside = [abs(walk[-1] - walk[:2000].mean()) < drift_of(walk[:2000]) for walk in walks]
-    assert 0.8 < np.mean(inside) < 0.97
+@pytest.mark.parametrize(
+    ("kept", "step", "least", "most"),
+    [(0, 0, 1.0, 1.1), (0.98, 0.3, 1.0, 1.5), (1, 0.1, 1.5, 4)],
+    ids=["steady", "reverts", "walks"],
+)
+def test_the_interval_holds_and_grows_for_long_only_where_the_level_walks(kept, step, least, most):
+    steps, noise = np.random.default_rng(0).normal(size=(2, 30, 3000))
+    inside, growth = [], []
+    for misses in lfilter([step], [1, -kept], steps) + noise:
+        past, later = np.split(misses - misses[:2000].mean(), [2000])
+        widths = np.interp(np.arange(1000) / 2000, AHEAD, ahead := half_widths_ahead(past, 1200))
+        inside.append(np.mean(np.abs(later - level_ahead(past).shift) <= widths))
+        growth.append(np.divide(*np.interp([2, 0.25], AHEAD, ahead)))
+    assert 0.85 < np.mean(inside) < 0.95
+    assert least <= np.median(growth) < most
 
 
 @pytest.mark.parametrize(("step", "least", "most"), [(0.0, 1.0, 1.3), (0.5, 1.5, 5.0)])

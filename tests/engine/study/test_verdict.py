@@ -65,7 +65,8 @@ def record(explained):
 
 @cache
 def fitted(explained):
-    return api.fit_result(record(explained)[:OWN], "NOx", inputs=["Load", "O2"], kind="linear")
+    with catch_warnings(action="ignore", category=InputWarning):
+        return api.fit_result(record(explained)[:OWN], "NOx", inputs=["Load", "O2"], kind="linear")
 
 
 @cache

@@ -129,3 +129,11 @@ def test_a_model_that_has_lost_all_its_rows_is_retrained(how):
     assert (project.study.review.action, how in project.study.review.reason) == ("retrain", True)
     project = reviewed(carried_out(project))
     assert (project.study.review.action, project.model().out_of_date(project.data)) == ("keep", False)
+
+
+@pytest.mark.parametrize(("wandering", "action"), [(0, "recalibrate"), (1, "keep")])
+def test_a_level_no_further_off_than_it_has_wandered_is_no_change(wandering, action):
+    model, rows = updated().model(), new_rows()
+    walk = wandering * np.cumsum(np.random.default_rng(3).normal(0, 0.5, OWN))
+    model = replace(model, signals=replace(model.signals, target=model.signals.target + walk - walk.mean()))
+    assert diagnose(model, replace(rows, measured=rows.measured + 16)).action == action
