@@ -22,23 +22,21 @@ def choose(models: Sequence[TrainedModel]) -> tuple[int, str]:
     stable = [model for model in models if model.instability is None]
     stable.sort(key=lambda model: KINDS[model.kind].rank)
     first = stable[0]
-    found = held_out_residuals(
-        [model.fit for model in stable], first.signals.target, first.periods.validation_start
-    )
-    if len(stable) == 1 or not found.plain.size:
+    found = held_out_residuals([model.fit for model in stable], first.signals.target)
+    if len(stable) == 1 or not found.size:
         return models.index(first), "There is no other stable model to set it against."
-    shown, errors = (dict(zip(stable, np.abs(one).mean(axis=1), strict=True)) for one in found)
+    errors = dict(zip(stable, np.abs(found).mean(axis=1), strict=True))
     singles = [model for model in stable if model.kind is not Kind.BLEND] or stable
     least = min(errors[model] for model in singles)
     winner = next(model for model in singles if errors[model] <= (1 + NEGLIGIBLE) * least)
     if blend := min(
         (model for model in stable if model not in singles), key=errors.__getitem__, default=None
     ):
-        lead = contrast(found.priced[stable.index(blend)], found.priced[stable.index(winner)])
+        lead = contrast(found[stable.index(blend)], found[stable.index(winner)])
         if lead.gain < (NEGLIGIBLE if lead.clear else SIZEABLE):
             winner = blend
-    rival = min((model for model in stable if model is not winner), key=shown.__getitem__)
-    return models.index(winner), _reason(winner, rival, shown[winner], shown[rival])
+    rival = min((model for model in stable if model is not winner), key=errors.__getitem__)
+    return models.index(winner), _reason(winner, rival, errors[winner], errors[rival])
 
 
 def _reason(winner: TrainedModel, rival: TrainedModel, error: float, rival_error: float) -> str:
@@ -46,9 +44,7 @@ def _reason(winner: TrainedModel, rival: TrainedModel, error: float, rival_error
         return (
             f"'{winner.name}' validates best, {1 - error / (rival_error or 1):.1%} ahead of '{rival.name}'."
         )
-    if KINDS[rival.kind].flattery(rival.fit) > KINDS[winner.kind].flattery(winner.fit):
-        cause = "an equation's form is chosen on most of those rows, which flatters it"
-    elif winner.kind is Kind.BLEND:
+    if winner.kind is Kind.BLEND:
         cause = "so slight a lead may be luck, and a blend is the steadier on new data"
     else:
         cause = "it is the simpler, and all but as good"

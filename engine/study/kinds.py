@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -28,8 +28,6 @@ Settings = PartSettings | BlendSettings | PointsSettings
 Fit = PartFit | BlendFit | PointsFit
 Delivered = Model[AnyMember] | Model[Process]
 
-_EQUATION_FLATTERY = 0.1
-"""Added to an equation's errors on the training period, where its form was the best of thousands."""
 _JUDGED_ROWS = 50_000
 """Ample to tell models apart, and quick enough for the window to ask."""
 
@@ -76,10 +74,6 @@ class ModelKind(ABC, Generic[SettingsT, FitT, ModelT]):
     def same_settings(self, first: SettingsT, second: SettingsT, target: str) -> bool:
         """Whether a model of `target` that was trained with the one is up to date under the other."""
         return first == second
-
-    def flattery(self, fit: FitT) -> float:
-        """The share by which its held-out errors on the training period understate those on new data."""
-        return 0.0
 
     def instability(self, model: AnyModel, signals: Signals) -> str | None:
         return instability(model, signals)
@@ -185,9 +179,6 @@ class GreyboxKind(ModelKind[GreyboxSettings, Evolution, Model[Equation]]):
     def same_settings(self, first: GreyboxSettings, second: GreyboxSettings, target: str) -> bool:
         return first.posed_for(target) == second.posed_for(target)
 
-    def flattery(self, fit: Evolution) -> float:
-        return _EQUATION_FLATTERY
-
     def search(
         self,
         seen: Signals,
@@ -242,9 +233,6 @@ class BlendKind(ModelKind[BlendSettings, BlendFit, Model[AnyMember]]):
         kinds = ((kind_for(part), part) for part in first.parts)
         return all(kind.same_settings(part, kind.settings_from(second.parts), target) for kind, part in kinds)
 
-    def flattery(self, fit: BlendFit) -> float:
-        return float(np.dot(fit.shares, [kind_for(part.settings).flattery(part) for part in fit.parts]))
-
     def search(
         self, seen: Signals, validation_start: int, settings: BlendSettings, progress: Progress, start: Start
     ) -> BlendFit:
@@ -252,7 +240,7 @@ class BlendKind(ModelKind[BlendSettings, BlendFit, Model[AnyMember]]):
             kind_for(part).search(seen, validation_start, part, share, None)
             for part, share in zip(settings.parts, _shared(progress, len(settings.parts)), strict=True)
         ]
-        return replace(blend_of(fits, seen.target, validation_start), settings=settings)
+        return replace(blend_of(fits, seen.target), settings=settings)
 
     def refit(self, fit: BlendFit, signals: Signals, progress: Progress) -> Model[AnyMember]:
         parts = zip(fit.parts, _shared(progress, len(fit.parts)), strict=True)
@@ -293,27 +281,16 @@ def kind_for(settings: Settings) -> AnyKind:
     return next(kind for kind in KINDS.values() if kind.settings_from([settings]) == settings)
 
 
-class Residuals(NamedTuple):
-    """(fits, rows): as they are, and with each kind's flattery allowed for."""
-
-    plain: FloatArray
-    priced: FloatArray
-
-
-def held_out_residuals(fits: Sequence[Fit], target: FloatArray, validation_start: int) -> Residuals:
-    """On the rows before the test period for which all of these fits have a held-out prediction."""
+def held_out_residuals(fits: Sequence[Fit], target: FloatArray) -> FloatArray:
+    """(fits, rows), on the rows before the test period for which all of them have a held-out prediction."""
     rows = sampled(np.flatnonzero(np.isfinite(target[: len(fits[0].search.held_out)])), _JUDGED_ROWS)
     residuals = target[rows] - np.array([fit.search.held_out[rows] for fit in fits])
-    common = np.isfinite(residuals).all(axis=0)
-    flattery = np.outer(
-        [kind_for(fit.settings).flattery(fit) for fit in fits], rows[common] < validation_start
-    )
-    return Residuals(residuals[:, common], residuals[:, common] * (1 + flattery))
+    return np.asarray(residuals[:, np.isfinite(residuals).all(axis=0)])
 
 
-def blend_of(fits: Sequence[PartFit], target: FloatArray, validation_start: int) -> BlendFit:
+def blend_of(fits: Sequence[PartFit], target: FloatArray) -> BlendFit:
     """The blend of these fits that validates best, its largest part first."""
-    weights = blend_shares(held_out_residuals(fits, target, validation_start).priced)
+    weights = blend_shares(held_out_residuals(fits, target))
     kept = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     parts, shares = tuple(fits[place] for place in kept), tuple(weights[kept].tolist())
     models: list[Model[AnyMember]] = [part.search.model for part in parts]

@@ -169,9 +169,9 @@ def _shows_dynamics(linear: TrainedModel) -> bool:
 def _blended(task: Task, models: Sequence[TrainedModel], progress: Progress) -> TrainedModel | None:
     """The blend of the stable models; None where one would do, or where its parts all err alike."""
     stable = {model.fit: model for model in models if model.instability is None}
-    target, start = task.signals.target, task.periods.validation_start
-    fit = blend_of([one for one in stable if isinstance(one, PartFit)], target, start)
-    blend, *own = np.abs(held_out_residuals([fit, *fit.parts], target, start).plain).sum(axis=1)
+    target = task.signals.target
+    fit = blend_of([one for one in stable if isinstance(one, PartFit)], target)
+    blend, *own = np.abs(held_out_residuals([fit, *fit.parts], target)).sum(axis=1)
     if blend >= (1 - NEGLIGIBLE) * np.dot(fit.shares, own):
         return None
     parts = [stable[part] for part in fit.parts]

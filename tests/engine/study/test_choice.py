@@ -35,13 +35,6 @@ def test_the_lowest_error_wins_and_a_tie_goes_to_the_simpler_kind(errors, winner
     assert told in comparison_verdict(models, models[place])
 
 
-@pytest.mark.parametrize(("error", "winner", "reason"), [(2, 1, "validates best"), (2.95, 0, "flatters it")])
-def test_an_equation_must_lead_by_more_than_its_search_flatters_it(error, winner, reason):
-    place, told = choose([validating_with(Kind.RECURRENT, 3), validating_with(Kind.GREYBOX, error)])
-    assert place == winner
-    assert reason in told
-
-
 @pytest.mark.parametrize(("error", "winner"), [(2, Kind.BLEND), (4, Kind.RECURRENT)])
 def test_a_blend_is_kept_unless_one_kind_is_clearly_better(error, winner):
     models = [validating_with(Kind.RECURRENT, 3), validating_with(Kind.BLEND, error)]
