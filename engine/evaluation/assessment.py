@@ -10,6 +10,7 @@ from engine.data.signals import Periods, Signals
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width, coverage, free_half_widths, half_widths_ahead
 from engine.evaluation.metrics import Errors, errors_of
+from engine.models.level import level_ahead
 from engine.models.model import Member, Search
 from engine.models.ridge import fit_ridge
 from engine.models.simulation import free_run
@@ -36,6 +37,8 @@ class Assessment:
     own_widths: FloatArray | None = None
     """Only for test points. Each is a test row, predicted with this half-width by a fit that left it out."""
     widths_ahead: FloatArray | None = None
+    shift: float = 0.0
+    """What `predicted` adds on the test rows, for the level that the rows before them pointed to."""
 
     @property
     def test(self) -> slice:
@@ -91,13 +94,17 @@ def assess(search: Search[Member], signals: Signals, periods: Periods) -> Assess
     # A tag that the model can do without must not cost the baseline, and so the assessment, its rows.
     read = np.isfinite(signals.inputs[:, search.model.inputs]).all(axis=1, keepdims=True)
     filled = np.where(np.isnan(signals.inputs) & read, np.nanmean(seen.inputs, axis=0), signals.inputs)
+    predicted = free_run(search.model, signals)
+    shift = level_ahead(seen.target - predicted[: len(seen)]).shift
+    predicted[len(seen) :] += shift
     return Assessment(
         periods,
         signals.target,
-        free_run(search.model, signals),
+        predicted,
         fit_ridge(filled[: len(seen)], seen.target).predict(filled),
         float(np.nanmean(seen.target)),
         cautious_half_width(search.held_out - seen.target, periods.validation_start),
         fit_envelope(seen.inputs, search.model.inputs).distance(signals.inputs),
         widths_ahead=half_widths_ahead(search.held_out - seen.target, periods.validation_start),
+        shift=shift,
     )

@@ -134,6 +134,9 @@ class Equation:
         means, spreads = [term.mean for term in self.terms], [term.spread for term in self.terms]
         return np.asarray((self.products(delayed) - means) / spreads)
 
+    def shifted(self, by: float) -> "Equation":
+        return replace(self, constant=self.constant + by)
+
     def expression(self) -> Expression:
         terms = (apply("multiply", term.coefficient, term.product) for term in self.terms)
         output = apply("add", self.constant, *terms)

@@ -22,6 +22,7 @@ _MEMORIES = (1, 2, 4)  # In blocks. A level that takes longer to revert is not t
 _ENDLESS = np.array(1000.0)  # The memory of a walk.
 _REVERTING = (0, 0.5, 0.97)  # Shares of the step between two blocks, of what does not walk.
 _WALKING = (0, 0, 0, 0, 0.3, 0.97)  # Shares of that step. Two plants in three are taken to have no walk.
+_LEAST_GAIN = 0.01  # Of the squared error. For less, a model is not moved off its own rows.
 _IN_USE = 1 / 3  # A model is mostly used for this share of its data's length, as for a week after three.
 
 
@@ -36,8 +37,16 @@ class Level:
 
     @property
     def shift(self) -> float:
-        """The mean error to expect while the model is in use."""
-        return float(np.interp(_IN_USE / 2, self.ahead, self.means))
+        """The mean error to expect while the model is in use; 0 where it is too small to matter.
+
+        One that is small beside its own uncertainty is shrunk: a misfit at one load can pass for a walk.
+        """
+        shift, variance = (
+            float(np.interp(_IN_USE / 2, self.ahead, each))
+            for each in (self.means, np.diag(self.covariances))
+        )
+        shift *= shift**2 / (shift**2 + variance / 4 + 1e-300)
+        return shift if shift**2 > _LEAST_GAIN * (self.scatter + variance) else 0.0
 
 
 def level_ahead(residuals: FloatArray, ahead: FloatArray = AHEAD) -> Level:

@@ -1,8 +1,8 @@
 """A deep network as a member of a committee: two wide layers on a bank of delays and moving means."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +70,9 @@ class DeepNetwork:
         for layer in self.layers[:-1]:
             columns = node_outputs(columns, layer)
         return columns
+
+    def shifted(self, by: float) -> Self:
+        return replace(self, scaling=replace(self.scaling, target_mean=self.scaling.target_mean + by))
 
     def expression(self) -> Expression:
         scaling, columns = self.scaling, tuple(self.scaling.input_expressions(self.lags))

@@ -1,7 +1,7 @@
 """A network as a member of a committee: its weights, scaling and bounds, and how it is run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 from typing import NamedTuple, Self
 
@@ -315,6 +315,9 @@ class Network:
     def features(self, delayed: FloatArray, past: FloatArray) -> FloatArray:
         columns = np.column_stack([self._inputs(delayed), self.scaling.past(past)])
         return np.column_stack([columns[:, 1:], np.tanh(columns @ self.layers.hidden.T)])
+
+    def shifted(self, by: float) -> Self:
+        return replace(self, scaling=replace(self.scaling, target_mean=self.scaling.target_mean + by))
 
     def expression(self) -> Expression:
         scaling, layers = self.scaling, self.layers

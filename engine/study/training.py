@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,8 +20,12 @@ from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width, half_widths_ahead
 from engine.greybox.evolution import Start
+from engine.models.level import level_ahead
+from engine.models.model import Model
 from engine.models.requirements import FEWEST_ROWS_IN
+from engine.models.simulation import free_run
 from engine.points.process import PointsSettings
+from engine.study.blend import AnyMember
 from engine.study.kinds import KINDS, Delivered, Fit, Settings, kind_for
 from engine.study.points import train_points
 from engine.study.trained import TrainedModel
@@ -107,14 +111,16 @@ def assessment_of(task: Task, fit: Fit, progress: Progress) -> Assessment:
 def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Assessment) -> TrainedModel:
     """Two fits that are taken to be stable, with their errors, envelope and intervals."""
     signals, target, label = task.signals, task.signals.target_tag.name, KINDS[delivered.kind].label
-    misses = np.concatenate([fit.search.held_out, assessment.predicted[assessment.test]]) - signals.target
+    # The level's course must not have a step where the test period begins.
+    unshifted = assessment.predicted[assessment.test] - assessment.shift
+    misses = np.concatenate([fit.search.held_out, unshifted]) - signals.target
     return TrainedModel(
         name=label if task.is_target else f"{label} for {target}",
         recipe=task.recipe,
         signals=signals,
         fit=fit,
         assessment=assessment,
-        delivered=delivered,
+        delivered=at_coming_level(delivered, signals),
         envelope=fit_envelope(signals.inputs, delivered.inputs),
         half_width=cautious_half_width(misses, task.periods.validation_start),
         notes=(*fit.search.notes, *task.notes),
@@ -126,6 +132,13 @@ def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Asses
         widths_ahead=half_widths_ahead(misses, task.periods.validation_start),
         extent=task.extent,
     )
+
+
+def at_coming_level(fit: Delivered, signals: Signals) -> Delivered:
+    """Moved to where its errors on these rows say that the plant's level will be while the model is used."""
+    model = cast(Model[AnyMember], fit)
+    shift = level_ahead(signals.target - free_run(model, signals)).shift
+    return replace(model, members=tuple(member.shifted(shift) for member in model.members)) if shift else fit
 
 
 def _check_sufficient(signals: Signals, periods: Periods) -> None:

@@ -14,6 +14,7 @@ from engine.study.correction import Change, Correction
 from engine.study.kinds import Delivered, kind_for
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
+from engine.study.training import at_coming_level
 from engine.update.new_rows import checked, diagnosed, last_decision, last_row, run_of
 
 _TAKEN_BACK = "A recalibration was taken back, since its rows have changed."
@@ -77,5 +78,6 @@ def recalibrated(
     delivered = kind_for(model.settings).refit(model.fit, signals, progress)
     if delivered is model.assessed or instability(delivered, signals):
         delivered, corrections = cast(Delivered, model.assessed), []
+    delivered = at_coming_level(delivered, signals if corrections else model.signals)
     correction = whole if corrections else None
     return replace(model, delivered=delivered, correction=correction, notes=(*model.notes, note))

@@ -11,6 +11,7 @@ from engine.models.expression import Past, evaluate
 from engine.models.lags import delayed_inputs, past_outputs, row_ages
 from engine.models.simulation import forecast_run, free_run, known_at_horizon, member_runs
 from engine.study.prediction import Status, apply_model
+from engine.study.training import at_coming_level
 from tests.engine.study.plants import (
     NOISE,
     TREND_KINDS,
@@ -86,6 +87,13 @@ def test_duplicate_and_constant_inputs_odd_names_and_holes_do_no_harm(kind):
     assert {tag.name for tag in model.input_tags} >= set(inputs[:2])
     predicted = apply_model(model, dataset_of(oddly_named(fresh))).predicted
     assert errors_of(fresh["NOx"], predicted).rmse < 4 * NOISE
+
+
+def test_it_follows_a_level_that_has_moved_and_no_other(kind):
+    fit, signals = usual_model(kind).delivered, usual_model(kind).signals
+    assert at_coming_level(fit, signals) is fit
+    moved = at_coming_level(fit, replace(signals, target=signals.target - 20))
+    assert np.median(free_run(fit, signals) - free_run(moved, signals)) == pytest.approx(20, rel=0.1)
 
 
 def test_reopens_with_identical_predictions(kind):

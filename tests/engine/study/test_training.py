@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from engine.core.errors import InputError
 from engine.core.progress import silent
@@ -9,12 +10,14 @@ from engine.evaluation.influence import influences
 from engine.models.model import Kind
 from engine.models.simulation import free_run
 from engine.study.comparison import compare
+from engine.study.prediction import apply_model
 from engine.study.selection import select_models
 from engine.study.verdict import warnings_of
 from tests.engine.study.plants import (
     QUICK_GREYBOX,
     QUICK_NETWORKS,
     ROWS,
+    dataset_of,
     plant_of,
     readings,
     steady_nox,
@@ -106,3 +109,14 @@ def test_what_is_learnt_is_the_planted_law():
     assert np.polyfit(oxygen.response.values, oxygen.response.output, 1)[0] == pytest.approx(20, rel=0.05)
     expected = 0.5 * load.step.size * (1 - 0.6 ** np.maximum(load.step.rows + 1, 0))
     np.testing.assert_allclose(load.step.change, expected, atol=0.05 * expected[-1])
+
+
+@pytest.mark.parametrize(("memory", "share"), [(1.0, 1), (0.8, 0)])
+def test_a_level_that_walks_is_predicted_from_its_end_and_one_that_reverts_from_its_mean(memory, share):
+    values, later = readings(), readings(seed=2, rows=100)
+    level = lfilter([1], [1, -memory], np.random.default_rng(3).normal(0.1, 0.8, len(values["NOx"])))
+    model = train_quickly(plant_of(values | {"NOx": values["NOx"] + level}), Kind.LINEAR)
+    predicted = np.mean(apply_model(model, dataset_of(later)).predicted - later["NOx"])
+    assert predicted == pytest.approx(level.mean() + share * (level[-1] - level.mean()), rel=0.15, abs=0.5)
+    seen = level[: model.periods.test_start]
+    assert model.assessment.shift == pytest.approx(share * (seen[-1] - seen.mean()), rel=0.4, abs=0.5)
