@@ -125,7 +125,9 @@ def _retrained(
     name, errors = study.models[-1].name, contest(old, model)
     # The last rows alone may not show what the old model has been found to get wrong.
     allowance = _ALLOWANCE if change else 1 / _CLEAR_GAIN
-    if errors and not model.instability and errors[1].mae < allowance * errors[0].mae:
+    # Nor does their level speak for it: the delivered fit of the new model has learnt that too.
+    misses = [abs(each.rmse**2 - each.bias**2) ** 0.5 if change else each.mae for each in errors or ()]
+    if misses and not model.instability and misses[1] < allowance * misses[0]:
         study = study.with_choice(name)
     told = f"'{name}' is trained on {dates_of(model)}"
     if study.chosen[old.target] == name:
