@@ -58,6 +58,7 @@ from engine.update.own_rows import corrected_by, is_prepared_alike
 _FEWEST_TRUSTED = 0.1  # Of the new rows. The few that a long fault leaves say little about a model.
 _ENOUGH_S = 14 * DAY_S  # A control that hardly moves in two weeks needs a test, and not more rows.
 _FEWEST_TO_RETRAIN = 2 * sum(FEWEST_ROWS_IN.values())  # Twice the least, since some rows are not usable.
+_OUTGROWN = 4  # Times its own rows, which halves the uncertainty of every effect.
 _LEAST_WATCHED_S = DAY_S  # An event shows against the hours before it.
 
 
@@ -231,7 +232,7 @@ def _review(project: Project, recordings: Mapping[TrainedModel, Recording | str]
 def _decided(project: Project, recording: Recording, faults: Iterable[Exclusion]) -> Decision:
     """A model that has seen little since the last change may err for that reason, and not for a new one.
 
-    It is retrained again once that would bring advice, or with a week of rows and twice its own.
+    It is retrained again once that would bring advice, or with a week of rows and several times its own.
     """
     plant, model = project.plant, recording.model
     decision = diagnosed(model, run_of(recording, plant, faults), plant)
@@ -255,6 +256,9 @@ def _decided(project: Project, recording: Recording, faults: Iterable[Exclusion]
         decision = _kept(model, f"{errs} Keep it until there are more rows to retrain on.")
     if decision.action is not Action.KEEP or not project.study.chosen_for(plant.recipe.target):
         return decision
+    if seen + np.isfinite(recording.signals.target).sum() >= max(enough / 2, _OUTGROWN * seen):
+        reason = f"Retrain '{model.name}': it has seen only a small part of the rows {since}."
+        return replace(decision, action=Action.RETRAIN, reason=reason, change=change)
     unit = unit_of(plant, project.study)
     targets, signals = [each.target for each in unit.measured], recording.signals.between(0, enough)
     if model.target not in targets or not (moved := newly_moved(unit, targets.index(model.target), signals)):

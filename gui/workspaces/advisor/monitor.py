@@ -38,7 +38,7 @@ class MonitorPage(Page):
         tip = "A smaller shift of NOx is never reported. Where NOx often wanders, it takes a larger one."
         form.fold().number("smallest_shift_percent", "Smallest shift", tip, (1, 100), unit="%")
         self.plot = TimePlot(f"Press '{self.action}' to draw measured against expected NOx.")
-        self.events = TextTable(2, "No shift, sensor fault or exceedance is listed.")
+        self.events = TextTable(2, "No event is listed.")
         self._drawn: tuple[Monitoring | None, str] | None = None
         self.events.picked.connect(self._zoom_to)
         self.events.add_link("Why?", self._explain)
