@@ -158,7 +158,7 @@ class TrainedModel:
     @property
     def held_out_residuals(self) -> FloatArray:
         """Measured minus predicted on each row, by a fit that had not seen it; NaN where there is none."""
-        test = self.assessment.predicted[self.assessment.test]
+        test = self.assessment.predicted[self.assessment.test] - self.assessment.shift
         return self.signals.target - np.append(self.fit.search.held_out, test)
 
     def half_widths(self, signals: Signals, distance: FloatArray) -> FloatArray:
