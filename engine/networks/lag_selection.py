@@ -41,6 +41,8 @@ _DELAYS_IN_STRETCH, _TIME_CONSTANTS_IN_STRETCH = 12, 10
 """The longest stretch must hold so many of the longest that is tried, or the data cannot show it."""
 _FEW_CANDIDATES, _MOST_CANDIDATES = 200, 600
 """The products of all candidates are formed, at a cost that goes as the square of their number."""
+_STRONG_DELAYS = 0.5
+"""Of the squared error. A swing or a second path shows in more, and among many inputs is dear to look for."""
 _FIRST_TIME_CONSTANTS = (1.0, 4.0, 16.0, 64.0)
 _SHORTEST_TIME_CONSTANT, _LONGEST_TIME_CONSTANT = 0.25, 256.0
 """In rows. A shorter one has all but settled within a row."""
@@ -248,21 +250,18 @@ class _Search:
         static = self._extended(())
         if kind == Kind.FEEDFORWARD:
             return static
-        reach = max(lag.delay for lag in static.lags)
-        if len(self.candidates) > _FEW_CANDIDATES:
+        is_large, undelayed = len(self.candidates) > _FEW_CANDIDATES, self._trial(self.promptest, ())
+        brief = is_large and not order and static.cost() > (1 - _STRONG_DELAYS) * undelayed.cost()
+        if brief:
             # A filter only shortens the delays that are needed without one.
-            self.candidates = tuple(lag for lag in self.candidates if lag.delay <= reach + _NEIGHBOURS)
-        single, may_be_static = self._first_order(), kind == Kind.LINEAR and not order
-        if (
-            may_be_static
-            and reach < _SLOW_ROWS
-            and not clearly_better(self._extended(single.time_constants).errors, static.errors)
-        ):
-            return static  # A swing or a slow path would have shown in longer delays.
-        dynamic = self._extended(single.time_constants if order == 1 else self._second_order(single))
-        if may_be_static and not clearly_better(dynamic.errors, static.errors):
+            reach = max(lag.delay for lag in static.lags)
+            self.candidates = tuple(lag for lag in self.candidates if lag.delay <= reach)
+        rough = self.regressions.structure.time_constants or _FIRST_TIME_CONSTANTS[:1]
+        single = self.tuned(self.promptest, rough) if brief else self._first_order()
+        dynamic = self._extended(single.time_constants if brief or order == 1 else self._second_order(single))
+        if kind == Kind.LINEAR and not order and not clearly_better(dynamic.errors, static.errors):
             dynamic = static
-        return dynamic if order == 1 else self._with_free_poles(dynamic, single.lags)
+        return dynamic if brief or order == 1 else self._with_free_poles(dynamic, single.lags)
 
     def _with_free_poles(self, plain: _Trial, delays: tuple[Lag, ...]) -> _Trial:
         """Poles that swing or lie far apart, with the lags that they call for, if that beats `plain`."""
@@ -271,10 +270,7 @@ class _Search:
         order, poles = self.settings.order, self.regressions.pole_search([*plain.lags, *delays])
         problem = plain.lags, plain.dynamics, delays, order or MAX_ORDER
         dynamics = self._recalled(problem, lambda: poles.better_than(*problem))
-        # Where the level drifts, poles slower than its blocks would only follow it.
-        if dynamics is None or dynamics.response_rows > SETTLING * max(
-            self.regressions.levels, default=np.inf
-        ):
+        if dynamics is None:
             return plain
         wide = tuple(lag for lag in poles.widened(delays, plain.dynamics) if lag in self.candidates)
         for _ in range(_POLE_ROUNDS):
