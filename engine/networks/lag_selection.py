@@ -17,7 +17,6 @@ from engine.models.model import Kind
 from engine.models.poles import CLEAR_GAIN, PoleSearch
 from engine.models.ratios import suggested_ratios
 from engine.models.ridge import best_penalty, fold_products, held_out_errors, spreads
-from engine.models.transform import Transform
 from engine.networks.ensemble import instability_of
 from engine.networks.fit import Structure
 from engine.networks.linear import ALL_FOLDS, SETTLING, FoldedRows, LinearFit
@@ -48,8 +47,6 @@ _SHORTEST_TIME_CONSTANT, _LONGEST_TIME_CONSTANT = 0.25, 256.0
 """In rows. A shorter one has all but settled within a row."""
 _SLOW_ROWS = 8.0
 """From this time constant on, nodes get two past outputs, to know which way the plant is moving."""
-_LEAST_GAIN = 0.02
-"""Of the squared error, for a ratio, a logarithm or a plainer model. It is low, as each is likely to hold."""
 _PENALTY_RANGE = (1e-4, 1e-2)
 """Ridge penalties while the structure is open: enough to tell near copies apart, but not to hide a gain."""
 _ZEROS_PENALTY = 1e-8
@@ -77,15 +74,13 @@ class _Regressions:
     """
 
     def __init__(self, plain: LinearFit, levels: Mapping[int, float], progress: Progress) -> None:
-        self.folded = folded = plain.folded
-        self.structure = plain.structure
-        self.levels, self._progress, ratios = levels, progress, slice(len(plain.structure.lags) + 1, None)
+        folded, ratios = plain.folded, slice(len(plain.structure.lags) + 1, None)
+        self.folded, self.structure, self.levels, self._progress = folded, plain.structure, levels, progress
         inputs = folded.signals.inputs[:, folded.inputs]
         scaled = (inputs - inputs.mean(axis=0)) / spreads(inputs)
         squares = (scaled**2 - 1) / np.maximum(2 * spreads(scaled**2), 1)
-        self._columns = np.vstack(
-            [scaled.T, squares.T, plain.inputs[:, ratios] @ plain.coefficients[ratios]]
-        ).copy()
+        explained = plain.inputs[:, ratios] @ plain.coefficients[ratios]
+        self._columns = np.ascontiguousarray(np.vstack([scaled.T, squares.T, explained]))
         rows = np.flatnonzero(folded.scored(SETTLING * folded.block_rows))
         blocks = np.arange(len(rows)) // folded.block_rows
         self._rows = rows[
@@ -127,6 +122,7 @@ def choose_structure(
 ) -> Structure:
     """The delays, time constants and ridge penalty that best predict each fold from the others.
 
+    A `plain` model comes first: every input undelayed, one rough lag, and the description's ratios.
     The kinds share most of this work, so what is `known` of these folded rows is used and added to.
     """
     known = {} if known is None else known
@@ -134,47 +130,28 @@ def choose_structure(
     lag_rows, is_slow = _Search(_Regressions(straight, {}, progress), settings, known).rough_lag()
     levels = _levels(straight, lag_rows * is_slow)
     weight = levels.get(folded.block_rows, 1.0)
-    plain = _plain(
-        folded,
-        replace(straight.structure, time_constants=(lag_rows,) * bool(lag_rows), level_weight=weight),
-        settings,
-    )
+    rough = replace(straight.structure, time_constants=(lag_rows,) * bool(lag_rows), level_weight=weight)
+    plain, tags = LinearFit.shrunk(folded, rough), folded.signals.input_tags
+    free = [column for column in folded.inputs if tags[column].name not in settings.delays]
+    for group in suggested_ratios(folded.signals, free):
+        plain = plain.or_better(replace(plain.structure, ratios=plain.structure.ratios + group))
+    plain = plain.straightened()
     best = _Search(_Regressions(plain, levels, progress), settings, known).best()
     # Most of a delay is the analyser's, which all inputs share.
     delay = int(np.median(list({lag.input: lag.delay for lag in reversed(best.lags)}.values())))
     ratios = tuple(ratio.delayed(delay) for ratio in plain.structure.ratios)
     structure = Structure(best.lags, best.time_constants, 0.0, weight, best.dynamics.periods, ratios)
-    found = _straightened(LinearFit.shrunk(folded, structure))
+    found = LinearFit.shrunk(folded, structure).straightened()
     if settings.kind == Kind.LINEAR and not (settings.delays or settings.order):
-        found = _better(found, plain.structure)
+        found = found.or_better(plain.structure)
     return found.structure
-
-
-def _better(fit: LinearFit, rival: Structure) -> LinearFit:
-    other = LinearFit.shrunk(fit.folded, rival)
-    return other if other.cost < (1 - _LEAST_GAIN) * fit.cost else fit
-
-
-def _plain(folded: FoldedRows, structure: Structure, settings: NetworkSettings) -> LinearFit:
-    """With those of the description's ratios that help. Inputs with delays set by hand are in none."""
-    tags, fit = folded.signals.input_tags, LinearFit.shrunk(folded, structure)
-    free = [column for column in folded.inputs if tags[column].name not in settings.delays]
-    for group in suggested_ratios(folded.signals, free):
-        fit = _better(fit, replace(fit.structure, ratios=fit.structure.ratios + group))
-    return _straightened(fit)
-
-
-def _straightened(fit: LinearFit) -> LinearFit:
-    """With the logarithm of the target, where that validates better."""
-    target = fit.folded.target
-    logarithm = Transform(float(np.nanmedian(target)), power=0)
-    return _better(fit, replace(fit.structure, transform=logarithm)) if np.nanmin(target) > 0 else fit
 
 
 def retuned(
     structure: Structure, folded: FoldedRows, settings: NetworkSettings, progress: Progress
 ) -> Structure:
     """The same lags on more rows. Time constants are coefficients, and so are fitted again."""
+    structure = structure if folded.is_clear_of_zero else replace(structure, transform=None)
     used = tuple(filter(None, structure.time_constants))
     if not used:
         return structure

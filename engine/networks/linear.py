@@ -15,6 +15,7 @@ from engine.models.lags import delayed_inputs, row_ages, stretches
 from engine.models.ratios import with_ratios
 from engine.models.requirements import require_rows
 from engine.models.ridge import FOLDS, best_penalty, fold_products, solve_ridge
+from engine.models.transform import Transform
 from engine.networks.fit import Structure
 from engine.networks.network import Layers, Network, Scaling, columns_of
 
@@ -25,6 +26,10 @@ _MOST_UNSCORED = 8
 """At most one row in this many of a stretch is given up to settling, so that short stretches still count."""
 SETTLING = 3
 """After this many time constants, 95% of a wrong start has died away."""
+_LEAST_GAIN = 0.02
+"""Of the squared error, for a ratio, a logarithm or a plainer model. It is low, as each is likely to hold."""
+_CLEAR_OF_ZERO = 0.05
+"""Of the target's median. The logarithm of one lower reading would outweigh many rows."""
 _LEAST_CHANGE = 1e-3
 """Keeps the scale of the output's changes above zero, for a target that hardly moves from row to row."""
 
@@ -78,6 +83,10 @@ class FoldedRows:
     @property
     def measured(self) -> BoolArray:
         return np.isfinite(self.target)
+
+    @property
+    def is_clear_of_zero(self) -> bool:
+        return bool(np.nanmin(self.target) > _CLEAR_OF_ZERO * abs(np.nanmedian(self.target)))
 
     @property
     def block_rows(self) -> int:
@@ -149,6 +158,15 @@ class LinearFit:
         """With the ridge penalty that validates best."""
         fit = cls.of(folded, structure)
         return replace(fit, structure=replace(structure, ridge_penalty=best_penalty(fit.products)))
+
+    def or_better(self, rival: Structure) -> Self:
+        other = self.shrunk(self.folded, rival)
+        return other if other.cost < (1 - _LEAST_GAIN) * self.cost else self
+
+    def straightened(self) -> Self:
+        """With the logarithm of the target, where that validates better."""
+        rival = replace(self.structure, transform=Transform(float(np.nanmedian(self.folded.target)), power=0))
+        return self.or_better(rival) if self.folded.is_clear_of_zero else self
 
     @cached_property
     def coefficients(self) -> FloatArray:

@@ -10,6 +10,8 @@ import pytest
 from engine.core.progress import silent
 from engine.models.model import Kind
 from engine.models.ratios import suggested_ratios
+from engine.models.simulation import free_run
+from engine.networks.train import refit
 from engine.networks.wiring import wiring_of
 from engine.plant.tag import Quantity, Tag
 from engine.reports.export.model_file import export_model
@@ -47,6 +49,13 @@ def test_ratios_and_the_logarithm_explain_what_a_sum_of_the_tags_cannot():
         rms(trained(each, Kind.LINEAR).search.held_out - each.target) for each in (signals, undescribed)
     ]
     assert errors[0] < 0.4 * errors[1]
+
+
+def test_readings_of_zero_in_the_test_period_do_not_reach_the_logarithm():
+    signals = model_of(Kind.LINEAR).signals
+    spoilt = replace(signals, target=np.where(np.arange(len(signals)) % 40 == 0, 0, signals.target))
+    delivered = refit(model_of(Kind.LINEAR).fit, spoilt, silent)
+    assert rms(free_run(delivered, signals) - signals.target) < 0.25 * signals.target.std()
 
 
 def test_a_plant_whose_effects_add_up_keeps_its_straight_line():
