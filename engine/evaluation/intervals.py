@@ -8,9 +8,10 @@ from engine.models.level import AHEAD, level_ahead
 LEVEL = 0.9
 
 _FEWEST_ERRORS = 20  # With fewer, the 90% rank is hardly more than the largest error.
-# A model holds its inputs not far outside the envelope, so its errors level off. A row's status warns there.
-_MOST_WIDENING = 1.6
-_MOST_OLD_WIDENING = 3.0  # Of models saved in formats 1 and 2.
+_MOST_WIDENING = 3.0  # Far outside the envelope, a row's status warns better than an endless interval.
+_MOST_WIDENING_AHEAD = 1.4  # Less, since what moves the held-out errors' level is partly extrapolation.
+# Of the variance of that level. A fit that leaves a fold out errs on it by up to 5/4 of the fold's own level.
+_OWN_SHARE = 0.75
 # The window of a tracking interval spans many updates, because the errors between two move together.
 _WINDOW_ERRORS, _WINDOW_UPDATES = 500, 20
 
@@ -40,8 +41,8 @@ def half_widths_ahead(misses: FloatArray, forward_from: int) -> FloatArray:
     level = level_ahead(misses)
     # The errors' own shape says how many root mean squares hold 90%.
     sizes = cautious_half_width(misses, forward_from) / np.sqrt(np.nanmean(misses**2) + 1e-300)
-    squares = level.scatter + np.diag(level.covariances) + (level.means - level.shift) ** 2
-    return np.asarray(sizes * np.sqrt(squares))
+    drift = np.diag(level.covariances) + (level.means - level.shift) ** 2
+    return np.asarray(sizes * np.sqrt(level.scatter + _OWN_SHARE * drift))
 
 
 def free_half_widths(
@@ -52,8 +53,9 @@ def free_half_widths(
     Rows within that data get the `usual` one. Formats 1 and 2 have no `widths`, but a random walk's `drift`.
     """
     if widths is not None:
-        return widened(np.interp(ahead, AHEAD, widths, left=usual), distance)
-    return np.hypot(widened(usual, distance, _MOST_OLD_WIDENING), drift * np.sqrt(np.clip(ahead, 0, 1)))
+        own = np.interp(ahead, AHEAD, widths, left=min(usual, widths[-1]))
+        return widened(own, distance, _MOST_WIDENING_AHEAD)
+    return np.hypot(widened(usual, distance), drift * np.sqrt(np.clip(ahead, 0, 1)))
 
 
 def tracking_half_widths(misses: FloatArray, known: IntArray, initial: FloatArray) -> FloatArray:

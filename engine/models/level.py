@@ -13,7 +13,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.series import finite
 
-AHEAD = np.array([0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4])
+AHEAD = np.array([0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2])
 """How far the forecasts reach, in the data's own lengths. Further on, the data says nothing."""
 
 _BLOCKS = 40  # Long enough to average the noise, and enough to tell whether their means last.
