@@ -14,6 +14,7 @@ from engine.data.plant import PlantData
 from engine.greybox.settings import GreyboxSettings
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings
+from engine.study.choice import choose
 from engine.study.comparison import contest
 from engine.study.correction import Change
 from engine.study.kinds import Settings, kind_for
@@ -161,9 +162,17 @@ class Study:
             names.append(study.models[-1].name)
         winner = study.named(names[selection.winner])
         choice = self.chosen_for(winner.target)
-        return study.with_choice(
-            choice.name if choice and choice in study.models and self._holds(choice, winner) else winner.name
-        )
+        if choice is None or choice not in study.models:
+            return study.with_choice(winner.name)
+        # A search that was stopped may not have reached the kind of the earlier choice.
+        unfinished = Dropped.STOPPED in selection.untried.values()
+        if (
+            unfinished
+            and choice.data_fingerprint == winner.data_fingerprint
+            and choose([choice, winner])[0] == 0
+        ):
+            return study.with_choice(choice.name)
+        return study.with_choice(choice.name if self._holds(choice, winner) else winner.name)
 
     def with_selections(self, selections: Iterable[Selection]) -> Self:
         return reduce(type(self).with_selection, selections, self)

@@ -8,6 +8,7 @@ from engine.models.simulation import free_run
 from engine.study.blend import blend_shares
 from engine.study.choice import choose
 from engine.study.kinds import blend_of
+from engine.study.study import Dropped, Selection, Study
 from engine.study.verdict import comparison_verdict
 from tests.engine.study.plants import usual_model
 
@@ -53,8 +54,15 @@ def test_independent_errors_are_weighted_by_their_inverse_variances_and_a_poor_p
 
 def test_a_blend_predicts_the_weighted_mean_of_its_parts_and_errs_less_than_either():
     parts = validating_with(Kind.RECURRENT, 3), validating_with(Kind.FEEDFORWARD, 4, seed=1)
-    signals, periods = parts[0].signals, parts[0].periods
-    blend = blend_of([part.fit for part in parts], signals.target, periods.validation_start)
+    signals = parts[0].signals
+    blend = blend_of([part.fit for part in parts], signals.target)
     runs = [free_run(part.assessed, signals) for part in parts]
     np.testing.assert_allclose(free_run(blend.search.model, signals), np.dot(blend.shares, runs))
     assert np.std(blend.search.held_out - signals.target[: periods.test_start]) == pytest.approx(2.4, rel=0.1)
+
+
+@pytest.mark.parametrize(("error", "chosen"), [(2, Kind.RECURRENT), (4, Kind.LINEAR)])
+def test_a_stopped_search_does_not_displace_a_better_choice(error, chosen):
+    study = Study().with_model(validating_with(Kind.RECURRENT, error))
+    stopped = Selection((validating_with(Kind.LINEAR, 3),), 0, "", {Kind.RECURRENT: Dropped.STOPPED})
+    assert study.with_selection(stopped).chosen_for("NOx").kind is chosen
