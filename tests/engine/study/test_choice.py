@@ -54,7 +54,7 @@ def test_independent_errors_are_weighted_by_their_inverse_variances_and_a_poor_p
 
 def test_a_blend_predicts_the_weighted_mean_of_its_parts_and_errs_less_than_either():
     parts = validating_with(Kind.RECURRENT, 3), validating_with(Kind.FEEDFORWARD, 4, seed=1)
-    signals = parts[0].signals
+    signals, periods = parts[0].signals, parts[0].periods
     blend = blend_of([part.fit for part in parts], signals.target)
     runs = [free_run(part.assessed, signals) for part in parts]
     np.testing.assert_allclose(free_run(blend.search.model, signals), np.dot(blend.shares, runs))
