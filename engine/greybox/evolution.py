@@ -7,7 +7,7 @@ from engine.greybox.genome import Genome
 from engine.greybox.settings import GreyboxSettings
 from engine.models.model import Search
 
-_NOTABLE_GAIN = 0.01
+NOTABLE_GAIN = 0.01
 """A smaller share of the error is lost among the differences between seeds."""
 
 
@@ -32,7 +32,7 @@ class Checkpoint:
     def has_settled(self, generations: int) -> bool:
         """Whether so many of the latest generations gained nothing of note."""
         return (
-            len(self.best) > generations and self.best[-1] > (1 - _NOTABLE_GAIN) * self.best[-1 - generations]
+            len(self.best) > generations and self.best[-1] > (1 - NOTABLE_GAIN) * self.best[-1 - generations]
         )
 
 

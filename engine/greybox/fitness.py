@@ -18,7 +18,7 @@ from engine.greybox.settings import Element
 
 BLOCKS = 6
 """Consecutive time blocks, each predicted with coefficients from the others."""
-_PRICE_RANGE = (0.003, 0.05)
+_PRICE_RANGE = (0.002, 0.04)
 """Of a unit of complexity, as a share of the error: never free on long records, nor prohibitive on short."""
 _PROBED_ROWS = 60
 """Required signs are checked for every candidate, and so at few operating points."""
@@ -47,14 +47,14 @@ class Scorer:
 
     def __init__(self, runs: FreeRuns, library: Library) -> None:
         self.runs = replace(runs, scored=runs.scored[len(runs.scored) % BLOCKS :])
-        self.library = library
+        self.library, functions = library, library.functions
         self.scores: dict[Genome, Score] = {}
         self.noise = Noise.of(runs, library)
         # Akaike's price of a parameter, on the rows that count as independent.
         self.price = float(np.clip(1 / self.noise.independent_rows, *_PRICE_RANGE))
         self._levels = _level_map(len(runs.scored) // BLOCKS, runs.scored_among(self.noise.block_rows))
         self._probes = SignProbes(runs, library.signs, _PROBED_ROWS)
-        self._undelayed = lru_cache(_CACHED_FACTORS)(self._function_values)
+        self._undelayed = lru_cache(_CACHED_FACTORS)(lambda code, at: runs.values(functions[code].build(at)))
         self._earlier = cache(runs.earlier)
         self._column = lru_cache(_CACHED_TERMS)(self._term_column)
         self._constant = lru_cache(_CACHED_FILTERS)(partial(self.runs.response, np.ones(len(runs.rows))))
@@ -76,9 +76,7 @@ class Scorer:
 
     def values(self, term: Product, rows: IntArray | slice = slice(None)) -> FloatArray:
         """The term on these of the rows that are run, before any filter."""
-        factors = (
-            self._undelayed(gene.basis, gene.constant)[self._earlier(gene.delay)[rows]] for gene in term
-        )
+        factors = (self._undelayed(code, at)[self._earlier(delay)[rows]] for code, delay, at in term)
         return reduce(np.multiply, factors)
 
     def table(self, genome: Genome) -> FloatArray:
@@ -106,9 +104,8 @@ class Scorer:
 
     def _cost_of_signs(self, genome: Genome, gram: FloatArray) -> float:
         """How many times larger the error is once the coefficients obey the sign requirements."""
-        rises = [
-            self._rises(term) / self._column(term, genome.time_constants).spread for term in genome.terms
-        ]
+        filters = genome.time_constants
+        rises = [self._rises(term) / self._column(term, filters).spread for term in genome.terms]
         constraints = np.array([np.zeros_like(rises[0]), *rises]).T
         bound, free = (
             np.append(solve_rising(gram[:-1, :-1], gram[:-1, -1], rows), -1)
@@ -130,9 +127,6 @@ class Scorer:
         delays = sum(map(math.log1p, {gene.delay for gene in genes}))
         peaks = sum(map(self._peakedness, genome.terms))
         return genome.size + curves + (constants + len(reads)) / 2 + delays + 2 * peaks
-
-    def _function_values(self, basis: str, constant: float) -> FloatArray:
-        return self.runs.values(self.library.functions[basis].build(constant))
 
     def _term_column(self, term: Product, time_constants: tuple[float, ...]) -> Column:
         return self.runs.standardised(self.values(term), time_constants)

@@ -17,8 +17,6 @@ from engine.models.requirements import ceiling_of, require_rows
 
 _ROWS_RUN, _WINDOWS, _ROWS_SCORED = 9600, 12, 3000
 """A search runs at most so many rows, in windows spread over the data. These, not the data, set its time."""
-_SETTLING_DELAYS = 3
-"""A search does not score a stretch until so many of the longest delay have passed."""
 _MOST_UNSCORED = 0.15
 """The share of the rows that may be given up to settling, so that short stretches still count."""
 _LONG_RUN = 2.5
@@ -72,8 +70,7 @@ class FreeRuns:
 
     def earlier(self, delay: int) -> IntArray:
         """For each row, the position of the one so many before it, or of the first of its run."""
-        positions = np.arange(len(self.rows))
-        return np.maximum(positions - delay, latest(self.begins))
+        return np.maximum(np.arange(len(self.rows)) - delay, latest(self.begins))
 
     def response(self, values: FloatArray, time_constants: tuple[float, ...]) -> FloatArray:
         """The scored rows of these values after the filters."""
@@ -167,27 +164,16 @@ def usable_inputs(signals: Signals) -> list[int]:
     return sorted(columns[together >= together.max(initial=0) / 2].tolist())
 
 
-def search_runs(signals: Signals, inputs: list[int], max_delay: int) -> FreeRuns:
-    """The rows on which a search scores its candidates."""
-    return free_runs_of(signals, inputs, _SETTLING_DELAYS * max_delay, _ROWS_RUN, _ROWS_SCORED)
-
-
-def free_runs_of(
-    signals: Signals,
-    inputs: list[int],
-    settling: int,
-    most_rows: int | None = None,
-    most_scored: int | None = None,
-) -> FreeRuns:
-    """All rows that have these inputs or, past `most_rows`, windows spread evenly over them.
+def free_runs_of(signals: Signals, inputs: list[int], settling: int, *, sample: bool = False) -> FreeRuns:
+    """All rows that have these inputs or, as a `sample` for a search, windows spread evenly over them.
 
     The first `settling` rows of a stretch depend on what went before it, and are not scored where enough
     others remain.
     """
     reach = row_ages(signals, inputs)
     rows = np.flatnonzero(reach >= 0)
-    if most_rows is not None and len(rows) > most_rows:
-        length = most_rows // _WINDOWS
+    if sample and len(rows) > _ROWS_RUN:
+        length = _ROWS_RUN // _WINDOWS
         firsts = np.linspace(0, len(rows) - length, _WINDOWS).astype(np.int64)
         rows = rows[(firsts[:, None] + np.arange(length)).ravel()]
     positions = np.arange(len(rows))
@@ -197,6 +183,6 @@ def free_runs_of(
     scored = np.flatnonzero(signals.target[rows] < (np.inf if ceiling is None else ceiling))
     require_rows("training", len(scored), signals, inputs)
     scored = scored[ages[scored] >= min(settling, int(np.quantile(ages[scored], _MOST_UNSCORED)))]
-    if most_scored is not None and len(scored) > most_scored:
-        scored = scored[np.linspace(0, len(scored) - 1, most_scored).astype(np.int64)]
+    if sample and len(scored) > _ROWS_SCORED:
+        scored = scored[np.linspace(0, len(scored) - 1, _ROWS_SCORED).astype(np.int64)]
     return FreeRuns(signals, rows, reach[rows], begins, scored, ceiling)

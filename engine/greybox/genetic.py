@@ -1,26 +1,23 @@
 """The genetic algorithm: tournament selection, crossover, mutation, and elitism at every size."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
 from random import Random
 from statistics import median
 
 from engine.core.progress import Progress, Update
 from engine.greybox.evolution import Checkpoint
 from engine.greybox.fitness import Scorer
-from engine.greybox.genome import Genome, Product
+from engine.greybox.genome import Genome
 from engine.greybox.mutation import Breeder
 from engine.greybox.screening import Screen
 from engine.greybox.settings import GreyboxSettings
 
 _CROSSOVER_RATE = 0.3
 """The share of children with two parents. Most of the search is by mutation."""
-_TOURNAMENT, _BY_SIZE = 2, 0.5
-"""Small tournaments keep variety. This share is within one size, so that short equations breed too."""
-_SURVIVING = 0.5
-"""The parents of the next generation, as a share of the children bred."""
-_FURTHER_MUTATION_RATE, _MOST_MUTATIONS = 0.25, 5
-"""A child that is already new is sometimes mutated again, since some gains take two changes at once."""
+_MOST_MUTATIONS = 5
+"""A child is mutated until it is new, which among few elements it may never be."""
 _REPORT_EVERY = 40
 """Children between two chances to stop."""
 
@@ -28,14 +25,10 @@ _REPORT_EVERY = 40
 def evolve(
     scorer: Scorer, settings: GreyboxSettings, checkpoint: Checkpoint, progress: Progress, patience: int
 ) -> Checkpoint:
-    """Breed until `settings.generations` have passed in all, or the last `patience` have gained nothing.
-
-    A checkpoint is reported after each.
-    """
+    """Breed up to `settings.generations`, or until `patience` gain nothing. Each reports its checkpoint."""
     screen = Screen(scorer)
-    while (generation := checkpoint.generations) < settings.generations and not checkpoint.has_settled(
-        patience
-    ):
+    while checkpoint.generations < settings.generations and not checkpoint.has_settled(patience):
+        generation = checkpoint.generations
         # A seed for each generation makes a continued run the same as one that was never stopped.
         breeder = Breeder(screen, settings.max_terms, Random(f"{settings.seed}/{generation}"))
         message = f"Evolving equations: generation {generation + 1} of at most {settings.generations}"
@@ -45,7 +38,7 @@ def evolve(
             candidates[child] = scorer.fitness(child)
             if (number + 1) % _REPORT_EVERY == 0:
                 progress(Update(message, generation / settings.generations))
-        population = _survivors(candidates, int(settings.population * _SURVIVING))
+        population = _survivors(candidates, settings.population // 2)
         checkpoint = Checkpoint(
             checkpoint.problem,
             population,
@@ -74,38 +67,24 @@ def _child(parents: tuple[Genome, ...], breeder: Breeder) -> Genome:
     if random.random() < _CROSSOVER_RATE:
         child = breeder.crossed(child, _selected(parents, random))
     for _ in range(_MOST_MUTATIONS):
-        if child not in parents and random.random() > _FURTHER_MUTATION_RATE:
+        if child not in parents:
             break
         child = breeder.mutated(child)
     return child
 
 
 def _selected(parents: tuple[Genome, ...], random: Random) -> Genome:
-    """The winner of a tournament, of all or of one size. The parents come fittest first."""
-    if random.random() < _BY_SIZE:
-        size = random.choice(parents).size
-        parents = tuple(genome for genome in parents if genome.size == size)
-    return parents[min(random.randrange(len(parents)) for _ in range(_TOURNAMENT))]
-
-
-def _form(term: Product) -> tuple[str, ...]:
-    return tuple(gene.basis for gene in term)
+    """The winner of a tournament of two, which keeps variety. The parents come fittest first."""
+    return parents[min(random.choices(range(len(parents)), k=2))]
 
 
 def _survivors(fitness: dict[Genome, float], places: int) -> tuple[Genome, ...]:
     """The best of every size, then the second best of every size, and so on; returned fittest first.
 
     Large equations would otherwise crowd out the small ones, which are the front's other end and the
-    material for crossover. Every form has its turn before a second that differs only in numbers.
+    material for crossover.
     """
     ranked = sorted(fitness, key=fitness.__getitem__)
-    kin: Counter[object] = Counter()
-    peers: Counter[object] = Counter()
-    turns = {}
-    for genome in ranked:
-        form = (genome.size, *map(_form, genome.terms))
-        kin[form] += 1
-        peers[genome.size, kin[form]] += 1
-        turns[genome] = (kin[form], peers[genome.size, kin[form]])
-    kept = set(sorted(ranked, key=turns.__getitem__)[:places])
+    turns: defaultdict[int, Iterator[int]] = defaultdict(count)
+    kept = set(sorted(ranked, key=lambda genome: next(turns[genome.size]))[:places])
     return tuple(genome for genome in ranked if genome in kept)

@@ -72,6 +72,10 @@ class Genome(NamedTuple):
     def with_terms(self, terms: Iterable[Iterable[Gene]]) -> "Genome":
         return genome_of(terms, self.time_constants)
 
+    def with_gene(self, old: Gene, new: Gene) -> "Genome":
+        """With one factor changed wherever it appears."""
+        return self.with_terms([new if gene == old else gene for gene in term] for term in self.terms)
+
 
 def genome_of(terms: Iterable[Iterable[Gene]], time_constants: Iterable[float] = ()) -> Genome:
     """The one way to spell this equation: sorted, without repeated or empty terms."""

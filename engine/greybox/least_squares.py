@@ -55,7 +55,10 @@ class Noise:
 
     @classmethod
     def of(cls, runs: FreeRuns, library: Library) -> Self:
-        residuals = _linear_residuals(runs, library)
+        """From the residuals of a straight line in every input, through the filter that suits it best."""
+        columns = [runs.values(Lag(column)) for column in library.inputs]
+        tried = [(), *((rows,) for rows in library.time_constants[::_GRID_STRIDE])]
+        residuals = {sum(one, 0.0): runs.residuals(runs.design(columns, one), one) for one in tried}
         time_constant = min(residuals, key=lambda rows: residuals[rows].var())
         least = residuals[time_constant]
         # Drift makes a slow filter look a little better than none, but only a slow plant much better.
@@ -67,13 +70,6 @@ class Noise:
         weight = level_weight(least, scored)
         judged = discount_levels(least[:, None], scored, weight**2)[:, 0]
         return cls(max(independent_rows(judged), 1.0), block_rows, weight)
-
-
-def _linear_residuals(runs: FreeRuns, library: Library) -> dict[float, FloatArray]:
-    """The residuals of a straight line in every input, by the time constant that it is run through."""
-    columns = [runs.values(Lag(column)) for column in library.inputs]
-    tried = [(), *((rows,) for rows in library.time_constants[::_GRID_STRIDE])]
-    return {float(sum(filters)): runs.residuals(runs.design(columns, filters), filters) for filters in tried}
 
 
 def fit_equation(

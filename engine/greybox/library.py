@@ -14,7 +14,7 @@ from engine.data.formula import Call, Node, parse_formula
 from engine.data.signals import Signals
 from engine.greybox.basis import BasisFunction, Variables, fixed, generic_functions
 from engine.greybox.equation import Equation, Factor, Variant, straightened
-from engine.greybox.free_runs import FreeRuns, search_runs, usable_inputs
+from engine.greybox.free_runs import FreeRuns, free_runs_of, usable_inputs
 from engine.greybox.genome import Gene, Genome, label_of
 from engine.greybox.physics import physical_functions
 from engine.greybox.settings import Element, GreyboxSettings
@@ -24,6 +24,8 @@ from engine.models.transform import Transform
 
 _USUAL_DELAY_S, _USUAL_DELAY_RANGE, _USUAL_DELAY_ROWS = 1800, (2, 180), 30
 """Delays reach back half an hour, within this range of rows, or so many rows without a clock."""
+_SETTLING_DELAYS = 3
+"""A search does not score a stretch until so many of the longest delay have passed."""
 _DELAYS_IN_RECORD = 10
 """The record must hold so many of the longest delay, or it cannot show one."""
 _SHORTEST_TIME_CONSTANT, _TIME_CONSTANTS = 0.4, 80
@@ -56,7 +58,8 @@ class Library:
 
     def runs(self, signals: Signals, transform: Transform | None) -> FreeRuns:
         """The rows on which a search scores its candidates."""
-        runs = search_runs(straightened(signals, transform), self.inputs, self.max_delay)
+        settling = _SETTLING_DELAYS * self.max_delay
+        runs = free_runs_of(straightened(signals, transform), self.inputs, settling, sample=True)
         return replace(runs, oscillation=self.oscillation)
 
     def factor(self, gene: Gene) -> Factor:

@@ -2,12 +2,12 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from engine.greybox.genome import MOST_FACTORS, MOST_FILTERS, Gene, Genome, Product, genome_of
-from engine.greybox.library import Library
 from engine.greybox.screening import Screen
+from engine.greybox.settings import Element
 
 _FILTER_DRAWS = 4
 """A new candidate starts from the best of so many random filters: terms would make up for wrong ones."""
@@ -15,8 +15,6 @@ _BLIND_RATE = 0.15
 """The share of new factors that are drawn at random. The screen misses those that only help in pairs."""
 _NEW_DELAY_RATE = 0.2
 """Tags often share the analyser's delay, so few new factors try another."""
-_ALL_TAGS_RATE = 0.3
-"""The share of changes to a tag's delay that move every tag, as an analyser's delay does."""
 _ADD_FILTER_BELOW, _DROP_FILTER_FROM = 0.15, 0.85
 """Of a draw from 0 to 1. Most changes to the filters only move a time constant."""
 
@@ -32,17 +30,20 @@ class Breeder:
     def __init__(self, screen: Screen, max_terms: int, random: Random) -> None:
         self.screen, self.max_terms, self.random = screen, max_terms, random
         self.library = library = screen.scorer.library
+        fixed = (one for one in library.functions.values() if one.constants == (0.0,))
+        self._laws = [one.code for one in fixed if one.element not in (Element.LINEAR, Element.OWN)]
         # The odds of each mutation.
         mutations: dict[Callable[[Genome], Genome], int] = {
             self._add_term: 5,
             self._drop_term: 2,
+            self._replace_term: 3,
             self._add_factor: 3,
             self._drop_factor: 2,
             self._swap_factor: 6,
             self._move_constant: 3,
         }
         if library.max_delay:
-            mutations |= {self._move_delay: 3, self._move_tag_delay: 2, self._trade_delay_for_filter: 2}
+            mutations |= {self._move_delay: 4, self._trade_delay_for_filter: 3}
         if library.time_constants:
             mutations |= {self._change_filters: 4}
         self._mutations, self._odds = list(mutations), list(mutations.values())
@@ -114,6 +115,12 @@ class Breeder:
     def _drop_term(self, genome: Genome) -> Genome:
         return genome.with_terms(self._split(genome)[0])
 
+    def _replace_term(self, genome: Genome) -> Genome:
+        """By a mechanism and its best partner, as √O₂ and Arrhenius: one factor at a time would miss them."""
+        terms, _, gene = self._split(genome)
+        rest = (Gene(self.random.choice(self._laws), gene.delay),) if self._laws else ()
+        return self._completed(genome.with_terms(terms), rest, gene.delay)
+
     def _add_factor(self, genome: Genome) -> Genome:
         terms, rest, gene = self._split(genome)
         return self._completed(genome.with_terms(terms), (gene, *rest)[: MOST_FACTORS - 1], gene.delay)
@@ -127,71 +134,39 @@ class Breeder:
         return self._completed(genome.with_terms(terms), rest, gene.delay)
 
     def _move_constant(self, genome: Genome) -> Genome:
-        terms, rest, gene = self._split(genome)
+        gene = self.random.choice(genome.genes)
         grid = self.library.functions[gene.basis].constants
-        moved = gene._replace(constant=stepped(gene.constant, grid, self._steps(len(grid) / 2)))
-        return genome.with_terms([*terms, (*rest, moved)])
+        constant = stepped(gene.constant, grid, self._steps(len(grid) / 2))
+        return genome.with_gene(gene, gene._replace(constant=constant))
 
     def _move_delay(self, genome: Genome) -> Genome:
-        terms, rest, gene = self._split(genome)
-        moved = shifted(gene, self._steps(self.library.max_delay), self.library)
-        return genome.with_terms([*terms, (*rest, moved)])
-
-    def _move_tag_delay(self, genome: Genome) -> Genome:
-        """Give a tag one delay wherever it appears, or shift every tag."""
-        steps = self._steps(self.library.max_delay)
-        if self.random.random() < _ALL_TAGS_RATE:
-            return all_shifted(genome, steps, self.library)
-        like = shifted(self.random.choice(genome.genes), self.random.choice((0, steps, steps)), self.library)
-        return with_tag_delay(genome, like, self.library)
+        gene = self.random.choice(genome.genes)
+        return genome.with_gene(gene, self._later(gene, self._steps(self.library.max_delay)))
 
     def _trade_delay_for_filter(self, genome: Genome) -> Genome:
-        return self.random.choice(list(traded(genome, self._steps(self.library.max_delay), self.library)))
+        """Add some rows, which may be negative, to every delay and take them off a time constant.
+
+        A slow filter imitates a delay and a quick filter. Changing either alone then makes the equation
+        worse, because it changes the mean response time, which is their sum.
+        """
+        rows, grid = self._steps(self.library.max_delay), self.library.time_constants
+        filters = [*genome.time_constants, 0.0][:MOST_FILTERS]
+        left = filters.pop(self.random.randrange(len(filters))) - rows
+        if left > 0 and grid:
+            filters.append(stepped(left, grid, 0))
+        terms = ([self._later(gene, rows) for gene in term] for term in genome.terms)
+        return genome_of(terms, filter(None, filters))
+
+    def _later(self, gene: Gene, rows: int) -> Gene:
+        return gene._replace(delay=min(max(gene.delay + rows, 0), self.library.max_delay))
 
     def _change_filters(self, genome: Genome) -> Genome:
         filters, grid, luck = list(genome.time_constants), self.library.time_constants, self.random.random()
         if not filters or (luck < _ADD_FILTER_BELOW and len(filters) < MOST_FILTERS):
             return genome_of(genome.terms, [*filters, self.random.choice(grid)])
         time_constant = filters.pop(self.random.randrange(len(filters)))
-        if luck < _DROP_FILTER_FROM:
-            steps = self._steps(len(grid) / 2)
-            filters = [stepped(other, grid, self.random.choice((0, -steps))) for other in filters]
-            filters.append(stepped(time_constant, grid, steps))
-        return genome_of(genome.terms, filters)
-
-
-def shifted(gene: Gene, rows: int, library: Library) -> Gene:
-    return gene._replace(delay=min(max(gene.delay + rows, 0), library.max_delay))
-
-
-def all_shifted(genome: Genome, rows: int, library: Library) -> Genome:
-    """Every tag acts so many rows later, as behind a slower analyser."""
-    terms = ([shifted(gene, rows, library) for gene in term] for term in genome.terms)
-    return genome.with_terms(terms)
-
-
-def with_tag_delay(genome: Genome, like: Gene, library: Library) -> Genome:
-    """The first tag of `like` has that factor's delay wherever it appears."""
-    functions = library.functions
-    column = functions[like.basis].inputs[0]
-    terms = (
-        [gene._replace(delay=like.delay) if column in functions[gene.basis].inputs else gene for gene in term]
-        for term in genome.terms
-    )
-    return genome.with_terms(terms)
-
-
-def traded(genome: Genome, rows: int, library: Library) -> Iterator[Genome]:
-    """Each way to add these rows, which may be negative, to every delay and take them off a time constant.
-
-    A slow filter imitates a delay and a quick filter. Changing either alone then makes the equation worse,
-    because it changes the mean response time, which is their sum.
-    """
-    terms, filters = all_shifted(genome, rows, library).terms, genome.time_constants
-    for place, time_constant in enumerate((*filters, 0.0)[:MOST_FILTERS]):
-        others = filters[:place] + filters[place + 1 :]
-        if time_constant > rows and library.time_constants:
-            nearest = min(library.time_constants, key=lambda listed: abs(listed - (time_constant - rows)))
-            yield genome_of(terms, (*others, nearest))
-        else:
-            yield genome_of(terms, others)
+        if luck >= _DROP_FILTER_FROM:  # The other filter takes its time over.
+            return genome_of(genome.terms, [stepped(other + time_constant, grid, 0) for other in filters])
+        steps = self._steps(len(grid) / 2)
+        filters = [stepped(other, grid, self.random.choice((0, -steps))) for other in filters]
+        return genome_of(genome.terms, [*filters, stepped(time_constant, grid, steps)])

@@ -9,8 +9,8 @@ from engine.greybox.fitness import Scorer
 from engine.greybox.genome import Gene, Genome, Product
 from engine.models.drift import discount_levels
 
-_ROWS, _CONSTANTS, _SHORTLIST = 800, 5, 8
-"""Each function is tried with a few of its constants on a sample of the rows, and the best few are named."""
+_ROWS, _FACTORS, _FEWEST_CONSTANTS, _SHORTLIST = 800, 700, 5, 8
+"""About so many factors are tried on a sample of the rows. The functions share them among their constants."""
 _LEAST_NEW, _ROUNDING = 0.003, 1e-5
 """Shares of a factor's variance and mean square. One that adds less to the other terms only cancels them."""
 
@@ -22,10 +22,11 @@ class Screen:
         self.scorer, library, scored = scorer, scorer.library, scorer.runs.scored
         codes = [code for code in library.functions if code not in library.pinned] or library.pinned
         grids = {code: library.functions[code].constants for code in codes}
+        share = max(_FACTORS // len(grids), _FEWEST_CONSTANTS)
         self.genes = [
-            Gene(code, 0, constant)
+            Gene(code, 0, at)
             for code, grid in grids.items()
-            for constant in grid[len(grid) // (2 * _CONSTANTS) :: 1 + len(grid) // _CONSTANTS]
+            for at in grid[len(grid) // (2 * share) :: 1 + len(grid) // share]
         ]
         self._rows = scored[:: 1 + len(scored) // _ROWS]
         self._bank = _scaled(np.array([scorer.values((gene,), self._rows) for gene in self.genes]).T).T
@@ -33,7 +34,7 @@ class Screen:
         self.shortlist = lru_cache(None)(self._shortlist)
 
     def _shortlist(self, genome: Genome, rest: Product, delay: int) -> list[Gene]:
-        """The factors at this delay that, times the `rest`, would remove the most of the equation's error."""
+        """The functions at this delay that, times the `rest`, would remove most of the equation's error."""
         scorer, ones = self.scorer, np.ones(len(self._rows))
         later = np.minimum(self._rows + delay, len(scorer.runs.rows) - 1)
         known = np.linalg.qr(np.array([ones, *(scorer.values(term, later) for term in genome.terms)]).T)[0]
@@ -44,8 +45,10 @@ class Screen:
         whole = self._squares @ partner[:, 0] ** 2
         new = whole - shared[:, :-1].sum(axis=1) + _LEAST_NEW * (whole - shared[:, 0])
         gains = shared[:, -1] / (np.abs(new) + _ROUNDING * whole + _ROUNDING**4)
-        best = np.argsort(-gains, kind="stable")[:_SHORTLIST]
-        return [self.genes[place]._replace(delay=delay) for place in best]
+        best: dict[str, Gene] = {}
+        for place in np.argsort(-gains, kind="stable")[: _SHORTLIST**2]:
+            best.setdefault(self.genes[place].basis, self.genes[place])
+        return [gene._replace(delay=delay) for gene in list(best.values())[:_SHORTLIST]]
 
     def _unexplained(self, genome: Genome) -> FloatArray:
         """The equation's errors, run backwards through its filters so that no factor need run forwards."""

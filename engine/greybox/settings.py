@@ -93,7 +93,7 @@ class Sign:
 @dataclass(frozen=True)
 class GreyboxSettings:
     """`max_delay` is in rows, and None lets the sample time set it. `size` adopts the equation of that many
-    terms from the front, and None the fittest. The search may settle before its `generations`."""
+    terms from the front, and None the recommended one. The search may settle before its `generations`."""
 
     max_terms: int = 12
     generations: int = 60
@@ -105,6 +105,11 @@ class GreyboxSettings:
     signs: tuple[Sign, ...] = ()
     size: int | None = None
     seed: int = 0
+
+    @property
+    def patience(self) -> int:
+        """A search ends after so many generations without gain. Who allows more is willing to wait longer."""
+        return max(self.generations // 6, 10)
 
     def check(self) -> None:
         for name, (low, high) in LIMITS.items():

@@ -24,10 +24,10 @@ from engine.models.poles import PoleSearch
 from engine.models.requirements import ceiling_of
 from engine.models.transform import Transform
 
-_PATIENCE_PARTS, _LEAST_PATIENCE = 6, 10
-"""A search ends once it has gained nothing for a sixth of its generations, and at least so many."""
-_CLEAR_GAIN, _EMISSION_GAIN = 0.05, 0.01
-"""The share of the error that each stronger transform must remove, to be worth a harder equation."""
+_CLEARLY, _LIKELY = 1.05, 1.01
+"""Ratios of errors: one that is worth an equation that is harder to read, and one that is seldom chance."""
+_FEW_INDEPENDENT_ROWS = 30
+"""A plant with fewer is slow. Its search gains by rare leaps, so a pause is no reason to end it."""
 _GRID_STRIDE, _SECOND_SHORTER = 4, 3
 """A rough fit will do: every few time constants of the grid, each with a second so many times shorter."""
 
@@ -58,17 +58,17 @@ def search(
         front, recommended = start.front, start.recommended
         trials = trials_of(checkpoint, scorer, signals, portion(progress, 0, 1))
     else:
-        patience = settings.generations if isinstance(start, Evolution) else _patience(settings)
+        runs_all = isinstance(start, Evolution) or scorer.noise.independent_rows < _FEW_INDEPENDENT_ROWS
+        patience = settings.generations if runs_all else settings.patience
         checkpoint = evolve(scorer, settings, checkpoint, portion(progress, 0, 0.7), patience)
         trials = trials_of(checkpoint, scorer, signals, portion(progress, 0.7, 0.75))
         whole = Scorer.on(signals, scorer.library)
         front, recommended = finish(checkpoint, trials, whole, signals, settings, portion(progress, 0.75, 1))
     wanted = settings.size or front[recommended].genome.size
     adopted = min(range(len(front)), key=lambda point: abs(front[point].genome.size - wanted))
-    held_out = held_out_run(trial_for(front[adopted].genome.size, trials), scorer, signals, progress)
-    found = Search(
-        model_of(front[adopted].equation), held_out, tuple(_notes(checkpoint, settings, scorer, signals))
-    )
+    held_out = held_out_run(trial_for(wanted, trials), scorer, signals, progress)
+    notes = tuple(_notes(checkpoint, settings.patience, scorer, signals))
+    found = Search(model_of(front[adopted].equation), held_out, notes)
     return Evolution(settings, found, front, recommended, adopted, checkpoint)
 
 
@@ -80,7 +80,7 @@ def refit(evolution: Evolution, signals: Signals, progress: Progress) -> Model[E
     # The library is built again, so that its guards reach around all the rows.
     library = build_library(signals, settings, evolution.search.model.inputs).keeping(point.equation)
     scorer = Scorer.on(signals, library)
-    return model_of(fitted(polish(point.genome, scorer, progress, reshape=False), scorer, signals))
+    return model_of(fitted(polish(point.genome, scorer, progress), scorer, signals))
 
 
 def make_scorer(
@@ -94,16 +94,11 @@ def make_scorer(
     return Scorer.on(training, library)
 
 
-def _patience(settings: GreyboxSettings) -> int:
-    return max(settings.generations // _PATIENCE_PARTS, _LEAST_PATIENCE)
-
-
-def _notes(
-    checkpoint: Checkpoint, settings: GreyboxSettings, scorer: Scorer, signals: Signals
-) -> Iterator[str]:
-    settled = checkpoint.has_settled(_patience(settings))
-    outlook = "It had stopped gaining" if settled else "It was still gaining, so more may help"
-    yield f"The search ran for {counted(checkpoint.generations, 'generation')}. {outlook}."
+def _notes(checkpoint: Checkpoint, patience: int, scorer: Scorer, signals: Signals) -> Iterator[str]:
+    outlook = (
+        "had stopped gaining" if checkpoint.has_settled(patience) else "was still gaining, so more may help"
+    )
+    yield f"The search ran for {counted(checkpoint.generations, 'generation')}. It {outlook}."
     usable = usable_inputs(scorer.runs.signals)
     if empty := [tag.title for column, tag in enumerate(signals.input_tags) if column not in usable]:
         yield f"Left out for having too many gaps: {quoted(empty)}."
@@ -122,32 +117,32 @@ def _with_oscillation(library: Library, signals: Signals, progress: Progress) ->
 
 
 def _choose_transform(signals: Signals, library: Library) -> Transform | None:
-    """The root or logarithm of a positive output, where parabolas in every input fit it better.
+    """The root or logarithm of a positive output, where parabolas in every input clearly fit it better.
 
-    The effects on an emission multiply, the hidden ones too, so its errors are compared as Box and Cox's
-    likelihoods are: in Z, about the geometric mean. Any other output must gain clearly in its own errors.
+    The effects on an emission multiply, the hidden ones too. So it takes the logarithm unless that fits
+    clearly worse, if Box and Cox's likelihood gains: the errors of Z about the geometric mean.
     """
     if library.pinned or not np.nanmin(signals.target, initial=np.inf) > 0:
         return None
     centre = significant(float(np.exp(np.nanmean(np.log(signals.target)))))
-    is_emission = signals.target_tag.quantity.is_emission
-    options = [None, *([] if is_emission else [Transform(centre)]), Transform(centre, 0.0)]
+    options = None, Transform(centre), Transform(centre, 0.0)
     runs = [library.runs(signals, one) for one in options]
     columns = [runs[0].values(Lag(column)) for column in library.inputs]
     columns += [(column - column.mean()) ** 2 for column in columns]
 
-    def errors(filters: tuple[float, ...]) -> Iterator[float]:
+    def errors(filters: tuple[float, ...]) -> Iterator[tuple[float, float]]:
         design = runs[0].design(columns, filters)
         for transform, run in zip(options, runs, strict=True):
             misses, measured = run.residuals(design, filters), run.origin + run.target
-            if transform and not is_emission:
-                misses = transform.outer(measured) - transform.outer(measured - misses)
-            yield float(misses.std())
+            outer = transform.outer if transform else np.asarray
+            yield (outer(measured) - outer(measured - misses)).std(), misses.std()
 
     chains = [(), *((rows, rows / _SECOND_SHORTER) for rows in library.time_constants[::_GRID_STRIDE])]
-    least = np.min([list(errors(filters)) for filters in chains], axis=0)
-    price = 1 + (_EMISSION_GAIN if is_emission else _CLEAR_GAIN)
-    return options[np.argmin(least * price ** np.arange(len(options)))]
+    own, in_z = np.min([list(errors(filters)) for filters in chains], axis=0).T
+    multiplies = in_z[-1] * _LIKELY < in_z[0] and own[-1] < _CLEARLY * own[0]
+    if multiplies and signals.target_tag.quantity.is_emission:
+        return options[-1]
+    return options[np.argmin(own * _CLEARLY ** np.arange(len(options)))]
 
 
 def problem_of(signals: Signals, validation_start: int, settings: GreyboxSettings) -> str:

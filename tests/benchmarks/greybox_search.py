@@ -1,6 +1,6 @@
-"""What the genetic algorithm gains over greedy selection and random search with as many evaluations.
+"""What the genetic algorithm gains over greedy selection and random search with as many scores.
 
-All three draw on the same library and are scored, polished and chosen from in the same way.
+All three draw on the same library and are scored and polished in the same way. The rivals draw terms blindly.
 """
 
 from dataclasses import replace
@@ -10,8 +10,8 @@ import numpy as np
 
 from engine.core.progress import silent
 from engine.greybox.evolution import Checkpoint
-from engine.greybox.front import fitted, polished_front, trials_of
-from engine.greybox.genetic import evolve, front_of
+from engine.greybox.front import fitted, polish, trials_of
+from engine.greybox.genetic import evolve
 from engine.greybox.genome import Gene, Genome, genome_of
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.train import make_scorer
@@ -45,7 +45,7 @@ def greedy_selection(scorer, most_terms, random, evaluations):
             )
             scorer(tried[-1])
         larger = [candidate for candidate in tried if candidate.size > genome.size]
-        (genome,) = polished_front([min(larger, key=scorer.fitness)], scorer, silent)
+        genome = polish(min(larger, key=scorer.fitness), scorer, silent)
 
 
 def contest(signals, seed):
@@ -59,7 +59,7 @@ def contest(signals, seed):
         if rival:
             scorer = make_scorer(signals, start, settings)
             rival(scorer, settings.max_terms, Random(seed), evaluations)
-        best = min(polished_front(front_of(scorer.scores, scorer), scorer, silent), key=scorer.fitness)
+        best = polish(min(scorer.scores, key=scorer.fitness), scorer, silent)
         (trial,) = trials_of(replace(checkpoint, population=(best,)), scorer, signals, silent)
         equation = fitted(best, scorer, signals)
         results[rival.__name__ if rival else "genetic"] = (

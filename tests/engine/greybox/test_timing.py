@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from engine.core.progress import silent
+from engine.greybox.evolution import Checkpoint
 from engine.greybox.front import polish
+from engine.greybox.genetic import evolve
 from engine.greybox.genome import Gene, Genome
 from engine.greybox.least_squares import Noise, fit_equation
 from engine.greybox.screening import Screen
@@ -27,14 +29,15 @@ def straight(scorer, delays, lags):
     return Genome(tuple((Gene(key, delay),) for key, delay in zip(keys, delays, strict=True)), lags)
 
 
-def test_polishing_trades_a_lag_that_is_too_long_for_the_delay_that_all_tags_share():
+def test_the_search_trades_a_lag_that_is_too_long_for_the_delay_that_all_tags_share():
     inputs = np.column_stack([smoothed(steps(2000, 20, seed), 6) for seed in range(4)])
     late = inputs.sum(axis=1)[np.maximum(np.arange(2000) - 3, 0)]
     noise = np.random.default_rng(0).normal(0, 0.02, 2000)
     scorer = scorer_for(make_signals(inputs, smoothed(late, 2) + noise))
-    polished = polish(straight(scorer, [0] * 4, (5.0,)), scorer, silent, reshape=True)
-    assert [gene.delay for gene in polished.genes] == [3] * 4
-    assert polished.time_constants == pytest.approx([2], rel=0.1)
+    start = Checkpoint("", (straight(scorer, [0] * 4, (5.0,)),), (), (), ())
+    found = evolve(scorer, GreyboxSettings(max_terms=5, generations=6), start, silent, 6).population[0]
+    assert [gene.delay for gene in found.genes] == [3] * 4
+    assert polish(found, scorer, silent).time_constants == pytest.approx([2], rel=0.1)
 
 
 def test_a_record_that_begins_far_from_steady_gives_the_true_gain():
