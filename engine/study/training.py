@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from engine.core.arrays import sampled
 from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.pool import Job, side_by_side
@@ -20,8 +21,9 @@ from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.envelope import fit_envelope
 from engine.evaluation.intervals import cautious_half_width, half_widths_ahead
 from engine.greybox.evolution import Start
+from engine.models.lags import delayed_inputs, row_ages
 from engine.models.level import level_ahead
-from engine.models.model import Model
+from engine.models.model import Kind, Model
 from engine.models.requirements import FEWEST_ROWS_IN
 from engine.models.simulation import free_run
 from engine.points.process import PointsSettings
@@ -137,7 +139,17 @@ def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Asses
 def at_coming_level(fit: Delivered, signals: Signals) -> Delivered:
     """Moved to where its errors on these rows say that the plant's level will be while the model is used."""
     model = cast(Model[AnyMember], fit)
-    shift = level_ahead(signals.target - free_run(model, signals)).shift
+    if model.kind is Kind.DEEP:
+        # It is slow to run and reads no past outputs, so a sample of the rows gives the blocks' means.
+        ages = row_ages(signals, model.inputs)
+        rows = sampled(np.flatnonzero((ages >= 0) & np.isfinite(signals.target)))
+        delayed = delayed_inputs(signals, model.members[0].lags, ages, rows)
+        misses = signals.target[rows] - model.combine(
+            np.array([each.steady_state(delayed) for each in model.members])
+        )
+    else:
+        misses = signals.target - free_run(model, signals)
+    shift = level_ahead(misses).shift
     return replace(model, members=tuple(member.shifted(shift) for member in model.members)) if shift else fit
 
 
