@@ -49,3 +49,12 @@ def discount_levels(table: FloatArray, block_rows: int, weight: float) -> FloatA
     for blocks in (columns[:, :whole].reshape(len(columns), -1, block_rows), columns[:, None, whole:]):
         blocks -= blocks.sum(axis=2, keepdims=True) * ((1 - np.sqrt(weight)) / max(blocks.shape[2], 1))
     return columns.T
+
+
+def less_drift(errors: FloatArray) -> FloatArray:
+    """The (models, rows) errors, discounted by the drift that is left in the best model's."""
+    block_rows = block_rows_for(errors.shape[1])
+    if not can_tell_drift(block_rows, 0):
+        return errors
+    best = errors[np.argmin(np.sum(errors**2, axis=1))]
+    return discount_levels(errors.T, block_rows, level_weight(best, block_rows)).T

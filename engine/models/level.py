@@ -37,16 +37,9 @@ class Level:
 
     @property
     def shift(self) -> float:
-        """The mean error to expect while the model is in use; 0 where it is too small to matter.
-
-        One that is small beside its own uncertainty is shrunk: a misfit at one load can pass for a walk.
-        """
-        shift, variance = (
-            float(np.interp(_IN_USE / 2, self.ahead, each))
-            for each in (self.means, np.diag(self.covariances))
-        )
-        shift *= shift**2 / (shift**2 + variance / 4 + 1e-300)
-        return shift if shift**2 > _LEAST_GAIN * (self.scatter + variance) else 0.0
+        """The mean error to expect while the model is in use; 0 where it is too small to matter."""
+        shift = float(np.interp(_IN_USE / 2, self.ahead, self.means))
+        return shift if shift**2 > _LEAST_GAIN * (self.scatter + np.diag(self.covariances)[0]) else 0.0
 
 
 def level_ahead(residuals: FloatArray, ahead: FloatArray = AHEAD) -> Level:

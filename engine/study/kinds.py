@@ -14,6 +14,7 @@ from engine.data.signals import Signals
 from engine.greybox.equation import Equation
 from engine.greybox.evolution import Evolution, Start
 from engine.greybox.settings import GreyboxSettings
+from engine.models.drift import less_drift
 from engine.models.model import AnyModel, Kind, Model, Search
 from engine.models.stability import instability
 from engine.networks.deep import DeepNetwork
@@ -282,10 +283,13 @@ def kind_for(settings: Settings) -> AnyKind:
 
 
 def held_out_residuals(fits: Sequence[Fit], target: FloatArray) -> FloatArray:
-    """(fits, rows), on the rows before the test period for which all of them have a held-out prediction."""
+    """(fits, rows), on the rows before the test period for which all of them have a held-out prediction.
+
+    Drift is discounted, or it would favour whichever fit happens to err along with it.
+    """
     rows = sampled(np.flatnonzero(np.isfinite(target[: len(fits[0].search.held_out)])), _JUDGED_ROWS)
     residuals = target[rows] - np.array([fit.search.held_out[rows] for fit in fits])
-    return np.asarray(residuals[:, np.isfinite(residuals).all(axis=0)])
+    return less_drift(residuals[:, np.isfinite(residuals).all(axis=0)])
 
 
 def blend_of(fits: Sequence[PartFit], target: FloatArray) -> BlendFit:

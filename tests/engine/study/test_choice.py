@@ -42,6 +42,14 @@ def test_a_blend_is_kept_unless_one_kind_is_clearly_better(error, winner):
     assert models[choose(models)[0]].kind is winner
 
 
+def test_a_model_that_errs_along_with_the_drift_does_not_win_by_it():
+    models = [validating_with(Kind.NARX, 1), validating_with(Kind.LINEAR, 2, seed=1)]
+    drift = 8 * np.sin(np.linspace(0, 6, models[0].periods.test_start))
+    for model, share in zip(models, (1, 0.85), strict=True):
+        model.fit.search.held_out[:] += share * drift
+    assert choose(models)[0] == 0
+
+
 def test_an_unstable_model_wins_no_selection():
     models = [validating_with(Kind.LINEAR, 5), validating_with(Kind.NARX, 1, instability="runs away")]
     assert choose(models)[0] == 0
