@@ -247,7 +247,9 @@ class _Search:
         order, poles = self.settings.order, self.regressions.pole_search([*plain.lags, *delays])
         problem = plain.lags, plain.dynamics, delays, order or MAX_ORDER
         dynamics = self._recalled(problem, lambda: poles.better_than(*problem))
-        if dynamics is None:
+        # Where the level drifts, poles slower than its blocks would only follow it.
+        slowest = SETTLING * max(self.regressions.levels, default=np.inf)
+        if dynamics is None or dynamics.response_rows > slowest:
             return plain
         wide = tuple(lag for lag in poles.widened(delays, plain.dynamics) if lag in self.candidates)
         for _ in range(_POLE_ROUNDS):
