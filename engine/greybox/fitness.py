@@ -18,7 +18,7 @@ from engine.greybox.settings import Element
 
 BLOCKS = 6
 """Consecutive time blocks, each predicted with coefficients from the others."""
-_PRICE_RANGE = (0.002, 0.04)
+_PRICE_RANGE = (0.003, 0.04)
 """Of a unit of complexity, as a share of the error: never free on long records, nor prohibitive on short."""
 _PROBED_ROWS = 60
 """Required signs are checked for every candidate, and so at few operating points."""
