@@ -21,8 +21,7 @@ from engine.plant.tag import Quantity
 from engine.plant.timeline import clock_step_s, has_time_axis, positions_of
 
 ALL_NAMES, OTHER_TIMES = "Named periods", "Other times"
-LONGEST = {"cause": 100, "action": 400, "note": 600, "name": 60}
-"""In characters. Longer texts would not fit across the report's page, in the tallest row that Excel has."""
+_TEXTS = "name", "cause", "action", "note"
 WRITTEN = tuple(Column(part, part.capitalize(), editable=True) for part in ("cause", "action", "note"))
 
 
@@ -49,7 +48,7 @@ class LogEntry:
     @property
     def text(self) -> str:
         """All that was written, for a marker on a trend. Empty where nothing was."""
-        return " · ".join(filter(None, (getattr(self, each) for each in ("name", "cause", "action", "note"))))
+        return " · ".join(filter(None, (getattr(self, each) for each in _TEXTS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +89,7 @@ class Log:
             "start": moment_cell(entry.start, dated),
             "end": Marked(None, "Goes on") if math.isinf(end) else moment_cell(end, dated),
             "tag": Marked(entry.tag or None, self.plant.recipe.title(entry.tag)),
-            **{part: getattr(entry, part) or None for part in LONGEST},
+            **{part: getattr(entry, part) or None for part in _TEXTS},
         }
 
     def touching(self, start: float, end: float, tag: str = "") -> list[LogEntry]:
@@ -124,9 +123,6 @@ class Log:
         )
         if not -math.inf < entry.start < entry.end:
             raise InputError("The period must end after it begins.")
-        for part, longest in LONGEST.items():
-            if len(getattr(entry, part)) > longest:
-                raise InputError(f"The {part} is too long. Shorten it to {longest} characters.")
         taken = (ALL_NAMES, OTHER_TIMES, *(label.name for label in self.plant.dataset.labels))
         if name_key(entry.name) in map(name_key, taken):
             raise InputError(f"'{entry.name}' is a label already. Give the period another name.")

@@ -4,16 +4,16 @@ Entries meet exceedances only by their time, so one that grows, splits or merges
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
 from engine.core.table import Column, Kind, Marked, ResultTable, Row
+from engine.core.text import counted, quoted
 from engine.data.log import Log, LogEntry, distinct
 from engine.emissions.account import Account
-from engine.emissions.compliance import Compliance
 from engine.emissions.exceedances import Exceedance
 from engine.emissions.periods import calendar_periods
 from engine.emissions.totals import NEARLY_ALL, at_least
@@ -21,11 +21,13 @@ from engine.importing.dataset import name_key
 from engine.plant.clock import Interval
 
 _NO_CAUSE = Marked(None, "No cause yet", "warning")
+_NO_MASS = Marked(None, "Not known", "warning", "Tonnes need the flow of the flue gas.")
+_MOST_NAMED = 3
 _COLUMNS = (
     Column("tag", "Pollutant"),
     Column("cause", "Cause"),
     Column("tonnes", "Above the limit", Kind.NUMBER, "t"),
-    Column("hours", "Hours", Kind.HOURS, note="An hour counts once, however many limits it broke."),
+    Column("hours", "Hours above", Kind.HOURS, note="An hour counts once, however many limits it broke."),
     Column("rank_by_tonnes", "Rank by tonnes", Kind.COUNT),
     Column("rank_by_hours", "Rank by hours", Kind.COUNT),
 )
@@ -34,11 +36,19 @@ _Share = tuple[IntArray, FloatArray]
 """Slots, and a cause's part in each."""
 
 
-def entry_for(log: Log, found: Compliance, exceedance: Exceedance) -> LogEntry:
-    """The entry to edit from an exceedance's row. One on a much longer period is left as it is."""
+def entry_for(account: Account, log: Log, row: int) -> LogEntry:
+    """The entry to edit from a row of `account.listed`. One on any other period is left as it is."""
+    found, exceedance, _ = account.listed[row]
     span = exceedance.start, exceedance.end, found.limit.tag
-    own = [entry for entry in log.touching(*span) if _is_own(entry, exceedance)]
-    return max(own, key=lambda entry: entry.end - entry.start, default=None) or log.draft(*span)
+    episodes = [each for other, each, _ in account.listed if other.limit.tag == found.limit.tag]
+    own = [
+        entry
+        for entry in log.touching(*span)
+        if _is_inside(entry, exceedance)
+        and _likeness(entry, exceedance) >= max(_likeness(entry, each) for each in episodes)
+    ]
+    # An exceedance that has grown or shrunk a little still edits its entry.
+    return own[0] if len(own) == 1 and _fills(own[0], exceedance) else log.draft(*span)
 
 
 def written_on(log: Log, tag: str, exceedance: Exceedance, part: str) -> str:
@@ -48,17 +58,56 @@ def written_on(log: Log, tag: str, exceedance: Exceedance, part: str) -> str:
 
 
 def _giving(log: Log, tag: str, exceedance: Exceedance, part: str) -> list[LogEntry]:
-    """Its own entries go before those on longer periods. A mere name, even with a note, explains nothing."""
-    touching = log.touching(exceedance.start, exceedance.end, tag)
-    giving = [entry for entry in touching if getattr(entry, part)]
-    own = [entry for entry in giving if _is_own(entry, exceedance)]
-    return own or [entry for entry in giving if entry.cause or entry.action or not entry.name]
+    """The entries on just its period, or else those inside it, or else longer ones that fill it.
+
+    A mere name, even with a note, explains nothing.
+    """
+    giving = [each for each in log.touching(exceedance.start, exceedance.end, tag) if getattr(each, part)]
+    return (
+        [each for each in giving if _likeness(each, exceedance) == 1]
+        or [each for each in giving if _is_inside(each, exceedance)]
+        or [
+            each
+            for each in giving
+            if _fills(each, exceedance) and (each.cause or each.action or not each.name)
+        ]
+    )
 
 
-def _is_own(entry: LogEntry, exceedance: Exceedance) -> bool:
-    """Whether at least half of it lies in the exceedance."""
-    shared = min(entry.end, exceedance.end) - max(entry.start, exceedance.start)
-    return 2 * max(shared, 1) >= entry.end - entry.start
+def _overlap(entry: LogEntry, exceedance: Exceedance) -> float:
+    """An exceedance at a single moment lasts a second or a row."""
+    return min(entry.end, max(exceedance.end, exceedance.start + 1)) - max(entry.start, exceedance.start)
+
+
+def _is_inside(entry: LogEntry, exceedance: Exceedance) -> bool:
+    """Whether at least half of the entry lies in the exceedance."""
+    return 2 * _overlap(entry, exceedance) >= entry.end - entry.start
+
+
+def _fills(entry: LogEntry, exceedance: Exceedance) -> bool:
+    """Whether at least half of the exceedance lies in the entry."""
+    return 2 * _overlap(entry, exceedance) >= exceedance.end - exceedance.start
+
+
+def _likeness(entry: LogEntry, exceedance: Exceedance) -> float:
+    """Their overlap, as a share of the longer. It is 1 for the same period."""
+    return _overlap(entry, exceedance) / max(entry.end - entry.start, exceedance.end - exceedance.start)
+
+
+def causes_sentence(account: Account, log: Log) -> str:
+    """What the log says of the exceedances, for the report's first page."""
+    periods = Counter[str]()
+    for found in account.limits:
+        for episode in found.episodes:
+            for cause in [each.cause for each in _giving(log, found.limit.tag, episode, "cause")] or [""]:
+                periods[cause] += episode.periods
+    total, lacking = sum(len(found.exceedances) for found in account.limits), periods.pop("", 0)
+    if not periods:
+        return f"{counted(total, 'exceedance')} to account for."
+    causes = quoted([cause for cause, _ in periods.most_common()], _MOST_NAMED)
+    return f"{counted(total, 'exceedance')}, put down to {causes}." + f" {lacking:,} to account for." * bool(
+        lacking
+    )
 
 
 def causes_table(account: Account, log: Log, *, by_month: bool = False) -> ResultTable:
@@ -109,7 +158,8 @@ def _ranked(account: Account, tag: str, shares: dict[str, _Share], period: slice
         share = share * ((period.start <= slots) & (slots < period.stop))
         if total := float(share @ excess.hours[slots]):
             known = float(share @ (excess.hours[slots] * ~excess.massless[slots]))
-            hours[cause], tonnes[cause] = total, float(share @ excess.tonnes[slots])
+            hours[cause] = float(share @ (excess.hours[slots] * excess.high[slots]))
+            tonnes[cause] = float(share @ excess.tonnes[slots])
             if known < NEARLY_ALL * total:
                 lacking.add(cause)
                 tonnes[cause] = tonnes[cause] or math.nan
@@ -119,9 +169,10 @@ def _ranked(account: Account, tag: str, shares: dict[str, _Share], period: slice
         return 1 + len(list(greater)) if cause and not math.isnan(amounts[cause]) else None
 
     for cause in sorted(hours, key=lambda each: (not each, rank(each, tonnes) or math.inf, -hours[each])):
+        mass = at_least(tonnes[cause], "The mass is not known throughout." * (cause in lacking))
         yield {
             "cause": cause or _NO_CAUSE,
-            "tonnes": at_least(tonnes[cause], "The mass is not known throughout." * (cause in lacking)),
+            "tonnes": _NO_MASS if math.isnan(tonnes[cause]) else mass,
             "hours": hours[cause],
             "rank_by_tonnes": rank(cause, tonnes),
             "rank_by_hours": rank(cause, hours),

@@ -7,18 +7,24 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
 from engine.core.constants import HOUR_S
+from engine.data.permit import Averaging
 from engine.emissions.compliance import Compliance
 from engine.emissions.ledger import Ledger
-from engine.emissions.means import ratio
+from engine.emissions.means import Series, ratio
+from engine.plant.clock import Interval
 
 
 @dataclass(frozen=True, eq=False)
 class Excess:
-    """By slot, and zero outside the exceedances. The tonnes lack those of the `massless` slots."""
+    """By slot, and zero outside the exceedances. The tonnes lack those of the `massless` slots.
+
+    Of a day or a month over its limit, only the hours whose own mean lay above that limit are `high`.
+    """
 
     hours: FloatArray
     tonnes: FloatArray
     massless: BoolArray
+    high: BoolArray
 
 
 def excess_of(ledger: Ledger, limits: Sequence[Compliance]) -> Excess:
@@ -29,12 +35,17 @@ def excess_of(ledger: Ledger, limits: Sequence[Compliance]) -> Excess:
     clock, operation = ledger.stack.clock, ledger.readings.operation
     hours = clock.seconds / HOUR_S * operation.share * operation.counted
     mass = np.nan_to_num(ledger.known_kg_per_hour) * hours / 1000
-    tonnes, over = np.zeros(len(clock)), np.zeros(len(clock), dtype=bool)
+    tonnes, (over, high) = np.zeros(len(clock)), np.zeros((2, len(clock)), dtype=bool)
     for found in sorted(limits, key=lambda found: (found.limit.averaging.longest_s, -found.value)):
         assert found.means
         above = np.nan_to_num(mass * (1 - ratio(np.array(found.value), found.means.on_slots(len(clock)))))
-        for slots in (each.slots for each in found.exceedances):
-            over[slots] = True
+        values = ledger.readings.on_basis(found.limit.unit)[0]
+        hourly = Series(clock, ledger.stack.permit, values, operation.counted).means(Averaging(Interval.HOUR))
+        is_high = hourly.on_slots(len(clock)) > found.value
+        for each in found.exceedances:
+            over[slots := each.slots] = True
+            is_long = found.limit.averaging.longest_s > HOUR_S and each.averaged == slots
+            high[slots] |= is_high[slots] if is_long and is_high[slots].any() else True
             if (more := above[slots].sum() - tonnes[slots].sum()) > 0:
                 tonnes[slots] += more * above[slots] / above[slots].sum()
-    return Excess(hours * over, tonnes, np.isnan(ledger.known_kg_per_hour) | bool(ledger.part))
+    return Excess(hours * over, tonnes, np.isnan(ledger.known_kg_per_hour) | bool(ledger.part), high)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from engine.core.table import ResultTable
+from engine.core.table import ResultTable, Row
 from engine.data.log import WRITTEN, Log
 from engine.emissions.account import Account
 from engine.emissions.cap_use import CapUse
@@ -35,6 +36,8 @@ SIMULATED = "The data is simulated. These results describe no real plant."
 
 # Excel's rules for a sheet's name. An apostrophe is refused only at either end.
 _LONGEST_SHEET_NAME, _NOT_IN_SHEET_NAME = 31, re.compile(r"[][\\/*?:'\s]+")
+# In characters. Longer ones would not fit across the page, in the tallest row that Excel has.
+_LONGEST_TEXTS = {"cause": 100, "action": 400, "note": 600}
 
 
 def write_emissions(station: Station, path: Path) -> None:
@@ -77,24 +80,29 @@ def add_emissions(book: Book, account: Account, log: Log, unit: str = "", number
 
     _write_permit(sheet(unit or "Emissions", f"Emissions, {account.period}", account.verdict), account)
     table, written = exceedances_table(account, account.listed, log), [column.key for column in WRITTEN]
-    tables = {"Exceedances": table.without(*written)} if table.rows else {}
+    settings = [setting_key(tag) for tag in account.setting_tags]
+    episodes, means = "Periods in a row are one episode.", " Load and settings are means over its time."
     if table.only(*written).without_empty().columns:
         # Beside the settings, the user's text would run off the printed page.
-        notes = table.without("periods", *map(setting_key, account.setting_tags))
-        tables = {"Exceedances": notes, "Settings at exceedances": table.without(*written)}
-    for name, each in tables.items():
-        subtitle = "Periods in a row are one episode. Any load and settings are means over its time."
-        page = sheet(name, name, subtitle, landscape=True)
-        page.is_one_page_wide = "note" in each.keys
-        page.draw(each, freeze=True)
+        _write_causes(sheet("Exceedances", "Exceedances", episodes, landscape=True), table.without(*settings))
+        name = "Settings at exceedances" if settings else ""
+    else:
+        name = "Exceedances" if table.rows else ""
+    if name:
+        page = sheet(name, name, episodes + means * bool(settings), landscape=True)
+        page.draw(table.without(*written), freeze=True)
     if (causes := causes_table(account, log)).rows:
-        subtitle = "A tonne or an hour counts once, however many limits it broke."
+        subtitle = (
+            "A tonne or an hour counts once. Of a day or a month, only the hours above its limit count."
+        )
         ranking = sheet("Causes", f"Causes of exceedances, {account.period}", subtitle)
-        ranking.draw(causes)
+        ranking.draw(causes.without_empty())
+        if account.ledger.obstacle:
+            ranking.paragraph(account.ledger.obstacle, "warning")
         months = causes_table(account, log, by_month=True)
         if len({row["month"] for row in months.rows}) > 1:
             ranking.heading("By month")
-            ranking.draw(months)
+            ranking.draw(months.without_empty())
     lists = {"Marked as calibration": marks_table(account), "Doubtful peaks": peaks_table(account)}
     if lists := {heading: table for heading, table in lists.items() if table.rows}:
         subtitle = (
@@ -106,6 +114,28 @@ def add_emissions(book: Book, account: Account, log: Log, unit: str = "", number
             aside.draw(table)
     subtitle = "Each change is against the period before. Shaded tonnes lack a part of the operating time."
     return _write_totals(sheet("Totals", f"Totals of '{account.ledger.tag.title}'", subtitle), account)
+
+
+def _write_causes(sheet: Sheet, table: ResultTable) -> None:
+    """A text that is too long for its cell stands whole below the table."""
+    texts = (str(row[key]) for row in table.rows for key in _LONGEST_TEXTS if _is_long(row, key))
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts), 1)}
+    rows = [
+        {
+            **row,
+            **{key: f"See text {numbers[str(row[key])]}." for key in _LONGEST_TEXTS if _is_long(row, key)},
+        }
+        for row in table.rows
+    ]
+    sheet.is_one_page_wide = True
+    sheet.draw(replace(table, rows=rows), freeze=True)
+    for text, number in numbers.items():
+        sheet.heading(f"Text {number}")
+        sheet.long_text(text)
+
+
+def _is_long(row: Row, key: str) -> bool:
+    return len(str(row[key] or "")) > _LONGEST_TEXTS[key]
 
 
 def _sheet_name(name: str, number: int | None) -> str:

@@ -32,7 +32,7 @@ def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, pat
         if entries := unit.log.touching(found.start, found.end, found.tag.name):
             page.heading("The log")
             for entry in entries:
-                page.paragraph(entry.text)
+                page.long_text(entry.text)
     else:
         _begin(page, f"{title} by {found.title}", found.sentence, notes, _intervals(found, data))
         _draw(page, found.tables)

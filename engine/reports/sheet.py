@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from textwrap import wrap
 from typing import Any
 
 from openpyxl.styles import Alignment, Border, Font, Side
@@ -40,6 +41,7 @@ _SMALLEST_SCALE = 0.8  # Of the print, at which 11 points become 9.
 _NARROWEST_TEXT = 18  # Wrapped text is hard to read in less.
 _NARROWEST_NUMBER = 9
 _TALLEST_ROW_POINTS = 409  # Excel's limit.
+_LONGEST_PARAGRAPH = 1000  # In characters. Even Chinese then fits the tallest row.
 _RULE = Border(bottom=Side("thin", color="BFC5CA"))
 _WRAPPED = Alignment(wrap_text=True, vertical="top", horizontal="left")
 _TOP = Alignment(vertical="top")
@@ -109,6 +111,11 @@ class Sheet:
 
     def paragraph(self, text: str, shade: Shade | None = None) -> None:
         self._across(1, Styled(text, shade=shade))
+
+    def long_text(self, text: str) -> None:
+        """In as many paragraphs as it takes, since a row's height has a limit."""
+        for part in wrap(text, _LONGEST_PARAGRAPH):
+            self.paragraph(part)
 
     def facts(self, facts: Iterable[tuple[str, Entry]]) -> Block:
         """Names in the first column, with their values beside them."""

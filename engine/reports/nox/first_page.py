@@ -9,6 +9,7 @@ from engine.advisor.worth import worth_of
 from engine.core.errors import InputError
 from engine.core.text import counted, quoted
 from engine.emissions.account import Account
+from engine.emissions.causes import causes_sentence
 from engine.emissions.tables import permit_text, permit_verdicts
 from engine.plant.timeline import position_text
 from engine.project.project import Project
@@ -83,8 +84,8 @@ def _stale(result: Result, case: Case | None) -> Iterator[_Line]:
 
 
 def _events(project: Project, case: Case | None, account: Account | None) -> Iterator[_Line]:
-    if account and (breaches := sum(len(each.exceedances) for each in account.limits)):
-        yield f"{counted(breaches, 'exceedance')} to account for. The sheet 'Exceedances' lists each.", "bad"
+    if account and any(each.exceedances for each in account.limits):
+        yield f"{causes_sentence(account, project.log)} The sheet 'Exceedances' lists each.", "bad"
     if account and (doubts := sum(len(each.doubts) for each in account.limits)):
         told = f"{counted(doubts, 'period')} over a limit could not be judged."
         yield f"{told} The sheet 'Exceedances' lists each.", "warning"

@@ -95,7 +95,7 @@ class ExceedancesPage(QWidget):
         log, changes = self._tab.project.log, dict[int, dict[str, str]]()
         for each in typed:
             changes.setdefault(each.row, {})[self.table.keys[each.column]] = each.text
-        entries = [(entry_for(log, *account.listed[row][:2]), texts) for row, texts in changes.items()]
+        entries = [(entry_for(account, log, row), texts) for row, texts in changes.items()]
         write_entries(self._tab, entries)
 
     def _selected(self) -> tuple[Account, Sequence[int]]:

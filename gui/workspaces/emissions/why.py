@@ -91,7 +91,7 @@ class WhyPage(CausePage):
             return None
         (tag, start, end), log = self.period, self.tab.project.log
         if self._account and self.period in self._account.subjects:
-            return entry_for(log, *self._account.listed[self._account.subjects.index(self.period)][:2])
+            return entry_for(self._account, log, self._account.subjects.index(self.period))
         return log.draft(start, end, tag)
 
     def _leave(self, line: QLineEdit) -> None:

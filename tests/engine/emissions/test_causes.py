@@ -12,7 +12,7 @@ from engine.api.tables import records
 from engine.data.edits import with_stamps
 from engine.data.permit import EmissionLimit, Permit, parse_averaging
 from engine.emissions.account import account_of
-from engine.emissions.causes import causes_table, entry_for
+from engine.emissions.causes import causes_sentence, causes_table, entry_for
 from engine.emissions.tables import exceedances_table
 from engine.project.project import PlantUnit, Project
 from tests.engine.emissions.units import during, plant_of, stack_table
@@ -34,6 +34,10 @@ def project_of(table, *limits, **settings):
 def written(project, start_h, hours, tag="NOx", **texts):
     start, end = (START + pd.Timedelta(hours=each) for each in (start_h, start_h + hours))
     return api.log(project, start, end, tag=tag, **texts).project
+
+
+def typed(project, row, cause):
+    return project.with_entry(replace(entry_for(account_of(project.plant), project.log, row), cause=cause))
 
 
 def listed(project, part="cause"):
@@ -78,13 +82,16 @@ def test_an_hour_or_a_tonne_over_two_limits_counts_once(daily):
     (row,) = ranked(written(project_of(table, HOURLY, (daily, "day")), 30, 4, cause="Duct B"))
     table = table.reset_index(drop=True)
     larger = max(tonnes_above(table, 200, 6, 4), tonnes_above(table, daily, 0, 24))
-    assert (row["hours"], row["tonnes"]) == (pytest.approx(24), pytest.approx(larger, rel=0.01))
+    high = (table.groupby(table.index // 6)["NOx"].mean() > daily).sum()
+    assert (row["hours"], row["tonnes"]) == (pytest.approx(high), pytest.approx(larger, rel=0.01))
 
 
 def test_an_hour_without_a_cause_does_not_take_that_of_its_day():
     project = written(project_of(spoilt((26, 4, 300), (40, 1, 100)), HOURLY, DAILY), 26, 4, cause="Duct B")
     assert listed(project) == ["Duct B", "Duct B", None]
-    assert [row["hours"] for row in ranked(project)] == pytest.approx([23, 1])
+    assert [row["hours"] for row in ranked(project)] == pytest.approx([4, 1])
+    told = causes_sentence(account_of(project.plant), project.log)
+    assert told == "6 exceedances, put down to 'Duct B'. 1 to account for."
 
 
 def test_tonnes_that_are_not_known_are_not_zero():
@@ -135,11 +142,36 @@ def test_two_pollutants_have_their_own_notes_and_tonnes():
 def test_a_row_edits_its_own_entry_and_leaves_a_longer_one():
     project = written(project_of(spoilt((5, 2, 200), (30, 2, 200)), HOURLY), 0, 90, cause="Wet coal")
     project = written(project, 0, 96, name="Coal B", note="From the second pit")
-    found, first, _ = account_of(project.plant).listed[0]
     for cause in ("Mill trip", "Duct B"):
-        project = project.with_entry(replace(entry_for(project.log, found, first), cause=cause))
+        project = typed(project, 0, cause)
     assert (listed(project), listed(project, "note")) == (["Duct B", "Wet coal"], [None, None])
     assert project.log.causes == ["Wet coal", "Duct B"]
+
+
+@pytest.mark.parametrize("hours", [2, 14])
+def test_writing_on_a_day_leaves_the_causes_of_its_hours(hours):
+    project = project_of(spoilt((26, hours, 300), (44, 1, 300)), HOURLY, DAILY)
+    project = typed(typed(project, 1, "Mill trip"), 2, "Duct B")
+    assert listed(project) == ["Mill trip; Duct B", "Mill trip", "Duct B"]
+    project = typed(typed(project, 0, "Bad col"), 0, "Bad coal")
+    assert listed(project) == ["Bad coal", "Mill trip", "Duct B"]
+    assert len(project.log.entries) == 3
+
+
+def test_an_entry_must_share_half_of_its_time_or_of_the_exceedance():
+    project = written(project_of(spoilt((5, 10, 200)), HOURLY), 2, 3.05, cause="Sootblowing")
+    assert (listed(project), ranked(project)) == ([None], [])
+    project = typed(written(project, 4.5, 9, cause="Duct A"), 0, "Duct B")
+    assert (listed(project), project.log.causes) == (["Duct B"], ["Sootblowing", "Duct B"])
+
+
+def test_a_text_too_long_for_its_cell_is_printed_below_the_table(tmp_path):
+    note = " ".join(f"word{number}" for number in range(900))
+    api.emissions(written(project_of(spoilt((5, 2, 200)), HOURLY), 5, 2, note=note), out=tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx")["Exceedances"]
+    assert "See text 1." in [cell.value for cell in sheet[4]]
+    assert note in " ".join(str(cell.value) for cell in sheet["A"])
+    assert max(row.height or 0 for row in sheet.row_dimensions.values()) < 409
 
 
 def test_rows_without_a_clock_take_notes_too():

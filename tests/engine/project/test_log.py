@@ -114,7 +114,6 @@ def test_periods_of_one_name_are_one_group(plain):
         (("2025-03-05",), {"cause": "A"}, "--to"),
         ((), {"cause": "A"}, "--from"),
         (DAY, {}, "what to write"),
-        (DAY, {"note": "A" * 601}, "too long"),
         (DAY, {"name": "other times"}, "a label already"),
     ],
 )

@@ -81,10 +81,10 @@ def test_an_exceedance_is_explained_and_logged_from_the_overview(qtbot, window, 
 
 def test_a_text_that_the_log_refuses_stays_with_its_period(qtbot, tab):
     show(qtbot, tab, tab.why)
-    tab.why.entry.fields["name"].setText("x" * 70)
+    tab.why.entry.fields["name"].setText("Other times")
     tab.explain("NOx", SIX - HOUR, SIX)
-    assert "too long" in tab.banner.text
-    assert (tab.why.period.start, tab.why.entry.fields["name"].text()) == (SIX, "x" * 70)
+    assert "label already" in tab.banner.text
+    assert (tab.why.period.start, tab.why.entry.fields["name"].text()) == (SIX, "Other times")
 
 
 def test_a_cause_that_is_being_typed_stays_with_its_exceedance_when_rows_are_added(qtbot, tab):
@@ -103,6 +103,8 @@ def test_a_cause_that_is_being_typed_stays_with_its_exceedance_when_rows_are_add
     show(qtbot, tab, tab.log)
     table = tab.log.table
     assert [row[2] for row in tab.log.ranking.texts()] == ["Valve", "No cause yet"]
+    type_into(qtbot, table, 0, table.keys.index("cause"), long := "Valve " * 20 + "stuck")
+    assert tab.project.log.causes == [long]
     type_into(qtbot, table, 0, table.keys.index("name"), "New coal")
     paste_into(table, 0, table.keys.index("end"), "2025-01-07 18:00")
     show(qtbot, tab, tab.groups)
