@@ -1,6 +1,7 @@
 """Why a tag was high or low: `explain`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from engine.api.groups import group_keys, group_lines
 from engine.api.inputs import File, Source, Sources, open_unit, output
@@ -27,6 +28,7 @@ def explain(
     *,
     by: object = None,
     shifts: Sequence[float] = (),
+    load: object = None,
     plant_unit: object = None,
     tags: Source | None = None,
     out: File | None = None,
@@ -51,6 +53,9 @@ def explain(
         progress=portion(progress, 0, 0.8),
     )
     unit, plant = source.project.unit, source.project.plant
+    if load is not None:
+        permit = replace(plant.permit, load=tag_meant(plant.dataset, plant.recipe, str(load)))
+        unit = replace(unit, data=(plant := replace(plant, permit=permit)))
     if tag is not None:
         name = tag_meant(plant.dataset, plant.recipe, str(tag))
     elif usual := usual_tag(plant):
@@ -60,16 +65,16 @@ def explain(
     progress(Update("Comparing at like load", 0.8))
     if by is None:
         span = parse_span(start, end, has_time_axis(plant.dataset))
-        found = explain_period(plant, name, *span, known_effects(unit))
+        found = explain_period(plant, name, *span, known_effects(unit), unit.log)
         keys, warnings = _keys(found), [*found.notes, *source.warnings]
-        lines = [found.headline, "", *aligned(found.table.without_empty())]
+        lines = [found.headline, *found.notes, "", *aligned(found.table.without_empty())]
         lines += ["", *aligned(found.differed_table)] if found.differed else []
     else:
         groups = compare_groups(unit.log, name, str(by), known_effects(unit), shifts)
         keys, warnings, lines = group_keys(groups), source.warnings, list(group_lines(groups))
     warn(warnings)
     lines[0] = (f"{unit.title}: " if source.project.units[1:] else "") + lines[0]
-    lines += [*warnings, *([SIMULATED] if plant.dataset.simulated else [])]
+    lines += [*source.warnings, *([SIMULATED] if plant.dataset.simulated else [])]
     if path:
         write_explanation(found if by is None else groups, unit, path)
         lines.append(f"Saved in '{path}'.")
@@ -85,7 +90,10 @@ def _keys(found: Explanation) -> dict[str, object]:
         "end": position_text(found.end - (not found.dated), found.dated),
         "headline": found.headline,
         **{name: getattr(found, name) for name in figures},
-        "causes": [vars(cause) | {"tags": [tag.name for tag in cause.tags]} for cause in found.causes],
+        "causes": [
+            vars(cause) | {key: [tag.name for tag in getattr(cause, key)] for key in ("tags", "witnesses")}
+            for cause in found.causes
+        ],
         "stages": {stage.value: effect for stage, effect in found.stages.items()},
         "differed": [vars(each) | {"tag": each.tag.name} for each in found.differed],
     }

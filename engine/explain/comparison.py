@@ -42,6 +42,10 @@ class Shift:
         return abs(self.size) / self.spread
 
     @property
+    def margin(self) -> float:
+        return Z_90 * self.spread
+
+    @property
     def is_unusual(self) -> bool:
         """Nine ordinary stretches in ten differ by less."""
         return self.score > Z_90

@@ -11,12 +11,13 @@ from engine.core.text import listed
 from engine.explain.comparison import Comparison, Shift
 from engine.explain.explanation import Cause, Reason, Stage
 from engine.plant.tag import Tag
+from engine.plant.wording import amount
 from engine.scr.dose import pooled
 from engine.scr.ducts import DuctReadings, Measured, Readings
 
 _COLDER = 10.0  # °C. Less takes only a few percent of a catalyst's activity.
 _AT_TOP = 0.98  # Of its highest flow, where a valve is wide open.
-_BALANCE = "The balance of ammonia"
+_OFF = 0.05  # Of its ordinary flow. A shut valve's meter reads less.
 
 
 def tags_of(found: Iterable[Measured | None]) -> tuple[Tag, ...]:
@@ -25,7 +26,8 @@ def tags_of(found: Iterable[Measured | None]) -> tuple[Tag, ...]:
 
 def suspect(tag: Tag, effect: float, witnesses: Sequence[Tag] = (), detail: str = "") -> Cause:
     detail = detail or f"Not borne out by {listed(each.title for each in witnesses)}"
-    return Cause(Stage.ANALYSER, Reason.ANALYSER, f"Suspect analyser: {tag.title}", (tag,), effect, detail)
+    title = f"Suspect analyser: {tag.title}"
+    return Cause(Stage.ANALYSER, Reason.ANALYSER, title, (tag,), effect, detail, tuple(witnesses))
 
 
 class GasPath:
@@ -38,6 +40,12 @@ class GasPath:
         self.outlet = pooled((duct.outlet for duct in ducts), nothing)
         self.set_point = pooled((duct.set_point for duct in ducts), nothing)
         self.reagent = np.sum([duct.reagent.values for duct in ducts if duct.reagent] or [nothing], axis=0)
+
+    @property
+    def nox(self) -> Tag:
+        """One that has the readings' unit, as the file spells it."""
+        found = tags_of([self.readings.stack]) + self.tags("outlet") + self.tags("inlet")
+        return found[0] if found else Tag("", self.readings.nox_unit)
 
     def tags(self, part: str) -> tuple[Tag, ...]:
         return tags_of(getattr(duct, part) for duct in self.ducts)
@@ -52,6 +60,16 @@ class GasPath:
     def is_wide_open(self) -> bool:
         flows = block_means(self.reagent, rows_in(BLOCK_S, self.readings.clock.step_s))
         return bool(self.comparison.mean(self.reagent) >= _AT_TOP * np.fmax.reduce(flows))
+
+    @property
+    def is_off(self) -> bool:
+        flow = self.comparison.shift(self.reagent)
+        return flow.ordinary > 0 and flow.mean < _OFF * flow.ordinary
+
+    def unfed(self, effect: float) -> Cause:
+        ordinary = amount(self.comparison.shift(self.reagent).ordinary, self.tags("reagent")[0])
+        detail = f"Ordinarily it gets {ordinary}. All that no other cause explains is counted here"
+        return self._cause(Reason.REAGENT, self.ducts, "got no reagent", effect, detail)
 
     def faults(self, size: float, effect: float, *, confirmed: bool) -> Iterator[Cause]:
         """For an outlet that lay `size` above its set-point, as a second analyser may have `confirmed`."""
@@ -70,7 +88,10 @@ class GasPath:
             yield suspect(self.tags("outlet")[0], effect, self.tags("reagent") + self.tags("slip"))
         else:
             what = f"removed {'less' if size > 0 else 'more'} than its reagent should"
-            yield self._cause(Reason.CATALYST, self.ducts, what, effect, _BALANCE)
+            removed = self.comparison.shift(self.inlet - self.outlet).mean
+            due = amount(removed + self.loss.size, self.nox)
+            detail = f"It removed {amount(removed, self.nox)}, with reagent for {due}"
+            yield self._cause(Reason.CATALYST, self.ducts, what, effect, detail)
 
     def _misdosed(self, size: float, effect: float) -> Iterator[Cause]:
         """Of ducts that share an analyser, those whose dose went furthest the wrong way."""
@@ -86,7 +107,15 @@ class GasPath:
             most = max(lacks.values())
             blamed = [duct for duct, lack in lacks.items() if lack >= min(most, most / 2)]
             what, way = ("starved of reagent", "less") if size > 0 else ("overdosed", "more")
-            detail = f"{most:.0%} {way} reagent than ordinary" if most > 0 else _BALANCE
+            need = " for the NOx that entered" * bool(self.tags("inlet"))
+            detail = f"{most:.0%} {way} reagent{need} than ordinary"
+            if not most > 0:
+                outlet = self.comparison.shift(self.outlet).text(self.nox)
+                detail = f"The outlet was {outlet}, and the catalyst used its reagent as usual"
+            # A new set-point moves all ducts alike, and without its tag looks just the same.
+            if len(blamed) == len(self.readings.ducts) and not self.tags("set_point"):
+                detail += f": {what}, or a {'higher' if size > 0 else 'lower'} set-point"
+                what = f"got {way} reagent{need}"
             yield self._cause(Reason.REAGENT, blamed, what, effect, detail)
 
     def _dose(self, duct: DuctReadings, flow: FloatArray) -> Shift:
@@ -110,7 +139,8 @@ class GasPath:
             f"Duct {listed(duct.side for duct in ducts)}" if len(ducts) < len(self.readings.ducts) else name
         )
         tags = tags_of([*(duct.reagent for duct in ducts), *(duct.outlet for duct in ducts)])
-        return Cause(Stage.SCR, reason, f"{name} {what}", (*first, *tags), effect, detail)
+        others = tuple(tag for tag in tags_of(duct.outlet for duct in self.readings.ducts) if tag not in tags)
+        return Cause(Stage.SCR, reason, f"{name} {what}", (*first, *tags), effect, detail, others)
 
 
 def _over(values: FloatArray, divisors: FloatArray) -> FloatArray:

@@ -11,13 +11,16 @@ from engine.plant.tag import Tag
 from engine.plant.wording import amount
 
 _ROUNDING = 1e-9
+_WORTH_NAMING = 0.25  # Of a difference that is mostly unexplained. A smaller cause would mislead.
 
 
 class Stage(StrEnum):
     """Where a part of the difference arose, in the order of the gas's way."""
 
+    LOAD = "load"
     FURNACE = "furnace"
     SCR = "scr"
+    STACK = "stack"
     ANALYSER = "analyser"
 
     @property
@@ -28,6 +31,8 @@ class Stage(StrEnum):
 class Reason(StrEnum):
     """The kind of a cause. It is a code, which may be saved."""
 
+    LOAD = "load"
+    CONVERSION = "conversion"
     ACTUATOR = "actuator"
     MILLS = "mills"
     MILL_CHANGE = "mill-change"
@@ -42,7 +47,10 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Cause:
-    """`effect` is in the explained tag's unit. `title` is a few words, and `detail` says what shows it."""
+    """`effect` is in the explained tag's unit. `title` is a few words, and `detail` says what shows it.
+
+    The `witnesses` are no cause: they are the analysers to hold its tags against.
+    """
 
     stage: Stage
     reason: Reason
@@ -50,6 +58,7 @@ class Cause:
     tags: tuple[Tag, ...]
     effect: float
     detail: str = ""
+    witnesses: tuple[Tag, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,8 @@ class Explanation:
     """The tag's `mean` over `hours` between two positions, against `ordinary_hours` at like load.
 
     Ordinary periods of that length stray by up to `margin`. `causes` begin with the main one. `stages` has
-    what arose at each, where the tags tell. `trends` begin with the tag's own.
+    what arose at each, where the tags tell. `trends` begin with the tag's own. Where the load is a cause,
+    `ordinary` is over all loads. An exceedance's `tag` has its limit's unit.
     """
 
     tag: Tag
@@ -106,6 +116,7 @@ class Explanation:
     differed: tuple[Difference, ...]
     trends: tuple[Trend, ...]
     notes: tuple[str, ...] = ()
+    has_load: bool = True
 
     @property
     def difference(self) -> float:
@@ -126,23 +137,32 @@ class Explanation:
     @property
     def headline(self) -> str:
         level, first = f"{self.tag.title} was {amount(self.mean, self.tag)}", next(iter(self.causes), None)
-        cause = f"{first.title} ({amount(first.effect, self.tag, 2, signed=True)})" if first else ""
-        way = "above" if self.difference > 0 else "below"
-        start = f"{level}, {amount(abs(self.difference), self.tag, 2)} {way} ordinary at like load."
+        cause = f"{first.title} ({self._signed(first.effect)})" if first else ""
+        loads = " over all loads" if Stage.LOAD in self.stages else " at like load" * self.has_load
+        if not self.differs and abs(self.unexplained) > self.margin:
+            return f"{level}, {self._beyond(self.unexplained)} what the load and the settings explain."
         if not self.differs:
-            start = f"{level} against {amount(self.ordinary, self.tag)}, which is not unusual at this load."
-            if abs(self.unexplained) <= self.margin:
-                return start + (f" Largest known effect: {cause}." if first else "")
-            return f"{start} Yet the known causes leave {amount(self.unexplained, self.tag, 2, signed=True)}."
+            start = f"{level} against {amount(self.ordinary, self.tag)}, which is not unusual{loads}."
+            return start + (f" Largest known effect: {cause}." if first else "")
+        start = f"{level}, {self._beyond(self.difference)} ordinary{loads}."
         if first is None or first.effect * self.difference < 0:
             return f"{start} No tag shows why."
         if self.unexplained / self.difference > 0.5:
-            return f"{start} Most is unexplained. One cause: {cause}."
-        return f"{start} Main cause: {cause}."
+            is_large = first.effect / self.difference > _WORTH_NAMING
+            return f"{start} Most is unexplained." + f" One cause: {cause}." * is_large
+        is_largest = first is max(self.causes, key=lambda each: each.effect / self.difference)
+        return f"{start} {'Main cause' if is_largest else 'To mend first'}: {cause}."
+
+    def _beyond(self, size: float) -> str:
+        return f"{self._signed(size)[1:]} {'above' if size > 0 else 'below'}"
+
+    def _signed(self, effect: float) -> str:
+        """As the table has it, with the unit."""
+        return f"{self._rounded(effect).text}{amount(0, self.tag).removeprefix('0')}"
 
     @property
     def steps(self) -> list[Step]:
-        """From ordinary to the period, along the gas's way. What is unexplained stands at its stage."""
+        """From ordinary to the period, along the gas's way. What is unexplained comes last."""
         steps = [Step("Ordinary", 0, self.ordinary, is_level=True)]
 
         def add(title: str, size: float, stage: Stage | None, detail: str | None = None) -> None:
@@ -151,11 +171,11 @@ class Explanation:
                 steps.append(Step(title, level, level + size, stage, False, detail is None, detail or ""))
 
         for stage in Stage:
-            own = [cause for cause in self.causes if cause.stage is stage]
-            for cause in own:
+            for cause in (each for each in self.causes if each.stage is stage):
                 add(cause.title, cause.effect, stage, cause.detail)
-            if stage in self.stages:
-                add(f"Unexplained: {stage.heading}", self.stages[stage] - sum(c.effect for c in own), stage)
+        for stage, size in self.stages.items():
+            explained = sum(each.effect for each in self.causes if each.stage is stage)
+            add(f"Unexplained: {stage.heading}", size - explained, stage)
         add("Unexplained", self.mean - steps[-1].end, None)
         return [*steps, Step("This period", 0, self.mean, is_level=True)]
 

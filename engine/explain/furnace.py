@@ -33,7 +33,7 @@ def furnace_causes(
             moved = [c for c, e in pairs if c is control or getattr(e, "leader", "") == control.tag.title]
             title = f"{listed((c.title for c in moved), 2)} {'high' if shift.size > 0 else 'low'}"
             named = sorted((t for c in moved for t in c.tags), key=lambda tag: tag not in control.read)
-            detail = f"{shift.text(control.tag)}; known from {'a test' if is_tested(found) else 'its moves'}"
+            detail = shift.text(control.tag) + "; its effect is known from a test" * is_tested(found)
             yield Cause(Stage.FURNACE, Reason.ACTUATOR, title, tuple(named), effect, detail)
     terms = conditions(rows)
     shifts = np.nan_to_num([comparison.mean(gain * like.excess(term)) for term in terms.T])
@@ -69,7 +69,8 @@ def described(comparison: Comparison, reason: Reason) -> tuple[str, tuple[Tag, .
         return "Mill pattern", tuple(mills), "; ".join(told)
     is_ramp = reason is Reason.RAMP
     during = comparison.shift((np.abs(rows.ramp) >= 1 if is_ramp else rows.mill_change).astype(float))
-    detail = f"{during.mean:.0%} of the time against {during.ordinary:.0%}"
+    what = "The load ramped" if is_ramp else "Mills were changing"
+    detail = f"{what} for {during.mean:.0%} of the time, against {during.ordinary:.0%}"
     way = "" if during.size > 0 else "Fewer "
     if is_ramp:
         return f"{way}load ramps".capitalize(), tuple(filter(None, [rows.load_tag])), detail

@@ -6,22 +6,26 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.blas import on_one_thread
-from engine.core.constants import DAY_S, HOUR_S, Z_90
+from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import finite, median, rows_in
+from engine.core.text import listed
+from engine.data.log import Log, distinct
 from engine.data.plant import PlantData
 from engine.explain.comparison import Comparison
-from engine.explain.ducts import suspect
+from engine.explain.ducts import suspect, tags_of
 from engine.explain.explanation import Cause, Difference, Explanation, Reason, Stage, Trend
 from engine.explain.furnace import furnace_causes
 from engine.explain.like_load import LikeLoad
-from engine.explain.reactor import Parts, Reactor
-from engine.explain.rows import UnitRows, clock_for, unit_rows
+from engine.explain.limits import limit_reached, load_cause
+from engine.explain.reactor import Parts, ReactorCauses
+from engine.explain.rows import UNTIMED, UnitRows, clock_for, unit_rows
 from engine.explain.slopes import Known
-from engine.plant.clock import hours_text, moment_text
+from engine.plant.clock import moment_text
 from engine.plant.operation import Operating
 from engine.plant.states import State
 from engine.plant.tag import Quantity, Tag
+from engine.scr.dose import pooled
 from engine.scr.ducts import ducts_of
 
 _NEAR_S, _NEAR_ROWS = 14 * DAY_S, 150  # On either side: many coals and crews, but one season and catalyst.
@@ -30,8 +34,14 @@ _WELL_COVERED, _LEAST_COVERED = 0.9, 0.5  # Of the period.
 _UPSET = 3.5  # Standard deviations of the hourly means.
 _CALM_SHARE, _CALM_DEVIATIONS = 0.6, 0.84  # That deviation is taken from the calmest hours, as if normal.
 _APART = 0.25  # Of an outlet. Mill changes part the ducts by less.
-_SET_ASIDE = (State.CALIBRATION, State.ZERO, State.FROZEN, State.DOUBTFUL)
+_SET_ASIDE = {
+    State.CALIBRATION: "was being calibrated",
+    State.ZERO: "read nothing",
+    State.FROZEN: "was frozen",
+    State.DOUBTFUL: "had a peak that may be span gas",
+}
 _OF_THE_FURNACE = (Quantity.HEAT_RATE, Quantity.STEAM_TEMPERATURE, Quantity.UNBURNT_CARBON)
+_OF_THE_SCR = (Quantity.NOX, Quantity.REAGENT_FLOW, Quantity.SLIP)
 _NO_MEASUREMENTS = (Quantity.LABEL, Quantity.RUN_NUMBER, Quantity.COUNTER, Quantity.OPERATING_TIME)
 _FAULTS = (Reason.REAGENT, Reason.CATALYST, Reason.COLD, Reason.ANALYSER)
 _WORTH_A_NOTE = 0.02  # Of the period.
@@ -46,44 +56,67 @@ def usual_tag(plant: PlantData) -> Tag | None:
 
 
 @on_one_thread()
-def explain_period(plant: PlantData, name: str, start: float, end: float, known: Known) -> Explanation:
+def explain_period(
+    plant: PlantData, name: str, start: float, end: float, known: Known, log: Log | None = None
+) -> Explanation:
     """From one position up to another. Raises an `InputError` where there is nothing to compare."""
-    tag = plant.recipe.tag(name)
-    comparison, inside = _compared(plant, tag, start, end)
-    rows = comparison.rows
-    aside = inside & np.isfinite(_set_aside(rows, tag))
-    if misread := aside.any() and _misread(comparison, tag, inside, aside):
-        comparison, (causes, stages, notes) = misread
-    else:
-        causes, stages, notes = _parts(comparison, tag, known)
-        notes += [f"The analyser was not sound for {_time(rows, aside)}, which is left out."] * bool(
-            aside.any()
+    tag, clock = plant.recipe.tag(name), clock_for(plant)
+    named = [entry for entry in log.touching(start, end) if entry.name] if log else []
+    own, inside = _compared(plant, tag, start, end, max([end, *(entry.end for entry in named)]))
+    rows, end = own.rows, min(end, clock.position(clock.end))
+    own, parts = _believed_parts(own, tag, inside, known)
+    limited = limit_reached(own, tag)
+    comparison, (causes, stages, notes) = limited.converted(own, inside, parts) if limited else (own, parts)
+    shown, total = limited.tag if limited else tag, comparison.total
+    ordinary, load = total.ordinary, load_cause(comparison, shown)
+    if load and limited:
+        causes, stages, ordinary = (
+            [load, *causes],
+            {load.stage: load.effect, **stages},
+            ordinary - load.effect,
         )
-    total, like = comparison.total, comparison.like
+    elif load and tag.quantity.is_emission:
+        notes.append(f"{load.detail}.")
 
     def rank(cause: Cause) -> tuple[bool, float]:
         """A fault must be mended, so it stands before an ordinary cause of up to twice its size."""
-        offsets = total.is_unusual and cause.effect * total.size < 0
+        offsets = abs(total.mean - ordinary) > total.margin and cause.effect * (total.mean - ordinary) < 0
         return offsets, -abs(cause.effect) * (2 if cause.reason in _FAULTS else 1)
 
     causes.sort(key=rank)
-    differed = _differed(comparison, {tag, *(each for cause in causes for each in cause.tags)})
-    telling = (each for place, cause in enumerate(causes) for each in cause.tags[: 1 if place else 2])
-    shown = [tag, *telling, *(each.tag for each in differed)]
-    hours = (float(rows.clock.seconds[each].sum()) / HOUR_S for each in (comparison.period, like.reference))
+    differed = _differed(comparison, tag, causes)
+    telling = [tag for cause in causes[:1] for tag in (*cause.tags[:2], *cause.witnesses[:2])]
+    telling += [cause.tags[0] for cause in causes] + [each.tag for each in differed]
+    trends = [_trend(own, shown, limited.factor if limited else 1.0)]
+    trends += [_trend(own, each) for each in [*dict.fromkeys([tag, *telling])][1:_MOST_TRENDS]]
+    notes += _notes(comparison, inside)
+    # A label, such as a new coal, is a hint only where the tags explain little.
+    if abs(total.mean - ordinary - sum(c.effect for c in causes)) > max(total.margin, abs(total.size)) / 2:
+        names = distinct(entry.name for entry in named)
+        notes += [*(f"The log calls this time '{each}'." for each in names), *_rare_labels(comparison)]
     return Explanation(
-        *(tag, start, end, rows.clock.dated, next(hours), next(hours)),
-        *(total.mean, total.ordinary, Z_90 * total.spread),
-        tuple(causes),
-        stages,
-        differed,
-        tuple(_trend(comparison, each) for each in list(dict.fromkeys(shown))[:_MOST_TRENDS]),
-        (*notes, *_notes(comparison, inside, causes)),
+        tag=shown,
+        start=start,
+        end=end,
+        dated=rows.clock.dated,
+        hours=rows.hours(comparison.period),
+        ordinary_hours=rows.hours(comparison.like.reference),
+        mean=total.mean,
+        ordinary=ordinary,
+        margin=total.margin,
+        causes=tuple(causes),
+        stages=stages,
+        differed=differed,
+        trends=tuple(trends),
+        notes=tuple(notes),
+        has_load=rows.load_tag is not None,
     )
 
 
-def _compared(plant: PlantData, tag: Tag, start: float, end: float) -> tuple[Comparison, BoolArray]:
-    """With the period's slots."""
+def _compared(
+    plant: PlantData, tag: Tag, start: float, end: float, named_until: float
+) -> tuple[Comparison, BoolArray]:
+    """With the period's slots. The rest of a named period, such as a new coal, is ordinary only at need."""
     clock = clock_for(plant)
     if end <= start:
         raise InputError("The period ends before it begins. Put the earlier time first.")
@@ -91,7 +124,7 @@ def _compared(plant: PlantData, tag: Tag, start: float, end: float) -> tuple[Com
         ends = (moment_text(each, clock.dated) for each in (clock.positions[0], clock.positions[-1]))
         raise InputError(f"The period lies outside the data, which runs from {' to '.join(ends)}.")
     near = max(clock.position(max(_NEAR_S, _NEAR_ROWS * clock.step_s)), min(end, last) - start)
-    for reach in (near, _FURTHER * near):
+    for reach, until in dict.fromkeys([(near, named_until), (near, end), (_FURTHER * near, end)]):
         rows = unit_rows(plant, (start - reach, end + reach))
         # A row counts if its middle lies in the period, or if the period lies within it.
         begins, lasting = rows.clock.positions, rows.clock.seconds / (1 if clock.dated else clock.step_s)
@@ -101,7 +134,8 @@ def _compared(plant: PlantData, tag: Tag, start: float, end: float) -> tuple[Com
         read = _read(rows, tag, inside)
         # An upset seldom begins and ends just where the period does.
         away, around = np.maximum(start - begins, begins - end), clock.position(HOUR_S)
-        ordinary = _without_upsets(rows, values, rows.in_use & (away >= around) & (away <= reach))
+        near_by = (away >= around) & (away <= reach) & ((begins < start) | (begins >= until))
+        ordinary = _without_upsets(rows, values, rows.in_use & near_by)
         comparison = Comparison(rows, values, inside, ordinary)
         covered = np.isfinite(comparison.like.usual(values)[read]).mean()
         if covered >= _WELL_COVERED:
@@ -154,25 +188,47 @@ def _set_aside(rows: UnitRows, tag: Tag) -> FloatArray:
     return np.where(rows.running & found.are(*_SET_ASIDE), found.raw, np.nan)
 
 
-def _misread(
-    valid: Comparison, tag: Tag, inside: BoolArray, aside: BoolArray
-) -> tuple[Comparison, Parts] | None:
-    """Where most readings were set aside, or only those differ, they are the answer."""
-    rows = valid.rows
-    shown = Comparison(
-        rows, np.where(aside, _set_aside(rows, tag), valid.values), inside, valid.like.reference
-    )
-    if len(valid.period) > aside.sum() and (valid.total.is_unusual or not shown.total.is_unusual):
-        return None
-    effect = shown.mean(shown.like.excess(shown.values) * aside)
-    detail = f"Frozen, dead or being calibrated for {_time(rows, aside)}"
-    return shown, ([suspect(tag, effect, detail=detail)], {}, [])
+def _believed_parts(valid: Comparison, tag: Tag, inside: BoolArray, known: Known) -> tuple[Comparison, Parts]:
+    """Readings that were set aside are left out, unless they are most of the period or all of its excess.
+
+    Then they count, and the analyser is given what the ducts' outlets do not bear out.
+    """
+    rows, set_aside = valid.rows, _set_aside(valid.rows, tag)
+    if not (aside := inside & np.isfinite(set_aside)).any():
+        return valid, _parts(valid, tag, known)
+
+    def filled(values: FloatArray) -> Comparison:
+        return Comparison(rows, np.where(aside, values, valid.values), inside, valid.like.reference)
+
+    states = rows.stack.readings(tag.name).recorded.states[aside]
+    fault = f"{listed(_SET_ASIDE[State(each)] for each in np.unique(states))} for {rows.duration(aside)}"
+    outlets = [duct.outlet for duct in ducts_of(rows.stack).ducts if duct.outlet]
+    outlets = outlets if tag == rows.described.stack.nox.tag and all(o.tag != tag for o in outlets) else []
+    level, shown = pooled(outlets, np.nan * set_aside), filled(set_aside)
+    witnessed = filled(level * median(valid.values / np.where(level > 0, level, np.nan)))
+    is_witnessed = np.isfinite(witnessed.values[aside]).mean() > 0.5
+    if len(valid.period) > aside.sum():
+        is_left_out = valid.total.is_unusual or not shown.total.is_unusual
+    else:
+        is_left_out = valid.total.is_clear and not is_witnessed
+    if is_left_out:
+        causes, stages, notes = _parts(valid, tag, known)
+        return valid, (causes, stages, [*notes, f"The analyser {fault}, which is left out."])
+    if not is_witnessed:
+        effect = shown.mean(shown.like.excess(shown.values) * aside)
+        return shown, ([suspect(tag, effect, detail=f"It {fault}, so the true value is not known")], {}, [])
+    causes, stages, notes = _parts(witnessed, tag, known)
+    misread = suspect(tag, shown.total.size - witnessed.total.size, tags_of(outlets), f"It {fault}")
+    if causes and abs(misread.effect) <= shown.total.margin:
+        return shown, (causes, stages, [*notes, f"The analyser {fault}, but the outlets bear it out."])
+    stages |= {Stage.ANALYSER: stages.get(Stage.ANALYSER, 0) + misread.effect} if stages else {}
+    return shown, ([*causes, misread], stages, notes)
 
 
 def _parts(comparison: Comparison, tag: Tag, known: Known) -> Parts:
     rows, causes = comparison.rows, list[Cause]()
     if rows.described.ducts and tag.is_reading and tag.quantity in (Quantity.NOX, Quantity.REAGENT_FLOW):
-        reactor = Reactor(comparison, ducts_of(rows.stack), known)
+        reactor = ReactorCauses(comparison, ducts_of(rows.stack), known)
         if tag.quantity is Quantity.REAGENT_FLOW:
             return reactor.at_reagent(tag)
         if not rows.described.is_untreated(tag):
@@ -187,8 +243,10 @@ def _parts(comparison: Comparison, tag: Tag, known: Known) -> Parts:
     return causes, stages if rows.described.is_untreated(tag) else {}, []
 
 
-def _differed(comparison: Comparison, named: set[Tag]) -> tuple[Difference, ...]:
-    rows = comparison.rows
+def _differed(comparison: Comparison, own: Tag, causes: Sequence[Cause]) -> tuple[Difference, ...]:
+    rows, named = comparison.rows, {own, *(tag for cause in causes for tag in cause.tags)}
+    if rows.described.is_untreated(own):  # These only follow the furnace's NOx.
+        named |= {tag for tag in rows.described.tags if tag.quantity in _OF_THE_SCR}
     named |= {tag for control in rows.controls for tag in control.tags if tag not in control.read}
     others = (
         t
@@ -200,19 +258,21 @@ def _differed(comparison: Comparison, named: set[Tag]) -> tuple[Difference, ...]
     return tuple(Difference(tag, shifts[tag].mean, shifts[tag].ordinary) for tag in ranked[:_MOST_DIFFERED])
 
 
-def _trend(comparison: Comparison, tag: Tag) -> Trend:
+def _trend(comparison: Comparison, tag: Tag, factor: FloatArray | float = 1.0) -> Trend:
     """With as much again on either side, and at least two hours."""
     clock, (first, last) = comparison.rows.clock, comparison.period[[0, -1]]
     more = max(last - first, rows_in(2 * HOUR_S, clock.step_s))
-    around, values = slice(max(first - more, 0), last + more + 1), comparison.rows.values(tag.name)
-    shown = np.fmin(values, _set_aside(comparison.rows, tag))
+    around, values = slice(max(first - more, 0), last + more + 1), comparison.rows.values(tag.name) * factor
+    shown = np.fmin(values, _set_aside(comparison.rows, tag) * factor)
     return Trend(tag, clock.positions[around], shown[around], comparison.like.usual(values)[around])
 
 
-def _notes(comparison: Comparison, inside: BoolArray, causes: Sequence[Cause]) -> Iterator[str]:
+def _notes(comparison: Comparison, inside: BoolArray) -> Iterator[str]:
     rows, like = comparison.rows, comparison.like
     if rows.load_tag is None:
-        yield "No tag gives the load, so no allowance is made for it."
+        yield "No tag gives the load, so no allowance is made for it. Choose the load's tag."
+    if not rows.timed:
+        yield UNTIMED
     for left_out, why in (
         (~rows.running & rows.clock.logged, "The unit was off, starting or stopping"),
         (
@@ -221,18 +281,13 @@ def _notes(comparison: Comparison, inside: BoolArray, causes: Sequence[Cause]) -
         ),
     ):
         if (slots := inside & left_out).sum() > _WORTH_A_NOTE * inside.sum():
-            yield f"{why} for {_time(rows, slots)}, which is left out."
-    # A label, such as a new coal, is a hint only where the tags explain little.
-    total = comparison.total
-    is_open = total.is_unusual and sum(cause.effect for cause in causes) / total.size < 0.5
-    for label in rows.labels if is_open else ():
-        word = median(label.values[comparison.period])
-        shares: Sequence[float] = [
-            np.mean(label.values[each] == word) for each in (comparison.period, like.reference)
-        ]
+            yield f"{why} for {rows.duration(slots)}, which is left out."
+
+
+def _rare_labels(comparison: Comparison) -> Iterator[str]:
+    for label in comparison.rows.stack.dataset.labels:
+        codes = comparison.rows.clock.placed(label.values)
+        word = median(codes[comparison.period])
+        shares = [np.mean(codes[each] == word) for each in (comparison.period, comparison.like.reference)]
         if shares[0] > 0.5 and shares[1] < _RARE_LABEL:
             yield f"'{label.name}' was '{label.words[int(word)]}', which is seldom so."
-
-
-def _time(rows: UnitRows, slots: BoolArray) -> str:
-    return hours_text(float(rows.clock.seconds[slots].sum()))

@@ -19,7 +19,6 @@ from engine.explain.explanation import Cause, Reason, Stage
 from engine.explain.furnace import described, furnace_causes
 from engine.explain.slopes import Known
 from engine.plant.tag import Tag
-from engine.plant.wording import amount
 from engine.scr.dose import pooled
 from engine.scr.ducts import Readings
 from engine.scr.set_point import is_held
@@ -31,6 +30,7 @@ _LEVEL_S = 3 * HOUR_S  # A set-point stands for over half of this.
 _RARE, _BEYOND = 0.02, 0.1  # Levels this seldom held are upsets, if they lie this share of the range beyond.
 _ALIKE = 3.0  # Times their usual gap. Only one set-point keeps two ducts' outlets as close.
 _TOLERANCE = 0.1  # Of its reading. A sound analyser, or a well-tuned grid, may be so far off.
+_LEAST_STEP = 0.05  # Of the outlet. A loop's lag leaves it so far off a set-point that has not moved.
 
 Parts = tuple[list[Cause], dict[Stage, float], list[str]]
 """The causes, what arose at each stage, and notes."""
@@ -40,7 +40,7 @@ def _agree(first: float, second: float) -> bool:
     return abs(first - second) < abs(second) / 2
 
 
-class Reactor:
+class ReactorCauses:
     """What happened between the inlet and the stack. Ducts with their own outlets are `paths` apart."""
 
     def __init__(self, comparison: Comparison, readings: Readings, known: Known) -> None:
@@ -53,7 +53,7 @@ class Reactor:
         self.confirmed = apart and tags_of([readings.stack]) not in ((), self.whole.tags("outlet"))
         if readings.stack and not apart:
             self.whole.outlet = self.stack
-        self.nox = Tag("", readings.nox_unit)
+        self.nox = self.whole.nox
 
     def at_inlet(self, tag: Tag) -> Iterator[Cause]:
         """Its analyser is suspect where the other ducts' and the balance of ammonia do not bear it out."""
@@ -77,7 +77,9 @@ class Reactor:
             return [], {}, []
         reach = comparison.total.ordinary / (inlet.ordinary - outlet.ordinary)
         causes = list(furnace_causes(comparison, path.tags("inlet"), path.inlet, self.known, reach))
-        causes += self._set_point(self._level(self._rests([each.outlet for each in self.paths])[0]), -reach)
+        causes += self._set_point(
+            self._level(self._residuals([each.outlet for each in self.paths])[0]), -reach
+        )
         return causes, self._stages(reach * inlet.size, causes), []
 
     def at_outlet(self, tag: Tag) -> Parts:
@@ -90,11 +92,13 @@ class Reactor:
         counted = np.array([own in (path, self.whole) for path in paths])
         # What one unit at each outlet adds to the tag.
         weights = counted * comparison.total.ordinary / usual[counted].sum()
-        (*rests, at_stack, rest), reach = self._rests([*(path.outlet for path in paths), self.stack, values])
-        inlet, level = comparison.shift(own.inlet), self._level(rests)
+        (*residuals, at_stack, rest), reach = self._residuals(
+            [*(path.outlet for path in paths), self.stack, values]
+        )
+        inlet, level = comparison.shift(own.inlet), self._level(residuals)
         late = comparison.shift(values - rest - reach * np.nan_to_num(self.like.excess(self.whole.inlet)))
         causes, notes = [*self._late(late), *self._set_point(level, weights.sum())], []
-        shifts = [comparison.shift(each - level) for each in rests]
+        shifts = [comparison.shift(each - level) for each in residuals]
         sizes = np.nan_to_num([each.size for each in shifts])
         passed = min(inlet.size, sizes.min())
         if inlet.is_unusual and passed > 0 and all(path.is_wide_open for path in paths):
@@ -106,17 +110,25 @@ class Reactor:
         elif reach:
             causes += furnace_causes(comparison, own.tags("inlet"), own.inlet, self.known, reach)
         elif inlet.is_unusual:
-            notes.append(f"Inlet NOx was {inlet.text(self.nox)}, but the reagent ordinarily takes that out.")
+            flow = comparison.shift(own.reagent)
+            fed = (
+                f" Its flow was {flow.size / flow.ordinary:+.0%} from ordinary." if flow.ordinary > 0 else ""
+            )
+            notes.append(
+                f"Inlet NOx was {inlet.text(self.nox)}, but the reagent ordinarily takes that out.{fed}"
+            )
         # The dose's lateness is known only roughly, so near it a duct must stand out further.
         slack = max(abs(np.nan_to_num(late.size)) / weights.sum(), _TOLERANCE * usual.mean())
         # What the stack shows beyond the outlets, as if it all arose in one duct.
         share, stack = comparison.shift(self.stack).ordinary / usual.sum(), tags_of([self.readings.stack])
-        gap = comparison.shift(at_stack / share - np.sum(rests, axis=0))
+        gap = comparison.shift(at_stack / share - np.sum(residuals, axis=0))
         disputed = self.confirmed and gap.is_clear and abs(gap.size) > max(slack, _TOLERANCE * usual.sum())
         for path, weight, size, shift in zip(paths, weights, sizes, shifts, strict=True):
             if disputed and _agree(-path.loss.size if np.isfinite(path.loss.size) else -size, gap.size):
                 disputed, effect = False, weight * (-gap.size if path is own else size + gap.size)
                 causes += [suspect(path.tags("outlet")[0], effect, stack)] * comparison.matters(effect, gap)
+            elif path.is_off and shift.is_unusual and size > 0:
+                causes.append(path.unfed(weight * size))
             elif shift.is_clear and abs(size) > slack and comparison.matters(weight * size, shift):
                 causes += path.faults(size, weight * size, confirmed=self.confirmed)
         if disputed and tag in stack:
@@ -128,7 +140,7 @@ class Reactor:
         stages = {Stage.FURNACE: furnace, Stage.SCR: self.comparison.total.size - furnace - misread}
         return stages | ({Stage.ANALYSER: misread} if misread else {}) if np.isfinite(furnace) else {}
 
-    def _rests(self, outlets: Sequence[FloatArray]) -> tuple[list[FloatArray], float]:
+    def _residuals(self, outlets: Sequence[FloatArray]) -> tuple[list[FloatArray], float]:
         """Each one's excess without what the inlet and the load ordinarily pass on to it.
 
         With them comes how much of a lasting change at the inlet reaches the last one.
@@ -153,7 +165,7 @@ class Reactor:
         gains *= np.var(known @ gains[:, -1]) > _LEAST_PASSED * np.var(ordinary[:, -1])
         return list((excesses - table @ gains).T), float(gains[0, -1]) + 0.0
 
-    def _level(self, rests: Sequence[FloatArray]) -> FloatArray:
+    def _level(self, residuals: Sequence[FloatArray]) -> FloatArray:
         """The set-point's excess. Without a tag it is where the outlets rest, unless a duct is upset."""
         if np.isfinite(self.comparison.mean(tagged := self.like.excess(self.whole.set_point))):
             return tagged
@@ -162,7 +174,7 @@ class Reactor:
         step_s, reference = self.readings.clock.step_s, self.like.reference
         size = rows_in(BLOCK_S, step_s)
         half = rows_in(_LEVEL_S / 2, size * step_s)
-        blocks = (np.append(block_means(rest, size), np.full(half, np.nan)) for rest in rests)
+        blocks = (np.append(block_means(rest, size), np.full(half, np.nan)) for rest in residuals)
         medians = [trailing_medians(each, 2 * half + 1, half)[half:] for each in blocks]
         levels = np.repeat(medians, size, axis=1)[:, : len(tagged)]
         low, high = np.quantile(np.append(finite(levels[:, reference]), 0), [_RARE, 1 - _RARE])
@@ -174,10 +186,12 @@ class Reactor:
 
     def _set_point(self, level: FloatArray, reach: float) -> Iterator[Cause]:
         shift, tags = self.comparison.shift(level), self.whole.tags("set_point")
-        if self.comparison.matters(effect := reach * shift.size, shift):
+        usual = self.comparison.shift(self.whole.set_point if tags else self.whole.outlet).ordinary
+        has_moved = tags or abs(shift.size) > _LEAST_STEP * usual
+        if has_moved and self.comparison.matters(effect := reach * shift.size, shift):
             title = f"Set-point {'high' if shift.size > 0 else 'low'}"
-            detail = f"{amount(shift.size, self.nox, 2, signed=True)} from ordinary"
-            detail += "" if tags else ", judged by where the outlet rested"
+            detail = Shift(usual + shift.size, usual).text(self.nox)
+            detail = detail if tags else f"The outlet rested at {detail}"
             yield Cause(Stage.SCR, Reason.SET_POINT, title, tags or self.whole.tags("outlet"), effect, detail)
 
     def _late(self, late: Shift) -> Iterator[Cause]:

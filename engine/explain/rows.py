@@ -7,24 +7,28 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray, latest, sampled
-from engine.core.constants import DAY_S
+from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import ASSUMED_STEP_S, BLOCK_S, filtered, finite, rows_in
+from engine.core.text import counted
 from engine.data.cleaning.faults import valid_bounds
 from engine.data.cleaning.rows import in_exclusions
 from engine.data.plant import PlantData
 from engine.data.probes import NEARLY_AS_OFTEN, working
 from engine.emissions.stack import Stack
-from engine.importing.dataset import Column, Dataset
-from engine.plant.clock import Clock, clock_of
+from engine.importing.dataset import Dataset
+from engine.plant.clock import Clock, clock_of, hours_text
 from engine.plant.description import Actuator
 from engine.plant.measures import same_unit
+from engine.plant.mills import running_floors
 from engine.plant.operation import Operating
 from engine.plant.states import State
 from engine.plant.tag import Quantity, Role, Tag
+from engine.plant.timeline import clock_step_s
+
+UNTIMED = "The rows have no clock, so no hours are given, and lags are a guess. Give the row interval."
 
 _TOP = 0.99  # The quantile that counts as a full load or flow.
-_MILL_RUNNING = 0.1  # Of its top. Below it a mill has stopped.
 _MILL_CHANGE_S = 720.0  # A mill is swept with air for about this long before it starts and after it stops.
 _RAMP = 0.03  # Of full load in ten minutes. The load wanders by less.
 _WEEK_S = 7 * DAY_S
@@ -51,7 +55,8 @@ class Control:
 class UnitRows:
     """Every array is on the `clock`'s slots, and unknown where the unit is not `running`. Do not change one.
 
-    `running` leaves out starts and stops. Without a `load_tag`, all rows count as being at one load.
+    `running` leaves out starts and stops. Without a `load_tag`, all rows count as being at one load. Rows
+    that are not `timed` are compared as if they were minutes, so no time of their `clock` may be shown.
     """
 
     def __init__(self, plant: PlantData, dataset: Dataset) -> None:
@@ -59,6 +64,8 @@ class UnitRows:
         at_stack = recipe.description.stack.nox.tag
         self.stack = stack = Stack(dataset, recipe, plant.permit, at_stack.name if at_stack else None)
         self.clock, self._values = stack.clock, dict[str, FloatArray]()
+        has_clock = dataset.time is not None and clock_step_s(dataset.time)
+        self.timed = bool(has_clock or plant.recipe.interval_s or dataset.interval_s)
         held = tuple(tag for tag in stack.described.tags if stack.holds(tag.name))
         self.described = replace(stack.described, tags=held)
         states = stack.record.operation.states
@@ -88,6 +95,12 @@ class UnitRows:
             values, (low, high) = stack.rate(name, values), valid_bounds(tag)
             self._values[name] = np.where(self.running & (values >= low) & (values <= high), values, np.nan)
         return self._values[name]
+
+    def hours(self, slots: BoolArray | IntArray) -> float:
+        return float(self.clock.seconds[slots].sum()) / HOUR_S if self.timed else np.nan
+
+    def duration(self, slots: BoolArray) -> str:
+        return hours_text(self.hours(slots) * HOUR_S) if self.timed else counted(int(slots.sum()), "row")
 
     @cached_property
     def in_use(self) -> BoolArray:
@@ -128,7 +141,9 @@ class UnitRows:
     def shares(self) -> FloatArray:
         """(slots, mills): each one's share of the coal, which is 0 while it is out of service."""
         flows = [self.values(tag.name) for tag in self.mills]
-        fed = np.reshape([np.where(f <= _MILL_RUNNING * _top(f), 0, f) for f in flows], (-1, len(self.clock)))
+        floors = running_floors(self.mills, [_top(each) for each in flows])
+        fed = np.reshape(flows, (-1, len(self.clock)))
+        fed = np.where(fed <= floors[:, None], 0, fed)
         total = fed.sum(axis=0)
         return np.asarray((fed / np.where(total > 0, total, np.nan)).T)
 
@@ -153,16 +168,6 @@ class UnitRows:
         # A load that wanders goes further in slower rows, by the root of their time.
         least = _RAMP * self.full_load * np.sqrt(2 * half * self.clock.step_s / BLOCK_S)
         return np.asarray((padded[2 * half :] - padded[: -2 * half]) / least)
-
-    @cached_property
-    def labels(self) -> tuple[Column, ...]:
-        """The columns of text, such as the crew. Their values are places in their `words`."""
-        return tuple(
-            Column(
-                each.name, np.where(self.running, self.clock.placed(each.values), np.nan), words=each.words
-            )
-            for each in self.stack.dataset.labels
-        )
 
 
 def _top(values: FloatArray) -> float:

@@ -6,14 +6,15 @@ from engine.project.project import PlantUnit
 
 
 def known_effects(unit: PlantUnit) -> Known:
-    """Those of the last test and the last advice, unless the plant has responded differently since."""
+    """Those of the tests, latest first, and of the last advice, unless the plant has changed since."""
     plant, advisor = unit.data, unit.advisor
     change = unit.study.last_response(plant.recipe.target or "", plant) if plant else None
     since = change.since if change else -float("inf")
     known: dict[str, list[Effect | Unknown]] = {}
-    for test in advisor.tests[-1:]:
+    for test in reversed(advisor.tests):
         if (test.runs[0].start if test.trend.time_axis else test.evaluated_at) >= since:
-            known = {each.tag.name: list(filter(is_tested, each.effects)) for each in test.findings.outputs}
+            for each in test.findings.outputs:
+                known.setdefault(each.tag.name, []).extend(filter(is_tested, each.effects))
     if (advice := advisor.advice) and advice.outcomes and advice.position >= since:
         known.setdefault(advice.nox.tag.name, []).extend(advice.effects)
     return known

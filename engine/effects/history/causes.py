@@ -10,6 +10,7 @@ from engine.effects.history.moves import MEDIAN_SIZE, History, Moves, recent_pas
 from engine.effects.operating_curves import regression
 from engine.effects.response import Quadratic, log_floor_of, on_scale
 from engine.effects.unit import Unit
+from engine.plant.mills import running_floors
 from engine.plant.tag import Quantity
 
 _ANSWERING_F = 3.0  # The F ratio from which a control is taken to answer the others' moves.
@@ -18,7 +19,6 @@ _CLEAN_SHARE = 0.05  # For at least this share of the time, a flame has air to s
 _BASE_SHARES = (0.1, 0.4, 0.6, 0.8, 1.0, 1.15, 1.3)  # Of that reading, which noise puts below the base.
 _HIGHEST_BASE = 1 / 3  # Of the way from there to the median. Most readings must be left to answer a move.
 _LEVEL_ROWS = 6  # Enough to average out CO's flicker.
-_RUNNING_SHARE = 0.1  # Of a mill's highest flow or current. Below it the mill has stopped.
 _PURGE_S = 1000.0  # A mill is swept with air for up to this long, before it starts and after it stops.
 _SHIFT_S = 3600.0  # A new coal takes about this long to reach all the burners.
 _SHIFT_DEVIATIONS = 2.5  # The usual wandering passes this in about one hour of a hundred.
@@ -177,8 +177,9 @@ def _with_mill_shares(unit: Unit, inputs: FloatArray) -> FloatArray:
 
 def _purges(unit: Unit, history: History) -> list[FloatArray]:
     mills = history.inputs[:, _mills(unit)]
-    highest = np.array([finite(values).max(initial=0) for values in mills.T])
-    running = np.where(np.isnan(mills), np.nan, mills > _RUNNING_SHARE * highest)
+    highest = [finite(values).max(initial=0) for values in mills.T]
+    floors = running_floors([unit.tags[column] for column in _mills(unit)], highest)
+    running = np.where(np.isnan(mills), np.nan, mills > floors)
     switched, reach = np.nan_to_num(history.changes(running)), rows_in(_PURGE_S, history.step_s)
     events = switched.clip(0).sum(axis=1), switched.clip(max=0).sum(axis=1)
     return [np.roll(each, rows) for each in events if each.any() for rows in range(-reach, reach + 2)]

@@ -10,7 +10,13 @@ from engine.explain.explanation import Explanation, Stage, Step
 from gui.widgets.colours import Colour, Tone, colour
 from gui.widgets.plot import Plot
 
-_STAGES: dict[Stage | None, Colour] = {Stage.FURNACE: 1, Stage.SCR: 2, Stage.ANALYSER: 3}
+_STAGES: dict[Stage | None, Colour] = {
+    Stage.FURNACE: 1,
+    Stage.SCR: 2,
+    Stage.ANALYSER: 3,
+    Stage.LOAD: 4,
+    Stage.STACK: 5,
+}
 _NAME_WIDTH = 230  # In pixels. A longer name is cut, and shown whole under the cursor.
 _FEWEST_ROWS = 5  # Fewer leave room below them, and do not grow to fill it.
 _FIGURE_ROOM = 0.18  # Of the bars' extent, for the figure that stands beside the longest.

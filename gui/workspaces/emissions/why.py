@@ -152,6 +152,6 @@ def _draw_trend(plot: Plot, found: Explanation, trend: Trend, is_last: bool) -> 
 
 def _worked_out(project: Project, period: TagPeriod) -> Explanation | str:
     try:
-        return explain_period(project.plant, *period, known_effects(project.unit))
+        return explain_period(project.plant, *period, known_effects(project.unit), project.log)
     except InputError as error:
         return str(error)

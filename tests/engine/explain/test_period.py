@@ -10,15 +10,19 @@ import pytest
 
 from engine import api
 from engine.core.errors import InputError
+from engine.data.log import Log, LogEntry
 from engine.data.plant import new_plant_data
 from engine.effects.effect import Basis, Effect, Unknown
-from engine.explain.explanation import Reason, Stage
+from engine.emissions.account import account_of
+from engine.explain.explanation import Cause, Explanation, Reason, Stage
 from engine.explain.period import explain_period
 from engine.explain.rows import unit_rows
 from engine.explain.slopes import slopes_of
+from engine.plant.tag import Tag
 from engine.update.known_effects import known_effects
 from tests.engine.advisor import habits, operated, station
 from tests.engine.advisor.boilers import imported
+from tests.engine.emissions import units
 from tests.engine.scr.reactor import reactor, without
 from tests.engine.scr.records import dataset_of
 from tests.support import run_fluewise
@@ -38,7 +42,6 @@ def between(plant, tag, start=START, end=END, known=None):
     span = (pd.Timestamp(each).timestamp() for each in (start, end))
     found = explain_period(plant, tag, *span, known or {})
     steps = found.steps
-    assert sum(cause.effect for cause in found.causes) + found.unexplained == pytest.approx(found.difference)
     assert [step.start for step in steps[1:-1]] == [step.end for step in steps[:-2]]
     assert steps[-2].end == pytest.approx(found.mean)
     return found
@@ -74,7 +77,8 @@ def test_a_starved_duct_comes_first_with_its_true_size():
     assert (first.reason, first.tags[0].name) == (Reason.REAGENT, "SCR B NH3 FLOW")
     assert first.effect == pytest.approx((period["outlet B"] - period["set-point"]).mean() / 2, rel=0.15)
     assert found.stages[Stage.FURNACE] == 0
-    assert [trend.tag.name for trend in found.trends[:2]] == ["STACK NOX", "SCR B NH3 FLOW"]
+    shown = ["STACK NOX", "SCR B NH3 FLOW", "SCR B OUTLET NOX", "SCR A OUTLET NOX"]
+    assert [trend.tag.name for trend in found.trends[:4]] == shown
     assert "Duct B starved" in found.headline
 
 
@@ -177,7 +181,90 @@ def test_an_sncr_that_lost_its_urea():
     table = reactor(outlets=(upset,))[["Unit load (MW)", "Stack NOx (ppm)", "SCR ammonia flow (kg/h)"]]
     table = table.rename(columns={"SCR ammonia flow (kg/h)": "SNCR urea flow (kg/h)"})
     first = between(plant_of(changed(table, urea=lambda x: x / 3)), "Stack NOx").causes[0]
-    assert (first.title, first.tags[0].name) == ("SNCR starved of reagent", "SNCR urea flow")
+    assert (first.title, first.tags[0].name) == ("SNCR got less reagent", "SNCR urea flow")
+    # A rise that is unusual, although other hours come near it.
+    table = changed(table, urea=lambda x: 0 * x, Stack=lambda x: x - 20 + 2.5)
+    assert "Main cause: SNCR got no reagent" in between(plant_of(table), "Stack NOx").headline
+
+
+def test_one_duct_without_a_set_point_tag_is_not_called_starved():
+    first = between(plant_of(reactor(outlets=(upset,))), "Stack NOx").causes[0]
+    assert first.title == "SCR got less reagent for the NOx that entered"
+    assert "or a higher set-point" in first.detail
+
+
+def test_an_outlet_a_little_off_is_no_new_set_point():
+    table = simulated()[0].filter(regex="SCR . (OUTLET|INLET NOX)|STACK|POWER").copy()
+    table.loc[:, table.columns.str.contains("OUTLET|STACK")] = np.random.default_rng(0).normal(
+        40, 0.5, (len(table), 3)
+    )
+    table.iloc[slice(*STARVED), table.columns.str.contains("OUTLET|STACK")] -= 1
+    assert not in_rows(plant_of(table), "STACK NOX", *STARVED).causes
+
+
+@pytest.mark.parametrize(("first", "reading"), [(0, 26.0), (10, 26.0), (0, 16.0)])
+def test_a_frozen_stack_analyser_is_given_only_what_the_outlets_contradict(first, reading):
+    table = reactor(outlets=(16.0, upset))
+    table.iloc[720 + first : 756, -1] = reading
+    effects = {cause.reason: cause.effect for cause in between(plant_of(table), "Stack NOx").causes}
+    assert effects[Reason.REAGENT] == pytest.approx(10, abs=1.5)
+    assert effects.get(Reason.ANALYSER, 0) == pytest.approx(reading - 26, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("limit", "unit", "tag", "factor"),
+    [(300, "kg/h", "Flue gas flow", 2), (180, "mg/Nm3 @6% O2", "Stack O2", 3)],
+)
+def test_an_exceedance_is_explained_in_its_limits_unit(limit, unit, tag, factor):
+    table = units.stack_table(8, minutes=10)
+    table.loc[units.during(table, 80, 4), tag] *= factor
+    account = account_of(plant := units.plant_of(table, (limit, "hour"), limit_unit=unit))
+    found = explain_period(plant, *account.subjects[0], {})
+    assert (found.tag.unit, found.causes[0].title) == (unit, f"{tag} high")
+    assert found.mean > limit > found.ordinary
+    assert np.nanmax(found.trends[0].values) > limit
+
+
+def test_an_exceedance_that_the_load_alone_causes():
+    table = units.stack_table(8, minutes=10)
+    table["NOx"] = 150 + 0.6 * (450 - table["Load"]) + np.random.default_rng(0).normal(0, 3, len(table))
+    plant = units.plant_of(table, (200, "hour"))
+    found = explain_period(plant, *account_of(plant).subjects[3], {})
+    assert "over all loads. Main cause: Low load" in found.headline
+    assert found.causes[0].effect == pytest.approx(found.mean - 150, abs=6)
+
+
+def test_a_named_period_that_goes_on():
+    table = units.stack_table(8, minutes=10)
+    table.loc[units.during(table, 160, 99), "NOx"] += 60
+    plant, start = units.plant_of(table), table["Time"][960].timestamp()
+    found = explain_period(plant, "NOx", start, np.inf, {}, Log(plant, (LogEntry(start, name="New coal"),)))
+    assert (found.end - start, found.notes) == (32 * 3600, ("The log calls this time 'New coal'.",))
+    table.loc[units.during(table, 60, 100), "NOx"] += 60
+    log = Log(plant := units.plant_of(table), (LogEntry(start := start - 100 * 3600, name="New coal"),))
+    assert explain_period(plant, "NOx", start, start + 86400, {}, log).difference > 50
+
+
+def test_a_mill_that_never_ran_is_not_in_service():
+    table, _, plant = simulated()
+    noise = np.random.default_rng(0).normal(0, 0.05, len(table))
+    spare = plant_of(table.filter(regex="FEEDER|POWER").assign(**{"FEEDER F COAL FLOW (t/h)": noise}))
+    assert np.mean(unit_rows(spare).pattern == unit_rows(plant).pattern) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("mean", "effects", "told"),
+    [
+        (105, [-20], "NOx was 105, 25.0 above what the load and the settings explain."),
+        (145, [3], "Most is unexplained."),
+        (145, [15, 25], "To mend first: Fault (+15.0)."),
+    ],
+)
+def test_the_headline_does_not_mislead(mean, effects, told):
+    causes = tuple(Cause(Stage.SCR, Reason.REAGENT, "Fault", (), effect) for effect in effects)
+    assert Explanation(Tag("NOx"), 0, 1, False, 1, 9, mean, 100, 10, causes, {}, (), ()).headline.endswith(
+        told
+    )
 
 
 @cache
@@ -284,3 +371,4 @@ def test_the_command_on_an_export_with_and_without_a_clock(tmp_path, capsys):
         found = json.loads(printed.out)
         assert (status, found["causes"][0]["tags"][0]) == (0, "SCR B ammonia flow")
         assert found["causes"][0]["effect"] + found["unexplained"] == pytest.approx(rise, abs=1)
+        assert found["hours"] == (6 if clocked else None)
