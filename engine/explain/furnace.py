@@ -12,7 +12,6 @@ from engine.explain.explanation import Cause, Reason, Stage
 from engine.explain.slopes import CLEAR_ERRORS, Known, conditions, slopes_of
 from engine.plant.tag import Tag
 
-_LASTING = 0.25  # Of an effect. Hidden causes hardly mask more of it, but a loop does.
 _MORE_COAL = 0.02  # Of all coal. A mill whose share moved less is not named.
 
 
@@ -25,8 +24,6 @@ def furnace_causes(
     gain = reach * slopes.gain(like.usual(values), values)
     pairs = list(zip(rows.controls, slopes.controls, strict=True))
     parts = {c: found.per_unit * like.excess(c.values) for c, found in pairs if isinstance(found, Effect)}
-    if not rows.described.is_untreated(tags[0]) and not _lasts(comparison, [*parts.values()], values):
-        return
     for control, found in (pair for pair in pairs if pair[0] in parts):
         shift, effect = comparison.shift(control.values), comparison.mean(gain * parts[control])
         if comparison.matters(effect, shift):
@@ -45,15 +42,6 @@ def furnace_causes(
         if effect**2 > CLEAR_ERRORS**2 * variance and comparison.matters(effect, shift):
             title, shown, detail = described(comparison, reason)
             yield Cause(Stage.FURNACE, reason, title, shown, effect, detail)
-
-
-def _lasts(comparison: Comparison, parts: Sequence[FloatArray], values: FloatArray) -> bool:
-    """Whether ordinary levels bear out what the moves show. A reagent's loop undoes it within the hour."""
-    like = comparison.like
-    expected = np.nansum([0 * values, *parts], axis=0)[like.reference]
-    return bool(
-        expected @ np.nan_to_num(like.excess(values))[like.reference] >= _LASTING * expected @ expected
-    )
 
 
 def described(comparison: Comparison, reason: Reason) -> tuple[str, tuple[Tag, ...], str]:

@@ -19,6 +19,7 @@ from engine.effects.history.causes import hidden_shifts
 from engine.effects.operating_curves import curve_terms, regression
 from engine.effects.response import log_floor_of
 from engine.effects.significance import NOX_SIGNS
+from engine.explain.like_load import LikeLoad
 from engine.explain.rows import Control, UnitRows
 from engine.plant.tag import Quantity, Tag
 
@@ -38,6 +39,7 @@ _MOVE = 6.0  # Times a control's median change. Noise and wandering stay below i
 _LAYERS_DIFFER = 0.5  # Of their common slope.
 _TWINS = 0.9  # The correlation from which two controls move as one.
 _LOOP = 0.25  # The correlation with the tag's earlier changes from which a control is taken to answer it.
+_LASTING = 0.25  # Of an effect. Hidden causes hardly mask more of it, but a loop does.
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,20 @@ def slopes_of(rows: UnitRows, tags: Sequence[Tag], values: FloatArray, known: Kn
         ]
     saved = [effect for tag in tags for effect in known.get(tag.name, ())]
     effects = tuple(_preferred(*pair, saved) for pair in zip(rows.controls, found, strict=True))
+    if not (rows.described.is_untreated(tags[0]) or _are_lasting(rows, effects, values)):
+        effects = tuple(Unknown(c.tag, "A loop undoes its effect.") for c in controls)
+        coefficients = 0 * coefficients
     return Slopes(level, floor, effects, coefficients[:count], covariance[:count, :count])
+
+
+def _are_lasting(rows: UnitRows, effects: Sequence[Effect | Unknown], values: FloatArray) -> bool:
+    """Whether the levels bear out what the moves show. A reagent's loop undoes it within the hour."""
+    like, pairs = LikeLoad(rows, rows.in_use & np.isfinite(values)), zip(rows.controls, effects, strict=True)
+    parts = (effect.per_unit * like.excess(c.values) for c, effect in pairs if isinstance(effect, Effect))
+    expected = np.nansum([0 * values, *parts], axis=0)[like.reference]
+    return bool(
+        expected @ np.nan_to_num(like.excess(values))[like.reference] >= _LASTING * expected @ expected
+    )
 
 
 def _leaders(controls: Sequence[Control], moves: FloatArray) -> list[int]:
