@@ -12,6 +12,7 @@ from engine.core.progress import Progress, Update, portion, silent
 from engine.data.roles import tag_meant
 from engine.explain.explanation import Explanation
 from engine.explain.groups.comparison import compare_groups
+from engine.explain.groups.grouping import parse_period
 from engine.explain.period import explain_period, usual_tag
 from engine.plant.timeline import has_time_axis, parse_span, position_text
 from engine.project.project import Project
@@ -39,7 +40,7 @@ def explain(
 
     By default the tag is the stack's NOx. `shifts` are the hours at which they begin.
     """
-    if (start is None, end is None) != (by is not None,) * 2:
+    if by is None and None in (start, end):
         raise InputError("Give either a period with --from and --to, or what to group by with --by.")
     path = output(out, tables, tags) if out else None
     source = open_unit(
@@ -70,8 +71,13 @@ def explain(
         lines = [found.headline, *found.notes, "", *aligned(found.table.without_empty())]
         lines += ["", *aligned(found.differed_table)] if found.differed else []
     else:
-        groups = compare_groups(unit.log, name, str(by), known_effects(unit), shifts)
-        keys, warnings, lines = group_keys(groups), source.warnings, list(group_lines(groups))
+        span = parse_period(start, end, has_time_axis(plant.dataset))
+        groups = compare_groups(unit.log, name, str(by), known_effects(unit), shifts, span)
+        keys, warnings, lines = (
+            group_keys(groups),
+            [*groups.warnings, *source.warnings],
+            list(group_lines(groups)),
+        )
     warn(warnings)
     lines[0] = (f"{unit.title}: " if source.project.units[1:] else "") + lines[0]
     lines += [*source.warnings, *([SIMULATED] if plant.dataset.simulated else [])]

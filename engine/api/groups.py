@@ -13,14 +13,18 @@ def group_keys(found: GroupComparison) -> dict[str, object]:
         "tag": found.tag.name,
         "unit": found.tag.unit,
         "by": found.by,
+        "start": found.start,
+        "end": found.end,
         "headline": found.sentence,
         "groups": [asdict(each) for each in found.groups],
         "outputs": {key: {"title": tag.title, "unit": tag.unit} for key, tag in found.outputs.items()},
-        "worst": found.worst and _worst_keys(found.worst),
+        "worst": None,
+        found.superlative: found.worst and _worst_keys(found.worst),
         "mills": mills
         and {
             "patterns": [asdict(each) for each in mills.patterns],
             "before_treatment": mills.untreated,
+            "stack_cut": mills.stack_cut,
             **{what: mills.saved(what) for what in ("tonnes", "reagent")},
         },
         "over_limit": ramps and asdict(ramps),
@@ -33,6 +37,6 @@ def _worst_keys(worst: Worst) -> dict[str, object]:
 
 
 def group_lines(found: GroupComparison) -> Iterator[str]:
-    yield from (found.sentence, *found.notes)
+    yield from (found.sentence, f"From {found.start} to {found.end}.", *found.notes)
     for table in found.tables.values():
         yield from ("", *aligned(table))

@@ -21,7 +21,7 @@ def add_explain(parser: ArgumentParser) -> None:
     )
     add("--shifts", nargs="+", type=float, default=(), metavar="HOUR", help="when they begin, like 6 14 22")
     add("--load", metavar="TAG", help="the load, at which tags are compared; guessed unless given")
-    add("--out", type=Path, metavar="XLSX", help="write the chart and the tables as one printed page")
+    add("--out", type=Path, metavar="XLSX", help="write the chart and the tables as a page to print")
     add_unit_arguments(parser)
     add_json_argument(parser)
     add_import_arguments(parser)

@@ -43,6 +43,14 @@ def figure(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0:.{digits}g}"
 
 
+def give_or_take(value: float, margin: float) -> str:
+    """'481 ± 13' or '39.4 ± 1.0': the margin's second digit is the last that means anything."""
+    if not (math.isfinite(value) and 0 < margin < math.inf):
+        return figure(value)
+    decimals = max(1 - math.floor(math.log10(max(margin, abs(value) / 1000))), 0)
+    return f"{value:z,.{decimals}f} ± {margin:,.{decimals}f}"
+
+
 def display_width(text: str) -> int:
     """In digits: a Chinese character takes two."""
     return len(text) + sum(east_asian_width(character) in "WF" for character in text)

@@ -34,7 +34,8 @@ def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, pat
             for entry in entries:
                 page.long_text(entry.text)
     else:
-        _begin(page, f"{title} by {found.title}", found.sentence, notes, _intervals(found, data))
+        title = f"{title} by {found.title}, {found.start} to {found.end}"
+        _begin(page, title, found.sentence, [*notes, *found.warnings], _intervals(found, data))
         _draw(page, found.tables)
     page.is_one_page_wide, page.worksheet.page_setup.fitToHeight = True, int(page.row <= _MOST_ROWS)
     book.fit_to_paper()

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.advisor.case import Case
 from engine.advisor.output_limits import limits_of
-from engine.core.constants import DAY_S, HOUR_S
+from engine.core.constants import DAY_S
 from engine.core.errors import InputError
 from engine.core.series import BLOCK_S, median, rows_in
 from engine.core.text import figure
@@ -15,7 +15,7 @@ from engine.effects.response import log_floor_of
 from engine.explain.groups.grouping import pattern_name
 from engine.explain.groups.mills import MillBands
 from engine.explain.groups.outputs import furnace_nox
-from engine.explain.rows import UnitRows, clock_for, unit_rows
+from engine.explain.rows import UnitRows, unit_rows
 from engine.plant.tag import Quantity, Tag
 from engine.plant.timeline import positions_of
 from engine.plant.wording import amount
@@ -48,12 +48,11 @@ class MillGain:
 def mill_gain(case: Case, position: float, guards: Mapping[str, float]) -> MillGain | None:
     """None unless the gain is clear, and each of the `guards` would keep its limits from where it stands."""
     try:
-        end = clock_for(case.unit.plant).positions[-1]
-        rows = unit_rows(case.unit.plant, (end - _RECENT_S, end))
+        rows = unit_rows(case.unit.plant, (position - _RECENT_S, position))
         load, pattern = _present(case, rows, position)
         if not (pattern and (nox := furnace_nox(rows, case.unit.target))):
             return None
-        bands = MillBands(rows, nox, quick=True)
+        bands = MillBands(rows, nox, rows.clock.positions <= position, quick=True)
     except InputError:  # No two patterns have run at like load.
         return None
     here = np.flatnonzero((bands.bands == bands.band_of(np.array(load))) & (bands.patterns == pattern))
@@ -65,8 +64,10 @@ def mill_gain(case: Case, position: float, guards: Mapping[str, float]) -> MillG
         change, margin = found.excess(group, present, len(rivals))
         if -change > max(margin, _WORTH * found.mean) and _keeps_guards(case, bands, group, here[0], guards):
             names = (pattern_name(rows.mills, each) for each in (pattern, bands.patterns[group]))
-            hours, untreated = bands.seconds[group] / HOUR_S, rows.described.is_untreated(nox.sources[0])
-            return MillGain(next(names), next(names), nox.tag, -change, margin, float(hours), untreated)
+            saves = bool(bands.reagent and sum(bands.reagent.excess(group, present)) < 0)
+            return MillGain(
+                next(names), next(names), nox.tag, -change, margin, float(bands.hours[group]), saves
+            )
     return None
 
 

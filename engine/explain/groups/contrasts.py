@@ -90,7 +90,6 @@ class Contrasts:
         """The highest that stands out. Against the lowest third, one good group would make all others bad."""
         ranked = [each for each in np.argsort(-self.effects).tolist() if self.repeated[each]]
         usual = self.shares * np.isin(np.arange(len(self.shares)), ranked[: len(ranked) - len(ranked) // 3])
-        high = self.effects > self.margins()
         high, tests = self.effects > self.margins(), len(ranked) / 2  # Only one side is tested.
         return next((g for g in ranked if high[g] and np.greater(*self.excess(g, usual, tests))), None)
 

@@ -15,6 +15,7 @@ from engine.data.log import Log
 from engine.explain.rows import UnitRows, unit_rows
 from engine.importing.dataset import name_key
 from engine.plant.tag import Tag
+from engine.plant.timeline import parse_span
 
 MILLS, RAMP, SHIFT, HOUR, WEEKDAY = "mills", "ramp", "shift", "hour", "weekday"
 USUAL_SHIFTS = (6.0, 14.0, 22.0)
@@ -52,6 +53,8 @@ def groupings(log: Log) -> dict[str, str]:
         column = plant.dataset.find(tag.name)
         if len(_codes(column.values if column else rows.values(tag.name))) > 1:
             found.setdefault(tag.name, tag.title)
+    if not found:
+        raise InputError("The rows have no label, clock or load to group them by. Name a period first.")
     return found
 
 
@@ -59,10 +62,10 @@ def grouping_of(log: Log, typed: str, shifts: Sequence[float] = ()) -> Grouping:
     """`shifts` are the hours at which they begin. A label that is spelt just so goes first."""
     rows, offered, column = unit_rows(log.plant), groupings(log), log.plant.dataset.find(typed)
     meant = [typed, name_key(typed), *(by for by in offered if name_key(by) == name_key(typed))]
-    if (by := next((each for each in (*meant, column and column.name) if each in offered), None)) is None:
-        raise InputError(
-            f"The rows cannot be grouped by '{typed}'. They can by {quoted(offered, 20) or 'nothing'}."
-        )
+    unprefixed = [by for by in offered if name_key(by).endswith(name_key(typed))]  # Without the unit's name.
+    meant += [column.name] if column else unprefixed * (len(unprefixed) == 1)
+    if (by := next((each for each in meant if each in offered), None)) is None:
+        raise InputError(f"The rows cannot be grouped by '{typed}'. They can by {quoted(offered, 20)}.")
     wall, tags = rows.clock.wall, tuple[Tag, ...]()
     names: Sequence[str]
     if label := next((each for each in log.labels if each.name == by), None):
@@ -118,7 +121,7 @@ def pattern_name(mills: Sequence[Tag], pattern: int) -> str:
     words = {tag: re.findall(r"[A-Za-z]+|\d+|\S", tag.title) for tag in mills}
     shared = set.intersection(*map(set, words.values()))
     own = ("".join(w for w in words[tag] if w not in shared) or tag.title for tag in mills_in(mills, pattern))
-    return "+".join(own)
+    return "+".join(sorted(own, key=lambda name: (len(name), name)))
 
 
 def parse_shifts(text: str) -> list[float]:
@@ -127,6 +130,12 @@ def parse_shifts(text: str) -> list[float]:
     if not all(times):
         raise InputError(f"'{text}' are not times of day. Type when the shifts begin, like 6 14 22:30.")
     return [int(time[1]) + int(time[2] or 0) / 60 for time in times if time]
+
+
+def parse_period(start: object, end: object, dated: bool) -> tuple[float, float]:
+    """Either end may be None, for all the rows on that side."""
+    first, stop = parse_span(start or end, end, dated) if start or end else (0, np.inf)
+    return first if start else -np.inf, stop
 
 
 def _shifts(wall: FloatArray, begins: Sequence[float]) -> tuple[list[str], FloatArray]:

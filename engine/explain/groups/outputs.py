@@ -45,15 +45,20 @@ def furnace_nox(rows: UnitRows, tag: Tag) -> Output | None:
     return output_of(rows, tags, "Inlet NOx") if tags else None
 
 
+def reagent_flow(rows: UnitRows) -> Output | None:
+    """Of all ducts together."""
+    flows = tuple(dict.fromkeys(duct.reagent.tag for duct in rows.described.ducts if duct.reagent.tag))
+    values = [rows.values(each.name) * reagent_size(each, flows[0]) for each in flows]
+    return Output(Tag("Reagent", rate_unit(flows[0])), flows, np.sum(values, axis=0)) if flows else None
+
+
 def other_outputs(rows: UnitRows, tag: Tag) -> Iterator[tuple[str, Output]]:
     """Beside the tag, each under its key."""
     described = rows.described
     if (nox := furnace_nox(rows, tag)) and nox.tag != tag:
         yield "nox", nox
-    flows = tuple(dict.fromkeys(duct.reagent.tag for duct in described.ducts if duct.reagent.tag))
-    if flows:
-        total = np.sum([rows.values(each.name) * reagent_size(each, flows[0]) for each in flows], axis=0)
-        yield "reagent", Output(Tag("Reagent", rate_unit(flows[0])), flows, total)
+    if reagent := reagent_flow(rows):
+        yield "reagent", reagent
     if (co := described.readings(Quantity.CO)) and tag not in co:
         yield "co", output_of(rows, [each for each in co if each.place is co[0].place], "CO")
     if (heat_rate := _heat_rate(rows)) and heat_rate.tag != tag:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core.arrays import BoolArray
 from engine.core.constants import HOUR_S
 from engine.core.errors import InputError
 from engine.core.series import BLOCK_S, filtered
@@ -15,10 +16,10 @@ from engine.plant.tag import Tag
 from engine.scr.set_point import nox_limits
 
 _COLUMNS = (
-    Column("name", "While"),
+    Column("name", "While, and for ten minutes after"),
     Column("hours", "Hours", Kind.HOURS),
     Column("minutes_over", "Minutes over", Kind.COUNT),
-    Column("per_hour", "For each hour", Kind.NUMBER),
+    Column("per_hour", "Minutes an hour", Kind.HOURS),
     Column("extra_minutes", "More than in steady running", Kind.COUNT),
 )
 
@@ -48,17 +49,17 @@ class RampCosts:
         if not total:
             return self.obstacle or f"No reading of NOx was over {limit}."
         extra = sum(each.extra_minutes for each in self.costs)
-        cost = (
-            f"Ramps and mill changes cost {extra:,.0f}" if extra >= 1 else "Ramps and mill changes cost none"
-        )
-        return f"{cost} of the {total:,.0f} minutes in which NOx read over {limit}."
+        over = f"{total:,.0f} minutes in which NOx read over {limit}"
+        if np.isnan(extra):
+            return f"There were {over}, and no steady running to compare with."
+        return f"Ramps and mill changes cost {f'{extra:,.0f}' if extra >= 1 else 'none'} of the {over}."
 
     @property
     def table(self) -> ResultTable:
         return ResultTable(_COLUMNS, [vars(c) | {"per_hour": c.minutes_over / c.hours} for c in self.costs])
 
 
-def ramp_costs(rows: UnitRows, tag: Tag) -> RampCosts:
+def ramp_costs(rows: UnitRows, tag: Tag, inside: BoolArray) -> RampCosts:
     """Against the limit on NOx with the shortest averaging, which is the one that a ramp can breach."""
     stack, clock = rows.stack, rows.clock
     limits = [each for each in nox_limits(stack.recipe, stack.permit) if stack.holds(each.tag)]
@@ -73,7 +74,12 @@ def ramp_costs(rows: UnitRows, tag: Tag) -> RampCosts:
     # The stack's analyser shows a disturbance some minutes after it has ended.
     after = np.ones(1 + int(BLOCK_S // clock.step_s))
     states = {"mill change": rows.mill_change, "ramp up": rows.ramp >= 1, "ramp down": rows.ramp <= -1}
-    steady = np.isfinite(values) & np.isfinite(rows.load)
+    steady = inside & np.isfinite(values) & np.isfinite(rows.load)
+    if not steady.any():
+        title = stack.recipe.title(limit.tag)
+        return RampCosts(
+            obstacle=f"'{title}' has no valid reading, so the minutes over the limit are not known."
+        )
     for name, slots in states.items():
         states[name] = steady & (filtered(slots.astype(float), after) > 0)
         steady = steady & ~states[name]

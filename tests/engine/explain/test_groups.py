@@ -82,6 +82,20 @@ def test_the_crew_with_more_oxygen_is_the_worst_and_the_others_are_alike():
     assert "O2" in result["headline"]
 
 
+def test_a_period_shows_that_a_crew_has_improved():
+    table = boiler(40.0 * (CREW == 2) * (ROW < ROWS // 2)).rename(columns={"Crew": "U1 Crew"})
+    before, after = (api.explain(table, by="Crew", **{side: "2026-03-16"}) for side in ("end", "start"))
+    assert (before["worst"]["name"], after["worst"], after["start"]) == ("C", None, "2026-03-16 00:00")
+    assert sum(each["hours"] for each in after["groups"]) == pytest.approx(14 * 24)
+
+
+def test_the_most_efficient_crew_is_the_highest_and_not_the_worst():
+    table = boiler(**{"Boiler efficiency (%)": 94 + 0.3 * (CREW == 1) + 0.02 * np.sin(ROW)})
+    result = api.explain(table, "Boiler efficiency", by="Crew")
+    assert (result["worst"], result["highest"]["name"]) == (None, "B")
+    assert "worst" not in str(result).lower()
+
+
 def test_groups_that_only_differ_in_load_or_by_drift_have_no_worst():
     found = [compared(plain(), by) for by in ("Crew", "shift", "hour", "weekday")]
     assert not any(each.worst for each in found)
@@ -160,14 +174,16 @@ def test_what_cannot_be_grouped_by_is_refused_with_the_choices():
     with pytest.raises(InputError, match="No two groups ran at like load"):
         compared(boiler()[45:52], "Crew")
     with pytest.raises(InputError, match="either a period"):
-        api.explain(boiler(), start="2026-03-03", end="2026-03-04", by="Crew")
+        api.explain(boiler(), start="2026-03-03")
+    with pytest.raises(InputError, match="No rows lie in this period"):
+        compared(plain(), "Crew", span=(0, 1))
     assert "permit" in compared(plain(), "ramp").ramps.obstacle
 
 
-def with_mills(**columns):
-    """Two of three mills run, and the upper pair makes 30 mg/Nm³ more, with 50 ppm less CO."""
+def with_mills(more=30.0, **columns):
+    """Two of three mills run, and the upper pair makes `more` NOx, with 50 ppm less CO."""
     upper = ROW // 37 % 2 == 0
-    table = boiler(30.0 * upper, **columns)
+    table = boiler(more * upper, **columns)
     for mill, runs in zip("ABC", (~upper, True, upper), strict=True):
         table[f"{mill}磨给煤量 (t/h)"] = 0.2 * table["Load (MW)"] * runs
     table["CO (ppm)"] = 60 + wander(np.random.default_rng(3), ROWS, 5, 1) + 50 * ~upper
@@ -181,6 +197,39 @@ def test_the_best_mills_save_tonnes_only_where_the_gas_is_metered():
     assert found.mills.saved("tonnes") == pytest.approx(30 * 8.766 * upper.mean(), rel=0.2)
     assert found.groups[0].outputs["heat_rate"].mean == pytest.approx(400, rel=0.01)
     assert np.isnan(compared(with_mills()[0], "mills").mills.saved("tonnes"))
+
+
+def test_mills_that_are_alike_have_no_best():
+    ranking = compared(with_mills(0.0, **{"Stack flow (Nm3/h)": 1e6 + 1e3 * np.sin(ROW)})[0], "mills").mills
+    assert not any(each.is_best for each in ranking.patterns)
+    assert np.isnan(ranking.saved("tonnes"))
+
+
+def test_rows_without_a_clock_give_no_hours_or_tonnes():
+    table = with_mills(**{"Stack flow (Nm3/h)": 1e6 + 1e3 * np.sin(ROW)})[0].drop(columns="Time")
+    with pytest.warns(match="no clock"):
+        result = api.explain(table[table.columns[::-1]], "Stack NOx", by="mills")
+    assert {each["hours"] for each in (*result["groups"], *result["mills"]["patterns"])} == {None}
+    assert (result["mills"]["tonnes"], result["over_limit"]) == (None, None)
+    assert {each["name"] for each in result["groups"]} == {"A+B", "B+C"}
+
+
+def test_with_a_fixed_dose_the_best_mills_lower_the_stack_and_save_no_reagent():
+    table = with_mills(**{"NH3 flow (kg/h)": 100 + np.sin(ROW)})[0]
+    table["SCR inlet NOx (mg/Nm3)"], table[NOX] = table[NOX], 0.2 * table[NOX]
+    ranking = compared(table, "mills").mills
+    assert ranking.stack_cut == pytest.approx(0.2 * 30, rel=0.2)
+    assert np.isnan(ranking.saved("reagent"))
+    assert "hardly" not in ranking.sentence
+    table[NOX] = 50 + np.sin(ROW)
+    assert "hardly" in compared(table, "mills").mills.sentence
+
+
+def test_minutes_over_the_limit_are_not_known_without_a_valid_reading():
+    table = boiler()
+    table["SCR inlet NOx (mg/Nm3)"], table[NOX] = table[NOX], 150.0
+    plant = replace(log_of(table).plant, permit=Permit((EmissionLimit("Stack NOx", 100),)))
+    assert "not known" in compared(Log(plant), "ramp", "SCR inlet NOx").ramps.sentence
 
 
 def test_better_mills_are_suggested_unless_they_break_a_guard():
@@ -202,7 +251,12 @@ def test_better_mills_are_suggested_unless_they_break_a_guard():
 
 
 def test_behind_the_scr_the_crew_shows_in_the_reagent():
-    worst = compared(on_station()[0], "CREW", "STACK NOX").worst
+    found = compared(on_station()[0], "CREW", "STACK NOX")
+    worst = found.worst
+    assert (found.table.keys[:4], found.table.rows[0]["name"]) == (
+        ["name", "verdict", "hours", "reagent"],
+        "C",
+    )
     assert (worst.name, worst.tag.name, worst.habits[0].title) == ("C", "Reagent", "O2")
 
 
@@ -213,7 +267,9 @@ def test_the_stations_mills_are_ranked_by_the_height_of_their_fire():
     heights = [(each.band, np.mean(["ABCDE".index(mill) for mill in each.name[::2]])) for each in long]
     assert len(long) > 6
     assert all(a[1] <= b[1] for a, b in combinations(heights, 2) if a[0] == b[0])
-    assert found.mills.saved("reagent") == pytest.approx(found.mills.saved("tonnes") * 17 / 46, rel=0.01)
+    # The reagent is measured, and the tonnes come from the balance.
+    assert found.mills.saved("reagent") == pytest.approx(found.mills.saved("tonnes") * 17 / 46, rel=0.15)
+    assert not found.mills.stack_cut > 0
     assert "furnace NOx" in found.mills.sentence
     costs = {each.name: each for each in found.ramps.costs}
     over = (historian["STACK NOX (mg/Nm3)"] > 50).sum()

@@ -108,7 +108,7 @@ def test_a_cause_that_is_being_typed_stays_with_its_exceedance_when_rows_are_add
     type_into(qtbot, table, 0, table.keys.index("name"), "New coal")
     paste_into(table, 0, table.keys.index("end"), "2025-01-07 18:00")
     show(qtbot, tab, tab.groups)
-    assert tab.groups.table.texts()[0][:2] == ["New coal", "12.0"]
+    assert tab.groups.table.texts()[0][:3] == ["New coal", "Too few runs", "12.0"]
     show(qtbot, tab, tab.log)
     table.selectRow(0)
     click(qtbot, tab, "Delete")
