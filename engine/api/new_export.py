@@ -15,6 +15,7 @@ from engine.api.tables import aligned
 from engine.core.errors import InputError
 from engine.core.fingerprint import same
 from engine.core.progress import Progress, in_turn, portion, silent
+from engine.core.text import quoted
 from engine.emissions.account import account_of
 from engine.emissions.permit_tags import nox_tags
 from engine.emissions.station import shared_caps
@@ -93,10 +94,14 @@ def update(
     shown = found.places[0] if len(found.places) == 1 else project.selected
     project, allocation = _with_limits(found, given), found.allocation
     exports = {place: allocation.exports[place] for place in found.places}
+    others = [project.units[place].title for place in allocation.exports if place not in exports]
+    left_out = [f"The rows of {quoted(others)} were left out. To add them, give no --plant-unit."] * bool(
+        others
+    )
     allocation = replace(allocation, exports=exports, new=allocation.new if plant_unit is None else ())
     updated = with_export_in_units(project, allocation, adding, again=again)
     hint = ["To undo the later corrections, run the command with --again."] * bool(updated.overruled)
-    result = _concluded(updated, updated.taken, [*found.warnings, *hint], shown, apply, progress)
+    result = _concluded(updated, updated.taken, [*found.warnings, *left_out, *hint], shown, apply, progress)
     warn(result["warnings"])
     return result
 

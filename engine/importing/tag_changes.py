@@ -19,6 +19,7 @@ from engine.importing.numbers import is_code, parse_number, rescaled
 from engine.importing.options import Ambiguous, ImportOptions, Join, KnownTag, Question
 from engine.importing.repeats import autumn_hours
 from engine.importing.time.notation import HOUR_MS
+from engine.importing.unit_marks import unit_mark
 
 _FEWEST = 10  # Fewer values show neither a constant ratio nor how a tag moves.
 _FEWEST_LEVELS = 3  # A tag with fewer different values stands still.
@@ -516,6 +517,12 @@ def _scale_question(tag: _Tag, factors: list[float], earlier: str | None) -> Que
     return Question(text, "scale", answers | {_answer(earlier, {name: "1"}): "the values are right"})
 
 
+def _units_marked(part: Import) -> set[str]:
+    """None without a clock, since only the time can set two units' rows side by side."""
+    marks = (unit_mark(each.name) for each in part.dataset.columns if part.dataset.time is not None)
+    return {mark.key for mark in marks if mark and mark.sure}
+
+
 def reconciled(imported: Import) -> Import:
     """A first import of several files, each held against the one that states the most units."""
     if not imported.parts:
@@ -524,7 +531,9 @@ def reconciled(imported: Import) -> Import:
     known, answers, parts = KnownData(model.dataset), imported.options.known_tags, []
     for part in imported.parts:
         if part is not model and not any(column.plant_unit for column in part.dataset.columns):
-            part = known.conformed(part, answers)
+            # 'U2 NOX' beside 'U1 NOX' is another unit's tag, and no new name.
+            own, others = _units_marked(part), _units_marked(model)
+            part = known.conformed(part, answers, ask=not (own and others and own.isdisjoint(others)))
             answers = part.options.known_tags
         parts.append(part)
     if answers == imported.options.known_tags:

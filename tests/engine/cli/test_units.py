@@ -117,7 +117,16 @@ def test_update_takes_a_stations_export_into_every_unit_and_adds_a_new_one():
     assert ([each["name"] for each in result["units"]], result["new_units"]) == (["U1", "U2"], ["U3"])
     assert (result["action"], result["rows"]) == ("keep", 600)
     assert rows_of(api.update(result.project, later).project) == rows_of(result.project)
-    assert rows_of(api.update(first_fitted(), later, plant_unit="U2").project) == {"U1": 300, "U2": 600}
+    result = api.update(first_fitted(), later, plant_unit="U2")
+    assert rows_of(result.project) == {"U1": 300, "U2": 600}
+    assert any("'U1' were left out" in warning for warning in result["warnings"])
+
+
+def test_files_whose_tags_bear_different_marks_are_two_units(tmp_path):
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path, other in zip(paths, ("U2", "U1"), strict=True):
+        station_table().filter(regex=f"^(?!{other})").to_csv(path)
+    assert rows_of(open_unit(paths, every=True).project) == {"U1": 300, "U2": 300}
 
 
 def test_a_unit_that_cannot_take_its_part_does_not_stop_the_others():
