@@ -1,17 +1,20 @@
 """Reading and writing a unit's log: `log`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from engine.api.inputs import File, open_unit, opened
-from engine.api.result import ProjectResult
+from engine.api.result import ProjectResult, warn
 from engine.api.tables import aligned, records
 from engine.core.errors import InputError
 from engine.core.progress import Progress, silent
+from engine.core.table import Column, ResultTable
 from engine.data.log import Log, LogEntry
 from engine.emissions.unit_account import typed_tag
 from engine.importing.dataset import name_key
-from engine.plant.timeline import has_time_axis, parse_span
+from engine.plant.clock import moment_text
+from engine.plant.timeline import has_time_axis, parse_span, positions_of
 from engine.project.project import Project
 
 
@@ -33,19 +36,38 @@ def log(
     A text that is None stays as that period has it, and "" clears it. An entry without any text is removed.
     """
     project = opened(project)
-    own = open_unit(project, plant_unit=plant_unit, tag=tag, can=lambda unit: unit.data).project
     given: dict[str, Any] = {"cause": cause, "action": action, "note": note, "name": name}
-    if texts := {part: text for part, text in given.items() if text is not None}:
+    texts, warnings = {part: text for part, text in given.items() if text is not None}, list[str]()
+    source = open_unit(project, plant_unit=plant_unit, tag=tag, can=lambda unit: unit.data, every=not texts)
+    if texts:
+        own = source.project
         entry = replace(_draft(own.log, start, end, tag, name), **texts)
         if end is None and entry.text and not entry.name:
             raise InputError("Give the period's end with --to. Only a named period can go on.")
-        own = own.with_entry(entry)
-        project = own.selecting(project.selected)
+        project = own.with_entry(entry).selecting(project.selected)
+        warnings += _outside(own.log, entry) if entry.text else []
     elif start is not None or end is not None:
         raise InputError("Say what to write on that period, with --cause, --action, --note or --name.")
-    table = own.log.table
+    table = _listed([project.selecting(place) for place in source.places])
     lines = aligned(table.without_empty()) if table.rows else ["The log is empty."]
-    return ProjectResult({"entries": records(table)}, lines, project)
+    warn(warnings)
+    return ProjectResult({"entries": records(table), "warnings": warnings}, [*lines, *warnings], project)
+
+
+def _listed(units: Sequence[Project]) -> ResultTable:
+    """Of several units, each entry says whose it is."""
+    table = units[0].log.table
+    rows = [{"unit": each.unit.title, **row} for each in units for row in each.log.table.rows]
+    return ResultTable([Column("unit", "Unit"), *table.columns], rows) if units[1:] else table
+
+
+def _outside(log: Log, entry: LogEntry) -> list[str]:
+    """It is saved all the same, since today's note comes before today's export."""
+    first, last = positions_of(dataset := log.plant.dataset)[[0, -1]]
+    if first < entry.end and entry.start <= last:
+        return []
+    ends = " to ".join(moment_text(each, has_time_axis(dataset)) for each in (first, last))
+    return [f"The period lies outside the data, which runs from {ends}. Check its date."]
 
 
 def _draft(log: Log, start: object, end: object, tag: object, name: str | None) -> LogEntry:

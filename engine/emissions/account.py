@@ -160,6 +160,19 @@ class Account:
             return self.ledger.readings, self.ledger.unit
         return self.stack.readings(found.limit.tag), found.unit
 
+    def limits_on(self, shown: Tag) -> list[Compliance]:
+        """Those that can be drawn across a tag's values, which are as recorded or in a limit's unit."""
+
+        def fits(found: Compliance) -> bool:
+            gas = self.stack.readings(shown.name).gas
+            if shown.unit != gas.tag.unit:
+                return shown.unit == found.limit.unit
+            return bool(np.allclose(gas.factor(gas.wanted(found.limit.unit)), 1))
+
+        return [
+            found for found in self.limits if found.limit.tag == shown.name and found.means and fits(found)
+        ]
+
     @cached_property
     def setting_tags(self) -> tuple[Tag, ...]:
         """The load, and what an operator can set."""

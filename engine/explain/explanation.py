@@ -27,6 +27,11 @@ class Stage(StrEnum):
     def heading(self) -> str:
         return "SCR" if self is Stage.SCR else self.value.capitalize()
 
+    @property
+    def colour(self) -> int:
+        """Its number among the series' colours, in the window and in print."""
+        return 1 + (Stage.FURNACE, Stage.SCR, Stage.ANALYSER, Stage.LOAD, Stage.STACK).index(self)
+
 
 class Reason(StrEnum):
     """The kind of a cause. It is a code, which may be saved."""
@@ -158,7 +163,7 @@ class Explanation:
 
     def _signed(self, effect: float) -> str:
         """As the table has it, with the unit."""
-        return f"{self._rounded(effect).text}{amount(0, self.tag).removeprefix('0')}"
+        return f"{self.rounded(effect).text}{amount(0, self.tag).removeprefix('0')}"
 
     @property
     def steps(self) -> list[Step]:
@@ -192,14 +197,14 @@ class Explanation:
             {
                 "stage": step.stage.heading if step.stage else "",
                 "cause": Marked("Unexplained", tone="muted") if step.is_unexplained else step.title,
-                "effect": self._rounded(step.end - step.start),
+                "effect": self.rounded(step.end - step.start),
                 "detail": step.detail,
             }
             for step in self.steps[1:-1]
         ]
-        return ResultTable(columns, rows, {"cause": "Difference", "effect": self._rounded(self.difference)})
+        return ResultTable(columns, rows, {"cause": "Difference", "effect": self.rounded(self.difference)})
 
-    def _rounded(self, effect: float) -> Marked:
+    def rounded(self, effect: float) -> Marked:
         """To the third digit of the largest part, so that the column can be added up by eye."""
         largest = max(abs(each) for each in (self.difference, self.margin, *(c.effect for c in self.causes)))
         return Marked(effect, f"{effect:+,.{max(2 - math.floor(math.log10(largest or 1)), 0)}f}")

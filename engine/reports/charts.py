@@ -72,18 +72,19 @@ def category_chart(
     return chart
 
 
-def waterfall_chart(block: Block, signs: Sequence[int], title: str, axis: str) -> Any:
+def waterfall_chart(block: Block, colours: Sequence[int], title: str, axis: str) -> Any:
     """The columns are the names, each bar's gap from zero, and its lengths above and below zero.
 
-    `signs` say which parts rise, fall or, with 0, are not explained. The last bar is their total.
+    `colours` has a series' number for each bar, or -1 for grey.
     """
     chart = category_chart("stacked bars", block, 0, [1, 2, 3], title, axis)
     gaps, *lengths = chart.series
     gaps.graphicalProperties, chart.legend = GraphicalProperties(noFill=True), None
-    colours = [*({1: _COLOURS[1], -1: _COLOURS[2], 0: _COLOURS[-1]}[sign] for sign in signs), _COLOURS[0]]
+    # A spreadsheet drops every second name unless each has room for two lines.
+    chart.height, chart.x_axis.tickLblSkip = 3 + 0.95 * block.rows, 1
     for series in lengths:
         series.dPt = [
-            DataPoint(row, invertIfNegative=False, spPr=GraphicalProperties(solidFill=colour))
+            DataPoint(row, invertIfNegative=False, spPr=GraphicalProperties(solidFill=_colour(colour)))
             for row, colour in enumerate(colours)
         ]
     return chart

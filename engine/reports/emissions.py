@@ -81,16 +81,17 @@ def add_emissions(book: Book, account: Account, log: Log, unit: str = "", number
     _write_permit(sheet(unit or "Emissions", f"Emissions, {account.period}", account.verdict), account)
     table, written = exceedances_table(account, account.listed, log), [column.key for column in WRITTEN]
     settings = [setting_key(tag) for tag in account.setting_tags]
-    episodes, means = "Periods in a row are one episode.", " Load and settings are means over its time."
+    subtitle = "Periods in a row are one episode."
     if table.only(*written).without_empty().columns:
         # Beside the settings, the user's text would run off the printed page.
-        _write_causes(sheet("Exceedances", "Exceedances", episodes, landscape=True), table.without(*settings))
-        name = "Settings at exceedances" if settings else ""
+        _write_causes(sheet("Exceedances", "Exceedances", subtitle, landscape=True), table.without(*settings))
+        # Further pages repeat only the first column, which this heading fits.
+        titles = ("Settings at exceedances", "Settings", "Episodes' means") if settings else None
     else:
-        name = "Exceedances" if table.rows else ""
-    if name:
-        page = sheet(name, name, episodes + means * bool(settings), landscape=True)
-        page.draw(table.without(*written), freeze=True)
+        subtitle += " Load and settings are means over its time." * bool(settings)
+        titles = ("Exceedances", "Exceedances", subtitle) if table.rows else None
+    if titles:
+        sheet(*titles, landscape=True).draw(table.without(*written), freeze=True)
     if (causes := causes_table(account, log)).rows:
         subtitle = (
             "A tonne or an hour counts once. Of a day or a month, only the hours above its limit count."

@@ -4,19 +4,25 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from engine.core.arrays import block_means
 from engine.core.table import ResultTable
 from engine.core.text import with_unit
-from engine.explain.explanation import Explanation
+from engine.explain.explanation import Explanation, Trend
 from engine.explain.groups.comparison import GroupComparison
+from engine.explain.trends import panels
+from engine.plant.timeline import datetime_of
 from engine.plant.wording import amount
 from engine.project.project import PlantUnit
 from engine.reports.book import Book, check_name
-from engine.reports.cells import Entry
-from engine.reports.charts import interval_chart, waterfall_chart
+from engine.reports.cells import Entry, alike
+from engine.reports.charts import interval_chart, waterfall_chart, xy_chart
 from engine.reports.emissions import SIMULATED
-from engine.reports.sheet import Sheet
+from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 
-_MOST_ROWS = 60  # More would print too small on one page, so they run on to a second.
+_MOST_TRENDS, _TREND_CM = 2, 4.7
+_MOST_ROWS = 75  # More would print too small on one page, so they run on to a second.
 
 
 def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, path: Path) -> None:
@@ -28,7 +34,13 @@ def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, pat
     notes = [*found.notes, *([SIMULATED] if unit.plant.dataset.simulated else [])]
     if isinstance(found, Explanation):
         _begin(page, f"{title}, {found.period}", found.headline, notes, _waterfall(found, data))
-        _draw(page, {"The parts": found.table, "Other tags": found.differed_table})
+        page.add_chart(*(_trends(found, each, data) for each in panels(found)[:_MOST_TRENDS]))
+        _draw(page, {"The parts": found.table})
+        if found.differed:
+            # Each row has a unit of its own, and so its own decimals.
+            rows = [[each.tag.heading, *alike(each.mean, each.ordinary)] for each in found.differed]
+            page.heading("Other tags", len(rows) + 1)
+            page.table(found.differed_table.titles, rows)
         if entries := unit.log.touching(found.start, found.end, found.tag.name):
             page.heading("The log")
             for entry in entries:
@@ -63,14 +75,31 @@ def _waterfall(found: Explanation, data: Sheet) -> Any:
     rows: list[list[Entry]] = []
     for title, start, end in [*bars, ("Difference", 0.0, found.difference)]:
         low, high = sorted((start, end))
-        name = f"{title} ({amount(end - start, found.tag, 2, signed=True)})"
+        name = f"{title} ({found.rounded(end - start).text})"
         rows.append(
             [name, max(low, 0) + min(high, 0), max(high, 0) - max(low, 0), min(low, 0) - min(high, 0)]
         )
     block = data.table(["Part", "Gap from zero", "Above zero", "Below zero"], rows)
-    signs = [0 if step.is_unexplained else 1 if step.end > step.start else -1 for step in steps]
-    title = f"From ordinary at like load, {amount(found.ordinary, found.tag)}"
-    return waterfall_chart(block, signs, title, found.tag.unit)
+    colours = [step.stage.colour if step.stage and not step.is_unexplained else -1 for step in steps]
+    title = f"From ordinary, {amount(found.ordinary, found.tag)}"
+    return waterfall_chart(block, [*colours, 0], title, found.tag.unit)
+
+
+def _trends(found: Explanation, trends: list[Trend], data: Sheet) -> Any:
+    own = trends[0]
+    inside = (own.positions >= found.start) & (own.positions < found.end)
+    lines = {
+        "Before and after": np.where(inside, np.nan, own.values),
+        "This period": np.where(inside, own.values, np.nan),
+    }
+    lines |= {each.tag.title: each.values for each in trends[1:]} or {"Ordinary": own.ordinary}
+    size = len(own.positions) // MOST_SERIES_ROWS + 1
+    places = [datetime_of(each) if found.dated else each + 1 for each in own.positions[::size].tolist()]
+    rows = zip(places, *(block_means(values, size).tolist() for values in lines.values()), strict=False)
+    block = data.table(["When", *lines], rows)
+    chart = xy_chart(block, 0, range(1, 1 + len(lines)), own.tag.heading, ("" if found.dated else "Row", ""))
+    chart.height, chart.legend.position = _TREND_CM, "r"
+    return chart
 
 
 def _intervals(found: GroupComparison, data: Sheet) -> Any:

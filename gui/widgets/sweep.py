@@ -14,6 +14,7 @@ from gui.widgets.shading import Overlay
 _LEFT = Qt.MouseButton.LeftButton
 _ON_TOP = 100  # Above any line or region that would take the drag for itself.
 _FLAG, _BAR = 11, 3  # In pixels: a flag's size, and the height of the bar along its period.
+_LEAST_TEXT = 50  # In pixels. A shorter bar has no room for its name or cause.
 _FLAG_COLOUR = 3  # Among the series' colours, one that says neither good nor bad.
 
 
@@ -75,9 +76,16 @@ class Flags(Overlay):
     def paint(self, painter: QPainter, *_: object) -> None:
         shade = colour(_FLAG_COLOUR)
         painter.setTransform(self.getViewWidget().viewportTransform())
-        painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(shade)
-        for box, _entry in self._boxes():
+        boxes = self._boxes()
+        for place, (box, entry) in enumerate(boxes, 1):
+            right = min([box.right(), *(later.left() for later, _ in boxes[place : place + 1])])
+            if (room := int(right - box.left()) - _FLAG) >= _LEAST_TEXT:
+                metrics, words = painter.fontMetrics(), entry.name or entry.cause
+                painter.setPen(shade)
+                foot = box.topLeft() + QPointF(_FLAG, _BAR + metrics.ascent())
+                painter.drawText(foot, metrics.elidedText(words, Qt.TextElideMode.ElideRight, room))
+            painter.setPen(Qt.PenStyle.NoPen)
             painter.drawRect(QRectF(box.left(), box.top(), box.width(), _BAR))
             corners = (0, 0), (_FLAG, 0), (0, _FLAG + _BAR)
             painter.drawPolygon([box.topLeft() + QPointF(*corner) for corner in corners])

@@ -18,6 +18,7 @@ _STEPS_S = (
     *(_DAY_S * days for days in (1, 2, 4, 7, 14)),
     *(_MONTH_S * months for months in (1, 2, 3, 6, 12, 24, 60, 120, 600, 6000)),
 )
+_TIME_WIDTH = 0.65  # Of a date's label: the room that a time of day needs.
 _MONDAY_S = 4 * _DAY_S  # The first of 1970, from which weeks are counted.
 _CALENDAR_S = (-6e10, 2.5e11)  # Within the years 1 to 9999.
 # Not the system's names, since the rest of the window is in English.
@@ -37,15 +38,18 @@ class TimeAxis(pg.AxisItem):
         if not (_CALENDAR_S[0] < low < high < _CALENDAR_S[1] and pixels > 0):
             return []
         room_s = (high - low) * self._label_width / pixels
-        step_s = next((step for step in _STEPS_S if step >= room_s), _STEPS_S[-1])
+        fitting = (step for step in _STEPS_S if step >= room_s * (_TIME_WIDTH if step < _DAY_S / 2 else 1))
+        step_s = next(fitting, _STEPS_S[-1])
         # A label that reaches past an end would not be drawn, and the first one carries the date.
         ticks = _round_times(low + room_s / 2, high - room_s / 2, step_s)
         return [(step_s, ticks or [(low + high) / 2])]
 
     def tickStrings(self, values: Sequence[float], scale: float, step_s: float) -> list[str]:
         labels, told = [], ""
-        for value in values:
-            first, second = _label(datetime_of(value), step_s)
+        lines = [_label(datetime_of(value), step_s) for value in values]
+        if step_s < _DAY_S / 2 and lines[1:] and lines[0][1] != lines[1][1]:
+            told = lines[0][1]  # Two dates side by side would overlap.
+        for first, second in lines:
             labels.append(f"{first}\n{'' if second == told else second}")
             told = second
         return labels

@@ -18,6 +18,9 @@ from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.emissions.entry_form import offering_causes, write_entries
 
+_NO_CAUSES = "Give an exceedance of this period a cause, and the causes are ranked here."
+_NO_EXCEEDANCES = "This period has no exceedances. To rank earlier ones, choose another period on the left."
+
 
 class LogPage(QWidget):
     def __init__(self, tab: Workspace) -> None:
@@ -25,12 +28,13 @@ class LogPage(QWidget):
         self._tab = tab
         self._entries: tuple[LogEntry, ...] = ()
         self.table = Table(placeholder="Nothing is written yet. Explain a period to add it.")
-        self.ranking = Table(placeholder="Give an exceedance a cause, and the causes are ranked here.")
+        self.ranking = Table()
+        self._caption, self._no_mass = label(bold=True), label()
         self.table.add_link("Why?", self._explain)
         self.table.entered.connect(lambda typed: tab.attempt(partial(self._type, typed)))
         delete = tab.button("Delete", "Take the selected entries out of the log.", self._delete)
         entries = column(row(label("Entries", bold=True), None, delete), self.table)
-        ranking = column(label("Causes of the exceedances", bold=True), self.ranking)
+        ranking = column(self._caption, self.ranking, self._no_mass)
         QVBoxLayout(self).addWidget(split((entries, 1), (ranking, 1), vertical=True))
 
     def display(self, account: Account | None) -> None:
@@ -40,6 +44,12 @@ class LogPage(QWidget):
         log = self._tab.project.log
         self._entries, table = log.entries, offering_causes(log.table, log)
         self.table.draw(replace(table, columns=[replace(c, editable=c.key != "tag") for c in table.columns]))
+        period = f", {account.period}" if account else ""
+        is_over = bool(account and any(found.exceedances for found in account.limits))
+        self._caption.setText(f"Causes of the exceedances{period}")
+        self.ranking.placeholder = _NO_CAUSES if is_over else _NO_EXCEEDANCES
+        self._no_mass.setText(account.ledger.obstacle if account and is_over else "")
+        self._no_mass.setVisible(bool(self._no_mass.text()))
         if account:
             ranked = partial(causes_table, account, log, by_month=account.clock.dated)
             self._tab.compute(ranked, self.ranking.draw, "ranking")

@@ -6,20 +6,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from engine.core.text import figure
-from engine.explain.explanation import Explanation, Stage, Step
+from engine.explain.explanation import Explanation, Step
 from gui.widgets.colours import Colour, Tone, colour
 from gui.widgets.plot import Plot
 
-_STAGES: dict[Stage | None, Colour] = {
-    Stage.FURNACE: 1,
-    Stage.SCR: 2,
-    Stage.ANALYSER: 3,
-    Stage.LOAD: 4,
-    Stage.STACK: 5,
-}
 _NAME_WIDTH = 230  # In pixels. A longer name is cut, and shown whole under the cursor.
 _FEWEST_ROWS = 5  # Fewer leave room below them, and do not grow to fill it.
-_FIGURE_ROOM = 0.18  # Of the bars' extent, for the figure that stands beside the longest.
+_FIGURE_ROOM = 0.25  # Of the bars' extent, for the figure that stands beside the longest.
 
 
 class RowsPlot(Plot):
@@ -48,31 +41,33 @@ class RowsPlot(Plot):
 class Waterfall(RowsPlot):
     def display(self, found: Explanation) -> None:
         steps, keys = found.steps, set[str]()
+        told = [figure(s.end, 3) if s.is_level else found.rounded(s.end - s.start).text for s in steps]
         self.start(found.tag.heading)
         for row, step in enumerate(steps):
             key, shade = _look(step)
             size = step.end - step.start
-            self.bars([row], [size], "" if key in keys else key, shade, base=step.start, horizontal=True)
+            if step.is_level:  # A bar from a cut axis would not show the level to scale.
+                self.points([step.end], [row], which=shade, size=14, symbol="d")
+            else:
+                self.bars([row], [size], "" if key in keys else key, shade, base=step.start, horizontal=True)
             keys.add(key)
-            text = pg.TextItem(_size(step), colour(Tone.INK), anchor=(0, 0.5))
-            text.setPos(max(step.start, step.end), row)
+            text = pg.TextItem(f" {told[row]}", colour(Tone.INK), anchor=(0, 0.5))
+            text.setPos(step.end if step.is_level else max(step.start, step.end), row)
             self.add(text, ignoreBounds=True)
             if row:
                 self.line([steps[row - 1].end] * 2, [row - 1, row], which=Tone.MUTED)
-        self.name_rows([step.title for step in steps], [f"{step.title}: {_size(step)}" for step in steps])
+        self.name_rows(
+            [step.title for step in steps],
+            [f"{step.title}: {text}" for step, text in zip(steps, told, strict=True)],
+        )
         # From zero, small parts would vanish. Closer than what is ordinary, chance would look large.
         low, high = min(step.end for step in steps), max(step.end for step in steps)
-        low = max(low - max(high - low, 2 * found.margin), min(low, 0))
-        self.item.setXRange(low, (high := max(high, 0)) + _FIGURE_ROOM * (high - low), padding=0)
+        width = max(high - low, 2 * found.margin)
+        self.item.setXRange(low - _FIGURE_ROOM * width / 3, low + (1 + _FIGURE_ROOM) * width, padding=0)
 
 
 def _look(step: Step) -> tuple[str, Colour]:
     """Its key in the legend, and its colour."""
     if step.stage and not step.is_unexplained:
-        return step.stage.heading, _STAGES[step.stage]
+        return step.stage.heading, step.stage.colour
     return ("", 0) if step.is_level else ("Unexplained", Tone.MUTED)
-
-
-def _size(step: Step) -> str:
-    size = figure(step.end - step.start, 3 if step.is_level else 2)
-    return f"+{size}" if step.end > step.start and not step.is_level else size

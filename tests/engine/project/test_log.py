@@ -7,7 +7,7 @@ import pytest
 from engine import api
 from engine.api.inputs import read_plant_data
 from engine.cli.commands import run_command
-from engine.core.errors import InputError
+from engine.core.errors import InputError, InputWarning
 from engine.core.progress import silent
 from engine.project.merge import Conflict, merged
 from engine.project.project import Project
@@ -67,6 +67,10 @@ def test_entries_follow_their_tags_when_units_are_joined_and_split():
     project = imported(station_table())
     for unit in ("U1", "U2"):
         project = api.log(project, *DAY, tag=f"{unit} NOx", cause=unit).project
+    assert [(each["unit"], each["cause"]) for each in api.log(project)["entries"]] == [
+        ("U1",) * 2,
+        ("U2",) * 2,
+    ]
     whole = api.log(as_one_unit(project), "2025-03-05", "2025-03-06", cause="Wet coal").project
     assert causes(whole) == [["U1", "U2", "Wet coal"]]
     assert causes(as_several_units(whole)) == [["U1", "Wet coal"], ["U2", "Wet coal"]]
@@ -120,6 +124,11 @@ def test_periods_of_one_name_are_one_group(plain):
 def test_a_wrong_entry_is_refused(plain, period, texts, message):
     with pytest.raises(InputError, match=message):
         api.log(plain, *period, **texts)
+
+
+def test_a_period_outside_the_data_is_saved_with_a_warning(plain):
+    with pytest.warns(InputWarning, match="outside the data"):
+        assert causes(api.log(plain, "2024-03-02", "2024-03-03", cause="A").project) == [["A"]]
 
 
 def test_the_command_saves_lists_and_clears(noted, tmp_path, capsys):

@@ -1,5 +1,7 @@
 """An explanation as a printed page."""
 
+from itertools import takewhile
+
 import openpyxl
 import pytest
 
@@ -7,12 +9,20 @@ from engine import api
 from tests.engine.emissions.test_causes import project_of, spoilt, written
 
 
+def _is_bar(row):
+    return row[0] != "When"
+
+
 def saved(project, path, *period, **options):
     result = api.explain(project, "NOx", *period, out=path, **options)
     page, data = openpyxl.load_workbook(path).worksheets
-    assert (page.page_setup.fitToWidth, page.page_setup.fitToHeight, len(page._charts)) == (1, 1, 1)
+    assert (page.page_setup.fitToWidth, page.page_setup.fitToHeight, len(page._charts)) == (
+        1,
+        1,
+        1 + bool(period),
+    )
     assert page["A2"].value == result["headline"]
-    return result, [cell.value for cell in page["A"]], list(data.values)[1:]
+    return result, [cell.value for cell in page["A"]], list(takewhile(_is_bar, list(data.values)[1:]))
 
 
 @pytest.mark.parametrize("change", [100, -100])

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import pytest
@@ -77,6 +78,25 @@ def test_an_exceedance_is_explained_and_logged_from_the_overview(qtbot, window, 
     show(qtbot, tab, why)
     window.document.history.undo()
     assert (cause.text(), note.text()) == ("Valve <b>stuck", "")
+
+
+def test_an_explanation_outlasts_a_note_but_not_its_data(qtbot, tab):
+    show(qtbot, tab, why := tab.why)
+    found = why.found
+    assert "Limit&nbsp;200" in why.trends[0].legend.text()
+    why.entry.fields["note"].setText("Seen")
+    why.entry.keep()
+    settle(qtbot, tab)
+    assert why.found is found
+    tab.document.edit("New export", lambda project: project.with_data(lambda _: plant_with(5, 30)))
+    why.display(tab.account)
+    assert why.found is None
+    settle(qtbot, tab)
+
+    tab.explain("NOx", SIX - 30 * HOUR, math.inf)
+    settle(qtbot, tab)
+    assert "whole record" in tab.headline.text()
+    assert [plot.isVisible() for plot in why.trends] == [True, True, False, False]
 
 
 def test_a_text_that_the_log_refuses_stays_with_its_period(qtbot, tab):

@@ -32,6 +32,9 @@ def test_the_tab_is_for_the_unit_with_an_scr_and_follows_its_settings(qtbot, win
     slip = next(row for row, texts in enumerate(tab.page.table.texts()) if "limit of 0.5" in texts[0])
     follow_link(qtbot, tab.page.table, slip)
     assert "SLIP" in window.tabs.current.why.period.tag.upper()
+    settle(qtbot, emissions := window.tabs.current)
+    assert "whole record" in emissions.headline.text()
+    assert emissions.why.trends[0].isVisible()
     window.tabs.go_to(Tab.SCR)
 
     pick_files(tmp_path / "scr.xlsx")
