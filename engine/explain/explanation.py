@@ -137,7 +137,8 @@ class Explanation:
 
     @property
     def period(self) -> str:
-        return " to ".join(moment_text(position, self.dated) for position in (self.start, self.end))
+        last = self.end - (not self.dated)  # Without a clock, the last row counts.
+        return " to ".join(moment_text(position, self.dated) for position in (self.start, last))
 
     @property
     def headline(self) -> str:

@@ -21,7 +21,7 @@ from engine.reports.charts import interval_chart, waterfall_chart, xy_chart
 from engine.reports.emissions import SIMULATED
 from engine.reports.sheet import MOST_SERIES_ROWS, Sheet
 
-_MOST_TRENDS, _TREND_CM = 2, 4.7
+_MOST_TRENDS, _TRENDS_CM = 2, 10
 _MOST_ROWS = 75  # More would print too small on one page, so they run on to a second.
 
 
@@ -34,7 +34,8 @@ def write_explanation(found: Explanation | GroupComparison, unit: PlantUnit, pat
     notes = [*found.notes, *([SIMULATED] if unit.plant.dataset.simulated else [])]
     if isinstance(found, Explanation):
         _begin(page, f"{title}, {found.period}", found.headline, notes, _waterfall(found, data))
-        page.add_chart(*(_trends(found, each, data) for each in panels(found)[:_MOST_TRENDS]))
+        plots = panels(found)[:_MOST_TRENDS]
+        page.add_chart(*(_trends(found, each, data, _TRENDS_CM / len(plots)) for each in plots))
         _draw(page, {"The parts": found.table})
         if found.differed:
             # Each row has a unit of its own, and so its own decimals.
@@ -85,7 +86,7 @@ def _waterfall(found: Explanation, data: Sheet) -> Any:
     return waterfall_chart(block, [*colours, 0], title, found.tag.unit)
 
 
-def _trends(found: Explanation, trends: list[Trend], data: Sheet) -> Any:
+def _trends(found: Explanation, trends: list[Trend], data: Sheet, height_cm: float) -> Any:
     own = trends[0]
     inside = (own.positions >= found.start) & (own.positions < found.end)
     lines = {
@@ -98,7 +99,7 @@ def _trends(found: Explanation, trends: list[Trend], data: Sheet) -> Any:
     rows = zip(places, *(block_means(values, size).tolist() for values in lines.values()), strict=False)
     block = data.table(["When", *lines], rows)
     chart = xy_chart(block, 0, range(1, 1 + len(lines)), own.tag.heading, ("" if found.dated else "Row", ""))
-    chart.height, chart.legend.position = _TREND_CM, "r"
+    chart.height, chart.legend.position = height_cm, "r"
     return chart
 
 
