@@ -160,12 +160,12 @@ def fit_result(
     told, moved = _history(earlier.get(project.unit.key), plant, replace)
     question = location_question(plant.recipe)
     warnings = [
-        *[stopped_text(plant, selections)] * stopped,
+        *([stopped_text(plant, selections)] if stopped else []),
         *([f"{question} Answer with --measured-at stack or --measured-at before-scr."] if question else []),
         *(
-            f"'{model.name}' stays chosen: it fits the latest rows better than the new model."
+            f"'{model.name}' stays chosen: it predicts unseen rows better than the new model."
             for model, selection in zip(winners, selections, strict=True)
-            if model.data_fingerprint != selection.models[0].data_fingerprint
+            if model.fit is not selection.models[selection.winner].fit
         ),
         *([f"--kind does not apply. {ONLY_KIND}"] if points and only not in (None, Kind.GAUSSIAN) else []),
         *([TAKEN] if guessed else []),

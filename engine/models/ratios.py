@@ -30,6 +30,10 @@ class Ratio:
     def expression(self) -> Expression:
         return apply("divide", apply("add", *self.above), at_least(apply("add", *self.below), self.floor))
 
+    def name_in(self, signals: Signals) -> str:
+        is_per_load = signals.input_tags[self.below[0].input].quantity is Quantity.LOAD
+        return "the mean fuel per load" if is_per_load else "each mill's share of the fuel"
+
     def delayed(self, rows: int) -> "Ratio":
         above, below = (tuple(replace(lag, delay=rows) for lag in lags) for lags in (self.above, self.below))
         return Ratio(above, below, self.floor)

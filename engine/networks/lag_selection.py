@@ -42,6 +42,8 @@ _FEW_CANDIDATES, _MOST_CANDIDATES = 200, 600
 """The products of all candidates are formed, at a cost that goes as the square of their number."""
 _STRONG_DELAYS = 0.5
 """Of the squared error. A swing or a second path shows in more, and among many inputs is dear to look for."""
+_DEAD_TIME_LAGS = 2
+"""Of one input, without a filter. A dead time needs no more, where a slow or swinging response does."""
 _FIRST_TIME_CONSTANTS = (1.0, 4.0, 16.0, 64.0)
 _SHORTEST_TIME_CONSTANT, _LONGEST_TIME_CONSTANT = 0.25, 256.0
 """In rows. A shorter one has all but settled within a row."""
@@ -200,7 +202,7 @@ class _Search:
         by_hand = {column: settings.delays.get(tags[column].name) for column in folded.inputs}
         self.candidates, self.promptest = (
             tuple(Lag(column, delay) for column, delays in by_hand.items() for delay in delays or otherwise)
-            for otherwise in (_candidate_delays(folded), [0])
+            for otherwise in (candidate_delays(folded), [0])
         )
         self.wanted = [
             column for column, delays in by_hand.items() if delays or tags[column].role == Role.CONTROL
@@ -228,13 +230,19 @@ class _Search:
         if kind == Kind.FEEDFORWARD:
             return static
         is_large, undelayed = len(self.candidates) > _FEW_CANDIDATES, self._trial(self.promptest, ())
-        brief = is_large and not order and static.cost() > (1 - _STRONG_DELAYS) * undelayed.cost()
-        if brief:
+        is_weak = static.cost() > (1 - _STRONG_DELAYS) * undelayed.cost()
+        is_dead_time = np.bincount([lag.input for lag in static.lags]).max() <= _DEAD_TIME_LAGS
+        if brief := is_large and not order and (is_weak or is_dead_time):
             # A filter only shortens the delays that are needed without one.
             reach = max(lag.delay for lag in static.lags)
             self.candidates = tuple(lag for lag in self.candidates if lag.delay <= reach)
-        rough = self.regressions.structure.time_constants or _FIRST_TIME_CONSTANTS[:1]
-        single = self.tuned(self.promptest, rough) if brief else self._first_order()
+        first = _FIRST_TIME_CONSTANTS[:1]
+        if not brief:
+            single = self._first_order()
+        elif is_weak:
+            single = self.tuned(self.promptest, self.regressions.structure.time_constants or first)
+        else:  # The rough lag has only imitated the dead times.
+            single = self.tuned(self._timed(first).lags, first)
         dynamic = self._extended(single.time_constants if brief or order == 1 else self._second_order(single))
         if kind == Kind.LINEAR and not order and not clearly_better(dynamic.errors, static.errors):
             dynamic = static
@@ -347,7 +355,7 @@ class _Search:
         return _Trial(lags, Dynamics(chain), self._recalled((lags, chain), errors))
 
 
-def _candidate_delays(folded: FoldedRows) -> list[int]:
+def candidate_delays(folded: FoldedRows) -> list[int]:
     step_s = folded.signals.step_s
     longest = _LONGEST_DELAY_ROWS if step_s is None else max(_LONGEST_DELAY_S / step_s, _ALWAYS_TRIED_ROWS)
     delays = [delay for delay in _DELAYS if delay <= min(longest, folded.ages.max() / _DELAYS_IN_STRETCH)]

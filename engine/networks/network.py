@@ -94,6 +94,7 @@ class Scaling:
         """The scaling for complete rows of (rows, lags) inputs and their target."""
         margin = MARGIN * np.ptp(delayed, axis=0)
         lowest, inner = -_upper_bound(-target), transform.inner(target) if transform else target
+        floor = MARGIN * float(target.min()) if transform else 0.0
         return cls(
             mean=delayed.mean(axis=0),
             spread=spreads(delayed),
@@ -102,7 +103,7 @@ class Scaling:
             target_mean=float(inner.mean()),
             target_spread=float(inner.std()),
             # A concentration that has never been negative will not become so.
-            target_low=max(lowest, 0.0) if target.min() >= 0 else lowest,
+            target_low=max(lowest, floor) if target.min() >= 0 else lowest,
             target_high=_upper_bound(target),
             past_spread=past_spread,
             transform=transform,
@@ -139,8 +140,9 @@ class Scaling:
         return self.target(outputs) @ self.past_map
 
     def target(self, values: FloatArray) -> FloatArray:
-        inner = self.transform.inner(values) if self.transform else values
-        return (inner - self.target_mean) / self.target_spread
+        if self.transform:  # The logarithm of one reading near zero would outweigh all else.
+            values = self.transform.inner(np.clip(values, self.target_low, self.target_high))
+        return (values - self.target_mean) / self.target_spread
 
     def restore(self, scaled: FloatArray) -> FloatArray:
         inner = self.target_mean + self.target_spread * scaled
@@ -323,7 +325,9 @@ class Network:
         scaling, layers = self.scaling, self.layers
         columns = scaling.input_expressions([*self.own_lags, *(ratio.expression for ratio in self.ratios)])
         past: list[Expression] = [Past(back + 1) for back in range(self.order)]
-        past = list(map(scaling.transform.inner_expression, past)) if scaling.transform else past
+        if scaling.transform:
+            bounded = (clipped(each, scaling.target_low, scaling.target_high) for each in past)
+            past = list(map(scaling.transform.inner_expression, bounded))
         past = [_standardised(each, scaling.target_mean, scaling.target_spread) for each in past]
         columns += [_weighted_sum(0.0, weights, past) for weights in scaling.past_map.T]
         nodes = [apply("tanh", _weighted_sum(weights[0], weights[1:], columns)) for weights in layers.hidden]

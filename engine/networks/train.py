@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.core.blas import on_one_thread
 from engine.core.progress import Progress, portion
-from engine.core.text import counted, quoted
+from engine.core.text import counted, listed, quoted
 from engine.data.signals import Signals
 from engine.models.lags import Lag
 from engine.models.model import Kind, Model, Search
@@ -26,7 +26,7 @@ from engine.networks.ensemble import (
     retrained,
     train_candidates,
 )
-from engine.networks.fit import REJECTIONS, NetworkFit, PruningStep, Trace
+from engine.networks.fit import REJECTIONS, NetworkFit, PruningStep, Structure, Trace
 from engine.networks.lag_selection import Known, choose_structure, retuned
 from engine.networks.levenberg_marquardt import Stop
 from engine.networks.linear import ALL_FOLDS, VALIDATION_FOLD, FoldedRows, LinearFit, varying_inputs
@@ -79,6 +79,7 @@ def search(
     said = (
         *_pruning_notes(trace.pruning, settings),
         *found.notes,
+        *_form_notes(structure, signals),
         *input_notes(signals, folded.inputs, linear.network(ALL_FOLDS).lags),
     )
     return NetworkFit(Search(found.model, held_out, said), settings, structure, weight_decay, trace)
@@ -152,6 +153,13 @@ def _mixed(kind: Kind, networks: Sequence[Network], linear: LinearFit, share: fl
         return committee_of(kind, networks)
     shares = (*[(1 - share) / len(networks)] * len(networks), share)
     return Model(kind, (*networks, linear.network(ALL_FOLDS)), shares)
+
+
+def _form_notes(structure: Structure, signals: Signals) -> Iterator[str]:
+    if names := dict.fromkeys(ratio.name_in(signals) for ratio in structure.ratios):
+        yield f"Besides the tags, it reads {listed(names)}."
+    if structure.transform:
+        yield f"It fits the logarithm of '{signals.target_tag.title}', so the inputs' effects multiply."
 
 
 def _pruning_notes(steps: Sequence[PruningStep], settings: NetworkSettings) -> Iterator[str]:

@@ -8,12 +8,13 @@ from engine.core.progress import Progress, Update
 from engine.data.signals import Signals
 from engine.models.drift import independent_rows
 from engine.models.dynamics import Filter
-from engine.models.lags import delayed_inputs
+from engine.models.lags import Lag, delayed_inputs
 from engine.models.model import Kind
 from engine.models.ridge import best_penalty, fold_products, held_out_errors, spreads
 from engine.networks.fit import NetworkFit
 from engine.networks.jacobian import ForwardPass
-from engine.networks.linear import FoldedRows, without_fold
+from engine.networks.lag_selection import candidate_delays
+from engine.networks.linear import FoldedRows, varying_inputs, without_fold
 from engine.networks.settings import NetworkSettings
 from engine.networks.train import is_sparse, starting_fit
 from engine.networks.trainer import TRIAL_FOLDS, Trainer, reporting
@@ -24,6 +25,10 @@ _LEAST_INDEPENDENT_ROWS, _LEAST_INDEPENDENT_SHARE = 1_000, 0.5
 """Fewer errors may hide a curve, and errors that last from row to row have a cause."""
 _LEAST_GAIN = 0.01
 """Of the squared error. It is low because trained nodes gain several times what random ones do."""
+_MOST_LEFT = 0.5
+"""Of the target's variance. Before tags are said to explain so little, the other kinds get their turn."""
+_PRODUCT_ROWS, _BEYOND_CHANCE = 5_000, 5.5
+"""Standard errors. Among the products of 600 delayed inputs, chance gives so many in under 1% of records."""
 
 
 @on_one_thread()
@@ -38,6 +43,10 @@ def leaves_only_noise(linear: NetworkFit, seen: Signals, validation_start: int) 
     rows = np.flatnonzero(np.isfinite(run) & folded.measured)
     errors = folded.target - run
     if independent_rows(errors[rows]) < max(_LEAST_INDEPENDENT_ROWS, _LEAST_INDEPENDENT_SHARE * len(rows)):
+        return False
+    if errors[rows].var() > _MOST_LEFT * folded.target[rows].var():
+        return False
+    if _follows_a_product(seen, seen.target - linear.search.held_out):
         return False
     delayed = delayed_inputs(folded.signals, linear.structure.lags, folded.ages)
     read = _standardised(np.column_stack([delayed, np.nan_to_num(run, nan=run[rows].mean())]))
@@ -56,6 +65,18 @@ def leaves_only_noise(linear: NetworkFit, seen: Signals, validation_start: int) 
         return float(held_out_errors(products, best_penalty(products)).sum())
 
     return left_by(read, read**2, np.tanh(sums)) >= (1 - _LEAST_GAIN) * left_by(read)
+
+
+def _follows_a_product(seen: Signals, errors: FloatArray) -> bool:
+    """Whether the errors go with the product of any two inputs at any delays, which no line finds."""
+    folded = FoldedRows.of(seen, varying_inputs(seen))
+    errors = errors[folded.rows]
+    rows = sampled(np.flatnonzero(np.isfinite(errors)), _PRODUCT_ROWS)
+    lags = [Lag(column, delay) for column in folded.inputs for delay in candidate_delays(folded)]
+    columns = _standardised(delayed_inputs(folded.signals, lags, folded.ages, rows))
+    weighted = columns * (errors[rows] - errors[rows].mean())[:, None]
+    least = max(_BEYOND_CHANCE**2, _LEAST_GAIN * len(rows))
+    return bool(((weighted.T @ columns) ** 2 > least * (weighted.T**2 @ columns**2)).any())
 
 
 @on_one_thread()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.models.lags import Lag
+from engine.models.model import Member
 from engine.networks.network import Network
 
 
@@ -23,9 +25,17 @@ class Wiring:
     direct: FloatArray
 
 
+def dead_times(member: Member) -> tuple[Lag, ...]:
+    """Its lags without the means in its ratios. An input that only a ratio reads has that ratio's delay."""
+    own = member.own_lags if isinstance(member, Network) else member.lags
+    timed = {lag.input for lag in own}
+    return (*own, *sorted({Lag(lag.input, lag.delay) for lag in member.lags if lag.input not in timed}))
+
+
 def delays_by_input(network: Network) -> dict[int, tuple[int, ...]]:
-    inputs = sorted({lag.input for lag in network.lags})
-    return {column: tuple(lag.delay for lag in network.lags if lag.input == column) for column in inputs}
+    lags = dead_times(network)
+    inputs = sorted({lag.input for lag in lags})
+    return {column: tuple(lag.delay for lag in lags if lag.input == column) for column in inputs}
 
 
 def wiring_of(network: Network) -> Wiring:

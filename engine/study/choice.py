@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.evaluation.metrics import contrast
 from engine.models.model import Kind
-from engine.study.kinds import KINDS, held_out_residuals
+from engine.study.kinds import KINDS, residuals_less_drift
 from engine.study.trained import TrainedModel
 
 NEGLIGIBLE = 0.01  # A smaller gain is not worth a more elaborate model, however sure it is.
@@ -22,7 +22,7 @@ def choose(models: Sequence[TrainedModel]) -> tuple[int, str]:
     stable = [model for model in models if model.instability is None]
     stable.sort(key=lambda model: KINDS[model.kind].rank)
     first = stable[0]
-    found = held_out_residuals([model.fit for model in stable], first.signals.target)
+    found = residuals_less_drift([model.fit for model in stable], first.signals.target)
     if len(stable) == 1 or not found.size:
         return models.index(first), "There is no other stable model to set it against."
     errors = dict(zip(stable, np.abs(found).mean(axis=1), strict=True))

@@ -282,7 +282,7 @@ def kind_for(settings: Settings) -> AnyKind:
     return next(kind for kind in KINDS.values() if kind.settings_from([settings]) == settings)
 
 
-def held_out_residuals(fits: Sequence[Fit], target: FloatArray) -> FloatArray:
+def residuals_less_drift(fits: Sequence[Fit], target: FloatArray) -> FloatArray:
     """(fits, rows), on the rows before the test period for which all of them have a held-out prediction.
 
     Drift is discounted, or it would favour whichever fit happens to err along with it.
@@ -294,7 +294,7 @@ def held_out_residuals(fits: Sequence[Fit], target: FloatArray) -> FloatArray:
 
 def blend_of(fits: Sequence[PartFit], target: FloatArray) -> BlendFit:
     """The blend of these fits that validates best, its largest part first."""
-    weights = blend_shares(held_out_residuals(fits, target))
+    weights = blend_shares(residuals_less_drift(fits, target))
     kept = [place for place in np.argsort(-weights, kind="stable") if weights[place]]
     parts, shares = tuple(fits[place] for place in kept), tuple(weights[kept].tolist())
     models: list[Model[AnyMember]] = [part.search.model for part in parts]

@@ -21,7 +21,7 @@ from engine.models.model import Kind, Model
 from engine.networks.fit import NetworkFit
 from engine.study.blend import AnyMember, PartFit, joined
 from engine.study.choice import NEGLIGIBLE, SIZEABLE, choose
-from engine.study.kinds import KINDS, Settings, blend_of, held_out_residuals
+from engine.study.kinds import KINDS, Settings, blend_of, residuals_less_drift
 from engine.study.study import Dropped, Selection
 from engine.study.trained import TrainedModel
 from engine.study.training import Task, assessed_model, assessment_of, train_on
@@ -62,7 +62,8 @@ class _Race:
 
     def run(self, every_kind: bool) -> Selection:
         opening: list[Job[object]] = [self._open]
-        opening += [self._trial(Kind.DEEP)] * (self._rows >= _DEEP_ROWS and not every_kind)
+        if self._rows >= _DEEP_ROWS and not every_kind:
+            opening.append(self._trial(Kind.DEEP))
         _, *deep = side_by_side(opening, portion(self._report, 0, 0.15))
         dropped = {} if every_kind else self._dropped(cast(list[FloatArray], deep))
         self._untried |= dropped
@@ -90,27 +91,33 @@ class _Race:
 
     def _dropped(self, deep: Sequence[FloatArray]) -> dict[Kind, Dropped]:
         """The kinds that cannot win. A long record brings the errors of the `deep` kind's brief trial."""
-        from engine.networks.trials import (
-            leaves_only_noise,  # It brings SciPy, which the window starts without.
-        )
+        from engine.networks.trials import leaves_only_noise  # The window starts without its SciPy.
 
-        task, (linear,), progress = self._task, self._models, portion(self._report, 0.15, 0.15)
+        task, (linear,) = self._task, self._models
         if leaves_only_noise(cast(NetworkFit, linear.fit), task.seen, task.periods.validation_start):
             return dict.fromkeys(self._rivals, Dropped.NOISE)
         dropped = {} if deep else {Kind.DEEP: Dropped.SHORT}
         if not _shows_dynamics(linear):
             dropped |= {code: Dropped.STATIC for code in self._rivals if KINDS[code].needs_dynamics}
-        if self._rows < _TRIAL_ROWS:
-            return dropped
+        return dropped if self._rows < _TRIAL_ROWS else self._after_trials(dropped, *deep)
+
+    def _after_trials(
+        self, dropped: dict[Kind, Dropped], deep: FloatArray | None = None
+    ) -> dict[Kind, Dropped]:
+        """Those `dropped` so far, and the kinds that a brief trial of each network rules out."""
+        progress, dropped = portion(self._report, 0.15, 0.15), dict(dropped)
         # Means of past inputs follow a swing only roughly, and a small network learns one slowly.
-        swings = any(member.oscillation for member in linear.assessed.members)
+        swings = any(member.oscillation for member in self._models[0].assessed.members)
         small = Kind.FEEDFORWARD if Kind.RECURRENT in dropped else Kind.RECURRENT
         errors = {small: self._trial(small)(progress)}
-        if deep:
-            lead = (1 - deep[0] / errors[small]).min()
+        if deep is not None:
+            lead = (1 - deep / errors[small]).min()
             if lead > _OUTCLASSED and not swings:
                 return {code: Dropped.OUTCLASSED for code in self._rivals if code is not Kind.DEEP}
-            errors[Kind.DEEP] = deep[0] if lead > _DEPTH_GAIN else np.full_like(deep[0], np.inf)
+            if lead > _DEPTH_GAIN:
+                errors[Kind.DEEP] = deep
+            else:
+                dropped[Kind.DEEP] = Dropped.NO_GAIN
         for code in {Kind.FEEDFORWARD, Kind.NARX} - errors.keys() - dropped.keys():
             errors[code] = self._trial(code)(progress)
         straight = self._trial(Kind.LINEAR)(progress)
@@ -118,7 +125,7 @@ class _Race:
         for code, gain in gains.items():
             if gain < SIZEABLE and not (swings and code is small):
                 dropped[code] = Dropped.NO_GAIN
-            elif gain < max(gains.values()) and not task.is_target:
+            elif gain < max(gains.values()) and not self._task.is_target:
                 dropped[code] = Dropped.FURTHER
         return dropped
 
@@ -139,7 +146,7 @@ class _Race:
 
     def _selection(self) -> Selection:
         winner, reason = choose(self._models)
-        said = [reason] * (len(self._models) > 1)
+        said = [reason] if len(self._models) > 1 else []
         for why in dict.fromkeys(self._untried.values()):
             kinds = listed(KINDS[code].label for code, own in self._untried.items() if own is why)
             said.append(f"{_WHY[why]}: {kinds}.")
@@ -171,7 +178,7 @@ def _blended(task: Task, models: Sequence[TrainedModel], progress: Progress) -> 
     stable = {model.fit: model for model in models if model.instability is None}
     target = task.signals.target
     fit = blend_of([one for one in stable if isinstance(one, PartFit)], target)
-    blend, *own = np.abs(held_out_residuals([fit, *fit.parts], target)).sum(axis=1)
+    blend, *own = np.abs(residuals_less_drift([fit, *fit.parts], target)).sum(axis=1)
     if blend >= (1 - NEGLIGIBLE) * np.dot(fit.shares, own):
         return None
     parts = [stable[part] for part in fit.parts]

@@ -66,9 +66,8 @@ def select_models(
 def stopped_text(plant: PlantData, selections: Sequence[Selection]) -> str:
     reached = {each.models[0].target for each in selections}
     missed = [plant.recipe.title(target) for target in plant.recipe.outputs if target not in reached]
-    return "Stopped early, so the best so far is kept." + f" Not yet modelled: {quoted(missed)}." * bool(
-        missed
-    )
+    kept = "Stopped early, so the best so far is kept."
+    return f"{kept} Not yet modelled: {quoted(missed)}." if missed else kept
 
 
 def _posed(plant: PlantData, target: str, study: Study | None, progress: Progress) -> tuple[Task, str]:

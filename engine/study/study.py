@@ -51,6 +51,7 @@ class Study:
     """`models` run from the oldest to the newest. `chosen` gives a model's name for each modelled tag.
 
     `review` is of the latest rows. `changes` are those of the plant on which the user has acted.
+    `unfinished` are the tags whose choice is only the best so far, of a search that was stopped.
     """
 
     models: tuple[TrainedModel, ...] = ()
@@ -59,6 +60,7 @@ class Study:
     greybox_settings: GreyboxSettings = field(default_factory=GreyboxSettings)
     review: Review | None = None
     changes: tuple[Change, ...] = ()
+    unfinished: tuple[str, ...] = ()
 
     @property
     def settings(self) -> tuple[Settings, ...]:
@@ -126,11 +128,7 @@ class Study:
         """A sentence on why the model is out of date; empty where its data and settings still stand."""
         if model.out_of_date(plant):
             return f"'{model.name}' is out of date: the data or its preparation has changed."
-        kind = kind_for(model.settings)
-        present = kind.settings_from(self.settings)
-        # A command's options are not stored here, so untouched settings say nothing about its models.
-        untouched = present == kind.settings_from([])
-        if untouched or kind.same_settings(model.settings, present, model.target):
+        if self._has_present_settings(model):
             return ""
         return f"'{model.name}' is out of date: its settings have changed."
 
@@ -161,18 +159,19 @@ class Study:
             study = study.with_model(model)
             names.append(study.models[-1].name)
         winner = study.named(names[selection.winner])
-        choice = self.chosen_for(winner.target)
+        target, choice = winner.target, self.chosen_for(winner.target)
+        is_same_data = choice is not None and choice.data_fingerprint == winner.data_fingerprint
         if choice is None or choice not in study.models:
-            return study.with_choice(winner.name)
-        # A search that was stopped may not have reached the kind of the earlier choice.
-        unfinished = Dropped.STOPPED in selection.untried.values()
-        if (
-            unfinished
-            and choice.data_fingerprint == winner.data_fingerprint
-            and choose([choice, winner])[0] == 0
-        ):
-            return study.with_choice(choice.name)
-        return study.with_choice(choice.name if self._holds(choice, winner) else winner.name)
+            stays = False
+        elif is_same_data and selection.untried:  # The earlier choice may be of a kind that was left out.
+            stays = self._has_present_settings(choice) and choose([choice, winner])[0] == 0
+        else:
+            stays = self._holds(choice, winner)
+        study = study.with_choice(choice.name if choice and stays else winner.name)
+        was_finished = is_same_data and target not in self.unfinished
+        if Dropped.STOPPED in selection.untried.values() and not (stays and was_finished):
+            return replace(study, unfinished=(*study.unfinished, target))
+        return study
 
     def with_selections(self, selections: Iterable[Selection]) -> Self:
         return reduce(type(self).with_selection, selections, self)
@@ -181,7 +180,8 @@ class Study:
         model = self.named(name)
         if model.instability:
             raise InputError(f"'{name}' cannot be chosen: it {model.instability}. Choose another model.")
-        return replace(self, chosen={**self.chosen, model.target: name})
+        unfinished = tuple(target for target in self.unfinished if target != model.target)
+        return replace(self, chosen={**self.chosen, model.target: name}, unfinished=unfinished)
 
     def renamed(self, old: str, new: str) -> Self:
         model, new = self.named(old), " ".join(new.split())
@@ -206,6 +206,12 @@ class Study:
         if heirs and self.chosen_for(gone.target) is gone:
             return study.with_choice(heirs[-1].name)
         return study._with_valid_choices()
+
+    def _has_present_settings(self, model: TrainedModel) -> bool:
+        kind = kind_for(model.settings)
+        present = kind.settings_from(self.settings)
+        # A command's options are not stored here, so untouched settings say nothing about its models.
+        return present == kind.settings_from([]) or kind.same_settings(model.settings, present, model.target)
 
     def _holds(self, choice: TrainedModel, challenger: TrainedModel) -> bool:
         """With other inputs or without the old rows, the user wants another model, and not an update.

@@ -40,12 +40,14 @@ class Consultation:
 
 
 def needs_models(project: Project) -> bool:
-    """Whether the target or a further output lacks a chosen model that is up to date."""
+    """Whether the target or a further output lacks a current model from a search that was finished."""
     study, plant = project.study, project.plant
     if plant.recipe.target is None:
         raise InputError("No tag is the target. Choose one in the Data tab.")
     models = map(study.chosen_for, plant.recipe.outputs)
-    return any(model is None or study.outdated(model, plant) for model in models)
+    return any(
+        model is None or model.target in study.unfinished or study.outdated(model, plant) for model in models
+    )
 
 
 def consult(case: Case, tuning: TuningSettings, progress: Progress) -> Consultation:

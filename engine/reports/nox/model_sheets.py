@@ -23,6 +23,7 @@ from engine.greybox.format import (
 )
 from engine.models.lags import delays_text
 from engine.networks.fit import FTest
+from engine.networks.wiring import dead_times
 from engine.reports.cells import Entry, Styled, Value, alike
 from engine.reports.charts import category_chart, xy_chart
 from engine.reports.sheet import ALIKE, MOST_SERIES_ROWS, Block, Sheet
@@ -154,7 +155,9 @@ def write_model(sheet: Sheet, model: TrainedModel) -> None:
     for influence in influences(fit, model.signals):
         tag, curve = influence.tag, influence.response
         column = model.input_tags.index(tag)
-        delays = delays_text(lag for member in fit.members for lag in member.lags if lag.input == column)
+        delays = delays_text(
+            lag for member in fit.members for lag in dead_times(member) if lag.input == column
+        )
         effect = [*alike(curve.values[0], curve.values[-1]), curve.output[-1] - curve.output[0]]
         rows.append([tag.title, tag.name, tag.unit, influence.share, delays, *effect])
     change = with_unit(f"Change in {model.target_tag.title}", model.target_tag.unit)

@@ -187,8 +187,8 @@ class CompareTab(Workspace):
             self.target.display(target)
             self.update_view()
             chosen, winner = self.project.model(), selection.models[selection.winner]
-            earlier = chosen.data_fingerprint != winner.data_fingerprint
-            stays = f" '{chosen.name}' stays chosen: it fits the latest rows better." if earlier else ""
+            earlier = chosen.fit is not winner.fit
+            stays = f" '{chosen.name}' stays chosen: it predicts unseen rows better." if earlier else ""
             self.banner.tell(f"{stopping} {selection.reason}{stays}".strip(), Tone.GOOD)
 
         find_models(self, kept, every_kind)

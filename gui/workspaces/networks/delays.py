@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.models.lags import delays_text
 from engine.networks.settings import NetworkSettings
+from engine.networks.wiring import dead_times
 from engine.plant.tag import Tag
 from engine.plant.timeline import rows_text
 from engine.study.trained import TrainedModel
@@ -39,7 +40,7 @@ class DelaysPage(QWidget):
 
     def show_delays(self, tags: Sequence[Tag], settings: NetworkSettings, model: TrainedModel | None) -> None:
         self._tags = tags
-        lags = model.assessed.members[0].lags if model else ()
+        lags = dead_times(model.assessed.members[0]) if model else ()
         names = [tag.name for tag in model.input_tags] if model else []
         step_s = model.step_s if model else None
         rows: list[list[Cell | str]] = []

@@ -10,9 +10,9 @@ import pytest
 from engine.core.progress import silent
 from engine.models.model import Kind
 from engine.models.ratios import suggested_ratios
-from engine.models.simulation import free_run
+from engine.models.simulation import forecast_run, free_run, known_at_horizon
 from engine.networks.train import refit
-from engine.networks.wiring import wiring_of
+from engine.networks.wiring import dead_times, wiring_of
 from engine.plant.tag import Quantity, Tag
 from engine.reports.export.model_file import export_model
 from engine.study.prediction import apply_model
@@ -44,6 +44,8 @@ def test_ratios_and_the_logarithm_explain_what_a_sum_of_the_tags_cannot():
     assert member.scaling.transform
     assert {ratio.above[0].span for ratio in member.ratios} == {1, 4, 16, 64}
     assert wiring_of(member).direct.shape == (5,)
+    assert {lag.span for lag in dead_times(member)} == {1}
+    assert "the mean fuel per load" in model.notes[1]
     undescribed = replace(signals, input_tags=tuple(Tag(tag.name) for tag in signals.input_tags))
     errors = [
         rms(trained(each, Kind.LINEAR).search.held_out - each.target) for each in (signals, undescribed)
@@ -56,6 +58,13 @@ def test_readings_of_zero_in_the_test_period_do_not_reach_the_logarithm():
     spoilt = replace(signals, target=np.where(np.arange(len(signals)) % 40 == 0, 0, signals.target))
     delivered = refit(model_of(Kind.LINEAR).fit, spoilt, silent)
     assert rms(free_run(delivered, signals) - signals.target) < 0.25 * signals.target.std()
+
+
+def test_one_reading_of_zero_does_not_throw_a_forecast_far():
+    model = model_of(Kind.LINEAR)
+    signals, known = model.signals, known_at_horizon(len(model.signals), 1)
+    spoilt = replace(signals, target=np.where(np.arange(len(signals)) == 100, 0, signals.target))
+    assert forecast_run(model.delivered, spoilt, known)[101] > 0.3 * signals.target[101]
 
 
 def test_a_plant_whose_effects_add_up_keeps_its_straight_line():

@@ -186,3 +186,12 @@ def test_the_linear_model_joins_the_committee_only_where_it_costs_little():
     assert delivered.members[-1].nodes == 0
     assert delivered.shares == pytest.approx(mixed.search.model.shares)
     assert sum(delivered.shares) == pytest.approx(1)
+
+
+def test_dead_times_among_many_inputs_are_found_without_a_search_for_further_poles(monkeypatch):
+    monkeypatch.delattr("engine.networks.lag_selection._Search._with_free_poles")
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(1500, 10))
+    target = np.roll(inputs[:, 0], 5) + np.roll(inputs[:, 1], 9) + random.normal(0, 0.1, 1500)
+    lags = trained(make_signals(inputs, target), Kind.LINEAR).structure.lags
+    assert [(lag.input, lag.delay) for lag in lags if lag.delay] == [(0, 5), (1, 9)]

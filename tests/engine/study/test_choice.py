@@ -70,7 +70,10 @@ def test_a_blend_predicts_the_weighted_mean_of_its_parts_and_errs_less_than_eith
 
 
 @pytest.mark.parametrize(("error", "chosen"), [(2, Kind.RECURRENT), (4, Kind.LINEAR)])
-def test_a_stopped_search_does_not_displace_a_better_choice(error, chosen):
+@pytest.mark.parametrize("why", [Dropped.STOPPED, Dropped.NO_GAIN])
+def test_a_search_that_left_kinds_out_does_not_displace_a_better_choice(error, chosen, why):
     study = Study().with_model(validating_with(Kind.RECURRENT, error))
-    stopped = Selection((validating_with(Kind.LINEAR, 3),), 0, "", {Kind.RECURRENT: Dropped.STOPPED})
+    stopped = Selection((validating_with(Kind.LINEAR, 3),), 0, "", {Kind.RECURRENT: why})
     assert study.with_selection(stopped).chosen_for("NOx").kind is chosen
+    retuned = replace(study, network_settings=replace(study.network_settings, seed=7))
+    assert retuned.with_selection(stopped).chosen_for("NOx").kind is Kind.LINEAR

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -7,11 +8,22 @@ import pytest
 from engine.core.progress import silent
 from engine.models.model import Kind
 from engine.project.file import load_project
+from engine.project.project import PlantUnit, Project
 from engine.study import race
 from engine.study.selection import select_models
-from engine.study.study import Dropped
+from engine.study.study import Dropped, Selection, Study
+from engine.study.training import task_of
+from engine.update.overview import needs_models
 from tests.engine.networks.test_deep import rugged
-from tests.engine.study.plants import QUICK_GREYBOX, QUICK_NETWORKS, plant_of, readings, write_export
+from tests.engine.study.plants import (
+    QUICK_GREYBOX,
+    QUICK_NETWORKS,
+    plant_of,
+    readings,
+    usual_model,
+    usual_plant,
+    write_export,
+)
 from tests.support import run_fluewise
 
 
@@ -46,6 +58,21 @@ def test_a_curve_under_the_noise_keeps_the_race_going():
     assert dropped(values) == {Kind.DEEP: Dropped.SHORT}
 
 
+def test_a_delayed_product_is_not_taken_for_noise_nor_is_a_plant_that_no_line_explains():
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 2000))
+    for nox in (20 * a + 5 * np.roll(b, 3) * np.roll(c, 5) + noise, noise):
+        assert Kind.GREYBOX not in dropped({"a": a, "b": b, "c": c, "NOx": 300 + nox})
+
+
+def test_a_further_output_gets_only_the_network_that_leads_the_trials(monkeypatch):
+    errors = {Kind.LINEAR: 10.0, Kind.FEEDFORWARD: 9.9, Kind.NARX: 7.0, Kind.RECURRENT: 5.0}
+    monkeypatch.setattr(race._Race, "_trial", lambda _, code: lambda progress: np.full(2, errors[code]))
+    task = replace(task_of(usual_plant(), "NOx", silent), is_target=False)
+    contest = race._Race(task, (), silent)
+    contest._finish(Kind.LINEAR, usual_model())
+    assert contest._after_trials({}) == {Kind.FEEDFORWARD: Dropped.NO_GAIN, Kind.NARX: Dropped.FURTHER}
+
+
 def test_a_long_rugged_record_is_left_to_the_deep_kind_and_a_smooth_one_is_not():
     signals = rugged(0, 11_000)
     values = dict(zip("abc", signals.inputs.T, strict=True))
@@ -71,4 +98,14 @@ def test_ctrl_c_saves_the_best_so_far_with_an_output_still_to_come(tmp_path, cap
     result = json.loads(printed.out)
     assert (status, result["stopped"], result["not_tried"]["greybox"]) == (130, True, "stopped")
     assert "'CO'" in result["warnings"][0]
-    assert load_project(tmp_path / "unit.fluewise").study.chosen == {"NOx": "Linear"}
+    project = load_project(tmp_path / "unit.fluewise")
+    assert (project.study.chosen, project.study.unfinished) == ({"NOx": "Linear"}, ("NOx",))
+
+
+def test_a_stopped_search_is_taken_up_again_unless_the_user_chooses_its_model():
+    stopped = Selection((usual_model(),), 0, "", {Kind.GREYBOX: Dropped.STOPPED})
+    study = Study().with_selection(stopped)
+    finished = study.with_selection(replace(stopped, untried={Kind.GREYBOX: Dropped.NOISE}))
+    studies = study, study.with_selection(stopped), finished, study.with_choice("Linear")
+    needs = [needs_models(Project((PlantUnit(usual_plant(), each),))) for each in studies]
+    assert needs == [True, True, False, False]

@@ -14,6 +14,7 @@ from engine.core.progress import silent
 from engine.models.model import Kind
 from engine.reports.export.model_file import export_model
 from engine.study.prediction import apply_model
+from tests.engine.networks.test_ratios import furnace, model_of
 from tests.engine.study.plants import (
     TREND_KINDS,
     dataset_of,
@@ -58,11 +59,13 @@ def test_python_needs_only_the_standard_library_and_keeps_odd_names_as_text(tmp_
     } <= sys.stdlib_module_names
 
 
-@pytest.mark.parametrize("kind", [Kind.FEEDFORWARD, Kind.RECURRENT, Kind.GREYBOX, Kind.DEEP])
+@pytest.mark.parametrize("kind", [Kind.LINEAR, Kind.RECURRENT, Kind.GREYBOX, Kind.DEEP])
 def test_the_calculator_follows_rows_that_are_pasted_into_it(kind, tmp_path, monkeypatch):
     monkeypatch.setattr("engine.reports.export.calculator._ROWS", (64, 64))
     model, values, path = usual_model(kind), readings(seed=3, rows=60), tmp_path / "model.xlsx"
-    export_model(model, usual_plant(), path, silent)
+    if kind is Kind.LINEAR:  # With ratios and the logarithm.
+        model, values = model_of(kind), furnace(1, 60)
+    export_model(model, None if kind is Kind.LINEAR else usual_plant(), path, silent)
     book = load_workbook(path)
     names = [model.input_tags[column].name for column in model.delivered.inputs]
     for place, name in enumerate(names):
