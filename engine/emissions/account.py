@@ -36,7 +36,7 @@ from engine.plant.clock import Clock, Interval, hours_text
 from engine.plant.measures import is_emitted_mass
 from engine.plant.states import State
 from engine.plant.tag import Aspect, Location, Quantity, Role, Tag
-from engine.plant.timeline import TagPeriod
+from engine.plant.timeline import TagPeriod, has_time_axis, positions_of
 from engine.study.prediction import apply_model
 from engine.study.study import Study
 from engine.study.trained import TrainedModel
@@ -407,6 +407,10 @@ def account_of(
 def _predicted(model: TrainedModel, dataset: Dataset) -> FloatArray | None:
     """None where the model cannot read this data."""
     try:
-        return apply_model(model, dataset).predicted
+        predicted = apply_model(model, dataset).predicted
     except InputError:
         return None
+    if not (model.own_error and model.time_axis and has_time_axis(dataset)):
+        return predicted
+    # Gaps in the past are filled at the level of the past.
+    return model.floored(predicted + model.own_error * (positions_of(dataset) <= model.extent_in(dataset)[1]))

@@ -8,12 +8,12 @@ import numpy as np
 from engine.core.arrays import BoolArray, FloatArray
 from engine.data.signals import Periods, Signals
 from engine.evaluation.envelope import fit_envelope
-from engine.evaluation.intervals import cautious_half_width, coverage, free_half_widths, half_widths_ahead
+from engine.evaluation.intervals import cautious_half_width, coverage, drift_ahead, free_half_widths
 from engine.evaluation.metrics import Errors, errors_of
-from engine.models.level import level_ahead
+from engine.models.level import moved_to_level
 from engine.models.model import Member, Search
 from engine.models.ridge import fit_ridge
-from engine.models.simulation import free_run
+from engine.models.simulation import member_runs
 
 _BASELINE_SHARE = 0.99  # Under 1, so that a model which is the ridge regression does not win by rounding.
 
@@ -37,7 +37,7 @@ class Assessment:
     own_widths: FloatArray | None = None
     """Only for test points. Each is a test row, predicted with this half-width by a fit that left it out."""
     widths_ahead: FloatArray | None = None
-    shift: float = 0.0
+    shift: float | FloatArray = 0.0
     """What `predicted` adds on the test rows, for the level that the rows before them pointed to."""
 
     @property
@@ -94,8 +94,9 @@ def assess(search: Search[Member], signals: Signals, periods: Periods) -> Assess
     # A tag that the model can do without must not cost the baseline, and so the assessment, its rows.
     read = np.isfinite(signals.inputs[:, search.model.inputs]).all(axis=1, keepdims=True)
     filled = np.where(np.isnan(signals.inputs) & read, np.nanmean(seen.inputs, axis=0), signals.inputs)
-    predicted = free_run(search.model, signals)
-    shift = level_ahead(seen.target - predicted[: len(seen)]).shift
+    runs, held_out = member_runs(search.model, signals), seen.target - search.held_out
+    predicted, settled = search.model.combine(runs), settled_target(seen, held_out)
+    shift = (moved_to_level(search.model, runs, settled)[1] - predicted)[len(seen) :]
     predicted[len(seen) :] += shift
     return Assessment(
         periods,
@@ -103,8 +104,13 @@ def assess(search: Search[Member], signals: Signals, periods: Periods) -> Assess
         predicted,
         fit_ridge(filled[: len(seen)], seen.target).predict(filled),
         float(np.nanmean(seen.target)),
-        cautious_half_width(search.held_out - seen.target, periods.validation_start),
+        cautious_half_width(held_out, periods.validation_start),
         fit_envelope(seen.inputs, search.model.inputs).distance(signals.inputs),
-        widths_ahead=half_widths_ahead(search.held_out - seen.target, periods.validation_start),
+        widths_ahead=drift_ahead(settled - predicted[: len(seen)], held_out, periods.validation_start)[0],
         shift=shift,
     )
+
+
+def settled_target(signals: Signals, held_out: FloatArray) -> FloatArray:
+    """Without the rows that have no held-out error, since a run's unknown start still shows on them."""
+    return np.where(np.isnan(held_out), np.nan, signals.target)

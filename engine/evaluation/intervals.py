@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.core.arrays import FloatArray, IntArray
+from engine.core.constants import Z_90
 from engine.models.level import AHEAD, level_ahead
 
 LEVEL = 0.9
@@ -10,8 +11,6 @@ LEVEL = 0.9
 _FEWEST_ERRORS = 20  # With fewer, the 90% rank is hardly more than the largest error.
 _MOST_WIDENING = 3.0  # Far outside the envelope, a row's status warns better than an endless interval.
 _MOST_WIDENING_AHEAD = 1.4  # Less, since what moves the held-out errors' level is partly extrapolation.
-# Of the variance of that level. A fit that leaves a fold out errs on it by up to 5/4 of the fold's own level.
-_OWN_SHARE = 0.75
 # The window of a tracking interval spans many updates, because the errors between two move together.
 _WINDOW_ERRORS, _WINDOW_UPDATES = 500, 20
 
@@ -36,13 +35,16 @@ def widened(width: float | FloatArray, distance: FloatArray, most: float = _MOST
     return np.asarray(width * np.sqrt(np.clip(distance, 1.0, most**2)))
 
 
-def half_widths_ahead(misses: FloatArray, forward_from: int) -> FloatArray:
-    """The half-width at each distance `AHEAD` of these held-out errors, by how their level has moved."""
-    level = level_ahead(misses)
-    # The errors' own shape says how many root mean squares hold 90%.
-    sizes = cautious_half_width(misses, forward_from) / np.sqrt(np.nanmean(misses**2) + 1e-300)
-    drift = np.diag(level.covariances) + (level.means - level.shift) ** 2
-    return np.asarray(sizes * np.sqrt(level.scatter + _OWN_SHARE * drift))
+def drift_ahead(fitted: FloatArray, held_out: FloatArray, forward_from: int) -> tuple[FloatArray, FloatArray]:
+    """The half-width at each distance `AHEAD`, and the moments of the level there.
+
+    A fit takes up some of the drift, so its `fitted` errors understate that. Held-out errors overstate it,
+    since their level also steps from one fold's fit to the next. The two count equally.
+    """
+    unseen = level_ahead(held_out)
+    moments = (level_ahead(fitted).moments + unseen.moments) / 2
+    noise = cautious_half_width(unseen.deviations, int(np.isfinite(held_out[:forward_from]).sum()))
+    return np.hypot(noise, Z_90 * np.sqrt(np.diag(moments))), moments
 
 
 def free_half_widths(

@@ -5,13 +5,17 @@ cargoes, plus one that walks, as with wear. A record seldom tells these apart fo
 a grid counts by its restricted likelihood, and each forecasts by kriging.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
+from typing import Protocol, Self, cast
 
 import numpy as np
 
 from engine.core.arrays import FloatArray
-from engine.core.series import finite
+from engine.core.series import finite, scatter
+from engine.models.model import Member, MemberT, Model
+from engine.models.transform import Transform
 
 AHEAD = np.array([0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2])
 """How far the forecasts reach, in the data's own lengths. Further on, the data says nothing."""
@@ -24,22 +28,38 @@ _REVERTING = (0, 0.5, 0.97)  # Shares of the step between two blocks, of what do
 _WALKING = (0, 0, 0, 0, 0.3, 0.97)  # Shares of that step. Two plants in three are taken to have no walk.
 _LEAST_GAIN = 0.01  # Of the squared error. For less, a model is not moved off its own rows.
 _IN_USE = 1 / 3  # A model is mostly used for this share of its data's length, as for a week after three.
+_LATEST_SHARE = 0.1  # Of the blocks. A jump that has lasted no longer may be a fault of the analyser.
+_JUMP_STEPS = 3.5  # In standard deviations of the steps between blocks: one record in 100 ends so by chance.
 
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """The mean error of a block at each distance `ahead`. `scatter` is the rows' variance about that."""
+    """The mean error of a block at each distance `ahead` of these `blocks` of errors."""
 
+    blocks: list[FloatArray]
     ahead: FloatArray
     means: FloatArray
     covariances: FloatArray
-    scatter: float
 
     @property
+    def deviations(self) -> FloatArray:
+        """Each error less the mean of its block."""
+        return np.concatenate([block - block.mean() for block in self.blocks])
+
+    @cached_property
     def shift(self) -> float:
         """The mean error to expect while the model is in use; 0 where it is too small to matter."""
-        shift = float(np.interp(_IN_USE / 2, self.ahead, self.means))
-        return shift if shift**2 > _LEAST_GAIN * (self.scatter + np.diag(self.covariances)[0]) else 0.0
+        steps = np.diff([block.mean() for block in self.blocks])
+        older = len(steps) - int(_LATEST_SHARE * len(self.blocks))
+        jumps = older + np.flatnonzero(np.abs(steps[older:]) > _JUMP_STEPS * scatter(steps[:older]))
+        level = level_ahead(np.concatenate(self.blocks[: jumps[0] + 1])) if len(jumps) else self
+        shift = float(np.interp(_IN_USE / 2, level.ahead, level.means))
+        return shift if shift**2 > _LEAST_GAIN * (level.deviations.var() + level.covariances[0, 0]) else 0.0
+
+    @property
+    def moments(self) -> FloatArray:
+        """The covariances about `shift`. They hold what is not followed, such as a jump at the very end."""
+        return self.covariances + np.outer(self.means - self.shift, self.means - self.shift)
 
 
 def level_ahead(residuals: FloatArray, ahead: FloatArray = AHEAD) -> Level:
@@ -62,8 +82,45 @@ def level_ahead(residuals: FloatArray, ahead: FloatArray = AHEAD) -> Level:
     forecasts = means[0] + seen @ weights
     unknown = scales[:, None, None] * (covariances[:, count:, count:] - across.swapaxes(1, 2) @ weights)
     disagreement = np.cov(forecasts.T, aweights=odds, ddof=0)
-    scatter = float(np.mean([block.var() for block in blocks]))
-    return Level(ahead, odds @ forecasts, np.tensordot(odds, unknown, 1) + disagreement, scatter)
+    return Level(blocks, ahead, odds @ forecasts, np.tensordot(odds, unknown, 1) + disagreement)
+
+
+class _Movable(Member, Protocol):
+    @property
+    def transform(self) -> Transform | None: ...
+
+    def shifted(self, by: float) -> Self:
+        """With so much added to its output, before the `transform` is undone."""
+
+
+def moved_to_level(
+    model: Model[MemberT], runs: FloatArray, measured: FloatArray
+) -> tuple[Model[MemberT], FloatArray]:
+    """The model at the level that its errors on the leading, `measured` rows point to, and its run there.
+
+    `runs` are its members'. Each is moved on its own scale, so that a logarithm's level is a factor.
+    """
+    members, moved = list(cast(tuple[_Movable, ...], model.members)), runs.copy()
+    for transform in dict.fromkeys(member.transform for member in members):
+        alike = [number for number, member in enumerate(members) if member.transform == transform]
+        run = np.average(runs[alike, : len(measured)], 0, np.take(model.shares, alike))
+        errors = measured - run
+        if transform:  # A reading of zero must not decide the level of a logarithm.
+            errors = transform.inner(np.maximum(measured, np.nanmin(run) / 2)) - transform.inner(run)
+        if shift := level_ahead(errors).shift:
+            for number in alike:
+                members[number], own = members[number].shifted(shift), runs[number]
+                moved[number] = transform.outer(transform.inner(own) + shift) if transform else own + shift
+    if np.array_equal(moved, runs, equal_nan=True):
+        return model, model.combine(runs)
+    return replace(model, members=cast(tuple[MemberT, ...], tuple(members))), model.combine(moved)
+
+
+def shared_level(moments: FloatArray, start: float, later: FloatArray) -> tuple[float, FloatArray]:
+    """The level's variance so far ahead as `start`, and its covariance with that so much `later` again."""
+    start = min(start, AHEAD[-2])
+    lasting = np.interp(start, AHEAD, moments[-1]) - moments[-1, 0]
+    return float(np.interp(start, AHEAD, np.diag(moments))), np.interp(later, AHEAD, moments[0]) + lasting
 
 
 def _variogram(lags: FloatArray, memory: FloatArray) -> FloatArray:

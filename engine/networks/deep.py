@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from engine.core.arrays import FloatArray
 from engine.models.expression import Expression, apply, clipped, weighted_sum
 from engine.models.lags import Lag
+from engine.models.transform import Transform
 from engine.networks.network import Scaling
 
 _CHUNK_ROWS = 2_000
@@ -70,6 +71,10 @@ class DeepNetwork:
         for layer in self.layers[:-1]:
             columns = node_outputs(columns, layer)
         return columns
+
+    @property
+    def transform(self) -> Transform | None:
+        return self.scaling.transform
 
     def shifted(self, by: float) -> Self:
         return replace(self, scaling=replace(self.scaling, target_mean=self.scaling.target_mean + by))

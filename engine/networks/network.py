@@ -318,6 +318,10 @@ class Network:
         columns = np.column_stack([self._inputs(delayed), self.scaling.past(past)])
         return np.column_stack([columns[:, 1:], np.tanh(columns @ self.layers.hidden.T)])
 
+    @property
+    def transform(self) -> Transform | None:
+        return self.scaling.transform
+
     def shifted(self, by: float) -> Self:
         return replace(self, scaling=replace(self.scaling, target_mean=self.scaling.target_mean + by))
 

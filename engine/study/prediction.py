@@ -20,6 +20,7 @@ from engine.importing.dataset import Dataset
 from engine.models.lags import row_ages
 from engine.models.simulation import LONGEST_HORIZON, forecast_run, free_run, last_measured
 from engine.study.trained import TrainedModel
+from engine.study.warm_up import warmed_up
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,7 +141,7 @@ def _run(
     progress(Update("Running the model", 0.1))
     fit = model.delivered
     if use.reading is Reading.WARMUP:
-        return free_run(fit, signals, warmup=int(known[-1])), widths
+        return warmed_up(model, signals, int(known[-1])), widths
     runs = [free_run(fit, signals)]
     if fit.order and np.max(np.arange(len(known)) - known) < LONGEST_HORIZON:
         runs.append(forecast_run(fit, signals, known, portion(progress, 0.1, 0.4)))

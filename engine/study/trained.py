@@ -55,6 +55,10 @@ class TrainedModel:
     """What the interval of format 2 grows by in time. A model of format 1 has None."""
     widths_ahead: FloatArray | None = field(default=None, kw_only=True)
     """The free run's half-width ever further from its data. Older models keep their own intervals."""
+    level_moments: FloatArray | None = field(default=None, kw_only=True)
+    """How the plant's level may stray from the model's there, which says how far a warm-up is believed."""
+    own_error: float = field(default=0.0, kw_only=True)
+    """The delivered fit's mean error on its own rows, if it was moved far for the coming level; else 0."""
     extent: tuple[float, float] | None = field(default=None, kw_only=True)
     """The positions of its first and last raw row, which formats 1 and 2 did not keep."""
 
@@ -161,12 +165,16 @@ class TrainedModel:
         test = self.assessment.predicted[self.assessment.test] - self.assessment.shift
         return self.signals.target - np.append(self.fit.search.held_out, test)
 
+    def ahead(self, signals: Signals) -> FloatArray:
+        """How far these rows lie from its data, in that data's lengths. Without a clock, they follow it."""
+        if self.signals.time is None or signals.time is None:
+            return np.arange(len(signals)) / len(self.signals)
+        first, last = self.signals.time.min(), self.signals.time.max()
+        return np.asarray(np.maximum(signals.time - last, first - signals.time) / (last - first))
+
     def half_widths(self, signals: Signals, distance: FloatArray) -> FloatArray:
-        """Of a free run on these rows, so far from the envelope. Without a clock, they follow its data."""
-        ahead = np.arange(len(signals)) / len(self.signals)
-        if self.signals.time is not None and signals.time is not None:
-            first, last = self.signals.time.min(), self.signals.time.max()
-            ahead = np.maximum(signals.time - last, first - signals.time) / (last - first)
+        """Of a free run on these rows, so far from the envelope."""
+        ahead = self.ahead(signals)
         return free_half_widths(self.widths_ahead, self.half_width, self.drift or 0.0, distance, ahead)
 
     @cached_property

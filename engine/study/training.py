@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from engine.core.arrays import sampled
+from engine.core.arrays import FloatArray, sampled
 from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.pool import Job, side_by_side
@@ -17,15 +17,16 @@ from engine.data.pipeline import LearntRecipe
 from engine.data.plant import PlantData
 from engine.data.points import HINT, looks_like_points
 from engine.data.signals import Periods, Signals
-from engine.evaluation.assessment import Assessment, assess
+from engine.evaluation.assessment import Assessment, assess, settled_target
 from engine.evaluation.envelope import fit_envelope
-from engine.evaluation.intervals import cautious_half_width, half_widths_ahead
+from engine.evaluation.intervals import cautious_half_width, drift_ahead
 from engine.greybox.evolution import Start
 from engine.models.lags import delayed_inputs, row_ages
-from engine.models.level import level_ahead
+from engine.models.level import moved_to_level
 from engine.models.model import Kind, Model
 from engine.models.requirements import FEWEST_ROWS_IN
-from engine.models.simulation import free_run
+from engine.models.simulation import member_runs
+from engine.plant.wording import amount
 from engine.points.process import PointsSettings
 from engine.study.blend import AnyMember
 from engine.study.kinds import KINDS, Delivered, Fit, Settings, kind_for
@@ -33,6 +34,7 @@ from engine.study.points import train_points
 from engine.study.trained import TrainedModel
 
 _SEARCH_SHARE = 0.8  # Of the progress bar: the refit makes no choices, and is quick.
+_FAR_MOVED = 0.5  # Of the held-out errors' standard deviation. A smaller move of the level is lost in them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,23 +117,35 @@ def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Asses
     signals, target, label = task.signals, task.signals.target_tag.name, KINDS[delivered.kind].label
     # The level's course must not have a step where the test period begins.
     unshifted = assessment.predicted[assessment.test] - assessment.shift
-    misses = np.concatenate([fit.search.held_out, unshifted]) - signals.target
+    misses = signals.target - np.concatenate([fit.search.held_out, unshifted])
+    model = cast(Model[AnyMember], delivered)
+    runs, measured = _runs(model, replace(signals, target=settled_target(signals, misses)))
+    moved, run = moved_to_level(model, runs, measured)
+    widths, moments = drift_ahead(measured - model.combine(runs), misses, task.periods.validation_start)
+    own_error, notes = float(np.nanmean(measured - run)), (*fit.search.notes, *task.notes)
+    if abs(own_error) > _FAR_MOVED * np.nanstd(misses):
+        size, side = amount(abs(own_error), signals.target_tag), "below" if own_error > 0 else "above"
+        notes += (f"It follows the plant's latest level, which is {size} {side} that of all its data.",)
+    else:
+        own_error = 0.0
     return TrainedModel(
         name=label if task.is_target else f"{label} for {target}",
         recipe=task.recipe,
         signals=signals,
         fit=fit,
         assessment=assessment,
-        delivered=at_coming_level(delivered, signals),
+        delivered=moved,
         envelope=fit_envelope(signals.inputs, delivered.inputs),
         half_width=cautious_half_width(misses, task.periods.validation_start),
-        notes=(*fit.search.notes, *task.notes),
+        notes=notes,
         instability=None,
         training_s=0.0,
         simulated=task.simulated,
         data_fingerprint=task.data_fingerprint,
         drift=0.0,
-        widths_ahead=half_widths_ahead(misses, task.periods.validation_start),
+        widths_ahead=widths,
+        level_moments=moments,
+        own_error=own_error,
         extent=task.extent,
     )
 
@@ -139,18 +153,18 @@ def assessed_model(task: Task, fit: Fit, delivered: Delivered, assessment: Asses
 def at_coming_level(fit: Delivered, signals: Signals) -> Delivered:
     """Moved to where its errors on these rows say that the plant's level will be while the model is used."""
     model = cast(Model[AnyMember], fit)
-    if model.kind is Kind.DEEP:
-        # It is slow to run and reads no past outputs, so a sample of the rows gives the blocks' means.
-        ages = row_ages(signals, model.inputs)
-        rows = sampled(np.flatnonzero((ages >= 0) & np.isfinite(signals.target)))
-        delayed = delayed_inputs(signals, model.members[0].lags, ages, rows)
-        misses = signals.target[rows] - model.combine(
-            np.array([each.steady_state(delayed) for each in model.members])
-        )
-    else:
-        misses = signals.target - free_run(model, signals)
-    shift = level_ahead(misses).shift
-    return replace(model, members=tuple(member.shifted(shift) for member in model.members)) if shift else fit
+    return moved_to_level(model, *_runs(model, signals))[0]
+
+
+def _runs(model: Model[AnyMember], signals: Signals) -> tuple[FloatArray, FloatArray]:
+    """The members' free runs, and the target on the same rows."""
+    if model.kind is not Kind.DEEP:
+        return member_runs(model, signals), signals.target
+    # It is slow to run and reads no past outputs, so a sample of the rows gives the blocks' means.
+    ages = row_ages(signals, model.inputs)
+    rows = sampled(np.flatnonzero((ages >= 0) & np.isfinite(signals.target)))
+    delayed = delayed_inputs(signals, model.members[0].lags, ages, rows)
+    return np.array([each.steady_state(delayed) for each in model.members]), signals.target[rows]
 
 
 def _check_sufficient(signals: Signals, periods: Periods) -> None:

@@ -50,7 +50,12 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
     usual, hidden = Z_90 * scatter(trailing_medians(history, SHORT)), _lacks_set_point(watch)
     # Operators may hold NOx anywhere in its usual band, and for however long.
     smallest = max(case.settings.smallest_shift_percent / 100, usual if hidden else 0)
-    shifts = [watch.in_rows(e) for e in find_shifts(relative(measured, uncorrected), history, smallest)]
+    # A model that was moved to the plant's latest level must not blame the past, which is judged apart.
+    dated = (recording.time_axis and nox.time_axis) or case.dataset is case.history
+    past = bool(nox.own_error and dated) & (recording.positions <= nox.extent_in(case.dataset)[1])
+    uncorrected = uncorrected + past * nox.own_error
+    parts = (relative(np.where(rows, measured, np.nan), uncorrected) for rows in (past, ~past) if rows.any())
+    shifts = [watch.in_rows(each) for part in parts for each in find_shifts(part, history, smallest)]
     witnesses = _witnesses(case, recording) if shifts else []
 
     def tell(group: list[Episode], when: str) -> str:

@@ -1,12 +1,15 @@
 """Free-run intervals under drift, and from a starting state that is not known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from engine.evaluation.intervals import half_widths_ahead
+from engine import api
+from engine.evaluation.intervals import drift_ahead
 from engine.models.level import AHEAD, level_ahead
 from engine.models.model import Kind
+from engine.models.simulation import free_run
 from engine.study.prediction import Reading, Status, Use, apply_model
 from tests.engine.networks.plants import lagged
 from tests.engine.study.plants import ROWS, dataset_of, minutes, plant_of, readings, steady_nox, train_quickly
@@ -22,7 +25,7 @@ def test_the_interval_holds_and_grows_for_long_only_where_the_level_walks(kept, 
     inside, growth = [], []
     for misses in lfilter([step], [1, -kept], steps) + noise:
         past, later = np.split(misses - misses[:2000].mean(), [2000])
-        widths = np.interp(np.arange(1000) / 2000, AHEAD, ahead := half_widths_ahead(past, 1200))
+        widths = np.interp(np.arange(1000) / 2000, AHEAD, ahead := drift_ahead(past, past, 1200)[0])
         inside.append(np.mean(np.abs(later - level_ahead(past).shift) <= widths))
         growth.append(np.divide(*np.interp([2, 0.25], AHEAD, ahead)))
     assert 0.85 < np.mean(inside) < 0.95
@@ -39,6 +42,45 @@ def test_the_interval_grows_with_time_only_for_a_plant_that_has_drifted(step, le
         for days in (0, 9)
     )
     assert least <= np.median((later.high - later.low) / (now.high - now.low)) < most
+
+
+@pytest.mark.parametrize(("rows", "followed"), [(30, 0), (200, 0), (900, 1)])
+def test_a_jump_is_followed_only_once_it_has_lasted_and_the_interval_holds_it_till_then(rows, followed):
+    errors = np.random.default_rng(0).normal(size=3000) + 8 * (np.arange(3000) >= 3000 - rows)
+    shift = level_ahead(errors).shift
+    assert shift == pytest.approx(8 * followed, abs=0.5)
+    assert rows < 200 or drift_ahead(errors, errors, 2000)[0].min() > 8 - shift
+
+
+@pytest.mark.parametrize("kind", [Kind.LINEAR, Kind.GREYBOX])
+def test_the_level_of_a_skewed_target_moves_by_a_factor(kind):
+    values, noise = readings(rows=1500), np.random.default_rng(1).normal(0, 0.05, 1500)
+    values["NOx"] = 20 * np.exp(-0.9 * (values["O2"] - 3.5) + 0.5 * np.linspace(0, 1, 1500) ** 3 + noise)
+    model = train_quickly(plant_of(values), kind)
+    assert model.delivered.members[0].transform
+    ratios = free_run(model.delivered, model.signals) / model.signals.target
+    assert np.nanmedian(ratios[-100:]) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(("step", "followed"), [(0.0, 0), (0.5, 1)])
+def test_a_warm_up_corrects_the_level_only_of_a_plant_that_drifts(step, followed):
+    values, later = readings(), readings(seed=2, rows=150)
+    values["NOx"] += np.cumsum(np.random.default_rng(0).normal(0, step, ROWS))
+    model, later["NOx"] = train_quickly(plant_of(values), Kind.LINEAR), later["NOx"] + 15
+    file = dataset_of(later, time=minutes(150) + np.timedelta64(9, "D"))
+    free, warm = (apply_model(model, file, Use(Reading.WARMUP, rows)).predicted[100:] for rows in (0, 30))
+    assert np.mean(warm - free) / np.mean(later["NOx"][100:] - free) == pytest.approx(followed, abs=0.25)
+
+
+def test_a_model_that_follows_a_step_says_so_and_does_not_blame_the_rows_before_it():
+    values = readings(rows=3000)
+    values["NOx"] += 60 * (np.arange(3000) >= 2500)
+    table = pd.DataFrame({"Time": minutes(3000), **values})
+    with pytest.warns(UserWarning, match="hold only"):
+        project = api.fit(table, "NOx", kind="linear")
+    assert "latest level" in project.model().notes[-1]
+    (shift,) = (event for event in api.monitor(project, table)["events"] if event["kind"] == "shift")
+    assert "higher" in shift["message"]
 
 
 def slow_plant(seed, rows):

@@ -119,4 +119,6 @@ def test_a_level_that_walks_is_predicted_from_its_end_and_one_that_reverts_from_
     predicted = np.mean(apply_model(model, dataset_of(later)).predicted - later["NOx"])
     assert predicted == pytest.approx(level.mean() + share * (level[-1] - level.mean()), rel=0.15, abs=0.5)
     seen = level[: model.periods.test_start]
-    assert model.assessment.shift == pytest.approx(share * (seen[-1] - seen.mean()), rel=0.4, abs=0.5)
+    assert np.mean(model.assessment.shift) == pytest.approx(
+        share * (seen[-1] - seen.mean()), rel=0.4, abs=0.5
+    )
