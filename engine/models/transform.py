@@ -8,7 +8,7 @@ from engine.core.arrays import FloatArray
 from engine.models.expression import Expression, Past, apply, at_least, clipped, evaluate
 
 _WIDEST_RATIO = 1e6
-"""Of an output to its median, either way, which keeps the logarithm and its inverse finite."""
+"""Of an output to its centre, either way, which keeps the logarithm and its inverse finite."""
 
 
 @dataclass(frozen=True)

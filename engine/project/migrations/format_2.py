@@ -20,6 +20,10 @@ from engine.project.migrations.watched_export import with_export_joined
 from engine.project.project import PlantUnit, Project
 
 _NOT_SHOWN = "The data does not show its effect."
+_GREYBOX_DEFAULTS = [
+    {"max_terms": 12, "generations": generations, "population": 120, "dynamic": True, "seed": 0}
+    for generations in (60, 90)  # Of formats 1 and 2.
+]
 _PLACES = {"stack": "stack", "before-scr": "scr-inlet"}
 _DESCRIBING = ("unit", "guessed", "stated", *(name for aspect in Aspect for name in aspect.fields))
 # Format 2 had no finer words for these, and their readings are cleaned alike.
@@ -46,6 +50,7 @@ def to_format_3(project: Json, arrays: NamedArrays) -> Project:
     separate_unknown_effects(unit["advisor"])
     (unit["study"].get("review") or {}).pop("export", None)  # The list of imports knows the files now.
     date_corrections(unit["study"])
+    drop_default_budget(unit["study"])
     for tag in _tags(unit):
         if answer := tag.pop("location", None):
             tag |= {"place": _PLACES[answer], "stated": ["place"]}
@@ -64,6 +69,14 @@ def date_corrections(study: Json) -> None:
         if correction := decision.pop("correction", None):
             found = {"since": correction["until"], "correction": correction, "time_axis": True}
             decision["change"] = {"target": decision["target"], **found}
+
+
+def drop_default_budget(study: Json) -> None:
+    """Grey-box settings that nobody touched take today's defaults, and so still outdate no model."""
+    settings = study["greybox_settings"]
+    chosen = {name: value for name, value in settings.items() if value not in (None, [])}
+    if chosen in _GREYBOX_DEFAULTS:
+        del settings["generations"], settings["population"]
 
 
 def separate_unknown_effects(advisor: Json) -> None:

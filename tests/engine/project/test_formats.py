@@ -26,12 +26,13 @@ from engine.effects.effect import Unknown
 from engine.emissions.account import account_of
 from engine.emissions.station import station_of
 from engine.greybox.genome import FORMS, label_of
+from engine.greybox.settings import GreyboxSettings
 from engine.importing.log import Import
 from engine.plant.tag import Place
 from engine.plant.timeline import positions_of
 from engine.project.file import FORMAT, load_project, save_project
 from engine.project.migrations.format_1 import _basis_code, to_format_2
-from engine.project.migrations.format_2 import date_corrections, separate_unknown_effects
+from engine.project.migrations.format_2 import date_corrections, drop_default_budget, separate_unknown_effects
 from engine.project.migrations.watched_export import with_export_joined
 from engine.study.prediction import apply_model
 from engine.study.training import train
@@ -75,6 +76,7 @@ def contents(path):
     if written <= 2:
         separate_unknown_effects(project["advisor"])
         date_corrections(project["study"])
+        drop_default_budget(project["study"])
         project["name"] = project["data"].get("reporting", {}).pop("unit_name", "")
     project |= project.pop("units", [{}])[0]
     if project["advisor"].pop("export", None):
@@ -114,6 +116,7 @@ def test_a_released_project_gives_the_same_results_and_only_advice_blind_to_its_
     assert case.is_priced or not out_of_date(advisor.curves, case)
     assert not any(model.out_of_date(project.data) for model in project.study.models)
     assert is_current(score(project.audit))
+    assert project.study.greybox_settings == GreyboxSettings()
 
 
 @pytest.mark.parametrize("path", [*SAVED, FORMATS / "2-no-clock.fluewise"], ids=lambda path: path.stem)
@@ -282,6 +285,7 @@ def test_format_1_advice_by_a_grey_box_is_current_until_its_equation_changes():
 def test_a_format_1_search_goes_on_from_its_last_generation():
     project, updates = load_project(GREYBOX), []
     (model,) = project.study.models
+    assert project.study.greybox_settings == model.settings
     train(project.data, "NOx", replace(model.settings, generations=10), updates.append, model.fit)
     assert [update.detail.generations for update in updates if update.detail] == [9, 10]
 
