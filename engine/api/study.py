@@ -192,6 +192,8 @@ def fit_result(
     }
     followed = bool(project.folder)
     lines = [line for pair in zip(winners, selections, strict=True) for line in _told(*pair, followed)]
+    if not stopped and any(each.untried for each in selections):
+        lines.append("To train every kind, add --kind all.")
     lines += [f"Inputs: {quoted(plant.recipe.inputs, most=60)}."]
     if project.units[1:]:
         held = quoted((unit.title for unit in project.units), 12)

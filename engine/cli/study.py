@@ -1,10 +1,15 @@
 """The arguments of `inspect`, `fit` and `predict`."""
 
+import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from engine import api
+from engine.api.result import ProjectResult
 from engine.api.study import ALL, BEST
 from engine.cli.console import (
     add_import_arguments,
@@ -17,6 +22,7 @@ from engine.cli.console import (
     run_and_save,
 )
 from engine.core.files import check_output
+from engine.core.progress import Progress, Update
 from engine.models.model import Kind
 from engine.networks.settings import NetworkSettings, PruningTest
 from engine.plant.tag import Location
@@ -104,11 +110,28 @@ def add_fit(parser: ArgumentParser) -> None:
 def _fit(args: Namespace) -> None:
     exports = [path for path in args.tables if not is_project_file(path)]
     check_output(args.out, exports, is_project=True)
-    fit = partial(api.fit_result, keep_if_stopped=True)
-    result = run_and_save(fit, args.out, keywords(args, "out"), may_create=True)
+    try:
+        result = run_and_save(_fit_stoppably, args.out, keywords(args, "out"), may_create=True)
+    except KeyboardInterrupt:
+        print("Nothing was saved.", file=sys.stderr)
+        raise
     print_result(args, result, f"Saved in '{args.out}'.")
     if result["stopped"]:
         raise KeyboardInterrupt  # So that a script which called this stops too.
+
+
+def _fit_stoppably(progress: Progress, **given: Any) -> ProjectResult:
+    """A race says when its first model stands, also where no bar is drawn."""
+    is_due = given["kind"] in (BEST, ALL)
+
+    def telling(update: Update) -> None:
+        nonlocal is_due
+        if is_due and isinstance(update.detail, list):
+            is_due = False
+            tqdm.write(f"{update.message} From now on, Ctrl+C saves the best so far.", file=sys.stderr)
+        progress(update)
+
+    return api.fit_result(**given, keep_if_stopped=True, progress=telling)
 
 
 def add_predict(parser: ArgumentParser) -> None:

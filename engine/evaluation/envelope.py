@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.text import figure
-from engine.plant.tag import Tag
+from engine.plant.tag import Quantity, Tag
 
 _LANDMARKS = 1200  # Each is saved with the model, and costs a distance for every row that is judged.
 _PROBES = 4 * _LANDMARKS + 1  # The rows whose distances set the reach; most lie between landmarks.
@@ -15,6 +15,7 @@ _TIME_BLOCKS = 10  # Each tenth of the data stands in for a new period, and is m
 _REACHED_SHARE = 0.98  # Of a block's rows, so that a few odd ones do not set the reach.
 _LEAST_REACH = 0.25  # In standard deviations. Data that repeats its rows would otherwise have none.
 _RANGE_MARGIN = 0.05  # A value just past the range of the data is no new operation.
+_MILL_OUT = 0.1  # Of its highest flow or current.
 _CHUNK_ROWS = 2000  # Bounds the memory of the table of distances.
 # Tags that agree almost exactly would otherwise turn their rounding into a large distance.
 _VARIANCE_FLOOR = 0.01
@@ -34,13 +35,12 @@ class Stray:
         """For the middle of a sentence. `tags` are the model's inputs."""
         tag = tags[self.column]
         unit = tag.unit if tag.unit in ("", "%", "°") else f" {tag.unit}"
-        span = f"{figure(self.low)} to {figure(self.high)}{unit}"
-        evidence = (
-            f"which is within the data's {span} but never came with the other inputs as they were"
-            if self.low <= self.value <= self.high
-            else f"where the data spans {span}"
-        )
-        return f"'{tag.title}' was about {figure(self.value)}{unit}, {evidence}"
+        if tag.quantity is Quantity.MILL and self.value <= _MILL_OUT * self.high:
+            return f"'{tag.title}' showed its mill out of service"
+        was = f"'{tag.title}' was about {figure(self.value)}{unit}"
+        if self.low <= self.value <= self.high:
+            return f"{was}, in a new combination of inputs"
+        return f"{was}, where the data spans {figure(self.low)} to {figure(self.high)}{unit}"
 
 
 @dataclass(frozen=True, eq=False)

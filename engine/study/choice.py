@@ -42,7 +42,7 @@ def choose(models: Sequence[TrainedModel]) -> tuple[int, str]:
 def _reason(winner: TrainedModel, rival: TrainedModel, error: float, rival_error: float) -> str:
     if error <= rival_error:
         ahead = 1 - error / (rival_error or 1)
-        return f"'{winner.name}' validates best apart from drift, {ahead:.1%} ahead of '{rival.name}'."
+        return f"'{winner.name}' validates best: it follows changes {ahead:.1%} better than '{rival.name}'."
     if winner.kind is Kind.BLEND:
         cause = "so slight a lead may be luck, and a blend is the steadier on new data"
     else:

@@ -64,6 +64,8 @@ class _Race:
         opening: list[Job[object]] = [self._open]
         if self._rows >= _DEEP_ROWS and not every_kind:
             opening.append(self._trial(Kind.DEEP))
+        elif not every_kind:
+            self._untried[Kind.DEEP] = Dropped.SHORT
         _, *deep = side_by_side(opening, portion(self._report, 0, 0.15))
         dropped = {} if every_kind else self._dropped(cast(list[FloatArray], deep))
         self._untried |= dropped

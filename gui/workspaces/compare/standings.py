@@ -41,6 +41,7 @@ class StandingsTable(Table):
         self._names = [standing.name for standing in standings if standing.model]
         headers = [
             "Model",
+            "State",
             *error_headers(unit),
             "5-fold MAE",
             "Validation MAE",
@@ -48,7 +49,6 @@ class StandingsTable(Table):
             "Size",
             "Time (s)",
             "Data",
-            "State",
         ]
         scale = min(standing.errors.rmse for standing in standings)
         with QSignalBlocker(self):
@@ -79,7 +79,7 @@ def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]
     model = standing.model
     if model is None:
         name, state = Cell(standing.name, tone=Tone.MUTED), Cell("Baseline", tone=Tone.MUTED)
-        return [name, *error_cells(standing.errors, scale, Tone.MUTED), *[Cell()] * 6, state]
+        return [name, state, *error_cells(standing.errors, scale, Tone.MUTED), *[Cell()] * 6]
     states = {
         "Chosen": model.name == chosen,
         "Out of date": model.name in stale,
@@ -97,6 +97,7 @@ def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]
             editable=True,
             tooltip="\n".join([model.kind_label, *model.notes]),
         ),
+        Cell(", ".join(words).capitalize(), tone=tone),
         *error_cells(standing.errors, scale),
         aligned(standing.folds_mae, scale, _FOLDS_TIP),
         aligned(standing.validation_mae, scale, _VALIDATION_TIP),
@@ -104,5 +105,4 @@ def _cells(standing: Standing, scale: float, chosen: str, stale: Collection[str]
         Cell(model.delivered.parameter_count, tooltip="The number of fitted coefficients."),
         Cell(model.training_s, f"{model.training_s:.1f}", tooltip="How long training took."),
         Cell(dates_of(model), tooltip="The data that it was trained and tested on."),
-        Cell(", ".join(words).capitalize(), tone=tone),
     ]

@@ -97,6 +97,8 @@ def test_ctrl_c_saves_the_best_so_far_with_an_output_still_to_come(tmp_path, cap
     status, printed = run_fluewise(capsys, "fit", export, *options)
     result = json.loads(printed.out)
     assert (status, result["stopped"], result["not_tried"]["greybox"]) == (130, True, "stopped")
+    assert result["not_tried"]["deep"] == "short-record"
+    assert printed.err.startswith("Best so far: 'Linear'")
     assert "'CO'" in result["warnings"][0]
     project = load_project(tmp_path / "unit.fluewise")
     assert (project.study.chosen, project.study.unfinished) == ({"NOx": "Linear"}, ("NOx",))

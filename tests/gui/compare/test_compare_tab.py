@@ -90,7 +90,7 @@ def test_models_are_renamed_chosen_and_deleted_and_all_of_it_is_undone(qtbot, ta
     click(qtbot, tab, "Choose")
     settle(qtbot, tab)
     assert tab.project.study.chosen == {"NOx": "<b>Mine"}
-    assert column(tab.table, -1) == ["", "Chosen", "Baseline", "Baseline"]
+    assert column(tab.table, 1) == ["", "Chosen", "Baseline", "Baseline"]
     type_into(qtbot, tab.table, 0, 0, "<b>Mine")
     assert "already a model" in tab.banner.text
     for _ in range(2):
@@ -113,7 +113,7 @@ def test_changing_the_data_marks_the_models_and_their_pages_still_show(qtbot, ta
     recipe = replace(usual_plant().recipe, row_rules=(RowRule("Load", "above", 350),))
     tab.document.edit("Rule", lambda project: project.with_data(lambda plant: plant.with_recipe(recipe)))
     settle(qtbot, tab)
-    assert column(tab.table, -1)[:2] == ["Chosen, out of date", "Out of date"]
+    assert column(tab.table, 1)[:2] == ["Chosen, out of date", "Out of date"]
     assert "out of date" in tab.warnings.text
     for page in (tab.residuals, tab.learnt, tab.acceptance):
         tab.pages.setCurrentWidget(page)
