@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.text import figure
+from engine.plant.mills import running_floors
 from engine.plant.tag import Quantity, Tag
 
 _LANDMARKS = 1200  # Each is saved with the model, and costs a distance for every row that is judged.
@@ -15,7 +16,6 @@ _TIME_BLOCKS = 10  # Each tenth of the data stands in for a new period, and is m
 _REACHED_SHARE = 0.98  # Of a block's rows, so that a few odd ones do not set the reach.
 _LEAST_REACH = 0.25  # In standard deviations. Data that repeats its rows would otherwise have none.
 _RANGE_MARGIN = 0.05  # A value just past the range of the data is no new operation.
-_MILL_OUT = 0.1  # Of its highest flow or current.
 _CHUNK_ROWS = 2000  # Bounds the memory of the table of distances.
 # Tags that agree almost exactly would otherwise turn their rounding into a large distance.
 _VARIANCE_FLOOR = 0.01
@@ -35,7 +35,7 @@ class Stray:
         """For the middle of a sentence. `tags` are the model's inputs."""
         tag = tags[self.column]
         unit = tag.unit if tag.unit in ("", "%", "°") else f" {tag.unit}"
-        if tag.quantity is Quantity.MILL and self.value <= _MILL_OUT * self.high:
+        if tag.quantity is Quantity.MILL and self.value <= running_floors([tag], [self.high])[0]:
             return f"'{tag.title}' showed its mill out of service"
         was = f"'{tag.title}' was about {figure(self.value)}{unit}"
         if self.low <= self.value <= self.high:

@@ -1,6 +1,7 @@
 import numpy as np
 
-from engine.evaluation.envelope import fit_envelope
+from engine.evaluation.envelope import Stray, fit_envelope
+from engine.plant.tag import Quantity, Tag
 
 
 def operation(seed, rows=3000):
@@ -18,6 +19,12 @@ def test_new_rows_of_the_same_operation_are_inside():
 def test_unseen_combinations_are_outside_though_each_tag_is_within_its_range():
     rows = np.array([[450, 1350, 40, 0.1], [350, 1650, 40, 0.1], [450, 1350, 20, 0.1], [450, 1350, 40, 0.2]])
     assert fit_envelope(operation(0)).contains(rows).tolist() == [True, False, False, False]
+
+
+def test_a_mill_that_reads_next_to_nothing_is_said_to_be_out():
+    mill, stray = Tag("Mill D", "t/h", quantity=Quantity.MILL), Stray(0, 9, 0.2, 0, 68)
+    assert "out of service" in stray.clause([mill])
+    assert "about 0.2" in stray.clause([Tag("Damper")])
 
 
 def test_only_the_covered_tags_need_be_there():

@@ -104,7 +104,7 @@ def test_models_are_renamed_chosen_and_deleted_and_all_of_it_is_undone(qtbot, ta
 def test_a_forecast_brings_the_last_measured_value_as_a_baseline(qtbot, tab):
     tab.run_kind.setCurrentText("One step ahead")
     settle(qtbot, tab)
-    name, _, mae, *_ = tab.table.texts()[-1]
+    name, _, _, mae, *_ = tab.table.texts()[-1]
     assert name == "Last measured value"
     assert float(mae) == pytest.approx(np.abs(np.diff(readings()["NOx"][399:])).mean(), rel=1e-3)
 
