@@ -49,9 +49,10 @@ class Level:
     @cached_property
     def shift(self) -> float:
         """The mean error to expect while the model is in use; 0 where it is too small to matter."""
-        steps = np.diff([block.mean() for block in self.blocks])
+        steps = np.abs(np.diff([block.mean() for block in self.blocks]))
         older = len(steps) - int(_LATEST_SHARE * len(self.blocks))
-        jumps = older + np.flatnonzero(np.abs(steps[older:]) > _JUMP_STEPS * scatter(steps[:older]))
+        ordinary = max(_JUMP_STEPS * scatter(steps[:older]), steps[:older].max())
+        jumps = older + np.flatnonzero(steps[older:] > ordinary)
         level = level_ahead(np.concatenate(self.blocks[: jumps[0] + 1])) if len(jumps) else self
         shift = float(np.interp(_IN_USE / 2, level.ahead, level.means))
         return shift if shift**2 > _LEAST_GAIN * (level.deviations.var() + level.covariances[0, 0]) else 0.0

@@ -128,7 +128,9 @@ def _where_all_are_known(measured: FloatArray, runs: Sequence[FloatArray]) -> Fl
 def _test_run(model: TrainedModel, horizon: int | None) -> FloatArray:
     if not horizon or model.assessed.order == 0:
         return model.assessment.predicted[model.assessment.test]
-    return _run_from(model.assessed, model.signals, model.periods.test_start, horizon)
+    shift = float(np.nanmean(model.assessment.shift))  # Steps ahead are taken at the free run's level.
+    unshifted = replace(model.signals, target=model.signals.target - shift)
+    return _run_from(model.assessed, unshifted, model.periods.test_start, horizon) + shift
 
 
 def _run_from(fit: AnyModel, signals: Signals, first: int, horizon: int | None) -> FloatArray:
