@@ -13,6 +13,7 @@ import pandas as pd
 
 from engine.api.inputs import open_unit
 from engine.data.log import Log
+from engine.emissions.account import account_of
 from engine.explain.groups.comparison import compare_groups
 from engine.explain.groups.grouping import groupings
 from engine.importing.dataset import Column
@@ -87,7 +88,7 @@ def at_stack(log):
 
 
 def speed(plant):
-    """Five weeks are repeated to make a year. The first answer also judges the readings."""
+    """Five weeks are repeated to make a year. The permit is checked first, as in the window."""
     dataset, rows = plant.dataset, np.arange(365 * DAY)
     columns, labels = (
         tuple(c.take(rows % len(dataset)) for c in each) for each in (dataset.columns, dataset.labels)
@@ -96,6 +97,7 @@ def speed(plant):
         dataset, columns=columns, labels=labels, time=dataset.time[0] + rows * np.timedelta64(1, "m")
     )
     log = Log(replace(plant, dataset=year))
+    account_of(log.plant)
     for by in ["CREW", *groupings(Log(plant)), "mills"]:
         began = time.process_time()
         compare_groups(log, "SCR A INLET NOX", by, {})
