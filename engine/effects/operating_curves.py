@@ -86,7 +86,7 @@ def fit_curves(unit: Unit) -> OperatingCurves:
 
 def hats(loads: FloatArray, breakpoints: FloatArray) -> FloatArray:
     """(loads, breakpoints): the weight of each breakpoint in a piecewise-linear curve."""
-    return np.column_stack([np.interp(loads, breakpoints, row) for row in np.eye(len(breakpoints))])
+    return np.array([np.interp(loads, breakpoints, row) for row in np.eye(len(breakpoints))]).T
 
 
 def curve_terms(loads: FloatArray) -> FloatArray:

@@ -63,6 +63,8 @@ class UnitRows:
         recipe = replace(plant.recipe, interval_s=_interval_s(plant))
         at_stack = recipe.description.stack.nox.tag
         self.stack = stack = Stack(dataset, recipe, plant.permit, at_stack.name if at_stack else None)
+        # The whole shares the permit's judged readings. A copy is kept, or the cache would never let it go.
+        stack.dataset = replace(dataset)
         self.clock, self._values = stack.clock, dict[str, FloatArray]()
         has_clock = dataset.time is not None and clock_step_s(dataset.time)
         self.timed = bool(has_clock or plant.recipe.interval_s or dataset.interval_s)
@@ -197,8 +199,7 @@ def unit_rows(plant: PlantData, span: tuple[float, float] | None = None) -> Unit
         rows = max(first - spare, 0), min(last + spare + 1, len(dataset))
     kept, grounds = _kept.setdefault(dataset, {}), (plant.recipe, plant.permit, plant.faults, plant.overruled)
     if rows not in kept or kept[rows][0] != grounds:
-        # A copy, since a view that held the data set itself would keep it alive for ever.
-        kept[rows] = grounds, UnitRows(plant, replace(dataset.between(*rows)))
+        kept[rows] = grounds, UnitRows(plant, dataset.between(*rows))
     found = kept[rows] = kept.pop(rows)
     for oldest in list(kept)[:-_KEPT]:
         del kept[oldest]

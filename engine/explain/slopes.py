@@ -66,7 +66,7 @@ class Slopes:
 
 def conditions(rows: UnitRows) -> FloatArray:
     """(slots, terms): those that `Slopes.coefficients` are for."""
-    return np.column_stack([rows.shares, rows.mill_change, rows.ramp.clip(0), -rows.ramp.clip(None, 0)])
+    return np.vstack([rows.shares.T, rows.mill_change, rows.ramp.clip(0), -rows.ramp.clip(None, 0)]).T
 
 
 @on_one_thread()
@@ -96,7 +96,7 @@ def slopes_of(rows: UnitRows, tags: Sequence[Tag], values: FloatArray, known: Kn
         found: list[Effect | Unknown] = [Unknown(c.tag, "There are too few rows.") for c in controls]
         coefficients, covariance = np.zeros(count), np.eye(count)
     else:
-        others = changes(np.column_stack([own, curve_terms(rows.load)]))
+        others = np.hstack([changes(own), changes(curve_terms(rows.load))])
         settings = np.reshape([each.values for each in controls], (-1, len(values))).T
         moved, output = changes(settings), changes(scaled)
         # What is left of a control beside its load curve is its own.

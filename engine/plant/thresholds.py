@@ -100,7 +100,9 @@ def _frozen_rows(holds: IntArray, rows: int) -> int | None:
     """A live sensor repeats a reading by chance or through the historian's dead band, but not for long."""
     if len(holds) < FEWEST_ROWS:
         return None
-    limit = _FEWEST_FROZEN + _FROZEN_HOLDS * (int(np.quantile(holds, 0.95, method="higher")) - 1)
+    # The 95% quantile. Nearly all holds are equal, so counting is far quicker than sorting.
+    usual = int(np.bincount(holds).cumsum().searchsorted(np.ceil(0.95 * (len(holds) - 1)), "right"))
+    limit = _FEWEST_FROZEN + _FROZEN_HOLDS * (usual - 1)
     long = holds[holds >= limit]
     return None if len(long) >= _SET_POINT_HOLDS and long.sum() > _SET_POINT_SHARE * rows else limit
 
@@ -117,9 +119,9 @@ def _longest_compressed(changes: FloatArray, moves: IntArray, step: float) -> in
     steep = np.abs(changes[1:]) > _STEEP * digit
     least = sizes[sizes < _ONE_BAND * digit]
     banded = len(np.unique((least / digit).round(3))) >= _BAND_SIZES
-    if steep.sum() >= FEWEST_ROWS and straight[steep].mean() > _INTERPOLATED:
+    if steep.sum() >= FEWEST_ROWS and (straight & steep).sum() > _INTERPOLATED * steep.sum():
         corners = np.flatnonzero(~straight)
-        lengths = np.diff(corners)[np.diff(np.searchsorted(moves, corners, "right")) > 0]
+        lengths = np.diff(corners)[np.diff(np.cumsum(changes != 0)[corners]) > 0]
     elif len(least) > (_BANDED if banded else _COARSE) * len(sizes):
         lengths = np.diff(moves)[sizes[1:] <= step]
     else:

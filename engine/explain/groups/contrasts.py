@@ -140,6 +140,7 @@ class Cells:
         order = np.argsort(middles := np.bincount(cells, times) / np.bincount(cells))
         self._cells, self._times, self._groups = np.argsort(order)[cells], middles[order], keys[order] % count
         self._filled = np.bincount(self._cells, self._seconds) / self.window_s
+        self._runs = np.flatnonzero(np.diff(self._cells, prepend=-1))
         self._loads = np.column_stack([self._means(each) for each in curve_terms(rows.load[self._slots]).T])
 
     def __len__(self) -> int:
@@ -150,11 +151,16 @@ class Cells:
         return self._means(values[self._slots])
 
     def _means(self, values: FloatArray) -> FloatArray:
-        if (known := np.isfinite(values)).all():
-            return np.asarray(np.bincount(self._cells, values * self._seconds) / self._filled / self.window_s)
-        seconds = np.bincount(self._cells, self._seconds * known)
-        sums = np.bincount(self._cells, np.where(known, values, 0) * self._seconds)
+        if np.isfinite(sums := self._sums(values)).all():
+            return np.asarray(sums / self._filled / self.window_s)
+        known = np.isfinite(values)
+        sums, seconds = self._sums(np.where(known, values, 0)), self._sums(known)
         return np.asarray(sums / np.where(2 * seconds >= self._filled * self.window_s, seconds, np.nan))
+
+    def _sums(self, values: FloatArray | BoolArray) -> FloatArray:
+        """By time. Neighbouring slots are added up first, which is several times quicker."""
+        parts = np.add.reduceat(values * self._seconds, self._runs)
+        return np.asarray(np.bincount(self._cells[self._runs], parts), dtype=np.float64)
 
     def compare(self, means: FloatArray, neutral: FloatArray | None = None) -> Contrasts | None:
         """None with too few readings. The noise that the `neutral` (cells, terms) make is taken out."""

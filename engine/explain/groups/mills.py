@@ -80,7 +80,7 @@ class MillRanking:
             return "In no band of load is one pattern clearly the best."
         if np.isnan(self.doubt):
             return "The best patterns have not carried the loads at which the worse ones ran."
-        nox = f"{give_or_take(tonnes, self.doubt * tonnes)} t of {'furnace ' * self.untreated}NOx"
+        nox = f"{figure(tonnes, 2)} ± {figure(self.doubt * tonnes, 1)} t of {'furnace ' * self.untreated}NOx"
         saved = [nox] * (tonnes > 0) + [f"{figure(reagent, 2)} t of reagent"] * (reagent > 0)
         told = f"The best pattern at each load would save {' and '.join(saved)} a year."
         if not saved:

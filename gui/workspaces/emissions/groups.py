@@ -97,6 +97,9 @@ class GroupsPage(CausePage):
         self.worst.setVisible(has_habits := bool(self.worst.cells.rowCount()))
         self._beside.setVisible(has_habits or bool(found.notes))
         self._draw_effects(found)
+        if found.worst:
+            place = [each.name for each in found.listed].index(found.worst.name)
+            self.table.scrollTo(self.table.cells.index(place, 0))
         is_stacked, ways = (
             len(found.groups) <= _MOST_STACKED,
             (Qt.Orientation.Horizontal, Qt.Orientation.Vertical),

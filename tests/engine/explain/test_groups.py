@@ -248,6 +248,7 @@ def test_better_mills_are_suggested_unless_they_break_a_guard():
     assert (found.present, found.better, found.cut) == ("B+C", "A+B", pytest.approx(30, abs=6))
     assert gain(high, CO=Limit(high=100)) is None
     assert gain(low) is None
+    assert gain(steady[upper[steady]][0]) is None  # A replay does not know the later runs.
 
 
 def test_behind_the_scr_the_crew_shows_in_the_reagent():
