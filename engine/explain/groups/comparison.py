@@ -239,10 +239,13 @@ def compare_groups(
         when = "While the unit runs" if inside.all() else "In this period"
         raise InputError(f"{when}, '{grouping.title}' does not change, so it makes no groups.")
     cells = cells_for(rows, codes, len(names), own.values)
-    habits = None if cells.plain else Habits(rows, cells)
-    outputs, neutral = {"tag": own, **dict(other_outputs(rows, tag))}, habits.neutral(own) if habits else None
+    habits = None if cells.unadjusted else Habits(rows, cells)
+    outputs, covariates = (
+        {"tag": own, **dict(other_outputs(rows, tag))},
+        habits.covariates(own) if habits else None,
+    )
     found = {
-        key: each for key, o in outputs.items() if (each := cells.compare(cells.means(o.values), neutral))
+        key: each for key, o in outputs.items() if (each := cells.compare(cells.means(o.values), covariates))
     }
     if "tag" not in found:
         raise InputError(f"'{tag.title}' has too few readings to compare the groups. Add more days of data.")

@@ -98,8 +98,8 @@ class Cells:
     """The slots that have a group among the `codes`, in cells in order of time.
 
     A group that shares no load with the others is left out. Where most of the time belongs to groups that
-    ran only once, as cargoes do, they are the drift. It is then left in, and the means are `plain`.
-    Where the groups divide `wholes`, such as a mill pattern by load, a stretch lasts as long as the whole's.
+    ran only once, as cargoes do, they are the drift. It is then left in, and the means are `unadjusted`.
+    Where the groups divide `parents`, as load does a mill pattern, a stretch is the parent's.
     With `late`, the first part of each long stretch is left out.
     """
 
@@ -108,7 +108,7 @@ class Cells:
         rows: UnitRows,
         codes: IntArray,
         count: int,
-        wholes: IntArray | None = None,
+        parents: IntArray | None = None,
         *,
         late: bool = False,
     ) -> None:
@@ -117,19 +117,19 @@ class Cells:
             raise InputError("No two groups ran at like load for long enough to be compared.")
         codes, self._seconds = codes[self._slots], rows.clock.seconds[self._slots]
         begins = np.flatnonzero(np.diff(codes, prepend=-1))
-        runs = begins if wholes is None else np.cumsum(np.diff(wholes[codes[begins]], prepend=-1) != 0)
+        runs = begins if parents is None else np.cumsum(np.diff(parents[codes[begins]], prepend=-1) != 0)
         self.stretches = np.bincount(np.unique(runs * count + codes[begins]) % count, minlength=count)
         total = self._seconds.sum()
         repeated = np.bincount(codes, self._seconds, count)[self.stretches > 1]
-        self.plain = len(repeated) < 2 or repeated.sum() < total / 2
+        self.unadjusted = len(repeated) < 2 or repeated.sum() < total / 2
         usual_s = np.median(np.add.reduceat(self._seconds, begins))
         # Groups that take turns within minutes, as ramps do, spill into the minutes next to them.
-        wanted_s = _MIXED_S if usual_s < _SHORTEST_S and wholes is None else usual_s / _FINE
+        wanted_s = _MIXED_S if usual_s < _SHORTEST_S and parents is None else usual_s / _FINE
         fitting_s = np.clip(wanted_s, total / _WINDOWS[1], total / _WINDOWS[0])
         self.window_s = rows.clock.step_s * np.ceil(max(fitting_s, _SHORTEST_S) / rows.clock.step_s)
         elapsed = rows.clock.elapsed[self._slots]
         # In its first minutes, a long stretch still shows the one before.
-        self.settles = usual_s > _FINE * _SHORTEST_S and not self.plain
+        self.settles = usual_s > _FINE * _SHORTEST_S and not self.unadjusted
         if self.settles:
             since = elapsed - np.repeat(elapsed[begins], np.diff(begins, append=len(codes)))
             settled = since + self._seconds / 2 > (_LATE * usual_s if late else BLOCK_S)
@@ -162,17 +162,17 @@ class Cells:
         parts = np.add.reduceat(values * self._seconds, self._runs)
         return np.asarray(np.bincount(self._cells[self._runs], parts), dtype=np.float64)
 
-    def compare(self, means: FloatArray, neutral: FloatArray | None = None) -> Contrasts | None:
-        """None with too few readings. The noise that the `neutral` (cells, terms) make is taken out."""
+    def compare(self, means: FloatArray, covariates: FloatArray | None = None) -> Contrasts | None:
+        """None with too few readings. The noise that the `covariates` (cells, terms) make is taken out."""
         used = np.isfinite(means)
-        if neutral is None or self.plain or used.sum() < _CELLS_PER_TERM * neutral.shape[1]:
-            neutral = np.empty((len(self), 0))
+        if covariates is None or self.unadjusted or used.sum() < _CELLS_PER_TERM * covariates.shape[1]:
+            covariates = np.empty((len(self), 0))
         values = means[used, None]
-        found, rests = self._fit(used, values, neutral, _NO_DRIFT if self.plain else _USUAL_NOISE)
-        if found and not self.plain:
-            noise = min(product(_LASTING, _SCATTER), key=lambda each: self._misfit(used, rests, each))
-            found, rests = self._fit(used, values, neutral, noise)
-        return self._widened(found[0], used, rests[:, 0]) if found else None
+        found, residuals = self._fit(used, values, covariates, _NO_DRIFT if self.unadjusted else _USUAL_NOISE)
+        if found and not self.unadjusted:
+            noise = min(product(_LASTING, _SCATTER), key=lambda each: self._misfit(used, residuals, each))
+            found, residuals = self._fit(used, values, covariates, noise)
+        return self._widened(found[0], used, residuals[:, 0]) if found else None
 
     def screen(self, columns: FloatArray) -> list[Contrasts]:
         """For many (cells, tags) without gaps at once. All are taken to drift as a hand-set control does."""
@@ -188,11 +188,11 @@ class Cells:
         return terms @ slopes[: terms.shape[1]]
 
     def _fit(
-        self, used: BoolArray, values: FloatArray, neutral: FloatArray, noise: _Noise
+        self, used: BoolArray, values: FloatArray, covariates: FloatArray, noise: _Noise
     ) -> tuple[list[Contrasts], FloatArray]:
         """For each column of the `used` cells' values. Also what the fit leaves of them."""
         count, groups, filled = self.count, self._groups[used], self._filled[used]
-        terms = np.column_stack([np.eye(count)[groups], self._loads[used, 1:], neutral[used]])
+        terms = np.column_stack([np.eye(count)[groups], self._loads[used, 1:], covariates[used]])
         seen = np.bincount(groups, minlength=count) > 0
         spare = len(terms) - terms.shape[1] + (~seen).sum()
         if spare < _SPARE_CELLS or seen.sum() < 2:
@@ -210,9 +210,9 @@ class Cells:
         freedom = np.minimum(2 * self.stretches - 1.0, min(spare, 2 * len(clusters))).clip(1)
         found = []
         for mean, own, errors in zip(means, coefficients[:count].T, (y - x @ coefficients).T, strict=True):
-            fallen = np.add.reduceat(pulls * errors[:, None], clusters)
+            scores = np.add.reduceat(pulls * errors[:, None], clusters)
             variance = max(errors @ errors / spare, (_ROUNDING * mean) ** 2, 1e-24)
-            covariances = np.array([fitted * variance, fallen.T @ fallen])
+            covariances = np.array([fitted * variance, scores.T @ scores])
             effects = np.where(seen, own - shares @ own, np.nan)
             found.append(Contrasts(mean, effects, covariances, shares, freedom, seen & (self.stretches > 1)))
         return found, values - means - terms @ coefficients
@@ -227,25 +227,25 @@ class Cells:
         root = cholesky_banded(bands, lower=True)
         return solve_banded((1, 0), root, columns - kept[:, None] * np.roll(columns, 1, axis=0)), root[0]
 
-    def _misfit(self, used: BoolArray, rests: FloatArray, noise: _Noise) -> float:
+    def _misfit(self, used: BoolArray, residuals: FloatArray, noise: _Noise) -> float:
         """The negative logarithm of the noise's likelihood, at its best size."""
-        white, scatter = self._whitened(used, rests, noise)
-        return float(len(rests) * np.log(np.linalg.norm(white) + 1e-300) + np.log(scatter).sum())
+        white, scatter = self._whitened(used, residuals, noise)
+        return float(len(residuals) * np.log(np.linalg.norm(white) + 1e-300) + np.log(scatter).sum())
 
-    def _widened(self, found: Contrasts, used: BoolArray, rests: FloatArray) -> Contrasts:
+    def _widened(self, found: Contrasts, used: BoolArray, residuals: FloatArray) -> Contrasts:
         """A group that drift cannot be told from may stray as far as any stretch of its length does."""
         groups, filled = self._groups[used], self._filled[used]
-        repeated = found.repeated & (not self.plain)
+        repeated = found.repeated & (not self.unadjusted)
         drifting = np.where(repeated | (found.shares > 1 / _LONG), 0, found.effects)
         ends = np.append(0, np.cumsum(filled)) / filled.sum()
-        sums = np.append(0, np.cumsum(filled * (rests + drifting[groups]))) / filled.sum()
+        sums = np.append(0, np.cumsum(filled * (residuals + drifting[groups]))) / filled.sum()
         variances, freedom = np.zeros(self.count), found.freedom.copy()
         for group in np.flatnonzero(~repeated & (found.shares > 0)):
             length = min(found.shares[group], 1 / _LONG)
             starts = ends[ends <= 1 - length]
             strays = (np.interp(starts + length, ends, sums) - sums[: len(starts)]) / length
             variances[group], freedom[group] = np.mean(strays**2) * (1 - found.shares[group]), 1 / length - 1
-        fitted = found.covariances * (not self.plain)
+        fitted = found.covariances * (not self.unadjusted)
         return replace(found, covariances=fitted + np.diag(variances), freedom=freedom, repeated=repeated)
 
 

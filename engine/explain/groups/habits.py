@@ -48,7 +48,7 @@ class Habits:
             _RAMPS: np.array([last + 1, last + 2]),
         }
 
-    def neutral(self, output: Output) -> FloatArray:
+    def covariates(self, output: Output) -> FloatArray:
         """(cells, terms) in which the groups are alike: in each, and in what all do to the output."""
         tests = len(self._found)
         alike = np.array([not each.any_stands_out(tests) for each in self._found], dtype=bool)

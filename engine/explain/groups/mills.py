@@ -137,15 +137,15 @@ class MillBands:
         self._codes = np.nan_to_num(codes, nan=-1).astype(np.int64)
         self.seconds = np.bincount(self._codes + 1, rows.clock.seconds)[1:]
         self.hours = self.seconds / (HOUR_S if rows.timed else np.nan)
-        self._cells = Cells(rows, self._codes, len(distinct), wholes=self.patterns)
-        self._neutral = None if quick else Habits(rows, self._cells).neutral(nox)
+        self._cells = Cells(rows, self._codes, len(distinct), parents=self.patterns)
+        self._covariates = None if quick else Habits(rows, self._cells).covariates(nox)
 
     def band_of(self, load: FloatArray) -> FloatArray:
         """Full load belongs to the band below it, although it may stray into the next."""
         return np.asarray(load.clip(0, self.rows.full_load - self._width / 10) // self._width)
 
     def compare(self, values: FloatArray) -> Contrasts | None:
-        return self._cells.compare(self._cells.means(values), self._neutral)
+        return self._cells.compare(self._cells.means(values), self._covariates)
 
     def proven(self, found: Contrasts) -> BoolArray:
         return found.repeated & (self.seconds >= _LEAST_S) & (self._cells.stretches >= _FEWEST_STRETCHES)

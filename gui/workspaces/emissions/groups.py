@@ -18,10 +18,10 @@ from engine.update.known_effects import known_effects
 from gui.widgets.colours import Tone
 from gui.widgets.controls import AtLeast, column, label, pages, scrolling, split
 from gui.widgets.form import Choice
+from gui.widgets.rows_plot import RowsPlot
 from gui.widgets.table import Table
 from gui.workspace import Workspace
 from gui.workspaces.emissions.page import CausePage
-from gui.workspaces.emissions.waterfall import RowsPlot
 
 _AXIS_LINES = 3  # Each group has a line of its own, so the chart of many scrolls.
 _MOST_STACKED = 10  # Groups. With more, the chart and the table each need a laptop's whole height.
