@@ -179,7 +179,8 @@ class TrainedModel:
 
     @cached_property
     def skill(self) -> Skill:
-        return skill_of(self.signals.target, self.held_out_residuals, self.periods.test_start)
+        measured, start = self.signals.target, self.periods.test_start
+        return skill_of(measured, self.held_out_residuals, start, in_time=not self.process)
 
     @property
     def of_no_use(self) -> bool:

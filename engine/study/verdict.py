@@ -42,10 +42,14 @@ def services_of(model: TrainedModel) -> list[Service]:
     """What the model serves for. One of test points knows no time, and so gives none of these."""
     if model.of_no_use or model.process:
         return []
-    stands_in = model.skill.grade is Grade.GOOD
+    return [each for each in Service if each is not Service.STAND_IN or _stands_in(model)]
+
+
+def _stands_in(model: TrainedModel) -> bool | None:
+    """None for a good model on which the acceptance check cannot be made."""
     with suppress(InputError):
-        stands_in = stands_in and acceptance(model).passed is not False
-    return [each for each in Service if stands_in or each is not Service.STAND_IN]
+        return model.skill.grade is Grade.GOOD and acceptance(model).passed
+    return None
 
 
 def acceptance(model: TrainedModel, load: int | None = None) -> Acceptance:
@@ -62,19 +66,33 @@ def verdict(model: TrainedModel, *, followed: bool = False) -> str:
     A model whose project follows a folder runs beside its analyser, and is `followed`.
     """
     name, tag, sensor = f"'{model.name}'", model.target_tag, _sensor(model)
-    title = f"{'simulated ' * model.simulated}'{tag.title}'"
+    title = f"{'simulated ' if model.simulated else ''}'{tag.title}'"
     if model.of_no_use:
-        return f"These tags cannot explain {title}, so {name} is of no use. {remedy(model)}"
-    error, how = model.assessment.errors.mae, ""
+        why = f"The {title} hardly moved" if _is_quiet(model) else f"These tags cannot explain {title}"
+        return f"{why}, so {name} is of no use. {remedy(model)}"
+    error, how, alone = amount_of(model, model.assessment.errors.mae), "", ""
     if followed and model.tracked:
-        error, how = model.tracked[0], f", with the {sensor} read as it comes"
-    size = f"{figure(error, 3)} {tag.unit}".strip()
-    told = [f"{name} is a {model.skill.grade} model of {title}: it errs by {size} on unseen data{how}."]
-    if Service.STAND_IN in (services := services_of(model)):
-        told.append(f"It can stand in for the {sensor}, and notice shifts.")
-    elif services:
-        told.append(f"It follows changes while the {sensor} corrects its level, and notices large shifts.")
+        alone = f", erring by {error} without it"
+        error, how = amount_of(model, model.tracked[0]), f", with the {sensor} read as it comes"
+    told = [f"{name} is a {model.skill.grade} model of {title}: it errs by {error} on unseen data{how}."]
+    uses = {
+        True: f"It can stand in for the {sensor}{alone}, and notice shifts.",
+        False: f"It notices shifts, but fails the check for standing in for the {sensor}.",
+        None: f"It notices shifts. Whether it can stand in for the {sensor} is not checked.",
+    }
+    rough = f"It follows changes while the {sensor} corrects its level, and notices large shifts."
+    if not model.process:
+        told.append(uses[_stands_in(model)] if model.skill.grade is Grade.GOOD else rough)
     return " ".join([*told, remedy(model)] if wanted_tags(model) else told)
+
+
+def _is_quiet(model: TrainedModel) -> bool:
+    """Only for an emission, since a temperature never moves by much of its level."""
+    return model.skill.quiet and model.target_tag.quantity.is_emission and not model.process
+
+
+def amount_of(model: TrainedModel, value: float) -> str:
+    return f"{figure(value, 3)} {model.target_tag.unit}".strip()
 
 
 def _sensor(model: TrainedModel) -> str:
@@ -83,7 +101,7 @@ def _sensor(model: TrainedModel) -> str:
 
 def wanted_tags(model: TrainedModel) -> list[str]:
     """The kinds of input that drive combustion and that the model lacks, where more inputs would help."""
-    needs_none = model.skill.grade is Grade.GOOD or model.skill.only_drifts
+    needs_none = model.skill.grade is Grade.GOOD or model.skill.only_drifts or _is_quiet(model)
     if needs_none or model.process or not model.target_tag.quantity.is_emission:
         return []
     present = {tag.quantity for tag in (*model.input_tags, model.target_tag)}
@@ -94,9 +112,13 @@ def remedy(model: TrainedModel) -> str:
     """One sentence on how to get a better model."""
     if wanted := wanted_tags(model):
         unmarked = any(tag.quantity is Quantity.UNKNOWN for tag in model.input_tags)
-        return f"Export {listed(wanted[:_MOST_WANTED])} too{', or say which tags they are' * unmarked}."
+        return (
+            f"Export {listed(wanted[:_MOST_WANTED])} too{', or say which tags they are' if unmarked else ''}."
+        )
     if model.process:
         return "Add runs or inputs."
+    if _is_quiet(model):
+        return "Export a period in which the load and the settings change more."
     return f"Export more of what drives it, or a longer period, and check the {_sensor(model)}."
 
 
@@ -151,7 +173,7 @@ def _test_blame(model: TrainedModel) -> str:
     """By the assessed fit's envelope, since the delivered one has seen the test rows."""
     found, inputs = model.assessment, model.signals.inputs
     envelope = fit_envelope(inputs[: model.periods.test_start], model.assessed.inputs)
-    return _blame(model, envelope.most_to_blame(inputs[found.outside & found.scored]))
+    return _blame(model, envelope.most_to_blame(inputs[found.outside & found.scored])[:1])
 
 
 def _blame(model: TrainedModel, strays: Sequence[Stray]) -> str:
@@ -182,10 +204,10 @@ def prediction_summary(model: TrainedModel, prediction: Prediction) -> str:
 
 
 def prediction_accuracy(model: TrainedModel, prediction: Prediction) -> str:
-    """How the prediction compares with the file's own measurements; nothing where it has none."""
+    """How the prediction compares with the file's own measurements, unless it has none or is of no use."""
     errors = errors_of(prediction.measured, prediction.predicted)
-    if not errors.rows:
+    if not errors.rows or model.of_no_use:
         return ""
     inside = np.sum((prediction.low <= prediction.measured) & (prediction.measured <= prediction.high))
-    size = f"{figure(errors.mae, 3)} {model.target_tag.unit}".strip()
+    size = amount_of(model, errors.mae)
     return f"It errs by {size} on the file's measurements, with {inside / errors.rows:.0%} in the interval."

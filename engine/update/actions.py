@@ -6,7 +6,6 @@ from engine.core.blas import on_one_thread
 from engine.core.errors import InputError
 from engine.core.fingerprint import fingerprint
 from engine.core.progress import Progress, in_turn, portion, silent
-from engine.core.text import figure
 from engine.plant.timeline import position_text, positions_of
 from engine.project.project import Project
 from engine.study.comparison import contest, dates_of
@@ -16,6 +15,7 @@ from engine.study.review import Action, Decision
 from engine.study.study import Selection
 from engine.study.trained import TrainedModel
 from engine.study.training import train
+from engine.study.verdict import amount_of, verdict
 from engine.update.changes import recalibrated
 from engine.update.new_rows import last_decision
 from engine.update.own_rows import corrected_by, is_prepared_alike
@@ -127,17 +127,19 @@ def _retrained(
     allowance = _ALLOWANCE if change else 1 / _CLEAR_GAIN
     # Nor does their level speak for it: the delivered fit of the new model has learnt that too.
     misses = [abs(each.rmse**2 - each.bias**2) ** 0.5 if change else each.mae for each in errors or ()]
-    if misses and not model.instability and misses[1] < allowance * misses[0]:
+    if not model.instability and (old.of_no_use or (misses and misses[1] < allowance * misses[0])):
         study = study.with_choice(name)
     told = f"'{name}' is trained on {dates_of(model)}"
     if study.chosen[old.target] == name:
         told += ", and is now the chosen model."
     else:
         told += f", but '{old.name}' stays chosen. Try 'Find the best model' in the Compare tab."
-    if errors and study.chosen[old.target] == name and errors[1].mae > _CLEAR_GAIN * errors[0].mae:
+    if old.of_no_use:
+        told += f" {verdict(model)}"
+    elif errors and study.chosen[old.target] == name and errors[1].mae > _CLEAR_GAIN * errors[0].mae:
         told += f" The last rows do not tell the two apart, but '{old.name}' no longer fits the record."
     elif errors:
-        before, after = (f"{figure(each.mae, 3)} {old.target_tag.unit}".strip() for each in errors)
+        before, after = (amount_of(old, each.mae) for each in errors)
         told += f" On rows that neither has seen, it errs by {after}, and '{old.name}' by {before}."
     if change:
         told += f" Effects come from the rows since the plant changed, on {change.date}."

@@ -14,7 +14,7 @@ from engine.core.arrays import BoolArray, FloatArray, block_means
 from engine.core.constants import HOUR_S
 from engine.core.fingerprint import fingerprint
 from engine.core.series import rows_in
-from engine.core.text import counted, figure, quoted
+from engine.core.text import counted, quoted
 from engine.data.analysis.correlation import correlation
 from engine.models.level import AHEAD, level_ahead
 from engine.models.ridge import spreads
@@ -23,6 +23,7 @@ from engine.plant.timeline import position_text
 from engine.study.correction import Change, Correction
 from engine.study.review import Action, Decision
 from engine.study.trained import TrainedModel
+from engine.study.verdict import amount_of
 
 JUDGED_ROWS = 45_000
 """How far a review looks back, in a model's rows. A month of minutes, so that an export is judged whole."""
@@ -68,6 +69,11 @@ class Run:
     def misses(self) -> FloatArray:
         return self.measured - self.predicted
 
+    @property
+    def offset(self) -> float:
+        """How far off most rows are. Bursts, as of CO, move the mean error without being a level."""
+        return float(min(abs(self.misses.mean()), abs(np.median(self.misses))))
+
     def since(self, row: int, stop: int | None = None) -> "Run":
         return self.only(slice(row, stop))
 
@@ -111,9 +117,14 @@ class _Usual:
         return max(min(rows // _BLOCKS, self.shortest), _SHORTEST_BLOCK)
 
     def widest(self, rows: int, block: int) -> float:
-        """The scatter of the worst stretch of this length. A short one may be far above the average."""
+        """The scatter of the worst stretch of this length. A short one may be far above the average.
+
+        The history holds few long ones, so the average also counts with its standard error.
+        """
         stretches = np.array_split(self.misses, max(len(self.misses) // rows, 1))
-        return max(_scatter(each, block) for each in stretches)
+        tenths = [_scatter(each, block) for each in np.array_split(self.misses, _HISTORY_BLOCKS)]
+        error = np.std(tenths) * np.sqrt((1 + len(stretches)) / _HISTORY_BLOCKS)
+        return max(_scatter(self.misses, block) + float(error), *(_scatter(s, block) for s in stretches))
 
 
 def diagnose(model: TrainedModel, rows: Run) -> Decision:
@@ -125,6 +136,8 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
 
     if model.of_no_use:
         unknown = f"{name} is of no use, so it is not known whether '{title}' has changed."
+        if len(rows) >= min(len(model.learnt_positions), JUDGED_ROWS / 2):
+            return decided(Action.RETRAIN, f"{unknown} Retrain it, as there are many more rows now.")
         return decided(Action.KEEP, f"{unknown} Train again once you have more tags or rows.")
     if len(rows) < _FEWEST_ROWS:
         return decided(
@@ -144,7 +157,7 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
         cause, has_changed = found
         change = Change(model.target, float(rows.positions[turn]), rows.time_axis)
         when = f" The plant changed {'about' if turn else 'at or before'} {change.date}." * has_changed
-        reason = f"Retrain {name}: it {errs(turn * has_changed)}.{when} {cause}"
+        reason = f"Retrain {name}: its free run {errs(turn * has_changed)}.{when} {cause}"
         if abs(rows.misses[turn:].mean()) > _FAR_OFF * usual.error:
             reason += f" Its level has moved too. {_CHECK}"
         return decided(Action.RETRAIN, reason, change if has_changed else None)
@@ -155,41 +168,37 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
         smallest = min(smallest, _SHARE_OF_SPREAD * float(usual.predicted.std()))
     chance = _level_error(usual.misses, len(latest), len(usual.misses))
     drift = _drift(usual.misses, len(latest))
-    if abs(shift) > max(smallest, _DEVIATIONS * chance, _DRIFTS * drift) and len(latest) >= usual.shortest:
+    if latest.offset > max(smallest, _DEVIATIONS * chance, _DRIFTS * drift) and len(latest) >= usual.shortest:
         onset = _onset(rows.misses[: -len(latest)], shift)
         change = Change(
             model.target, float(rows.positions[onset]), rows.time_axis, _correction(latest, usual)
         )
         reason = (
-            f"Recalibrate {name}: it {errs(onset)}. '{title}' has run {_amount(model, abs(shift))} "
+            f"Recalibrate {name}: its free run {errs(onset)}. '{title}' has run {amount_of(model, abs(shift))} "
             f"{'higher' if shift > 0 else 'lower'} since {change.date}, but responds as before. {_CHECK}"
         )
         return decided(Action.RECALIBRATE, reason, change)
     level = _level_text(model, rows, latest, usual, smallest)
-    return decided(Action.KEEP, f"Keep {name}: it {errs()}. {level}")
+    return decided(Action.KEEP, f"Keep {name}: its free run {errs()}. {level}")
 
 
 def _level_text(model: TrainedModel, rows: Run, latest: Run, usual: _Usual, smallest: float) -> str:
     """Why the level of the `latest` rows needs no correction. A shift under `smallest` is none."""
-    shift, far = abs(latest.misses.mean()), max(smallest, _FAR_OFF * usual.error)
+    shift, far = latest.offset, max(smallest, _FAR_OFF * usual.error)
     # The last hours may be well off, and still within what the history has drifted by.
-    hours = abs(rows.misses[-usual.shortest :].mean())
+    hours = rows.since(-usual.shortest).offset
     is_odd = hours > max(smallest, _DEVIATIONS / 2 * _level_error(usual.misses, usual.shortest))
     passed = np.abs(rows.misses[: -len(latest)]).sum() / len(rows)
     if shift > far:
-        off = _amount(model, shift)
+        off = amount_of(model, shift)
         return f"Its level is off by {off}, but too briefly to act on. Have the analyser checked."
-    told = "Its level holds"
+    told = "Its level holds on average"
     if (shift > smallest or is_odd) and (len(latest) == len(rows) or max(passed, hours) <= far):
-        off = _amount(model, shift if shift > smallest else hours)
+        off = amount_of(model, shift if shift > smallest else hours)
         told = f"Its level is off by {off}, which may be drift that passes"
     elif max(passed, hours * is_odd) > max(smallest, _MUCH_WORSE * usual.error):
         told = f"Its level was off until {position_text(latest.positions[0], rows.time_axis)[:16]}"
     return f"{told}, and no change of response shows."
-
-
-def _amount(model: TrainedModel, value: float) -> str:
-    return f"{figure(float(value), 3)} {model.target_tag.unit}".strip()
 
 
 def is_one_response(model: TrainedModel, rows: Run, date: float) -> bool:
@@ -225,7 +234,8 @@ def _other_response(model: TrainedModel, rows: Run, usual: _Usual) -> tuple[str,
     # An input that tells the fuel, such as the coal flow, keeps the level right while all effects scale.
     if abs(gain := _gain(left, rows.predicted, block)) < _FUEL_GAIN:
         left = left - gain * rows.predicted
-    spread = _scatter(left, block) / factor
+    # A factor that fits the level may spoil the moves, and the plant is not to blame for that.
+    spread = min(_scatter(left, block) / factor, _scatter(rows.misses, block))
     if spread <= _WORSE * usual.widest(len(rows), block):
         return None
     explained, effects = _explained(left, rows.inputs, block)

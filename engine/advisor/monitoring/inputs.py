@@ -127,7 +127,7 @@ def _freeze_message(watch: Watch, tag: Tag, group: list[Episode], when: str) -> 
     recording = watch.recording
     effect = (
         "The model stands in for it."
-        if tag.name == watch.unit.target.name
+        if tag.name == watch.unit.target.name and not watch.unit.unexplained
         else "NOx is not judged meanwhile."
     )
     if len(group) > 1:

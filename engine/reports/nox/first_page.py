@@ -158,7 +158,8 @@ def _model(project: Project) -> Iterator[_Line]:
         check = acceptance(model)
         yield check.verdict, "good" if check.passed else "warning"
     except InputError as problem:
-        yield str(problem), "warning"
+        if not model.of_no_use:
+            yield str(problem), "warning"
     waiting = pending(project)
     if study.review and study.review.decisions:
         yield (

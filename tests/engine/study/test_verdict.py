@@ -19,7 +19,15 @@ from engine.models.model import Kind
 from engine.plant.tag import Quantity, Tag
 from engine.project.folder import Folder
 from engine.study.prediction import apply_model
-from engine.study.verdict import acceptance, prediction_summary, verdict, wanted_tags, warnings_of
+from engine.study.verdict import (
+    acceptance,
+    prediction_summary,
+    services_of,
+    verdict,
+    wanted_tags,
+    warnings_of,
+)
+from engine.update.actions import carried_out
 from engine.update.overview import overview_of
 from engine.update.scores import scores_table
 from tests.engine.study.plants import dataset_of, plant_of, readings, steady_nox, train_quickly, usual_model
@@ -45,11 +53,24 @@ MOVES, NOISE = np.sin(ROW / 5), np.random.default_rng(0).normal(0, 0.1, len(ROW)
         (MOVES, 10 * NOISE, Grade.ROUGH),
         (0 * ROW, NOISE, Grade.NO_USE),
         (0.1 * (ROW < 500), NOISE, Grade.NO_USE),
+        (MOVES * (ROW % 1000 < 300), NOISE + ROW / 200, Grade.ROUGH),
+        (300 + MOVES, 25 * NOISE, Grade.ROUGH),
     ],
-    ids=["plain", "calm test", "long plateaus", "drift", "noisy", "flat", "one step"],
+    ids=["plain", "calm test", "long plateaus", "drift", "noisy", "flat", "one step", "base load", "quiet"],
 )
 def test_the_grade_tells_drift_and_a_calm_test_period_from_a_flat_prediction(predicted, unexplained, grade):
     assert skill_of(predicted + unexplained, unexplained, 1600).grade is grade
+
+
+def test_a_trend_that_is_shared_by_chance_is_no_skill():
+    walks = np.cumsum(np.random.default_rng(0).normal(size=(40, 2, len(ROW))), axis=2) + ROW / 5
+    skills = [skill_of(target, target - other, 1600) for target, other in walks]
+    assert sum(each.level > 0.5 for each in skills) > 20
+    assert {each.grade for each in skills} == {Grade.NO_USE}
+
+
+def test_tags_that_stop_explaining_are_not_taken_for_drift():
+    assert not skill_of(MOVES + NOISE, NOISE + MOVES * (ROW >= 1600), 1600).only_drifts
 
 
 @cache
@@ -105,6 +126,30 @@ def test_a_model_of_no_use_gets_no_acceptance_check_and_gives_advice_no_present_
     with pytest.raises(InputError, match="cannot stand in"):
         acceptance(project.model())
     assert np.isnan(advise(project.advisor.case(project.plant, project.study)).nox.now)
+
+
+def test_a_quiet_unit_is_told_why_is_still_watched_and_is_retrained_once_it_has_moved():
+    table = record(True)[:1700].copy()
+    table.iloc[:500, :3] = np.random.default_rng(2).normal([450, 3.5, 400], [2, 0.02, 3], (500, 3))
+    with catch_warnings(action="ignore", category=InputWarning):
+        project = api.fit(table[:500], "NOx", inputs=["Load", "O2"], kind="linear")
+        assert "hardly moved" in verdict(project.model())
+        faulty = table[:500].shift(500, "10min")
+        faulty.iloc[100:140, 1], faulty.iloc[300:, 2] = 3.5, 1.4 * faulty.iloc[300:, 2]
+        assert {each["kind"] for each in api.monitor(project, faulty, permit=(500, 1))["events"]} == {
+            "frozen",
+            "limit",
+        }
+        project = api.update(project, table[500:]).project
+    assert project.study.review.action == "retrain"
+    assert not carried_out(project).model().of_no_use
+
+
+def test_only_a_passed_check_lets_a_model_stand_in():
+    model = usual_model()
+    assert f"erring by {model.assessment.errors.mae:.3g}" in verdict(model, followed=True)
+    unchecked = replace(model, assessment=replace(model.assessment, measured=model.signals.target * np.nan))
+    assert (unchecked.skill.grade, "stand_in" in services_of(unchecked)) == (Grade.GOOD, False)
 
 
 def test_a_project_that_follows_a_folder_shows_errors_with_the_analyser_read():

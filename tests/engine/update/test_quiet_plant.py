@@ -137,3 +137,10 @@ def test_a_level_no_further_off_than_it_has_wandered_is_no_change(wandering, act
     walk = wandering * np.cumsum(np.random.default_rng(3).normal(0, 0.5, OWN))
     model = replace(model, signals=replace(model.signals, target=model.signals.target + walk - walk.mean()))
     assert diagnose(model, replace(rows, measured=rows.measured + 16)).action == action
+
+
+def test_bursts_are_no_level():
+    model, rows = updated().model(), new_rows()
+    earlier = np.resize([80, *[0] * 6, -80, *[0] * 6], OWN)
+    model = replace(model, signals=replace(model.signals, target=model.signals.target + earlier))
+    assert diagnose(model, replace(rows, measured=rows.measured + 80 * (ROW % 7 == 0))).action == "keep"
