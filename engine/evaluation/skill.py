@@ -11,7 +11,7 @@ from engine.data.analysis.correlation import correlation
 # Each skill is the share by which the model's mean absolute error is less than that of a constant.
 _GOOD = 0.5  # It halves the error, which is an R² of about 0.75.
 _SOME_LEVEL = 0.2  # Less can come from one or two changes of level that an input happened to share.
-_SOME_MOVES = 0.05  # An R² of about 0.1. Less leaves the prediction all but flat.
+_SOME_MOVES = 0.1  # An R² of about 0.2. Less leaves the prediction all but flat.
 _BLOCKS = 20  # A day of a three-week record: the load moves within one, and the fuel hardly.
 _FEWEST_BLOCK_ROWS = 10  # With fewer, a block's own mean would take up much of its moves.
 _PACES = (50, 500)  # Blocks in a record. Slow causes show between long blocks, and weak ones between many.
@@ -47,8 +47,8 @@ class Skill:
         if min(self.level, self.test) >= _GOOD:
             return Grade.GOOD
         # Most of what a quiet target does is its analyser's noise, which no model explains.
-        explains = self.level >= _SOME_LEVEL or self.moves > (0 if self.quiet else _SOME_MOVES)
-        return Grade.ROUGH if explains else Grade.NO_USE
+        has_moves = self.moves > (0 if self.quiet else _SOME_MOVES)
+        return Grade.ROUGH if has_moves or (self.level >= _SOME_LEVEL and self.test > 0) else Grade.NO_USE
 
     @property
     def only_drifts(self) -> bool:

@@ -112,9 +112,8 @@ def remedy(model: TrainedModel) -> str:
     """One sentence on how to get a better model."""
     if wanted := wanted_tags(model):
         unmarked = any(tag.quantity is Quantity.UNKNOWN for tag in model.input_tags)
-        return (
-            f"Export {listed(wanted[:_MOST_WANTED])} too{', or say which tags they are' if unmarked else ''}."
-        )
+        otherwise = ", or say which tags they are" if unmarked else ""
+        return f"Export {listed(wanted[:_MOST_WANTED])} too{otherwise}."
     if model.process:
         return "Add runs or inputs."
     if _is_quiet(model):

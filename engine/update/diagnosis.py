@@ -174,8 +174,9 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
             model.target, float(rows.positions[onset]), rows.time_axis, _correction(latest, usual)
         )
         reason = (
-            f"Recalibrate {name}: its free run {errs(onset)}. '{title}' has run {amount_of(model, abs(shift))} "
-            f"{'higher' if shift > 0 else 'lower'} since {change.date}, but responds as before. {_CHECK}"
+            f"Recalibrate {name}: its free run {errs(onset)}. '{title}' has run "
+            f"{amount_of(model, abs(shift))} {'higher' if shift > 0 else 'lower'} since {change.date}, "
+            f"but responds as before. {_CHECK}"
         )
         return decided(Action.RECALIBRATE, reason, change)
     level = _level_text(model, rows, latest, usual, smallest)
