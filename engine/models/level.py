@@ -46,16 +46,23 @@ class Level:
         """Each error less the mean of its block."""
         return np.concatenate([block - block.mean() for block in self.blocks])
 
+    @property
+    def in_use(self) -> float:
+        """The mean error to expect while the model is in use."""
+        return float(np.interp(_IN_USE / 2, self.ahead, self.means))
+
     @cached_property
     def shift(self) -> float:
-        """The mean error to expect while the model is in use; 0 where it is too small to matter."""
-        steps = np.abs(np.diff([block.mean() for block in self.blocks]))
-        older = len(steps) - int(_LATEST_SHARE * len(self.blocks))
+        """How much of that to follow: not a late jump, nor what is too small to matter."""
+        means = np.array([block.mean() for block in self.blocks])
+        steps, older = np.abs(np.diff(means)), len(means) - 1 - int(_LATEST_SHARE * len(means))
         ordinary = max(_JUMP_STEPS * scatter(steps[:older]), steps[:older].max())
         jumps = older + np.flatnonzero(steps[older:] > ordinary)
-        level = level_ahead(np.concatenate(self.blocks[: jumps[0] + 1])) if len(jumps) else self
-        shift = float(np.interp(_IN_USE / 2, level.ahead, level.means))
-        return shift if shift**2 > _LEAST_GAIN * (level.deviations.var() + level.covariances[0, 0]) else 0.0
+        # A late jump may begin a fault, or end one. So the side that is nearer to the usual level counts.
+        sides = [self, *(level_ahead(np.concatenate(self.blocks[: jump + 1])) for jump in jumps[:1])]
+        level = min(sides, key=lambda side: abs(side.in_use - np.median(means)))
+        matters = level.in_use**2 > _LEAST_GAIN * (level.deviations.var() + level.covariances[0, 0])
+        return level.in_use if matters else 0.0
 
     @property
     def moments(self) -> FloatArray:

@@ -52,6 +52,12 @@ def test_a_jump_is_followed_only_once_it_has_lasted_and_the_interval_holds_it_ti
     assert rows < 200 or drift_ahead(errors, errors, 2000)[0].min() > 8 - shift
 
 
+def test_a_fault_that_grew_and_was_mended_just_before_the_end_is_not_followed():
+    errors = np.random.default_rng(0).normal(size=3000)
+    errors[2250:2850] += np.linspace(0, 8, 600)
+    assert abs(level_ahead(errors).shift) < 1
+
+
 @pytest.mark.parametrize("kind", [Kind.LINEAR, Kind.GREYBOX])
 def test_the_level_of_a_skewed_target_moves_by_a_factor(kind):
     values, noise = readings(rows=1500), np.random.default_rng(1).normal(0, 0.05, 1500)
