@@ -19,6 +19,8 @@ from gui.widgets.controls import as_paper, label, row
 from gui.widgets.status import make_primary
 from gui.workspace import ANALYSE, ANALYSE_TIP, Workspace
 
+_PENDING = "It is being worked out."
+
 
 class Card(QFrame):
     """A title, a main sentence and further ones, and a button at the foot."""
@@ -78,6 +80,8 @@ class OverviewPanel(QWidget):
         self.model.add(self.act)
         self.act.hide()
         self.advice = Card("Advice", "", tab.button("See the advice", "", lambda: go_to(self._advice_tab)))
+        for card in (self.emissions, self.model, self.advice):
+            card.display((), _PENDING)
         self.title.setWordWrap(False)
         self.title.setMinimumWidth(1)
         layout = QVBoxLayout(self)
@@ -129,7 +133,7 @@ class OverviewPanel(QWidget):
         self._overview = overview
         self.exceedance.setVisible(overview.exceedance is not None)
         self.finding.setVisible(overview.finding is not None)
-        waiting = "It is being worked out." if self._tab.job_running else f"None yet. Press '{ANALYSE}'."
+        waiting = _PENDING if self._tab.job_running else f"None yet. Press '{ANALYSE}'."
         self.emissions.display(overview.emissions)
         self.scr.display(overview.scr)
         self.scr.setVisible(bool(overview.scr))
