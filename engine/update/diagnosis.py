@@ -37,7 +37,7 @@ _FEWEST_ROWS = 48  # Six blocks of the shortest length.
 _BLOCKS, _SHORTEST_BLOCK = 14, 8  # Half days of a week: the load moves within one, and the coal hardly.
 _HISTORY_BLOCKS = 10  # A level is judged on stretches of the history this long, which are nearly independent.
 _DEVIATIONS = 4.0  # Of a mean error. It is asked at every new file, and judged by only ten stretches.
-_DRIFTS = 3.0  # Of the level's own wandering, which already allows for how little a short history tells.
+_DRIFTS = 2.5  # Of the level's own wandering, which already allows for how little a short history tells.
 _DRIFT_POINTS = 16  # At which that is worked out. Enough for coal that reverts within hours to average out.
 _SMALLEST_SHIFT = 0.02  # Of the level: an analyser's own calibration is no better.
 _SHARE_OF_SPREAD = 0.25  # For what no analyser reads. A temperature never moves by 2% of its level.
@@ -117,14 +117,15 @@ class _Usual:
         return max(min(rows // _BLOCKS, self.shortest), _SHORTEST_BLOCK)
 
     def widest(self, rows: int, block: int) -> float:
-        """The scatter of the worst stretch of this length. A short one may be far above the average.
+        """The most scatter that is usual in so many rows: a little over that of the worst such stretch.
 
-        The history holds few long ones, so the average also counts with its standard error.
+        The history holds few long ones, so it is at least the average plus its standard error.
         """
         stretches = np.array_split(self.misses, max(len(self.misses) // rows, 1))
         tenths = [_scatter(each, block) for each in np.array_split(self.misses, _HISTORY_BLOCKS)]
         error = np.std(tenths) * np.sqrt((1 + len(stretches)) / _HISTORY_BLOCKS)
-        return max(_scatter(self.misses, block) + float(error), *(_scatter(s, block) for s in stretches))
+        worst = max(_scatter(each, block) for each in stretches)
+        return max(_WORSE * worst, _scatter(self.misses, block) + float(error))
 
 
 def diagnose(model: TrainedModel, rows: Run) -> Decision:
@@ -237,7 +238,7 @@ def _other_response(model: TrainedModel, rows: Run, usual: _Usual) -> tuple[str,
         left = left - gain * rows.predicted
     # A factor that fits the level may spoil the moves, and the plant is not to blame for that.
     spread = min(_scatter(left, block) / factor, _scatter(rows.misses, block))
-    if spread <= _WORSE * usual.widest(len(rows), block):
+    if spread <= usual.widest(len(rows), block):
         return None
     explained, effects = _explained(left, rows.inputs, block)
     if explained - max(_explained(usual.misses, usual.inputs, block)[0], 0) > _EXPLAINED:
