@@ -38,6 +38,7 @@ _BLOCKS, _SHORTEST_BLOCK = 14, 8  # Half days of a week: the load moves within o
 _HISTORY_BLOCKS = 10  # A level is judged on stretches of the history this long, which are nearly independent.
 _DEVIATIONS = 4.0  # Of a mean error. It is asked at every new file, and judged by only ten stretches.
 _DRIFTS = 2.5  # Of the level's own wandering, which already allows for how little a short history tells.
+_LASTING = 8  # Times the shortest change. A briefer level is picked among many, and may be one cargo's.
 _DRIFT_POINTS = 16  # At which that is worked out. Enough for coal that reverts within hours to average out.
 _SMALLEST_SHIFT = 0.02  # Of the level: an analyser's own calibration is no better.
 _SHARE_OF_SPREAD = 0.25  # For what no analyser reads. A temperature never moves by 2% of its level.
@@ -168,8 +169,9 @@ def diagnose(model: TrainedModel, rows: Run) -> Decision:
     if not model.target_tag.quantity.is_emission:
         smallest = min(smallest, _SHARE_OF_SPREAD * float(usual.predicted.std()))
     chance = _level_error(usual.misses, len(latest), len(usual.misses))
-    drift = _drift(usual.misses, len(latest))
-    if latest.offset > max(smallest, _DEVIATIONS * chance, _DRIFTS * drift) and len(latest) >= usual.shortest:
+    deviations = _DRIFTS if len(latest) >= _LASTING * usual.shortest else _DEVIATIONS
+    drift = deviations * _drift(usual.misses, len(latest))
+    if latest.offset > max(smallest, _DEVIATIONS * chance, drift) and len(latest) >= usual.shortest:
         onset = _onset(rows.misses[: -len(latest)], shift)
         change = Change(
             model.target, float(rows.positions[onset]), rows.time_axis, _correction(latest, usual)

@@ -144,3 +144,12 @@ def test_bursts_are_no_level():
     earlier = np.resize([80, *[0] * 6, -80, *[0] * 6], OWN)
     model = replace(model, signals=replace(model.signals, target=model.signals.target + earlier))
     assert diagnose(model, replace(rows, measured=rows.measured + 80 * (ROW % 7 == 0))).action == "keep"
+
+
+@pytest.mark.parametrize(("days", "action"), [(2, "keep"), (6, "recalibrate")])
+def test_a_level_near_what_cargoes_do_must_last(days, action):
+    model, rows = updated().model(), new_rows()
+    cargoes = np.repeat(np.random.default_rng(3).normal(0, 10, OWN // DAY), DAY)
+    model = replace(model, signals=replace(model.signals, target=model.signals.target + cargoes))
+    offset = 47 * (NEW - days * DAY <= ROW)
+    assert diagnose(model, replace(rows, measured=rows.measured + offset)).action == action
