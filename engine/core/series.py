@@ -55,6 +55,12 @@ def scatter(values: FloatArray) -> float:
     return float(np.quantile(np.abs(known), 0.9)) / Z_90 if len(known) else 0.0
 
 
+def interpolated(values: FloatArray) -> FloatArray:
+    """With straight lines across the missing rows; zeros where all are missing."""
+    known = np.flatnonzero(np.isfinite(values))
+    return np.interp(np.arange(len(values)), known, values[known]) if len(known) else np.zeros(len(values))
+
+
 def bridged_runs(mask: BoolArray, longest_gap: int) -> list[tuple[int, int]]:
     """The first row and the row after the last of each run of True, with short gaps between runs closed."""
     starts, stops = true_runs(mask)

@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import FloatArray
 from engine.core.constants import DAY_S, HOUR_S
 from engine.core.errors import InputError
-from engine.core.series import finite
+from engine.core.series import finite, interpolated
 from engine.core.text import figure
 from engine.data.permit import Averaging
 from engine.data.recipe import raw_sources
@@ -106,7 +106,7 @@ class Ledger:
                 per_size, weights = rate[known] / size[known], (size * seconds)[known]
                 top = np.quantile(per_size, _HIGH, weights=weights, method="inverted_cdf")
                 # A flag for calibration may hide the flow and the load of its rows too.
-                high = np.fmax(high, top * np.where(clock.logged, _bridged(size), np.nan))
+                high = np.fmax(high, top * np.where(clock.logged, interpolated(size), np.nan))
         return high
 
     def _factor(self, substituted: bool) -> FloatArray:
@@ -225,9 +225,3 @@ class Ledger:
             standing_in = self.readings.stand_in(predicted, run)[gaps - run.start]
             modelled[gaps - slots.start] = standing_in * self._factors[gaps]
         return modelled
-
-
-def _bridged(values: FloatArray) -> FloatArray:
-    """With a straight line across each gap."""
-    known = np.flatnonzero(np.isfinite(values))
-    return np.interp(np.arange(len(values)), known, values[known])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, sampled
+from engine.core.series import interpolated
 
 LARGEST = 1e100  # Larger values count as missing, because their squares could overflow.
 _SHORTEST_REACH, _LONGEST_REACH = 5, 120  # Rows by which a tag may trail: up to two hours of minute data.
@@ -72,12 +73,6 @@ def moves(values: FloatArray, restarts: BoolArray) -> FloatArray:
     """The change from row to row, spread evenly over missing rows, and none across a restart."""
     filled = interpolated(values)
     return np.where(restarts, 0, np.diff(filled, prepend=filled[:1]))
-
-
-def interpolated(values: FloatArray) -> FloatArray:
-    """With straight lines across the missing rows; zeros where all are missing."""
-    known = np.flatnonzero(np.isfinite(values))
-    return np.interp(np.arange(len(values)), known, values[known]) if len(known) else np.zeros(len(values))
 
 
 def standardised(values: FloatArray) -> FloatArray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import FloatArray
+from engine.core.series import interpolated
 from engine.effects.effect import Effect
 from engine.explain.groups.contrasts import Cells
 from engine.explain.groups.grouping import RAMP, Grouping
@@ -39,7 +40,7 @@ class Habits:
     def __init__(self, rows: UnitRows, cells: Cells) -> None:
         self._rows, self._cells = rows, cells
         signals = [*(control.values for control in rows.controls), *conditions(rows).T]
-        self._columns = np.column_stack([_bridged(cells.means(each)) for each in signals])
+        self._columns = np.column_stack([_usable(cells.means(each)) for each in signals])
         self._found, first = cells.screen(self._columns), len(rows.controls)
         last = first + len(rows.mills)
         self._conditions = {
@@ -66,7 +67,7 @@ class Habits:
         rows, cells = self._rows, self._cells
         told = {*output.sources, *grouping.tags, rows.load_tag, *(t for c in rows.controls for t in c.tags)}
         others = [t for t in rows.described.tags if t not in told and not _is_result(t)]
-        read = np.reshape([_bridged(cells.means(rows.values(t.name))) for t in others], (-1, len(cells))).T
+        read = np.reshape([_usable(cells.means(rows.values(t.name))) for t in others], (-1, len(cells))).T
         found = [*self._found, *cells.screen(read)]
         sizes, margins = np.array([each.excess(group, each.shares, len(found)) for each in found]).T
         differs = np.abs(sizes) > np.maximum(margins, _SLIGHT * np.hstack([self._columns, read]).std(axis=0))
@@ -96,9 +97,6 @@ def _is_result(tag: Tag) -> bool:
     return tag.is_reading and (tag.quantity.is_emission or tag.quantity in _RESULTS)
 
 
-def _bridged(means: FloatArray) -> FloatArray:
-    """With a straight line across each gap. A tag with too many is all zero, which shows nothing."""
-    known = np.flatnonzero(np.isfinite(means))
-    if len(known) < _READ_SHARE * len(means):
-        return np.zeros(len(means))
-    return np.interp(np.arange(len(means)), known, means[known])
+def _usable(means: FloatArray) -> FloatArray:
+    """Without gaps. A tag with too many is all zero, which shows nothing."""
+    return interpolated(means) * (np.isfinite(means).mean() >= _READ_SHARE)

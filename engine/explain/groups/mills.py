@@ -158,8 +158,9 @@ class MillBands:
 
     @cached_property
     def reagent(self) -> Contrasts | None:
-        """In its own unit, where it treats this NOx."""
-        return self.compare(flow.values) if self.untreated and (flow := reagent_flow(self.rows)) else None
+        """For each unit of load, where it treats this NOx. Within a band, its flow still goes with the gas."""
+        flow, load = reagent_flow(self.rows), self.rows.load
+        return self.compare(flow.values / np.where(load > 0, load, np.nan)) if self.untreated and flow else None
 
     def ranking(self) -> MillRanking:
         rows, found = self.rows, self.compare(self.nox.values)
@@ -207,8 +208,9 @@ class MillBands:
             if len(slots):
                 swaps[best] = np.bincount(codes[slots], hours, len(self.bands)).astype(float)
                 nox_kg = float(flow[slots] @ (hours * (theirs - effects[best]) / (base + theirs)))
-                cut, margin = _cut(self.reagent, {best: swaps[best]})
-                reagent_kg = cut * hours.sum() * _reagent_kg(rows) if cut > margin else np.nan
+                output = np.bincount(codes[slots], hours * rows.load[slots], len(self.bands)).astype(float)
+                cut, margin = _cut(self.reagent, {best: output})
+                reagent_kg = cut * output.sum() * _reagent_kg(rows) if cut > margin else np.nan
             tonnes, reagent = (float(kg / 1000 / self._years) for kg in (nox_kg, reagent_kg))
             ranked[best] = replace(ranked[best], is_best=True, tonnes=tonnes, reagent=reagent)
         return list(ranked.values())

@@ -61,9 +61,9 @@ def plain():
 
 @cache
 def on_station():
-    historian, _ = station.simulate(1, 8, ("agc", "mills", "probes", "analysers"), labels=True)
+    historian, state = station.simulate(1, 8, ("agc", "mills", "probes", "analysers"), labels=True)
     plant = log_of(historian.reset_index()).plant
-    return Log(replace(plant, permit=Permit((EmissionLimit("STACK NOX", 50),)))), historian
+    return Log(replace(plant, permit=Permit((EmissionLimit("STACK NOX", 50),)))), historian, state
 
 
 def test_the_crew_with_more_oxygen_is_the_worst_and_the_others_are_alike():
@@ -262,14 +262,20 @@ def test_behind_the_scr_the_crew_shows_in_the_reagent():
 
 
 def test_the_stations_mills_are_ranked_by_the_height_of_their_fire():
-    log, historian = on_station()
+    log, historian, state = on_station()
     found = compared(log, "mills", "STACK NOX")
     long = [each for each in found.mills.patterns if each.hours > 5]
     heights = [(each.band, np.mean(["ABCDE".index(mill) for mill in each.name[::2]])) for each in long]
     assert len(long) > 6
     assert all(a[1] <= b[1] for a, b in combinations(heights, 2) if a[0] == b[0])
-    # The reagent is measured, and the tonnes come from the balance.
-    assert found.mills.saved("reagent") == pytest.approx(found.mills.saved("tonnes") * 17 / 46, rel=0.15)
+    # By the equations, the ammonia that holds the stack against one more mg/Nm3, slip included.
+    stack = station.scr(state)[0]
+    by_nox, by_ammonia = (
+        station.scr(state.assign(**{f"{name} {side}": state[f"{name} {side}"] + 0.01 for side in "AB"}))[0] - stack
+        for name in ("inlet", "NH3")
+    )
+    per_tonne = np.median(-2 * by_nox / by_ammonia / (state["gas"] / 1000))
+    assert found.mills.saved("reagent") / found.mills.saved("tonnes") == pytest.approx(per_tonne, rel=0.03)
     assert not found.mills.stack_cut > 0
     assert "furnace NOx" in found.mills.sentence
     costs = {each.name: each for each in found.ramps.costs}
