@@ -1,13 +1,15 @@
 """A period beside ordinary operation: how far any series differed, and how far it does by chance."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray
-from engine.core.constants import Z_90
-from engine.core.series import finite, scatter
+from engine.core.constants import HOUR_S, Z_90
+from engine.core.series import filtered, finite, rows_in, scatter
 from engine.explain.like_load import LikeLoad
 from engine.explain.rows import UnitRows
 from engine.plant.tag import Tag
@@ -20,6 +22,7 @@ _LEAST_KNOWN = 1 / 3  # Of the period. Fewer readings do not stand for it.
 _MATERIAL = 0.05  # Of the difference. A smaller cause is lost in the others' errors.
 _SMALL, _LARGE = 1 / 6, 1 / 3  # Of the spread. Of ten like causes, each makes a third of it.
 _ROUNDING = 1e-6
+_UPSET_S = HOUR_S / 2  # A mean over this hides a ramp's spike, and keeps an upset's edges.
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,15 @@ class Comparison:
         sums = np.cumsum(others)
         spread = scatter(sums[length:] - sums[:-length]) / length
         return Shift(mean, mean - self.mean(excess), max(spread, _ROUNDING * abs(mean), _ROUNDING**2))
+
+    def while_high(self, excess: FloatArray) -> Self:
+        """The part of the period in which the excess was at half of its height or more."""
+        size = rows_in(_UPSET_S, self.rows.clock.step_s)
+        high = filtered(np.nan_to_num(excess), np.ones(size), size // 2)[self.period].clip(0)
+        part = copy(self)
+        part.period = self.period[2 * high * high.sum() >= high @ high]
+        part.total = part.shift(self.values)
+        return part
 
     def matters(self, effect: float, shown_by: Shift) -> bool:
         """In a period that was ordinary, a cause must itself be large and unusual to be named."""

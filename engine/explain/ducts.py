@@ -1,6 +1,7 @@
 """Why an outlet left its set-point: its duct got too little reagent, could not use it, or reads wrong."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +14,12 @@ from engine.explain.explanation import Cause, Reason, Stage
 from engine.plant.tag import Tag
 from engine.plant.wording import amount
 from engine.scr.dose import pooled
-from engine.scr.ducts import DuctReadings, Measured, Readings
+from engine.scr.ducts import DuctReadings, Measured, Readings, ducts_of
 
 _COLDER = 10.0  # °C. Less takes only a few percent of a catalyst's activity.
 _AT_TOP = 0.98  # Of its highest flow, where a valve is wide open.
 _OFF = 0.05  # Of its ordinary flow. A shut valve's meter reads less.
+_MOST = 0.75  # Of the period. The length of a shorter upset is given.
 
 
 def tags_of(found: Iterable[Measured | None]) -> tuple[Tag, ...]:
@@ -71,8 +73,19 @@ class GasPath:
         detail = f"Ordinarily it gets {ordinary}. All that no other cause explains is counted here"
         return self._cause(Reason.REAGENT, self.ducts, "got no reagent", effect, detail)
 
-    def faults(self, size: float, effect: float, *, confirmed: bool) -> Iterator[Cause]:
-        """For an outlet that lay `size` above its set-point, as a second analyser may have `confirmed`."""
+    def faults(self, excess: FloatArray, size: float, effect: float, *, confirmed: bool) -> Iterator[Cause]:
+        """For an `excess` over the set-point that came to `size`, which the stack may have `confirmed`.
+
+        Only the upset itself tells its kind: a starved duct that is fed again is overdosed, and slips.
+        """
+        whole, upset = self.comparison, self.comparison.while_high(np.sign(size) * excess)
+        size += upset.shift(excess).size - whole.shift(excess).size
+        slots = np.isin(np.arange(len(excess)), upset.period)
+        lasted = f", for {whole.rows.duration(slots)}" * (len(upset.period) < _MOST * len(whole.period))
+        for cause in GasPath(upset, self.readings, self.ducts)._faults(size, effect, confirmed=confirmed):
+            yield replace(cause, detail=cause.detail + lasted)
+
+    def _faults(self, size: float, effect: float, *, confirmed: bool) -> Iterator[Cause]:
         for reason, what, part, unit, way, least in (
             (Reason.COLD, "too cold", "temperature", "°C", -1, _COLDER),
             (Reason.CATALYST, "let its reagent slip", "slip", "ppm", 1, 0),
@@ -141,6 +154,14 @@ class GasPath:
         tags = tags_of([*(duct.reagent for duct in ducts), *(duct.outlet for duct in ducts)])
         others = tuple(tag for tag in tags_of(duct.outlet for duct in self.readings.ducts) if tag not in tags)
         return Cause(Stage.SCR, reason, f"{name} {what}", (*first, *tags), effect, detail, others)
+
+
+def needed_reagent(comparison: Comparison, tag: Tag) -> FloatArray | None:
+    """A reagent's ordinary flow for the NOx that entered. A starved duct may still get more than is usual."""
+    readings, usual = ducts_of(comparison.rows.stack), comparison.like.usual
+    path = GasPath(comparison, readings, [d for d in readings.ducts if d.reagent and d.reagent.tag == tag])
+    share = _over(path.inlet - usual(path.outlet), usual(path.inlet - path.outlet))
+    return share * usual(comparison.rows.values(tag.name)) if comparison.mean(share) > 0 else None
 
 
 def _over(values: FloatArray, divisors: FloatArray) -> FloatArray:

@@ -77,12 +77,17 @@ class Difference:
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """A tag around the period, with what is `ordinary` at each moment's load."""
+    """A tag around the period, with what is `ordinary` at each moment's load, or `for_inlet` NOx too."""
 
     tag: Tag
     positions: FloatArray
     values: FloatArray
     ordinary: FloatArray
+    for_inlet: bool = False
+
+    @property
+    def ordinary_title(self) -> str:
+        return "Needed" if self.for_inlet else "Ordinary"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ _BAND = 0.05  # Of full load. Narrow enough for a tag to be nearly straight agai
 _BANDS = 30
 _LEAST_S, _FEWEST_ROWS = 2 * HOUR_S, 5  # In a band. Less gives no mean worth comparing with.
 _LEAST_SPREAD = 0.1  # Of a band. Loads that lie closer together show no slope.
+SLIGHT = 0.05
+"""Of a tag's own scatter. A smaller difference may be the load curve's error."""
 
 
 class LikeLoad:

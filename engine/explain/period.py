@@ -13,10 +13,10 @@ from engine.core.text import listed
 from engine.data.log import Log, distinct
 from engine.data.plant import PlantData
 from engine.explain.comparison import Comparison
-from engine.explain.ducts import suspect, tags_of
+from engine.explain.ducts import needed_reagent, suspect, tags_of
 from engine.explain.explanation import Cause, Difference, Explanation, Reason, Stage, Trend
 from engine.explain.furnace import furnace_causes
-from engine.explain.like_load import LikeLoad
+from engine.explain.like_load import SLIGHT, LikeLoad
 from engine.explain.limits import limit_reached, load_cause
 from engine.explain.reactor import Parts, ReactorCauses
 from engine.explain.rows import UNTIMED, UnitRows, clock_for, unit_rows
@@ -88,7 +88,9 @@ def explain_period(
     telling = [tag for cause in causes[:1] for tag in (*cause.tags[:2], *cause.witnesses[:2])]
     telling += [cause.tags[0] for cause in causes] + [each.tag for each in differed]
     trends = [_trend(own, shown, limited.factor if limited else 1.0)]
-    trends += [_trend(own, each) for each in [*dict.fromkeys([tag, *telling])][1:_MOST_TRENDS]]
+    dosed = {each for cause in causes if cause.reason is Reason.REAGENT for each in cause.tags}
+    for each in [*dict.fromkeys([tag, *telling])][1:_MOST_TRENDS]:
+        trends.append(_trend(own, each, needed=needed_reagent(own, each) if each in dosed else None))
     notes += _notes(comparison, inside)
     # A label, such as a new coal, is a hint only where the tags explain little.
     if abs(total.mean - ordinary - sum(c.effect for c in causes)) > max(total.margin, abs(total.size)) / 2:
@@ -254,17 +256,22 @@ def _differed(comparison: Comparison, own: Tag, causes: Sequence[Cause]) -> tupl
         if t not in {rows.load_tag, *named} and t.quantity not in _NO_MEASUREMENTS
     )
     shifts = {tag: comparison.shift(rows.values(tag.name)) for tag in others}
-    ranked = sorted((tag for tag in shifts if shifts[tag].stands_out), key=lambda tag: -shifts[tag].score)
+    unusual = (tag for tag in shifts if shifts[tag].stands_out)
+    large = (t for t in unusual if abs(shifts[t].size) > SLIGHT * np.nanstd(rows.values(t.name)))
+    ranked = sorted(large, key=lambda tag: -shifts[tag].score)
     return tuple(Difference(tag, shifts[tag].mean, shifts[tag].ordinary) for tag in ranked[:_MOST_DIFFERED])
 
 
-def _trend(comparison: Comparison, tag: Tag, factor: FloatArray | float = 1.0) -> Trend:
+def _trend(
+    comparison: Comparison, tag: Tag, factor: FloatArray | float = 1.0, needed: FloatArray | None = None
+) -> Trend:
     """With as much again on either side, and at least two hours."""
     clock, (first, last) = comparison.rows.clock, comparison.period[[0, -1]]
     more = max(last - first, rows_in(2 * HOUR_S, clock.step_s))
     around, values = slice(max(first - more, 0), last + more + 1), comparison.rows.values(tag.name) * factor
     shown = np.fmin(values, _set_aside(comparison.rows, tag) * factor)
-    return Trend(tag, clock.positions[around], shown[around], comparison.like.usual(values)[around])
+    ordinary = comparison.like.usual(values) if needed is None else needed
+    return Trend(tag, clock.positions[around], shown[around], ordinary[around], needed is not None)
 
 
 def _notes(comparison: Comparison, inside: BoolArray) -> Iterator[str]:

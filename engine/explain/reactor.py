@@ -31,6 +31,7 @@ _RARE, _BEYOND = 0.02, 0.1  # Levels this seldom held are upsets, if they lie th
 _ALIKE = 3.0  # Times their usual gap. Only one set-point keeps two ducts' outlets as close.
 _TOLERANCE = 0.1  # Of its reading. A sound analyser, or a well-tuned grid, may be so far off.
 _LEAST_STEP = 0.05  # Of the outlet. A loop's lag leaves it so far off a set-point that has not moved.
+_MORE_OFTEN = 1.5  # Times the ordinary share of ramps or mill changes. Less is no reason to blame them.
 
 Parts = tuple[list[Cause], dict[Stage, float], list[str]]
 """The causes, what arose at each stage, and notes."""
@@ -96,9 +97,13 @@ class ReactorCauses:
             [*(path.outlet for path in paths), self.stack, values]
         )
         inlet, level = comparison.shift(own.inlet), self._level(residuals)
+        # An overdosed duct passes through the set-point's range, and would make the others look starved.
+        held = [each for each in residuals if not comparison.mean(each - level) < -_TOLERANCE * usual.mean()]
+        level = self._level(held) if 0 < len(held) < len(residuals) else level
         late = comparison.shift(values - rest - reach * np.nan_to_num(self.like.excess(self.whole.inlet)))
         causes, notes = [*self._late(late), *self._set_point(level, weights.sum())], []
-        shifts = [comparison.shift(each - level) for each in residuals]
+        excesses = [each - level for each in residuals]
+        shifts = [comparison.shift(each) for each in excesses]
         sizes = np.nan_to_num([each.size for each in shifts])
         passed = min(inlet.size, sizes.min())
         if inlet.is_unusual and passed > 0 and all(path.is_wide_open for path in paths):
@@ -111,26 +116,23 @@ class ReactorCauses:
             causes += furnace_causes(comparison, own.tags("inlet"), own.inlet, self.known, reach)
         elif inlet.is_unusual:
             flow = comparison.shift(own.reagent)
-            fed = (
-                f" Its flow was {flow.size / flow.ordinary:+.0%} from ordinary." if flow.ordinary > 0 else ""
-            )
-            notes.append(
-                f"Inlet NOx was {inlet.text(self.nox)}, but the reagent ordinarily takes that out.{fed}"
-            )
+            told = f"Inlet NOx was {inlet.text(self.nox)}. That is no cause, as the reagent follows it"
+            fed = f" ({flow.size / flow.ordinary:+.0%} in all)" if flow.ordinary > 0 else ""
+            notes.append(f"{told}{fed}.")
         # The dose's lateness is known only roughly, so near it a duct must stand out further.
         slack = max(abs(np.nan_to_num(late.size)) / weights.sum(), _TOLERANCE * usual.mean())
         # What the stack shows beyond the outlets, as if it all arose in one duct.
         share, stack = comparison.shift(self.stack).ordinary / usual.sum(), tags_of([self.readings.stack])
         gap = comparison.shift(at_stack / share - np.sum(residuals, axis=0))
         disputed = self.confirmed and gap.is_clear and abs(gap.size) > max(slack, _TOLERANCE * usual.sum())
-        for path, weight, size, shift in zip(paths, weights, sizes, shifts, strict=True):
+        for path, weight, size, shift, excess in zip(paths, weights, sizes, shifts, excesses, strict=True):
             if disputed and _agree(-path.loss.size if np.isfinite(path.loss.size) else -size, gap.size):
                 disputed, effect = False, weight * (-gap.size if path is own else size + gap.size)
                 causes += [suspect(path.tags("outlet")[0], effect, stack)] * comparison.matters(effect, gap)
             elif path.is_off and shift.is_unusual and size > 0:
                 causes.append(path.unfed(weight * size))
             elif shift.is_clear and abs(size) > slack and comparison.matters(weight * size, shift):
-                causes += path.faults(size, weight * size, confirmed=self.confirmed)
+                causes += path.faults(excess, size, weight * size, confirmed=self.confirmed)
         if disputed and tag in stack:
             causes.append(suspect(tag, share * gap.size, self.whole.tags("outlet")))
         return causes, self._stages(reach * inlet.size, causes), notes
@@ -204,7 +206,7 @@ class ReactorCauses:
             (Reason.RAMP, "a ramp", np.abs(rows.ramp) >= 1),
             (Reason.MILL_CHANGE, "a mill change", rows.mill_change),
         ):
-            if comparison.shift(during.astype(float)).size > 0:
+            if (share := comparison.shift(during.astype(float))).mean > _MORE_OFTEN * share.ordinary:
                 what, (_, tags, detail) = name, described(comparison, reason)
         if tags := tags + inlets:
             yield Cause(Stage.SCR, Reason.LATE_REAGENT, f"Reagent lagged {what}", tags, late.size, detail)

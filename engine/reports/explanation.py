@@ -93,7 +93,7 @@ def _trends(found: Explanation, trends: list[Trend], data: Sheet, height_cm: flo
         "Before and after": np.where(inside, np.nan, own.values),
         "This period": np.where(inside, own.values, np.nan),
     }
-    lines |= {each.tag.title: each.values for each in trends[1:]} or {"Ordinary": own.ordinary}
+    lines |= {each.tag.title: each.values for each in trends[1:]} or {own.ordinary_title: own.ordinary}
     size = len(own.positions) // MOST_SERIES_ROWS + 1
     places = [datetime_of(each) if found.dated else each + 1 for each in own.positions[::size].tolist()]
     rows = zip(places, *(block_means(values, size).tolist() for values in lines.values()), strict=False)

@@ -15,9 +15,9 @@ import numpy as np
 
 from engine.core.arrays import BoolArray, FloatArray, IntArray
 from engine.core.filters import first_order, pole_of
+from engine.core.series import interpolated
 from engine.core.text import quoted
 from engine.data.analysis.correlation import LARGEST, correlation, standardised, trailing_rows
-from engine.core.series import interpolated
 from engine.data.analysis.delays import MOST_ROWS
 from engine.plant.measures import AIR_OXYGEN, NEAR_AIR
 from engine.plant.tag import Aspect, Quantity, Tag

@@ -10,12 +10,12 @@ from engine.effects.effect import Effect
 from engine.explain.groups.contrasts import Cells
 from engine.explain.groups.grouping import RAMP, Grouping
 from engine.explain.groups.outputs import Output
+from engine.explain.like_load import SLIGHT
 from engine.explain.rows import UnitRows
 from engine.explain.slopes import CLEAR_ERRORS, Known, conditions, slopes_of
 from engine.plant.tag import Quantity, Tag
 
 _READ_SHARE = 0.8  # Of the cells. The gaps of a tag with fewer are too many to bridge.
-_SLIGHT = 0.05  # Of a tag's own scatter. A smaller difference may be the load curve's error.
 _JOINT_TESTS = 5  # For one chance in a hundred, since a chance difference that is left in passes for real.
 _RAMPS = "Ramps"
 _RESULTS = (Quantity.REAGENT_FLOW, Quantity.HEAT_RATE, Quantity.MILL, Quantity.LOAD, Quantity.COUNTER)
@@ -70,7 +70,7 @@ class Habits:
         read = np.reshape([_usable(cells.means(rows.values(t.name))) for t in others], (-1, len(cells))).T
         found = [*self._found, *cells.screen(read)]
         sizes, margins = np.array([each.excess(group, each.shares, len(found)) for each in found]).T
-        differs = np.abs(sizes) > np.maximum(margins, _SLIGHT * np.hstack([self._columns, read]).std(axis=0))
+        differs = np.abs(sizes) > np.maximum(margins, SLIGHT * np.hstack([self._columns, read]).std(axis=0))
         first = len(self._found)
         habits = []
         slopes = slopes_of(rows, output.sources, output.values, known) if differs[:first].any() else None

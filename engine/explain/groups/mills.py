@@ -158,9 +158,11 @@ class MillBands:
 
     @cached_property
     def reagent(self) -> Contrasts | None:
-        """For each unit of load, where it treats this NOx. Within a band, its flow still goes with the gas."""
+        """For each unit of load, where it treats this NOx. Even in a band, it goes with the gas."""
         flow, load = reagent_flow(self.rows), self.rows.load
-        return self.compare(flow.values / np.where(load > 0, load, np.nan)) if self.untreated and flow else None
+        return (
+            self.compare(flow.values / np.where(load > 0, load, np.nan)) if self.untreated and flow else None
+        )
 
     def ranking(self) -> MillRanking:
         rows, found = self.rows, self.compare(self.nox.values)

@@ -172,7 +172,7 @@ def _draw_trend(plot: Plot, found: Explanation | Refusal, trends: list[Trend], i
             1 if trend is own else 0.5
         )
     if isinstance(found, Explanation):
-        plot.line(own.positions + first_row, own.ordinary, "Ordinary", Tone.MUTED).setZValue(-1)
+        plot.line(own.positions + first_row, own.ordinary, own.ordinary_title, Tone.MUTED).setZValue(-1)
     period = positions([found.start + first_row]), positions([found.end + first_row])
     plot.add(Shading(period, colour(Tone.WARNING, 0.18)), ignoreBounds=True)
     plot.follow(own.tag.name)

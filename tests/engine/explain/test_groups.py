@@ -271,7 +271,8 @@ def test_the_stations_mills_are_ranked_by_the_height_of_their_fire():
     # By the equations, the ammonia that holds the stack against one more mg/Nm3, slip included.
     stack = station.scr(state)[0]
     by_nox, by_ammonia = (
-        station.scr(state.assign(**{f"{name} {side}": state[f"{name} {side}"] + 0.01 for side in "AB"}))[0] - stack
+        station.scr(state.assign(**{f"{name} {side}": state[f"{name} {side}"] + 0.01 for side in "AB"}))[0]
+        - stack
         for name in ("inlet", "NH3")
     )
     per_tonne = np.median(-2 * by_nox / by_ammonia / (state["gas"] / 1000))

@@ -82,6 +82,31 @@ def test_a_starved_duct_comes_first_with_its_true_size():
     assert "Duct B starved" in found.headline
 
 
+def test_the_slip_after_a_starved_duct_is_fed_again_is_not_the_cause():
+    table = reactor(outlets=(16.0, upset))
+    table.loc["2025-05-25 06:00":"2025-05-25 08:00", table.columns.str.contains("B NH3 slip")] += 30
+    (cause,) = between(plant_of(table), "Stack NOx", "2025-05-24 20:00", "2025-05-25 12:00").causes
+    assert (cause.reason, cause.tags[0].name) == (Reason.REAGENT, "SCR B ammonia flow")
+    assert ", for 6" in cause.detail
+
+
+def test_an_overdosed_duct_does_not_make_the_other_look_starved():
+    table = simulated()[0].filter(regex="SCR|STACK|POWER").copy()
+    first = int(simulated()[1]["set-point"].argmax()) + 200
+    for name, fall in (("B OUTLET", 18), ("STACK", 9)):
+        table.iloc[first : first + 100, table.columns.str.contains(name)] -= fall
+    table.iloc[first : first + 100, table.columns.str.contains("B NH3 FLOW")] *= 1.06
+    found = in_rows(plant_of(table), "STACK NOX", first, first + 100)
+    assert [each.title for each in found.causes if each.reason is Reason.REAGENT] == ["Duct B overdosed"]
+
+
+def test_a_tag_that_the_load_sets_has_not_differed_by_the_curves_error():
+    table = reactor(outlets=(16.0, upset))
+    table["Fan current (A)"] = table["Unit load (MW)"]
+    found = between(plant_of(changed(table, Fan=lambda x: x + 1)), "Stack NOx")
+    assert "Fan current" not in {each.tag.name for each in found.differed}
+
+
 @pytest.mark.parametrize("lacking", ["OUTLET", "INLET NOX", "POWER", None])
 def test_it_is_found_with_fewer_tags_or_in_hourly_rows(lacking):
     table = simulated()[0].filter(regex="SCR|STACK|POWER")
@@ -144,7 +169,12 @@ def test_a_high_inlet_that_the_loop_answers_is_no_cause():
     assert (sound.differs, sound.causes) == (False, ())
     assert {"SCR A inlet NOx", "SCR A ammonia flow"} <= {each.tag.name for each in sound.differed}
     starved = plant_of(changed(reactor(outlets=(upset, 16.0)), inlet_NOx=high, ammonia=high))
-    assert [cause.tags[0].name for cause in between(starved, "Stack NOx").causes] == ["SCR A ammonia flow"]
+    found = between(starved, "Stack NOx")
+    assert [cause.tags[0].name for cause in found.causes] == ["SCR A ammonia flow"]
+    # It got more than is usual at this load, so its trend is held against what it needed.
+    flow = found.trends[1]
+    lack = (flow.ordinary - flow.values)[(flow.positions >= found.start) & (flow.positions < found.end)]
+    assert (flow.ordinary_title, np.nanmean(lack) > 0) == ("Needed", True)
 
 
 def test_a_high_inlet_gets_through_a_valve_that_is_wide_open():
