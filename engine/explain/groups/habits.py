@@ -99,4 +99,4 @@ def _is_result(tag: Tag) -> bool:
 
 def _usable(means: FloatArray) -> FloatArray:
     """Without gaps. A tag with too many is all zero, which shows nothing."""
-    return interpolated(means) * (np.isfinite(means).mean() >= _READ_SHARE)
+    return interpolated(means) if np.isfinite(means).mean() >= _READ_SHARE else np.zeros(len(means))
