@@ -56,6 +56,11 @@ def shift_events(case: Case, watch: Watch, trusted: BoolArray) -> list[Event]:
     uncorrected = uncorrected + past * nox.own_error
     parts = (relative(np.where(rows, measured, np.nan), uncorrected) for rows in (past, ~past) if rows.any())
     shifts = [watch.in_rows(each) for part in parts for each in find_shifts(part, history, smallest)]
+    if nox.own_error:
+        # Nor is a return to the record's usual level a shift, as when a faulty analyser is repaired.
+        own = np.where(past, np.nan, uncorrected + nox.own_error)
+        off = (measured - own) / np.maximum(own, floor)
+        shifts = [each for each in shifts if not abs(median(off[each.start : each.stop])) < smallest]
     witnesses = _witnesses(case, recording) if shifts else []
 
     def tell(group: list[Episode], when: str) -> str:

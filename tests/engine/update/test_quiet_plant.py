@@ -153,3 +153,13 @@ def test_a_level_near_what_cargoes_do_must_last(days, action):
     model = replace(model, signals=replace(model.signals, target=model.signals.target + cargoes))
     offset = 47 * (NEW - days * DAY <= ROW)
     assert diagnose(model, replace(rows, measured=rows.measured + offset)).action == action
+
+
+@pytest.mark.filterwarnings("ignore:The 90% intervals")
+def test_a_repaired_analyser_is_no_shift():
+    own, new, nox = record()[:OWN].copy(), record()[OWN:].copy(), "NOx (mg/Nm3)"
+    own.loc[own.index[-3 * DAY :], nox] += 60
+    project = api.fit(own, "NOx", kind="linear")
+    assert not api.monitor(project, new)["events"]
+    new[nox] -= 60
+    assert [each["kind"] for each in api.monitor(project, new)["events"]] == ["shift"]
