@@ -145,7 +145,7 @@ def prove(case: Case, progress: Progress = silent) -> Proof:
         c for c in unit.controls if changed is None or unit.controls.index(c) in map(unit.place_of, changed)
     ]
     bridged = _as_before(case, curves, moved, before.inputs[earlier], after.inputs[later])
-    as_before, as_after = map(unit.nox.delivered.steady_state, (bridged, after.inputs[later]))
+    as_before, as_after = (unit.steady_of(0, inputs) for inputs in (bridged, after.inputs[later]))
     weights = 1 / np.bincount(later)[later]
     weights /= weights.sum()
     unexplained = after.residuals[later] - before.residuals[earlier]
@@ -200,7 +200,8 @@ class _Blocks:
 
 def _blocks(unit: Unit, trend: Trend, period: Period, name: str) -> _Blocks:
     rows = np.flatnonzero((trend.positions >= period.start) & (trend.positions <= period.end))
-    table = np.column_stack([trend.inputs[rows], (trend.measured - trend.expected)[rows]])
+    expected = unit.usual_nox if unit.unexplained else trend.expected
+    table = np.column_stack([trend.inputs[rows], (trend.measured - expected)[rows]])
     table = block_means(table, unit.block_rows) if len(rows) else table
     usable = evenly(np.flatnonzero(np.isfinite(table).all(axis=1)), _MOST_BLOCKS)
     if len(usable) < _FEWEST_BLOCKS:

@@ -16,7 +16,7 @@ def add_log(parser: ArgumentParser) -> None:
     add("--cause", metavar="TEXT", help="why it happened, in a few words")
     add("--action", metavar="TEXT", help="what was done")
     add("--note", metavar="TEXT")
-    add("--name", metavar="TEXT", help="makes the period a label for 'explain --by'")
+    add("--name", metavar="TEXT", help="makes the period a label that 'explain' can group by")
     add_unit_arguments(parser, tags=False)
     add_json_argument(parser)
     parser.set_defaults(run=_log)

@@ -21,6 +21,7 @@ from engine.project.folder import Folder
 from engine.study.prediction import apply_model
 from engine.study.verdict import (
     acceptance,
+    comparison_verdict,
     prediction_summary,
     services_of,
     verdict,
@@ -188,3 +189,10 @@ def test_a_test_period_outside_is_held_against_the_rows_before_it():
     (told,) = (warning for warning in warnings_of(model) if "outside" in warning)
     assert "'Load' was about" in told
     assert f"to {values['Load'][:start].max():.4g} MW" in told
+
+
+def test_a_useful_model_that_only_matches_a_baseline_says_so():
+    model = usual_model()
+    matched = replace(model, assessment=replace(model.assessment, ridge=model.assessment.predicted))
+    assert comparison_verdict([matched], matched).endswith("No model beats the baselines.")
+    assert "baselines" not in comparison_verdict([model], model)
