@@ -182,8 +182,10 @@ class ReactorCauses:
         low, high = np.quantile(np.append(finite(levels[:, reference]), 0), [_RARE, 1 - _RARE])
         gaps = np.ptp(levels, axis=0)
         held = np.abs(levels - (low + high) / 2) <= (0.5 + _BEYOND) * (high - low)
-        held |= gaps < _ALIKE * scatter(gaps[reference])
-        # A valve can always close, so of two outlets that differ the lower one is being held.
+        held |= (alike := gaps < _ALIKE * scatter(gaps[reference]))
+        # Of outlets that have parted, the one that stayed where they last agreed is being held.
+        moves = np.nan_to_num(np.abs(levels - levels.mean(axis=0)[latest(alike)])) * ~alike
+        held &= moves <= np.where(held, moves, np.inf).min(axis=0)
         return np.asarray(np.nan_to_num(np.fmin.reduce(np.where(held, levels, np.nan))))
 
     def _set_point(self, level: FloatArray, reach: float) -> Iterator[Cause]:

@@ -93,9 +93,9 @@ def test_the_slip_after_a_starved_duct_is_fed_again_is_not_the_cause():
 def test_an_overdosed_duct_does_not_make_the_other_look_starved():
     table = simulated()[0].filter(regex="SCR|STACK|POWER").copy()
     first = int(simulated()[1]["set-point"].argmax()) + 200
-    for name, fall in (("B OUTLET", 18), ("STACK", 9)):
+    for name, fall in (("B OUTLET", 10), ("STACK", 5)):
         table.iloc[first : first + 100, table.columns.str.contains(name)] -= fall
-    table.iloc[first : first + 100, table.columns.str.contains("B NH3 FLOW")] *= 1.06
+    table.iloc[first : first + 100, table.columns.str.contains("B NH3 FLOW")] *= 1.033
     found = in_rows(plant_of(table), "STACK NOX", first, first + 100)
     assert [each.title for each in found.causes if each.reason is Reason.REAGENT] == ["Duct B overdosed"]
 
