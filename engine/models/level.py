@@ -14,6 +14,8 @@ import numpy as np
 
 from engine.core.arrays import FloatArray
 from engine.core.series import finite, scatter
+from engine.models.drift import block_rows_for, can_tell_drift
+from engine.models.dynamics import Dynamics
 from engine.models.model import Member, MemberT, Model
 from engine.models.transform import Transform
 
@@ -111,6 +113,10 @@ def moved_to_level(
     members, moved = list(cast(tuple[_Movable, ...], model.members)), runs.copy()
     for transform in dict.fromkeys(member.transform for member in members):
         alike = [number for number, member in enumerate(members) if member.transform == transform]
+        # Only an equation states its response. A slow one's misses last long enough to pass for drift.
+        response = max(getattr(members[number], "dynamics", Dynamics()).response_rows for number in alike)
+        if response and not can_tell_drift(block_rows_for(len(measured)), response):
+            continue
         run = np.average(runs[alike, : len(measured)], 0, np.take(model.shares, alike))
         errors = measured - run
         if transform:  # A reading of zero must not decide the level of a logarithm.

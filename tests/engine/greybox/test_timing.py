@@ -5,13 +5,14 @@ import pytest
 
 from engine.core.progress import silent
 from engine.greybox.evolution import Checkpoint
-from engine.greybox.front import polish
+from engine.greybox.front import model_of, polish
 from engine.greybox.genetic import evolve
 from engine.greybox.genome import Gene, Genome
 from engine.greybox.least_squares import Noise, fit_equation
 from engine.greybox.screening import Screen
 from engine.greybox.settings import GreyboxSettings
 from engine.greybox.train import make_scorer
+from engine.models.level import moved_to_level
 from tests.engine.greybox.planted import smoothed
 from tests.support import make_signals
 
@@ -76,3 +77,14 @@ def test_the_screen_names_the_missing_factor_behind_a_slow_filter():
     known = (Gene("proportional:u0"),)
     best = screen.shortlist(Genome((known,), (20.0,)), known, 4)[0]
     assert (best.basis.partition(":")[2], best.delay) == ("u3", 4)
+
+
+@pytest.mark.parametrize(("time_constant", "moves"), [(2.0, True), (60.0, False)])
+def test_a_slow_equation_does_not_take_its_misses_for_a_new_level(time_constant, moves):
+    flow = steps(1000, 10)
+    signals = make_signals(flow, flow)
+    scorer = scorer_for(signals)
+    terms = scorer.library.terms(straight(scorer, [0], ()))
+    model = model_of(fit_equation(terms, (time_constant,), signals, {}, Noise()))
+    moved, _ = moved_to_level(model, flow[None], flow + np.linspace(0, 3, 1000))
+    assert (moved is not model) == moves
