@@ -12,6 +12,8 @@ import pytest
 from engine import api
 from engine.advisor.monitoring.monitor import monitor
 from engine.advisor.optimisation.advice import advise
+from engine.advisor.proof import prove
+from engine.advisor.settings import Period
 from engine.core.errors import InputError, InputWarning
 from engine.emissions.account import account_of
 from engine.evaluation.skill import Grade, skill_of
@@ -127,6 +129,15 @@ def test_a_model_of_no_use_gets_no_acceptance_check_and_gives_advice_no_present_
     with pytest.raises(InputError, match="cannot stand in"):
         acceptance(project.model())
     assert np.isnan(advise(project.advisor.case(project.plant, project.study)).nox.now)
+
+
+def test_a_proof_does_not_rest_on_what_a_model_of_no_use_predicts():
+    project = fitted(False).project
+    case, model = project.advisor.case(project.plant, project.study), project.model()
+    before, after = Period(*model.positions[[0, 700]]), Period(*model.positions[[701, -1]])
+    case = replace(case, settings=replace(case.settings, before=before, after=after, changed=()))
+    other = replace(model, delivered=fitted(True).project.model().delivered)
+    assert prove(replace(case, unit=replace(case.unit, models=(other,)))).change == prove(case).change
 
 
 def test_a_quiet_unit_is_told_why_is_still_watched_and_is_retrained_once_it_has_moved():
