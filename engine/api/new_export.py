@@ -95,9 +95,8 @@ def update(
     project, allocation = _with_limits(found, given), found.allocation
     exports = {place: allocation.exports[place] for place in found.places}
     others = [project.units[place].title for place in allocation.exports if place not in exports]
-    left_out = [f"The rows of {quoted(others)} were left out. To add them, give no --plant-unit."] * bool(
-        others
-    )
+    told = f"The rows of {quoted(others)} were left out. To add them, give no --plant-unit."
+    left_out = [told] if others else []
     allocation = replace(allocation, exports=exports, new=allocation.new if plant_unit is None else ())
     updated = with_export_in_units(project, allocation, adding, again=again)
     hint = ["To undo the later corrections, run the command with --again."] * bool(updated.overruled)

@@ -105,8 +105,11 @@ def causes_sentence(account: Account, log: Log) -> str:
     if not periods:
         return f"{counted(total, 'exceedance')} to account for."
     causes = quoted([cause for cause, _ in periods.most_common()], _MOST_NAMED)
-    return f"{counted(total, 'exceedance')}, put down to {causes}." + f" {lacking:,} to account for." * bool(
-        lacking
+    if not lacking:
+        return f"{counted(total, 'exceedance')}, put down to {causes}."
+    return (
+        f"{counted(total, 'exceedance')}: {total - lacking:,} put down to {causes}, "
+        f"and {lacking:,} to account for."
     )
 
 

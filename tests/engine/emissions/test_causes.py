@@ -91,7 +91,7 @@ def test_an_hour_without_a_cause_does_not_take_that_of_its_day():
     assert listed(project) == ["Duct B", "Duct B", None]
     assert [row["hours"] for row in ranked(project)] == pytest.approx([4, 1])
     told = causes_sentence(account_of(project.plant), project.log)
-    assert told == "6 exceedances, put down to 'Duct B'. 1 to account for."
+    assert told == "6 exceedances: 5 put down to 'Duct B', and 1 to account for."
 
 
 def test_tonnes_that_are_not_known_are_not_zero():
