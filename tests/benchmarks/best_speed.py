@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 from tests.benchmarks import peers
@@ -48,10 +49,12 @@ def lightgbm_on_all_cores(split):
 def analyse(files, target, outputs, began):
     """As 'Analyse the unit' does. The seconds from `began` to the first model, and to the saved advice."""
     from engine import api
+    from engine.core.errors import InputWarning
     from engine.core.progress import silent
     from engine.project.file import save_project
     from engine.update.overview import consult
 
+    warnings.simplefilter("ignore", InputWarning)
     shown = []
 
     def note(update):
