@@ -48,9 +48,9 @@ def test_the_first_page_is_about_the_unit_and_raw_rows_come_last(tmp_path):
     first, advice = text_of(book.worksheets[0]), example.advisor.advice
     assert first.startswith("Simulated unit 1")
     assert all(each.finding in first for each in account.limits)
-    assert (
-        f"{counted(sum(len(each.exceedances) for each in account.limits), 'exceedance')} to account" in first
-    )
+    nox, co = (len(each.exceedances) for each in account.limits if each.exceedances)
+    causes = f"{nox} put down to 'Duct B starved of ammonia', and {co} to account for."
+    assert f"{counted(nox + co, 'exceedance')}: {causes}" in first
     assert all(text in first for text in (account.mass, account.trend, advice.sentence, "the check"))
     assert advice.worth.total > 0
     assert advice.worth.gain(account.total.hours) in first
