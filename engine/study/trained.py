@@ -106,27 +106,20 @@ class TrainedModel:
     @property
     def positions(self) -> FloatArray:
         """Of the rows of `signals`, in the data that it was trained on."""
-        return positions_of(self._clocked) * (1 if self.time_axis else self.raw_rows_each)
+        return positions_of(self._clocked) * (1 if self.time_axis else self.recipe.raw_rows_each)
 
     def extent_in(self, dataset: Dataset) -> tuple[float, float]:
         """The positions of its first and last raw row, in a record that has grown since."""
         if (time_axis := has_time_axis(dataset)) == self.time_axis and self.extent:
             return self.extent
         if not (time_axis and self.time_axis):
-            return 0.0, round(len(self.signals) * self.raw_rows_each) - 1.0
+            return 0.0, round(len(self.signals) * self.recipe.raw_rows_each) - 1.0
         first, last = self.positions[[0, -1]].tolist()
-        return first, last + (self.raw_rows_each - 1) * (self.recipe.raw_step_s or 0)
+        return first, last + (self.recipe.raw_rows_each - 1) * (self.recipe.raw_step_s or 0)
 
     @property
     def _clocked(self) -> Dataset:
         return Dataset((Column(self.target, self.signals.target),), self.signals.time)
-
-    @property
-    def raw_rows_each(self) -> float:
-        learnt, resample = self.recipe, self.recipe.recipe.resample
-        if learnt.step_s and learnt.raw_step_s:
-            return learnt.step_s / learnt.raw_step_s
-        return resample.size if resample else 1.0
 
     @property
     def periods(self) -> Periods:

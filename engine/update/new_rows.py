@@ -46,7 +46,7 @@ def _well_dated(positions: FloatArray) -> int:
 def rows_back(model: TrainedModel, dataset: Dataset, rows: int) -> float:
     """The position so many of the model's rows before the end of the record, past any gap."""
     positions = positions_of(dataset)
-    counted_back = positions[max(len(positions) - 1 - round(rows * model.raw_rows_each), 0)]
+    counted_back = positions[max(len(positions) - 1 - round(rows * model.recipe.raw_rows_each), 0)]
     # Rows may since have come faster than the model's own did.
     timed_back = positions[-1] - rows * (model.step_s or 0) * has_time_axis(dataset)
     return float(max(min(counted_back, timed_back), positions[0]))

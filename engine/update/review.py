@@ -280,7 +280,7 @@ def _unless_mixed(decision: Decision, project: Project) -> Decision:
     change = project.study.last_response(model.target, project.plant)
     if decision.action is Action.RETRAIN or not change or not change.outdates(model.learnt_positions):
         return decision
-    since = np.sum(positions_of(project.plant.dataset) >= change.since) / model.raw_rows_each
+    since = np.sum(positions_of(project.plant.dataset) >= change.since) / model.recipe.raw_rows_each
     if since < _FEWEST_TO_RETRAIN:
         return decision
     reason = f"Retrain '{model.name}': it has learnt from rows before the plant changed, on {change.date}."
